@@ -1,0 +1,71 @@
+//! The stable code of each kind of diagnostic.
+
+use std::fmt;
+
+/// The stage that refused a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Class {
+    /// Source or IR text is not a program of its language.
+    Parse,
+    /// The graph breaks a structural rule, or cannot be set up.
+    Verification,
+    /// Bytecode is malformed or incompatible.
+    Bytecode,
+    /// The target or this machine does not allow what the program needs.
+    Target,
+}
+
+macro_rules! codes {
+    ($($(#[$doc:meta])* $name:ident = $class:ident $text:literal,)*) => {
+        /// A kind of diagnostic. Its text, such as `P001`, never changes.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Code { $($(#[$doc])* $name,)* }
+
+        impl Code {
+            /// Every code.
+            pub const ALL: &[Code] = &[$(Code::$name,)*];
+
+            /// The stage that reports this code.
+            pub fn class(self) -> Class {
+                match self { $(Code::$name => Class::$class,)* }
+            }
+
+            /// The code as text.
+            pub fn as_str(self) -> &'static str {
+                match self { $(Code::$name => $text,)* }
+            }
+        }
+    };
+}
+
+codes! {
+    /// The text does not follow the grammar.
+    Syntax = Parse "P001",
+    /// A stated limit of size or nesting is exceeded.
+    Limit = Parse "P002",
+
+    /// A node refused its constants.
+    NodeSetUp = Verification "V101",
+    /// A step that no input reaches failed at build.
+    ConstantFailure = Verification "V102",
+    /// A captured const or a shared binding's start failed.
+    Initialization = Verification "V103",
+
+    /// The bytes are not well-formed bytecode.
+    Malformed = Bytecode "B001",
+
+    /// The target forbids what a node does.
+    Forbidden = Target "T001",
+    /// A node is compiled out, or is not part of this library.
+    Unavailable = Target "T002",
+    /// The engine that was asked for cannot run on this machine.
+    EngineUnavailable = Target "T003",
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}

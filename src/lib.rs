@@ -1,0 +1,9 @@
+//! Compiles Polydat programs to native code, closures or an interpreter, with identical values.
+
+mod diagnostic;
+mod ir;
+mod traversal;
+mod value;
+
+pub use diagnostic::{BuildError, Class, Code, Diagnostic, Event, EventKind, Limits, Position};
+pub use value::{Extension, PortType, Value, ValueRef};
