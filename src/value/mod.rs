@@ -1,5 +1,8 @@
 //! Types, values, their text, and the slots that hold them in a kernel.
 
+mod display;
+pub(crate) mod float;
+mod json;
 mod port;
 mod style;
 
@@ -7,7 +10,11 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use display::{Element, write_csv_cell, write_hex};
 use half::f16;
+pub(crate) use json::write_json_escaped;
+#[cfg(feature = "json")]
+pub(crate) use json::write_json_tree;
 pub use port::PortType;
 pub(crate) use style::{Encoding, HoleFormat, HoleStyle};
 

@@ -1,0 +1,161 @@
+//! The JSON form of a value, as compact text and as a tree.
+
+#[cfg(feature = "json")]
+use serde_json::Value as Tree;
+
+use super::display::write_list;
+use super::{ValueRef, float, write_hex};
+
+impl ValueRef<'_> {
+    /// Appends the compact text of the value's JSON form. Only an extension value allocates.
+    #[inline]
+    pub fn write_json(self, out: &mut String) {
+        match self {
+            Self::U64(_) | Self::I64(_) | Self::Bool(_) => self.write_display(out),
+            Self::F64(x) => float::write_json(x, out),
+            Self::Str(text) => write_json_string(text, out),
+            _ => self.write_rarer_json(out),
+        }
+    }
+
+    fn write_rarer_json(self, out: &mut String) {
+        match self {
+            Self::None | Self::Handle(_) => out.push_str("null"),
+            #[cfg(feature = "json")]
+            Self::Json(tree) => write_json_tree(tree, out),
+            #[cfg(feature = "json")]
+            Self::Ext(extension) => write_json_tree(&extension.to_json(), out),
+            #[cfg(not(feature = "json"))]
+            Self::Ext(extension) => write_json_string(&extension.to_string(), out),
+            _ => match self.elements() {
+                Some(elements) => write_list(elements, ",", out, |element, out| element.widened().write_json(out)),
+                None => {
+                    out.push('"');
+                    self.write_display(out);
+                    out.push('"');
+                }
+            },
+        }
+    }
+
+    /// The value's JSON form.
+    #[cfg(feature = "json")]
+    pub fn to_json(self) -> Tree {
+        match self {
+            Self::None | Self::Handle(_) => Tree::Null,
+            Self::U64(n) => n.into(),
+            Self::I64(n) => n.into(),
+            Self::F64(x) => x.into(),
+            Self::Bool(truth) => truth.into(),
+            Self::Str(text) => text.into(),
+            Self::Json(tree) => Tree::clone(tree),
+            Self::Ext(extension) => extension.to_json(),
+            _ => match self.elements() {
+                Some(elements) => elements.map(|element| element.widened().to_json()).collect(),
+                None => {
+                    let mut text = String::new();
+                    self.write_display(&mut text);
+                    text.into()
+                }
+            },
+        }
+    }
+}
+
+/// Appends the compact text of `tree`.
+#[cfg(feature = "json")]
+pub(crate) fn write_json_tree(tree: &Tree, out: &mut String) {
+    match tree {
+        Tree::Null => out.push_str("null"),
+        Tree::Bool(truth) => ValueRef::Bool(*truth).write_display(out),
+        Tree::Number(number) => match (number.as_u64(), number.as_i64()) {
+            (Some(n), _) => out.push_str(itoa::Buffer::new().format(n)),
+            (_, Some(n)) => out.push_str(itoa::Buffer::new().format(n)),
+            _ => float::write_json(number.as_f64().unwrap_or(f64::NAN), out),
+        },
+        Tree::String(text) => write_json_string(text, out),
+        Tree::Array(items) => write_list(items, ",", out, write_json_tree),
+        Tree::Object(members) => {
+            out.push('{');
+            for (index, (key, member)) in members.iter().enumerate() {
+                if index > 0 {
+                    out.push(',');
+                }
+                write_json_string(key, out);
+                out.push(':');
+                write_json_tree(member, out);
+            }
+            out.push('}');
+        }
+    }
+}
+
+#[inline]
+fn write_json_string(text: &str, out: &mut String) {
+    out.push('"');
+    write_json_escaped(text, out);
+    out.push('"');
+}
+
+fn needs_escape(byte: u8) -> bool {
+    (byte < b' ') | (byte == b'"') | (byte == b'\\')
+}
+
+/// Appends `text` as it stands between the quotes of a JSON string.
+#[inline]
+pub(crate) fn write_json_escaped(text: &str, out: &mut String) {
+    // A fold with no early exit vectorizes.
+    if text.bytes().fold(false, |found, byte| found | needs_escape(byte)) {
+        write_with_escapes(text, out);
+    } else {
+        out.push_str(text);
+    }
+}
+
+fn write_with_escapes(mut text: &str, out: &mut String) {
+    while let Some(at) = text.bytes().position(needs_escape) {
+        out.push_str(&text[..at]);
+        out.push('\\');
+        match text.as_bytes()[at] {
+            0x08 => out.push('b'),
+            b'\t' => out.push('t'),
+            b'\n' => out.push('n'),
+            0x0c => out.push('f'),
+            b'\r' => out.push('r'),
+            byte @ (b'"' | b'\\') => out.push(byte.into()),
+            control => {
+                out.push_str("u00");
+                write_hex(&[control], out);
+            }
+        }
+        text = &text[at + 1..];
+    }
+    out.push_str(text);
+}
+
+#[cfg(all(test, feature = "json"))]
+mod tests {
+    use crate::value::{PortType, Value};
+
+    #[test]
+    fn the_text_is_what_serde_json_makes_of_the_tree() {
+        let every_escape: String = ('\0'..='\u{100}').chain(['\u{2028}']).collect();
+        let tree = serde_json::json!({"b\"": [1, -2, 1e16, 2.0, null, true, {}], "a": every_escape});
+        for value in [
+            Value::None,
+            Value::U64(u64::MAX),
+            Value::I128(-7),
+            Value::F64(f64::NAN),
+            Value::Str(every_escape),
+            Value::Bytes(vec![0, 255]),
+            Value::Json(tree.into()),
+            Value::VecF32(vec![0.1, f32::INFINITY]),
+            Value::Reg(PortType::RegI16x8, [0xfe; 16]),
+            Value::Reg(PortType::Reg128, [0xfe; 16]),
+        ] {
+            let mut text = String::new();
+            value.as_ref().write_json(&mut text);
+            assert_eq!(text, value.as_ref().to_json().to_string());
+        }
+    }
+}
