@@ -2,8 +2,9 @@
 
 mod diagnostic;
 mod ir;
+mod syntax;
 mod traversal;
 mod value;
 
 pub use diagnostic::{BuildError, Class, Code, Diagnostic, Event, EventKind, Limits, Position};
-pub use value::{Extension, PortType, Value, ValueRef};
+pub use value::{Extension, Partition, PartitionError, PartitionList, PortType, Value, ValueRef};

@@ -3,6 +3,8 @@
 mod display;
 pub(crate) mod float;
 mod json;
+pub(crate) mod numeric;
+pub(crate) mod partition;
 mod port;
 mod style;
 
@@ -15,6 +17,7 @@ use half::f16;
 pub(crate) use json::write_json_escaped;
 #[cfg(feature = "json")]
 pub(crate) use json::write_json_tree;
+pub use partition::{Partition, PartitionError, PartitionList};
 pub use port::PortType;
 pub(crate) use style::{Encoding, HoleFormat, HoleStyle};
 

@@ -1,0 +1,3 @@
+//! Text to syntax trees: statements, expressions, tiles and comprehensions.
+
+pub(crate) mod comprehension;

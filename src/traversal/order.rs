@@ -1,0 +1,153 @@
+//! Applies an order, and the `where` that may lie between it and its input.
+
+use std::ops::ControlFlow;
+
+use super::environment::Environment;
+use super::measure::Axis;
+use super::open::survivors;
+use super::predicate::Predicate;
+use super::sampling::{self, SOBOL_AXES, Sampler};
+use super::tuples::{Layout, Tuples};
+use super::{Outcome, Source, ensure_room, geometry, source};
+use crate::syntax::comprehension::{Order, OrderKind};
+use crate::value::Value;
+
+/// With a `where`, sampling starts afresh with twice as many until it has tried this multiple of the count.
+const MAX_OVERSAMPLING: u64 = 64;
+
+/// Orders tuples that have no continuous axis.
+pub(super) fn arrange(
+    input: Tuples,
+    order: Order,
+    predicate: Option<&Predicate>,
+    environment: &Environment,
+) -> Outcome<Tuples> {
+    let limit = environment.limits.table_entries;
+    let survivors = predicate.map(|predicate| survivors(&input, predicate, environment)).transpose()?;
+    let kind = match (order.kind, &input.layout) {
+        (OrderKind::Lex, _) if order.count.is_none() => return Ok(input),
+        (OrderKind::Diagonal | OrderKind::Antidiagonal | OrderKind::Shells, Layout::Zip(_)) => OrderKind::Lex,
+        (kind, _) => kind,
+    };
+    let sizes = match &input.layout {
+        Layout::Product(clauses) => clauses.iter().map(Tuples::len).collect(),
+        _ => vec![input.len()],
+    };
+    let available = survivors.as_ref().map_or(input.len(), |survivors| survivors.len() as u64);
+    let wanted = order.count.map_or(available, |count| count.min(available));
+    let positions = match kind {
+        OrderKind::Lex | OrderKind::ReverseLex => {
+            let input = Box::new(if let Some(survivors) = survivors { input.picked(survivors) } else { input });
+            let width = input.width;
+            let layout = if kind == OrderKind::Lex { Layout::Leading(input) } else { Layout::Reversed(input) };
+            return Ok(Tuples::new(wanted, width, layout));
+        }
+        OrderKind::Sobol if sizes.len() > SOBOL_AXES => {
+            return Err(format!("expected at most {SOBOL_AXES} axes for `sobol`, found {}", sizes.len()).into());
+        }
+        _ if wanted == 0 => Vec::new(),
+        _ if kind.is_geometric() => {
+            if kind != OrderKind::Extrema || order.count.is_none() {
+                ensure_room(wanted, limit)?;
+            }
+            ranked(order, &sizes, survivors.as_deref(), limit)?
+        }
+        _ => match survivors {
+            Some(survivors) => sampled_survivors(order, &sizes, input.len(), &survivors, limit)?,
+            None => ensure_room(wanted, limit).map(|()| sampling::positions(order, &sizes, input.len(), wanted))?,
+        },
+    };
+    Ok(input.picked(positions))
+}
+
+/// The positions that a geometric order gives. Only `extrema` counts levels and not tuples.
+fn ranked(order: Order, sizes: &[u64], survivors: Option<&[u64]>, limit: usize) -> Outcome<Vec<u64>> {
+    let (mut positions, mut counted, mut last_level) = (Vec::new(), 0, None);
+    geometry::walk(order.kind, sizes, &mut |position, level| {
+        if survivors.is_some_and(|survivors| survivors.binary_search(&position).is_err()) {
+            return ControlFlow::Continue(());
+        }
+        counted += u64::from(order.kind != OrderKind::Extrema || last_level.replace(level) != Some(level));
+        if order.count.is_some_and(|count| counted > count) || positions.len() > limit {
+            return ControlFlow::Break(());
+        }
+        positions.push(position);
+        ControlFlow::Continue(())
+    });
+    ensure_room(positions.len() as u64, limit).map(|()| positions)
+}
+
+/// Samples the unfiltered grid, ever more of it, until enough survivors turn up.
+fn sampled_survivors(order: Order, sizes: &[u64], total: u64, survivors: &[u64], limit: usize) -> Outcome<Vec<u64>> {
+    let mut tried = order.count.map_or(total, |count| count.min(total));
+    let wanted = survivors.len().min(tried as usize);
+    loop {
+        ensure_room(tried, limit)?;
+        let missed = if tried == total { survivors } else { &[] };
+        let mut taken = vec![false; survivors.len()];
+        let is_new_survivor = |position: &u64| {
+            survivors.binary_search(position).is_ok_and(|place| !std::mem::replace(&mut taken[place], true))
+        };
+        let candidates = sampling::positions(order, sizes, total, tried).into_iter().chain(missed.iter().copied());
+        let kept: Vec<_> = candidates.filter(is_new_survivor).take(wanted).collect();
+        if kept.len() == wanted {
+            return Ok(kept);
+        }
+        tried = tried.saturating_mul(2).min(total);
+    }
+}
+
+/// Orders a product that has continuous axes.
+pub(super) fn sample(
+    sources: &[&Source],
+    order: Order,
+    predicate: Option<&Predicate>,
+    environment: &Environment,
+) -> Outcome<Tuples> {
+    if order.kind == OrderKind::Extrema {
+        let ends = |source: &&Source| match source {
+            Source::Continuous(continuous) => Ok(Tuples::of_values(Axis::new(*continuous)?.ends().map(Value::F64))),
+            discrete => source::open(discrete, environment),
+        };
+        let grid = Tuples::product(sources.iter().map(ends).collect::<Outcome<_>>()?)?;
+        let strata = arrange(grid, order, None, environment)?;
+        let Some(predicate) = predicate else { return Ok(strata) };
+        let survivors = survivors(&strata, predicate, environment)?;
+        return Ok(strata.picked(survivors));
+    }
+
+    let (mut discrete, mut continuous) = (Vec::new(), Vec::new());
+    for (element, source) in sources.iter().enumerate() {
+        match source {
+            Source::Continuous(axis) => continuous.push((element, Axis::new(*axis)?)),
+            _ => discrete.push((element, source::open(source, environment)?)),
+        }
+    }
+    let width = sources.len();
+    let wanted = order.count.filter(|_| discrete.iter().all(|(_, values)| values.len() > 0)).unwrap_or(0);
+    let (mut rows, mut kept, mut tried) = (Vec::new(), 0, wanted);
+    let mut tuple = vec![Value::None; width];
+    while kept < wanted && tried / wanted <= MAX_OVERSAMPLING {
+        ensure_room(tried.saturating_mul(width as u64), environment.limits.table_entries)?;
+        let mut sampler = Sampler::new(order, width, tried);
+        rows.clear();
+        kept = 0;
+        for sample in 0..tried {
+            for (axis, (element, values)) in discrete.iter().enumerate() {
+                values.copy(sampler.coordinate(sample, axis, values.len()), &mut tuple[*element..]);
+            }
+            for ((element, measure), axis) in continuous.iter().zip(discrete.len()..) {
+                tuple[*element] = Value::F64(measure.at(sampler.unit(sample, axis)));
+            }
+            if predicate.map_or(Ok(true), |predicate| predicate.holds(&environment.with_tuple(&tuple)))? {
+                rows.extend_from_slice(&tuple);
+                kept += 1;
+                if kept == wanted {
+                    break;
+                }
+            }
+        }
+        tried *= 2;
+    }
+    Ok(Tuples::new(kept, width, Layout::Rows(rows.into())))
+}
