@@ -2,9 +2,14 @@
 
 mod diagnostic;
 mod ir;
+mod micro;
+mod nodes;
 mod syntax;
 mod traversal;
 mod value;
 
 pub use diagnostic::{BuildError, Class, Code, Diagnostic, Event, EventKind, Limits, Position};
+pub use nodes::{
+    Argument, Arguments, Body, Call, Function, Node, Outcome, Purity, Registry, Results, Returned, Target, Writer,
+};
 pub use value::{Extension, Partition, PartitionError, PartitionList, PortType, Value, ValueRef};

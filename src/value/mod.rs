@@ -6,6 +6,7 @@ mod json;
 pub(crate) mod numeric;
 pub(crate) mod partition;
 mod port;
+mod slot;
 mod style;
 
 use std::any::Any;
@@ -19,6 +20,7 @@ pub(crate) use json::write_json_escaped;
 pub(crate) use json::write_json_tree;
 pub use partition::{Partition, PartitionError, PartitionList};
 pub use port::PortType;
+pub(crate) use slot::Slot;
 pub(crate) use style::{Encoding, HoleFormat, HoleStyle};
 
 /// A value of type `ext`: a partition, a producer, or anything a host defines. `Display` gives its display text.

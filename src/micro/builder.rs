@@ -1,0 +1,231 @@
+//! Appends micro-ops to a function, sharing common terms as it goes.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::range::Range;
+use super::{Class, Failure, Function, Id, Instruction, Op, Relation};
+
+/// What the machine that a function is built for can do, where that changes which micro-ops are best.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Dialect {
+    /// Whether there are instructions for `Floor`, `Ceil`, `Trunc` and `ShuffleBytes`.
+    pub rounds_and_shuffles: bool,
+    /// Whether a division by a constant stays a division, for `widen` to lower.
+    pub keeps_divisions: bool,
+    /// Whether addresses are placeholders, so that a listing is the same in every run. Such code is never run.
+    pub for_listing: bool,
+}
+
+pub(crate) struct Builder {
+    pub dialect: Dialect,
+    state: RefCell<State>,
+}
+
+#[derive(Default)]
+struct State {
+    function: Function,
+    ranges: Vec<Range>,
+    shared: FxHashMap<Instruction, Id>,
+    addresses: Vec<usize>,
+    literals: Vec<u8>,
+    literals_base: Option<Id>,
+}
+
+impl Builder {
+    pub fn new(dialect: Dialect) -> Self {
+        let mut state = State::default();
+        state.function.code.reserve(128);
+        state.ranges.reserve(128);
+        state.shared.reserve(100);
+        Self { dialect, state: RefCell::new(state) }
+    }
+
+    /// Appends an instruction as it is, or finds an equal pure one.
+    pub fn push(&self, op: Op, class: Class, operands: &[Id], range: Range) -> Id {
+        let state = &mut *self.state.borrow_mut();
+        let instruction = Instruction::new(op, class, operands);
+        let id = Id(state.function.code.len() as u32);
+        if op.is_pure() {
+            match state.shared.entry(instruction) {
+                Entry::Occupied(earlier) => return *earlier.get(),
+                Entry::Vacant(place) => place.insert(id),
+            };
+        }
+        state.function.code.push(instruction);
+        state.ranges.push(range);
+        id
+    }
+
+    pub fn value(&self, op: Op, class: Class, operands: &[Id]) -> Id {
+        self.push(op, class, operands, Range::Unknown)
+    }
+
+    pub fn effect(&self, op: Op, operands: &[Id]) {
+        self.value(op, Class::Effect, operands);
+    }
+
+    /// A word that is known to be at most `greatest`.
+    pub fn bounded(&self, op: Op, operands: &[Id], greatest: u64) -> Id {
+        self.push(op, Class::Int, operands, Range::AtMost(greatest))
+    }
+
+    pub fn word(&self, word: u64) -> Id {
+        self.bounded(Op::Constant(word), &[], word)
+    }
+
+    pub fn float_constant(&self, float: f64) -> Id {
+        self.push(Op::Constant(float.to_bits()), Class::Float, &[], Range::spanning([float]))
+    }
+
+    pub fn instruction(&self, id: Id) -> Instruction {
+        self.state.borrow().function.code[id.index()]
+    }
+
+    pub fn constant(&self, id: Id) -> Option<u64> {
+        if let Op::Constant(word) = self.state.borrow().function.code[id.index()].op { Some(word) } else { None }
+    }
+
+    pub(super) fn range(&self, id: Id) -> Range {
+        self.state.borrow().ranges[id.index()]
+    }
+
+    pub fn greatest(&self, id: Id) -> u64 {
+        self.range(id).greatest()
+    }
+
+    /// Records a bound that holds of `id` wherever it is used.
+    pub(super) fn limit(&self, id: Id, greatest: u64) -> Id {
+        let range = &mut self.state.borrow_mut().ranges[id.index()];
+        *range = Range::AtMost(range.greatest().min(greatest));
+        id
+    }
+
+    pub fn length(&self) -> usize {
+        self.state.borrow().function.code.len()
+    }
+
+    /// The number that stands in the code for `address`.
+    pub fn address_word(&self, address: *const ()) -> u64 {
+        let address = address.expose_provenance();
+        if !self.dialect.for_listing {
+            return address as u64;
+        }
+        let addresses = &mut self.state.borrow_mut().addresses;
+        let index = addresses.iter().position(|&known| known == address).unwrap_or_else(|| {
+            addresses.push(address);
+            addresses.len() - 1
+        });
+        0x7f00_1000_1000 + 0x100 * index as u64
+    }
+
+    /// The address of something that outlives the code.
+    pub fn address(&self, address: *const ()) -> Id {
+        self.word(self.address_word(address))
+    }
+
+    pub fn keep(&self, data: Arc<dyn Any + Send + Sync>) {
+        self.state.borrow_mut().function.keep.push(data);
+    }
+
+    /// Adds text to the function's literals, and gives their base and its offset.
+    pub(super) fn literal(&self, text: &[u8]) -> (Id, u32) {
+        let known = self.state.borrow().literals_base;
+        // The address is filled in by `finish`, so this must not be shared with an equal constant meanwhile.
+        let base = known.unwrap_or_else(|| self.value(Op::Argument, Class::Int, &[]));
+        let state = &mut *self.state.borrow_mut();
+        state.literals_base = Some(base);
+        state.literals.extend_from_slice(text);
+        (base, (state.literals.len() - text.len()) as u32)
+    }
+
+    /// Attributes what follows to `origin`, in listings.
+    pub fn mark(&self, origin: u32) {
+        if self.dialect.for_listing {
+            let function = &mut self.state.borrow_mut().function;
+            function.origins.push((function.code.len() as u32, origin));
+        }
+    }
+
+    /// A condition as the relation that defines it, so that one instruction both compares and acts.
+    pub(super) fn relation(&self, condition: Id) -> (Relation, [Id; 2]) {
+        match self.instruction(condition) {
+            Instruction { op: Op::Test(relation), operands: [a, b, ..], .. } => (relation, [a, b]),
+            _ => (Relation::NotEqual, [condition, self.word(0)]),
+        }
+    }
+
+    pub fn fail_if(&self, condition: Id, failure: Failure) {
+        let (relation, operands) = self.relation(condition);
+        let index = {
+            let failures = &mut self.state.borrow_mut().function.failures;
+            failures.push(failure);
+            failures.len() as u32 - 1
+        };
+        self.effect(Op::FailIf(relation, index), &operands);
+    }
+
+    /// Runs `body` as a region: what it computes is not shared with what follows.
+    pub(super) fn region<R>(&self, body: impl FnOnce() -> R) -> R {
+        let start = self.length();
+        let result = body();
+        let state = &mut *self.state.borrow_mut();
+        for instruction in &state.function.code[start..] {
+            if instruction.op.is_pure() && !matches!(instruction.op, Op::Constant(_)) {
+                state.shared.remove(instruction);
+            }
+        }
+        result
+    }
+
+    /// Emits both arms, of which the first runs unless `condition` is 0. They have effects, and give no values.
+    pub(super) fn branch(&self, condition: Id, cold: bool, mut arm: impl FnMut(bool)) {
+        if let Some(known) = self.constant(condition) {
+            return arm(known != 0);
+        }
+        let (relation, operands) = self.relation(condition);
+        self.effect(Op::When { relation, cold }, &operands);
+        self.region(|| arm(true));
+        self.effect(Op::Otherwise, &[]);
+        self.region(|| arm(false));
+        self.effect(Op::EndWhen, &[]);
+    }
+
+    /// Runs `body` on the variables at least once, and again while its condition is not 0. It makes no calls.
+    pub fn repeat<const N: usize>(&self, start: [Id; N], body: impl FnOnce([Id; N]) -> ([Id; N], Id)) -> [Id; N] {
+        const { assert!(N <= 4, "each variable keeps a register") };
+        let variables = start.map(|id| self.value(Op::Variable, self.instruction(id).class, &[id]));
+        self.effect(Op::Loop, &[]);
+        self.region(|| {
+            let (next, condition) = body(variables);
+            // Assignment is simultaneous, and comes before the test.
+            let settled = |id: Id| match variables.contains(&id) {
+                true => self.value(Op::Copy, self.instruction(id).class, &[id]),
+                false => id,
+            };
+            let (relation, operands) = self.relation(condition);
+            let (next, operands) = (next.map(settled), operands.map(settled));
+            variables.iter().zip(next).for_each(|(&variable, value)| self.effect(Op::Assign, &[variable, value]));
+            self.effect(Op::RepeatIf(relation), &operands);
+        });
+        variables
+    }
+
+    pub fn finish(self) -> Function {
+        let (base, mut literals) = {
+            let state = &mut *self.state.borrow_mut();
+            (state.literals_base, std::mem::take(&mut state.literals))
+        };
+        if let Some(base) = base {
+            literals.extend([0; 16]);
+            let address = self.address_word(literals.as_ptr().cast());
+            self.keep(Arc::new(literals));
+            self.state.borrow_mut().function.code[base.index()].op = Op::Constant(address);
+        }
+        self.state.into_inner().function
+    }
+}

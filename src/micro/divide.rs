@@ -1,0 +1,57 @@
+//! Division by a constant as a multiplication (Granlund and Montgomery, 1994).
+
+use super::{Builder, Id, IntOp};
+
+/// `m` and `s` such that `x / divisor = (x * m) >> s` for every `x` up to `greatest`, with `s >= least_shift`.
+fn reciprocal(divisor: u64, greatest: u64, least_shift: u32) -> (u128, u32) {
+    let at = |shift: u32| {
+        let power_less_one = u128::MAX >> (128 - shift);
+        let multiplier = power_less_one / u128::from(divisor) + 1;
+        // Rounding up adds `excess / 2^s` to each unit of x, which must never carry into the quotient.
+        let excess = u128::from(divisor - 1) - power_less_one % u128::from(divisor);
+        (excess * u128::from(greatest) <= power_less_one).then_some((multiplier, shift))
+    };
+    let enough = (greatest.ilog2() + divisor.ilog2() + 2).max(least_shift);
+    (enough.saturating_sub(3).max(least_shift)..=enough).find_map(at).expect("the last shift is always exact")
+}
+
+impl Builder {
+    pub(super) fn divide(&self, op: IntOp, x: Id, divisor: u64) -> Id {
+        let greatest = self.greatest(x);
+        match op {
+            _ if divisor == 0 => self.word(0),
+            IntOp::Div if greatest < divisor => self.word(0),
+            IntOp::Rem if greatest < divisor => x,
+            IntOp::Div if divisor.is_power_of_two() => self.int_with(IntOp::Shr, x, divisor.ilog2().into()),
+            IntOp::Rem if divisor.is_power_of_two() => self.int_with(IntOp::And, x, divisor - 1),
+            _ if self.dialect.keeps_divisions => self.plain_int(op, x, self.word(divisor)),
+            IntOp::Div => self.limit(self.quotient(x, divisor), greatest / divisor),
+            _ => {
+                let whole = self.int_with(IntOp::Mul, self.int_with(IntOp::Div, x, divisor), divisor);
+                self.limit(self.int_op(IntOp::Sub, x, whole), divisor - 1)
+            }
+        }
+    }
+
+    fn quotient(&self, x: Id, divisor: u64) -> Id {
+        let greatest = self.greatest(x);
+        let (multiplier, shift) = reciprocal(divisor, greatest, 1);
+        if shift < 64 && multiplier.checked_mul(greatest.into()).is_some_and(|product| product >> 64 == 0) {
+            return self.int_with(IntOp::Shr, self.int_with(IntOp::Mul, x, multiplier as u64), shift.into());
+        }
+        let (multiplier, shift) = reciprocal(divisor, greatest, 64);
+        let shift = u64::from(shift - 64);
+        if multiplier >> 64 == 0 {
+            return self.int_with(IntOp::Shr, self.int_with(IntOp::MulHigh, x, multiplier as u64), shift);
+        }
+        // Taking out the factors of two frees a bit of x, and so one of the multiplier.
+        let twos = divisor.trailing_zeros();
+        if twos > 0 {
+            return self.int_with(IntOp::Div, self.int_with(IntOp::Shr, x, twos.into()), divisor >> twos);
+        }
+        // The multiplier's 65th bit adds x, halved first so that the sum cannot overflow.
+        let high = self.int_with(IntOp::MulHigh, x, multiplier as u64);
+        let half = self.int_with(IntOp::Shr, self.int_op(IntOp::Sub, x, high), 1);
+        self.int_with(IntOp::Shr, self.int_op(IntOp::Add, half, high), shift - 1)
+    }
+}

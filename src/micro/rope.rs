@@ -1,0 +1,273 @@
+//! Text as a list of appends. It stays a description until it is written, so that a string that only another
+//! string reads is written in place, and escaping is decided at build.
+
+use std::sync::Arc;
+
+use super::{Float, Id, Int, Strings};
+use crate::value::{ValueRef, float};
+
+/// Appends the text of a value. It runs in Rust, called from emitted code.
+pub(crate) type Appender = Arc<dyn Fn(ValueRef, &mut String) + Send + Sync>;
+
+#[derive(Clone)]
+pub(crate) enum Piece {
+    Literal(String),
+    /// At least `width` digits, padded with zeros.
+    Decimal {
+        value: Id,
+        greatest: u64,
+        width: u16,
+    },
+    Hex {
+        value: Id,
+        width: u16,
+        upper: bool,
+    },
+    Uuid {
+        low: Id,
+        high: Id,
+    },
+    Fixed {
+        value: Id,
+        decimals: u16,
+    },
+    /// A float's shortest digits, in at most `longest` characters that need no escape.
+    Shortest {
+        value: Id,
+        write: fn(f64, &mut String),
+        longest: u16,
+    },
+    Entry {
+        index: Id,
+        strings: Strings,
+    },
+    Choice {
+        condition: Id,
+        yes: Rope,
+        no: Rope,
+    },
+    /// The text in the slot at frame offset `at`. It is `plain` if it holds nothing that CSV or JSON escapes.
+    Stored {
+        at: u32,
+        longest: Option<usize>,
+        plain: bool,
+    },
+    /// What `append` makes of the value in the slot at `at`.
+    Appended {
+        at: u32,
+        append: Appender,
+    },
+}
+
+/// Ropes are joined with `+`, which also takes a `&str`.
+#[derive(Clone, Default)]
+pub(crate) struct Rope(pub Vec<Piece>);
+
+/// The sign, 309 digits and the point of the greatest float.
+const LONGEST_WHOLE_PART: usize = 311;
+
+pub(super) fn decimal_digits(number: u64) -> usize {
+    number.checked_ilog10().unwrap_or(0) as usize + 1
+}
+
+fn is_plain(text: &str) -> bool {
+    text.bytes().all(|byte| byte >= b' ' && !matches!(byte, b'"' | b'\\' | b','))
+}
+
+impl From<Piece> for Rope {
+    fn from(piece: Piece) -> Self {
+        Self(vec![piece])
+    }
+}
+
+impl From<&str> for Rope {
+    fn from(text: &str) -> Self {
+        Self::default() + text
+    }
+}
+
+impl std::ops::Add<&str> for Rope {
+    type Output = Self;
+
+    fn add(mut self, text: &str) -> Self {
+        match self.0.last_mut() {
+            _ if text.is_empty() => {}
+            Some(Piece::Literal(last)) => last.push_str(text),
+            _ => self.0.push(Piece::Literal(text.into())),
+        }
+        self
+    }
+}
+
+impl std::ops::Add for Rope {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        other.0.into_iter().fold(self, |mut rope, piece| match piece {
+            Piece::Literal(text) => rope + text.as_str(),
+            piece => {
+                rope.0.push(piece);
+                rope
+            }
+        })
+    }
+}
+
+impl Rope {
+    /// An unsigned number, padded with zeros to at least `width` digits.
+    pub fn decimal(value: Int, width: u16) -> Self {
+        match value.known() {
+            Some(number) => Self::from(format!("{number:0width$}", width = width.into()).as_str()),
+            None => Piece::Decimal { value: value.id, greatest: value.greatest(), width }.into(),
+        }
+    }
+
+    pub fn signed_decimal(value: Int) -> Self {
+        let negative = value.signed_lt(0);
+        Self::choice(negative, "-".into(), Self::default()) + Self::decimal(negative.select(0 - value, value), 0)
+    }
+
+    /// Hex digits with no prefix, padded with zeros to at least `width`.
+    pub fn hex(value: Int, width: u16, upper: bool) -> Self {
+        Self::from("0".repeat(width.saturating_sub(16).into()).as_str())
+            + Self::from(Piece::Hex { value: value.id, width: width.min(16), upper })
+    }
+
+    /// The little-endian bytes of `low` and then `high`, as lower-case hex grouped 8-4-4-4-12.
+    pub fn uuid(low: Int, high: Int) -> Self {
+        Piece::Uuid { low: low.id, high: high.id }.into()
+    }
+
+    /// As `{:.decimals}`.
+    pub fn fixed(value: Float, decimals: u16) -> Self {
+        Piece::Fixed { value: value.id, decimals }.into()
+    }
+
+    /// As `{:?}`.
+    pub fn debug_float(value: Float) -> Self {
+        Piece::Shortest { value: value.id, write: float::write_debug, longest: 24 }.into()
+    }
+
+    /// As `{}`.
+    pub fn plain_float(value: Float) -> Self {
+        Piece::Shortest { value: value.id, write: float::write_plain, longest: 344 }.into()
+    }
+
+    /// In JSON notation, for a finite float.
+    pub fn json_float(value: Float) -> Self {
+        Piece::Shortest { value: value.id, write: float::write_json, longest: 24 }.into()
+    }
+
+    /// `true`, or `false` for 0.
+    pub fn boolean(value: Int) -> Self {
+        Self::choice(value, "true".into(), "false".into())
+    }
+
+    /// The string at `index`, or the last one.
+    pub fn entry(strings: &Strings, index: Int) -> Self {
+        match (index.known(), strings.last()) {
+            (_, None) => Self::default(),
+            (Some(index), Some(last)) => Self::from(&**strings.get(index as usize).unwrap_or(last)),
+            (None, _) => Piece::Entry { index: index.id, strings: strings.clone() }.into(),
+        }
+    }
+
+    /// `yes` unless `condition` is 0.
+    pub fn choice(condition: Int, yes: Self, no: Self) -> Self {
+        match (condition.known(), yes.literal(), no.literal()) {
+            (Some(0), ..) => no,
+            (Some(_), ..) => yes,
+            // Two literals make a table, which needs no branch.
+            (None, Some(yes), Some(no)) => Self::entry(&[no, yes].into_iter().collect(), condition.ne(0)),
+            _ => Piece::Choice { condition: condition.id, yes, no }.into(),
+        }
+    }
+
+    fn literal(&self) -> Option<&str> {
+        match &self.0[..] {
+            [] => Some(""),
+            [Piece::Literal(text)] => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The most bytes that this can write, if there is a bound.
+    pub fn longest(&self) -> Option<usize> {
+        self.0.iter().map(Piece::longest).sum()
+    }
+
+    /// The number of pieces, those inside choices included.
+    pub fn size(&self) -> usize {
+        let size = |piece: &Piece| if let Piece::Choice { yes, no, .. } = piece { yes.size() + no.size() } else { 0 };
+        self.0.len() + self.0.iter().map(size).sum::<usize>()
+    }
+
+    /// Whether it can hold nothing that CSV or JSON escapes.
+    pub fn is_plain(&self) -> bool {
+        self.0.iter().all(Piece::is_plain)
+    }
+
+    /// Whether it always writes something.
+    pub fn is_never_empty(&self) -> bool {
+        self.0.iter().any(|piece| match piece {
+            Piece::Entry { strings, .. } => strings.iter().all(|string| !string.is_empty()),
+            Piece::Choice { yes, no, .. } => yes.is_never_empty() && no.is_never_empty(),
+            Piece::Stored { .. } | Piece::Appended { .. } => false,
+            _ => true,
+        })
+    }
+
+    /// Applies `escape` at build, if every piece that it could change is known. It leaves plain text alone, and
+    /// works on each character by itself if `piecewise`, else on the text as a whole.
+    pub fn escaped(&self, escape: fn(&str, &mut String), piecewise: bool) -> Option<Self> {
+        if self.is_plain() {
+            return Some(self.clone());
+        }
+        let apply = |text: &str| {
+            let mut escaped = String::new();
+            escape(text, &mut escaped);
+            escaped
+        };
+        let piece = |piece: &Piece| match piece {
+            _ if piece.is_plain() => Some(piece.clone()),
+            Piece::Literal(text) => Some(Piece::Literal(apply(text))),
+            Piece::Entry { index, strings } => {
+                Some(Piece::Entry { index: *index, strings: strings.iter().map(|string| apply(string)).collect() })
+            }
+            Piece::Choice { condition, yes, no } => {
+                let (yes, no) = (yes.escaped(escape, piecewise)?, no.escaped(escape, piecewise)?);
+                Some(Piece::Choice { condition: *condition, yes, no })
+            }
+            _ => None,
+        };
+        (piecewise || self.0.len() == 1).then(|| self.0.iter().map(piece).collect::<Option<_>>().map(Self))?
+    }
+}
+
+impl Piece {
+    pub(super) fn longest(&self) -> Option<usize> {
+        Some(match self {
+            Self::Literal(text) => text.len(),
+            Self::Decimal { greatest, width, .. } => decimal_digits(*greatest).max((*width).into()),
+            Self::Hex { .. } => 16,
+            Self::Uuid { .. } => 36,
+            Self::Fixed { decimals, .. } => LONGEST_WHOLE_PART + usize::from(*decimals),
+            Self::Shortest { longest, .. } => (*longest).into(),
+            Self::Entry { strings, .. } => strings.longest(),
+            Self::Choice { yes, no, .. } => yes.longest()?.max(no.longest()?),
+            Self::Stored { longest, .. } => (*longest)?,
+            Self::Appended { .. } => return None,
+        })
+    }
+
+    fn is_plain(&self) -> bool {
+        match self {
+            Self::Literal(text) => is_plain(text),
+            Self::Entry { strings, .. } => strings.iter().all(|string| is_plain(string)),
+            Self::Choice { yes, no, .. } => yes.is_plain() && no.is_plain(),
+            Self::Stored { plain, .. } => *plain,
+            Self::Appended { .. } => false,
+            _ => true,
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! Folds and rewrites each pure micro-op as it is built. Float arithmetic is never reordered or contracted.
+
+use super::range::Range;
+use super::{Builder, Class, FloatOp, Id, Instruction, IntOp, Op, Relation, UnaryOp};
+
+fn fold_int(op: IntOp, a: u64, b: u64) -> u64 {
+    match op {
+        IntOp::Add => a.wrapping_add(b),
+        IntOp::Sub => a.wrapping_sub(b),
+        IntOp::Mul => a.wrapping_mul(b),
+        IntOp::MulHigh => ((u128::from(a) * u128::from(b)) >> 64) as u64,
+        IntOp::MulLow32 => u64::from(a as u32) * u64::from(b as u32),
+        IntOp::Div => a.checked_div(b).unwrap_or(0),
+        IntOp::Rem => a.checked_rem(b).unwrap_or(0),
+        IntOp::And => a & b,
+        IntOp::Or => a | b,
+        IntOp::Xor => a ^ b,
+        IntOp::Shl => a << (b % 64),
+        IntOp::Shr => a >> (b % 64),
+        IntOp::Sar => ((a as i64) >> (b % 64)) as u64,
+        IntOp::RotateLeft => a.rotate_left(b as u32 % 64),
+    }
+}
+
+/// The relation that holds of `b, a` when this one holds of `a, b`.
+fn mirrored(relation: Relation) -> Relation {
+    match relation {
+        Relation::Below => Relation::Above,
+        Relation::BelowOrEqual => Relation::AboveOrEqual,
+        Relation::Above => Relation::Below,
+        Relation::AboveOrEqual => Relation::BelowOrEqual,
+        Relation::SignedLess => Relation::SignedGreater,
+        Relation::SignedGreater => Relation::SignedLess,
+        symmetric => symmetric,
+    }
+}
+
+fn negated(relation: Relation) -> Option<Relation> {
+    Some(match relation {
+        Relation::Equal => Relation::NotEqual,
+        Relation::NotEqual => Relation::Equal,
+        Relation::Below => Relation::AboveOrEqual,
+        Relation::BelowOrEqual => Relation::Above,
+        Relation::Above => Relation::BelowOrEqual,
+        Relation::AboveOrEqual => Relation::Below,
+        Relation::FloatEqual => Relation::FloatNotEqual,
+        Relation::FloatNotEqual => Relation::FloatEqual,
+        _ => return None,
+    })
+}
+
+/// Whether `a < b`, or `a <= b`, holds of every pair or of none from two intervals.
+fn ordered<T: PartialOrd>(a: (T, T), b: (T, T), or_equal: bool) -> Option<bool> {
+    let holds = |a: &T, b: &T| if or_equal { a <= b } else { a < b };
+    if holds(&a.1, &b.0) { Some(true) } else { (!holds(&a.0, &b.1)).then_some(false) }
+}
+
+extern "C" fn floor(x: f64, _: f64) -> f64 {
+    x.floor()
+}
+
+extern "C" fn ceil(x: f64, _: f64) -> f64 {
+    x.ceil()
+}
+
+extern "C" fn trunc(x: f64, _: f64) -> f64 {
+    x.trunc()
+}
+
+impl Builder {
+    /// A division or remainder by 0 gives 0.
+    pub fn int_op(&self, op: IntOp, a: Id, b: Id) -> Id {
+        match (self.constant(a), self.constant(b)) {
+            (Some(a), Some(b)) => self.word(fold_int(op, a, b)),
+            (Some(_), None) if op.commutes() => self.int_op(op, b, a),
+            (_, Some(constant)) => self.with_constant(op, a, b, constant),
+            _ if matches!(op, IntOp::Div | IntOp::Rem) => {
+                // x / 0 = 0, and x % 0 = x % 1
+                let zero = self.test(Relation::Equal, b, self.word(0));
+                let result = self.plain_int(op, a, self.int_op(IntOp::Or, b, zero));
+                if op == IntOp::Div { self.select(zero, self.word(0), result) } else { result }
+            }
+            // x & x = x | x = x
+            _ if a == b && matches!(op, IntOp::And | IntOp::Or) => a,
+            _ => self.plain_int(op, a, b),
+        }
+    }
+
+    pub(super) fn plain_int(&self, op: IntOp, a: Id, b: Id) -> Id {
+        let range = Range::of_int(op, self.greatest(a), self.greatest(b), self.constant(b));
+        match range.greatest() {
+            0 => self.word(0),
+            _ => self.push(Op::Int(op), Class::Int, &[a, b], range),
+        }
+    }
+
+    pub(super) fn int_with(&self, op: IntOp, a: Id, constant: u64) -> Id {
+        self.int_op(op, a, self.word(constant))
+    }
+
+    fn with_constant(&self, op: IntOp, a: Id, b: Id, k: u64) -> Id {
+        let greatest = self.greatest(a);
+        match op {
+            IntOp::Add | IntOp::Or | IntOp::Xor if k == 0 => a,
+            // x - k = x + -k
+            IntOp::Sub => self.int_with(IntOp::Add, a, k.wrapping_neg()),
+            IntOp::Add => match self.instruction(a) {
+                // (x + j) + k = x + (j + k)
+                Instruction { op: Op::Int(IntOp::Add), operands: [x, j, ..], .. } if self.constant(j).is_some() => {
+                    self.int_op(op, x, self.int_op(op, j, b))
+                }
+                _ => self.plain_int(op, a, b),
+            },
+            // x * 2^n = x << n
+            IntOp::Mul if k.is_power_of_two() => self.int_with(IntOp::Shl, a, k.ilog2().into()),
+            // x & k = x, where k covers every bit that x can have
+            IntOp::And if k.trailing_ones() >= 64 - greatest.leading_zeros() => a,
+            IntOp::Shl | IntOp::Shr | IntOp::Sar | IntOp::RotateLeft => match k % 64 {
+                0 => a,
+                count => self.plain_int(op, a, self.word(count)),
+            },
+            IntOp::Div | IntOp::Rem => self.divide(op, a, k),
+            _ => self.plain_int(op, a, b),
+        }
+    }
+
+    pub fn float_op(&self, op: FloatOp, a: Id, b: Id) -> Id {
+        let known = |id| self.constant(id).map(f64::from_bits);
+        match (op, known(a), known(b)) {
+            (_, Some(a), Some(b)) => self.float_constant(match op {
+                FloatOp::Add => a + b,
+                FloatOp::Sub => a - b,
+                FloatOp::Mul => a * b,
+                FloatOp::Div => a / b,
+            }),
+            (FloatOp::Add | FloatOp::Mul, Some(k), None) if !k.is_nan() => self.float_op(op, b, a),
+            // x / 2^n = x * 2^-n, which is the same real number before it is rounded
+            (FloatOp::Div, _, Some(k)) if k.to_bits() << 12 == 0 && k.is_normal() && k.recip().is_normal() => {
+                self.float_op(FloatOp::Mul, a, self.float_constant(k.recip()))
+            }
+            _ => self.push(Op::Float(op), Class::Float, &[a, b], Range::of_float(op, self.range(a), self.range(b))),
+        }
+    }
+
+    pub fn math(&self, function: extern "C" fn(f64, f64) -> f64, a: Id, b: Id) -> Id {
+        self.value(Op::CallMath(self.address_word(function as *const ())), Class::Float, &[a, b])
+    }
+
+    pub fn unary(&self, op: UnaryOp, a: Id) -> Id {
+        let range = self.range(a);
+        let defined_by = self.instruction(a);
+        match (op, self.constant(a)) {
+            (UnaryOp::UnsignedToFloat, Some(word)) => return self.float_constant(word as f64),
+            (UnaryOp::SignedToFloat, Some(word)) => return self.float_constant(word as i64 as f64),
+            (UnaryOp::FloatFromBits, Some(bits)) => return self.float_constant(f64::from_bits(bits)),
+            (UnaryOp::FloatBits, Some(bits)) => return self.word(bits),
+            (UnaryOp::FloatBits, _) if defined_by.op == Op::Unary(UnaryOp::FloatFromBits) => {
+                return defined_by.operands[0];
+            }
+            // The signed conversions are single instructions everywhere.
+            (UnaryOp::UnsignedToFloat, _) if range.greatest() >> 63 == 0 => {
+                return self.unary(UnaryOp::SignedToFloat, a);
+            }
+            (UnaryOp::FloatToUnsigned, _) if range.bounds().is_some_and(|(low, high)| low > -1.0 && high < 9e18) => {
+                return self.unary(UnaryOp::FloatToSigned, a);
+            }
+            (UnaryOp::Floor, _) if !self.dialect.rounds_and_shuffles => return self.math(floor, a, a),
+            (UnaryOp::Ceil, _) if !self.dialect.rounds_and_shuffles => return self.math(ceil, a, a),
+            (UnaryOp::Trunc, _) if !self.dialect.rounds_and_shuffles => return self.math(trunc, a, a),
+            _ => {}
+        }
+        use UnaryOp::*;
+        let class = match op {
+            Sqrt | Abs | Negate | Floor | Ceil | Trunc => Class::Float,
+            UnsignedToFloat | SignedToFloat | FloatFromBits | Widen => Class::Float,
+            _ => Class::Int,
+        };
+        self.push(Op::Unary(op), class, &[a], Range::of_unary(op, range))
+    }
+
+    /// What the ranges of the operands say about a relation.
+    fn decided(&self, relation: Relation, a: Id, b: Id) -> Option<bool> {
+        let words = |id| (self.constant(id).unwrap_or(0), self.greatest(id));
+        let floats = |id| self.range(id).bounds();
+        match relation {
+            Relation::Below | Relation::BelowOrEqual => ordered(words(a), words(b), relation != Relation::Below),
+            Relation::Above | Relation::AboveOrEqual => self.decided(mirrored(relation), b, a),
+            Relation::Equal if a == b => Some(true),
+            Relation::Equal => (words(a).1 < words(b).0 || words(b).1 < words(a).0).then_some(false),
+            Relation::SignedLess | Relation::SignedGreater if (words(a).1 | words(b).1) >> 63 != 0 => None,
+            Relation::SignedLess => self.decided(Relation::Below, a, b),
+            Relation::SignedGreater => self.decided(Relation::Above, a, b),
+            Relation::FloatLess => ordered(floats(a)?, floats(b)?, false),
+            Relation::FloatLessOrEqual => ordered(floats(a)?, floats(b)?, true),
+            Relation::FloatEqual if a == b => floats(a).map(|_| true),
+            Relation::FloatEqual => (floats(a)?.1 < floats(b)?.0 || floats(b)?.1 < floats(a)?.0).then_some(false),
+            Relation::NotEqual | Relation::FloatNotEqual => self.decided(negated(relation)?, a, b).map(|holds| !holds),
+        }
+    }
+
+    pub fn test(&self, relation: Relation, a: Id, b: Id) -> Id {
+        if let Some(holds) = self.decided(relation, a, b) {
+            return self.word(holds.into());
+        }
+        match (relation, self.constant(a), self.constant(b)) {
+            (_, Some(_), None) if !relation.is_float() => return self.test(mirrored(relation), b, a),
+            // (x != 0) = x, where x is 0 or 1
+            (Relation::NotEqual, _, Some(0)) if self.greatest(a) == 1 => return a,
+            // ((x R y) == 0) = (x !R y)
+            (Relation::Equal, _, Some(0)) => {
+                if let Instruction { op: Op::Test(inner), operands: [x, y, ..], .. } = self.instruction(a)
+                    && let Some(opposite) = negated(inner)
+                {
+                    return self.test(opposite, x, y);
+                }
+            }
+            _ => {}
+        }
+        self.bounded(Op::Test(relation), &[a, b], 1)
+    }
+
+    /// `yes` unless `condition` is 0.
+    pub fn select(&self, condition: Id, yes: Id, no: Id) -> Id {
+        let class = self.instruction(yes).class;
+        match (self.constant(condition), self.constant(yes), self.constant(no)) {
+            (Some(known), ..) => return if known != 0 { yes } else { no },
+            _ if yes == no => return yes,
+            // (c ? 1 : 0) = (c != 0)
+            (_, Some(1), Some(0)) if class == Class::Int => return self.test(Relation::NotEqual, condition, no),
+            (_, Some(0), Some(1)) if class == Class::Int => return self.test(Relation::Equal, condition, yes),
+            _ => {}
+        }
+        let (relation, [a, b]) = self.relation(condition);
+        let range = match (relation, self.range(a).bounds(), self.range(b).bounds()) {
+            // A minimum is at most either operand.
+            (Relation::Below | Relation::BelowOrEqual, ..) if (yes, no) == (a, b) => {
+                Range::AtMost(self.greatest(a).min(self.greatest(b)))
+            }
+            (Relation::Above | Relation::AboveOrEqual, ..) if (yes, no) == (b, a) => {
+                Range::AtMost(self.greatest(a).min(self.greatest(b)))
+            }
+            (Relation::FloatLess, Some(x), Some(y)) if (yes, no) == (a, b) => {
+                Range::Between(x.0.min(y.0), x.1.min(y.1))
+            }
+            (Relation::FloatLess, Some(x), Some(y)) if (yes, no) == (b, a) => {
+                Range::Between(x.0.max(y.0), x.1.max(y.1))
+            }
+            _ => self.range(yes).either(self.range(no)),
+        };
+        self.push(Op::Select(relation), class, &[a, b, yes, no], range)
+    }
+
+    pub fn minimum(&self, a: Id, b: Id) -> Id {
+        match self.decided(Relation::BelowOrEqual, a, b) {
+            Some(true) => a,
+            _ => self.select(self.test(Relation::Below, a, b), a, b),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Tables that a node builds once, and that both its body and its expansion read.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::range::Range;
+use super::{Class, Float, Id, Int, IntOp, Op};
+
+/// Wide code loads a short table whole, as two registers of eight words.
+const PADDING: usize = 16;
+
+/// A shared slice of `u64` or `f64`, of at least one and fewer than 2^28 entries.
+#[derive(Clone)]
+pub(crate) struct Table<T> {
+    padded: Arc<Vec<T>>,
+    length: usize,
+}
+
+impl<T: Pod> FromIterator<T> for Table<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(entries: I) -> Self {
+        entries.into_iter().collect::<Vec<_>>().into()
+    }
+}
+
+impl<T: Pod> From<Vec<T>> for Table<T> {
+    fn from(mut entries: Vec<T>) -> Self {
+        let length = entries.len();
+        entries.resize(length.max(PADDING), T::zeroed());
+        Self { padded: Arc::new(entries), length }
+    }
+}
+
+impl<T> Deref for Table<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        &self.padded[..self.length]
+    }
+}
+
+impl<T: Send + Sync + 'static> Table<T> {
+    /// An index that is not known to lie inside the table is clamped, so no lookup can read outside it.
+    fn lookup(&self, index: Int, skip: u32, class: Class, range: Range) -> Id {
+        let builder = index.builder;
+        assert!((skip as usize) < PADDING);
+        let last = self.length.saturating_sub(1 + skip as usize) as u64;
+        let index = builder.minimum(index.id, builder.word(last));
+        builder.keep(self.padded.clone());
+        let base = builder.address(self.padded.as_ptr().cast());
+        builder.push(Op::Lookup { skip, length: self.length as u32 }, class, &[base, index], range)
+    }
+}
+
+impl Table<u64> {
+    /// The entry at `index`, or the last one.
+    pub fn at<'b>(&self, index: Int<'b>) -> Int<'b> {
+        let greatest = self.iter().copied().max().unwrap_or(0);
+        index.sibling(self.lookup(index, 0, Class::Int, Range::AtMost(greatest)))
+    }
+}
+
+impl Table<f64> {
+    /// The entry at `index`, or the last one.
+    pub fn at<'b>(&self, index: Int<'b>) -> Float<'b> {
+        index.builder.as_float(self.lookup(index, 0, Class::Float, Range::spanning(self.iter().copied())))
+    }
+
+    /// The entries at `index` and after it, or the last two.
+    pub fn pair_at<'b>(&self, index: Int<'b>) -> (Float<'b>, Float<'b>) {
+        let range = Range::spanning(self.iter().copied());
+        [0, 1].map(|skip| index.builder.as_float(self.lookup(index, skip, Class::Float, range))).into()
+    }
+}
+
+/// A shared list of strings, for [`super::Rope::entry`].
+#[derive(Clone)]
+pub(crate) struct Strings(Arc<[Box<str>]>);
+
+impl<S: Into<Box<str>>> FromIterator<S> for Strings {
+    fn from_iter<I: IntoIterator<Item = S>>(strings: I) -> Self {
+        Self(strings.into_iter().map(Into::into).collect())
+    }
+}
+
+impl Deref for Strings {
+    type Target = [Box<str>];
+
+    #[inline]
+    fn deref(&self) -> &[Box<str>] {
+        &self.0
+    }
+}
+
+impl Strings {
+    pub(super) fn longest(&self) -> usize {
+        self.iter().map(|string| string.len()).max().unwrap_or(0)
+    }
+
+    /// Lays each string out in `stride` bytes, the last of which is its length, and gives one's address.
+    pub(super) fn packed_at<'b>(&self, index: Int<'b>, stride: usize) -> Int<'b> {
+        let builder = index.builder;
+        let table = self.packed(stride);
+        let index = builder.minimum(index.id, builder.word(self.len().saturating_sub(1) as u64));
+        let base = builder.address(table.padded.as_ptr().cast());
+        builder.keep(table.padded);
+        builder.as_int(builder.int_op(IntOp::Add, builder.int_with(IntOp::Mul, index, stride as u64), base))
+    }
+
+    pub(super) fn packed(&self, stride: usize) -> Table<u64> {
+        let mut words = vec![0u64; self.len() * stride / 8];
+        for (cell, string) in bytemuck::cast_slice_mut::<_, u8>(&mut words).chunks_mut(stride).zip(self.iter()) {
+            cell[..string.len()].copy_from_slice(string.as_bytes());
+            cell[stride - 1] = string.len() as u8;
+        }
+        words.into()
+    }
+}

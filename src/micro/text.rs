@@ -1,0 +1,315 @@
+//! Writes a rope through the text cursor.
+//!
+//! No append checks for room. Before a function first runs, its buffers are given the room that its ropes can
+//! need; a call that appends text of unknown length makes that much room again before it returns.
+
+use std::sync::Arc;
+
+use super::rope::decimal_digits;
+use super::{Builder, Class, Float, Id, Int, Op, Piece, Rope, Strings, UnaryOp};
+use crate::value::{Slot, ValueRef, float};
+
+/// Appends write whole words and blocks, and so up to this many bytes past the end of their text.
+pub(crate) const TEXT_OVERRUN: usize = 80;
+
+/// Text up to this long is copied in whole blocks, whatever its length.
+const LONGEST_BLOCK_COPY: usize = 63;
+
+const ASCII_ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+const EIGHT_DIGITS: u64 = 100_000_000;
+
+/// Where a rope goes: the text slot at frame offset `at`, which has `room` bytes free.
+#[derive(Clone, Copy)]
+pub(crate) struct Sink {
+    pub at: u32,
+    pub room: usize,
+}
+
+type Append = Box<dyn Fn(*const u8, u64, &mut String) + Send + Sync>;
+
+/// The context of one `CallText`.
+pub(crate) struct TextCall {
+    sink: Sink,
+    append: Append,
+}
+
+/// # Safety
+/// `frame` is that of the running function, and `cursor` is the end of the text written into the sink so far.
+#[cfg(feature = "jit")]
+unsafe extern "C" fn call_text(frame: *mut u8, call: &TextCall, word: u64, cursor: *mut u8) -> *mut u8 {
+    // SAFETY: the sink is a text slot of this frame, no piece reads it, and pieces write only whole UTF-8.
+    unsafe {
+        let slot = &mut *frame.add(call.sink.at as usize).cast::<Slot>();
+        slot.end_text_at(cursor);
+        slot.edit_text(|text| {
+            (call.append)(frame, word, text);
+            text.reserve(call.sink.room);
+            text.as_mut_ptr().add(text.len())
+        })
+    }
+}
+
+impl Rope {
+    /// The room that writing this needs, besides what its calls make for themselves.
+    pub fn room(&self) -> usize {
+        let room = |piece: &Piece| match piece {
+            Piece::Choice { yes, no, .. } => yes.room().max(no.room()),
+            piece => piece.longest().unwrap_or(0),
+        };
+        self.0.iter().map(room).sum()
+    }
+}
+
+impl Builder {
+    /// Appends `rope` at the cursor, and moves the cursor to its end.
+    pub fn write(&self, rope: &Rope, sink: Sink) {
+        let mut writer = Writer { builder: self, sink, ahead: 0 };
+        writer.rope(rope);
+        writer.settle();
+    }
+}
+
+struct Writer<'b> {
+    builder: &'b Builder,
+    sink: Sink,
+    /// Bytes written past the cursor. They fold into the next append's address, so fixed text moves no register.
+    ahead: u32,
+}
+
+impl<'b> Writer<'b> {
+    fn advance(&mut self, bytes: Int) {
+        self.builder.effect(Op::Advance { by: std::mem::take(&mut self.ahead) }, &[bytes.id]);
+    }
+
+    fn settle(&mut self) {
+        if self.ahead > 0 {
+            self.advance(self.builder.as_int(self.builder.word(0)));
+        }
+    }
+
+    fn branch(&mut self, condition: Int, cold: bool, mut arm: impl FnMut(&mut Self, bool)) {
+        let ahead = self.ahead;
+        self.builder.branch(condition.id, cold, |taken| {
+            self.ahead = ahead;
+            arm(self, taken);
+            self.settle();
+        });
+    }
+
+    /// Writes a word of which at most `length` bytes count, and stays where it is.
+    fn put(&self, word: Int, length: usize) {
+        self.builder.effect(Op::Put { to: self.ahead, bytes: length.next_power_of_two() as u8 }, &[word.id]);
+    }
+
+    fn put_exactly(&mut self, word: Int, length: usize) {
+        self.put(word, length);
+        self.ahead += length as u32;
+    }
+
+    fn copy(&self, source: Id, from: u32, length: usize) {
+        for offset in (0..length as u32).step_by(16) {
+            self.builder.effect(Op::PutBlock { to: self.ahead + offset, from: from + offset }, &[source]);
+        }
+    }
+
+    fn call(&mut self, word: Id, append: impl Fn(*const u8, u64, &mut String) + Send + Sync + 'static) {
+        self.settle();
+        let call = Arc::new(TextCall { sink: self.sink, append: Box::new(append) });
+        #[cfg(feature = "jit")]
+        {
+            let function = self.builder.address(call_text as *const ());
+            self.builder.effect(Op::CallText, &[function, self.builder.address(Arc::as_ptr(&call).cast()), word]);
+        }
+        self.builder.keep(call);
+        let _ = word;
+    }
+
+    fn call_with_slot(&mut self, at: u32, append: impl Fn(ValueRef, &mut String) + Send + Sync + 'static) {
+        self.call(self.builder.word(0), move |frame, _, text| {
+            // SAFETY: `at` is a slot of the running function's frame, and is not the sink.
+            append(unsafe { &*frame.add(at as usize).cast::<Slot>() }.get(), text)
+        });
+    }
+
+    fn rope(&mut self, rope: &Rope) {
+        let builder = self.builder;
+        for piece in &rope.0 {
+            match *piece {
+                Piece::Literal(ref text) => self.literal(text),
+                Piece::Decimal { value, width, .. } => self.decimal(builder.as_int(value), width.into()),
+                Piece::Hex { value, width, upper } => self.hex(builder.as_int(value), width.into(), upper),
+                Piece::Uuid { low, high } => {
+                    builder.effect(Op::PutUuid { to: self.ahead }, &[low, high]);
+                    self.ahead += 36;
+                }
+                Piece::Fixed { value, decimals } => self.fixed(builder.as_float(value), decimals.into()),
+                Piece::Shortest { value, write, .. } => {
+                    self.call(builder.as_float(value).bits().id, move |_, bits, text| {
+                        write(f64::from_bits(bits), text)
+                    });
+                }
+                Piece::Entry { index, ref strings } => self.entry(strings, builder.as_int(index)),
+                Piece::Choice { condition, ref yes, ref no } => {
+                    self.branch(builder.as_int(condition), false, |writer, taken| {
+                        writer.rope(if taken { yes } else { no });
+                    });
+                }
+                Piece::Stored { at, longest: Some(longest @ ..=LONGEST_BLOCK_COPY), .. } => {
+                    self.copy(builder.value(Op::Load { at: at + Slot::POINTER }, Class::Int, &[]), 0, longest);
+                    self.advance(builder.as_int(builder.value(Op::Load { at: at + Slot::LOW }, Class::Int, &[])));
+                }
+                Piece::Stored { at, .. } => {
+                    self.call_with_slot(at, |value, text| text.push_str(value.as_str().unwrap_or("")));
+                }
+                Piece::Appended { at, ref append } => {
+                    let append = append.clone();
+                    self.call_with_slot(at, move |value, text| append(value, text));
+                }
+            }
+        }
+    }
+
+    fn literal(&mut self, text: &str) {
+        match text.len() {
+            0 => {}
+            length @ 1..=4 => {
+                let word = text.bytes().rev().fold(0, |word, byte| word << 8 | u64::from(byte));
+                self.put_exactly(self.builder.as_int(self.builder.word(word)), length);
+            }
+            length @ 5..=256 => {
+                let (base, from) = self.builder.literal(text.as_bytes());
+                self.copy(base, from, length);
+                self.ahead += length as u32;
+            }
+            _ => {
+                let literal = text.to_owned();
+                self.call(self.builder.word(0), move |_, _, text| text.push_str(&literal));
+            }
+        }
+    }
+
+    fn entry(&mut self, strings: &Strings, index: Int<'b>) {
+        let longest = strings.longest();
+        if longest > LONGEST_BLOCK_COPY || strings.len() > 1 << 16 {
+            let strings = strings.clone();
+            return self.call(index.id, move |_, index, text| {
+                text.push_str(&strings[(index as usize).min(strings.len() - 1)]);
+            });
+        }
+        let last_word = if longest < 8 {
+            let word = strings.packed(8).at(index);
+            self.put(word, 8);
+            word
+        } else {
+            let stride = (longest + 1).next_power_of_two();
+            let address = strings.packed_at(index, stride);
+            self.copy(address.id, 0, longest);
+            let last = Op::Lookup { skip: stride as u32 / 8 - 1, length: u32::MAX };
+            index.sibling(self.builder.value(last, Class::Int, &[address.id, self.builder.word(0)]))
+        };
+        self.advance(last_word >> 56);
+    }
+
+    /// One digit a byte, and how many bytes there are, for a number below 10^8.
+    fn digits(&self, number: Int<'b>) -> (Int<'b>, usize) {
+        match number.greatest() {
+            0..10 => (number, 1),
+            10..100 => {
+                let tens = (number * 103) >> 10;
+                ((number << 8) - tens * ((10 << 8) - 1), 2)
+            }
+            100..10_000 => (number.sibling(self.builder.unary(UnaryOp::FourDigits, number.id)), 4),
+            _ => (number.sibling(self.builder.unary(UnaryOp::EightDigits, number.id)), 8),
+        }
+    }
+
+    /// Writes digits without their leading zeros, but at least `width` of them and at most `most`.
+    fn group(&mut self, (digits, count): (Int<'b>, usize), most: usize, width: usize) {
+        let zeros = ASCII_ZEROS >> (64 - 8 * count);
+        let width = width.max(1);
+        if width >= most.min(count) {
+            self.literal(&"0".repeat(width.saturating_sub(count)));
+            let kept = width.min(count);
+            return self.put_exactly((digits | zeros) >> (8 * (count - kept) as u64), kept);
+        }
+        let first = self.builder.unary(UnaryOp::TrailingZeros, (digits | 1 << (8 * (count - width))).id);
+        let skipped = digits.sibling(first) & 56;
+        self.put((digits | zeros) >> skipped, count);
+        self.advance(count as u64 - (skipped >> 3));
+    }
+
+    fn decimal(&mut self, number: Int<'b>, width: usize) {
+        if number.greatest() < EIGHT_DIGITS {
+            return self.group(self.digits(number), decimal_digits(number.greatest()), width);
+        }
+        let (high, low) = (number / EIGHT_DIGITS, self.digits(number % EIGHT_DIGITS));
+        let long = if width > 8 { high.constant(1) } else { high };
+        self.branch(long, false, |writer, long| {
+            if long {
+                writer.decimal(high, width.saturating_sub(8));
+            }
+            writer.group(low, 8, if long { 8 } else { width });
+        });
+    }
+
+    fn hex(&mut self, number: Int<'b>, width: u64, upper: bool) {
+        let width = width.max(1);
+        let fixed = number.greatest().checked_shr(4 * width as u32).unwrap_or(0) == 0;
+        let unused_bits = match fixed {
+            true => number.constant(64 - 4 * width),
+            false => (number | 1 << (4 * (width - 1))).leading_zeros() & 60,
+        };
+        self.builder.effect(Op::PutHex { to: self.ahead, upper }, &[(number << unused_bits).id]);
+        match fixed {
+            true => self.ahead += width as u32,
+            false => self.advance(16 - (unused_bits >> 2)),
+        }
+    }
+
+    /// Scales and rounds to an integer, unless the scaling's own rounding could have decided a tie.
+    fn fixed(&mut self, value: Float<'b>, decimals: usize) {
+        let exactly = move |_, bits, text: &mut String| float::write_fixed(f64::from_bits(bits), decimals, text);
+        if decimals > 9 {
+            return self.call(value.bits().id, exactly);
+        }
+        // Below 2^40 the product is within 2^-14 of the real one, and adding 2^52 leaves it rounded in the low bits.
+        const SHIFTER: f64 = (1u64 << 52) as f64;
+        const LIMIT: u64 = 1 << 40;
+        let unit = 10u64.pow(decimals as u32);
+        let scaled = value.abs() * unit as f64;
+        let shifted = scaled + SHIFTER;
+        let safe = (scaled - (shifted - SHIFTER)).abs().lt(0.499) & scaled.lt((LIMIT - 1) as f64);
+        let greatest = scaled.bounds().map_or(LIMIT, |(_, high)| (high as u64).saturating_add(1).min(LIMIT));
+        self.branch(safe.eq(0), true, |writer, unsafe_to_round| {
+            if unsafe_to_round {
+                return writer.call(value.bits().id, exactly);
+            }
+            if !value.bounds().is_some_and(|(low, _)| low > 0.0) {
+                writer.put(safe.constant(b'-'.into()), 1);
+                writer.advance(value.bits() >> 63);
+            }
+            // The mask changes nothing here, and tells the simplifier how many digits there can be.
+            let number = shifted.bits() & (u64::MAX >> (greatest.min(LIMIT - 1)).leading_zeros());
+            if decimals > 0 && number.greatest() < EIGHT_DIGITS {
+                return writer.pointed(number, decimals);
+            }
+            writer.decimal(number / unit, 0);
+            if decimals > 0 {
+                writer.literal(".");
+                writer.decimal(number % unit, decimals);
+            }
+        });
+    }
+
+    /// Writes a number below 10^8 with a point before its last `decimals` digits.
+    fn pointed(&mut self, number: Int<'b>, decimals: usize) {
+        let (digits, count) = self.digits(number);
+        if decimals >= count {
+            self.literal("0.");
+            return self.group((digits, count), count, decimals);
+        }
+        let whole = count - decimals;
+        self.group((digits, whole), whole, 0);
+        self.put_exactly(((digits | ASCII_ZEROS) >> (8 * whole as u64)) << 8 | u64::from(b'.'), decimals + 1);
+    }
+}

@@ -1,0 +1,205 @@
+//! The Rust types that a body takes, and how each is read from a value or a slot.
+
+use std::marker::PhantomData;
+
+use half::f16;
+
+use super::{Header, Word};
+use crate::value::{Extension, PortType, Slot, ValueRef};
+
+/// A type that a node's body can take.
+///
+/// | Wire | Rust |
+/// |---|---|
+/// | integers, floats, `bool` | the type of that name; `half::f16` |
+/// | `str`, `bytes`, vectors | `&str`, `&[u8]`, `&[f32]` and so on |
+/// | any register | `[u8; 16]` |
+/// | `json`; `ext` | `&serde_json::Value`; `&dyn Extension` |
+/// | any | [`ValueRef`] |
+///
+/// A body with an `Option` among its arguments runs even when that wire is `None`.
+pub trait Argument: Read {}
+
+impl<T: Read> Argument for T {}
+
+/// Seals `Argument`.
+pub trait Read: 'static {
+    type Item<'a>;
+    const TAKES_NONE: bool = false;
+
+    fn accepts(port: PortType) -> bool;
+
+    fn from_value(value: ValueRef<'_>) -> Option<Self::Item<'_>>;
+
+    /// # Safety
+    /// `accepts` holds of the slot's type, and the slot is not `None` unless this takes that.
+    #[inline(always)]
+    unsafe fn from_slot(slot: &Slot) -> Self::Item<'_> {
+        Self::from_value(slot.get()).expect("the type was checked at set-up")
+    }
+}
+
+macro_rules! read {
+    ($($type:ty, $item:ty, $ports:pat, $pattern:pat => $value:expr $(, |$slot:ident| $read:expr)?;)*) => {$(
+        impl Read for $type {
+            type Item<'a> = $item;
+
+            fn accepts(port: PortType) -> bool {
+                matches!(port, $ports)
+            }
+
+            #[inline(always)]
+            fn from_value(value: ValueRef<'_>) -> Option<Self::Item<'_>> {
+                if let $pattern = value { Some($value) } else { None }
+            }
+
+            $(#[inline(always)]
+            #[allow(unused_unsafe)]
+            unsafe fn from_slot($slot: &Slot) -> Self::Item<'_> {
+                // SAFETY: the caller promises that the slot has this type.
+                unsafe { $read }
+            })?
+        }
+    )*};
+}
+
+use PortType as P;
+use ValueRef as V;
+
+read! {
+    u8, u8, P::U8, V::U64(n) => n as u8, |slot| slot.word() as u8;
+    u16, u16, P::U16, V::U64(n) => n as u16, |slot| slot.word() as u16;
+    u32, u32, P::U32, V::U64(n) => n as u32, |slot| slot.word() as u32;
+    u64, u64, P::U8 | P::U16 | P::U32 | P::U64, V::U64(n) => n, |slot| slot.word();
+    i8, i8, P::I8, V::I64(n) => n as i8, |slot| slot.word() as i8;
+    i16, i16, P::I16, V::I64(n) => n as i16, |slot| slot.word() as i16;
+    i32, i32, P::I32, V::I64(n) => n as i32, |slot| slot.word() as i32;
+    i64, i64, P::I8 | P::I16 | P::I32 | P::I64, V::I64(n) => n, |slot| slot.word() as i64;
+    u128, u128, P::U128, V::U128(n) => n, |slot| slot.double_word();
+    i128, i128, P::I128, V::I128(n) => n, |slot| slot.double_word() as i128;
+    f16, f16, P::F16, V::U64(bits) => f16::from_bits(bits as u16), |slot| f16::from_bits(slot.word() as u16);
+    f32, f32, P::F32, V::U64(bits) => f32::from_bits(bits as u32), |slot| f32::from_bits(slot.word() as u32);
+    f64, f64, P::F64, V::F64(x) => x, |slot| f64::from_bits(slot.word());
+    bool, bool, P::Bool, V::Bool(truth) => truth, |slot| slot.word() != 0;
+    [u8; 16], [u8; 16],
+        P::Reg128 | P::RegI8x16 | P::RegI16x8 | P::RegI32x4 | P::RegI64x2 | P::RegF16x8 | P::RegF32x4 | P::RegF64x2,
+        V::Reg(_, bytes) => bytes, |slot| slot.double_word().to_le_bytes();
+    &'static str, &'a str, P::Str, V::Str(text) => text, |slot| slot.text();
+    &'static [u8], &'a [u8], P::Bytes, V::Bytes(elements) => elements, |slot| slot.elements();
+    &'static [i8], &'a [i8], P::VecI8, V::VecI8(elements) => elements, |slot| slot.elements();
+    &'static [i16], &'a [i16], P::VecI16, V::VecI16(elements) => elements, |slot| slot.elements();
+    &'static [i32], &'a [i32], P::VecI32, V::VecI32(elements) => elements, |slot| slot.elements();
+    &'static [i64], &'a [i64], P::VecI64, V::VecI64(elements) => elements, |slot| slot.elements();
+    &'static [f16], &'a [f16], P::VecF16, V::VecF16(elements) => elements, |slot| slot.elements();
+    &'static [f32], &'a [f32], P::VecF32, V::VecF32(elements) => elements, |slot| slot.elements();
+    &'static [f64], &'a [f64], P::VecF64, V::VecF64(elements) => elements, |slot| slot.elements();
+    &'static dyn Extension, &'a dyn Extension, P::Ext, V::Ext(value) => &**value;
+}
+
+#[cfg(feature = "json")]
+read! {
+    &'static serde_json::Value, &'a serde_json::Value, P::Json, V::Json(tree) => &**tree;
+}
+
+impl Read for ValueRef<'static> {
+    type Item<'a> = ValueRef<'a>;
+
+    fn accepts(_: PortType) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    fn from_value(value: ValueRef<'_>) -> Option<ValueRef<'_>> {
+        (!value.is_none()).then_some(value)
+    }
+}
+
+impl Read for Word {
+    type Item<'a> = Word;
+
+    fn accepts(port: PortType) -> bool {
+        port.is_word()
+    }
+
+    #[inline(always)]
+    fn from_value(value: ValueRef<'_>) -> Option<Word> {
+        Some(Word(match value {
+            V::U64(word) => word,
+            V::I64(word) => word as u64,
+            V::F64(float) => float.to_bits(),
+            V::Bool(truth) => truth.into(),
+            _ => return None,
+        }))
+    }
+
+    #[inline(always)]
+    unsafe fn from_slot(slot: &Slot) -> Word {
+        Word(slot.word())
+    }
+}
+
+impl<T: Read> Read for Option<T> {
+    type Item<'a> = Option<T::Item<'a>>;
+    const TAKES_NONE: bool = true;
+
+    fn accepts(port: PortType) -> bool {
+        T::accepts(port)
+    }
+
+    #[inline(always)]
+    fn from_value(value: ValueRef<'_>) -> Option<Self::Item<'_>> {
+        Some(T::from_value(value))
+    }
+
+    #[inline(always)]
+    unsafe fn from_slot(slot: &Slot) -> Self::Item<'_> {
+        // SAFETY: the caller checked the type, and `None` is checked here.
+        (!slot.none).then(|| unsafe { T::from_slot(slot) })
+    }
+}
+
+/// The wires of a call, for a body that takes any number of them.
+#[derive(Clone, Copy)]
+pub struct Arguments<'a> {
+    frame: *const Header,
+    offsets: &'a [u32],
+    slots: PhantomData<&'a Slot>,
+}
+
+impl<'a> Arguments<'a> {
+    /// # Safety
+    /// Each offset is that of a slot of `frame`, which nothing writes during `'a`.
+    #[inline(always)]
+    pub(crate) unsafe fn new(frame: *const Header, offsets: &'a [u32]) -> Self {
+        Self { frame, offsets, slots: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(crate) fn slot(self, index: usize) -> Option<&'a Slot> {
+        // SAFETY: promised to `new`.
+        self.offsets.get(index).map(|&offset| unsafe { &*self.frame.byte_add(offset as usize).cast() })
+    }
+
+    /// The number of wires.
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.offsets.len()
+    }
+
+    /// Whether there are no wires.
+    pub fn is_empty(self) -> bool {
+        self.offsets.is_empty()
+    }
+
+    /// The value of a wire, or `None` past the last.
+    #[inline(always)]
+    pub fn get(self, index: usize) -> ValueRef<'a> {
+        self.slot(index).map_or(ValueRef::None, Slot::get)
+    }
+
+    /// The values in order.
+    #[inline(always)]
+    pub fn iter(self) -> impl ExactSizeIterator<Item = ValueRef<'a>> + Clone {
+        (0..self.len()).map(move |index| self.get(index))
+    }
+}

@@ -1,0 +1,236 @@
+//! A node's body: one Rust closure, from which every engine's way of running it derives.
+
+use std::any::Any;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::argument::Read;
+use super::returned::{Buffer, Report, Store};
+use super::{Arguments, Cause, Expansion, Header, Outcome, Results, Site, Status};
+use crate::value::{PortType, Slot, Value};
+
+/// Runs a body on the slots of a frame.
+///
+/// # Safety
+/// The site was bound to this frame's layout with the body that this function came from.
+pub(crate) type Run = unsafe fn(*mut Header, &Site) -> Status;
+
+pub(crate) trait Callable: Send + Sync + 'static {
+    fn fits(&self, wires: &[PortType], results: &[PortType]) -> bool;
+
+    /// The interpreter's entry, which reads each argument as a value. Gives whether the body succeeded.
+    ///
+    /// # Safety
+    /// `fits` holds of the types of the arguments and results.
+    unsafe fn interpret(&self, arguments: Arguments, results: &mut [Slot], cause: &mut Cause) -> bool;
+}
+
+pub(crate) type Expand = dyn Fn(&Expansion) + Send + Sync;
+
+/// What one call of a node does.
+#[derive(Clone)]
+pub struct Body {
+    pub(crate) callable: Arc<dyn Callable>,
+    pub(crate) run: Run,
+    pub(crate) expand: Option<Arc<Expand>>,
+    pub(crate) traits: Traits,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Traits {
+    pub fails: bool,
+    /// Whether the body runs when a wire is `None`.
+    pub takes_none: bool,
+    /// Whether a result can be `None` when no wire is.
+    pub may_be_none: bool,
+    /// Whether the expansion can take long, and so must not run early.
+    pub loops: bool,
+    /// Whether a slot after the results holds state.
+    pub stateful: bool,
+}
+
+/// A closure of up to six [`Argument`](super::Argument)s that gives a [`Returned`](super::Returned).
+pub trait Function<Marker> {
+    #[doc(hidden)]
+    fn into_body(self) -> Body;
+}
+
+/// A closure that appends to a `&mut String`, or to a `&mut Vec` for bytes or a vector, from up to six
+/// [`Argument`](super::Argument)s, and gives an [`Outcome`].
+pub trait Writer<Marker> {
+    #[doc(hidden)]
+    fn into_body(self) -> Body;
+}
+
+impl Body {
+    /// A body that returns its result. The closure's parameters need their types written out.
+    pub fn new<Marker>(function: impl Function<Marker>) -> Self {
+        function.into_body()
+    }
+
+    /// A body that writes its result into an empty buffer, which the kernel reuses.
+    pub fn writer<Marker>(writer: impl Writer<Marker>) -> Self {
+        writer.into_body()
+    }
+
+    /// A body with any number of wires or results. It does not run when a wire is `None`.
+    pub fn variadic<R: Outcome>(body: impl Fn(Arguments, &mut Results) -> R + Send + Sync + 'static) -> Self {
+        let traits = Traits { fails: R::FAILS, ..Traits::default() };
+        Self::general(traits, move |arguments, slots, cause| {
+            Results::gather(slots, cause, |results| body(arguments, results))
+        })
+    }
+
+    /// As [`Body::variadic`], with scratch state that each kernel has to itself. No result may depend on it, since a
+    /// kernel, or a fork of one, starts with the default.
+    pub fn with_scratch<S: Default + Send + Sync + 'static, R: Outcome>(
+        body: impl Fn(&mut S, Arguments, &mut Results) -> R + Send + Sync + 'static,
+    ) -> Self {
+        let traits = Traits { fails: R::FAILS, stateful: true, ..Traits::default() };
+        Self::general(traits, move |arguments, slots, cause| {
+            let (scratch, slots) = slots.split_last_mut().expect("a stateful site has a last slot");
+            Results::gather(slots, cause, |results| body(scratch.scratch(), arguments, results))
+        })
+    }
+
+    /// Makes a variadic body run when a wire is `None`.
+    #[must_use]
+    pub fn taking_none(mut self) -> Self {
+        self.traits.takes_none = true;
+        self
+    }
+
+    /// Adds the same meaning in micro-ops, so that native code runs it inline.
+    pub(crate) fn expand(self, expand: impl Fn(&Expansion) + Send + Sync + 'static) -> Self {
+        Self { expand: Some(Arc::new(expand)), ..self }
+    }
+
+    /// Says that the expansion holds a loop that can take long.
+    pub(crate) fn looping(mut self) -> Self {
+        self.traits.loops = true;
+        self
+    }
+
+    /// Says that a variadic body can leave a result `None` when no wire is.
+    pub(crate) fn giving_none(mut self) -> Self {
+        self.traits.may_be_none = true;
+        self
+    }
+
+    fn general<F>(traits: Traits, body: F) -> Self
+    where
+        F: Fn(Arguments, &mut [Slot], &mut Cause) -> bool + Send + Sync + 'static,
+    {
+        struct General<F>(F);
+
+        impl<F: Fn(Arguments, &mut [Slot], &mut Cause) -> bool + Send + Sync + 'static> Callable for General<F> {
+            fn fits(&self, _: &[PortType], _: &[PortType]) -> bool {
+                true
+            }
+
+            #[inline(always)]
+            unsafe fn interpret(&self, arguments: Arguments, results: &mut [Slot], cause: &mut Cause) -> bool {
+                self.0(arguments, results, cause)
+            }
+        }
+
+        // SAFETY: as `Run` requires.
+        let run: Run = |frame, site| unsafe { site.interpret_with(frame, site.callable::<General<F>>()) };
+        Self { callable: Arc::new(General(body)), run, expand: None, traits }
+    }
+}
+
+impl Slot {
+    /// The state in a `handle` slot that is always `None`, and so is never copied or shared.
+    pub(crate) fn scratch<S: Default + Send + Sync + 'static>(&mut self) -> &mut S {
+        let held = self.boxed().expect("a scratch slot is a handle");
+        if !matches!(held, Value::Handle(_)) {
+            *held = Value::Handle(Arc::new(S::default()) as Arc<dyn Any + Send + Sync>);
+        }
+        let Value::Handle(state) = held else { unreachable!() };
+        Arc::get_mut(state).and_then(|state| state.downcast_mut()).expect("only one site uses a scratch slot")
+    }
+}
+
+struct Typed<F, Marker>(F, PhantomData<fn() -> Marker>);
+
+/// Implements `Function` and `Writer` for the closures of one arity.
+macro_rules! arity {
+    ($($A:ident $value:ident $index:tt)*) => {
+        arity! { @kind Function<R: Store>(), R::MAY_BE_NONE, R::fits,
+            |function, slots, cause| function($($value),*).store(slots, cause),
+            $($A $value $index)*
+        }
+        arity! { @kind Writer<B: Buffer, R: Report>(&mut B), false, |results| results == [B::PORT],
+            |function, slots, cause| B::refill(&mut *slots, |buffer| function(buffer, $($value),*)).report(cause),
+            $($A $value $index)*
+        }
+    };
+    (
+        @kind $trait:ident<$($G:ident: $bound:ident),*>($($lead:ty)?), $may_be_none:expr, $fits:expr,
+        |$function:ident, $slots:ident, $cause:ident| $finish:expr, $($A:ident $value:ident $index:tt)*
+    ) => {
+        #[allow(unused_variables)]
+        impl<F, $($G: $bound,)* $($A: Read),*> Callable for Typed<F, (($($G,)*), ($($A,)*))>
+        where
+            F: for<'a> Fn($($lead,)? $($A::Item<'a>),*) -> R + Send + Sync + 'static,
+        {
+            fn fits(&self, wires: &[PortType], results: &[PortType]) -> bool {
+                let fits: fn(&[PortType]) -> bool = $fits;
+                matches!(*wires, [$($value),*] if fits(results) $(&& $A::accepts($value))*)
+            }
+
+            unsafe fn interpret(&self, arguments: Arguments, results: &mut [Slot], $cause: &mut Cause) -> bool {
+                $(let Some($value) = $A::from_value(arguments.get($index)) else {
+                    results.iter_mut().for_each(|slot| slot.none = true);
+                    return true;
+                };)*
+                let ($function, $slots) = (&self.0, results.as_mut_ptr());
+                // SAFETY: the caller promises that the results fit.
+                unsafe { $finish }
+            }
+        }
+
+        // The first bound on `F` lets the compiler infer the argument types, and the second lets them borrow.
+        impl<F, $($G: $bound,)* $($A: Read),*> $trait<(($($G,)*), ($($A,)*))> for F
+        where
+            F: Fn($($lead,)? $($A),*) -> R + for<'a> Fn($($lead,)? $($A::Item<'a>),*) -> R + Send + Sync + 'static,
+        {
+            fn into_body(self) -> Body {
+                unsafe fn run<F, $($G: $bound,)* $($A: Read),*>(frame: *mut Header, site: &Site) -> Status
+                where
+                    F: for<'a> Fn($($lead,)? $($A::Item<'a>),*) -> R,
+                {
+                    // SAFETY: binding the site checked its types against this closure's, and that its results are
+                    // none of its operands.
+                    unsafe {
+                        $(let $value = site.operand(frame, $index);)*
+                        if false $(| (!$A::TAKES_NONE & $value.none))* {
+                            return site.skip(frame);
+                        }
+                        $(let $value = $A::from_slot($value);)*
+                        let $function = &site.callable::<Typed<F, (($($G,)*), ($($A,)*))>>().0;
+                        let ($slots, $cause) = (site.first_result(frame), &mut (*frame).cause);
+                        site.status($finish)
+                    }
+                }
+
+                let (fails, takes_none) = (R::FAILS, false $(|| $A::TAKES_NONE)*);
+                Body {
+                    callable: Arc::new(Typed::<F, (($($G,)*), ($($A,)*))>(self, PhantomData)),
+                    run: run::<F, $($G,)* $($A),*>,
+                    expand: None,
+                    traits: Traits { fails, takes_none, may_be_none: $may_be_none, ..Traits::default() },
+                }
+            }
+        }
+    };
+}
+
+arity!();
+arity!(A0 a0 0);
+arity!(A0 a0 0 A1 a1 1);
+arity!(A0 a0 0 A1 a1 1 A2 a2 2);
+arity!(A0 a0 0 A1 a1 1 A2 a2 2 A3 a3 3);
+arity!(A0 a0 0 A1 a1 1 A2 a2 2 A3 a3 3 A4 a4 4);
+arity!(A0 a0 0 A1 a1 1 A2 a2 2 A3 a3 3 A4 a4 4 A5 a5 5);

@@ -1,0 +1,177 @@
+//! What a node's expansion sees: its operands as micro-op values, and a place for its results.
+
+use std::cell::{Cell, RefCell};
+
+use smallvec::SmallVec;
+
+use crate::micro::{Appender, Builder, Float, Id, Int, Lanes, Piece, Rope};
+use crate::value::PortType;
+
+/// A wire's value while a function is built.
+#[derive(Clone)]
+pub(crate) enum Product {
+    /// A word, a float or 16 bytes.
+    Register(Id),
+    Text(Rope),
+    /// Only Rust can read it.
+    Opaque,
+}
+
+pub(crate) struct Operand {
+    pub port: PortType,
+    pub value: Product,
+    /// 1 where the wire is `None`. Its value is then some value of its type.
+    pub none: Id,
+    /// The frame offset of its slot.
+    pub at: u32,
+    /// Whether the expansion reads the slot, which must then be filled.
+    pub wanted_in_slot: Cell<bool>,
+}
+
+/// An expansion runs on `None` wires and on operands that make it fail, and its results are then ignored. So it must
+/// give some value of the result's type, or any word, for any operands.
+pub(crate) struct Expansion<'b> {
+    builder: &'b Builder,
+    operands: &'b [Operand],
+    /// 1 where the step does not run.
+    skipped: Id,
+    results: RefCell<SmallVec<[Product; 2]>>,
+    failure: Cell<Id>,
+    none: Cell<Id>,
+}
+
+impl From<Int<'_>> for Product {
+    fn from(value: Int) -> Self {
+        Self::Register(value.id)
+    }
+}
+
+impl From<Float<'_>> for Product {
+    fn from(value: Float) -> Self {
+        Self::Register(value.id)
+    }
+}
+
+impl From<Lanes<'_>> for Product {
+    fn from(value: Lanes) -> Self {
+        Self::Register(value.id)
+    }
+}
+
+impl From<Rope> for Product {
+    fn from(rope: Rope) -> Self {
+        Self::Text(rope)
+    }
+}
+
+impl<'b> Expansion<'b> {
+    pub fn new(builder: &'b Builder, operands: &'b [Operand], skipped: Id) -> Self {
+        let (failure, none) = (Cell::new(builder.word(0)), Cell::new(skipped));
+        Self { builder, operands, skipped, results: RefCell::default(), failure, none }
+    }
+
+    /// The results, the condition on which the step fails, and that on which the results are `None`.
+    pub fn finish(self) -> (SmallVec<[Product; 2]>, Id, Id) {
+        let failure = self.builder.as_int(self.skipped).select(0, self.builder.as_int(self.failure.get()));
+        (self.results.into_inner(), failure.id, self.none.get())
+    }
+
+    pub fn wire_count(&self) -> usize {
+        self.operands.len()
+    }
+
+    pub fn port(&self, wire: usize) -> PortType {
+        self.operands[wire].port
+    }
+
+    fn register(&self, wire: usize) -> Id {
+        let Product::Register(id) = self.operands[wire].value else { panic!("wire {wire} is not held in a register") };
+        id
+    }
+
+    /// A wire of up to 64 bits, other than `f64`, as its slot holds it.
+    pub fn int(&self, wire: usize) -> Int<'b> {
+        self.builder.as_int(self.register(wire))
+    }
+
+    pub fn float(&self, wire: usize) -> Float<'b> {
+        self.builder.as_float(self.register(wire))
+    }
+
+    /// A register or a 128-bit integer.
+    pub fn lanes(&self, wire: usize) -> Lanes<'b> {
+        self.builder.as_lanes(self.register(wire))
+    }
+
+    pub fn text(&self, wire: usize) -> Rope {
+        let Product::Text(rope) = &self.operands[wire].value else { panic!("wire {wire} is not text") };
+        rope.clone()
+    }
+
+    /// A wire of a numeric, register or text type, to be given as it is.
+    pub fn wire(&self, wire: usize) -> Product {
+        self.operands[wire].value.clone()
+    }
+
+    /// Text that Rust makes from a wire of any type, `None` included.
+    pub fn appended(&self, wire: usize, append: Appender) -> Rope {
+        self.operands[wire].wanted_in_slot.set(true);
+        Piece::Appended { at: self.operands[wire].at, append }.into()
+    }
+
+    /// A constant.
+    pub fn word(&self, word: u64) -> Int<'b> {
+        self.builder.as_int(self.builder.word(word))
+    }
+
+    /// `yes` unless `condition` is 0, for two values of one type.
+    pub fn select(&self, condition: Int, yes: Product, no: Product) -> Product {
+        match (yes, no) {
+            (Product::Text(yes), Product::Text(no)) => Rope::choice(condition, yes, no).into(),
+            (Product::Register(yes), Product::Register(no)) => match self.builder.instruction(yes).class {
+                crate::micro::Class::Lanes => {
+                    let (yes, no) = (self.builder.as_lanes(yes), self.builder.as_lanes(no));
+                    let low = self.builder.as_int(condition.id).select(yes.low_half(), no.low_half());
+                    low.join(self.builder.as_int(condition.id).select(yes.high_half(), no.high_half())).into()
+                }
+                _ => Product::Register(self.builder.select(condition.id, yes, no)),
+            },
+            _ => panic!("the two values are not of one inline type"),
+        }
+    }
+
+    /// 1 where a wire is `None`, for a body that takes that.
+    pub fn is_none(&self, wire: usize) -> Int<'b> {
+        self.builder.as_int(self.operands[wire].none)
+    }
+
+    /// Runs `body` at least once, and again while its condition is not 0. It may not call, which `floor` and its kin
+    /// do on a baseline x86-64. The body must be marked `looping` unless the rounds are few.
+    pub fn repeat<const N: usize>(
+        &self,
+        start: [Int<'b>; N],
+        body: impl FnOnce([Int<'b>; N]) -> ([Int<'b>; N], Int<'b>),
+    ) -> [Int<'b>; N] {
+        let as_int = |id| self.builder.as_int(id);
+        let ids = self.builder.repeat(start.map(|value| value.id), |variables| {
+            let (next, again) = body(variables.map(as_int));
+            (next.map(|value| value.id), as_int(self.skipped).select(0, again).id)
+        });
+        ids.map(as_int)
+    }
+
+    /// Gives the next result.
+    pub fn give(&self, result: impl Into<Product>) {
+        self.results.borrow_mut().push(result.into());
+    }
+
+    /// Fails the step unless `condition` is 0. The cause comes from running the body on the same operands.
+    pub fn fail_if(&self, condition: Int<'b>) {
+        self.failure.set((self.builder.as_int(self.failure.get()) | condition).id);
+    }
+
+    /// Makes the results `None` unless `condition` is 0.
+    pub fn none_if(&self, condition: Int<'b>) {
+        self.none.set((self.builder.as_int(self.none.get()) | condition.ne(0)).id);
+    }
+}

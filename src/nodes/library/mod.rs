@@ -1,0 +1,16 @@
+//! The built-in nodes, one file a family.
+
+mod hashing;
+
+use super::Node;
+
+pub(super) fn nodes() -> Vec<Node> {
+    let mut nodes = Vec::new();
+    hashing::add(&mut nodes);
+    nodes
+}
+
+/// Why a node that Polydat has cannot be called here.
+pub(super) fn refusal(_name: &str) -> Option<String> {
+    None
+}

@@ -1,0 +1,31 @@
+//! Nodes: how one is declared, the registry, and the library.
+//!
+//! A [`Node`] is a signature, a doc line and a set-up function. Set-up checks the constants of one call and gives a
+//! [`Body`]: a plain Rust closure and, optionally, its expansion into micro-ops. The interpreter's entry, the closure
+//! tier's and the thunk that native code calls all derive from that closure.
+
+mod argument;
+mod body;
+mod expansion;
+mod frame;
+mod library;
+mod node;
+mod registry;
+mod returned;
+mod signature;
+mod site;
+mod target;
+
+pub use argument::{Argument, Arguments};
+pub use body::{Body, Function, Writer};
+pub(crate) use expansion::{Expansion, Operand, Product};
+pub(crate) use frame::{Cause, Frame, Header};
+pub(crate) use node::{Build, Need};
+pub use node::{Call, Node, Purity};
+pub use registry::Registry;
+pub(crate) use registry::adapter_name;
+pub(crate) use returned::Word;
+pub use returned::{Outcome, Results, Returned};
+pub(crate) use signature::{Constant, Hint, Parameter, Role, Signature};
+pub(crate) use site::{Site, Status};
+pub use target::Target;

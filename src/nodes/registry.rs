@@ -1,0 +1,71 @@
+//! Finds nodes by name.
+
+use std::sync::{Arc, LazyLock};
+
+use rustc_hash::FxHashMap;
+
+use super::{Node, library};
+use crate::diagnostic::{BuildError, Code, Diagnostic};
+use crate::value::PortType;
+
+type Nodes = FxHashMap<Box<str>, Node>;
+
+static LIBRARY: LazyLock<Nodes> = LazyLock::new(|| {
+    let entry = |node: Node| {
+        debug_assert_eq!(node.malformed, None);
+        (node.name().into(), node)
+    };
+    library::nodes().into_iter().map(entry).collect()
+});
+
+/// The nodes that programs can call: the library, and those that a host adds. Cloning is cheap.
+#[derive(Clone, Debug, Default)]
+pub struct Registry {
+    host: Option<Arc<Nodes>>,
+}
+
+impl Registry {
+    /// Adds a host's node. It hides a library node of the same name, so a later release's new node changes nothing.
+    ///
+    /// # Errors
+    /// If its signature is malformed, or the host has already registered that name.
+    pub fn register(&mut self, mut node: Node) -> Result<(), BuildError> {
+        let host = Arc::make_mut(self.host.get_or_insert_default());
+        let taken = host.contains_key(node.name()).then(|| format!("`{}` is already registered", node.name()));
+        if let Some(why) = node.malformed.take().or(taken) {
+            return Err(Diagnostic::new(Code::NodeSetUp, why).into());
+        }
+        node.from_host = true;
+        host.insert(node.name().into(), node);
+        Ok(())
+    }
+
+    /// The node of that name.
+    pub fn get(&self, name: &str) -> Option<&Node> {
+        self.host.as_ref().and_then(|host| host.get(name)).or_else(|| LIBRARY.get(name))
+    }
+
+    /// Every node, in order of name.
+    pub fn nodes(&self) -> Vec<&Node> {
+        let names = self.host.iter().flat_map(|host| host.keys()).chain(LIBRARY.keys());
+        let names: std::collections::BTreeSet<_> = names.collect();
+        names.into_iter().filter_map(|name| self.get(name)).collect()
+    }
+
+    /// Why a name that Polydat has is not a node here: it is compiled out, or not included.
+    pub(crate) fn refusal(&self, name: &str) -> Option<Diagnostic> {
+        library::refusal(name).map(|why| Diagnostic::new(Code::Unavailable, why))
+    }
+}
+
+/// The name of the node that would convert between two types. From `dyn`, that is `__dyn_to_T`.
+pub(crate) fn adapter_name(from: PortType, to: PortType) -> String {
+    match (from, to) {
+        (PortType::F64, PortType::U64) => "__f64_to_u64_checked".into(),
+        (PortType::Json, PortType::Str) => "json_to_str".into(),
+        (_, PortType::Str) if from.is_numeric() => format!("__{from}_to_string"),
+        (_, PortType::Reg128) if from.is_register() => "__reg_view_raw".into(),
+        _ if from.is_register() && to.is_register() => format!("__reg_view_{}", &to.keyword()["reg_".len()..]),
+        _ => format!("__{from}_to_{to}"),
+    }
+}

@@ -1,0 +1,70 @@
+//! What a place where programs run allows.
+
+use super::{Need, Node};
+use crate::diagnostic::{Code, Diagnostic};
+
+/// What a program may use. The default allows everything that is registered.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Target {
+    sandbox: bool,
+    realtime: bool,
+    missing_features: Vec<String>,
+    host_nodes: Option<Vec<String>>,
+}
+
+impl Target {
+    /// Also forbids files, the environment and the clock.
+    #[must_use]
+    pub fn sandbox(self) -> Self {
+        Self { sandbox: true, ..self }
+    }
+
+    /// Also forbids allocation, locks and system calls in a warm row.
+    #[must_use]
+    pub fn realtime(self) -> Self {
+        Self { realtime: true, ..self }
+    }
+
+    /// Says that the target is built without a Cargo feature, such as `regex`.
+    #[must_use]
+    pub fn without_feature(mut self, feature: &str) -> Self {
+        self.missing_features.push(feature.into());
+        self
+    }
+
+    /// Says that the target has these host nodes and no others.
+    #[must_use]
+    pub fn with_host_nodes(self, names: &[&str]) -> Self {
+        Self { host_nodes: Some(names.iter().map(|&name| name.into()).collect()), ..self }
+    }
+
+    /// Why the target forbids `need`, if it does.
+    pub(crate) fn forbids(&self, need: Need) -> Option<&'static str> {
+        let (forbidden, why) = match need {
+            Need::Files => (self.sandbox, "uses a file, which a sandbox target forbids"),
+            Need::Environment => (self.sandbox, "reads the environment, which a sandbox target forbids"),
+            Need::Clock => (self.sandbox, "reads the clock, which a sandbox target forbids"),
+            Need::Allocation => (self.realtime, "may allocate in a warm row, which a realtime target forbids"),
+            Need::Blocking => (self.realtime, "may lock or make a system call, which a realtime target forbids"),
+        };
+        forbidden.then_some(why)
+    }
+
+    /// The one gate that every node passes before it is set up.
+    pub(crate) fn admit(&self, node: &Node) -> Result<(), Diagnostic> {
+        let name = node.name();
+        let refuse = |code, why: &str| Err(Diagnostic::new(code, format!("`{name}` {why}")));
+        if let Some(why) = node.needs.iter().find_map(|&need| self.forbids(need)) {
+            return refuse(Code::Forbidden, why);
+        }
+        if let Some(feature) = node.feature.filter(|feature| self.missing_features.iter().any(|f| f == feature)) {
+            return refuse(Code::Unavailable, &format!("needs the `{feature}` feature, which the target lacks"));
+        }
+        match &self.host_nodes {
+            Some(names) if node.from_host && !names.iter().any(|known| known == name) => {
+                refuse(Code::Unavailable, "is a host node that the target lacks")
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,309 @@
+//! Where a wire's value lives in a kernel, in a layout that emitted code knows.
+
+use std::mem::{ManuallyDrop, offset_of};
+
+use half::f16;
+
+use super::{PortType, Value, ValueRef};
+
+/// The storage of one wire. Its type never changes, and says what the three words mean:
+///
+/// | Type | `low` | `high` | `pointer` |
+/// |---|---|---|---|
+/// | up to 64 bits | the value, zero- or sign-extended | | |
+/// | 128 bits | the low half | the high half | |
+/// | text, bytes, vectors | the length | the capacity | the elements, as a `Vec` owns them |
+/// | JSON, `ext`, `handle`, `dyn` | | | a `Box<Value>` |
+///
+/// `None` is a flag beside the words, so a buffer outlives it and is reused.
+#[repr(C)]
+pub struct Slot {
+    low: u64,
+    high: u64,
+    pointer: *mut u8,
+    pub(crate) none: bool,
+    port: PortType,
+}
+
+// SAFETY: a slot owns what its pointer leads to, a `Vec` of numbers or a `Value`, and both are `Send` and `Sync`.
+unsafe impl Send for Slot {}
+// SAFETY: as for `Send`; nothing is written through a shared reference.
+unsafe impl Sync for Slot {}
+
+/// Evaluates `$buffer` with `$element` bound to the element type of a text, bytes or vector port.
+macro_rules! by_element {
+    ($port:expr, $element:ident => $buffer:expr, else $other:expr) => {
+        by_element!(@arms $port, $element, $buffer, $other,
+            Str u8, Bytes u8, VecI8 i8, VecI16 i16, VecI32 i32, VecI64 i64, VecF16 f16, VecF32 f32, VecF64 f64)
+    };
+    (@arms $port:expr, $element:ident, $buffer:expr, $other:expr, $($name:ident $type:ty),*) => {
+        match $port {
+            $(PortType::$name => {
+                type $element = $type;
+                $buffer
+            })*
+            _ => $other,
+        }
+    };
+}
+
+fn is_boxed(port: PortType) -> bool {
+    matches!(port, PortType::Json | PortType::Ext | PortType::Handle | PortType::Dyn)
+}
+
+impl Slot {
+    pub(crate) const LOW: u32 = offset_of!(Slot, low) as u32;
+    pub(crate) const POINTER: u32 = offset_of!(Slot, pointer) as u32;
+    pub(crate) const NONE: u32 = offset_of!(Slot, none) as u32;
+
+    /// A slot that holds `None`.
+    pub(crate) fn new(port: PortType) -> Self {
+        let pointer = match is_boxed(port) {
+            true => Box::into_raw(Box::new(Value::None)).cast(),
+            false => std::ptr::dangling_mut::<u64>().cast(),
+        };
+        Self { low: 0, high: 0, pointer, none: true, port }
+    }
+
+    pub(crate) fn port(&self) -> PortType {
+        self.port
+    }
+
+    /// The value of a type of up to 64 bits; for a buffer, its length.
+    #[inline(always)]
+    pub(crate) fn word(&self) -> u64 {
+        self.low
+    }
+
+    #[inline(always)]
+    pub(crate) fn double_word(&self) -> u128 {
+        u128::from(self.high) << 64 | u128::from(self.low)
+    }
+
+    /// # Safety
+    /// The slot's type is one of up to 64 bits, and `word` is a value of that type.
+    #[inline(always)]
+    pub(crate) unsafe fn set_word(&mut self, word: u64) {
+        (self.low, self.none) = (word, false);
+    }
+
+    /// # Safety
+    /// The slot's type is a 128-bit integer or a register.
+    #[inline(always)]
+    pub(crate) unsafe fn set_double_word(&mut self, words: u128) {
+        (self.low, self.high, self.none) = (words as u64, (words >> 64) as u64, false);
+    }
+
+    /// # Safety
+    /// The slot is a buffer of `T`.
+    #[inline(always)]
+    pub(crate) unsafe fn elements<T>(&self) -> &[T] {
+        // SAFETY: the words are the parts of a `Vec<T>` that the slot owns.
+        unsafe { std::slice::from_raw_parts(self.pointer.cast(), self.low as usize) }
+    }
+
+    /// # Safety
+    /// The slot's type is `str`.
+    #[inline(always)]
+    pub(crate) unsafe fn text(&self) -> &str {
+        // SAFETY: whoever fills a `str` slot writes UTF-8.
+        unsafe { std::str::from_utf8_unchecked(self.elements()) }
+    }
+
+    /// Lends the buffer to `edit`. If that panics, the slot is left empty.
+    ///
+    /// # Safety
+    /// The slot is a buffer of `T` and, if its type is `str`, `edit` leaves UTF-8.
+    #[inline(always)]
+    pub(crate) unsafe fn edit<T, R>(&mut self, edit: impl FnOnce(&mut Vec<T>) -> R) -> R {
+        let (length, capacity) = (std::mem::take(&mut self.low), std::mem::take(&mut self.high));
+        // SAFETY: these are the parts of a `Vec<T>`, and with no capacity the slot no longer owns them.
+        let mut buffer = unsafe { Vec::from_raw_parts(self.pointer.cast(), length as usize, capacity as usize) };
+        let result = edit(&mut buffer);
+        let mut buffer = ManuallyDrop::new(buffer);
+        (self.low, self.high) = (buffer.len() as u64, buffer.capacity() as u64);
+        self.pointer = buffer.as_mut_ptr().cast();
+        result
+    }
+
+    /// Lends the text to `edit`.
+    ///
+    /// # Safety
+    /// The slot's type is `str`.
+    #[inline(always)]
+    pub(crate) unsafe fn edit_text<R>(&mut self, edit: impl FnOnce(&mut String) -> R) -> R {
+        // SAFETY: the bytes are UTF-8 when they become a `String`, and so when they come back.
+        unsafe {
+            self.edit(|bytes| {
+                let mut text = String::from_utf8_unchecked(std::mem::take(bytes));
+                let result = edit(&mut text);
+                std::mem::forget(std::mem::replace(bytes, text.into_bytes()));
+                result
+            })
+        }
+    }
+
+    /// Lends the text to `edit`, if this slot holds text.
+    #[inline]
+    pub(crate) fn try_edit_text<R>(&mut self, edit: impl FnOnce(&mut String) -> R) -> Option<R> {
+        // SAFETY: the type is checked.
+        (self.port == PortType::Str).then(|| unsafe { self.edit_text(edit) })
+    }
+
+    /// Sets the length of the text to end at `end`, and gives the slot a value.
+    ///
+    /// # Safety
+    /// The slot's type is `str`, and its buffer holds UTF-8 up to `end`, which lies within its capacity.
+    #[cfg(feature = "jit")]
+    #[inline(always)]
+    pub(crate) unsafe fn end_text_at(&mut self, end: *mut u8) {
+        self.low = (end.addr() - self.pointer.addr()) as u64;
+    }
+
+    /// The value of a JSON, `ext`, `handle` or `dyn` slot, whatever the `None` flag says.
+    pub(crate) fn boxed(&mut self) -> Option<&mut Value> {
+        // SAFETY: a slot of these types owns a `Box<Value>`.
+        is_boxed(self.port).then(|| unsafe { &mut *self.pointer.cast() })
+    }
+
+    /// Borrows the value.
+    #[inline(always)]
+    pub(crate) fn get(&self) -> ValueRef<'_> {
+        // The commonest types are tested directly, which predicts better than a jump table.
+        match self.port {
+            _ if self.none => ValueRef::None,
+            PortType::U64 => ValueRef::U64(self.low),
+            PortType::F64 => ValueRef::F64(f64::from_bits(self.low)),
+            // SAFETY: the type is `str`.
+            PortType::Str => ValueRef::Str(unsafe { self.text() }),
+            _ => self.get_other(),
+        }
+    }
+
+    fn get_other(&self) -> ValueRef<'_> {
+        // SAFETY: each arm reads the words as the slot's type lays them out.
+        unsafe {
+            match self.port.kind() {
+                PortType::U64 => ValueRef::U64(self.low),
+                PortType::I64 => ValueRef::I64(self.low as i64),
+                PortType::Bool => ValueRef::Bool(self.low != 0),
+                PortType::U128 => ValueRef::U128(self.double_word()),
+                PortType::I128 => ValueRef::I128(self.double_word() as i128),
+                PortType::Bytes => ValueRef::Bytes(self.elements()),
+                PortType::VecI8 => ValueRef::VecI8(self.elements()),
+                PortType::VecI16 => ValueRef::VecI16(self.elements()),
+                PortType::VecI32 => ValueRef::VecI32(self.elements()),
+                PortType::VecI64 => ValueRef::VecI64(self.elements()),
+                PortType::VecF16 => ValueRef::VecF16(self.elements()),
+                PortType::VecF32 => ValueRef::VecF32(self.elements()),
+                PortType::VecF64 => ValueRef::VecF64(self.elements()),
+                port if is_boxed(port) => (*self.pointer.cast::<Value>()).as_ref(),
+                view => ValueRef::Reg(view, self.double_word().to_le_bytes()),
+            }
+        }
+    }
+
+    /// Stores a copy of `value` and gives `true`, or leaves the slot alone if the value is not of its type.
+    #[inline]
+    #[must_use]
+    pub(crate) fn set(&mut self, value: ValueRef) -> bool {
+        match (value, self.port) {
+            (ValueRef::U64(word), PortType::U64) => (self.low, self.none) = (word, false),
+            (ValueRef::F64(float), PortType::F64) => (self.low, self.none) = (float.to_bits(), false),
+            _ => return self.set_other(value),
+        }
+        true
+    }
+
+    fn set_other(&mut self, value: ValueRef) -> bool {
+        if !self.port.holds(value) {
+            return false;
+        }
+        self.none = value.is_none();
+        if let Some(boxed) = self.boxed() {
+            match (value, boxed) {
+                (ValueRef::Str(text), Value::Str(held)) => text.clone_into(held),
+                (_, boxed) => *boxed = value.to_value(),
+            }
+            return true;
+        }
+        // SAFETY: the value's kind is the slot's, so each arm writes the layout that the slot has.
+        unsafe {
+            match value {
+                ValueRef::U64(word) => self.set_word(word),
+                ValueRef::I64(word) => self.set_word(word as u64),
+                ValueRef::Bool(truth) => self.set_word(truth.into()),
+                ValueRef::U128(words) => self.set_double_word(words),
+                ValueRef::I128(words) => self.set_double_word(words as u128),
+                ValueRef::Reg(_, bytes) => self.set_double_word(u128::from_le_bytes(bytes)),
+                ValueRef::Str(text) => self.fill(text.as_bytes()),
+                ValueRef::Bytes(elements) => self.fill(elements),
+                ValueRef::VecI8(elements) => self.fill(elements),
+                ValueRef::VecI16(elements) => self.fill(elements),
+                ValueRef::VecI32(elements) => self.fill(elements),
+                ValueRef::VecI64(elements) => self.fill(elements),
+                ValueRef::VecF16(elements) => self.fill(elements),
+                ValueRef::VecF32(elements) => self.fill(elements),
+                ValueRef::VecF64(elements) => self.fill(elements),
+                _ => {}
+            }
+        }
+        true
+    }
+
+    /// # Safety
+    /// As for `edit`.
+    unsafe fn fill<T: Copy>(&mut self, elements: &[T]) {
+        // SAFETY: the caller's promise.
+        unsafe { self.edit(|buffer| elements.clone_into(buffer)) }
+    }
+}
+
+impl PortType {
+    /// Whether a wire of this type can hold `value`. Any register view holds any other's bytes.
+    pub(crate) fn holds(self, value: ValueRef) -> bool {
+        match value {
+            ValueRef::None => true,
+            ValueRef::Reg(view, _) => view.is_register() && (self.is_register() || self == Self::Dyn),
+            _ if self == Self::Dyn => true,
+            ValueRef::U64(word) => self.kind() == Self::U64 && word <= self.greatest_word(),
+            ValueRef::I64(word) => match self {
+                Self::I8 => i8::try_from(word).is_ok(),
+                Self::I16 => i16::try_from(word).is_ok(),
+                Self::I32 => i32::try_from(word).is_ok(),
+                other => other == Self::I64,
+            },
+            other => other.kind() == Some(self),
+        }
+    }
+}
+
+impl Clone for Slot {
+    #[inline]
+    fn clone(&self) -> Self {
+        if self.port <= PortType::Bool {
+            return Self { ..*self };
+        }
+        let mut copy = Self::new(self.port);
+        let fits = copy.set(self.get());
+        debug_assert!(fits);
+        copy
+    }
+}
+
+impl Drop for Slot {
+    #[inline]
+    fn drop(&mut self) {
+        if self.port <= PortType::Bool {
+            return;
+        }
+        // SAFETY: the type says which of the two the slot owns, and it is not used again.
+        unsafe {
+            by_element!(self.port, T => drop(Vec::from_raw_parts(self.pointer.cast::<T>(), 0, self.high as usize)),
+                else if is_boxed(self.port) {
+                    drop(Box::from_raw(self.pointer.cast::<Value>()));
+                }
+            )
+        }
+    }
+}
