@@ -46,6 +46,22 @@ codes! {
     /// A stated limit of size or nesting is exceeded.
     Limit = Parse "P002",
 
+    /// A wire is used before it is defined, or outside its region.
+    UndefinedWire = Verification "V001",
+    /// A wire is defined twice.
+    Redefinition = Verification "V002",
+    /// An operand, a result or a value has the wrong type.
+    OperandType = Verification "V003",
+    /// An operation has too many or too few operands or results.
+    Arity = Verification "V004",
+    /// An attribute is missing or not allowed.
+    Attribute = Verification "V005",
+    /// A name or an index is repeated, or stands for nothing that fits.
+    Symbol = Verification "V006",
+    /// An entry point is missing, repeated or dangling.
+    EntryPoint = Verification "V007",
+    /// An operation or a function stands where it may not.
+    Nesting = Verification "V008",
     /// A node refused its constants.
     NodeSetUp = Verification "V101",
     /// A step that no input reaches failed at build.
@@ -55,6 +71,18 @@ codes! {
 
     /// The bytes are not well-formed bytecode.
     Malformed = Bytecode "B001",
+    /// The contents do not have the stored checksum.
+    Checksum = Bytecode "B002",
+    /// The bytecode is of a version that this release does not read.
+    Version = Bytecode "B003",
+    /// The bytecode has a required section, flag or type that this release does not know.
+    UnknownRequiredField = Bytecode "B004",
+    /// The bytecode has an optional section or flag that this release does not know.
+    UnknownOptionalField = Bytecode "B005",
+    /// The bytecode names an operation or a node that does not exist here.
+    UnknownOperation = Bytecode "B006",
+    /// The module holds a value that cannot be stored without loss.
+    Unstorable = Bytecode "B007",
 
     /// The target forbids what a node does.
     Forbidden = Target "T001",

@@ -24,7 +24,7 @@ pub(crate) use build::{Scope, Strictness, Usage, producer_value};
 pub(crate) use tuples::Tuples;
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::syntax::comprehension::{Continuous, Order, Range, ZipMode};
+use crate::syntax::comprehension::{Continuous, Order, Range, ZipMode, scan};
 use crate::value::{Extension, PortType, Value};
 
 /// Evaluates constant expressions of the language, which a later stage knows how to do.
@@ -148,6 +148,29 @@ impl Comprehension {
     /// The wires that its sources read, which cascade into a body.
     pub fn source_reads(&self) -> &[Arc<str>] {
         &self.reads[..self.source_read_count]
+    }
+
+    /// The functions that are called in the text that it evaluates when it opens.
+    pub fn calls(&self) -> Vec<&str> {
+        let (mut texts, mut shapes) = (Vec::new(), vec![&self.shape]);
+        while let Some(shape) = shapes.pop() {
+            match shape {
+                Shape::Source(source) => texts.extend(source::evaluated_text(source)),
+                Shape::Zip(_, sources) => texts.extend(sources.iter().filter_map(source::evaluated_text)),
+                Shape::Product(parts) | Shape::Union(parts) => shapes.extend(parts.iter().rev()),
+                Shape::Order(input, _) => shapes.push(input),
+                Shape::Filter(input, predicate) => {
+                    texts.push(predicate);
+                    shapes.push(input);
+                }
+            }
+        }
+        texts
+            .into_iter()
+            .flat_map(scan::words)
+            .filter(|(_, after)| after.starts_with('('))
+            .map(|(name, _)| name)
+            .collect()
     }
 }
 

@@ -75,6 +75,14 @@ pub(super) fn names(source: &Source) -> Vec<String> {
     }
 }
 
+/// The text of a source that goes to the evaluator when the traversal opens.
+pub(super) fn evaluated_text(source: &Source) -> Option<&str> {
+    match source {
+        Source::Deferred(text) if matches!(Deferred::of(text), Deferred::List(_) | Deferred::Expression) => Some(text),
+        _ => None,
+    }
+}
+
 pub(super) fn open(source: &Source, environment: &Environment) -> Outcome<Tuples> {
     let items = |name, token: fn(&str) -> Value| {
         Tuples::of_values(environment.value(name).map_or_else(Vec::new, |value| items(value, token)))

@@ -1,12 +1,14 @@
 //! The built-in nodes, one file a family.
 
 mod hashing;
+mod partition;
 
 use super::Node;
 
 pub(super) fn nodes() -> Vec<Node> {
     let mut nodes = Vec::new();
     hashing::add(&mut nodes);
+    partition::add(&mut nodes);
     nodes
 }
 

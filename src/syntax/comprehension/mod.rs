@@ -30,8 +30,8 @@ mod source;
 
 use std::fmt;
 
-pub(crate) use order::{Order, OrderKind, WrittenOrder};
-pub(crate) use source::{Continuous, Interval, Law, Literal, Range, RangeText, SourceSyntax};
+pub(crate) use order::{Order, OrderKind, WrittenOrder, parse as parse_order};
+pub(crate) use source::{Continuous, Interval, Law, Literal, Range, RangeText, SourceSyntax, parse as parse_source};
 
 /// How deep unions, derivations, computed sources and predicates may nest.
 pub(crate) const MAX_DEPTH: usize = 32;

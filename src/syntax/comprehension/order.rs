@@ -44,7 +44,7 @@ pub(crate) struct WrittenOrder {
     pub ignored: Vec<String>,
 }
 
-pub(super) fn parse(text: &str) -> Result<WrittenOrder, String> {
+pub(crate) fn parse(text: &str) -> Result<WrittenOrder, String> {
     let mut written = WrittenOrder {
         order: Order { kind: OrderKind::Lex, count: None, seed: None },
         text: text.into(),

@@ -126,7 +126,7 @@ impl<'a> RangeText<'a> {
     }
 }
 
-pub(super) fn parse(text: &str) -> Result<SourceSyntax, String> {
+pub(crate) fn parse(text: &str) -> Result<SourceSyntax, String> {
     if text.is_empty() {
         return Err("expected a source after `in`".into());
     }

@@ -1,0 +1,179 @@
+//! The public face of the IR: a module that has been verified.
+
+use std::sync::Arc;
+
+use super::verify::{Place, verify};
+use super::{Unit, bytecode, legality, text};
+use crate::diagnostic::{BuildError, Diagnostic, Event, Limits};
+use crate::nodes::{Registry, Target};
+
+/// A verified program, before folding and node set-up. It can be stored as text or bytecode, and compiled for any
+/// engine. Cloning is cheap.
+///
+/// Every way to make one runs the verifier, and a module keeps the registry that it was verified against.
+///
+/// ```
+/// use dynadat::{LoadOptions, Module};
+///
+/// let text = r#"dynadat ir 1
+///     entry "main" = @root
+///     function @root "main" {
+///       input coordinate "cycle" %cycle: u64
+///       %h: u64 = call hash(%cycle)
+///       output binding "h" = %h
+///     }"#;
+/// let module = Module::from_text(text, &LoadOptions::default())?;
+/// let loaded = Module::from_bytecode(&module.to_bytecode()?, &LoadOptions::default())?;
+/// assert_eq!(loaded.to_text()?, module.to_text()?);
+/// # Ok::<(), dynadat::BuildError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Module {
+    unit: Arc<Unit>,
+    registry: Registry,
+}
+
+/// How IR text and bytecode are read.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct LoadOptions {
+    /// The nodes that the module may call.
+    pub registry: Registry,
+    /// The sizes past which it is refused.
+    pub limits: Limits,
+    /// Whether to pass over optional parts of bytecode that this release does not know.
+    pub compatibility: bool,
+}
+
+/// The forms that a program is stored in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Form {
+    /// The language.
+    Source,
+    /// IR text.
+    Text,
+    /// Bytecode.
+    Bytecode,
+}
+
+impl Form {
+    /// Tells the form from the first bytes.
+    pub fn of(contents: &[u8]) -> Self {
+        match contents.utf8_chunks().next() {
+            _ if contents.first() == bytecode::MAGIC.first() => Self::Bytecode,
+            Some(chunk) if text::is_ir_text(chunk.valid()) => Self::Text,
+            _ => Self::Source,
+        }
+    }
+}
+
+impl Module {
+    pub(crate) fn verified(unit: Unit, registry: &Registry, limits: &Limits) -> Result<Self, BuildError> {
+        Self::verified_with(unit, registry, limits, |_, diagnostic| diagnostic)
+    }
+
+    /// `locate` gives a fault its place in the stored form.
+    fn verified_with(
+        unit: Unit,
+        registry: &Registry,
+        limits: &Limits,
+        locate: impl Fn(Place, Diagnostic) -> Diagnostic,
+    ) -> Result<Self, BuildError> {
+        let faults = verify(&unit, registry, limits);
+        if faults.is_empty() {
+            return Ok(Self { unit: Arc::new(unit), registry: registry.clone() });
+        }
+        Err(BuildError { diagnostics: faults.into_iter().map(|(place, fault)| locate(place, fault)).collect() })
+    }
+
+    /// Parses and verifies IR text.
+    ///
+    /// # Errors
+    /// The first fault of syntax, or else every broken rule, each with its line and column in `text`.
+    pub fn from_text(text: &str, options: &LoadOptions) -> Result<Self, BuildError> {
+        let parsed = text::parse(text, &options.limits).map_err(BuildError::from).and_then(|(unit, places)| {
+            Self::verified_with(unit, &options.registry, &options.limits, |place, fault| {
+                fault.at(places.iter().find(|(known, _)| *known == place).map(|&(_, position)| position))
+            })
+        });
+        parsed.map_err(|mut error| {
+            error.diagnostics.sort_by_key(|diagnostic| diagnostic.position);
+            error.located(&"<ir>".into(), Some(text))
+        })
+    }
+
+    /// Decodes and verifies bytecode.
+    ///
+    /// # Errors
+    /// If the bytes are malformed, of a newer version, or name something unknown, or if the module breaks a rule.
+    /// Each diagnostic has a byte offset.
+    pub fn from_bytecode(bytes: &[u8], options: &LoadOptions) -> Result<Self, BuildError> {
+        let LoadOptions { registry, limits, compatibility } = options;
+        let (unit, offsets) = bytecode::read(bytes, registry, limits, *compatibility).map_err(|fault| *fault)?;
+        Self::verified_with(unit, registry, limits, |place, fault| {
+            let offset = offsets.get(place.function).copied().unwrap_or(0) as u64;
+            Diagnostic { offset: Some(offset), ..fault.at(None) }
+        })
+    }
+
+    /// The module as IR text.
+    ///
+    /// # Errors
+    /// If it holds a value that is not plain data, such as a host's extension value.
+    pub fn to_text(&self) -> Result<String, BuildError> {
+        text::print(&self.unit).map_err(|fault| self.error(vec![fault]))
+    }
+
+    /// The module as bytecode. The same module gives the same bytes on every machine.
+    ///
+    /// # Errors
+    /// As for [`Module::to_text`].
+    pub fn to_bytecode(&self) -> Result<Vec<u8>, BuildError> {
+        bytecode::write(&self.unit).map_err(|fault| self.error(vec![fault]))
+    }
+
+    /// The module without its source positions.
+    #[must_use]
+    pub fn stripped(mut self) -> Self {
+        let unit = Arc::make_mut(&mut self.unit);
+        unit.log.iter_mut().for_each(|event| event.position = None);
+        for function in &mut unit.functions {
+            function.inputs.iter_mut().for_each(|input| input.position = None);
+            function.traversals.iter_mut().for_each(|traversal| traversal.position = None);
+            function.body.edit_operations(|operation| operation.position = None);
+        }
+        self
+    }
+
+    /// Checks, without setting up any node, that the module is legal on a target.
+    ///
+    /// # Errors
+    /// One diagnostic for each offending operation, with its place in the source.
+    pub fn check_target(&self, target: &Target) -> Result<(), BuildError> {
+        let offences = legality::offences(&self.unit, &self.registry, target);
+        if offences.is_empty() { Ok(()) } else { Err(self.error(offences)) }
+    }
+
+    /// The name of the program in failures and diagnostics: usually its source file.
+    pub fn label(&self) -> &str {
+        &self.unit.label
+    }
+
+    /// The log of its lowering.
+    pub fn log(&self) -> &[Event] {
+        &self.unit.log
+    }
+
+    pub(crate) fn unit(&self) -> &Unit {
+        &self.unit
+    }
+
+    pub(crate) fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
+    fn error(&self, diagnostics: Vec<Diagnostic>) -> BuildError {
+        BuildError { diagnostics }.located(&self.unit.label, None)
+    }
+}

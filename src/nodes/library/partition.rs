@@ -1,0 +1,116 @@
+//! Partitions, partition lists and `streamer`.
+
+use std::sync::Arc;
+
+use crate::nodes::{Body, Need, Node};
+use crate::syntax::comprehension;
+use crate::traversal::Producer;
+use crate::value::numeric::mix;
+use crate::value::{Extension, Partition, PartitionList};
+
+type Outcome<T> = Result<T, &'static str>;
+
+fn partition(value: &dyn Extension) -> Outcome<&Partition> {
+    value.downcast_ref().ok_or("expected a partition, found another extension value")
+}
+
+fn list(value: &dyn Extension) -> Outcome<&PartitionList> {
+    value.downcast_ref().ok_or("expected a partition list, found another extension value")
+}
+
+fn boxed(value: impl Extension) -> Arc<dyn Extension> {
+    Arc::new(value)
+}
+
+fn wrapped(number: u64, partition: &Partition) -> u64 {
+    partition.start + number.checked_rem(partition.size()).unwrap_or(0)
+}
+
+fn label(name: &str, doc: &str, read: fn(&Partition) -> u64) -> Node {
+    Node::function(&format!("{name}(partition: ext) -> u64"), doc, move |value: &dyn Extension| {
+        partition(value).map(read)
+    })
+}
+
+pub(super) fn add(nodes: &mut Vec<Node>) {
+    nodes.extend([
+        Node::new(
+            "partitions(spec: str, #extent: u64 = 100) -> ext",
+            "The partitions that a spec cuts an extent into.",
+            |call| {
+                let (extent, limit) = (call.u64(0), call.limits().partitions);
+                Ok(Body::new(move |spec: &str| PartitionList::resolve_within(spec, extent, limit).map(boxed)))
+            },
+        )
+        .needs(Need::Allocation),
+        Node::function(
+            "partition_count(list: ext) -> u64",
+            "How many partitions a list holds.",
+            |value: &dyn Extension| list(value).map(|list| list.len() as u64),
+        ),
+        Node::function(
+            "partition_at(list: ext, i: u64) -> ext",
+            "Partition `i` of a list, in visiting order. Fails past the end.",
+            |value: &dyn Extension, index: u64| -> Outcome<_> {
+                let found =
+                    usize::try_from(index).ok().and_then(|index| list(value).map(|list| list.get(index)).transpose());
+                Ok(boxed(*found.ok_or("the index is past the end of the list")??))
+            },
+        )
+        .needs(Need::Allocation),
+        label("cardinality", "How many ordinals a partition holds.", Partition::size),
+        label("start_of", "A partition's first ordinal.", |partition| partition.start),
+        label("end_of", "One past a partition's last ordinal.", |partition| partition.end),
+        label("idx_of", "A partition's number among those it was made with.", |partition| partition.idx),
+        label("count_of", "How many partitions were made with this one.", |partition| partition.count),
+        Node::function(
+            "mod_in(n: u64, partition: ext) -> u64",
+            "Wraps `n` into a partition. An empty partition gives its start.",
+            |number: u64, value: &dyn Extension| partition(value).map(|partition| wrapped(number, partition)),
+        ),
+        Node::function(
+            "at(partition: ext, i: u64) -> u64",
+            "Ordinal `i` of a partition. Fails past the end.",
+            |value: &dyn Extension, index: u64| -> Outcome<_> {
+                let partition = partition(value)?;
+                (index < partition.size())
+                    .then(|| partition.start + index)
+                    .ok_or("the index is past the end of the partition")
+            },
+        ),
+        Node::function(
+            "clamp_in(n: u64, partition: ext) -> u64",
+            "The partition's ordinal that is nearest to `n`. An empty partition gives its start.",
+            |number: u64, value: &dyn Extension| {
+                partition(value).map(|partition| number.min(partition.end.saturating_sub(1)).max(partition.start))
+            },
+        ),
+        Node::function(
+            "random_in(partition: ext, seed: u64 @counter) -> u64",
+            "An ordinal of a partition, chosen by the hash of `seed`. An empty partition gives its start.",
+            |value: &dyn Extension, seed: u64| partition(value).map(|partition| wrapped(mix(seed), partition)),
+        ),
+        Node::new(
+            "subdivide(partition: ext, n: u64) -> ext",
+            "A partition cut evenly into `n`. Fails unless `n` is from 1 to its size.",
+            |call| {
+                let limit = call.limits().partitions;
+                Ok(Body::new(move |value: &dyn Extension, parts: u64| {
+                    partition(value)?.subdivide(parts, limit).map(boxed).map_err(|error| error.0)
+                }))
+            },
+        )
+        .needs(Need::Allocation),
+        Node::new(
+            "streamer(#spec: str) -> ext",
+            "A comprehension as a value that can be shown but not traversed.",
+            |call| {
+                if let Some(name) = comprehension::parse(call.str(0))?.producer() {
+                    return Err(format!("expected `NAME in SOURCE`, found `{name}`"));
+                }
+                let producer = boxed(Producer::new(format!("for {}", call.str(0))));
+                Ok(Body::new(move || producer.clone()))
+            },
+        ),
+    ]);
+}
