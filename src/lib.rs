@@ -9,7 +9,7 @@ mod traversal;
 mod value;
 
 pub use diagnostic::{BuildError, Class, Code, Diagnostic, Event, EventKind, Limits, Position};
-pub use ir::{Form, LoadOptions, Module};
+pub use ir::{Declaration, Form, LoadOptions, Module, Origin, Outline};
 pub use nodes::{
     Argument, Arguments, Body, Call, Function, Node, Outcome, Purity, Registry, Results, Returned, Target, Writer,
 };

@@ -1,15 +1,20 @@
 //! Typed SSA: what a program is once it is lowered, before folding and node set-up.
 
 mod bytecode;
+mod drawing;
+mod edit;
 mod json;
 mod legality;
 mod module;
 mod numbering;
+mod outline;
 mod term;
 mod text;
 mod verified;
 mod verify;
 mod walk;
 
+pub use module::Origin;
 pub(crate) use module::*;
+pub use outline::{Declaration, Outline};
 pub use verified::{Form, LoadOptions, Module};

@@ -88,11 +88,13 @@ pub(crate) struct Output {
 
 /// What made an output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Origin {
+#[non_exhaustive]
+pub enum Origin {
     /// A declared or inferred coordinate, an extern or a cursor field, or a body's element or cascaded wire.
     Input,
     /// A binding, with any modifiers, or an `__init_` output.
     Binding,
+    /// A tile.
     Tile,
 }
 

@@ -133,19 +133,6 @@ impl Module {
         bytecode::write(&self.unit).map_err(|fault| self.error(vec![fault]))
     }
 
-    /// The module without its source positions.
-    #[must_use]
-    pub fn stripped(mut self) -> Self {
-        let unit = Arc::make_mut(&mut self.unit);
-        unit.log.iter_mut().for_each(|event| event.position = None);
-        for function in &mut unit.functions {
-            function.inputs.iter_mut().for_each(|input| input.position = None);
-            function.traversals.iter_mut().for_each(|traversal| traversal.position = None);
-            function.body.edit_operations(|operation| operation.position = None);
-        }
-        self
-    }
-
     /// Checks, without setting up any node, that the module is legal on a target.
     ///
     /// # Errors
@@ -167,6 +154,11 @@ impl Module {
 
     pub(crate) fn unit(&self) -> &Unit {
         &self.unit
+    }
+
+    /// For changes that keep every rule.
+    pub(super) fn unit_mut(&mut self) -> &mut Unit {
+        Arc::make_mut(&mut self.unit)
     }
 
     pub(crate) fn registry(&self) -> &Registry {

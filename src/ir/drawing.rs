@@ -1,0 +1,110 @@
+//! Draws a module's graph, for Graphviz or Mermaid.
+
+use super::{Function, Module, Operation, OperationKind, Origin, Wire};
+
+/// A label is cut to this many characters.
+const LABEL_LENGTH: usize = 48;
+
+struct Vertex {
+    id: String,
+    lines: Vec<String>,
+    is_input: bool,
+}
+
+/// One function.
+struct Cluster {
+    title: String,
+    vertices: Vec<Vertex>,
+}
+
+fn shortened(text: String) -> String {
+    let text = text.replace(char::is_control, " ");
+    text.char_indices().nth(LABEL_LENGTH).map_or_else(|| text.clone(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+fn describe(operation: &Operation) -> String {
+    match &operation.kind {
+        OperationKind::Constant(value) => value.to_string(),
+        OperationKind::Call { node, constants } if !constants.is_empty() => {
+            format!("{node}({})", constants.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
+        }
+        _ => operation.name().into(),
+    }
+}
+
+/// Adds a function's vertices and the edges into them and into its bodies.
+fn cluster(index: usize, function: &Function, edges: &mut Vec<(String, String)>) -> Cluster {
+    let mut vertices = Vec::new();
+    let mut vertex_of = vec![0; function.types.len()];
+    let mut add = |wires: &[Wire], label: String, is_input| {
+        wires.iter().for_each(|wire| vertex_of[wire.index()] = vertices.len());
+        vertices.push(Vertex { id: format!("f{index}n{}", vertices.len()), lines: vec![shortened(label)], is_input });
+    };
+    for input in &function.inputs {
+        add(&[input.wire], format!("{}: {}", input.name, function.types[input.wire.index()]), true);
+    }
+    function.body.operations.iter().for_each(|operation| add(&operation.results, describe(operation), false));
+    for output in function.outputs.iter().filter(|output| output.origin != Origin::Input) {
+        let line = format!("{}: {}", output.name, function.types[output.wire.index()]);
+        vertices[vertex_of[output.wire.index()]].lines.push(shortened(line));
+    }
+    let id = |wire: &Wire| vertices[vertex_of[wire.index()]].id.clone();
+    for operation in &function.body.operations {
+        edges.extend(operation.operands.iter().map(|operand| (id(operand), id(&operation.results[0]))));
+    }
+    for traversal in &function.traversals {
+        let targets =
+            (1 + traversal.comprehension.elements().len()..).map(|input| format!("f{}n{input}", traversal.body));
+        edges.extend(traversal.cascaded.iter().map(id).zip(targets));
+    }
+    Cluster { title: shortened(function.name.to_string()), vertices }
+}
+
+impl Module {
+    fn drawing(&self) -> (Vec<Cluster>, Vec<(String, String)>) {
+        let mut edges = Vec::new();
+        let functions = self.unit().functions.iter().enumerate();
+        (functions.map(|(index, function)| cluster(index, function, &mut edges)).collect(), edges)
+    }
+
+    /// The graph in Graphviz's DOT language, with a cluster for the root and for each `for` body.
+    pub fn to_dot(&self) -> String {
+        let escaped = |text: &String| text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
+        let (clusters, edges) = self.drawing();
+        let mut dot = String::from("digraph program {\n  rankdir=LR\n  node [shape=box]\n");
+        for (index, Cluster { title, vertices }) in clusters.iter().enumerate() {
+            dot += &format!("  subgraph cluster_{index} {{\n    label=\"{}\"\n", escaped(title));
+            for Vertex { id, lines, is_input } in vertices {
+                let label = lines.iter().map(escaped).collect::<Vec<_>>().join("\\n");
+                dot += &format!("    {id} [label=\"{label}\"{}]\n", if *is_input { " shape=ellipse" } else { "" });
+            }
+            dot += "  }\n";
+        }
+        dot.extend(edges.iter().map(|(from, to)| format!("  {from} -> {to}\n")));
+        dot + "}\n"
+    }
+
+    /// The same graph as a Mermaid flowchart.
+    pub fn to_mermaid(&self) -> String {
+        // Mermaid reads HTML and Markdown in a label, so all but harmless characters are written as entities.
+        let escaped = |text: &String| {
+            let is_plain = |character: char| character.is_alphanumeric() || " _:,.()".contains(character);
+            let entity =
+                |character| if is_plain(character) { character.to_string() } else { format!("#{};", character as u32) };
+            if text.is_empty() { " ".into() } else { text.chars().map(entity).collect::<String>() }
+        };
+        let (clusters, edges) = self.drawing();
+        let mut chart = String::from("flowchart LR\n");
+        for (index, Cluster { title, vertices }) in clusters.iter().enumerate() {
+            chart += &format!("  subgraph f{index} [\"{}\"]\n", escaped(title));
+            for Vertex { id, lines, is_input } in vertices {
+                let label = lines.iter().map(escaped).collect::<Vec<_>>().join("<br>");
+                let (open, close) = if *is_input { ("([", "])") } else { ("[", "]") };
+                chart += &format!("    {id}{open}\"{label}\"{close}\n");
+            }
+            chart += "  end\n";
+        }
+        chart.extend(edges.iter().map(|(from, to)| format!("  {from} --> {to}\n")));
+        chart
+    }
+}
