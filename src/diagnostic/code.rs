@@ -45,6 +45,43 @@ codes! {
     Syntax = Parse "P001",
     /// A stated limit of size or nesting is exceeded.
     Limit = Parse "P002",
+    /// A character starts no token, or a number or string is malformed.
+    Token = Parse "P003",
+    /// A tile's template or options are malformed.
+    Template = Parse "P004",
+    /// The text after `for` is malformed, or breaks a rule of comprehensions.
+    Comprehension = Parse "P005",
+    /// A word stands where a type keyword must.
+    UnknownType = Parse "P006",
+
+    /// A name is read that nothing binds, or before the `extern` or `shared` statement that declares it.
+    UnknownName = Verification "V201",
+    /// A called name is neither a node nor a module.
+    UnknownFunction = Verification "V202",
+    /// A name is bound or declared twice.
+    Duplicate = Verification "V203",
+    /// A binding depends on itself, or a module calls itself.
+    Cycle = Verification "V204",
+    /// A call's arguments or targets do not fit the node or module.
+    Arguments = Verification "V205",
+    /// A value has a type that its reader does not take.
+    Type = Verification "V206",
+    /// An extern's default, or a value that the host assigns, does not fit.
+    Default = Verification "V207",
+    /// A `const`, or the start of a `shared` binding, depends on a coordinate.
+    ReadsCoordinate = Verification "V208",
+    /// A statement or expression stands where it is not allowed.
+    Misplaced = Verification "V209",
+    /// A module's file cannot be read, or does not offer the module.
+    ModuleFile = Verification "V210",
+    /// A cursor's constructor or partition is wrong.
+    Cursor = Verification "V211",
+    /// A `json` tile is not one JSON document.
+    Shape = Verification "V212",
+    /// The strict option or a strict pragma refuses something that is otherwise allowed.
+    Strict = Verification "V213",
+    /// A warning, when warnings are denied.
+    Warning = Verification "V214",
 
     /// A wire is used before it is defined, or outside its region.
     UndefinedWire = Verification "V001",

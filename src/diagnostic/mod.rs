@@ -3,6 +3,7 @@
 mod code;
 mod limits;
 mod log;
+mod source;
 
 use std::fmt;
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 pub use code::{Class, Code};
 pub use limits::Limits;
 pub use log::{Event, EventKind};
+pub(crate) use source::{Fault, MOST_FAULTS, Offset, Sources, nearest};
 
 /// A place in a text, counted from 1. Columns count characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -73,10 +75,22 @@ impl fmt::Display for Diagnostic {
         }
         write!(f, "[{}] {}", self.code, self.message)?;
         if let Some(line) = &self.source_line {
-            write!(f, "\n  | {line}")?;
+            write_excerpt(f, line, self.position.map(|position| position.column))?;
         }
         self.hint.iter().try_for_each(|hint| write!(f, "\n  hint: {hint}"))
     }
+}
+
+/// Writes the line, or of a long one the part around the column, and a caret under the column.
+fn write_excerpt(f: &mut fmt::Formatter<'_>, line: &str, column: Option<u32>) -> fmt::Result {
+    const WIDTH: usize = 160;
+    let before = column.map_or(0, |column| column.saturating_sub(1) as usize);
+    let skipped = if before < WIDTH { 0 } else { before - WIDTH / 2 };
+    let shown = line.chars().skip(skipped).take(WIDTH).map(|c| if c.is_control() { ' ' } else { c });
+    let lead = if skipped > 0 { "..." } else { "" };
+    let trail = if line.chars().nth(skipped + WIDTH).is_some() { "..." } else { "" };
+    write!(f, "\n  | {lead}{}{trail}", shown.collect::<String>())?;
+    column.iter().try_for_each(|_| write!(f, "\n  | {:>1$}", "^", lead.len() + before - skipped + 1))
 }
 
 /// Why a program could not be built, loaded or stored: one diagnostic or more.

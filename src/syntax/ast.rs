@@ -1,0 +1,182 @@
+//! The syntax tree. It lives in an arena, so it is cheap to build and no chain is dropped recursively.
+
+use crate::diagnostic::Offset;
+use crate::value::{HoleFormat, PortType};
+
+/// A piece of text and where it starts: a name, or the text after `for`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Word<'a> {
+    pub text: &'a str,
+    pub at: Offset,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Statement<'a> {
+    Input(&'a [Declaration<'a>]),
+    Extern { name: Word<'a>, declared: PortType, default: Option<&'a Expr<'a>> },
+    Binding(&'a Binding<'a>),
+    Pragma(Word<'a>),
+    Module(&'a Module<'a>),
+    Cursor(&'a Cursor<'a>),
+    Traversal { header: Word<'a>, body: &'a [Statement<'a>] },
+    Tile(&'a Tile<'a>),
+}
+
+/// An input or a module's parameter. Neither needs its type to be a keyword.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Declaration<'a> {
+    pub name: Word<'a>,
+    pub declared: Option<Word<'a>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Modifiers {
+    pub constant: bool,
+    pub shared: bool,
+    pub volatile: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Binding<'a> {
+    /// One name, or those of a tuple.
+    pub targets: &'a [Word<'a>],
+    pub modifiers: Modifiers,
+    pub declared: Option<Word<'a>>,
+    pub value: &'a Expr<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Module<'a> {
+    pub name: Word<'a>,
+    pub parameters: &'a [Declaration<'a>],
+    pub results: &'a [Declaration<'a>],
+    pub body: &'a [Statement<'a>],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cursor<'a> {
+    pub name: Word<'a>,
+    pub constructor: &'a Expr<'a>,
+    pub over: Option<&'a Expr<'a>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Expr<'a> {
+    pub kind: ExprKind<'a>,
+    /// The operator of an operation, otherwise the first token.
+    pub at: Offset,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum ExprKind<'a> {
+    Integer(u64),
+    Float(f64),
+    /// A string that does not interpolate.
+    Text(&'a str),
+    /// A string as written, and the arguments of the `printf` call that it stands for.
+    Interpolation(&'a str, &'a [Argument<'a>]),
+    Name(&'a str),
+    /// A dotted name, with `__` for each dot.
+    Path(&'a str),
+    List(&'a [&'a Expr<'a>]),
+    Negate(&'a Expr<'a>),
+    Not(&'a Expr<'a>),
+    Cast(&'a Expr<'a>, PortType),
+    Binary(Operator, &'a Expr<'a>, &'a Expr<'a>),
+    /// Both forms of `if` are a call of that name.
+    Call(&'a str, &'a [Argument<'a>]),
+    /// The text after `for`.
+    Producer(&'a str),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Argument<'a> {
+    pub label: Option<Word<'a>>,
+    pub value: &'a Expr<'a>,
+}
+
+impl<'a> From<&'a Expr<'a>> for Argument<'a> {
+    fn from(value: &'a Expr<'a>) -> Self {
+        Self { label: None, value }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operator {
+    Or,
+    And,
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    BitOr,
+    BitXor,
+    BitAnd,
+    ShiftLeft,
+    ShiftRight,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Power,
+}
+
+impl Operator {
+    /// Higher binds tighter.
+    pub fn precedence(self) -> u8 {
+        use Operator::*;
+        match self {
+            Or => 0,
+            And => 1,
+            Equal | NotEqual => 2,
+            Less | LessOrEqual | Greater | GreaterOrEqual => 3,
+            BitOr => 4,
+            BitXor => 5,
+            BitAnd => 6,
+            ShiftLeft | ShiftRight => 7,
+            Add | Subtract => 8,
+            Multiply | Divide | Remainder => 9,
+            Power => 10,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TileEncoding {
+    Text,
+    Json,
+    Csv,
+}
+
+/// A `tile` statement, or a binding to `polytile` or `polytile_json`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tile<'a> {
+    pub name: Word<'a>,
+    pub encoding: TileEncoding,
+    pub strict: bool,
+    pub in_string: bool,
+    pub template: &'a [Part<'a>],
+}
+
+/// A part of a template. Two texts may be neighbours.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Part<'a> {
+    Text(&'a str),
+    Hole(Hole<'a>),
+    If { condition: &'a Expr<'a>, then: &'a [Part<'a>], otherwise: &'a [Part<'a>] },
+    For { header: Word<'a>, separator: Option<&'a str>, body: &'a [Part<'a>] },
+    /// Members of an object, each of which may be absent and may end in a comma. The last comma is not written.
+    #[cfg_attr(not(feature = "json"), expect(dead_code))]
+    Members(&'a [Part<'a>]),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Hole<'a> {
+    pub value: &'a Expr<'a>,
+    pub declared: Option<PortType>,
+    pub format: Option<(&'a str, HoleFormat)>,
+    pub raw: bool,
+}
