@@ -4,6 +4,7 @@ mod diagnostic;
 mod ir;
 mod micro;
 mod nodes;
+mod lower;
 mod syntax;
 mod traversal;
 mod value;
@@ -13,4 +14,5 @@ pub use ir::{Declaration, Form, LoadOptions, Module, Origin, Outline};
 pub use nodes::{
     Argument, Arguments, Body, Call, Function, Node, Outcome, Purity, Registry, Results, Returned, Target, Writer,
 };
+pub use lower::Options;
 pub use value::{Extension, Partition, PartitionError, PartitionList, PortType, Value, ValueRef};

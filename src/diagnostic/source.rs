@@ -49,7 +49,8 @@ pub(crate) fn nearest<'c>(name: &str, candidates: impl IntoIterator<Item = &'c s
     const LONGEST: usize = 64;
     let reach = (name.len() / 3).max(1);
     let lower = name.to_ascii_lowercase();
-    let comparable = |other: &&str| name.len() <= LONGEST && *other != name && other.len().abs_diff(name.len()) <= reach;
+    let comparable =
+        |other: &&str| name.len() <= LONGEST && *other != name && other.len().abs_diff(name.len()) <= reach;
     let scored = candidates.into_iter().filter(comparable).map(|other| {
         let edits = strsim::osa_distance(&lower, &other.to_ascii_lowercase());
         (edits, other)

@@ -125,6 +125,14 @@ pub(crate) enum Operator {
 }
 
 impl Operator {
+    pub fn orders(self) -> bool {
+        matches!(self, Self::Less | Self::LessOrEqual | Self::Greater | Self::GreaterOrEqual)
+    }
+
+    pub fn compares(self) -> bool {
+        self.orders() || matches!(self, Self::Equal | Self::NotEqual)
+    }
+
     /// Higher binds tighter.
     pub fn precedence(self) -> u8 {
         use Operator::*;
@@ -166,8 +174,16 @@ pub(crate) struct Tile<'a> {
 pub(crate) enum Part<'a> {
     Text(&'a str),
     Hole(Hole<'a>),
-    If { condition: &'a Expr<'a>, then: &'a [Part<'a>], otherwise: &'a [Part<'a>] },
-    For { header: Word<'a>, separator: Option<&'a str>, body: &'a [Part<'a>] },
+    If {
+        condition: &'a Expr<'a>,
+        then: &'a [Part<'a>],
+        otherwise: &'a [Part<'a>],
+    },
+    For {
+        header: Word<'a>,
+        separator: Option<&'a str>,
+        body: &'a [Part<'a>],
+    },
     /// Members of an object, each of which may be absent and may end in a comma. The last comma is not written.
     #[cfg_attr(not(feature = "json"), expect(dead_code))]
     Members(&'a [Part<'a>]),

@@ -10,7 +10,9 @@ impl Parser<'_> {
         let spelling = self.spelling(self.token);
         let hint = match (self.previous.kind, self.token.kind) {
             (_, Kind::Invalid(Flaw::Character)) => match spelling.chars().next()? {
-                '“' | '”' | '„' | '‘' | '’' | '«' | '»' | '`' => "write strings in plain quotes: `\"` or `'`",
+                '“' | '”' | '„' | '‘' | '’' | '«' | '»' | '`' => {
+                    "write strings in plain quotes: `\"` or `'`"
+                }
                 '–' | '—' | '−' => "write a plain `-`",
                 ';' => "statements need no `;`",
                 '?' => "a choice is written `if c { a } else { b }`",
@@ -23,7 +25,9 @@ impl Parser<'_> {
             (Kind::Integer(_), Kind::Dot) => "a float has digits on both sides of its point: `1.0`",
             (_, Kind::Dot) if matches!(self.peek().kind, Kind::Integer(_)) => "write a digit before the point: `0.5`",
             (Kind::Comma, Kind::CloseParen | Kind::CloseBracket) => "remove the comma after the last item",
-            (Kind::CloseParen, Kind::OpenBrace) => "after `if`, `(` starts the call `if(c, a, b)`: drop the parentheses",
+            (Kind::CloseParen, Kind::OpenBrace) => {
+                "after `if`, `(` starts the call `if(c, a, b)`: drop the parentheses"
+            }
             (Kind::CloseParen, Kind::Bind) => {
                 "a `(` after a name is read as a call, even on the next line: put that name in parentheses, or move \
                  the tuple binding"

@@ -55,7 +55,9 @@ impl<'a> Reader<'a> {
         let start = self.at + open.len();
         let inside = &self.body.as_str().as_bytes()[start..];
         let Some(length) = top_level(inside).find(|&at| inside[at..].starts_with(close.as_bytes())) else {
-            return Err(self.fault(self.at, format!("expected `{close}` to close this hole, found the end of the tile")));
+            return Err(
+                self.fault(self.at, format!("expected `{close}` to close this hole, found the end of the tile"))
+            );
         };
         self.at = start + length + close.len();
         Ok(self.body.slice(start..start + length))
@@ -164,7 +166,9 @@ impl<'a> Parser<'a> {
                 reader.at += next.map_or(0, char::len_utf8);
                 let last = match next {
                     None if in_block => {
-                        return Err(reader.fault(block_start, "expected `}` to close this block, found the end of the tile"));
+                        return Err(
+                            reader.fault(block_start, "expected `}` to close this block, found the end of the tile")
+                        );
                     }
                     None => literal,
                     Some('}') if in_block && open_braces == 0 => literal.trim_end(),

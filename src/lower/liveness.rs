@@ -1,0 +1,134 @@
+//! Which wires are needed, and dropping the operations that are not.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::ir::{Block, Function, Operation, OperationKind, Wire, Wires};
+
+pub(super) type Live = FxHashSet<Wire>;
+
+fn regions(operation: &Operation) -> impl Iterator<Item = &Block> {
+    match &operation.kind {
+        OperationKind::Tile(block) => [Some(block), None],
+        OperationKind::If { then, otherwise } => [Some(then), Some(otherwise)],
+        OperationKind::For(projection) => [Some(&projection.body), None],
+        _ => [None, None],
+    }
+    .into_iter()
+    .flatten()
+}
+
+fn regions_mut(kind: &mut OperationKind) -> impl Iterator<Item = &mut Block> {
+    match kind {
+        OperationKind::Tile(block) => [Some(block), None],
+        OperationKind::If { then, otherwise } => [Some(then), Some(otherwise)],
+        OperationKind::For(projection) => [Some(&mut projection.body), None],
+        _ => [None, None],
+    }
+    .into_iter()
+    .flatten()
+}
+
+/// An operation with no result writes a tile's text.
+fn is_live(operation: &Operation, live: &Live) -> bool {
+    operation.results.is_empty() || operation.results.iter().any(|result| live.contains(result))
+}
+
+/// The roots and every wire that they, or the text that the block writes, depend on.
+pub(super) fn upstream(block: &Block, roots: impl IntoIterator<Item = Wire>) -> Live {
+    fn mark(block: &Block, live: &mut Live) {
+        for operation in block.operations.iter().rev() {
+            if is_live(operation, live) {
+                regions(operation).for_each(|region| mark(region, live));
+                live.extend(&operation.operands);
+            }
+        }
+    }
+    let mut live = roots.into_iter().collect();
+    mark(block, &mut live);
+    live
+}
+
+/// The wires that outputs, cursors and traversals need, through initializers too, whose inputs are still wires.
+pub(super) fn needed(function: &Function) -> Live {
+    let mut feeds = FxHashMap::<Wire, Wires>::default();
+    for operation in &function.body.operations {
+        feeds.extend(
+            operation.results.iter().skip(1).map(|&result| (result, Wires::from_slice(&operation.results[..1]))),
+        );
+        feeds.insert(operation.results[0], operation.operands.clone());
+    }
+    for initializer in &function.initializers {
+        let sources = std::iter::once(initializer.value).chain(initializer.fallback.map(Wire));
+        feeds.insert(Wire(initializer.input), sources.collect());
+    }
+    let mut waiting: Vec<_> = function.outputs.iter().map(|output| output.wire).collect();
+    waiting.extend(function.cursors.iter().flat_map(|cursor| [cursor.start, Some(cursor.end), cursor.over]).flatten());
+    for traversal in &function.traversals {
+        waiting.extend(traversal.reads.iter().map(|(_, wire)| wire).chain(&traversal.cascaded));
+    }
+    let mut live = Live::default();
+    while let Some(wire) = waiting.pop() {
+        if live.insert(wire) {
+            waiting.extend(feeds.remove(&wire).unwrap_or_default());
+        }
+    }
+    upstream(&function.body, live)
+}
+
+pub(super) fn sweep(block: &mut Block, live: &Live) {
+    block.operations.retain(|operation| is_live(operation, live));
+    for operation in &mut block.operations {
+        regions_mut(&mut operation.kind).for_each(|region| sweep(region, live));
+    }
+}
+
+/// The wires that a tile's region reads and does not define, in the order that it first reads them.
+pub(super) fn outer_wires(region: &Block) -> Wires {
+    fn visit(block: &Block, seen: &mut Live, outer: &mut Wires) {
+        for operation in &block.operations {
+            outer.extend(operation.operands.iter().copied().filter(|&wire| seen.insert(wire)));
+            seen.extend(&operation.results);
+            match &operation.kind {
+                OperationKind::Tile(_) => continue,
+                OperationKind::For(projection) => seen.extend(&projection.elements),
+                _ => {}
+            }
+            regions(operation).for_each(|region| visit(region, seen, outer));
+        }
+    }
+    let mut outer = Wires::new();
+    visit(region, &mut Live::default(), &mut outer);
+    outer
+}
+
+/// Numbers the wires afresh, leaving out those that nothing mentions.
+pub(super) fn renumber(function: &mut Function) {
+    fn visit(block: &mut Block, renew: &mut impl FnMut(&mut Wire)) {
+        for operation in &mut block.operations {
+            operation.operands.iter_mut().for_each(&mut *renew);
+            if let OperationKind::For(projection) = &mut operation.kind {
+                projection.elements.iter_mut().for_each(&mut *renew);
+            }
+            regions_mut(&mut operation.kind).for_each(|region| visit(region, renew));
+            operation.results.iter_mut().for_each(&mut *renew);
+        }
+    }
+    let old_types = std::mem::take(&mut function.types);
+    let mut numbers = vec![None; old_types.len()];
+    let mut renew = |wire: &mut Wire| {
+        *wire = *numbers[wire.index()].get_or_insert_with(|| {
+            function.types.push(old_types[wire.index()]);
+            Wire(function.types.len() as u32 - 1)
+        });
+    };
+    function.inputs.iter_mut().for_each(|input| renew(&mut input.wire));
+    visit(&mut function.body, &mut renew);
+    function.outputs.iter_mut().for_each(|output| renew(&mut output.wire));
+    function.initializers.iter_mut().for_each(|initializer| renew(&mut initializer.value));
+    for cursor in &mut function.cursors {
+        cursor.start.iter_mut().chain([&mut cursor.end]).chain(&mut cursor.over).for_each(&mut renew);
+    }
+    for traversal in &mut function.traversals {
+        traversal.reads.iter_mut().map(|(_, wire)| wire).chain(&mut traversal.cascaded).for_each(&mut renew);
+    }
+}
