@@ -99,7 +99,6 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Adds a text to the sources, and gives its parser.
-    #[expect(clippy::result_large_err)]
     pub fn parser(&mut self, name: Name, text: &'a str, delimiters: Delimiters<'a>) -> Result<Parser<'a>, Diagnostic> {
         let limits = &self.options.limits;
         let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);

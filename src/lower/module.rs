@@ -108,6 +108,7 @@ impl<'a> Lowerer<'a> {
         let fits = |built: &Built| built.region == context.region && (built.strict_values || !context.strict_values);
         if let Some(built) = parameter.built.filter(fits) {
             parameter.built = built.is_pure.then_some(built);
+            self.impure_steps += usize::from(!built.is_pure);
             return Ok(built.value);
         }
         let Parameter { argument, env, .. } = *parameter;
