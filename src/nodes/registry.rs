@@ -42,12 +42,16 @@ impl Registry {
 
     /// The node of that name.
     pub fn get(&self, name: &str) -> Option<&Node> {
-        self.host.as_ref().and_then(|host| host.get(name)).or_else(|| LIBRARY.get(name))
+        self.host
+            .as_ref()
+            .and_then(|host| host.get(name))
+            .or_else(|| library::adapter(name).or_else(|| LIBRARY.get(name)))
     }
 
     /// Every node, in order of name.
     pub fn nodes(&self) -> Vec<&Node> {
         let names = self.host.iter().flat_map(|host| host.keys()).chain(LIBRARY.keys());
+        let names = names.chain(library::all_adapters().map(|node| &node.signature.name));
         let names: std::collections::BTreeSet<_> = names.collect();
         names.into_iter().filter_map(|name| self.get(name)).collect()
     }

@@ -19,7 +19,8 @@ pub(crate) struct Pcg {
 }
 
 impl Pcg {
-    const MULTIPLIER: u64 = 6_364_136_223_846_793_005;
+    pub const MULTIPLIER: u64 = 6_364_136_223_846_793_005;
+    pub const OUTPUT_MULTIPLIER: u64 = 12_605_985_483_714_917_081;
 
     pub fn new(seed: u64, stream: u64) -> Self {
         Self { state: seed, increment: stream << 1 | 1 }
@@ -30,7 +31,7 @@ impl Pcg {
     pub fn draw(&mut self) -> u64 {
         let state = self.state;
         self.state = state.wrapping_mul(Self::MULTIPLIER).wrapping_add(self.increment);
-        let word = (state ^ (state >> ((state >> 59) + 5))).wrapping_mul(12_605_985_483_714_917_081);
+        let word = (state ^ (state >> ((state >> 59) + 5))).wrapping_mul(Self::OUTPUT_MULTIPLIER);
         word ^ (word >> 43)
     }
 }

@@ -1,18 +1,102 @@
 //! The built-in nodes, one file a family.
+//!
+//! A helper named `*_inline` is the expansion of the function beside it.
 
+mod adapters;
+mod bytes;
+mod calendar;
+mod context;
+mod diagnostics;
+#[cfg(feature = "data-files")]
+mod files;
+mod floats;
 mod hashing;
+mod integers;
+#[cfg(feature = "json")]
+mod json;
 mod partition;
+#[cfg(feature = "regex")]
+mod patterns;
+mod primitives;
+mod registers;
+mod round_numbers;
+mod sampling;
+mod selection;
+mod sinks;
+mod spectrum;
+mod text;
+mod vectors;
+
+pub(crate) use adapters::{Reach, conversion};
+pub(super) use adapters::{adapter, all_adapters};
+pub use sinks::{LogLevel, drain_emitted_rows, set_log_sink};
 
 use super::Node;
 
 pub(super) fn nodes() -> Vec<Node> {
-    let mut nodes = Vec::new();
-    hashing::add(&mut nodes);
-    partition::add(&mut nodes);
+    let families = [
+        bytes::add,
+        calendar::add,
+        context::add,
+        diagnostics::add,
+        #[cfg(feature = "data-files")]
+        files::add,
+        floats::add,
+        hashing::add,
+        integers::add,
+        #[cfg(feature = "json")]
+        json::add,
+        partition::add,
+        #[cfg(feature = "regex")]
+        patterns::add,
+        registers::add,
+        round_numbers::add,
+        sampling::add,
+        selection::add,
+        sinks::add,
+        spectrum::add,
+        text::add,
+        vectors::add,
+    ];
+    let mut nodes = Vec::with_capacity(384);
+    families.iter().for_each(|add| add(&mut nodes));
+    nodes.iter_mut().for_each(|node| node.feature = feature_of(node.name()));
     nodes
 }
 
+/// The Cargo feature that a node belongs to. It is known whether or not the node is compiled in.
+fn feature_of(name: &str) -> Option<&'static str> {
+    match name {
+        "md5" | "sha256" => Some("digests"),
+        "regex_match" | "regex_extract" | "regex_replace" | "matches" | "pattern_match" => Some("regex"),
+        "file_line_at" | "jsonl_row" | "jsonl_row_count" | "jsonl_field" => Some("data-files"),
+        "csv_row" | "csv_row_count" | "csv_field" => Some("data-files"),
+        "to_json" | "json_with" | "json_array" | "json_object" | "json_merge" | "json_field" => Some("json"),
+        "json_to_str" | "json_to_str_pretty" | "str_to_json" | "body_column_i32" => Some("json"),
+        "str_to_vec_i32" | "str_to_vec_i64" | "str_to_vec_f64" => Some("json"),
+        _ => adapters::needs_json(name).then_some("json"),
+    }
+}
+
 /// Why a node that Polydat has cannot be called here.
-pub(super) fn refusal(_name: &str) -> Option<String> {
-    None
+pub(super) fn refusal(name: &str) -> Option<String> {
+    match name {
+        "first_names" | "full_names" | "state_codes" | "country_names" | "country_codes" | "nationalities" => {
+            Some(format!(
+                "`{name}` reads one of Polydat's lists of names and places, which dynadat does not include; \
+                 read a list of your own with `csv_field(ordinal, \"FILE.csv\", \"COLUMN\")`"
+            ))
+        }
+        _ => feature_of(name).map(|feature| format!("`{name}` needs the `{feature}` feature, which this build lacks")),
+    }
+}
+
+/// Declares `names` as other names of the node `original`, which is already among `nodes`.
+fn alias(nodes: &mut Vec<Node>, original: &str, names: &[&str]) {
+    for &name in names {
+        let mut node = nodes.iter().rfind(|node| node.name() == original).expect("it is declared first").clone();
+        node.signature.text = node.signature.text.replacen(original, name, 1).into();
+        node.signature.name = name.into();
+        nodes.push(node);
+    }
 }

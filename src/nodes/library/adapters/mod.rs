@@ -1,0 +1,231 @@
+//! The adapters between types. There are some five hundred, so each is declared when it is first asked for.
+
+mod inline;
+mod meaning;
+mod number;
+mod vector;
+
+use std::sync::OnceLock;
+
+pub(super) use meaning::convert;
+use number::{Check, IntegerType, Number};
+pub(super) use number::{F64_NAN, narrow};
+
+use super::primitives::TextLimit;
+use super::{floats, selection};
+use crate::nodes::{Body, Call, Need, Node, Word, adapter_name};
+use crate::value::{PortType, ValueRef};
+pub(super) use inline::narrow_inline;
+
+const TYPES: usize = PortType::ALL.len();
+
+static DECLARED: [[OnceLock<Box<Node>>; TYPES]; TYPES] = [const { [const { OnceLock::new() }; TYPES] }; TYPES];
+
+/// Whether an adapter converts a value of type `from` to the different type `to`.
+fn converts(from: PortType, to: PortType) -> bool {
+    let is_scalar = |port| port <= PortType::Json;
+    let is_sequence = |port| (PortType::Str..=PortType::VecF64).contains(&port);
+    let both = |test: &dyn Fn(PortType) -> bool| test(from) && test(to);
+    from != to && (both(&is_scalar) || both(&is_sequence) || both(&PortType::is_register))
+}
+
+/// How an adapter can be reached. Each way includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Reach {
+    ByName,
+    /// Through `as`.
+    Cast,
+    /// Wherever a wire meets a port of the other type.
+    Implicit,
+}
+
+/// How the adapter between two different types can be reached, if there is one. `dyn` has none of these.
+pub(crate) fn conversion(from: PortType, to: PortType) -> Option<Reach> {
+    use PortType::*;
+    let element = |port| match port {
+        VecI8 => I8,
+        VecI16 => I16,
+        VecI32 => I32,
+        VecI64 => I64,
+        VecF16 => F16,
+        VecF32 => F32,
+        VecF64 => F64,
+        other => other,
+    };
+    let (source, target) = (element(from), element(to));
+    let is_implicit = match (IntegerType::of(source), target) {
+        (Some(source), F16) => source.bits <= 8,
+        (Some(source), F32) => source.bits <= 31,
+        (Some(source), _) => IntegerType::of(target).is_none_or(|target| target.contains(source)),
+        (None, _) if source.is_numeric() => target > source && target != Json && !(from.is_vector() && to == Str),
+        (None, _) => from == Bool || from.is_register() || (from, to) == (Json, Str),
+    };
+    let explicit = if (from, to) == (Str, U64) { Reach::Cast } else { Reach::ByName };
+    converts(from, to).then_some(if is_implicit { Reach::Implicit } else { explicit })
+}
+
+/// The types of the adapter `name`. One that takes any register view has its own view as both.
+fn types_of(name: &str) -> Option<(PortType, PortType)> {
+    let name = name.strip_prefix("__")?;
+    let port = |keyword: &str| PortType::ALL.iter().copied().find(|port| port.keyword() == keyword);
+    if let Some(view) = name.strip_prefix("reg_view_") {
+        return if view == "raw" { Some(PortType::Reg128) } else { port(&format!("reg_{view}")) }.map(|to| (to, to));
+    }
+    let (from, to) = name.split_once("_to_")?;
+    let from = port(from)?;
+    let to = match (from, to) {
+        (_, "string") if from.is_numeric() => PortType::Str,
+        (_, "str") if from.is_numeric() || from == PortType::Json => return None,
+        (PortType::F64, "u64_checked") => PortType::U64,
+        (PortType::F64, "u64") => return None,
+        _ => port(to)?,
+    };
+    (from == PortType::Dyn || converts(from, to) && !from.is_register()).then_some((from, to))
+}
+
+fn uses_json(from: PortType, to: PortType) -> bool {
+    from == PortType::Json || to == PortType::Json || from == PortType::Str && to.is_vector()
+}
+
+/// Whether `name` is an adapter that belongs to the `json` feature.
+pub(super) fn needs_json(name: &str) -> bool {
+    types_of(name).is_some_and(|(from, to)| uses_json(from, to))
+}
+
+/// The adapter of that name.
+pub(in crate::nodes) fn adapter(name: &str) -> Option<&'static Node> {
+    let (from, to) = types_of(name).filter(|&(from, to)| cfg!(feature = "json") || !uses_json(from, to))?;
+    Some(DECLARED[from as usize][to as usize].get_or_init(|| declare(name, from, to).into()))
+}
+
+/// Every adapter, some more than once.
+pub(in crate::nodes) fn all_adapters() -> impl Iterator<Item = &'static Node> {
+    PortType::ALL.iter().flat_map(|&from| PortType::ALL.iter().filter_map(move |&to| adapter(&adapter_name(from, to))))
+}
+
+/// Declares a node `name` that converts as the adapter does.
+pub(super) fn declare(name: &str, from: PortType, to: PortType) -> Node {
+    let node = if from == PortType::Dyn {
+        let doc = format!("Converts a value to `{to}` by the adapter from its kind. Fails if there is none.");
+        Node::new(&format!("{name}(input: any) -> {to}"), &doc, move |call| Ok(by_kind(call, to)))
+    } else if from.is_register() {
+        Node::new(&format!("{name}(input: any) -> {to}"), "The same 16 bytes, under this view.", move |call| match call
+            .wires()[0]
+        {
+            from if from.is_register() || from == PortType::Dyn => Ok(by_kind(call, to)),
+            other => Err(format!("expected a register, found {other}")),
+        })
+    } else {
+        let doc = format!("Converts `{from}` to `{to}`.");
+        Node::new(&format!("{name}(input: {from}) -> {to}"), &doc, move |call| Ok(body(from, to, TextLimit::of(call))))
+    };
+    // Reading a vector from text allocates only to report bad syntax.
+    let allocates = to == PortType::Json || to.is_vector() && matches!(from, PortType::Str | PortType::Dyn);
+    let mut node = if allocates { node.needs(Need::Allocation) } else { node };
+    node.feature = uses_json(from, to).then_some("json");
+    node
+}
+
+/// The type that `value` is converted from, on a wire of type `port`.
+pub(super) fn wire_or_kind(port: PortType, value: ValueRef) -> PortType {
+    if port == PortType::Dyn { value.kind().unwrap_or(port) } else { port }
+}
+
+fn by_kind(call: &Call, to: PortType) -> Body {
+    match call.wires()[0] {
+        wire if wire == to || wire.is_register() && to.is_register() => selection::identity(to),
+        wire if wire == wire.kind() => body(wire, to, TextLimit::of(call)),
+        _ => general(PortType::Dyn, to, TextLimit::of(call)),
+    }
+}
+
+fn general(from: PortType, to: PortType, limit: TextLimit) -> Body {
+    Body::variadic(move |arguments, results| {
+        let value = arguments.get(0);
+        convert(value, wire_or_kind(from, value), to, limit, results)
+    })
+}
+
+fn body(from: PortType, to: PortType, limit: TextLimit) -> Body {
+    match (from, to) {
+        (PortType::U64, PortType::F64) => floats::to_f64(),
+        _ if from.is_word() && to.is_word() => {
+            between_words(from, to).expand(move |e| inline::between_words(e, from, to))
+        }
+        (_, PortType::Str) if from.is_word() => {
+            Body::writer(move |out: &mut String, value: ValueRef| meaning::write_scalar(value, from, out))
+                .expand(move |e| e.give(inline::text(e, from)))
+        }
+        _ => general(from, to, limit),
+    }
+}
+
+fn between_words(from: PortType, to: PortType) -> Body {
+    let check = Check::between(from, to);
+    let convert = move |word: Word| Number::from_word(word.0, from).convert(to, check).map(number::word_of).map(Word);
+    match (IntegerType::of(from), IntegerType::of(to)) {
+        (Some(from), Some(to)) if to.contains(from) => Body::new(|word: Word| word),
+        (_, Some(_)) if from != PortType::Bool => Body::new(convert),
+        _ => Body::new(move |word: Word| convert(word).unwrap_or(Word(0))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// From each type, in rows, to each type, in columns: implicit (W), by `as` (A), by name (n), or not at all.
+    const MATRIX: &str = "
+        u8      =WWWWnWWWWWWWWWWW.......
+        u16     n=WWWnnWWWnWWWWWW.......
+        u32     nn=WWnnnWWnnWWWWW.......
+        u64     nnn=WnnnnWnnWWWWW.......
+        u128    nnnn=nnnnnnnWWWWW.......
+        i8      nnnnn=WWWWWWWWWWW.......
+        i16     nnnnnn=WWWnWWWWWW.......
+        i32     nnnnnnn=WWnWWWWWW.......
+        i64     nnnnnnnn=WnnWWWWW.......
+        i128    nnnnnnnnn=nnWWWWW.......
+        f16     nnnnnnnnnn=WWWWWn.......
+        f32     nnnnnnnnnnn=WWWWn.......
+        f64     nnnnnnnnnnnn=WWWn.......
+        bool    WWWWWWWWWWWWW=WWW.......
+        str     nnnAnnnnnnnnnn=nnnnnnnnn
+        bytes   nnnnnnnnnnnnnnn=nnnnnnnn
+        json    nnnnnnnnnnnnnnWn=nnnnnnn
+        vec_i8  ..............WWW=WWWWWW
+        vec_i16 ..............WWWn=WWnWW
+        vec_i32 ..............WWWnn=WnWW
+        vec_i64 ..............WWWnnn=nnW
+        vec_f16 ..............nWnnnnn=WW
+        vec_f32 ..............nWnnnnnn=W
+        vec_f64 ..............nWnnnnnnn=";
+
+    #[test]
+    fn each_pair_is_reached_as_in_polydat() {
+        for (row, &from) in MATRIX.trim().lines().zip(PortType::ALL) {
+            let letter = |&to| match conversion(from, to) {
+                Some(Reach::Implicit) => 'W',
+                Some(Reach::Cast) => 'A',
+                Some(Reach::ByName) => 'n',
+                None if from == to => '=',
+                None => '.',
+            };
+            let letters: String = PortType::ALL[..=PortType::VecF64 as usize].iter().map(letter).collect();
+            assert_eq!(row.trim(), format!("{:7} {letters}", from.keyword()));
+        }
+    }
+
+    #[test]
+    fn a_name_gives_back_its_types() {
+        for (&from, &to) in PortType::ALL.iter().flat_map(|from| PortType::ALL.iter().map(move |to| (from, to))) {
+            if converts(from, to) && (from, to) != (PortType::Json, PortType::Str) {
+                assert_eq!(types_of(&adapter_name(from, to)), Some((if from.is_register() { to } else { from }, to)));
+            }
+        }
+        for name in ["__u64_to_str", "__f64_to_u64", "__json_to_str", "__u8_to_u8", "__Str_to_u8", "__reg128_to_bytes"]
+        {
+            assert_eq!(types_of(name), None);
+        }
+    }
+}

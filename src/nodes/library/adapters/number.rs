@@ -1,0 +1,198 @@
+//! Conversions among the numeric types and `bool`.
+
+use half::f16;
+
+use crate::value::{PortType, ValueRef};
+
+/// What the conversions need to know of an integer type.
+#[derive(Clone, Copy)]
+pub(super) struct IntegerType {
+    pub signed: bool,
+    /// Bits of magnitude: the greatest value is `2^bits - 1`.
+    pub bits: u32,
+}
+
+/// Bytes in a number or `bool`.
+pub(super) fn width(port: PortType) -> usize {
+    use PortType::*;
+    match port {
+        U8 | I8 | Bool => 1,
+        U16 | I16 | F16 => 2,
+        U32 | I32 | F32 => 4,
+        U128 | I128 => 16,
+        _ => 8,
+    }
+}
+
+/// When a float is held to an integer type's range.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Check {
+    /// After truncating, so that -0.9 is a `u8`.
+    Truncated,
+    /// The same, with the greatest value first rounded to `f32`.
+    TruncatedSingle,
+    BeforeTruncating,
+}
+
+impl Check {
+    pub fn between(from: PortType, to: PortType) -> Self {
+        use PortType::*;
+        match (from, to) {
+            (F64, _) => Self::Truncated,
+            (F32, U32 | U64 | I32 | I64) => Self::TruncatedSingle,
+            _ => Self::BeforeTruncating,
+        }
+    }
+}
+
+impl IntegerType {
+    #[inline]
+    pub fn of(port: PortType) -> Option<Self> {
+        let signed = port >= PortType::I8;
+        (port <= PortType::I128).then(|| Self { signed, bits: 8 * width(port) as u32 - u32::from(signed) })
+    }
+
+    pub fn greatest(self) -> u128 {
+        u128::MAX >> (128 - self.bits)
+    }
+
+    pub fn least(self) -> i128 {
+        if self.signed { -1 << self.bits } else { 0 }
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        self.bits >= other.bits && self.signed >= other.signed
+    }
+
+    /// The least and the greatest float that convert.
+    #[inline]
+    pub fn float_range(self, check: Check) -> (f64, f64) {
+        let power = f64::from_bits(u64::from(1023 + self.bits) << 52);
+        let (least, greatest) = (if self.signed { -power } else { 0.0 }, power - 1.0);
+        let greatest = match check {
+            Check::BeforeTruncating => return (least, greatest),
+            Check::Truncated => greatest,
+            Check::TruncatedSingle => (greatest as f32).into(),
+        };
+        ((least - 1.0).next_up().min(least), (greatest + 1.0).next_down().max(greatest))
+    }
+
+    /// The value whose two's complement is `bits`.
+    #[inline]
+    pub fn value(self, bits: u128) -> ValueRef<'static> {
+        match (self.signed, self.bits > 64) {
+            (false, false) => ValueRef::U64(bits as u64),
+            (true, false) => ValueRef::I64(bits as i64),
+            (false, true) => ValueRef::U128(bits),
+            (true, true) => ValueRef::I128(bits as i128),
+        }
+    }
+}
+
+pub(super) const OUT_OF_RANGE: &str = "the number is outside the range of the target type";
+
+/// A number of any type. A `bool` is 1 or 0, and an `f16` or `f32` is widened, which is exact.
+#[derive(Clone, Copy)]
+pub(super) enum Number {
+    Unsigned(u64),
+    Signed(i64),
+    WideUnsigned(u128),
+    WideSigned(i128),
+    Float(f64),
+}
+
+macro_rules! cast {
+    ($number:expr, $to:ty) => {
+        match $number {
+            Number::Unsigned(n) => n as $to,
+            Number::Signed(n) => n as $to,
+            Number::WideUnsigned(n) => n as $to,
+            Number::WideSigned(n) => n as $to,
+            Number::Float(x) => x as $to,
+        }
+    };
+}
+
+/// The word that a slot holds for a value of up to 64 bits.
+#[inline]
+pub(super) fn word_of(value: ValueRef) -> u64 {
+    match value {
+        ValueRef::U64(word) => word,
+        ValueRef::I64(word) => word as u64,
+        ValueRef::F64(x) => x.to_bits(),
+        ValueRef::Bool(truth) => truth.into(),
+        _ => 0,
+    }
+}
+
+/// Processors disagree on the bits of the NaNs that they make, so a conversion that shows bits shows these.
+pub(super) const F32_NAN: u32 = 0x7fc0_0000;
+pub(in crate::nodes::library) const F64_NAN: u64 = 0x7ff8 << 48;
+
+/// `x` rounded to `f32`, with one NaN.
+#[inline]
+pub(in crate::nodes::library) fn narrow(x: f64) -> f32 {
+    if x.is_nan() { f32::from_bits(F32_NAN) } else { x as f32 }
+}
+
+impl Number {
+    /// The number whose slot, of a type of up to 64 bits, holds `word`.
+    #[inline]
+    pub fn from_word(word: u64, port: PortType) -> Self {
+        match port {
+            PortType::F16 => Self::Float(f16::from_bits(word as u16).to_f32().into()),
+            PortType::F32 => Self::Float(f32::from_bits(word as u32).into()),
+            PortType::F64 => Self::Float(f64::from_bits(word)),
+            PortType::I8 | PortType::I16 | PortType::I32 | PortType::I64 => Self::Signed(word as i64),
+            _ => Self::Unsigned(word),
+        }
+    }
+
+    /// The number on a wire of a numeric or boolean type.
+    #[inline]
+    pub fn read(value: ValueRef, port: PortType) -> Self {
+        match value {
+            ValueRef::U128(n) => Self::WideUnsigned(n),
+            ValueRef::I128(n) => Self::WideSigned(n),
+            _ => Self::from_word(word_of(value), port),
+        }
+    }
+
+    #[inline]
+    fn to_f32(self) -> f32 {
+        if let Self::Float(x) = self { narrow(x) } else { cast!(self, f32) }
+    }
+
+    /// The number as a value of the numeric or boolean type `to`.
+    #[inline(always)]
+    pub fn convert(self, to: PortType, check: Check) -> Result<ValueRef<'static>, &'static str> {
+        Ok(match (IntegerType::of(to), to) {
+            (Some(integer), _) => integer.value(self.to_integer(integer, check).ok_or(OUT_OF_RANGE)?),
+            (_, PortType::F16) => ValueRef::U64(f16::from_f32(self.to_f32()).to_bits().into()),
+            (_, PortType::F32) => ValueRef::U64(self.to_f32().to_bits().into()),
+            (_, PortType::Bool) => ValueRef::Bool(cast!(self, f64).abs() > 0.0),
+            _ => ValueRef::F64(cast!(self, f64)),
+        })
+    }
+
+    #[inline(always)]
+    fn to_integer(self, to: IntegerType, check: Check) -> Option<u128> {
+        let unsigned = |n: u128| (n <= to.greatest()).then_some(n);
+        let signed = |n: i128| if n < 0 { (n >= to.least()).then_some(n as u128) } else { unsigned(n as u128) };
+        match self {
+            Self::Unsigned(n) => unsigned(n.into()),
+            Self::Signed(n) => signed(n.into()),
+            Self::WideUnsigned(n) => unsigned(n),
+            Self::WideSigned(n) => signed(n),
+            Self::Float(x) => {
+                let (least, greatest) = to.float_range(check);
+                (least..=greatest).contains(&x).then(|| match (x < 0.0, to.bits > 64) {
+                    (true, false) => x as i64 as u128,
+                    (true, true) => x as i128 as u128,
+                    (false, false) => u128::from(x as u64).min(to.greatest()),
+                    (false, true) => (x as u128).min(to.greatest()),
+                })
+            }
+        }
+    }
+}

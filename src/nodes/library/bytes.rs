@@ -1,0 +1,116 @@
+//! Byte strings, their encodings and their digests.
+
+use data_encoding::{BASE32, BASE64, Encoding, HEXLOWER};
+
+use super::context::random_word;
+use super::primitives::{TextLimit, mix, window};
+use crate::nodes::{Body, Node, Purity};
+
+pub(super) fn add(nodes: &mut Vec<Node>) {
+    nodes.extend([
+        Node::with_body(
+            "u64_to_bytes(input: u64) -> bytes",
+            "Eight bytes, the lowest first.",
+            Body::writer(|out: &mut Vec<u8>, n: u64| out.extend(n.to_le_bytes())),
+        ),
+        Node::new(
+            "bytes_from_hash(input: u64 @counter, #size: u64 = 8) -> bytes",
+            "The first `size` bytes of `hash(input)`, `hash(input + 1)` and so on.",
+            |call| {
+                let size = TextLimit::of(call).size(call.u64(0));
+                Ok(Body::writer(move |out: &mut Vec<u8>, seed: u64| size.map(|size| fill(out, seed, size))))
+            },
+        ),
+        Node::new("random_bytes(#size: u64 = 8) -> bytes", "Fresh uniform bytes.", |call| {
+            let size = TextLimit::of(call).size(call.u64(0));
+            Ok(Body::writer(move |out: &mut Vec<u8>| size.map(|size| fill(out, random_word(), size))))
+        })
+        .with_purity(Purity::Nondeterministic),
+        Node::new(
+            "byte_image_extract(input: u64 @counter, #image_size: u64, #slice_size: u64, #seed: u64) -> bytes",
+            "A slice, placed by the input, of `bytes_from_hash(seed, image_size)`, which is made once.",
+            |call| {
+                let (mut image, wanted) = (Vec::new(), call.u64(1));
+                fill(&mut image, call.u64(2), TextLimit::of(call).size(call.u64(0))?);
+                Ok(Body::writer(move |out: &mut Vec<u8>, n: u64| out.extend(&image[window(image.len(), n, wanted)])))
+            },
+        ),
+        Node::new(
+            "byte_slice(input: bytes, #offset: u64 = 0, #length: u64 = 8) -> bytes",
+            "Up to `length` bytes, from `offset` on.",
+            |call| {
+                let ends = [call.u64(0), call.u64(0).saturating_add(call.u64(1))];
+                Ok(Body::writer(move |out: &mut Vec<u8>, bytes: &[u8]| {
+                    let [start, end] = ends.map(|end| end.min(bytes.len() as u64) as usize);
+                    out.extend(&bytes[start..end]);
+                }))
+            },
+        ),
+        encoder("to_hex", "Lower-case hex.", HEXLOWER),
+        encoder("to_base64", "Standard base64, padded.", BASE64),
+        encoder("to_base32", "Standard base32, padded.", BASE32),
+        Node::with_body(
+            "from_hex(input: str) -> bytes",
+            "A byte for each pair of hex digits. Any other pair is skipped.",
+            Body::writer(|out: &mut Vec<u8>, text: &str| {
+                out.extend(text.as_bytes().as_chunks().0.iter().filter_map(|&pair| hex_pair(pair)));
+            }),
+        ),
+        Node::with_body(
+            "from_base64(input: str) -> bytes",
+            "The inverse of `to_base64`; empty for any other text.",
+            // The decoder would also take padding in the middle.
+            Body::writer(|out: &mut Vec<u8>, text: &str| {
+                if !text.trim_end_matches('=').contains('=') {
+                    decode(&BASE64, text, out);
+                }
+            }),
+        ),
+        Node::with_body(
+            "from_base32(input: str) -> bytes",
+            "The inverse of `to_base32`, or of several joined; empty for any other text.",
+            Body::writer(|out: &mut Vec<u8>, text: &str| decode(&BASE32, text, out)),
+        ),
+        #[cfg(feature = "digests")]
+        digest::<md5::Md5>("md5", "The 16-byte MD5 digest."),
+        #[cfg(feature = "digests")]
+        digest::<sha2::Sha256>("sha256", "The 32-byte SHA-256 digest."),
+    ]);
+}
+
+fn fill(out: &mut Vec<u8>, seed: u64, size: usize) {
+    out.resize(size.next_multiple_of(8), 0);
+    for (word, index) in out.as_chunks_mut().0.iter_mut().zip(0..) {
+        *word = mix(seed.wrapping_add(index)).to_le_bytes();
+    }
+    out.truncate(size);
+}
+
+/// The byte that two hex digits, of either case, stand for.
+#[inline]
+pub(super) fn hex_pair(pair: [u8; 2]) -> Option<u8> {
+    let [high, low] = pair.map(|digit| char::from(digit).to_digit(16));
+    Some((high? << 4 | low?) as u8)
+}
+
+fn encoder(name: &str, doc: &str, encoding: Encoding) -> Node {
+    Node::new(&format!("{name}(input: bytes) -> str"), doc, move |call| {
+        let (encoding, limit) = (encoding.clone(), TextLimit::of(call));
+        Ok(Body::writer(move |out: &mut String, bytes: &[u8]| {
+            limit.check(encoding.encode_len(bytes.len())).map(|()| encoding.encode_append(bytes, out))
+        }))
+    })
+}
+
+fn decode(encoding: &Encoding, text: &str, out: &mut Vec<u8>) {
+    let Ok(most) = encoding.decode_len(text.len()) else { return };
+    out.resize(most, 0);
+    let length = encoding.decode_mut(text.as_bytes(), out).unwrap_or(0);
+    out.truncate(length);
+}
+
+#[cfg(feature = "digests")]
+fn digest<D: sha2::Digest + 'static>(name: &str, doc: &str) -> Node {
+    let body = Body::writer(|out: &mut Vec<u8>, bytes: &[u8]| out.extend_from_slice(&D::digest(bytes)));
+    Node::with_body(&format!("{name}(input: bytes) -> bytes"), doc, body)
+}

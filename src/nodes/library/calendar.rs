@@ -1,0 +1,130 @@
+//! Dates and times, from milliseconds since 1970 in UTC.
+
+use std::sync::Arc;
+
+use super::primitives::{Arithmetic, write_padded};
+use crate::micro::{Rope, Strings};
+use crate::nodes::{Body, Node};
+use crate::value::ValueRef;
+
+const DAY: u64 = 86_400_000;
+
+/// The year, month, day, hour, minute, second and millisecond, by the method of Neri and Schneider (2022).
+#[inline]
+fn components<T: Arithmetic>(millis: T) -> [T; 7] {
+    // Years are counted from 1 March of the year 0, which puts each leap day last.
+    let quarter_days = (millis / DAY + 719_468) * 4 + 3;
+    let in_century = (quarter_days % 146_097) | 3;
+    let packed = in_century % 1461 / 4 * 2141 + 197_913;
+    let (month, day) = (packed >> 16, (packed & 0xffff) / 2141 + 1);
+    let year = quarter_days / 146_097 * 100 + in_century / 1461 + month / 13;
+    let time = millis % DAY;
+    [year, (month + 11) % 12 + 1, day, time / 3_600_000, time / 60_000 % 60, time / 1000 % 60, time % 1000]
+}
+
+/// The numbers that a format can show: the components, the weekday from Sunday, the short year and all the seconds.
+#[inline]
+fn fields<T: Arithmetic>(millis: T) -> [T; 10] {
+    let [year, month, day, hour, minute, second, milli] = components(millis);
+    [year, month, day, hour, minute, second, milli, (millis / DAY + 4) % 7, year % 100, millis / 1000]
+}
+
+/// There is no month 0.
+const MONTHS: &str = " January February March April May June July August September October November December";
+const WEEKDAYS: &str = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday";
+
+enum Part {
+    Text(String),
+    Number { field: usize, width: u16 },
+    Name { field: usize, names: Strings },
+}
+
+fn read_format(format: &str, parts: &mut Vec<Part>) -> Result<(), String> {
+    let number = |field, width| Part::Number { field, width };
+    let name = |field, names: &str, longest: usize| Part::Name {
+        field,
+        names: names.split(' ').map(|name| &name[..name.len().min(longest)]).collect(),
+    };
+    let mut rest = format;
+    while let Some((text, after)) = rest.split_once('%') {
+        parts.extend((!text.is_empty()).then(|| Part::Text(text.into())));
+        let code;
+        (code, rest) = after.split_at(after.ceil_char_boundary(1));
+        let part = match code {
+            "Y" => number(0, 4),
+            "m" => number(1, 2),
+            "d" => number(2, 2),
+            "H" => number(3, 2),
+            "M" => number(4, 2),
+            "S" => number(5, 2),
+            "L" => number(6, 3),
+            "y" => number(8, 2),
+            "s" => number(9, 0),
+            "b" => name(1, MONTHS, 3),
+            "B" => name(1, MONTHS, usize::MAX),
+            "a" => name(7, WEEKDAYS, 3),
+            "A" => name(7, WEEKDAYS, usize::MAX),
+            "z" => Part::Text("+0000".into()),
+            "%" => Part::Text("%".into()),
+            "F" | "T" => {
+                read_format(if code == "F" { "%Y-%m-%d" } else { "%H:%M:%S" }, parts)?;
+                continue;
+            }
+            _ => return Err(format!("expected one of `YymdHMSLsbBaAzFT%` after `%`, found `%{code}`")),
+        };
+        parts.push(part);
+    }
+    parts.extend((!rest.is_empty()).then(|| Part::Text(rest.into())));
+    Ok(())
+}
+
+fn timestamp(format: &str) -> Result<Body, String> {
+    let mut parts = Vec::new();
+    read_format(format, &mut parts)?;
+    let parts = Arc::<[Part]>::from(parts);
+    let inline = parts.clone();
+    let body = Body::writer(move |out: &mut String, millis: u64| {
+        let fields = fields(millis);
+        for part in &*parts {
+            match part {
+                Part::Text(text) => out.push_str(text),
+                Part::Number { field, width } => write_padded(fields[*field], (*width).into(), out),
+                Part::Name { field, names } => out.push_str(&names[fields[*field] as usize]),
+            }
+        }
+    });
+    Ok(body.expand(move |e| {
+        let fields = fields(e.int(0));
+        e.give(inline.iter().fold(Rope::default(), |rope, part| match part {
+            Part::Text(text) => rope + text.as_str(),
+            Part::Number { field, width } => rope + Rope::decimal(fields[*field], *width),
+            Part::Name { field, names } => rope + Rope::entry(names, fields[*field]),
+        }));
+    }))
+}
+
+pub(super) fn add(nodes: &mut Vec<Node>) {
+    let split = Body::variadic(|arguments, results| {
+        for (index, component) in components(arguments.get(0).as_u64().unwrap_or(0)).into_iter().enumerate() {
+            results.set(index, ValueRef::U64(component));
+        }
+    });
+    nodes.extend([
+        Node::with_body(
+            "date_components(input: u64) -> \
+             (year: u64, month: u64, day: u64, hour: u64, minute: u64, second: u64, millisecond: u64)",
+            "The date and time in UTC, `input` milliseconds after the start of 1970.",
+            split.expand(|e| components(e.int(0)).into_iter().for_each(|component| e.give(component))),
+        ),
+        Node::new("to_timestamp(input: u64) -> str", "Milliseconds since 1970 as `2025-06-15T15:06:40.000Z`.", |_| {
+            timestamp("%FT%T.%LZ")
+        }),
+        Node::new(
+            "format_timestamp(input: u64, #format: str) -> str",
+            "Milliseconds since 1970, in UTC, by `strftime`'s `%Y %y %m %d %H %M %S %s %b %B %a %A %z %F %T %%` \
+             and `%L` for milliseconds.",
+            |call| timestamp(call.str(0)),
+        )
+        .ours(),
+    ]);
+}

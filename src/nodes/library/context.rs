@@ -1,0 +1,76 @@
+//! What a program can learn from outside itself: the environment, clocks, its thread, a count and chance.
+
+use std::cell::Cell;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use super::primitives::{GOLDEN_GAMMA, constant_text, constant_word, mix};
+use crate::nodes::{Body, Need, Node, Purity};
+
+static THREADS: AtomicU64 = AtomicU64::new(0);
+
+thread_local! {
+    static THREAD_NUMBER: u64 = THREADS.fetch_add(1, Ordering::Relaxed) + 1;
+    static RANDOM_STATE: Cell<u64> = Cell::new(RandomState::new().hash_one(0));
+}
+
+/// A word that differs from call to call, thread to thread and run to run.
+#[inline]
+pub(super) fn random_word() -> u64 {
+    RANDOM_STATE.with(|state| mix(state.replace(state.get().wrapping_add(GOLDEN_GAMMA))))
+}
+
+fn epoch_millis(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
+}
+
+pub(super) fn add(nodes: &mut Vec<Node>) {
+    let environment = [
+        Node::new("env(#name: str) -> str", "An environment variable, read at build. It must be set.", |call| {
+            let text = std::env::var(call.str(0)).map_err(|error| match error {
+                std::env::VarError::NotPresent => format!("`{}` is not set; `env_or` takes a default", call.str(0)),
+                std::env::VarError::NotUnicode(_) => format!("`{}` is not UTF-8", call.str(0)),
+            });
+            Ok(constant_text(&text?))
+        }),
+        Node::new(
+            "env_or(#name: str, #default: str) -> str",
+            "An environment variable, read at build, or `default` if it is not set.",
+            |call| Ok(constant_text(std::env::var(call.str(0)).as_deref().unwrap_or(call.str(1)))),
+        ),
+        Node::new("tmp_dir() -> str", "The system's folder for temporary files.", |_| {
+            Ok(constant_text(std::env::temp_dir().to_str().unwrap_or("/tmp")))
+        }),
+    ];
+    nodes.extend(environment.map(|node| node.needs(Need::Environment)));
+    nodes.push(
+        Node::new("session_start_millis() -> u64", "When the program was built, in milliseconds since 1970.", |call| {
+            Ok(constant_word(epoch_millis(call.build.started.0)))
+        })
+        .needs(Need::Clock),
+    );
+    let changing = [
+        Node::new("elapsed_millis() -> u64", "Milliseconds since the program was built. It never goes back.", |call| {
+            let started = call.build.started.1;
+            Ok(Body::new(move || started.elapsed().as_millis() as u64))
+        })
+        .needs(Need::Clock),
+        Node::function("current_epoch_millis() -> u64", "Now, in milliseconds since 1970.", || {
+            epoch_millis(SystemTime::now())
+        })
+        .needs(Need::Clock),
+        Node::function("thread_id() -> u64", "A number above 0 that no other thread has.", || {
+            THREAD_NUMBER.with(|&number| number)
+        }),
+        Node::new(
+            "counter(#start: u64 = 0) -> u64",
+            "`start`, and one more at each later evaluation. All kernels of a program share each call's count.",
+            |call| {
+                let count = AtomicU64::new(call.u64(0));
+                Ok(Body::new(move || count.fetch_add(1, Ordering::Relaxed)))
+            },
+        ),
+    ];
+    nodes.extend(changing.map(|node| node.with_purity(Purity::Nondeterministic)));
+}

@@ -1,0 +1,82 @@
+//! Nodes that describe a value of any type.
+
+use std::fmt::Write;
+
+use super::primitives::TextLimit;
+use crate::nodes::{Body, Node};
+use crate::value::{PortType, ValueRef};
+
+pub(super) fn add(nodes: &mut Vec<Node>) {
+    nodes.extend([
+        Node::with_body(
+            "type_of(input: any) -> str",
+            "The keyword of the value's kind, but `String` for text and `u64` for `None`.",
+            Body::writer(|out: &mut String, value: Option<ValueRef>| out.push_str(kind_name(value))),
+        ),
+        Node::new("debug_repr(input: any) -> str", "The value with its kind, such as `U64(7)` or `None`.", |call| {
+            let limit = TextLimit::of(call);
+            Ok(Body::writer(move |out: &mut String, value: Option<ValueRef>| {
+                write_debug(value.unwrap_or(ValueRef::None), out);
+                limit.check(out.len())
+            }))
+        }),
+        Node::with_body(
+            "exactly_one_value(body: any) -> str",
+            "The text of the one value in a vector, or in a JSON result of one row and one column. Fails on any other.",
+            Body::writer(|out: &mut String, value: Option<ValueRef>| {
+                only_value(value.ok_or("there is no value")?).map(|value| value.write_display(out))
+            }),
+        ),
+        Node::with_body(
+            "json_text(input: any) -> str",
+            "The strings, numbers and booleans of a JSON value, one a line; the display text of any other.",
+            Body::writer(|out: &mut String, value: Option<ValueRef>| match value {
+                #[cfg(feature = "json")]
+                Some(ValueRef::Json(tree)) => super::json::write_leaves(tree, out),
+                Some(value) => value.write_display(out),
+                None => {}
+            }),
+        ),
+    ]);
+}
+
+fn kind_name(value: Option<ValueRef>) -> &'static str {
+    match value.and_then(ValueRef::kind).unwrap_or(PortType::U64) {
+        PortType::Str => "String",
+        kind => kind.keyword(),
+    }
+}
+
+pub(super) fn write_debug(value: ValueRef, out: &mut String) {
+    out.push_str(match value {
+        ValueRef::None => return out.push_str("None"),
+        ValueRef::U64(_) => "U64",
+        ValueRef::I64(_) => "I64",
+        ValueRef::F64(_) => "F64",
+        ValueRef::Bool(_) => "Bool",
+        ValueRef::Str(_) => "Str",
+        ValueRef::Bytes(_) => "Bytes",
+        _ => kind_name(Some(value)),
+    });
+    out.push('(');
+    match value {
+        ValueRef::Str(text) => _ = write!(out, "{text:?}"),
+        ValueRef::Bytes(bytes) => _ = write!(out, "{bytes:?}"),
+        _ => value.write_display(out),
+    }
+    out.push(')');
+}
+
+/// The only item, if there is exactly one.
+pub(super) fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
+}
+
+fn only_value(value: ValueRef<'_>) -> Result<ValueRef<'_>, &'static str> {
+    match (value, value.elements()) {
+        #[cfg(feature = "json")]
+        (ValueRef::Json(tree), _) => super::json::only_leaf(tree),
+        (ValueRef::Reg(..), _) | (_, None) => Ok(value),
+        (_, Some(elements)) => Ok(only(elements).ok_or("expected a vector of one element")?.widened()),
+    }
+}

@@ -1,0 +1,194 @@
+//! Nodes that build and read JSON trees.
+
+use serde_json::{Map, Value as Tree};
+
+use super::adapters;
+use super::diagnostics::only;
+use super::primitives::TextLimit;
+use crate::nodes::{Arguments, Body, Call, Need, Node};
+use crate::value::{PortType, ValueRef, write_json_tree};
+
+type Built<T = Tree> = Result<T, &'static str>;
+
+/// How much more a tree may grow. Without a bound a chain of these nodes could outgrow memory, or the stack that
+/// copies, writes and drops the tree.
+#[derive(Clone, Copy)]
+struct Room {
+    bytes: usize,
+    depth: usize,
+}
+
+impl Room {
+    fn of(call: &Call) -> Self {
+        Self { bytes: call.limits().text_bytes, depth: call.limits().nesting }
+    }
+
+    fn spend(&mut self, bytes: usize) -> Built<()> {
+        self.bytes = self.bytes.checked_sub(size_of::<Tree>() + bytes).ok_or(TextLimit::EXCEEDED)?;
+        Ok(())
+    }
+
+    /// Makes room for `tree` inside `depth` containers.
+    fn take(&mut self, tree: &Tree, depth: usize) -> Built<()> {
+        if depth > self.depth {
+            return Err("the JSON is nested deeper than the limit `nesting`");
+        }
+        self.spend(tree.as_str().map_or(0, str::len))?;
+        match tree {
+            Tree::Array(items) => items.iter().try_for_each(|item| self.take(item, depth + 1)),
+            Tree::Object(members) => members.iter().try_for_each(|(key, member)| {
+                self.spend(key.len())?;
+                self.take(member, depth + 1)
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    fn child(&mut self, value: ValueRef) -> Built {
+        let tree = tree_of(value);
+        self.take(&tree, 1).map(|()| tree)
+    }
+
+    fn merge(&mut self, source: &Tree, into: &mut Map<String, Tree>) -> Built<()> {
+        let Tree::Object(members) = source else { return Ok(()) };
+        self.take(source, 0)?;
+        into.extend(members.iter().map(|(key, member)| (key.clone(), member.clone())));
+        Ok(())
+    }
+}
+
+/// The JSON form, but with bytes as base64.
+fn tree_of(value: ValueRef) -> Tree {
+    if let ValueRef::Bytes(bytes) = value { data_encoding::BASE64.encode(bytes).into() } else { value.to_json() }
+}
+
+fn from_wires(call: &Call, build: fn(Room, Arguments) -> Built) -> Result<Body, String> {
+    let room = Room::of(call);
+    Ok(Body::variadic(move |arguments, results| {
+        build(room, arguments).map(|tree| results.set(0, ValueRef::Json(&tree.into())))
+    }))
+}
+
+pub(super) fn add(nodes: &mut Vec<Node>) {
+    let builders = [
+        Node::function(
+            "to_json(input: any) -> json",
+            "The value as JSON: `None` is `null`, bytes are base64, and a string stays a string.",
+            |value: Option<ValueRef>| value.map_or(Tree::Null, tree_of),
+        ),
+        Node::new(
+            "json_with(#key: str, value: any) -> json",
+            "An object of one member, as `to_json` makes it.",
+            |call| {
+                let (key, room) = (call.str(0).to_owned(), Room::of(call));
+                Ok(Body::new(move |value: Option<ValueRef>| {
+                    { room }
+                        .child(value.unwrap_or(ValueRef::None))
+                        .map(|member| Tree::from_iter([(key.clone(), member)]))
+                }))
+            },
+        ),
+        Node::new("json_array(values: any...) -> json", "An array of the values, as `to_json` makes them.", |call| {
+            from_wires(call, |mut room, values| values.iter().map(|value| room.child(value)).collect())
+        }),
+        Node::new(
+            "json_object(parts: any...) -> json",
+            "One object with the members of each wire that is an object. A later member replaces one of its name.",
+            |call| {
+                from_wires(call, |mut room, parts| {
+                    let mut object = Map::new();
+                    for part in parts.iter() {
+                        if let ValueRef::Json(tree) = part {
+                            room.merge(tree, &mut object)?;
+                        }
+                    }
+                    Ok(object.into())
+                })
+            },
+        ),
+        Node::new(
+            "json_merge(left: json, right: json) -> json",
+            "`left`, with the members of `right` set in it if both are objects.",
+            |call| {
+                let room = Room::of(call);
+                Ok(Body::new(move |left: &Tree, right: &Tree| -> Built {
+                    let Tree::Object(mut object) = left.clone() else { return Ok(left.clone()) };
+                    let mut room = room;
+                    room.take(left, 0)?;
+                    room.merge(right, &mut object).map(|()| object.into())
+                }))
+            },
+        ),
+        Node::new("json_field(input: json, #key: str) -> json", "The member named `key`, or `null`.", |call| {
+            let key = call.str(0).to_owned();
+            Ok(Body::new(move |tree: &Tree| tree.get(&key).cloned().unwrap_or_default()))
+        }),
+        Node::function(
+            "str_to_json(input: str) -> json",
+            "The parsed text; `null` if it is not JSON.",
+            |text: &str| serde_json::from_str::<Tree>(text).unwrap_or_default(),
+        ),
+    ];
+    nodes.extend(builders.map(|node| node.needs(Need::Allocation)));
+    nodes.extend([
+        adapters::declare("json_to_str", PortType::Json, PortType::Str),
+        adapters::declare("str_to_vec_i32", PortType::Str, PortType::VecI32),
+        adapters::declare("str_to_vec_i64", PortType::Str, PortType::VecI64),
+        adapters::declare("str_to_vec_f64", PortType::Str, PortType::VecF64),
+        Node::new("json_to_str_pretty(input: json) -> str", "JSON text, indented by two spaces a level.", |call| {
+            let limit = TextLimit::of(call);
+            Ok(Body::with_scratch(move |bytes: &mut Vec<u8>, arguments, results| {
+                bytes.clear();
+                if let ValueRef::Json(tree) = arguments.get(0) {
+                    // Neither a tree nor a `Vec` can make this fail.
+                    _ = serde_json::to_writer_pretty(&mut *bytes, &**tree);
+                }
+                limit.check(bytes.len()).map(|()| results.set(0, ValueRef::Str(str::from_utf8(bytes).unwrap_or(""))))
+            }))
+        }),
+        Node::new(
+            "body_column_i32(body: any, #column: str) -> vec_i32",
+            "The numbers in one column of JSON rows: an array, an object's `rows`, or one object.",
+            |call| {
+                let column = call.str(0).to_owned();
+                Ok(Body::writer(move |out: &mut Vec<i32>, body: Option<ValueRef>| {
+                    let Some(ValueRef::Json(tree)) = body else { return };
+                    let rows = tree.as_array().or_else(|| tree.get("rows")?.as_array());
+                    let rows = rows.map_or(std::slice::from_ref(&**tree), Vec::as_slice);
+                    out.extend(rows.iter().filter_map(|row| match row.get(&column)? {
+                        Tree::String(text) => text.trim().parse().ok(),
+                        cell => cell.as_f64().map(|number| number as i32),
+                    }));
+                }))
+            },
+        ),
+    ]);
+}
+
+/// Appends the strings, numbers and booleans of `tree`, one a line.
+pub(super) fn write_leaves(tree: &Tree, out: &mut String) {
+    fn write_lines(tree: &Tree, out: &mut String) {
+        match tree {
+            Tree::Null => return,
+            Tree::Array(items) => return items.iter().for_each(|item| write_lines(item, out)),
+            Tree::Object(members) => return members.values().for_each(|member| write_lines(member, out)),
+            Tree::String(text) => out.push_str(text),
+            _ => write_json_tree(tree, out),
+        }
+        out.push('\n');
+    }
+    write_lines(tree, out);
+    out.pop();
+}
+
+/// The one value of a result of one row and one column.
+pub(super) fn only_leaf(tree: &Tree) -> Built<ValueRef<'_>> {
+    let row = tree.as_array().map_or(Some(tree), |rows| only(rows.iter())).ok_or("expected exactly one row")?;
+    let cell = row.as_object().map_or(Some(row), |cells| only(cells.values())).ok_or("expected exactly one column")?;
+    (cell.as_str().map(ValueRef::Str))
+        .or(cell.as_bool().map(ValueRef::Bool))
+        .or(cell.as_u64().map(ValueRef::U64))
+        .or(cell.as_i64().map(ValueRef::I64))
+        .or(cell.as_f64().map(ValueRef::F64))
+        .ok_or("expected a string, a number or a boolean")
+}

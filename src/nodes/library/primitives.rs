@@ -1,0 +1,237 @@
+//! Arithmetic and bodies that several families share.
+
+use std::ops;
+use std::sync::Arc;
+
+use crate::micro::{Float, Int, Rope, Strings, Table};
+use crate::nodes::{Body, Call};
+pub(super) use crate::value::numeric::{GOLDEN_GAMMA, mix};
+
+pub(super) fn mix_inline(n: Int) -> Int {
+    let z = n + GOLDEN_GAMMA;
+    let z = (z ^ (z >> 30)) * 0xBF58_476D_1CE4_E5B9;
+    let z = (z ^ (z >> 27)) * 0x94D0_49BB_1331_11EB;
+    z ^ (z >> 31)
+}
+
+/// XXH3-64 of the word's little-endian bytes.
+#[inline]
+pub(super) fn xx(n: u64) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(&n.to_le_bytes())
+}
+
+pub(super) fn xx_inline(n: Int) -> Int {
+    const MULTIPLIER: u64 = 0x9FB2_1C65_1E98_DF25;
+    let z = n.rotate_left(32) ^ 0xC73A_B174_C5EC_D5A2;
+    let z = (z ^ z.rotate_left(49) ^ z.rotate_left(24)) * MULTIPLIER;
+    let z = (z ^ ((z >> 35) + 8)) * MULTIPLIER;
+    z ^ (z >> 28)
+}
+
+/// `xx(seed)`, `xx(xx(seed))` and so on.
+pub(super) fn xx_chain(mut seed: u64) -> impl Iterator<Item = u64> {
+    std::iter::repeat_with(move || {
+        seed = xx(seed);
+        seed
+    })
+}
+
+pub(super) const TWO_TO_64: f64 = u64::MAX as f64;
+
+/// A word as a float from 0 to 1, both included.
+#[inline]
+pub(super) fn unit(n: u64) -> f64 {
+    n as f64 / TWO_TO_64
+}
+
+pub(super) fn unit_inline(n: Int) -> Float {
+    n.to_float() / TWO_TO_64
+}
+
+/// As `f64::clamp`, for any bounds.
+#[inline]
+pub(super) fn limited(x: f64, low: f64, high: f64) -> f64 {
+    let raised = if x < low { low } else { x };
+    if raised > high { high } else { raised }
+}
+
+/// The operators that `u64` and `Int` share, so that a formula that never overflows is written once for both.
+pub(super) trait Arithmetic:
+    Copy
+    + ops::Add<Output = Self>
+    + ops::Sub<Output = Self>
+    + ops::BitOr<Output = Self>
+    + ops::Add<u64, Output = Self>
+    + ops::Mul<u64, Output = Self>
+    + ops::Div<u64, Output = Self>
+    + ops::Rem<u64, Output = Self>
+    + ops::Shl<u64, Output = Self>
+    + ops::Shr<u64, Output = Self>
+    + ops::BitAnd<u64, Output = Self>
+    + ops::BitOr<u64, Output = Self>
+{
+}
+
+impl Arithmetic for u64 {}
+impl Arithmetic for Int<'_> {}
+
+/// A divisor that is fixed at build, so that a body divides with a multiplication.
+#[derive(Clone, Copy)]
+pub(super) struct Divisor {
+    value: u64,
+    reciprocal: u64,
+}
+
+impl Divisor {
+    pub const ONE: Self = Self { value: 1, reciprocal: u64::MAX };
+
+    /// `None` for 0.
+    pub fn new(value: u64) -> Option<Self> {
+        Some(Self { value, reciprocal: u64::MAX.checked_div(value)? })
+    }
+
+    /// The length of a list, unless it is empty.
+    pub fn length_of<T>(items: &[T]) -> Option<Self> {
+        Self::new(items.len() as u64)
+    }
+
+    pub fn get(self) -> u64 {
+        self.value
+    }
+
+    /// The quotient and the remainder. The reciprocal is rounded down, so the estimate is short by at most one.
+    #[inline]
+    pub fn divide(self, n: u64) -> (u64, u64) {
+        let estimate = ((u128::from(n) * u128::from(self.reciprocal)) >> 64) as u64;
+        let rest = n - estimate * self.value;
+        (estimate + u64::from(rest >= self.value), rest.min(rest.wrapping_sub(self.value)))
+    }
+
+    #[inline]
+    pub fn remainder(self, n: u64) -> u64 {
+        self.divide(n).1
+    }
+
+    /// The remainder, as an index into a list of this length.
+    #[inline]
+    pub fn index(self, n: u64) -> usize {
+        self.remainder(n) as usize
+    }
+}
+
+/// How many entries of a rising table are below `x`.
+#[inline]
+pub(super) fn count_below(table: &[f64], x: f64) -> usize {
+    table.partition_point(|&entry| entry < x)
+}
+
+pub(super) fn count_below_inline<'b>(table: &Table<f64>, x: Float<'b>, zero: Int<'b>) -> Int<'b> {
+    if table.len() <= 4 {
+        return table.iter().fold(zero, |count, &entry| count + x.gt(entry));
+    }
+    let (mut base, mut size) = (zero, table.len() as u64);
+    while size > 1 {
+        let middle = base + size / 2;
+        base = table.at(middle).lt(x).select(middle, base);
+        size -= size / 2;
+    }
+    base + table.at(base).lt(x)
+}
+
+/// A call that builds, but whose constants make every evaluation fail.
+pub(super) fn always_failing(cause: impl Into<Arc<str>>) -> Body {
+    let cause = cause.into();
+    Body::variadic(move |_, _| Err::<(), _>(cause.clone()))
+}
+
+pub(super) fn constant_word(word: u64) -> Body {
+    Body::new(move || word).expand(move |e| e.give(e.word(word)))
+}
+
+pub(super) fn constant_text(text: &str) -> Body {
+    let text = Arc::<str>::from(text);
+    let inline = text.clone();
+    Body::writer(move |out: &mut String| out.push_str(&text)).expand(move |e| e.give(Rope::from(&*inline)))
+}
+
+/// Longer lists of strings are not copied into the tables of native code.
+pub(super) const LONGEST_INLINE_LIST: usize = 4096;
+
+/// The string at `input % count`, unless there are none.
+pub(super) fn cycled_strings(strings: Strings) -> Option<Body> {
+    let (count, inline) = (Divisor::length_of(&strings)?, strings.clone());
+    let body = Body::writer(move |out: &mut String, n: u64| out.push_str(&strings[count.index(n)]));
+    Some(match inline.len() {
+        ..=LONGEST_INLINE_LIST => body.expand(move |e| e.give(Rope::entry(&inline, e.int(0) % count.get()))),
+        _ => body,
+    })
+}
+
+impl Call<'_> {
+    pub(super) fn u64_constants(&self) -> impl Iterator<Item = u64> {
+        (0..self.constants.len()).map(|index| self.u64(index))
+    }
+
+    pub(super) fn f64_constants(&self) -> impl Iterator<Item = f64> {
+        (0..self.constants.len()).map(|index| self.f64(index))
+    }
+
+    pub(super) fn str_constants(&self) -> impl Iterator<Item = &str> {
+        (0..self.constants.len()).map(|index| self.str(index))
+    }
+}
+
+/// The longest string or byte string that a node may build.
+#[derive(Clone, Copy)]
+pub(super) struct TextLimit(usize);
+
+impl TextLimit {
+    pub const EXCEEDED: &str = "the size is above the limit `text_bytes`";
+
+    pub fn of(call: &Call) -> Self {
+        Self(call.limits().text_bytes)
+    }
+
+    #[inline]
+    pub fn size(self, size: u64) -> Result<usize, &'static str> {
+        usize::try_from(size).ok().filter(|&size| size <= self.0).ok_or(Self::EXCEEDED)
+    }
+
+    #[inline]
+    pub fn check(self, length: usize) -> Result<(), &'static str> {
+        if length <= self.0 { Ok(()) } else { Err(Self::EXCEEDED) }
+    }
+}
+
+/// The range of `wanted` items, out of `length`, that `position` chooses.
+#[inline]
+pub(super) fn window(length: usize, position: u64, wanted: u64) -> ops::Range<usize> {
+    let wanted = wanted.min(length as u64) as usize;
+    let start = (position % (length - wanted + 1) as u64) as usize;
+    start..start + wanted
+}
+
+/// Appends `number`, padded with zeros to at least `width` digits.
+#[inline]
+pub(super) fn write_padded(number: u64, width: usize, out: &mut String) {
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(number);
+    out.extend(std::iter::repeat_n('0', width.saturating_sub(digits.len())));
+    out.push_str(digits);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_divisor_divides_as_the_operators_do() {
+        let edges = || (0..64).flat_map(|bit| [u64::MAX >> bit, 1 << bit, (1 << bit) + 1, mix(bit) >> bit]);
+        for divisor in edges().filter_map(Divisor::new) {
+            let last_multiple = u64::MAX - u64::MAX % divisor.value;
+            for n in edges().chain([0, last_multiple, last_multiple - 1]) {
+                assert_eq!(divisor.divide(n), (n / divisor.value, n % divisor.value));
+            }
+        }
+    }
+}

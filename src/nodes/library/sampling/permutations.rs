@@ -1,0 +1,200 @@
+//! Permutations, and a generator that can be read at any position.
+
+use std::sync::LazyLock;
+
+use crate::micro::{Int, Table};
+use crate::nodes::library::primitives::{Divisor, GOLDEN_GAMMA};
+use crate::nodes::{Body, Call, Node};
+use crate::value::numeric::{self, Pcg};
+
+pub(super) fn add(nodes: &mut Vec<Node>) {
+    nodes.extend([
+        Node::new(
+            "pcg(input: u64 @counter, #seed: u64 = 0, #stream: u64 = 0) -> u64",
+            "The output of PCG-RXS-M-XS 64/64 at position `input`, in constant time.",
+            |call| {
+                let (seed, stream, sums) = (call.u64(0), call.u64(1), &*STEP_SUMS);
+                Ok(Body::new(move |position: u64| pcg(sums, seed, stream, position))
+                    .expand(move |e| e.give(pcg_inline(seed, e.word(stream), e.int(0)))))
+            },
+        ),
+        Node::new(
+            "pcg_stream(input: u64 @counter, stream: u64, #seed: u64 = 0) -> u64",
+            "As `pcg`, with the stream on a wire.",
+            |call| {
+                let (seed, sums) = (call.u64(0), &*STEP_SUMS);
+                Ok(Body::new(move |position: u64, stream: u64| pcg(sums, seed, stream, position))
+                    .expand(move |e| e.give(pcg_inline(seed, e.int(1), e.int(0)))))
+            },
+        ),
+        Node::new("lfsr_step(input: u64, #feedback: u64) -> u64", "One step of a Galois shift register.", |call| {
+            let feedback = call.u64(0);
+            Ok(Body::new(move |n: u64| lfsr_step(n, feedback))
+                .expand(move |e| e.give(lfsr_step_inline(e.int(0), feedback))))
+        }),
+        Node::new(
+            "shuffle(input: u64 @counter, #feedback: u64 = 0, #size: u64 = 0, #min: u64 = 0) -> u64",
+            "Permutes `size` numbers from `min`, if `feedback` is a full-period polynomial as wide as `size`.",
+            shuffle,
+        ),
+        Node::new(
+            "cycle_walk(position: u64 @counter, #range: u64, #seed: u64 = 0, #stream: u64 = 0) -> u64",
+            "Permutes the numbers below `range`, differently for each seed and stream.",
+            cycle_walk,
+        ),
+    ]);
+}
+
+// With S(n) = 1 + M + ... + M^(n-1), the state after n steps is `seed + S(n) * ((M - 1) * seed + increment)`,
+// and S(a + b) = S(a) + S(b) + (M - 1) * S(a) * S(b). S(2^32) is a multiple of 2^32, so the last term vanishes
+// between multiples of 2^32 and the high half of n needs one multiplication. Each low byte needs one lookup.
+const GROWTH: u64 = Pcg::MULTIPLIER - 1;
+
+const fn join(a: u64, b: u64) -> u64 {
+    a.wrapping_add(b).wrapping_add(GROWTH.wrapping_mul(a).wrapping_mul(b))
+}
+
+/// S(2^exponent).
+const fn step_sum(exponent: u32) -> u64 {
+    if exponent == 0 {
+        return 1;
+    }
+    let half = step_sum(exponent - 1);
+    join(half, half)
+}
+
+const HIGH_STEP_SUM: u64 = step_sum(32);
+
+/// S(byte * 256^place), for each of the four low places.
+static STEP_SUMS: LazyLock<[Table<u64>; 4]> = LazyLock::new(|| {
+    [0, 8, 16, 24]
+        .map(step_sum)
+        .map(|step| std::iter::successors(Some(0), |&sum| Some(join(sum, step))).take(256).collect())
+});
+
+#[inline]
+fn pcg(sums: &[Table<u64>; 4], seed: u64, stream: u64, position: u64) -> u64 {
+    let lows = sums.iter().zip(position.to_le_bytes()).map(|(table, byte)| table[usize::from(byte)]);
+    let sum = lows.fold((position >> 32).wrapping_mul(HIGH_STEP_SUM), join);
+    let first_step = GROWTH.wrapping_mul(seed).wrapping_add(stream << 1 | 1);
+    Pcg::new(seed.wrapping_add(sum.wrapping_mul(first_step)), stream).draw()
+}
+
+fn pcg_inline<'b>(seed: u64, stream: Int<'b>, position: Int<'b>) -> Int<'b> {
+    let lows = STEP_SUMS.iter().zip([0, 8, 16, 24]).map(|(table, shift)| table.at((position >> shift) & 0xff));
+    let sum = lows.fold((position >> 32) * HIGH_STEP_SUM, |sum, low| sum * (low * GROWTH + 1) + low);
+    let state = sum * ((stream << 1) + GROWTH.wrapping_mul(seed).wrapping_add(1)) + seed;
+    let word = (state ^ (state >> ((state >> 59) + 5))) * Pcg::OUTPUT_MULTIPLIER;
+    word ^ (word >> 43)
+}
+
+#[inline]
+fn lfsr_step(register: u64, feedback: u64) -> u64 {
+    (register >> 1) ^ ((register & 1).wrapping_neg() & feedback)
+}
+
+fn lfsr_step_inline(register: Int, feedback: u64) -> Int {
+    (register >> 1) ^ ((register << 63).signed_shr(63) & feedback)
+}
+
+fn shuffle(call: &Call) -> Result<Body, String> {
+    let (feedback, size, min) = (call.u64(0), call.u64(1), call.u64(2));
+    let Some(divisor) = Divisor::new(size) else {
+        return Ok(Body::new(move |_: u64| min).expand(move |e| e.give(e.word(min))));
+    };
+    if min.checked_add(size - 1).is_none() {
+        return Err(format!("{size} numbers from {min} do not fit in u64"));
+    }
+    // At the greatest widths the register always comes back into range, so the bound is never reached.
+    let width = (size.ilog2() + 1).max(4);
+    let most_steps = if width < 63 { 1 << width } else { u64::MAX };
+    let body = Body::new(move |n: u64| {
+        let mut register = divisor.remainder(n) + 1;
+        for _ in 0..most_steps {
+            register = lfsr_step(register, feedback);
+            if register <= size {
+                return min + register.saturating_sub(1);
+            }
+        }
+        min
+    });
+    Ok(body.looping().expand(move |e| {
+        let [register, _] = e.repeat([e.int(0) % size + 1, e.word(most_steps)], |[register, left]| {
+            let (register, left) = (lfsr_step_inline(register, feedback), left - 1);
+            ([register, left], register.gt(size).select(left, 0))
+        });
+        e.give((register - 1).lt(size).select(register - 1, 0) + min);
+    }))
+}
+
+/// A Feistel network on twice `half_bits` bits.
+#[derive(Clone, Copy)]
+struct Feistel {
+    half_bits: u64,
+    mask: u64,
+    keys: [u64; 6],
+}
+
+impl Feistel {
+    const MULTIPLIER: u64 = 0xD6E8_FEB8_6659_FD93;
+
+    #[inline]
+    fn pass(&self, value: u64) -> u64 {
+        let (left, right) =
+            self.keys.iter().fold((value >> self.half_bits, value & self.mask), |(left, right), &key| {
+                let z = right.wrapping_mul(GOLDEN_GAMMA).wrapping_add(key);
+                let z = (z ^ (z >> 32)).wrapping_mul(Self::MULTIPLIER);
+                (right, left ^ ((z ^ (z >> 32)) & self.mask))
+            });
+        left << self.half_bits | right
+    }
+
+    fn pass_inline<'b>(&self, value: Int<'b>) -> Int<'b> {
+        let (left, right) =
+            self.keys.iter().fold((value >> self.half_bits, value & self.mask), |(left, right), &key| {
+                let z = right * GOLDEN_GAMMA + key;
+                let z = (z ^ (z >> 32)) * Self::MULTIPLIER;
+                (right, left ^ ((z ^ (z >> 32)) & self.mask))
+            });
+        left << self.half_bits | right
+    }
+}
+
+fn cycle_walk(call: &Call) -> Result<Body, String> {
+    let range = Divisor::new(call.u64(0)).ok_or("expected a `range` above 0")?;
+    let half_bits = u64::from((u64::BITS - (range.get() - 1).leading_zeros()).div_ceil(2).max(1));
+    let keys = std::array::from_fn(|round| numeric::pcg(call.u64(1), call.u64(2), 1_000_000_000 + round as u64));
+    let network = Feistel { half_bits, mask: (1 << half_bits) - 1, keys };
+    let body = Body::new(move |position: u64| {
+        let mut value = network.pass(range.remainder(position));
+        while value >= range.get() {
+            value = network.pass(value);
+        }
+        value
+    });
+    // At least a quarter of the network's values are in range, so the passes are few.
+    Ok(body.expand(move |e| {
+        let start = e.int(0) % range.get();
+        if u128::from(range.get()) == 1 << (2 * half_bits) {
+            return e.give(network.pass_inline(start));
+        }
+        let [value] = e.repeat([start], |[value]| {
+            let next = network.pass_inline(value);
+            ([next], next.ge(range.get()))
+        });
+        e.give(value);
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tables_jump_as_far_as_squaring_does() {
+        for round in 0..1000 {
+            let [seed, stream, position] = [0, 1, 2].map(|part| numeric::mix(3 * round + part) >> (round % 64));
+            assert_eq!(pcg(&STEP_SUMS, seed, stream, position), numeric::pcg(seed, stream, position));
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Numbers as text, and text as numbers.
+
+use std::fmt::Write;
+
+use super::words::write_words;
+use crate::micro::Rope;
+use crate::nodes::library::primitives::{always_failing, write_padded, xx, xx_inline};
+use crate::nodes::{Body, Node};
+use crate::value::float;
+
+pub(super) fn add(nodes: &mut Vec<Node>) {
+    nodes.extend([
+        Node::new(
+            "format_u64(input: u64, #radix: u64 = 10) -> str",
+            "Digits behind `0b`, `0o` or `0x` in radix 2, 8 or 16; decimal for any other.",
+            |call| {
+                Ok(match call.u64(0) {
+                    2 => Body::writer(|out: &mut String, n: u64| _ = write!(out, "0b{n:b}")),
+                    8 => Body::writer(|out: &mut String, n: u64| _ = write!(out, "0o{n:o}")),
+                    16 => Body::writer(|out: &mut String, n: u64| _ = write!(out, "0x{n:x}"))
+                        .expand(|e| e.give(Rope::from("0x") + Rope::hex(e.int(0), 0, false))),
+                    _ => padded(0),
+                })
+            },
+        ),
+        Node::new(
+            "zero_pad_u64(input: u64, #width: u64 = 10) -> str",
+            "Decimal, with zeros in front up to `width` digits. Fails if `width` is above 65535.",
+            |call| Ok(call.u64(0).try_into().map_or_else(|_| always_failing("`width` is above 65535"), padded)),
+        ),
+        Node::new(
+            "format_f64(input: f64, #precision: u64 = 2) -> str",
+            "Exactly `precision` decimals, rounded half to even. Fails if `precision` is above 65535.",
+            |call| Ok(call.u64(0).try_into().map_or_else(|_| always_failing("`precision` is above 65535"), fixed)),
+        ),
+        Node::with_body("hashed_uuid(input: u64 @counter) -> str", "A version 4 UUID that the input decides.", uuid()),
+        Node::with_body(
+            "number_to_words(input: u64) -> str",
+            "The number in English, such as `one hundred forty-five`.",
+            Body::writer(|out: &mut String, n: u64| write_words(n, out)),
+        ),
+        Node::function("str_to_u64(s: str) -> u64", "The trimmed text as a number; 0 if it is none.", |text: &str| {
+            text.trim().parse().unwrap_or(0u64)
+        }),
+        Node::function(
+            "str_digit_suffix(s: str) -> u64",
+            "The number that the trimmed text ends with; 0 if there is none, or it does not fit.",
+            |text: &str| {
+                let text = text.trim_end();
+                let digits = text.bytes().rev().take_while(u8::is_ascii_digit).count();
+                text[text.len() - digits..].parse().unwrap_or(0u64)
+            },
+        ),
+    ]);
+}
+
+fn padded(width: u16) -> Body {
+    Body::writer(move |out: &mut String, n: u64| write_padded(n, width.into(), out))
+        .expand(move |e| e.give(Rope::decimal(e.int(0), width)))
+}
+
+fn fixed(decimals: u16) -> Body {
+    Body::writer(move |out: &mut String, x: f64| float::write_fixed(x, decimals.into(), out))
+        .expand(move |e| e.give(Rope::fixed(e.float(0), decimals)))
+}
+
+fn uuid() -> Body {
+    // The version is the high half of byte 6, and the variant the top two bits of byte 8.
+    const VERSION: (u64, u64) = (!(0xf0 << 48), 0x40 << 48);
+    const VARIANT: (u64, u64) = (!0xc0, 0x80);
+    let body = Body::writer(|out: &mut String, n: u64| {
+        let hash = xx(n);
+        write_uuid(
+            u128::from((hash & VERSION.0) | VERSION.1) | u128::from((xx(hash) & VARIANT.0) | VARIANT.1) << 64,
+            out,
+        );
+    });
+    body.expand(|e| {
+        let hash = xx_inline(e.int(0));
+        e.give(Rope::uuid((hash & VERSION.0) | VERSION.1, (xx_inline(hash) & VARIANT.0) | VARIANT.1));
+    })
+}
+
+#[inline]
+fn write_uuid(bytes: u128, out: &mut String) {
+    let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'a' - 10 };
+    let digits = bytes.to_le_bytes().map(|byte| [digit(byte >> 4), digit(byte & 15)]);
+    let (digits, mut text) = (digits.as_flattened(), [b'-'; 36]);
+    for (dashes, group) in [0..8, 8..12, 12..16, 16..20, 20..32].into_iter().enumerate() {
+        text[group.start + dashes..group.end + dashes].copy_from_slice(&digits[group]);
+    }
+    // SAFETY: every byte is a hex digit or a dash.
+    out.push_str(unsafe { str::from_utf8_unchecked(&text) });
+}

@@ -1,0 +1,40 @@
+//! The filler prose that `hashed_lorem_extract` cuts from.
+
+use std::sync::LazyLock;
+
+use crate::nodes::library::primitives::mix;
+
+/// The length that Polydat's text has, which decides where windows start and how long the longest is.
+const LENGTH: usize = 92_818;
+
+const WORDS: &str = "\
+    a ad agrum alta amnis ante aqua arbor aura autem bene brevis caelum campus cantat clara colles cum currit de \
+    densa diu dormit dum enim et ex fertur flumen folia fons frigida herba hiems hortus iam ibi in inter iter \
+    lapis lata lente levis litus longa luna lux manet mare mons mox murus navis nebula nix non nova nox nubes nunc \
+    olim per pluvia pons porta post procul quies quoque ramus ripa rursus saepe saxum sed semita semper silva sine \
+    sol sonat stella sub super surgit tacet tamen tectum terra trans turris ubi umbra unda vallis venit ventus \
+    vesper vetus via videt villa viridis volat";
+
+pub(super) static PROSE: LazyLock<String> = LazyLock::new(|| {
+    let words: Vec<&str> = WORDS.split(' ').collect();
+    let mut text = String::with_capacity(LENGTH + 256);
+    let mut state = 0;
+    let mut draw = |count: usize| {
+        state += 1;
+        (mix(state) % count as u64) as usize
+    };
+    while text.len() < LENGTH {
+        let start = text.len();
+        for left in (0..5 + draw(12)).rev() {
+            text.push_str(words[draw(words.len())]);
+            text.push_str(match (left, draw(9)) {
+                (0, _) => ". ",
+                (2.., 0) => ", ",
+                _ => " ",
+            });
+        }
+        text[start..=start].make_ascii_uppercase();
+    }
+    text.truncate(LENGTH);
+    text
+});

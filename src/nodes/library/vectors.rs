@@ -1,0 +1,246 @@
+//! Vectors of floats and of integers.
+
+use bytemuck::Pod;
+use half::f16;
+
+use super::primitives::{GOLDEN_GAMMA, mix, unit};
+use crate::nodes::{Body, Call, Node};
+use crate::value::ValueRef;
+
+/// The nodes that come for both `vec_i32` and `vec_i64`.
+macro_rules! integer_nodes {
+    ($nodes:ident, $type:ident) => {
+        let node = |name: &str, rest: &str, doc: &str, body: Body| {
+            let element = stringify!($type);
+            Node::with_body(&format!("vec_{name}_{element}{}", rest.replace('T', element)), doc, body)
+        };
+        let position = |v: &[$type], x: i64| v.iter().position(|&element| i64::from(element) == x);
+        $nodes.extend([
+            node("len", "(v: vec_T) -> u64", "The length.", Body::new(|v: &[$type]| v.len() as u64)),
+            node(
+                "at",
+                "(v: vec_T, i: u64) -> i64",
+                "Element `i`; 0 past the end.",
+                Body::new(|v: &[$type], i: u64| {
+                    usize::try_from(i).ok().and_then(|i| v.get(i)).map_or(0, |&e| i64::from(e))
+                }),
+            ),
+            node(
+                "min",
+                "(v: vec_T) -> i64",
+                "The least element; 0 if there is none.",
+                Body::new(|v: &[$type]| v.iter().copied().min().map_or(0, i64::from)),
+            ),
+            node(
+                "max",
+                "(v: vec_T) -> i64",
+                "The greatest element; 0 if there is none.",
+                Body::new(|v: &[$type]| v.iter().copied().max().map_or(0, i64::from)),
+            ),
+            node(
+                "contains",
+                "(v: vec_T, x: i64) -> u64",
+                "1 if `x` is an element, else 0.",
+                Body::new(move |v: &[$type], x: i64| u64::from(position(v, x).is_some())),
+            ),
+            node(
+                "position",
+                "(v: vec_T, x: i64) -> u64",
+                "Where `x` first is; the length if it is nowhere.",
+                Body::new(move |v: &[$type], x: i64| position(v, x).unwrap_or(v.len()) as u64),
+            ),
+            node(
+                "count_below",
+                "(v: vec_T, x: i64) -> u64",
+                "How many elements are below `x`.",
+                Body::new(|v: &[$type], x: i64| v.iter().filter(|&&element| i64::from(element) < x).count() as u64),
+            ),
+            node(
+                "intersect_count",
+                "(a: vec_T, b: vec_T) -> u64",
+                "How many different numbers are in both.",
+                of_sets(|a, b| a.iter().filter(|element| b.binary_search(element).is_ok()).count() as u64),
+            ),
+            node(
+                "set_eq",
+                "(a: vec_T, b: vec_T) -> u64",
+                "1 if they hold the same numbers, in any order and however often; else 0.",
+                of_sets(|a, b| (a == b).into()),
+            ),
+        ]);
+    };
+}
+
+/// `vec_eq_T` for each element type.
+macro_rules! equalities {
+    ($($type:ident)*) => {
+        [$(Node::function(
+            &"vec_eq_T(a: vec_T, b: vec_T) -> bool".replace('T', stringify!($type)),
+            "Whether they have the same bits.",
+            |a: &[$type], b: &[$type]| same_bits(a, b),
+        )),*]
+    };
+}
+
+pub(super) fn add(nodes: &mut Vec<Node>) {
+    integer_nodes!(nodes, i32);
+    integer_nodes!(nodes, i64);
+    nodes.extend(equalities!(i8 i16 i32 i64 f16 f32 f64));
+    nodes.extend([
+        Node::with_body(
+            "vec_add(a: vec_f32, b: vec_f32) -> vec_f32",
+            "The sums of the elements. Fails if the lengths differ.",
+            Body::writer(|out: &mut Vec<f32>, a: &[f32], b: &[f32]| {
+                same_length(a, b).map(|()| out.extend(a.iter().zip(b).map(|(a, b)| one_nan(a + b))))
+            }),
+        ),
+        Node::with_body(
+            "vec_scale(a: vec_f32, k: f64) -> vec_f32",
+            "Each element times `k`.",
+            Body::writer(write_scaled),
+        ),
+        Node::with_body(
+            "vec_norm(a: vec_f32) -> vec_f32",
+            "The vector scaled to length 1; a zero vector stays.",
+            Body::writer(|out: &mut Vec<f32>, a: &[f32]| match dot(a, a).sqrt() {
+                0.0 => out.extend_from_slice(a),
+                length => write_scaled(out, a, 1.0 / length),
+            }),
+        ),
+        Node::function(
+            "vec_dot(a: vec_f32, b: vec_f32) -> f64",
+            "The dot product. Fails if the lengths differ.",
+            |a: &[f32], b: &[f32]| same_length(a, b).map(|()| dot(a, b)),
+        ),
+        Node::function(
+            "vec_l2(a: vec_f32, b: vec_f32) -> f64",
+            "The Euclidean distance. Fails if the lengths differ.",
+            |a: &[f32], b: &[f32]| same_length(a, b).map(|()| sum(a, b, |a, b| (a - b) * (a - b)).sqrt()),
+        ),
+        Node::function(
+            "vec_cosine(a: vec_f32, b: vec_f32) -> f64",
+            "The cosine of the angle between them; 0 with a zero vector. Fails if the lengths differ.",
+            |a: &[f32], b: &[f32]| {
+                same_length(a, b).map(|()| match (dot(a, a).sqrt(), dot(b, b).sqrt()) {
+                    (0.0, _) | (_, 0.0) => 0.0,
+                    (first, second) => dot(a, b) / (first * second),
+                })
+            },
+        ),
+        Node::new(
+            "hash_vec(seed: u64 @counter, dim: u64) -> vec_f32",
+            "`dim` floats from -1 to 1, by SplitMix64.",
+            |call| Ok(generator(call, |seed, index| mix(seed.wrapping_add(index.wrapping_mul(GOLDEN_GAMMA))))),
+        ),
+        Node::new("xxhash3_vec(seed: u64 @counter, dim: u64) -> vec_f32", "As `hash_vec`, by XXH3.", |call| {
+            Ok(generator(call, |seed, index| {
+                xxhash_rust::xxh3::xxh3_64([seed.to_le_bytes(), index.to_le_bytes()].as_flattened())
+            }))
+        }),
+        Node::function(
+            "lid_mle(distances: vec_f32, k: f64) -> f64",
+            "The likeliest local intrinsic dimension, from the first `k` of the rising distances to neighbours.",
+            intrinsic_dimension,
+        ),
+        Node::new(
+            "is_stable(samples: vec_f64, #margin: f64 = 0.05, #min_samples: u64 = 8) \
+             -> (stable_value: f64, stable: u64)",
+            "The median; and 1 if there are enough samples and their deviation is within `margin` of it, else 0.",
+            |call| Ok(is_stable(call.f64(0), call.u64(1))),
+        ),
+    ]);
+}
+
+fn same_bits<T: Pod>(a: &[T], b: &[T]) -> bool {
+    bytemuck::cast_slice::<T, u8>(a) == bytemuck::cast_slice::<T, u8>(b)
+}
+
+fn same_length(a: &[f32], b: &[f32]) -> Result<(), &'static str> {
+    if a.len() == b.len() { Ok(()) } else { Err("the vectors differ in length") }
+}
+
+/// Other nodes show an element's bits, and processors disagree on those of a NaN.
+#[inline]
+fn one_nan(x: f32) -> f32 {
+    if x.is_nan() { super::adapters::narrow(f64::NAN) } else { x }
+}
+
+fn write_scaled(out: &mut Vec<f32>, vector: &[f32], factor: f64) {
+    out.extend(vector.iter().map(|element| one_nan(element * factor as f32)));
+}
+
+/// Sums in four lanes, as Polydat's native code does. The order decides the last bits.
+#[inline]
+fn sum(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f64 {
+    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+    let lanes = (a_blocks.iter().zip(b_blocks))
+        .fold([0.0f32; 4], |lanes, (a, b)| std::array::from_fn(|lane| lanes[lane] + term(a[lane], b[lane])));
+    let blocks = (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
+    a_rest.iter().zip(b_rest).fold(blocks, |sum, (&a, &b)| sum + term(a, b)).into()
+}
+
+fn dot(a: &[f32], b: &[f32]) -> f64 {
+    sum(a, b, |a, b| a * b)
+}
+
+fn generator(call: &Call, hash: impl Fn(u64, u64) -> u64 + Send + Sync + 'static) -> Body {
+    let most = call.limits().vector_elements as u64;
+    Body::writer(move |out: &mut Vec<f32>, seed: u64, dim: u64| {
+        if dim > most {
+            return Err("`dim` is above the limit `vector_elements`");
+        }
+        out.try_reserve(dim as usize).map_err(|_| "there is no memory for the vector")?;
+        out.extend((0..dim as usize).map(|index| (unit(hash(seed, index as u64)) * 2.0 - 1.0) as f32));
+        Ok(())
+    })
+}
+
+fn intrinsic_dimension(distances: &[f32], k: f64) -> f64 {
+    let Some((&furthest, nearer)) = distances[..distances.len().min(k as usize)].split_last() else { return 0.0 };
+    let edge = f64::from(furthest).ln();
+    let positive = nearer.iter().filter(|&&distance| distance > 0.0);
+    let (sum, count) = positive.fold((0.0, 0.0), |(sum, count), &d| (sum + (edge - f64::from(d).ln()), count + 1.0));
+    if furthest <= 0.0 || sum <= 0.0 { 0.0 } else { count / sum }
+}
+
+fn is_stable(margin: f64, fewest: u64) -> Body {
+    Body::with_scratch(move |sorted: &mut Vec<f64>, arguments, results| {
+        let ValueRef::VecF64(samples) = arguments.get(0) else { return };
+        samples.clone_into(sorted);
+        let (median, count) = (median(sorted), samples.len() as f64);
+        let mean = samples.iter().sum::<f64>() / count;
+        let deviation = (samples.iter().map(|x| (x - mean) * (x - mean)).sum::<f64>() / count).sqrt();
+        let is_stable = samples.len() as u64 >= fewest && deviation <= margin * median.abs().max(1.0);
+        results.set(0, ValueRef::F64(median));
+        results.set(1, ValueRef::U64(is_stable.into()));
+    })
+}
+
+fn median(samples: &mut [f64]) -> f64 {
+    let count = samples.len();
+    if count == 0 {
+        return 0.0;
+    }
+    let (lower, &mut middle, _) = samples.select_nth_unstable_by(count / 2, f64::total_cmp);
+    if count % 2 == 1 {
+        return middle;
+    }
+    0.5 * (lower.iter().copied().filter(|x| !x.is_nan()).max_by(f64::total_cmp).unwrap_or(f64::NEG_INFINITY) + middle)
+}
+
+/// A body over the different elements, in order, of two integer vectors.
+fn of_sets(measure: fn(&[i64], &[i64]) -> u64) -> Body {
+    Body::with_scratch(move |sets: &mut [Vec<i64>; 2], arguments, results| {
+        for (set, vector) in sets.iter_mut().zip(arguments.iter()) {
+            set.clear();
+            match vector {
+                ValueRef::VecI32(elements) => set.extend(elements.iter().map(|&element| i64::from(element))),
+                ValueRef::VecI64(elements) => set.extend(elements),
+                _ => {}
+            }
+            set.sort_unstable();
+            set.dedup();
+        }
+        results.set(0, ValueRef::U64(measure(&sets[0], &sets[1])));
+    })
+}
