@@ -1,5 +1,6 @@
 //! Typed SSA: what a program is once it is lowered, before folding and node set-up.
 
+mod assembler;
 mod bytecode;
 mod drawing;
 mod edit;
@@ -14,6 +15,7 @@ mod verified;
 mod verify;
 mod walk;
 
+pub use assembler::{Assembler, WireId};
 pub use module::Origin;
 pub(crate) use module::*;
 pub use outline::{Declaration, Outline};

@@ -31,6 +31,15 @@ fn parsed(text: &str, port: PortType) -> Option<Value> {
     }
 }
 
+/// Reads the text of an assignment.
+pub(super) fn assigned_value(text: &str, port: PortType) -> Option<Value> {
+    match port {
+        PortType::U64 => scaled_integer(text).map(Value::U64),
+        PortType::Str | PortType::Dyn => Some(text.into()),
+        _ => parsed(text, port),
+    }
+}
+
 /// Collects the names of externs and inputs, at any depth.
 fn declared_names<'a>(statements: &[Statement<'a>], names: &mut FxHashSet<&'a str>) {
     for statement in statements {
@@ -74,12 +83,7 @@ impl<'a> Lowerer<'a> {
     /// The value that the host assigns to a declared name, if it does.
     pub fn assigned(&mut self, name: Word<'a>, port: PortType) -> Option<Lowered<Value>> {
         let (_, text) = self.options.assignments.iter().rfind(|(assigned, _)| assigned == name.text)?;
-        let value = match port {
-            PortType::U64 => scaled_integer(text).map(Value::U64),
-            PortType::Str | PortType::Dyn => Some(text.as_str().into()),
-            _ => parsed(text, port),
-        };
-        Some(value.ok_or_else(|| {
+        Some(assigned_value(text, port).ok_or_else(|| {
             let message = format!("expected a value of type {port} to assign to `{}`, found {text:?}", name.text);
             let hint = match port {
                 PortType::U64 => "write decimal digits, with a suffix such as `K` or `Mi` if you like",

@@ -20,6 +20,7 @@ mod operator;
 mod options;
 mod reads;
 mod scope;
+mod stored;
 mod tile;
 mod traversal;
 mod warning;

@@ -104,9 +104,7 @@ impl<'l, 'a> Surroundings<'l, 'a> {
         let strictness = Strictness { names: scope.pragmas.strict_names, forms: self.lowerer.options.strict };
         let built = build(&header, strictness, self);
         self.outcome?;
-        built.map_err(|ComprehensionError { code, message }| {
-            self.lowerer.fail(if code == Code::Syntax { Code::Comprehension } else { code }, self.header.at, message)
-        })
+        built.map_err(|ComprehensionError { code, message }| self.lowerer.fail(code, self.header.at, message))
     }
 
     /// The comprehension, and the wire of each name that it reads.

@@ -14,6 +14,6 @@ mod string;
 mod template;
 mod tile;
 
-pub(crate) use number::scaled_integer;
+pub use number::scaled_integer;
 pub(crate) use parser::Parser;
 pub(crate) use template::Delimiters;

@@ -67,7 +67,7 @@ impl ComprehensionError {
 
 impl From<String> for ComprehensionError {
     fn from(message: String) -> Self {
-        Self { code: Code::Syntax, message }
+        Self { code: Code::Comprehension, message }
     }
 }
 
@@ -79,7 +79,7 @@ impl From<&str> for ComprehensionError {
 
 impl From<ExpressionError> for ComprehensionError {
     fn from(error: ExpressionError) -> Self {
-        let code = if matches!(error, ExpressionError::Refused(_)) { Code::Forbidden } else { Code::Syntax };
+        let code = if matches!(error, ExpressionError::Refused(_)) { Code::Forbidden } else { Code::Comprehension };
         Self { code, message: error.into_message() }
     }
 }

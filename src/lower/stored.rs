@@ -1,0 +1,82 @@
+//! The options of lowering that still mean something for a module that was stored.
+
+use super::Options;
+use super::default::assigned_value;
+use crate::diagnostic::{BuildError, Code, Diagnostic, EventKind};
+use crate::ir::{InputKind, Module, Origin, Unit};
+
+impl Module {
+    /// Applies `assignments`, `required_outputs` and `deny_warnings` to a module that was loaded and not lowered.
+    ///
+    /// # Errors
+    /// If a name is unknown, a value does not fit, a denied warning is in the log, or `strict` is asked of a module
+    /// that was lowered without it.
+    pub fn adjusted(self, options: &Options) -> Result<Self, BuildError> {
+        let refuse = |diagnostics| Err(BuildError { diagnostics }.located(&self.unit().label, None));
+        let warnings = self.log().iter().filter(|event| options.deny_warnings && event.kind == EventKind::Warning);
+        let mut faults: Vec<_> =
+            warnings.map(|event| Diagnostic::new(Code::Warning, &event.message).at(event.position)).collect();
+        if options.strict && !self.unit().strict {
+            faults.push(Diagnostic::new(Code::Strict, "expected a module from a strict build, found one that is not"));
+        }
+        if !faults.is_empty() {
+            return refuse(faults);
+        }
+        if options.assignments.is_empty() && options.required_outputs.is_empty() {
+            return Ok(self);
+        }
+        let mut unit = self.unit().clone();
+        let assignments = options.assignments.iter().enumerate();
+        for (index, (name, text)) in assignments {
+            if options.assignments[index + 1..].iter().all(|(later, _)| later != name) {
+                faults.extend(assign(&mut unit, name, text).err());
+            }
+        }
+        faults.extend(keep_outputs(&mut unit, &options.required_outputs).err());
+        if faults.is_empty() { Self::verified(unit, self.registry(), &options.limits) } else { refuse(faults) }
+    }
+}
+
+fn assign(unit: &mut Unit, name: &str, text: &str) -> Result<(), Diagnostic> {
+    // A body's leading inputs are written by its traversal.
+    let mut first_own = vec![0; unit.functions.len()];
+    for traversal in unit.functions.iter().flat_map(|function| &function.traversals) {
+        first_own[traversal.body as usize] = 1 + traversal.comprehension.elements().len() + traversal.cascaded.len();
+    }
+    let mut is_declared = false;
+    for (function, first_own) in unit.functions.iter_mut().zip(first_own) {
+        let inputs = &mut function.inputs[first_own..];
+        let coordinates = inputs.iter().take_while(|input| input.kind == InputKind::Coordinate).count();
+        let is_assignable = |kind| matches!(kind, InputKind::Coordinate | InputKind::Extern);
+        let Some(index) = inputs.iter().position(|input| &*input.name == name && is_assignable(input.kind)) else {
+            continue;
+        };
+        let port = function.types[inputs[index].wire.index()];
+        let unfit = || {
+            Diagnostic::new(
+                Code::Default,
+                format!("expected a value of type {port} to assign to `{name}`, found {text:?}"),
+            )
+        };
+        inputs[index].default = assigned_value(text, port).ok_or_else(unfit)?;
+        inputs[index].kind = InputKind::Extern;
+        if index < coordinates {
+            inputs[index..coordinates].rotate_left(1);
+        }
+        is_declared = true;
+    }
+    let unknown =
+        || Diagnostic::new(Code::Default, format!("expected an extern or an input to assign to, found `{name}`"));
+    is_declared.then_some(()).ok_or_else(unknown)
+}
+
+fn keep_outputs(unit: &mut Unit, names: &[String]) -> Result<(), Diagnostic> {
+    let outputs = &mut unit.functions[0].outputs;
+    if let Some(name) = names.iter().find(|name| !outputs.iter().any(|output| *output.name == **name)) {
+        return Err(Diagnostic::new(Code::UnknownName, format!("expected the name of an output, found `{name}`")));
+    }
+    outputs.retain(|output| {
+        names.is_empty() || output.origin == Origin::Input || names.iter().any(|name| *output.name == *name)
+    });
+    Ok(())
+}
