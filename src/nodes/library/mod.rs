@@ -81,7 +81,7 @@ fn feature_of(name: &str) -> Option<&'static str> {
 /// Why a node that Polydat has cannot be called here.
 pub(super) fn refusal(name: &str) -> Option<String> {
     match name {
-        "first_names" | "full_names" | "state_codes" | "country_names" | "country_codes" | "nationalities" => {
+        "first_names" | "first_names_male" | "full_names" | "state_codes" | "country_names" | "country_codes" | "nationalities" => {
             Some(format!(
                 "`{name}` reads one of Polydat's lists of names and places, which dynadat does not include; \
                  read a list of your own with `csv_field(ordinal, \"FILE.csv\", \"COLUMN\")`"
