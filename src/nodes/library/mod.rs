@@ -87,6 +87,7 @@ pub(super) fn refusal(name: &str) -> Option<String> {
                  read a list of your own with `csv_field(ordinal, \"FILE.csv\", \"COLUMN\")`"
             ))
         }
+        "tile_render" => Some("`tile_render` is internal to Polydat; declare a `tile` instead".into()),
         _ => feature_of(name).map(|feature| format!("`{name}` needs the `{feature}` feature, which this build lacks")),
     }
 }
