@@ -23,11 +23,13 @@ mod scope;
 mod stored;
 mod tile;
 mod traversal;
+mod tuning;
 mod warning;
 
 use bumpalo::Bump;
 use lowerer::Lowerer;
 pub use options::Options;
+pub use tuning::{Cpu, Provenance};
 
 use crate::diagnostic::{BuildError, Code, Diagnostic};
 use crate::ir::Unit;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::{Cpu, Provenance};
 use crate::diagnostic::Limits;
 use crate::nodes::{Registry, Target};
 
@@ -42,6 +43,12 @@ pub struct Options {
     pub registry: Registry,
     /// What the program may use.
     pub target: Target,
+    /// How kernels keep track of what is stale.
+    pub provenance: Provenance,
+    /// A cap on the instructions that native code uses.
+    pub cpu: Cpu,
+    /// Appends the name of each emitted function to `/tmp/perf-PID.map`, so that `perf` can attribute its samples.
+    pub perf_map: bool,
 }
 
 impl Default for Options {
@@ -59,6 +66,9 @@ impl Default for Options {
             limits: Limits::default(),
             registry: Registry::default(),
             target: Target::default(),
+            provenance: Provenance::default(),
+            cpu: Cpu::default(),
+            perf_map: false,
         }
     }
 }

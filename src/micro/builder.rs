@@ -15,8 +15,8 @@ use super::{Class, Failure, Function, Id, Instruction, Op, Relation};
 pub(crate) struct Dialect {
     /// Whether there are instructions for `Floor`, `Ceil`, `Trunc` and `ShuffleBytes`.
     pub rounds_and_shuffles: bool,
-    /// Whether a division by a constant stays a division, for `widen` to lower.
-    pub keeps_divisions: bool,
+    /// The vector unit that the function is for, if it is for one.
+    pub vectors: Option<super::Vectors>,
     /// Whether addresses are placeholders, so that a listing is the same in every run. Such code is never run.
     pub for_listing: bool,
 }
@@ -102,6 +102,14 @@ impl Builder {
     pub(super) fn limit(&self, id: Id, greatest: u64) -> Id {
         let range = &mut self.state.borrow_mut().ranges[id.index()];
         *range = Range::AtMost(range.greatest().min(greatest));
+        id
+    }
+
+    /// Records the range of the operation that `id` stands in for.
+    pub(super) fn assume(&self, id: Id, range: Range) -> Id {
+        if self.constant(id).is_none() {
+            self.state.borrow_mut().ranges[id.index()] = range;
+        }
         id
     }
 

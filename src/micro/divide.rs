@@ -24,7 +24,13 @@ impl Builder {
             IntOp::Rem if greatest < divisor => x,
             IntOp::Div if divisor.is_power_of_two() => self.int_with(IntOp::Shr, x, divisor.ilog2().into()),
             IntOp::Rem if divisor.is_power_of_two() => self.int_with(IntOp::And, x, divisor - 1),
-            _ if self.dialect.keeps_divisions => self.plain_int(op, x, self.word(divisor)),
+            _ => self.wide_divide(op, x, divisor).unwrap_or_else(|| self.by_reciprocal(op, x, divisor)),
+        }
+    }
+
+    fn by_reciprocal(&self, op: IntOp, x: Id, divisor: u64) -> Id {
+        let greatest = self.greatest(x);
+        match op {
             IntOp::Div => self.limit(self.quotient(x, divisor), greatest / divisor),
             _ => {
                 let whole = self.int_with(IntOp::Mul, self.int_with(IntOp::Div, x, divisor), divisor);

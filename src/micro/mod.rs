@@ -22,4 +22,5 @@ pub(crate) use handle::{Float, Int, Lanes};
 pub(crate) use op::*;
 pub(crate) use rope::{Appender, Piece, Rope};
 pub(crate) use table::{Strings, Table};
-pub(crate) use text::{Sink, TEXT_OVERRUN, TextCall};
+pub(crate) use text::{Sink, TEXT_OVERRUN};
+pub(crate) use widen::{Shape, Vectors};

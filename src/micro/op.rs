@@ -204,12 +204,14 @@ pub(crate) enum Op {
     /// `a, b`: goes back to `Loop` if the relation holds.
     RepeatIf(Relation),
 
-    /// Starts a loop over the rows of a batch, whose first index is at `at`.
+    /// Starts a loop over the rows of a batch. Its index starts as the word at `at`, and is left there on any exit.
     RowLoop {
         at: u32,
     },
-    /// The row's index. If wide, each lane's.
-    Row,
+    /// The row's index plus `skip`. If wide, each lane's.
+    Row {
+        skip: u32,
+    },
     /// `column`: the word of the row's index plus `skip`.
     LoadColumn {
         skip: u32,

@@ -90,7 +90,7 @@ impl Builder {
         let range = Range::of_int(op, self.greatest(a), self.greatest(b), self.constant(b));
         match range.greatest() {
             0 => self.word(0),
-            _ => self.push(Op::Int(op), Class::Int, &[a, b], range),
+            _ => self.wide_int(op, a, b).unwrap_or_else(|| self.push(Op::Int(op), Class::Int, &[a, b], range)),
         }
     }
 
@@ -175,7 +175,7 @@ impl Builder {
             UnsignedToFloat | SignedToFloat | FloatFromBits | Widen => Class::Float,
             _ => Class::Int,
         };
-        self.push(Op::Unary(op), class, &[a], Range::of_unary(op, range))
+        self.wide_unary(op, a).unwrap_or_else(|| self.push(Op::Unary(op), class, &[a], Range::of_unary(op, range)))
     }
 
     /// What the ranges of the operands say about a relation.

@@ -47,6 +47,19 @@ pub(crate) struct Traits {
     pub loops: bool,
     /// Whether a slot after the results holds state.
     pub stateful: bool,
+    /// Whether the closure's type shows that it sets every result.
+    pub typed: bool,
+    /// Whether the body is a `Driver`.
+    pub drives: bool,
+}
+
+/// A body that runs other steps of its frame while it makes text.
+pub(crate) trait Driver: Send + Sync + 'static {
+    /// Gives the status of a step that failed, or `failure` for a failure of its own.
+    ///
+    /// # Safety
+    /// `frame` has the layout that the driver was made for, and only `out`, its result, is borrowed.
+    unsafe fn drive(&self, frame: *mut Header, out: &mut String, failure: Status) -> Status;
 }
 
 /// A closure of up to six [`Argument`](super::Argument)s that gives a [`Returned`](super::Returned).
@@ -115,6 +128,31 @@ impl Body {
     pub(crate) fn giving_none(mut self) -> Self {
         self.traits.may_be_none = true;
         self
+    }
+
+    pub(crate) fn driver<D: Driver>(driver: D) -> Self {
+        struct Driving<D>(D);
+
+        impl<D: Driver> Callable for Driving<D> {
+            fn fits(&self, _: &[PortType], results: &[PortType]) -> bool {
+                results == [PortType::Str]
+            }
+
+            unsafe fn interpret(&self, _: Arguments, _: &mut [Slot], _: &mut Cause) -> bool {
+                unreachable!("a driver needs the whole frame, so every engine enters it through `run`")
+            }
+        }
+
+        // SAFETY: as `Run` requires; `fits` says that the result is text.
+        let run: Run = |frame, site| unsafe {
+            if site.has_none(frame) {
+                return site.skip(frame);
+            }
+            let driver = &site.callable::<Driving<D>>().0;
+            String::refill(&mut *site.first_result(frame), |out| driver.drive(frame, out, site.status(false)))
+        };
+        let traits = Traits { fails: true, drives: true, ..Traits::default() };
+        Self { callable: Arc::new(Driving(driver)), run, expand: None, traits }
     }
 
     fn general<F>(traits: Traits, body: F) -> Self
@@ -220,7 +258,7 @@ macro_rules! arity {
                     callable: Arc::new(Typed::<F, (($($G,)*), ($($A,)*))>(self, PhantomData)),
                     run: run::<F, $($G,)* $($A),*>,
                     expand: None,
-                    traits: Traits { fails, takes_none, may_be_none: $may_be_none, ..Traits::default() },
+                    traits: Traits { fails, takes_none, may_be_none: $may_be_none, typed: true, ..Traits::default() },
                 }
             }
         }

@@ -4,8 +4,8 @@ use std::cell::{Cell, RefCell};
 
 use smallvec::SmallVec;
 
-use crate::micro::{Appender, Builder, Float, Id, Int, Lanes, Piece, Rope};
-use crate::value::PortType;
+use crate::micro::{Appender, Builder, Class, Float, Id, Int, Lanes, Op, Piece, Rope};
+use crate::value::{PortType, Slot};
 
 /// A wire's value while a function is built.
 #[derive(Clone)]
@@ -119,6 +119,15 @@ impl<'b> Expansion<'b> {
         Piece::Appended { at: self.operands[wire].at, append }.into()
     }
 
+    /// The length of a text wire, unless it is known to be short. Text that may be long is always in its slot.
+    pub fn unbounded_length(&self, wire: usize) -> Option<Int<'b>> {
+        if self.text(wire).longest().is_some_and(|longest| longest <= super::UNCOUNTED_LENGTH) {
+            return None;
+        }
+        let length = Op::Load { at: self.operands[wire].at + Slot::LOW };
+        Some(self.builder.as_int(self.builder.value(length, Class::Int, &[])))
+    }
+
     /// A constant.
     pub fn word(&self, word: u64) -> Int<'b> {
         self.builder.as_int(self.builder.word(word))
@@ -129,7 +138,7 @@ impl<'b> Expansion<'b> {
         match (yes, no) {
             (Product::Text(yes), Product::Text(no)) => Rope::choice(condition, yes, no).into(),
             (Product::Register(yes), Product::Register(no)) => match self.builder.instruction(yes).class {
-                crate::micro::Class::Lanes => {
+                Class::Lanes => {
                     let (yes, no) = (self.builder.as_lanes(yes), self.builder.as_lanes(no));
                     let low = self.builder.as_int(condition.id).select(yes.low_half(), no.low_half());
                     low.join(self.builder.as_int(condition.id).select(yes.high_half(), no.high_half())).into()

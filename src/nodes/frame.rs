@@ -62,8 +62,6 @@ pub struct Header {
     pub(crate) first_row: u64,
     pub(crate) row_end: u64,
     pub(crate) first_cycle: u64,
-    /// How many more tuples the tile being rendered may visit.
-    pub(crate) repeats_left: u64,
     pub(crate) cause: Cause,
 }
 

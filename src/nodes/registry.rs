@@ -15,7 +15,9 @@ static LIBRARY: LazyLock<Nodes> = LazyLock::new(|| {
         debug_assert_eq!(node.malformed, None);
         (node.name().into(), node)
     };
-    library::nodes().into_iter().map(entry).collect()
+    let mut nodes = library::nodes();
+    super::template::add(&mut nodes);
+    nodes.into_iter().map(entry).collect()
 });
 
 /// The nodes that programs can call: the library, and those that a host adds. Cloning is cheap.

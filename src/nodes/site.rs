@@ -97,7 +97,12 @@ impl Site {
     #[inline(always)]
     pub unsafe fn interpret(&self, frame: *mut Header) -> Status {
         // SAFETY: the caller's promise.
-        unsafe { self.guarded(frame, || self.interpret_with(frame, &*self.body.callable)) }
+        unsafe {
+            self.guarded(frame, || match self.body.traits.drives {
+                true => (self.run)(frame, self),
+                false => self.interpret_with(frame, &*self.body.callable),
+            })
+        }
     }
 
     /// Turns a panic into a failure of this step, so that it never unwinds into emitted code.
@@ -121,14 +126,21 @@ impl Site {
     pub(super) unsafe fn interpret_with(&self, frame: *mut Header, callable: &(impl Callable + ?Sized)) -> Status {
         // SAFETY: `bind` checked that these are slots of the right types, and that operands and results are apart.
         unsafe {
-            let arguments = Arguments::new(frame, &self.operands);
-            let is_none = |index| arguments.slot(index).is_some_and(|slot| slot.none);
-            if !self.body.traits.takes_none && (0..arguments.len()).any(is_none) {
+            if !self.body.traits.takes_none && self.has_none(frame) {
                 return self.skip(frame);
             }
+            let arguments = Arguments::new(frame, &self.operands);
             let results = std::slice::from_raw_parts_mut(self.first_result(frame), self.result_count as usize);
             self.status(callable.interpret(arguments, results, &mut (*frame).cause))
         }
+    }
+
+    /// # Safety
+    /// As for `call`.
+    #[inline(always)]
+    pub(super) unsafe fn has_none(&self, frame: *mut Header) -> bool {
+        // SAFETY: the caller's promise.
+        self.operands.iter().any(|&offset| unsafe { (*frame.byte_add(offset as usize).cast::<Slot>()).none })
     }
 
     /// # Safety

@@ -18,6 +18,7 @@ use half::f16;
 pub(crate) use json::write_json_escaped;
 #[cfg(feature = "json")]
 pub(crate) use json::write_json_tree;
+pub(crate) use partition::resolve_over;
 pub use partition::{Partition, PartitionError, PartitionList};
 pub use port::PortType;
 pub(crate) use slot::Slot;

@@ -69,6 +69,13 @@ impl Slot {
         self.port
     }
 
+    /// Whether the slot is of this type and is not `None`.
+    #[inline(always)]
+    pub(crate) fn holds_a(&self, port: PortType) -> bool {
+        // The two bytes are neighbours, so this is one comparison.
+        u16::from_le_bytes([self.none.into(), self.port as u8]) == u16::from_le_bytes([0, port as u8])
+    }
+
     /// The value of a type of up to 64 bits; for a buffer, its length.
     #[inline(always)]
     pub(crate) fn word(&self) -> u64 {

@@ -81,12 +81,11 @@ fn feature_of(name: &str) -> Option<&'static str> {
 /// Why a node that Polydat has cannot be called here.
 pub(super) fn refusal(name: &str) -> Option<String> {
     match name {
-        "first_names" | "first_names_male" | "full_names" | "state_codes" | "country_names" | "country_codes" | "nationalities" => {
-            Some(format!(
-                "`{name}` reads one of Polydat's lists of names and places, which dynadat does not include; \
+        "first_names" | "first_names_male" | "full_names" | "state_codes" | "country_names" | "country_codes"
+        | "nationalities" => Some(format!(
+            "`{name}` reads one of Polydat's lists of names and places, which dynadat does not include; \
                  read a list of your own with `csv_field(ordinal, \"FILE.csv\", \"COLUMN\")`"
-            ))
-        }
+        )),
         "tile_render" => Some("`tile_render` is internal to Polydat; declare a `tile` instead".into()),
         _ => feature_of(name).map(|feature| format!("`{name}` needs the `{feature}` feature, which this build lacks")),
     }

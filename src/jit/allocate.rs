@@ -1,0 +1,452 @@
+//! Register allocation in one pass, which spills the value whose next use is furthest ahead.
+//!
+//! Control flow is structured, so a region need only leave every live value where it found it.
+
+use smallvec::SmallVec;
+
+use super::{Layout, Machine, Operand, Reg, Registers};
+use crate::micro::{Class, Function, Id, Instruction, Op, Relation};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Place {
+    Operand(Operand),
+    Spilled(u32),
+}
+
+/// A store that a cold stub makes.
+pub(super) type Store = (Op, Class, Place);
+
+#[derive(Debug)]
+pub(super) enum Action {
+    Run {
+        op: Op,
+        class: Class,
+        result: Reg,
+        operands: [Operand; 4],
+    },
+    Copy {
+        class: Class,
+        to: Reg,
+        from: Reg,
+    },
+    Constant {
+        class: Class,
+        to: Reg,
+        word: u64,
+    },
+    Spill {
+        class: Class,
+        from: Reg,
+        at: u32,
+    },
+    Reload {
+        class: Class,
+        to: Reg,
+        at: u32,
+    },
+    /// Follows the comparison of a `RepeatIf`, once the registers are as the loop found them.
+    Repeat(Relation),
+    Origin(u32),
+}
+
+pub(super) struct Allocation {
+    pub actions: Vec<Action>,
+    /// For each of the function's failures.
+    pub stores: Vec<Vec<Store>>,
+    pub layout: Layout,
+    pub spill_bytes: usize,
+}
+
+const NOWHERE: u32 = u32::MAX;
+const INTS: u64 = u32::MAX as u64;
+
+#[derive(Clone, Copy)]
+struct Value {
+    register: Option<Reg>,
+    spilled_at: u32,
+    /// Its remaining uses, as a range of `Allocator::uses`.
+    next_use: u32,
+    end_of_uses: u32,
+}
+
+struct Region {
+    holders: [Id; 64],
+    /// The length of `Allocator::spilled` at its start.
+    spilled: usize,
+}
+
+struct Allocator<'a, M> {
+    machine: &'a M,
+    function: &'a Function,
+    registers: Registers,
+    values: Vec<Value>,
+    uses: Vec<u32>,
+    holders: [Id; 64],
+    free: u64,
+    /// The registers of loop variables.
+    pinned: u64,
+    used: u64,
+    regions: Vec<Region>,
+    /// The values spilled inside the open regions, whose copies do not exist on other paths.
+    spilled: Vec<Id>,
+    free_spills: Vec<u32>,
+    spill_size: u32,
+    spill_bytes: u32,
+    /// The positions of the calls that are not cold, last first.
+    calls: Vec<u32>,
+    out: Allocation,
+}
+
+fn bank(class: Class) -> u64 {
+    if class == Class::Int { INTS } else { !INTS }
+}
+
+fn is_loop_end(op: Op) -> bool {
+    matches!(op, Op::RepeatIf(_) | Op::NextRow { .. })
+}
+
+/// Each use as `(value, position)`, by position. A value that a loop reads from outside lives to the loop's end.
+fn collect_uses(function: &Function, live: &[bool]) -> Vec<(Id, u32)> {
+    let mut uses = Vec::with_capacity(function.code.len() * 2);
+    let mut loops = SmallVec::<[(u32, usize); 2]>::new();
+    for (position, instruction) in (0..).zip(&function.code).filter(|&(position, _)| live[position as usize]) {
+        function.each_use(instruction, |id| uses.push((id, position)));
+        if matches!(instruction.op, Op::Loop | Op::RowLoop { .. }) {
+            loops.push((position, uses.len()));
+        } else if let Some((start, first_use)) = is_loop_end(instruction.op).then(|| loops.pop()).flatten() {
+            for index in first_use..uses.len() {
+                let id = uses[index].0;
+                if id.0 < start || matches!(function.code[id.index()].op, Op::Constant(_)) {
+                    uses.push((id, position));
+                }
+            }
+        }
+    }
+    uses
+}
+
+pub(super) fn allocate<M: Machine>(machine: &M, function: &Function, guarded: bool) -> Allocation {
+    let live = function.live();
+    let mut allocator = Allocator::new(machine, function, &live);
+    allocator.out.layout.sets_jump |= guarded;
+    let mut origins = function.origins.iter().peekable();
+    for (position, instruction) in (0..).zip(&function.code).filter(|&(position, _)| live[position as usize]) {
+        while let Some(&(_, origin)) = origins.next_if(|&&(first, _)| first <= position) {
+            allocator.out.actions.push(Action::Origin(origin));
+        }
+        allocator.place(position, instruction);
+    }
+    let Allocator { mut out, registers, used, spill_bytes, .. } = allocator;
+    out.layout.spills = spill_bytes > 0;
+    out.layout.saved =
+        used & registers.callee_saved | if spill_bytes > 0 { registers.fixed.spill_base.bit() } else { 0 };
+    out.layout.templates = out.actions.len() + out.stores.iter().map(|stores| stores.len() + 1).sum::<usize>();
+    out.spill_bytes = spill_bytes as usize;
+    out
+}
+
+impl<'a, M: Machine> Allocator<'a, M> {
+    fn new(machine: &'a M, function: &'a Function, live: &[bool]) -> Self {
+        let pairs = collect_uses(function, live);
+        let mut values = vec![Value { register: None, spilled_at: NOWHERE, next_use: 0, end_of_uses: 0 }; live.len()];
+        pairs.iter().for_each(|(id, _)| values[id.index()].next_use += 1);
+        values.iter_mut().fold(0, |start, value| {
+            let count = std::mem::replace(&mut value.next_use, start);
+            value.end_of_uses = start;
+            start + count
+        });
+        let mut uses = vec![0; pairs.len()];
+        for (id, position) in pairs {
+            let value = &mut values[id.index()];
+            uses[value.end_of_uses as usize] = position;
+            value.end_of_uses += 1;
+        }
+
+        let mut registers = machine.registers();
+        let (mut layout, mut used, mut calls, mut cold) = (Layout::default(), 0, Vec::new(), false);
+        for (position, instruction) in (0..).zip(&function.code).filter(|&(position, _)| live[position as usize]) {
+            layout.wide |= instruction.class == Class::Wide;
+            layout.calls |= instruction.op.is_call();
+            layout.sets_jump |= matches!(instruction.op, Op::FailIf(..) | Op::CallStep);
+            match instruction.op {
+                Op::SetCursor => used |= registers.fixed.cursor.bit(),
+                Op::RowLoop { at } => (used, layout.row_at) = (used | registers.fixed.row.bit(), Some(at)),
+                Op::When { cold: is_cold, .. } => cold = is_cold,
+                Op::Otherwise => cold = false,
+                op if op.is_call() && !cold => calls.push(position),
+                _ => {}
+            }
+        }
+        calls.reverse();
+        registers.allocatable &= !used;
+        let stores = function.failures.iter().map(|_| Vec::new()).collect();
+        Self {
+            machine,
+            function,
+            registers,
+            values,
+            uses,
+            holders: [Id::ABSENT; 64],
+            free: registers.allocatable,
+            pinned: 0,
+            used,
+            regions: Vec::new(),
+            spilled: Vec::new(),
+            free_spills: Vec::new(),
+            spill_size: if layout.wide { 64 } else { 16 },
+            spill_bytes: 0,
+            calls,
+            out: Allocation { actions: Vec::with_capacity(live.len() + 8), stores, layout, spill_bytes: 0 },
+        }
+    }
+
+    fn class(&self, id: Id) -> Class {
+        self.function.code[id.index()].class
+    }
+
+    fn constant(&self, id: Id) -> Option<u64> {
+        if let Op::Constant(word) = self.function.code[id.index()].op { Some(word) } else { None }
+    }
+
+    fn remaining_uses(&self, id: Id) -> &[u32] {
+        let value = &self.values[id.index()];
+        &self.uses[value.next_use as usize..value.end_of_uses as usize]
+    }
+
+    fn is_used_after(&self, id: Id, position: u32) -> bool {
+        self.remaining_uses(id).last().is_some_and(|&last| last > position)
+    }
+
+    fn hold(&mut self, id: Id, register: Reg) {
+        (self.values[id.index()].register, self.holders[register.0 as usize]) = (Some(register), id);
+        self.free &= !register.bit();
+        self.used |= register.bit();
+    }
+
+    fn vacate(&mut self, register: Reg) {
+        let id = std::mem::replace(&mut self.holders[register.0 as usize], Id::ABSENT);
+        self.values[id.index()].register = None;
+        self.free |= register.bit();
+    }
+
+    fn forget_spill(&mut self, id: Id) {
+        let at = std::mem::replace(&mut self.values[id.index()].spilled_at, NOWHERE);
+        self.free_spills.extend((at != NOWHERE).then_some(at));
+    }
+
+    /// Frees a register, keeping its value in memory unless it is there already or is a constant.
+    fn evict(&mut self, register: Reg) {
+        let id = self.holders[register.0 as usize];
+        if self.constant(id).is_none() && self.values[id.index()].spilled_at == NOWHERE {
+            let at = self.free_spills.pop().unwrap_or_else(|| {
+                self.spill_bytes += self.spill_size;
+                self.spill_bytes - self.spill_size
+            });
+            self.values[id.index()].spilled_at = at;
+            self.spilled.extend((!self.regions.is_empty()).then_some(id));
+            self.out.actions.push(Action::Spill { class: self.class(id), from: register, at });
+        }
+        self.vacate(register);
+    }
+
+    /// A free register for `id`: one of `preferred` if that suits, and never one of `locked`.
+    fn take(&mut self, id: Id, preferred: &[Operand], locked: u64) -> Reg {
+        let candidates = bank(self.class(id)) & self.registers.allocatable & !locked & !self.pinned;
+        if candidates & self.free == 0 {
+            // A constant comes back with no store, so it goes before a value that is needed about as soon.
+            let distance = |&register: &Reg| {
+                let id = self.holders[register.0 as usize];
+                self.remaining_uses(id)
+                    .first()
+                    .map_or(u32::MAX, |next| next + 16 * u32::from(self.constant(id).is_some()))
+            };
+            self.evict(Reg::each(candidates).max_by_key(distance).expect("more registers than operands"));
+        }
+        let (free, kept) = (candidates & self.free, self.registers.callee_saved);
+        let outlives_call =
+            self.constant(id).is_none() && self.calls.last().is_some_and(|&call| self.is_used_after(id, call));
+        let best =
+            if outlives_call { [free & kept & self.used, free & kept] } else { [free & !kept, free & self.used] };
+        let wanted = if outlives_call && free & kept != 0 { free & kept } else { free };
+        let hinted = preferred.iter().find_map(|operand| match operand {
+            Operand::Reg(register) if wanted & register.bit() != 0 => Some(*register),
+            _ => None,
+        });
+        let set = best.into_iter().find(|&set| set != 0).unwrap_or(free);
+        let register = hinted.unwrap_or(Reg(set.trailing_zeros() as u8));
+        self.hold(id, register);
+        register
+    }
+
+    fn fetch(&mut self, id: Id, to: Reg) {
+        let class = self.class(id);
+        self.out.actions.push(match self.constant(id) {
+            Some(word) => Action::Constant { class, to, word },
+            None => Action::Reload { class, to, at: self.values[id.index()].spilled_at },
+        });
+    }
+
+    fn immediate(&self, instruction: &Instruction, position: usize) -> Option<u64> {
+        let id = instruction.operands[position];
+        let is_copy = matches!(instruction.op, Op::Variable | Op::Assign | Op::Copy | Op::CallStep | Op::CallText);
+        self.constant(id)
+            .filter(|&word| is_copy || self.machine.takes_constant(instruction, position, self.class(id), word))
+    }
+
+    fn operands(&mut self, instruction: &Instruction) -> [Operand; 4] {
+        let held = instruction.operands().iter().filter_map(|id| self.values[id.index()].register);
+        let mut locked = held.fold(0, |set, register| set | register.bit());
+        let mut operands = [Operand::Constant(0); 4];
+        for (position, &id) in instruction.operands().iter().enumerate() {
+            operands[position] = match (self.immediate(instruction, position), self.values[id.index()].register) {
+                (Some(word), _) => Operand::Constant(word),
+                (None, Some(register)) => Operand::Reg(register),
+                (None, None) => {
+                    let register = self.take(id, &[], locked);
+                    locked |= register.bit();
+                    self.fetch(id, register);
+                    Operand::Reg(register)
+                }
+            };
+        }
+        operands
+    }
+
+    /// Steps `id` past its uses up to `position`, and frees what it holds if they were the last.
+    fn retire(&mut self, id: Id, position: u32) {
+        let value = &mut self.values[id.index()];
+        while value.next_use < value.end_of_uses && self.uses[value.next_use as usize] <= position {
+            value.next_use += 1;
+        }
+        if value.next_use == value.end_of_uses {
+            value.register.into_iter().for_each(|register| self.vacate(register));
+            self.forget_spill(id);
+        }
+    }
+
+    fn open_region(&mut self) {
+        self.regions.push(Region { holders: self.holders, spilled: self.spilled.len() });
+    }
+
+    /// Puts back each value that the region found in a register and that `is_needed`, then takes up the state that
+    /// the region started in.
+    fn restore(&mut self, is_needed: impl Fn(&Self, Id) -> bool) {
+        let region = self.regions.last().map(|region| Region { ..*region }).expect("regions are balanced");
+        let found =
+            || Reg::each(self.registers.allocatable).map(|register| (register, region.holders[register.0 as usize]));
+        let found: SmallVec<[_; 16]> = found().filter(|&(_, id)| id != Id::ABSENT).collect();
+        let displaced = |&&(register, id): &&(Reg, Id)| self.holders[register.0 as usize] != id && is_needed(self, id);
+        let displaced: SmallVec<[_; 16]> = found.iter().filter(displaced).copied().collect();
+        for &(_, id) in &displaced {
+            self.values[id.index()].register.into_iter().for_each(|register| self.evict(register));
+        }
+        displaced.iter().for_each(|&(register, id)| self.fetch(id, register));
+        Reg::each(self.registers.allocatable & !self.free).for_each(|register| self.vacate(register));
+        for (register, id) in found {
+            if !self.remaining_uses(id).is_empty() {
+                self.hold(id, register);
+            }
+        }
+        while self.spilled.len() > region.spilled {
+            let id = self.spilled.pop().expect("the length is checked");
+            self.forget_spill(id);
+        }
+    }
+
+    fn close_loop(&mut self, position: u32) {
+        self.restore(|_, _| true);
+        self.regions.pop();
+        self.pinned = 0;
+        for register in Reg::each(self.registers.allocatable & !self.free) {
+            self.retire(self.holders[register.0 as usize], position);
+        }
+    }
+
+    /// Loads the constants of the loop that starts at `start`, while that leaves registers to work with.
+    fn hoist_constants(&mut self, start: u32) {
+        let body = self.function.code[start as usize..].iter().take_while(|instruction| !is_loop_end(instruction.op));
+        for instruction in body.take(if self.calls.is_empty() { usize::MAX } else { 0 }) {
+            for (position, &id) in instruction.operands().iter().enumerate() {
+                let bank = bank(self.class(id));
+                let spare = 2 * (self.free & bank).count_ones() > (self.registers.allocatable & bank).count_ones();
+                let wanted = self.constant(id).is_some() && !self.remaining_uses(id).is_empty();
+                if spare
+                    && wanted
+                    && self.values[id.index()].register.is_none()
+                    && self.immediate(instruction, position).is_none()
+                {
+                    let register = self.take(id, &[], 0);
+                    self.fetch(id, register);
+                }
+            }
+        }
+    }
+
+    fn record_failure(&mut self, index: usize) {
+        let failure = &self.function.failures[index];
+        let words = failure.words.iter().map(|&(at, id)| (Op::Store { at }, id));
+        let stores = words.chain(failure.flags.iter().map(|&(at, id)| (Op::StoreFlag { at }, id))).map(|(op, id)| {
+            let value = self.values[id.index()];
+            let operand = value.register.map(Operand::Reg).or(self.constant(id).map(Operand::Constant));
+            (op, self.class(id), operand.map_or(Place::Spilled(value.spilled_at), Place::Operand))
+        });
+        self.out.stores[index] = stores.collect();
+    }
+
+    fn place(&mut self, position: u32, instruction: &Instruction) {
+        let (id, op) = (Id(position), instruction.op);
+        match op {
+            Op::Constant(_) => return,
+            Op::Argument => return self.hold(id, self.registers.fixed.argument),
+            Op::Loop | Op::RowLoop { .. } => self.hoist_constants(position),
+            Op::NextRow { .. } => self.close_loop(position),
+            Op::Otherwise | Op::EndWhen => {
+                self.restore(|allocator, id| allocator.is_used_after(id, position));
+                self.regions.truncate(self.regions.len() - usize::from(op == Op::EndWhen));
+            }
+            _ => {}
+        }
+        let operands = self.operands(instruction);
+        if let Op::FailIf(_, index) = op {
+            self.record_failure(index as usize);
+        }
+        // What a loop's last comparison reads may be needed on its next pass, so `close_loop` retires that.
+        if !is_loop_end(op) {
+            self.function.each_use(instruction, |used| self.retire(used, position));
+        }
+        if op.is_call() {
+            self.calls.pop_if(|call| *call == position);
+            let clobbered = self.registers.allocatable & !self.free & !self.registers.callee_saved;
+            assert!(clobbered & self.pinned == 0, "a loop with variables makes no calls");
+            Reg::each(clobbered).for_each(|register| self.evict(register));
+        }
+        let (class, result) = match (instruction.class, op) {
+            (_, Op::Assign) => (
+                self.class(instruction.operands[0]),
+                self.values[instruction.operands[0].index()].register.expect("pinned"),
+            ),
+            (Class::Effect, _) => (instruction.operands().last().map_or(Class::Effect, |&id| self.class(id)), Reg(0)),
+            (class, Op::Select(_)) => (class, self.take(id, &[operands[3], operands[2]], 0)),
+            (class, _) => (class, self.take(id, &operands[..2], 0)),
+        };
+        match (op, operands[usize::from(op == Op::Assign)]) {
+            (Op::Variable | Op::Assign | Op::Copy, Operand::Reg(from)) if from == result => {}
+            (Op::Variable | Op::Assign | Op::Copy, Operand::Reg(from)) => {
+                self.out.actions.push(Action::Copy { class, to: result, from })
+            }
+            (Op::Variable | Op::Assign | Op::Copy, Operand::Constant(word)) => {
+                self.out.actions.push(Action::Constant { class, to: result, word })
+            }
+            _ => self.out.actions.push(Action::Run { op, class, result, operands }),
+        }
+        match op {
+            Op::Variable => self.pinned |= result.bit(),
+            Op::When { .. } | Op::Loop | Op::RowLoop { .. } => self.open_region(),
+            Op::RepeatIf(relation) => {
+                self.close_loop(position);
+                self.out.actions.push(Action::Repeat(relation));
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! What an architecture provides. A back end is a pure function from micro-ops to bytes, and builds on any host.
+
+use std::mem::offset_of;
+
+use crate::micro::{Class, Dialect, Function, Instruction, Op, Relation, Shape};
+use crate::nodes::Header;
+
+/// A register: 0 to 31 are the integer ones, and 32 to 63 those for floats and vectors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Reg(pub u8);
+
+impl Reg {
+    pub const FIRST_VECTOR: u8 = 32;
+
+    /// The number that the architecture gives it.
+    pub fn number(self) -> u8 {
+        self.0 % Self::FIRST_VECTOR
+    }
+
+    pub fn bit(self) -> u64 {
+        1 << self.0
+    }
+
+    /// The registers of a set, lowest first.
+    pub fn each(set: u64) -> impl Iterator<Item = Reg> {
+        let rest = |&set: &u64| Some(set & (set - 1)).filter(|&rest| rest != 0);
+        std::iter::successors((set != 0).then_some(set), rest).map(|set| Reg(set.trailing_zeros() as u8))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operand {
+    Reg(Reg),
+    Constant(u64),
+}
+
+impl Operand {
+    /// The number of an operand for which the template takes no constant.
+    pub fn number(self) -> u8 {
+        let Self::Reg(register) = self else { unreachable!("`takes_constant` refused this operand") };
+        register.number()
+    }
+}
+
+/// Sets of registers, one bit each.
+#[derive(Clone, Copy)]
+pub(crate) struct Registers {
+    pub allocatable: u64,
+    pub callee_saved: u64,
+    pub fixed: Fixed,
+}
+
+/// Registers with one job. All but the first and the scratch pair are callee-saved, and are allocatable in a function
+/// that does not need them.
+#[derive(Clone, Copy)]
+pub(crate) struct Fixed {
+    pub argument: Reg,
+    pub cursor: Reg,
+    pub row: Reg,
+    /// It is never allocatable, since whether it is needed is known only afterwards.
+    pub spill_base: Reg,
+    /// An integer and a vector register that a store may be given.
+    pub scratch: [Reg; 2],
+}
+
+/// What a function's entry and exit must do.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Layout {
+    /// The callee-saved registers that it uses. They are kept in the jump buffer, in order.
+    pub saved: u64,
+    pub spills: bool,
+    pub calls: bool,
+    /// Whether it records where a failure lands.
+    pub sets_jump: bool,
+    pub wide: bool,
+    /// Where its row index is left.
+    pub row_at: Option<u32>,
+    /// An upper bound on its templates, from which a back end knows how far its branches must reach.
+    pub templates: usize,
+}
+
+impl Layout {
+    pub const STACK: u32 = offset_of!(Header, jump) as u32;
+    pub const RESUME: u32 = Self::STACK + 8;
+    pub const SPILL: u32 = offset_of!(Header, spill) as u32;
+
+    /// Each saved register, and its place in the jump buffer.
+    pub fn saves(self) -> impl Iterator<Item = (Reg, u32)> {
+        Reg::each(self.saved).zip((Self::RESUME + 8..).step_by(8))
+    }
+}
+
+/// What the simplifier and the register allocator must know of a machine.
+pub(crate) trait Machine {
+    fn dialect(&self) -> Dialect;
+
+    /// How a batch runs its pure steps, best first.
+    fn shape(&self) -> Shape;
+
+    fn registers(&self) -> Registers;
+
+    /// Whether the template for `instruction` takes this constant as its operand at `position`, with no register.
+    /// `class` is the constant's.
+    fn takes_constant(&self, instruction: &Instruction, position: usize, class: Class, word: u64) -> bool;
+}
+
+/// The templates. A result may share a register with any operand.
+pub(crate) trait Templates {
+    type Label: Copy;
+
+    fn label(&mut self) -> Self::Label;
+    fn bind(&mut self, label: Self::Label);
+    fn offset(&self) -> usize;
+
+    /// Pads to where a function or a hot loop should start.
+    fn align(&mut self);
+    /// The emitted `setjmp`, where `layout` asks for one.
+    fn enter(&mut self, layout: Layout, resume: Self::Label);
+    /// Returns 0, or, from `resume`, the status.
+    fn leave(&mut self, layout: Layout, resume: Self::Label);
+    fn set_status(&mut self, status: u32);
+    /// The emitted `longjmp`.
+    fn long_jump(&mut self);
+
+    fn jump(&mut self, to: Self::Label);
+    /// Sets the flags, which the four transfers below leave alone.
+    fn compare(&mut self, relation: Relation, a: Operand, b: Operand);
+    /// Jumps if the compared relation is `holds`.
+    fn branch(&mut self, relation: Relation, holds: bool, to: Self::Label);
+    /// Calls a step, and jumps to `failed` with its status unless that is 0.
+    fn call_step(&mut self, thunk: u64, site: u64, failed: Self::Label);
+    fn next_row(&mut self, rows: u32, end_at: u32, top: Self::Label);
+
+    fn copy(&mut self, class: Class, to: Reg, from: Reg);
+    fn constant(&mut self, class: Class, to: Reg, word: u64);
+    fn spill(&mut self, class: Class, from: Reg, at: u32);
+    fn reload(&mut self, class: Class, to: Reg, at: u32);
+
+    /// Any micro-op but those of control flow. `class` is the result's or, for a store, the stored value's.
+    fn operation(&mut self, op: Op, class: Class, result: Reg, operands: [Operand; 4]);
+
+    /// The code, followed by any constants that it reads.
+    fn finish(self) -> Result<Vec<u8>, String>;
+}
+
+/// Functions as position-independent bytes.
+#[derive(Default)]
+pub(crate) struct Assembled {
+    pub bytes: Vec<u8>,
+    /// Where each function starts, and then where the last one ends.
+    pub starts: Vec<usize>,
+    /// `(offset, step)`: where the code of each step starts. `u32::MAX` stands for entry and exit code.
+    pub origins: Vec<(usize, u32)>,
+    pub spill_bytes: usize,
+}
+
+pub(crate) trait Backend: Machine + Send + Sync {
+    /// With `guarded`, every function records where a hardware fault lands.
+    fn assemble(&self, functions: &[Function], guarded: bool) -> Result<Assembled, String>;
+}

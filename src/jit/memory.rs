@@ -1,0 +1,87 @@
+//! Executable memory. A page is writable or executable, never both, and is unmapped with its code.
+
+use std::any::Any;
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use memmap2::{Mmap, MmapMut};
+
+use super::translate::Preparation;
+use super::{Backend, Unit};
+use crate::nodes::{Frame, Header, Status};
+
+/// An emitted function. Only a row's reads its second argument.
+pub(crate) type Entry = unsafe extern "C" fn(*mut Header, u64) -> Status;
+
+/// A line of the spill area, aligned for the widest vector.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub(crate) struct SpillLine(#[expect(dead_code, reason = "only emitted code uses it")] [u8; 64]);
+
+pub(crate) struct Code {
+    pub entries: Box<[Entry]>,
+    preparation: Preparation,
+    spill_bytes: usize,
+    /// Dropped before the mapping, so that the fault handler never claims an address that was reused.
+    #[cfg(target_os = "linux")]
+    _guard: Option<super::fault::Registration>,
+    memory: Mmap,
+    _data: Vec<Arc<dyn Any + Send + Sync>>,
+}
+
+/// Whether the system grants executable memory now.
+pub(crate) fn probe() -> io::Result<()> {
+    MmapMut::map_anon(1)?.make_exec().map(drop)
+}
+
+impl Code {
+    /// `backend` is this machine's.
+    pub fn new(mut unit: Unit, backend: &dyn Backend) -> io::Result<Self> {
+        #[cfg(target_os = "linux")]
+        let guarded = super::fault::is_installed();
+        #[cfg(not(target_os = "linux"))]
+        let guarded = false;
+        let assembled = backend.assemble(&unit.functions, guarded).map_err(io::Error::other)?;
+        // Populating the pages in the same call saves a fault for each.
+        let mut memory = memmap2::MmapOptions::new().len(assembled.bytes.len()).populate().map_anon()?;
+        memory.copy_from_slice(&assembled.bytes);
+        dynasmrt::cache_control::synchronize_icache(&memory);
+        let memory = memory.make_exec()?;
+        let starts = &assembled.starts[..unit.functions.len()];
+        // SAFETY: each start is that of a function with this signature, in memory that `Code` keeps mapped.
+        let entry = |&start: &usize| unsafe { std::mem::transmute::<*const u8, Entry>(memory.as_ptr().add(start)) };
+        Ok(Self {
+            entries: starts.iter().map(entry).collect(),
+            preparation: unit.preparation,
+            spill_bytes: assembled.spill_bytes,
+            #[cfg(target_os = "linux")]
+            _guard: guarded.then(|| super::fault::register(memory.as_ptr_range())),
+            memory,
+            _data: unit.functions.iter_mut().flat_map(|function| function.keep.drain(..)).collect(),
+        })
+    }
+
+    /// Gives a frame the room that this code assumes. `spill` must outlive the calls.
+    pub fn prepare(&self, frame: &mut Frame, spill: &mut Vec<SpillLine>) {
+        for &(slot, capacity) in &self.preparation.capacities {
+            frame.slots_mut()[slot as usize].try_edit_text(|text| text.reserve(capacity.saturating_sub(text.len())));
+        }
+        self.preparation.present.iter().for_each(|&slot| frame.slots_mut()[slot as usize].none = false);
+        spill.resize(spill.len().max(self.spill_bytes.div_ceil(size_of::<SpillLine>())), SpillLine([0; 64]));
+        frame.header().spill = spill.as_mut_ptr().cast();
+        // This thread may not be the one that wrote the code.
+        dynasmrt::cache_control::prepare_for_execution(&self.memory);
+    }
+
+    /// Names each function in `/tmp/perf-PID.map`, where `perf` looks.
+    pub fn write_perf_map(&self, name: impl Fn(usize) -> String) -> io::Result<()> {
+        let starts = self.entries.iter().map(|&entry| entry as usize);
+        let ends = starts.clone().skip(1).chain([self.memory.as_ptr_range().end.addr()]);
+        let line = |(index, (start, end)): (usize, (usize, usize))| {
+            format!("{start:x} {:x} {}\n", end - start, name(index).escape_debug())
+        };
+        let lines: String = starts.zip(ends).enumerate().map(line).collect();
+        let path = format!("/tmp/perf-{}.map", std::process::id());
+        std::fs::File::options().create(true).append(true).open(path)?.write_all(lines.as_bytes())
+    }
+}

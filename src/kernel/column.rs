@@ -1,0 +1,120 @@
+//! The host's columns, which a batch fills.
+
+use crate::value::{PortType, Slot, Value};
+
+/// The strings of one output, end to end in one buffer that is reused.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TextColumn {
+    pub(super) text: String,
+    pub(super) ends: Vec<u64>,
+}
+
+impl TextColumn {
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// The string of a row.
+    pub fn get(&self, row: usize) -> Option<&str> {
+        let end = *self.ends.get(row)?;
+        self.text.get(row.checked_sub(1).map_or(0, |before| self.ends[before]) as usize..end as usize)
+    }
+
+    /// The strings in order.
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        (0..).map_while(|row| self.get(row))
+    }
+}
+
+#[derive(Debug)]
+pub(super) enum Cells<'a> {
+    Words(PortType, &'a mut [u64]),
+    Text(&'a mut TextColumn),
+    Values(&'a mut [Value]),
+}
+
+/// Where a batch puts one output. It is made `from` one of these:
+///
+/// | Column | Takes |
+/// |---|---|
+/// | `&mut [u64]` | unsigned integers of up to 64 bits, `bool` as 1 or 0, and the bits of `f16` and `f32` |
+/// | `&mut [i64]`, `&mut [f64]` | signed integers of up to 64 bits; `f64` |
+/// | `&mut TextColumn` | `str`; the batch empties it first |
+/// | `&mut [Value]` | any type, a row at a time |
+#[derive(Debug)]
+pub struct Column<'a> {
+    pub(super) cells: Cells<'a>,
+    pub(super) validity: Option<&'a mut [bool]>,
+}
+
+macro_rules! columns {
+    ($($type:ty, |$source:ident| $cells:expr;)*) => {$(
+        impl<'a> From<&'a mut $type> for Column<'a> {
+            fn from($source: &'a mut $type) -> Self {
+                Self { cells: $cells, validity: None }
+            }
+        }
+    )*};
+}
+
+columns! {
+    [u64], |words| Cells::Words(PortType::U64, words);
+    [i64], |words| Cells::Words(PortType::I64, bytemuck::cast_slice_mut(words));
+    [f64], |words| Cells::Words(PortType::F64, bytemuck::cast_slice_mut(words));
+    TextColumn, |text| Cells::Text(text);
+    [Value], |values| Cells::Values(values);
+}
+
+impl<'a> Column<'a> {
+    /// Adds a mask that is `false` where the output is `None`, and the column then holds 0 or the empty string. A
+    /// `None` for a typed column with no mask fails the batch.
+    #[must_use]
+    pub fn with_validity(self, validity: &'a mut [bool]) -> Self {
+        Self { validity: Some(validity), ..self }
+    }
+
+    /// Whether this has room for `rows` values of type `port`.
+    pub(super) fn takes(&self, port: PortType, rows: usize) -> bool {
+        let fits = match &self.cells {
+            Cells::Words(kind, words) => {
+                words.len() >= rows && (*kind == port.kind() || (*kind, port) == (PortType::U64, PortType::Bool))
+            }
+            Cells::Text(_) => port == PortType::Str,
+            Cells::Values(values) => values.len() >= rows,
+        };
+        fits && self.validity.as_ref().is_none_or(|mask| mask.len() >= rows)
+    }
+
+    pub(super) fn takes_none(&self) -> bool {
+        self.validity.is_some() || matches!(self.cells, Cells::Values(_))
+    }
+
+    /// Drops the strings from `row` on.
+    pub(super) fn truncate(&mut self, row: usize) {
+        if let Cells::Text(column) = &mut self.cells {
+            column.ends.truncate(row);
+            column.text.truncate(column.ends.last().map_or(0, |&end| end as usize));
+        }
+    }
+
+    /// Delivers the next row.
+    pub(super) fn put(&mut self, row: usize, slot: &Slot) {
+        match &mut self.cells {
+            Cells::Words(_, words) => words[row] = if slot.none { 0 } else { slot.word() },
+            Cells::Values(values) => values[row] = slot.get().to_value(),
+            Cells::Text(column) => {
+                column.text.push_str(slot.get().as_str().unwrap_or(""));
+                column.ends.push(column.text.len() as u64);
+            }
+        }
+        if let Some(mask) = &mut self.validity {
+            mask[row] = !slot.none;
+        }
+    }
+}

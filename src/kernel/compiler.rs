@@ -1,0 +1,146 @@
+//! The one way from source, stored IR or an assembled graph to a program.
+
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
+
+use super::program::Shared;
+use super::{Kernel, Program};
+use crate::diagnostic::{BuildError, Class, Code, Diagnostic};
+use crate::engine::Engine;
+use crate::ir::Module;
+use crate::lower::{self, Options};
+use crate::nodes::Build;
+use crate::traversal::{Evaluator, ExpressionError};
+use crate::value::Value;
+
+enum Input<'a> {
+    Source(&'a str),
+    Module(Module),
+}
+
+/// Builds a program from source text or from a [`Module`].
+///
+/// ```
+/// use dynadat::{Compiler, Engine, Options};
+///
+/// let mut options = Options::default();
+/// options.strict = true;
+/// let kernel = Compiler::new("input cycle: u64\nkey := hash(cycle)").options(options).compile_with(Engine::Closures)?;
+/// assert_eq!(kernel.output_names(), ["cycle", "key"]);
+/// # Ok::<(), dynadat::BuildError>(())
+/// ```
+pub struct Compiler<'a> {
+    input: Input<'a>,
+    options: Options,
+}
+
+/// Compiles source with the default options, on the fastest engine there is.
+///
+/// # Errors
+/// As for [`Compiler::compile_with`].
+pub fn compile(source: &str) -> Result<Box<dyn Kernel>, BuildError> {
+    Compiler::new(source).compile_with(Engine::Auto)
+}
+
+impl<'a> Compiler<'a> {
+    /// Starts from source text.
+    pub fn new(source: &'a str) -> Self {
+        Self { input: Input::Source(source), options: Options::default() }
+    }
+
+    /// Starts from IR that was loaded, assembled or lowered earlier. It keeps the registry that it was verified
+    /// against, and the options that only lowering reads have no effect.
+    pub fn from_module(module: Module) -> Self {
+        Self { input: Input::Module(module), options: Options::default() }
+    }
+
+    /// Replaces the options.
+    #[must_use]
+    pub fn options(self, options: Options) -> Self {
+        Self { options, ..self }
+    }
+
+    fn lowered(self) -> Result<(Module, Constants, Option<&'a str>), BuildError> {
+        let Self { input, mut options } = self;
+        if let Input::Module(module) = &input {
+            options.registry = module.registry().clone();
+        }
+        let started = (SystemTime::now(), Instant::now());
+        let build = Build { limits: options.limits, source_dir: options.source_dir.clone(), started };
+        let constants = Constants(Arc::new((options, build)));
+        let options = constants.options();
+        match input {
+            Input::Module(module) => Ok((module, constants, None)),
+            Input::Source(source) => {
+                let unit = lower::lower(source, options, &constants)?;
+                let module = Module::verified(unit, &options.registry, &options.limits);
+                Ok((module.map_err(|error| error.located(&options.label, Some(source)))?, constants, Some(source)))
+            }
+        }
+    }
+
+    /// Stops at verified IR, which can be stored. No node is set up, so no data file is read.
+    ///
+    /// # Errors
+    /// If the source is not a program.
+    pub fn lower(self) -> Result<Module, BuildError> {
+        self.lowered().map(|(module, ..)| module)
+    }
+
+    /// Builds the program, and creates no kernel.
+    ///
+    /// # Errors
+    /// If the source is not a program, the target forbids part of it, a node refuses its constants, a constant step
+    /// fails, or [`Engine::Native`] is asked for where it cannot run.
+    pub fn program(self, engine: Engine) -> Result<Program, BuildError> {
+        let (module, constants, source) = self.lowered()?;
+        let label = module.unit().label.clone();
+        Shared::build(module, constants, engine).map_err(|error| error.located(&label, source))
+    }
+
+    /// Builds the program, and its first kernel.
+    ///
+    /// # Errors
+    /// As for [`Compiler::program`], and if a captured const or a shared binding's start fails.
+    pub fn compile_with(self, engine: Engine) -> Result<Box<dyn Kernel>, BuildError> {
+        let source = if let Input::Source(source) = self.input { Some(source) } else { None };
+        let program = self.program(engine)?;
+        program.create_kernel().map_err(|error| {
+            let diagnostic = Diagnostic::new(Code::Initialization, error.to_string()).at(error.position());
+            BuildError::from(diagnostic).located(&program.module().unit().label, source)
+        })
+    }
+}
+
+/// Evaluates the constant expressions of comprehensions, with the registry, target and limits of their program.
+#[derive(Clone)]
+pub(super) struct Constants(Arc<(Options, Build)>);
+
+impl Constants {
+    pub fn options(&self) -> &Options {
+        &self.0.0
+    }
+
+    pub fn build(&self) -> &Build {
+        &self.0.1
+    }
+}
+
+impl Evaluator for Constants {
+    fn evaluate(&self, expression: &str) -> Result<Value, ExpressionError> {
+        let options = self.options();
+        let refused = |error: BuildError| {
+            let Diagnostic { code, message, .. } = error.diagnostics()[0].clone();
+            if code.class() == Class::Target {
+                ExpressionError::Refused(message)
+            } else {
+                ExpressionError::Failed(message)
+            }
+        };
+        let unit = lower::lower_expression(expression, options, self)?;
+        let module = Module::verified(unit, &options.registry, &options.limits).map_err(refused)?;
+        let program = Shared::build(module, self.clone(), Engine::Interpreter).map_err(refused)?;
+        let value = program.create_kernel().and_then(|mut kernel| Ok(kernel.pull_at(0)?.to_value()));
+        value.map_err(|error| ExpressionError::Failed(error.to_string()))
+    }
+}

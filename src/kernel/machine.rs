@@ -1,0 +1,336 @@
+//! The one implementation of `Kernel`. Engines differ only in how `visit` runs a segment.
+
+use std::fmt;
+
+use super::cell::{Attached, coerced};
+use super::program::{Program, Wanted};
+use super::selection::Holder;
+use super::{Kernel, Selection, SharedCell, Traversal, sealed};
+use crate::engine::Engine;
+use crate::ir::{Initializer, InputKind, Wire};
+use crate::lower::Provenance;
+use crate::nodes::{Frame, Status};
+use crate::plan::{Currency, EvalError, EvalErrorKind, Life};
+use crate::value::{Partition, Slot, Value, ValueRef};
+
+pub(super) struct Machine {
+    pub frame: Frame,
+    pub currency: Currency,
+    #[cfg(feature = "jit")]
+    pub warmth: crate::engine::Warmth,
+    /// The number of coordinates, if writing them all only starts a new epoch; else more than any slice holds.
+    epoch_coordinates: usize,
+    /// Whether a pull has anything to do first.
+    watchful: bool,
+    pub faulted: bool,
+    pub cells: Vec<Attached>,
+    /// Under `Provenance::Pull`, the inputs written since the last pull. It never grows past its first capacity.
+    written: Vec<u32>,
+    /// In an activation, the input that is the driving cursor's ordinal, and where its slice starts.
+    pub slice: Option<(u32, u64)>,
+    pub program: Program,
+}
+
+#[cold]
+pub(super) fn unknown(kind: &str, name: impl fmt::Display) -> EvalError {
+    EvalError::new(EvalErrorKind::Unknown, format_args!("the program has no {kind} `{name}`"))
+}
+
+impl Machine {
+    /// A machine that is not yet initialized.
+    pub fn new(program: Program) -> Self {
+        let (graph, compiled) = (program.graph(), &*program.compiled);
+        let cells =
+            compiled.shared_inputs.iter().map(|&input| Attached::fresh(input, graph.start_slot(input))).collect();
+        Self::with(Frame::new(graph.start.slots()), Currency::new(&compiled.runner.schedule), cells, program)
+    }
+
+    fn with(frame: Frame, currency: Currency, cells: Vec<Attached>, program: Program) -> Self {
+        let (provenance, graph) = (program.compiled.provenance, program.graph());
+        let defers = provenance == Provenance::Pull;
+        Self {
+            frame,
+            currency,
+            #[cfg(feature = "jit")]
+            warmth: Default::default(),
+            epoch_coordinates: if provenance == Provenance::PushPull { graph.coordinates as usize } else { usize::MAX },
+            watchful: defers || program.compiled.is_volatile || !cells.is_empty(),
+            faulted: false,
+            cells,
+            written: Vec::with_capacity(if defers { graph.inputs as usize } else { 0 }),
+            slice: None,
+            program,
+        }
+    }
+
+    pub fn slot(&self, slot: u32) -> &Slot {
+        &self.frame.slots()[slot as usize]
+    }
+
+    /// Records a write to an input.
+    pub fn touch(&mut self, input: u32) {
+        match self.program.compiled.provenance {
+            Provenance::Raw => self.currency.expire_all(),
+            Provenance::Pull if self.written.len() < self.written.capacity() => self.written.push(input),
+            _ => self.currency.expire_readers(&self.program.compiled.runner.schedule, input),
+        }
+    }
+
+    /// Writes an input that is not shared, if the value is of its type.
+    pub fn write(&mut self, input: u32, value: ValueRef) -> bool {
+        let fits = self.frame.slots_mut()[input as usize].set(value);
+        if fits {
+            self.touch(input);
+        }
+        fits
+    }
+
+    /// Writes the first `count` coordinates, or all of them.
+    #[inline(always)]
+    pub fn write_coordinates(&mut self, count: usize, coordinate: impl Fn(usize) -> u64) {
+        if count < self.epoch_coordinates {
+            return self.write_each_coordinate(count, &coordinate);
+        }
+        for (index, slot) in self.frame.slots_mut()[..self.epoch_coordinates].iter_mut().enumerate() {
+            // SAFETY: the verifier makes the first inputs the coordinates, all `u64`.
+            unsafe { slot.set_word(coordinate(index)) };
+        }
+        self.currency.expire(Life::Row);
+    }
+
+    #[inline(never)]
+    fn write_each_coordinate(&mut self, count: usize, coordinate: &dyn Fn(usize) -> u64) {
+        for input in 0..count.min(self.program.graph().coordinates as usize) {
+            self.write(input as u32, ValueRef::U64(coordinate(input)));
+        }
+    }
+
+    /// Sets every coordinate to `cycle` and, in an activation, moves the driving cursor with it.
+    pub fn move_to(&mut self, cycle: u64) {
+        self.write_coordinates(usize::MAX - 1, |_| cycle);
+        if let Some((ordinal, start)) = self.slice {
+            self.write(ordinal, ValueRef::U64(start.wrapping_add(cycle)));
+        }
+    }
+
+    /// Takes up what was written to the cells. That locks only a cell whose revision has changed.
+    pub fn poll_cells(&mut self) {
+        for index in 0..self.cells.len() {
+            let input = self.cells[index].input;
+            if self.cells[index].refresh(&mut self.frame.slots_mut()[input as usize]) {
+                self.touch(input);
+            }
+        }
+    }
+
+    /// Makes the stamps say what is stale for a pull that starts now.
+    pub fn start_pull(&mut self) -> Result<(), EvalError> {
+        if self.faulted {
+            return Err(self.error(Status::FAULT));
+        }
+        while let Some(input) = self.written.pop() {
+            self.currency.expire_readers(&self.program.compiled.runner.schedule, input);
+        }
+        self.currency.expire(Life::Volatile);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn watch(&mut self) -> Result<(), EvalError> {
+        self.poll_cells();
+        self.start_pull()
+    }
+
+    #[inline(always)]
+    pub fn visit(&mut self, wanted: Wanted) -> Status {
+        if self.currency.is_current(wanted.segment, wanted.life) {
+            return Status::OK;
+        }
+        #[cfg(feature = "jit")]
+        if let Some(entries) = self.warmth.entries {
+            let frame = self.frame.as_ptr();
+            // SAFETY: these are the functions of this graph's segments, and the frame is prepared for them.
+            let run = |segment: u32| unsafe { entries[segment as usize](frame, 0) };
+            return self.currency.visit(&self.program.compiled.runner.schedule, wanted.segment, run);
+        }
+        self.visit_in_rust(wanted)
+    }
+
+    #[inline(never)]
+    fn visit_in_rust(&mut self, wanted: Wanted) -> Status {
+        let runner = &self.program.compiled.runner;
+        #[cfg(feature = "jit")]
+        if let Some(native) = &runner.native {
+            // SAFETY: this machine owns both the warmth and a share of the runner.
+            unsafe { native.warm(runner, &mut self.frame, &mut self.warmth) };
+            if self.warmth.entries.is_some() {
+                return self.visit(wanted);
+            }
+        }
+        let (frame, schedule) = (self.frame.as_ptr(), &runner.schedule);
+        // SAFETY: the frame is one of this runner's graph.
+        unsafe {
+            match runner.engine {
+                Engine::Interpreter => {
+                    self.currency.visit(schedule, wanted.segment, |segment| runner.interpret(segment, frame))
+                }
+                _ => self.currency.visit(schedule, wanted.segment, |segment| runner.call(segment, frame)),
+            }
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub fn error(&mut self, status: Status) -> EvalError {
+        if status == Status::FAULT && !self.faulted {
+            (self.faulted, self.watchful) = (true, true);
+            // The fault may have cut a string short in the middle of a character.
+            let inputs = self.program.graph().inputs as usize;
+            self.frame.slots_mut()[inputs..].iter_mut().for_each(|slot| _ = slot.try_edit_text(String::clear));
+        }
+        // SAFETY: the frame is one of this graph's.
+        unsafe { EvalError::from_status(&self.program.compiled.runner.graph, &mut self.frame, status) }
+    }
+
+    #[inline(always)]
+    pub fn bring_up(&mut self, wanted: Wanted) -> Result<(), EvalError> {
+        match self.visit(wanted) {
+            Status::OK => Ok(()),
+            failed => Err(self.error(failed)),
+        }
+    }
+
+    #[inline(always)]
+    fn pull_wanted(&mut self, wanted: Wanted) -> Result<ValueRef<'_>, EvalError> {
+        if self.watchful {
+            self.watch()?;
+        }
+        self.bring_up(wanted)?;
+        Ok(self.slot(wanted.slot).get())
+    }
+
+    /// Pulls a wire that the graph exposes.
+    pub fn pull_wire(&mut self, wire: Wire) -> Result<ValueRef<'_>, EvalError> {
+        self.pull_wanted(Wanted::new(&self.program.compiled.runner, self.program.graph().slot(wire)))
+    }
+
+    fn cell(&self, input: u32) -> Option<&SharedCell> {
+        self.cells.binary_search_by_key(&input, |cell| cell.input).ok().map(|index| &self.cells[index].cell)
+    }
+
+    pub fn initialize(&mut self, initializer: &Initializer) -> Result<(), EvalError> {
+        let cell = self.cell(initializer.input).cloned();
+        if cell.as_ref().is_some_and(|cell| cell.revision() != 0) {
+            return Ok(());
+        }
+        let value = self.pull_wire(initializer.value).map_err(|error| error.while_initializing(&initializer.name))?;
+        let value = match (value, initializer.fallback) {
+            (ValueRef::None, Some(fallback)) => self.slot(fallback).get().to_value(),
+            (value, _) => value.to_value(),
+        };
+        match cell {
+            Some(cell) => cell.start(value.as_ref()),
+            None => _ = self.write(initializer.input, value.as_ref()),
+        }
+        Ok(())
+    }
+}
+
+impl sealed::Sealed for Machine {}
+
+impl Kernel for Machine {
+    fn program(&self) -> &Program {
+        &self.program
+    }
+
+    fn set_inputs(&mut self, coordinates: &[u64]) {
+        self.write_coordinates(coordinates.len(), |index| coordinates[index]);
+    }
+
+    fn set_input_at(&mut self, index: usize, value: ValueRef) -> Result<(), EvalError> {
+        let input = self.program.function().inputs.get(index).ok_or_else(|| unknown("input", index))?;
+        let refused =
+            |why: &dyn fmt::Display| EvalError::new(EvalErrorKind::Refused, format_args!("`{}` {why}", input.name));
+        let port = self.slot(index as u32).port();
+        let value = match input.kind {
+            InputKind::Coordinate => return Err(refused(&"is a coordinate, which only `set_inputs` writes")),
+            InputKind::ConstSlot => return Err(refused(&"is a const's slot, which only initialization writes")),
+            _ => coerced(port, value).map_err(|why| refused(&why))?,
+        };
+        match self.cell(index as u32) {
+            Some(cell) => cell.set(value)?,
+            None => _ = self.write(index as u32, value),
+        }
+        Ok(())
+    }
+
+    fn pull_at(&mut self, index: usize) -> Result<ValueRef<'_>, EvalError> {
+        match self.program.compiled.outputs.get(index) {
+            Some(&wanted) => self.pull_wanted(wanted),
+            None => Err(unknown("output", index)),
+        }
+    }
+
+    fn eval(&mut self) -> Result<(), EvalError> {
+        self.watch()?;
+        (0..self.program.compiled.outputs.len())
+            .try_for_each(|index| self.bring_up(self.program.compiled.outputs[index]))
+    }
+
+    fn invalidate_all(&mut self) {
+        self.currency.expire_all();
+    }
+
+    fn init(&mut self) -> Result<(), EvalError> {
+        for index in 0..self.program.function().initializers.len() {
+            self.initialize(&self.program.function().initializers[index].clone())?;
+        }
+        Ok(())
+    }
+
+    fn input_value(&self, name: &str) -> Option<Value> {
+        let input = self.input_index(name)? as u32;
+        Some(self.cell(input).map_or_else(|| self.slot(input).get().to_value(), SharedCell::get))
+    }
+
+    fn select(&mut self, names: &[&str]) -> Result<Selection<'_>, EvalError> {
+        Selection::new(Holder::Borrowed(self), names)
+    }
+
+    fn fork(&self) -> Box<dyn Kernel> {
+        let frame = Frame::new(self.frame.slots());
+        let mut fork = Self::with(frame, self.currency.clone(), self.cells.clone(), self.program.clone());
+        fork.written.extend(&self.written);
+        (fork.slice, fork.faulted, fork.watchful) = (self.slice, self.faulted, self.watchful);
+        Box::new(fork)
+    }
+
+    fn shared_cells(&self) -> Vec<(&str, SharedCell)> {
+        let inputs = &self.program.function().inputs;
+        self.cells.iter().map(|attached| (&*inputs[attached.input as usize].name, attached.cell.clone())).collect()
+    }
+
+    fn attach_shared_cell(&mut self, name: &str, cell: SharedCell) -> Result<(), EvalError> {
+        let input = self.input_index(name);
+        let attached = self.cells.iter_mut().find(|attached| Some(attached.input as usize) == input);
+        attached.ok_or_else(|| unknown("shared binding", name))?.replace(name, cell)
+    }
+
+    fn cursor_partitions(&mut self, name: &str) -> Result<Vec<Partition>, EvalError> {
+        self.partitions(&self.find_cursor(name)?)
+    }
+
+    fn set_cursor(&mut self, name: &str, partition: &Partition) -> Result<(), EvalError> {
+        self.narrow(&self.find_cursor(name)?, partition)
+    }
+
+    fn traverse(&mut self, index: usize) -> Result<Traversal, EvalError> {
+        Traversal::open(self, index)
+    }
+}
+
+impl fmt::Debug for dyn Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Kernel({:?})", self.program())
+    }
+}

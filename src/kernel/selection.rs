@@ -1,0 +1,263 @@
+//! The hot path: outputs named once, and one direct call a row.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use super::machine::Machine;
+use super::program::{Compiled, Wanted};
+use super::{Kernel, RowFormat};
+use crate::ir::Name;
+use crate::nodes::{Arguments, Frame, Header, Status, Template};
+use crate::plan::{Cone, EvalError, Life};
+use crate::value::{PortType, Slot, ValueRef};
+
+/// What every selection of the same outputs of one program shares.
+pub(super) struct Selected {
+    pub names: Vec<Name>,
+    pub ports: Vec<PortType>,
+    pub wanted: Vec<Wanted>,
+    pub cone: Cone,
+    /// Whether pulling a later output can change an earlier one, which must then be copied.
+    copies: bool,
+    /// The frame offset that each output is read at.
+    pub offsets: Box<[u32]>,
+    pub templates: [OnceLock<Template>; RowFormat::COUNT],
+    #[cfg(feature = "jit")]
+    pub code: super::fused::SharedCode,
+}
+
+impl Selected {
+    pub fn new(compiled: &Compiled, indices: &[usize], names: Vec<Name>) -> Self {
+        let wanted: Vec<_> = indices.iter().map(|&index| compiled.outputs[index]).collect();
+        let (graph, slots) = (&compiled.runner.graph, || wanted.iter().map(|wanted| wanted.slot));
+        let copies = wanted.iter().any(|wanted| wanted.life == Life::Volatile);
+        Self {
+            names,
+            ports: slots().map(|slot| graph.port(slot)).collect(),
+            cone: Cone::new(graph, slots().collect()),
+            copies,
+            offsets: (0..).zip(slots()).map(|(place, slot)| Frame::offset(if copies { place } else { slot })).collect(),
+            templates: Default::default(),
+            #[cfg(feature = "jit")]
+            code: Default::default(),
+            wanted,
+        }
+    }
+}
+
+pub(super) enum Holder<'k> {
+    Borrowed(&'k mut Machine),
+    Owned(Box<Machine>),
+}
+
+impl Holder<'_> {
+    pub fn get(&mut self) -> &mut Machine {
+        match self {
+            Self::Borrowed(machine) => machine,
+            Self::Owned(machine) => machine,
+        }
+    }
+}
+
+/// A kernel's named outputs, computed together.
+///
+/// A row equals `set_inputs` and then a pull of each output in order, up to the first failure. On the native engine
+/// it is one direct call of a function for exactly those outputs, with no allocation, lock or system call once warm.
+/// The same handle fills columns and writes rows as text. Outputs are read by their place in the selection, and what
+/// they hold is unspecified until a row has succeeded, and after a batch.
+///
+/// ```
+/// let mut kernel = dynadat::compile("input cycle: u64\nshard := hash(cycle) % 48\nkey := \"user:{cycle}\"")?;
+/// let mut selection = kernel.select(&["shard", "key"])?;
+/// selection.row(7)?;
+/// assert_eq!((selection.u64(0), selection.str(1)), (Some(39), Some("user:7")));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Selection<'k> {
+    /// The function for a row, while nothing else need be done before it. Every step that a coordinate reaches is
+    /// stale meanwhile, so a row has no bookkeeping.
+    pub(super) direct: Option<unsafe extern "C" fn(*mut Header, u64) -> Status>,
+    /// The frame that outputs are read from: the kernel's, or `copies`.
+    frame: *mut Header,
+    /// Each output's slot in that frame.
+    slots: Box<[*const Slot]>,
+    copies: Option<Frame>,
+    #[cfg(feature = "jit")]
+    pub(super) local: super::fused::LocalCode,
+    pub(super) selected: Arc<Selected>,
+    pub(super) machine: Holder<'k>,
+}
+
+// SAFETY: the pointers lead only into frames that the selection owns or borrows exclusively.
+unsafe impl Send for Selection<'_> {}
+
+/// Where one row is.
+#[derive(Clone, Copy)]
+pub(super) enum At<'a> {
+    Cycle(u64),
+    Coordinates(&'a [u64]),
+    /// A place in a slice for each coordinate.
+    Place(&'a [&'a [u64]], usize),
+}
+
+impl Machine {
+    pub(super) fn go(&mut self, at: At) {
+        match at {
+            At::Cycle(cycle) => self.move_to(cycle),
+            At::Coordinates(coordinates) => self.set_inputs(coordinates),
+            At::Place(columns, row) => self.write_coordinates(columns.len(), |index| columns[index][row]),
+        }
+    }
+}
+
+impl<'k> Selection<'k> {
+    pub(super) fn new(mut holder: Holder<'k>, names: &[&str]) -> Result<Self, EvalError> {
+        let machine = holder.get();
+        let selected = machine.program.selected(names)?;
+        let copy = |&port: &PortType| Slot::new(port);
+        let mut copies = selected.copies.then(|| Frame::new(&selected.ports.iter().map(copy).collect::<Vec<_>>()));
+        let frame = copies.as_mut().unwrap_or(&mut machine.frame).as_ptr();
+        Ok(Self {
+            direct: None,
+            frame,
+            slots: selected
+                .offsets
+                .iter()
+                .map(|&offset| frame.wrapping_byte_add(offset as usize).cast_const().cast())
+                .collect(),
+            copies,
+            #[cfg(feature = "jit")]
+            local: Default::default(),
+            selected,
+            machine: holder,
+        })
+    }
+
+    /// Computes the row where every coordinate is `cycle`.
+    ///
+    /// # Errors
+    /// The first failure among the outputs' steps.
+    #[inline(always)]
+    pub fn row(&mut self, cycle: u64) -> Result<(), EvalError> {
+        // SAFETY: `direct` is set only while the kernel's frame, which is then `frame`, is prepared for it.
+        match self.direct.map(|row| unsafe { row(self.frame, cycle) }) {
+            Some(Status::OK) => Ok(()),
+            ran => self.finish_row(ran, cycle),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn finish_row(&mut self, ran: Option<Status>, cycle: u64) -> Result<(), EvalError> {
+        match ran {
+            Some(failed) => Err(self.error(failed)),
+            None => {
+                self.machine.get().poll_cells();
+                self.run(At::Cycle(cycle))
+            }
+        }
+    }
+
+    /// Computes the row at these coordinates, which are written as [`Kernel::set_inputs`] writes them.
+    ///
+    /// # Errors
+    /// As for [`Selection::row`].
+    pub fn row_at(&mut self, coordinates: &[u64]) -> Result<(), EvalError> {
+        self.machine.get().poll_cells();
+        self.run(At::Coordinates(coordinates))
+    }
+
+    pub(super) fn error(&mut self, status: Status) -> EvalError {
+        self.direct = self.direct.filter(|_| status != Status::FAULT);
+        self.machine.get().error(status)
+    }
+
+    /// Computes a row, with the cells as they were last polled.
+    pub(super) fn run(&mut self, at: At) -> Result<(), EvalError> {
+        self.machine.get().go(at);
+        #[cfg(feature = "jit")]
+        if let Some(status) = self.run_fused(at) {
+            return if status == Status::OK { Ok(()) } else { Err(self.error(status)) };
+        }
+        self.direct = None;
+        let machine = self.machine.get();
+        for (place, &wanted) in self.selected.wanted.iter().enumerate() {
+            machine.start_pull()?;
+            machine.bring_up(wanted)?;
+            if let Some(copies) = &mut self.copies {
+                let fits = copies.slots_mut()[place].set(machine.slot(wanted.slot).get());
+                debug_assert!(fits);
+            }
+        }
+        Ok(())
+    }
+
+    /// The kernel, for writing an extern or pulling another output.
+    pub fn kernel(&mut self) -> &mut (dyn Kernel + 'static) {
+        self.direct = None;
+        self.machine.get()
+    }
+
+    /// The names of the outputs, in order.
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.selected.names.iter().map(|name| &**name)
+    }
+
+    /// The types of the outputs, in order.
+    pub fn types(&self) -> &[PortType] {
+        &self.selected.ports
+    }
+
+    pub(super) fn outputs(&self) -> Arguments<'_> {
+        // SAFETY: the offsets are those of slots of `frame`, which is written only through `&mut self`.
+        unsafe { Arguments::new(self.frame, &self.selected.offsets) }
+    }
+
+    #[inline(always)]
+    pub(super) fn slot(&self, place: usize) -> Option<&Slot> {
+        // SAFETY: as for `outputs`.
+        self.slots.get(place).map(|&slot| unsafe { &*slot })
+    }
+
+    /// An output of the last row, or `None` past the last.
+    #[inline(always)]
+    pub fn get(&self, place: usize) -> ValueRef<'_> {
+        self.slot(place).map_or(ValueRef::None, Slot::get)
+    }
+
+    /// An output of the last row, if its type is `u64` and it is not `None`.
+    #[inline(always)]
+    pub fn u64(&self, place: usize) -> Option<u64> {
+        self.slot(place).filter(|slot| slot.holds_a(PortType::U64)).map(Slot::word)
+    }
+
+    /// An output of the last row, if its type is `f64` and it is not `None`.
+    #[inline(always)]
+    pub fn f64(&self, place: usize) -> Option<f64> {
+        self.slot(place).filter(|slot| slot.holds_a(PortType::F64)).map(|slot| f64::from_bits(slot.word()))
+    }
+
+    /// An output of the last row, if its type is `str` and it is not `None`.
+    #[inline(always)]
+    pub fn str(&self, place: usize) -> Option<&str> {
+        // SAFETY: the type is checked.
+        self.slot(place).filter(|slot| slot.holds_a(PortType::Str)).map(|slot| unsafe { slot.text() })
+    }
+}
+
+impl super::Program {
+    pub(super) fn selected(&self, names: &[&str]) -> Result<Arc<Selected>, EvalError> {
+        let indices = names.iter().map(|name| self.find_output(name)).collect::<Result<Vec<_>, _>>()?;
+        let new = |indices: &Vec<usize>| {
+            let names = indices.iter().map(|&index| self.function().outputs[index].name.clone());
+            Arc::new(Selected::new(&self.compiled, indices, names.collect()))
+        };
+        Ok(self.compiled.selections.lock().entry(indices).or_insert_with_key(new).clone())
+    }
+}
+
+impl fmt::Debug for Selection<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Selection").field(&self.selected.names).finish()
+    }
+}

@@ -1,0 +1,168 @@
+//! An opened `for` statement, and its activations.
+
+use std::fmt;
+
+use super::machine::{Machine, unknown};
+use super::{Kernel, Program};
+use crate::engine::Engine;
+use crate::ir;
+use crate::plan::{EvalError, EvalErrorKind};
+use crate::traversal::Tuples;
+use crate::value::{Value, ValueRef};
+
+/// An opened `for` statement. Its activations can be made in any order, on any thread and on any engine.
+///
+/// ```
+/// use dynadat::Value;
+///
+/// let mut kernel = dynadat::compile("for k in 1..1000000000 { square := k * k }")?;
+/// let traversal = kernel.traverse(0)?;
+/// assert_eq!(traversal.activation(11)?.cycle(0).pull("square")?, Value::U64(144));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Traversal {
+    /// The program that holds the statement.
+    outer: Program,
+    index: usize,
+    tuples: Tuples,
+    cascaded: Vec<Value>,
+}
+
+/// A fresh kernel of a `for` body, for one tuple.
+pub struct Activation {
+    machine: Machine,
+    elements: usize,
+    cycles: u64,
+}
+
+fn failed(statement: &ir::Traversal, why: impl fmt::Display) -> EvalError {
+    let place = statement.position.map_or_else(String::new, |position| format!(" at {position}"));
+    EvalError::new(EvalErrorKind::Traversal, format_args!("the `for`{place}: {why}"))
+}
+
+impl Traversal {
+    pub(super) fn open(machine: &mut Machine, index: usize) -> Result<Self, EvalError> {
+        let outer = machine.program.clone();
+        let statement = outer.function().traversals.get(index).ok_or_else(|| unknown("traversal", index))?;
+        let mut cascaded = Vec::with_capacity(statement.cascaded.len());
+        for &wire in &statement.cascaded {
+            cascaded.push(machine.pull_wire(wire)?.to_value());
+        }
+        let mut values = Vec::with_capacity(statement.reads.len());
+        for (_, wire) in &statement.reads {
+            // A volatile wire is pulled once, so that the sources and the body agree on it.
+            values.push(match statement.cascaded.iter().position(|cascaded| cascaded == wire) {
+                Some(place) => cascaded[place].clone(),
+                None => machine.pull_wire(*wire)?.to_value(),
+            });
+        }
+        let reads: Vec<_> =
+            statement.reads.iter().zip(&values).map(|((name, _), value)| (&**name, value.as_ref())).collect();
+        let tuples = statement.comprehension.open(&reads, &outer.shared.constants, &outer.options().limits);
+        Ok(Self { tuples: tuples.map_err(|why| failed(statement, why))?, index, cascaded, outer })
+    }
+
+    /// The number of tuples.
+    pub fn len(&self) -> u64 {
+        self.tuples.len()
+    }
+
+    /// Whether there are no tuples.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// An activation on the engine of the kernel that opened this.
+    ///
+    /// # Errors
+    /// As for [`Traversal::activation_on`].
+    pub fn activation(&self, index: u64) -> Result<Activation, EvalError> {
+        self.activation_on(index, self.outer.engine())
+    }
+
+    /// An activation on any engine. The body is compiled once an engine.
+    ///
+    /// # Errors
+    /// If there is no such tuple, a value is not of its element's type, a cursor does not resolve to one partition, a
+    /// const fails, or the engine cannot run here.
+    pub fn activation_on(&self, index: u64, engine: Engine) -> Result<Activation, EvalError> {
+        let statement = &self.outer.function().traversals[self.index];
+        if index >= self.len() {
+            return Err(failed(statement, format_args!("expected an activation below {}, found {index}", self.len())));
+        }
+        let body = self.outer.shared.program(statement.body as usize, engine).map_err(|why| failed(statement, why))?;
+        let (mut machine, elements) = (Machine::new(body), statement.comprehension.elements());
+        let (inputs, mut misfit) = (&mut machine.frame.slots_mut()[1..], None);
+        let mut write = |element: usize, value: ValueRef| {
+            if !inputs[element].set(value) {
+                let (name, port) = &elements[element];
+                misfit = Some(format!("expected {port} for the element `{name}`, found `{value}`"));
+            }
+        };
+        self.tuples.get(index, &mut write).and(misfit.map_or(Ok(()), Err)).map_err(|why| failed(statement, why))?;
+        for (slot, value) in inputs[elements.len()..].iter_mut().zip(&self.cascaded) {
+            let fits = slot.set(value.as_ref());
+            debug_assert!(fits, "the verifier checks the types of cascaded wires");
+        }
+        let cycles = start(&mut machine)?;
+        Ok(Activation { machine, elements: elements.len(), cycles })
+    }
+}
+
+/// Narrows the cursors and captures the consts. Gives the length of the shortest slice, which drives the activation.
+fn start(machine: &mut Machine) -> Result<u64, EvalError> {
+    if machine.program.function().cursors.is_empty() {
+        return machine.init().map(|()| 1);
+    }
+    let program = machine.program.clone();
+    let (function, mut shortest) = (program.function(), None);
+    for stage in 0..=function.cursors.len() {
+        let initializers = function.initializers.iter().zip(&program.compiled.stages);
+        initializers
+            .filter(|&(_, &at)| at == stage)
+            .try_for_each(|(initializer, _)| machine.initialize(initializer))?;
+        if let Some(cursor) = function.cursors.get(stage) {
+            let (start, length) = machine.take_slice(cursor)?;
+            if shortest.is_none_or(|shortest| length < shortest) {
+                (shortest, machine.slice) = (Some(length), Some((cursor.ordinal, start)));
+            }
+        }
+    }
+    Ok(shortest.unwrap_or(1))
+}
+
+impl Activation {
+    /// The length of its shortest cursor's slice, or 1 if it has no cursor.
+    pub fn cycle_count(&self) -> u64 {
+        self.cycles
+    }
+
+    /// Sets `cycle`, and the driving cursor's ordinal with it. A selection's rows move the same way.
+    pub fn cycle(&mut self, cycle: u64) -> &mut (dyn Kernel + 'static) {
+        self.machine.move_to(cycle);
+        &mut self.machine
+    }
+
+    /// Its kernel, wherever that stands.
+    pub fn kernel(&mut self) -> &mut (dyn Kernel + 'static) {
+        &mut self.machine
+    }
+
+    /// The name and value of each element.
+    pub fn elements(&self) -> impl Iterator<Item = (&str, ValueRef<'_>)> {
+        let inputs = self.machine.program.function().inputs.iter().zip(self.machine.frame.slots());
+        inputs.skip(1).take(self.elements).map(|(input, slot)| (&*input.name, slot.get()))
+    }
+}
+
+impl fmt::Debug for Traversal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Traversal({} tuples)", self.len())
+    }
+}
+
+impl fmt::Debug for Activation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.elements()).finish()
+    }
+}

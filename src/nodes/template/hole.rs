@@ -1,0 +1,236 @@
+//! The text of one value in a template.
+
+use std::fmt::Write;
+
+use half::f16;
+
+use crate::value::{Encoding, HoleFormat, HoleStyle, PortType, ValueRef, float, write_csv_cell};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Style {
+    Display,
+    /// An operand of `str_concat`.
+    Joined,
+    Printf(Placeholder),
+    Tile(HoleStyle),
+    /// Display text as a CSV cell. The only cell of a row is quoted when empty, or the row would be a blank line.
+    Cell {
+        alone: bool,
+    },
+    /// The compact text of the JSON form.
+    Json,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Placeholder {
+    pub zeros: bool,
+    pub width: u64,
+    pub precision: Option<u64>,
+    pub conversion: Option<char>,
+}
+
+/// The widest padding of a string, and the most decimals of a float.
+const WIDEST: u64 = u16::MAX as u64;
+
+/// An `f16` or `f32` as the `f64` of its value, where a wire holds its bits.
+pub(super) fn widened(port: PortType, value: ValueRef) -> ValueRef {
+    match (port, value) {
+        (PortType::F32, ValueRef::U64(bits)) => ValueRef::F64(f32::from_bits(bits as u32).into()),
+        (PortType::F16, ValueRef::U64(bits)) => ValueRef::F64(f16::from_bits(bits as u16).into()),
+        _ => value,
+    }
+}
+
+/// The truth of a tile's condition.
+pub(crate) fn is_true(port: PortType, value: ValueRef) -> bool {
+    match widened(port, value) {
+        ValueRef::None | ValueRef::Bool(false) | ValueRef::U64(0) | ValueRef::Str("" | "0" | "false") => false,
+        ValueRef::F64(float) => float != 0.0,
+        _ => true,
+    }
+}
+
+/// A tile's escapes differ from compact JSON's in spelling U+0008 and U+000C in hex.
+pub(super) fn write_tile_escaped(text: &str, out: &mut String) {
+    for character in text.chars() {
+        match character {
+            '"' => out.push_str("\\\""),
+            '\\' => out.push_str("\\\\"),
+            '\n' => out.push_str("\\n"),
+            '\r' => out.push_str("\\r"),
+            '\t' => out.push_str("\\t"),
+            ..' ' => _ = write!(out, "\\u{:04x}", character as u32),
+            _ => out.push(character),
+        }
+    }
+}
+
+/// Replaces what `out` holds from `start` on by what `rewrite` makes of it, using only `out`'s own spare room.
+#[cold]
+fn rewrite_tail(out: &mut String, start: usize, mut rewrite: impl FnMut(&str, &mut String)) {
+    let end = out.len();
+    let mut next = start;
+    while let Some(character) = out[next..end].chars().next() {
+        next += character.len_utf8();
+        rewrite(character.encode_utf8(&mut [0; 4]), out);
+    }
+    out.drain(start..end);
+}
+
+#[inline]
+fn any_byte(text: &str, special: impl Fn(u8) -> bool) -> bool {
+    // With no early exit this runs in vector lanes.
+    text.bytes().fold(false, |found, byte| found | special(byte))
+}
+
+fn escape_tail(out: &mut String, start: usize) {
+    if any_byte(&out[start..], |byte| (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
+        rewrite_tail(out, start, write_tile_escaped);
+    }
+}
+
+fn quote_tail(out: &mut String, start: usize) {
+    if any_byte(&out[start..], |byte| (byte == b',') | (byte == b'"') | (byte == b'\n') | (byte == b'\r')) {
+        rewrite_tail(out, start, |character, out| out.push_str(if character == "\"" { "\"\"" } else { character }));
+        out.insert(start, '"');
+        out.push('"');
+    }
+}
+
+/// Pads what `out` holds from `start` on to `width` characters.
+fn pad_tail(out: &mut String, start: usize, width: usize, fill: char, on_the_left: bool) {
+    let end = out.len();
+    let missing = if width == 0 { 0 } else { width.saturating_sub(out[start..].chars().count()) };
+    out.extend(std::iter::repeat_n(fill, missing));
+    if on_the_left && missing > 0 {
+        out.extend_from_within(start..end);
+        out.drain(start..end);
+    }
+}
+
+impl Style {
+    /// Whether some value makes `fault` give a cause.
+    pub(super) fn may_fault(self, limit: usize) -> bool {
+        [ValueRef::Str(""), ValueRef::F64(0.0)].iter().any(|&value| self.fault(value, limit).is_some())
+    }
+
+    pub(super) fn fault(self, value: ValueRef, limit: usize) -> Option<&'static str> {
+        let Self::Printf(Placeholder { width, precision, .. }) = self else { return None };
+        match value {
+            ValueRef::Str(_) if width > WIDEST => Some("the width of a string is above 65535"),
+            ValueRef::F64(_) if precision.is_some_and(|digits| digits > WIDEST) => Some("the precision is above 65535"),
+            ValueRef::U64(_) | ValueRef::F64(_) if width > limit as u64 => Some(super::TOO_LONG),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn write(self, port: PortType, value: ValueRef, out: &mut String) {
+        match (self, value) {
+            (Self::Joined, ValueRef::F64(x)) => float::write_plain(x, out),
+            (Self::Joined, ValueRef::Bytes(bytes)) => bytes.utf8_chunks().for_each(|chunk| {
+                out.push_str(chunk.valid());
+                out.extend((!chunk.invalid().is_empty()).then_some(char::REPLACEMENT_CHARACTER));
+            }),
+            (Self::Display | Self::Joined, _) => value.write_display(out),
+            (Self::Printf(placeholder), _) => placeholder.write(value, out),
+            (Self::Tile(style), _) => write_hole(style, port, widened(port, value), out),
+            (Self::Cell { alone }, _) => {
+                let start = out.len();
+                match value {
+                    ValueRef::Str(text) => write_csv_cell(text, out),
+                    _ => {
+                        value.write_display(out);
+                        quote_tail(out, start);
+                    }
+                }
+                if alone && out.len() == start {
+                    out.push_str("\"\"");
+                }
+            }
+            (Self::Json, _) => value.write_json(out),
+        }
+    }
+}
+
+impl Placeholder {
+    fn write(self, value: ValueRef, out: &mut String) {
+        let start = out.len();
+        match (value, self.conversion, self.precision) {
+            (ValueRef::U64(n), Some('x'), _) => _ = write!(out, "{n:x}"),
+            (ValueRef::U64(n), Some('X'), _) => _ = write!(out, "{n:X}"),
+            (ValueRef::U64(n), Some('b'), _) => _ = write!(out, "{n:b}"),
+            (ValueRef::U64(n), Some('o'), _) => _ = write!(out, "{n:o}"),
+            (ValueRef::F64(x), _, Some(decimals)) => float::write_fixed(x, decimals as usize, out),
+            _ => value.write_display(out),
+        }
+        let fill = match value {
+            ValueRef::U64(_) | ValueRef::F64(_) if self.zeros => '0',
+            ValueRef::U64(_) | ValueRef::F64(_) | ValueRef::Str(_) => ' ',
+            _ => return,
+        };
+        pad_tail(out, start, self.width as usize, fill, true);
+    }
+}
+
+/// How a value stands as a JSON value.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum JsonRow {
+    Bare,
+    /// In its own JSON form, whatever the format.
+    Own,
+    Quoted,
+}
+
+impl JsonRow {
+    pub fn of(port: PortType, value: ValueRef) -> Self {
+        match (port, value.kind()) {
+            (PortType::Dyn, Some(PortType::U64 | PortType::F64)) => Self::Bare,
+            (PortType::Dyn, Some(PortType::Bool | PortType::Json)) | (PortType::Bool | PortType::Json, _) => Self::Own,
+            _ if port.is_numeric() => Self::Bare,
+            _ => Self::Quoted,
+        }
+    }
+}
+
+fn write_formatted(format: HoleFormat, value: ValueRef, out: &mut String) {
+    let start = out.len();
+    match (format, value) {
+        (HoleFormat::Decimals(decimals), ValueRef::F64(x)) => float::write_fixed(x, decimals.into(), out),
+        (HoleFormat::Decimals(decimals), ValueRef::U64(n)) => float::write_fixed(n as f64, decimals.into(), out),
+        (HoleFormat::LowerHex, ValueRef::U64(n)) => _ = write!(out, "{n:x}"),
+        (HoleFormat::UpperHex, ValueRef::U64(n)) => _ = write!(out, "{n:X}"),
+        #[cfg(feature = "json")]
+        (_, ValueRef::Json(tree)) if tree.is_string() => out.push_str(tree.as_str().unwrap_or_default()),
+        _ => value.write_display(out),
+    }
+    match format {
+        HoleFormat::ZeroPadded(width) => pad_tail(out, start, width.into(), '0', true),
+        HoleFormat::RightAligned(width) => pad_tail(out, start, width.into(), ' ', true),
+        HoleFormat::LeftAligned(width) => pad_tail(out, start, width.into(), ' ', false),
+        _ => {}
+    }
+}
+
+pub(super) fn write_hole(style: HoleStyle, port: PortType, value: ValueRef, out: &mut String) {
+    let start = out.len();
+    if style.encoding != Encoding::JsonValue {
+        write_formatted(style.format, value, out);
+    }
+    match style.encoding {
+        Encoding::Raw => {}
+        Encoding::Csv => quote_tail(out, start),
+        Encoding::JsonString => escape_tail(out, start),
+        Encoding::JsonValue => match (JsonRow::of(port, value), value) {
+            (_, ValueRef::None) | (JsonRow::Own, _) => value.write_json(out),
+            (JsonRow::Bare, ValueRef::F64(x)) if !x.is_finite() => out.push_str("null"),
+            (JsonRow::Bare, _) => write_formatted(style.format, value, out),
+            (JsonRow::Quoted, _) => {
+                out.push('"');
+                write_formatted(style.format, value, out);
+                escape_tail(out, start + 1);
+                out.push('"');
+            }
+        },
+    }
+}

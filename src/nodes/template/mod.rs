@@ -1,0 +1,131 @@
+//! Text as a list of appends: the one mechanism behind interpolation, `+` on strings, tiles and the row writers.
+
+mod hole;
+mod inline;
+mod nodes;
+
+use std::sync::Arc;
+
+pub(crate) use hole::{Style, is_true};
+pub(super) use nodes::add;
+
+use super::{Arguments, Body, Expansion};
+use crate::micro::Rope;
+use crate::value::PortType;
+
+/// Strings up to this long are not counted against the limit on text, so that native code, which knows only a
+/// bound on a short string's length, fails exactly when the other engines do.
+pub(crate) const UNCOUNTED_LENGTH: usize = 4096;
+
+pub(crate) const TOO_LONG: &str = "the text is longer than the limit `text_bytes`";
+
+#[derive(Clone, Debug)]
+pub(crate) enum Part {
+    Literal(String),
+    Hole { wire: usize, port: PortType, style: Style },
+    If { wire: usize, then: Template, otherwise: Template },
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Template(Vec<Part>);
+
+impl Template {
+    pub fn literal(&mut self, text: &str) {
+        match self.0.last_mut() {
+            _ if text.is_empty() => {}
+            Some(Part::Literal(last)) => last.push_str(text),
+            _ => self.0.push(Part::Literal(text.into())),
+        }
+    }
+
+    pub fn push(&mut self, part: Part) {
+        self.0.push(part);
+    }
+
+    /// The number of appends, in both arms of each branch.
+    pub fn appends(&self) -> usize {
+        let count = |part: &Part| match part {
+            Part::If { then, otherwise, .. } => then.appends() + otherwise.appends(),
+            _ => 1,
+        };
+        self.0.iter().map(count).sum()
+    }
+
+    fn each_hole(&self, visit: &mut impl FnMut(usize, PortType, Style)) {
+        for part in &self.0 {
+            match part {
+                Part::Literal(_) => {}
+                Part::Hole { wire, port, style } => visit(*wire, *port, *style),
+                Part::If { then, otherwise, .. } => [then, otherwise].iter().for_each(|arm| arm.each_hole(visit)),
+            }
+        }
+    }
+
+    pub fn render(&self, wires: Arguments, out: &mut String) {
+        for part in &self.0 {
+            match part {
+                Part::Literal(text) => out.push_str(text),
+                Part::Hole { wire, port, style } => style.write(*port, wires.get(*wire), out),
+                Part::If { wire, then, otherwise } => {
+                    let truth = wires.slot(*wire).is_some_and(|slot| is_true(slot.port(), slot.get()));
+                    if truth { then } else { otherwise }.render(wires, out);
+                }
+            }
+        }
+    }
+
+    /// The same text in micro-ops. Unless `sees_none`, the text does not matter where a wire is `None`.
+    pub fn rope(&self, e: &Expansion, sees_none: bool) -> Rope {
+        self.0.iter().fold(Rope::default(), |rope, part| match part {
+            Part::Literal(text) => rope + text.as_str(),
+            Part::Hole { wire, style, .. } => rope + style.rope(e, *wire, sees_none),
+            Part::If { wire, then, otherwise } => {
+                rope + Rope::choice(inline::is_true(e, *wire), then.rope(e, sees_none), otherwise.rope(e, sees_none))
+            }
+        })
+    }
+
+    fn is_inline(&self, wires: &[PortType]) -> bool {
+        self.0.iter().all(|part| match part {
+            Part::If { wire, then, otherwise } => {
+                inline::has_truth(wires[*wire]) && then.is_inline(wires) && otherwise.is_inline(wires)
+            }
+            _ => true,
+        })
+    }
+
+    /// A body that gives the text, or fails if its long strings together are longer than `limit`.
+    pub fn into_body(self, wires: &[PortType], limit: usize) -> Body {
+        let (mut strings, mut may_fault) = (Vec::new(), false);
+        self.each_hole(&mut |wire, port, style| {
+            strings.extend((port == PortType::Str).then_some(wire));
+            may_fault |= style.may_fault(limit);
+        });
+        let inline = !may_fault && self.is_inline(wires);
+        let shared = Arc::new((self, strings));
+        let held = shared.clone();
+        let body = if shared.1.is_empty() && !may_fault {
+            Body::variadic(move |wires, results| results.fill(0, |out| held.0.render(wires, out)))
+        } else {
+            Body::variadic(move |wires, results| {
+                let (template, strings) = &*held;
+                let lengths = strings.iter().map(|&wire| wires.get(wire).as_str().map_or(0, str::len));
+                let mut fault = (lengths.filter(|&n| n > UNCOUNTED_LENGTH).sum::<usize>() > limit).then_some(TOO_LONG);
+                if may_fault {
+                    template.each_hole(&mut |wire, _, style| fault = fault.or(style.fault(wires.get(wire), limit)));
+                }
+                fault.map_or_else(|| Ok(results.fill(0, |out| template.render(wires, out))), Err)
+            })
+        };
+        if !inline {
+            return body;
+        }
+        body.expand(move |e| {
+            let (template, strings) = &*shared;
+            let lengths = strings.iter().filter_map(|&wire| e.unbounded_length(wire));
+            let counted = lengths.fold(e.word(0), |sum, n| sum + n.gt(UNCOUNTED_LENGTH as u64).select(n, 0));
+            e.fail_if(counted.gt(limit as u64));
+            e.give(template.rope(e, false));
+        })
+    }
+}

@@ -1,0 +1,174 @@
+//! The one error of a running kernel, and its one message.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::graph::{Graph, Label};
+use crate::diagnostic::Position;
+use crate::ir::Name;
+use crate::nodes::{Cause, Frame, ShortText, Site, Status};
+use crate::value::ValueRef;
+
+/// What kind of call went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EvalErrorKind {
+    /// A step of the program failed. The kernel stays usable.
+    Step,
+    /// No input, output, cursor or traversal has that name or index.
+    Unknown,
+    /// A value, cell or column does not fit where it was given, or the input cannot be written.
+    Refused,
+    /// A cursor did not resolve, a traversal did not open, or an activation could not be made.
+    Traversal,
+    /// Emitted code hit a hardware fault. The kernel refuses further work.
+    Fault,
+}
+
+const SHOWN_OPERANDS: usize = 6;
+
+/// Why a call on a kernel failed.
+///
+/// A step's failure has a fixed size and its own cut-short copy of the operands, so making one allocates nothing, and
+/// it outlives the row. Its text is the same on every engine.
+#[derive(Clone)]
+pub struct EvalError {
+    kind: EvalErrorKind,
+    cycle: Option<u64>,
+    /// The const or shared binding that was being initialized.
+    initializing: Option<Name>,
+    detail: Detail,
+}
+
+#[derive(Clone)]
+#[allow(clippy::large_enum_variant, reason = "boxing would allocate on the failure path")]
+enum Detail {
+    Step { label: Label, context: Name, cause: Cause, operands: [ShortText<30>; SHOWN_OPERANDS], count: u32 },
+    Fixed(&'static str),
+    Message(Arc<str>),
+}
+
+/// A value as messages show it. Nothing here allocates.
+pub(super) struct Shown<'a>(pub ValueRef<'a>);
+
+impl fmt::Display for Shown<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            ValueRef::None => f.write_str("None"),
+            ValueRef::U64(n) => n.fmt(f),
+            ValueRef::I64(n) => n.fmt(f),
+            ValueRef::F64(x) => write!(f, "{x:?}"),
+            ValueRef::Bool(truth) => truth.fmt(f),
+            ValueRef::Str(text) => write!(f, "{text:?}"),
+            #[cfg(feature = "json")]
+            ValueRef::Json(tree) => tree.fmt(f),
+            ValueRef::Ext(value) => value.fmt(f),
+            other => write!(f, "{other:?}"),
+        }
+    }
+}
+
+impl EvalError {
+    fn with(kind: EvalErrorKind, detail: Detail) -> Self {
+        Self { kind, cycle: None, initializing: None, detail }
+    }
+
+    #[cold]
+    pub(crate) fn new(kind: EvalErrorKind, message: impl fmt::Display) -> Self {
+        Self::with(kind, Detail::Message(message.to_string().into()))
+    }
+
+    pub(super) fn of_step(graph: &Graph, frame: &Frame, step: usize, cause: Cause) -> Self {
+        let step = &graph.steps[step];
+        let mut operands = [ShortText::EMPTY; SHOWN_OPERANDS];
+        for (text, &slot) in operands.iter_mut().zip(&step.operands) {
+            text.set(&Shown(frame.slots()[slot as usize].get()));
+        }
+        let (label, context, count) = (step.label.clone(), graph.context.clone(), step.operands.len() as u32);
+        Self::with(EvalErrorKind::Step, Detail::Step { label, context, cause, operands, count })
+    }
+
+    /// The error that a status stands for.
+    ///
+    /// # Safety
+    /// `frame` is one of `graph`'s.
+    #[cold]
+    #[inline(never)]
+    pub(crate) unsafe fn from_status(graph: &Graph, frame: &mut Frame, status: Status) -> Self {
+        if status == Status::FAULT {
+            let text = "emitted code hit a hardware fault, so this kernel refuses further work";
+            return Self::with(EvalErrorKind::Fault, Detail::Fixed(text));
+        }
+        // Inline code only detects a failure. Its cause is written once, in the body.
+        let site = &graph.steps[status.step()].site;
+        // SAFETY: the caller's promise.
+        if status.0 & Status::UNEXPLAINED != 0 && unsafe { Site::call(frame.as_ptr(), site) } == Status::OK {
+            frame.header().cause.set(&"internal error: native code failed where the node's body does not");
+        }
+        let cause = frame.header().cause;
+        Self::of_step(graph, frame, status.step(), cause)
+    }
+
+    pub(crate) fn at_cycle(self, cycle: u64) -> Self {
+        Self { cycle: Some(cycle), ..self }
+    }
+
+    pub(crate) fn while_initializing(self, binding: &Name) -> Self {
+        Self { initializing: Some(binding.clone()), ..self }
+    }
+
+    /// What kind of call went wrong.
+    pub fn kind(&self) -> EvalErrorKind {
+        self.kind
+    }
+
+    /// The row of a batch that failed: its cycle, or its index where the batch was given coordinates.
+    pub fn cycle(&self) -> Option<u64> {
+        self.cycle
+    }
+
+    fn label(&self) -> Option<&Label> {
+        if let Detail::Step { label, .. } = &self.detail { Some(label) } else { None }
+    }
+
+    /// The node that failed.
+    pub fn node(&self) -> Option<&str> {
+        self.label().map(|label| &*label.node)
+    }
+
+    /// The binding that the failed step defines or is part of.
+    pub fn binding(&self) -> Option<&str> {
+        self.label().map(|label| &*label.binding)
+    }
+
+    /// The failed step's place in the source, if the program has positions. It is not part of the message.
+    pub fn position(&self) -> Option<Position> {
+        self.label()?.position
+    }
+}
+
+impl fmt::Display for EvalError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.initializing.iter().try_for_each(|binding| write!(f, "initializing `{binding}`: "))?;
+        match &self.detail {
+            Detail::Fixed(text) => f.write_str(text),
+            Detail::Message(text) => f.write_str(text),
+            Detail::Step { label, context, cause, operands, count } => {
+                write!(f, "{cause}: {}(", label.node)?;
+                for (index, operand) in operands.iter().take(*count as usize).enumerate() {
+                    write!(f, "{}{operand}", if index == 0 { "" } else { ", " })?;
+                }
+                f.write_str(if *count as usize > SHOWN_OPERANDS { ", …" } else { "" })?;
+                write!(f, ") in `{}` of {context}", label.binding)
+            }
+        }
+    }
+}
+
+impl fmt::Debug for EvalError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "EvalError({:?}: {self})", self.kind)
+    }
+}
+
+impl std::error::Error for EvalError {}

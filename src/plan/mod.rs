@@ -1,0 +1,21 @@
+//! The evaluation rule, written once for every engine.
+//!
+//! A [`Graph`] is a function with its nodes set up, its wires given slots and its constants folded. A [`Schedule`]
+//! groups its steps into segments that run as a whole, and a kernel's [`Currency`] says which of them must run for a
+//! pull. A [`Cone`] is what one selection needs.
+
+mod cone;
+mod currency;
+mod failure;
+mod graph;
+mod schedule;
+mod set_up;
+mod tile;
+mod unroll;
+
+pub(crate) use cone::Cone;
+pub(crate) use currency::Currency;
+pub use failure::{EvalError, EvalErrorKind};
+pub(crate) use graph::{Graph, Life, Source, Step};
+pub(crate) use schedule::{Fusion, Schedule};
+pub(crate) use set_up::Setting;

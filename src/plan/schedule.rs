@@ -1,0 +1,182 @@
+//! Groups steps into segments, each of which is current or runs as a whole.
+//!
+//! Fusion must not show. So a step that can fail or has an effect ends its segment, after the quiet steps that only it
+//! reads; and every step that something outside a segment reads has the same provenance as the segment.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::{Graph, Life, Source};
+
+/// How much may share a segment.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fusion {
+    /// Nothing: this is the rule as it is stated, and so the oracle.
+    None,
+    /// A step, and the quiet steps that only it reads.
+    Trees,
+    /// Those, and cheap inline steps with the same provenance, which then may run early.
+    Early,
+}
+
+/// About the cost of two trips through the scheduler: running that much early can lose little.
+const MOST_RUN_EARLY: usize = 24;
+
+#[derive(Clone)]
+pub(crate) struct Segment {
+    pub life: Life,
+    steps: Range<u32>,
+    /// Into `Schedule::needs`.
+    pub needs: Range<u32>,
+}
+
+pub(crate) struct Schedule {
+    /// Segment 0 is empty and always current. It stands for inputs and constants.
+    pub segments: Vec<Segment>,
+    steps: Vec<u32>,
+    /// The segments that each must follow, in visit order.
+    pub(super) needs: Vec<u32>,
+    /// For each slot, the segment that writes it.
+    segment_of: Vec<u32>,
+    /// For each slot, whether the host or another segment reads it.
+    pub escapes: Vec<bool>,
+    /// The segments that read each input, then those that need each segment.
+    readers: Vec<u32>,
+    reader_starts: Vec<u32>,
+    inputs: u32,
+}
+
+/// A segment while it may still grow.
+#[derive(Default)]
+struct Draft {
+    steps: SmallVec<[u32; 4]>,
+    /// Inputs by their index, and segments by theirs plus the number of inputs.
+    reads: SmallVec<[u32; 4]>,
+    cheap: bool,
+}
+
+/// For each step: whether it ends a tree, belongs to its reader's, or is never read.
+fn roots(graph: &Graph, fusion: Fusion) -> Vec<Option<bool>> {
+    let mut is_root = vec![None; graph.steps.len()];
+    let mut reader = vec![0; graph.steps.len()];
+    for step in graph.exposed.iter().filter_map(|&slot| graph.writer(slot)) {
+        is_root[step as usize] = Some(true);
+    }
+    for (index, step) in graph.steps.iter().enumerate().rev() {
+        if is_root[index].is_none() {
+            continue;
+        }
+        for read in step.operands.iter().filter_map(|&slot| graph.writer(slot)).map(|step| step as usize) {
+            let shared = is_root[read].is_some_and(|root| root || reader[read] != index);
+            let apart = fusion == Fusion::None || !graph.steps[read].is_quiet() || graph.steps[read].life != step.life;
+            (is_root[read], reader[read]) = (Some(shared || apart), index);
+        }
+    }
+    is_root
+}
+
+impl Schedule {
+    pub fn new(graph: &Graph, fusion: Fusion) -> Self {
+        let is_root = roots(graph, fusion);
+        let mut segment_of = vec![0; graph.sources.len()];
+        let mut drafts = vec![Draft::default()];
+        let mut entered = vec![false; graph.steps.len()];
+        let mut last_reader = vec![u32::MAX; graph.inputs as usize + graph.steps.len() + 1];
+        for root in (0..graph.steps.len() as u32).filter(|&step| is_root[step as usize] == Some(true)) {
+            let mut tree = Draft::default();
+            let enter = |slot: u32, writer: Option<u32>| {
+                let read = match writer {
+                    Some(step) if step == root || is_root[step as usize] == Some(false) => {
+                        return !std::mem::replace(&mut entered[step as usize], true);
+                    }
+                    Some(_) => graph.inputs + segment_of[slot as usize],
+                    None if graph.sources[slot as usize] == Source::Input => slot,
+                    None => return false,
+                };
+                if std::mem::replace(&mut last_reader[read as usize], root) != root {
+                    tree.reads.push(read);
+                }
+                false
+            };
+            graph.walk(graph.steps[root as usize].results.start, enter, |step| tree.steps.push(step));
+            tree.cheap = fusion == Fusion::Early && tree.steps.iter().all(|&step| is_cheap(graph, step));
+            let index = host(graph, &drafts, &tree).unwrap_or(drafts.len());
+            for slot in tree.steps.iter().flat_map(|&step| graph.steps[step as usize].results.clone()) {
+                segment_of[slot as usize] = index as u32;
+            }
+            match drafts.get_mut(index) {
+                Some(draft) => draft.steps.extend(tree.steps),
+                None => drafts.push(tree),
+            }
+        }
+        Self::pack(graph, &drafts, segment_of)
+    }
+
+    fn pack(graph: &Graph, drafts: &[Draft], segment_of: Vec<u32>) -> Self {
+        let (mut steps, mut needs) = (Vec::with_capacity(graph.steps.len()), Vec::new());
+        let mut escapes = vec![false; segment_of.len()];
+        graph.exposed.iter().for_each(|&slot| escapes[slot as usize] = true);
+        let mut reader_starts = vec![0; graph.inputs as usize + drafts.len() + 1];
+        let mut segments = Vec::with_capacity(drafts.len());
+        for (index, draft) in drafts.iter().enumerate() {
+            let starts = (steps.len() as u32, needs.len() as u32);
+            steps.extend_from_slice(&draft.steps);
+            needs.extend(draft.reads.iter().filter_map(|read| read.checked_sub(graph.inputs)));
+            let life = draft.steps.last().map_or(Life::Constant, |&step| graph.steps[step as usize].life);
+            segments.push(Segment { life, steps: starts.0..steps.len() as u32, needs: starts.1..needs.len() as u32 });
+            for &slot in draft.steps.iter().flat_map(|&step| &graph.steps[step as usize].operands) {
+                escapes[slot as usize] |= segment_of[slot as usize] != index as u32;
+            }
+            draft.reads.iter().for_each(|&read| reader_starts[read as usize] += 1);
+        }
+        // Each count becomes the end of its run, and then its start as the run is filled backwards.
+        let total = reader_starts.iter_mut().fold(0, |sum, count| {
+            *count += sum;
+            *count
+        });
+        let mut readers = vec![0; total as usize];
+        for (index, draft) in drafts.iter().enumerate() {
+            for &read in &draft.reads {
+                reader_starts[read as usize] -= 1;
+                readers[reader_starts[read as usize] as usize] = index as u32;
+            }
+        }
+        Self { segments, steps, needs, segment_of, escapes, readers, reader_starts, inputs: graph.inputs }
+    }
+
+    pub fn segment_of(&self, slot: u32) -> u32 {
+        self.segment_of[slot as usize]
+    }
+
+    #[inline(always)]
+    pub fn steps(&self, segment: u32) -> &[u32] {
+        let steps = &self.segments[segment as usize].steps;
+        &self.steps[steps.start as usize..steps.end as usize]
+    }
+
+    pub(super) fn readers_of_input(&self, input: u32) -> &[u32] {
+        &self.readers[self.reader_starts[input as usize] as usize..self.reader_starts[input as usize + 1] as usize]
+    }
+
+    pub(super) fn readers_of_segment(&self, segment: u32) -> &[u32] {
+        self.readers_of_input(self.inputs + segment)
+    }
+}
+
+fn is_cheap(graph: &Graph, step: u32) -> bool {
+    let step = &graph.steps[step as usize];
+    let gives_words = step.results.clone().all(|slot| graph.port(slot).is_word());
+    step.is_quiet() && step.is_inline() && !step.site.body.traits.loops && gives_words
+}
+
+/// The segment that `tree` can join: one that it reads, and that already reads everything else that it does.
+fn host(graph: &Graph, drafts: &[Draft], tree: &Draft) -> Option<usize> {
+    let latest = *tree.reads.iter().max().filter(|_| tree.cheap)?;
+    let index = latest.checked_sub(graph.inputs)? as usize;
+    let draft = &drafts[index];
+    let life = |draft: &Draft| draft.steps.last().map(|&step| graph.steps[step as usize].life);
+    let fits = draft.cheap && life(draft) == life(tree) && draft.steps.len() + tree.steps.len() <= MOST_RUN_EARLY;
+    let few = draft.reads.len() <= MOST_RUN_EARLY;
+    (fits && few && tree.reads.iter().all(|read| *read == latest || draft.reads.contains(read))).then_some(index)
+}
