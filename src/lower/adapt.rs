@@ -3,41 +3,8 @@
 use super::lowerer::{Lowered, Lowerer};
 use super::operand::{Form, Operand};
 use crate::diagnostic::{Code, EventKind, Fault, Offset};
-use crate::nodes::adapter_name;
+use crate::nodes::{Reach, adapter_name, conversion};
 use crate::value::PortType;
-
-/// Whether a wire of one type is converted unasked for a reader of another. Such a conversion keeps the value, or
-/// rounds it to the nearest.
-pub(super) fn is_implicit(from: PortType, to: PortType) -> bool {
-    use PortType::*;
-    let widens = match from {
-        U8 => matches!(to, U16 | U32 | U64 | U128 | I16 | I32 | I64 | I128 | F16 | F32 | F64),
-        U16 => matches!(to, U32 | U64 | U128 | I32 | I64 | I128 | F32 | F64),
-        U32 => matches!(to, U64 | U128 | I64 | I128 | F64),
-        U64 => matches!(to, U128 | I128 | F64),
-        I8 => matches!(to, I16 | I32 | I64 | I128 | F16 | F32 | F64),
-        I16 => matches!(to, I32 | I64 | I128 | F32 | F64),
-        I32 => matches!(to, I64 | I128 | F32 | F64),
-        I64 => matches!(to, I128 | F64),
-        U128 | I128 | F32 => to == F64,
-        F16 => matches!(to, F32 | F64),
-        Bool => to.is_numeric(),
-        VecI8 => matches!(to, VecI16 | VecI32 | VecI64 | VecF16 | VecF32 | VecF64),
-        VecI16 => matches!(to, VecI32 | VecI64 | VecF32 | VecF64),
-        VecI32 => matches!(to, VecI64 | VecF32 | VecF64),
-        VecI64 | VecF32 => to == VecF64,
-        VecF16 => matches!(to, VecF32 | VecF64),
-        _ => from.is_register() && to.is_register(),
-    };
-    let renders = match from {
-        F16 | F32 | F64 => matches!(to, Bool | Str | Bytes),
-        VecF16 | VecF32 | VecF64 => to == Bytes,
-        Json => to == Str,
-        _ if from.is_vector() => matches!(to, Str | Bytes | Json),
-        _ => (from.is_numeric() || from == Bool) && matches!(to, Bool | Str | Bytes | Json),
-    };
-    from != to && (widens || renders)
-}
 
 impl Lowerer<'_> {
     /// Makes a wire fit a reader that takes `to`. `reader` words that reader for a message.
@@ -46,7 +13,7 @@ impl Lowerer<'_> {
         if from == to {
             return Ok(value);
         }
-        if from != PortType::Dyn && !is_implicit(from, to) {
+        if from != PortType::Dyn && conversion(from, to) != Some(Reach::Implicit) {
             let fault = Fault::new(Code::Type, at, format!("expected {to} for {}, found {from}", reader()));
             return Err(self.report(Fault { hint: self.conversion_hint(from, to), ..fault }));
         }
@@ -70,7 +37,7 @@ impl Lowerer<'_> {
         if from == to {
             return Ok(Operand { earlier_types: 0, form: Form::Plain, ..value });
         }
-        if is_implicit(from, to) || (from, to) == (PortType::Str, PortType::U64) {
+        if conversion(from, to) >= Some(Reach::Cast) {
             return self.convert(value, to, at);
         }
         let fault = Fault::new(Code::Type, at, format!("expected a type that `as` converts to {to}, found {from}"));

@@ -4,9 +4,10 @@ use rustc_hash::FxHashSet;
 
 use super::lowerer::{Lowered, Lowerer};
 use crate::diagnostic::{Code, Diagnostic, Fault, nearest};
+use crate::nodes::parse_scalar;
 use crate::syntax::ast::{Expr, ExprKind, Statement, Word};
 use crate::syntax::scaled_integer;
-use crate::value::{PortType, Value};
+use crate::value::{PortType, Value, ValueRef};
 
 /// The value of a number with no sign, a plain string, `true` or `false`.
 pub(super) fn literal(kind: ExprKind) -> Option<Value> {
@@ -21,14 +22,8 @@ pub(super) fn literal(kind: ExprKind) -> Option<Value> {
 
 /// Reads text as the adapter from `str` does.
 fn parsed(text: &str, port: PortType) -> Option<Value> {
-    let text = text.trim();
-    match port {
-        PortType::U64 => text.parse().ok().map(Value::U64),
-        PortType::F64 => text.parse().ok().map(Value::F64),
-        PortType::Bool if text == "1" || text.eq_ignore_ascii_case("true") => Some(true.into()),
-        PortType::Bool if text == "0" || text.eq_ignore_ascii_case("false") => Some(false.into()),
-        _ => None,
-    }
+    let takes_text = matches!(port, PortType::U64 | PortType::F64 | PortType::Bool);
+    parse_scalar(text, port).ok().filter(|_| takes_text).map(ValueRef::to_value)
 }
 
 /// Reads the text of an assignment.

@@ -6,17 +6,6 @@ use crate::ir::{Block, Function, Operation, OperationKind, Wire, Wires};
 
 pub(super) type Live = FxHashSet<Wire>;
 
-fn regions(operation: &Operation) -> impl Iterator<Item = &Block> {
-    match &operation.kind {
-        OperationKind::Tile(block) => [Some(block), None],
-        OperationKind::If { then, otherwise } => [Some(then), Some(otherwise)],
-        OperationKind::For(projection) => [Some(&projection.body), None],
-        _ => [None, None],
-    }
-    .into_iter()
-    .flatten()
-}
-
 fn regions_mut(kind: &mut OperationKind) -> impl Iterator<Item = &mut Block> {
     match kind {
         OperationKind::Tile(block) => [Some(block), None],
@@ -38,7 +27,7 @@ pub(super) fn upstream(block: &Block, roots: impl IntoIterator<Item = Wire>) -> 
     fn mark(block: &Block, live: &mut Live) {
         for operation in block.operations.iter().rev() {
             if is_live(operation, live) {
-                regions(operation).for_each(|region| mark(region, live));
+                operation.regions().for_each(|region| mark(region, live));
                 live.extend(&operation.operands);
             }
         }
@@ -88,12 +77,10 @@ pub(super) fn outer_wires(region: &Block) -> Wires {
         for operation in &block.operations {
             outer.extend(operation.operands.iter().copied().filter(|&wire| seen.insert(wire)));
             seen.extend(&operation.results);
-            match &operation.kind {
-                OperationKind::Tile(_) => continue,
-                OperationKind::For(projection) => seen.extend(&projection.elements),
-                _ => {}
+            seen.extend(operation.elements());
+            if !matches!(operation.kind, OperationKind::Tile(_)) {
+                operation.regions().for_each(|region| visit(region, seen, outer));
             }
-            regions(operation).for_each(|region| visit(region, seen, outer));
         }
     }
     let mut outer = Wires::new();

@@ -346,7 +346,7 @@ impl<'a> Lowerer<'a> {
     ) -> Lowered<()> {
         let at = rendering.tile.name.at;
         let text = self.text_of(members, origin, place, rendering)?;
-        let text = self.apply("__without_final_comma", &[text], at)?;
+        let text = self.apply("without_final_comma", &[text], at)?;
         if place.is_checked && rendering.shape.ends_with(',') {
             rendering.shape.pop();
         }

@@ -23,7 +23,7 @@ pub use body::{Body, Function, Writer};
 pub(crate) use expansion::{Expansion, Operand, Product};
 pub(crate) use frame::{Cause, Frame, Header, ShortText};
 pub use library::{LogLevel, drain_emitted_rows, set_log_sink};
-pub(crate) use library::{Reach, conversion};
+pub(crate) use library::{Reach, conversion, parse_scalar};
 pub(crate) use node::{Build, Need};
 pub use node::{Call, Node, Purity};
 pub use registry::Registry;

@@ -27,7 +27,7 @@ mod spectrum;
 mod text;
 mod vectors;
 
-pub(crate) use adapters::{Reach, conversion};
+pub(crate) use adapters::{Reach, conversion, parse_scalar};
 pub(super) use adapters::{adapter, all_adapters};
 pub use sinks::{LogLevel, drain_emitted_rows, set_log_sink};
 

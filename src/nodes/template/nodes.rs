@@ -102,5 +102,11 @@ pub(in crate::nodes) fn add(nodes: &mut Vec<Node>) {
             "The value as a tile's hole would write it, by `ENCODING|POSITION|TYPE|FORMAT|FLAGS`. Takes None.",
             tile_encode,
         ),
+        Node::with_body(
+            "without_final_comma(text: str) -> str",
+            "The text, less one comma at its end. `polytile_json` closes an object of directives with it.",
+            Body::writer(|out: &mut String, text: &str| out.push_str(text.strip_suffix(',').unwrap_or(text))),
+        )
+        .ours(),
     ]);
 }

@@ -53,7 +53,7 @@ fn to_scalar(value: ValueRef, from: PortType, to: PortType) -> Converted<ValueRe
     }
 }
 
-fn parse(text: &str, to: PortType) -> Converted<ValueRef<'static>> {
+pub(crate) fn parse(text: &str, to: PortType) -> Converted<ValueRef<'static>> {
     let text = text.trim();
     let number = match to {
         PortType::Bool if text == "1" || text.eq_ignore_ascii_case("true") => return Ok(ValueRef::Bool(true)),

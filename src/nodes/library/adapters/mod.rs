@@ -5,6 +5,7 @@ mod meaning;
 mod number;
 mod vector;
 
+pub(crate) use meaning::parse as parse_scalar;
 use std::sync::OnceLock;
 
 pub(super) use meaning::convert;
