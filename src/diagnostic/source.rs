@@ -8,6 +8,9 @@ use super::{Code, Diagnostic, Position};
 /// A build stops looking for faults once it has found this many.
 pub(crate) const MOST_FAULTS: usize = 20;
 
+/// Each diagnostic copies its line, and a generated program may be all one line.
+const LONGEST_QUOTED_LINE: usize = 1 << 16;
+
 /// A byte of one of the texts of a build. The texts lie end to end, so an offset also tells the file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Offset(pub u32);
@@ -116,7 +119,7 @@ impl<'a> Sources<'a> {
         let line = file.text.lines().nth(position.line as usize - 1).unwrap_or_default();
         Diagnostic {
             file: Some(file.name.clone()),
-            source_line: Some(line.into()),
+            source_line: (line.len() <= LONGEST_QUOTED_LINE).then(|| line.into()),
             hint: fault.hint,
             ..Diagnostic::new(fault.code, fault.message).at(position)
         }

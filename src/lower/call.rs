@@ -27,8 +27,8 @@ struct Sorted<'a> {
     wires: Vec<Given<'a>>,
     /// Each with the place of its literal, and its label.
     constants: Vec<(Value, Offset, Option<Word<'a>>)>,
-    /// The first argument that stands where a constant does, but is no literal.
-    computed_constant: Option<(usize, Offset)>,
+    /// The first argument that stands where a constant does but is no literal, and whether a module passed it on.
+    computed_constant: Option<(usize, Offset, bool)>,
 }
 
 /// Whether a literal at this place of a call is a wire.
@@ -207,7 +207,7 @@ impl<'a> Lowerer<'a> {
             _ => self.literal(argument.value, env),
         };
         let Some((value, at)) = constant else {
-            sorted.computed_constant.get_or_insert((place, written.at));
+            sorted.computed_constant.get_or_insert((place, written.at, written.at != argument.value.at));
             return false;
         };
         sorted.constants.push((value, at, argument.label));
@@ -235,11 +235,12 @@ impl<'a> Lowerer<'a> {
     fn wrong_wire_count(&mut self, node: &Node, at: Offset, sorted: &Sorted<'a>) -> Reported {
         let (name, parameters) = (node.name(), &node.signature.parameters);
         let wires = node.signature.wires().count();
-        if let Some((place, at)) = sorted.computed_constant.filter(|_| sorted.wires.len() > wires)
+        if let Some((place, at, passed_on)) = sorted.computed_constant.filter(|_| sorted.wires.len() > wires)
             && let Some(parameter) = parameters.get(place).or(parameters.last().filter(|last| last.variadic))
         {
             let message = format!("expected a literal for `{}` of `{name}`, found a computed value", parameter.name);
             let hint = match name {
+                _ if passed_on => "the module passes this argument to that node, so write a number or a plain string",
                 "add" => "write `a + b`",
                 "mul" => "write `a * b`",
                 "div" => "write `a / b` or `div_wire(a, b)`",

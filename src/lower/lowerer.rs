@@ -218,9 +218,12 @@ impl<'a> Lowerer<'a> {
         {
             (fault.at, fault.message) = (call.at, format!("in `{}`: {}", call.text, fault.message));
         }
-        if let (None, Some(call)) = (&fault.hint, self.calls.last().filter(|call| call.at != fault.at)) {
+        if let Some(call) = self.calls.last().filter(|call| call.at != fault.at && !is_standard(call.at))
+            && self.sources.position(call.at).line != self.sources.position(fault.at).line
+        {
             let (file, position) = (self.sources.name(call.at), self.sources.position(call.at));
-            fault.hint = (!is_standard(call.at)).then(|| format!("`{}` is called at {file}:{position}", call.text));
+            let fix = fault.hint.map_or(String::new(), |fix| fix + "; ");
+            fault.hint = Some(format!("{fix}`{}` is called at {file}:{position}", call.text));
         }
         // A module's body gives the same fault at each call.
         let is_new = !self.faults.iter().any(|known| known.at == fault.at && known.message == fault.message);
