@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Function, InputKind, Module, Origin, Output, Traversal, Unit};
+use super::{Function, InputKind, Module, OperationKind, Origin, Output, Traversal, Unit};
 use crate::diagnostic::Position;
 use crate::value::PortType;
 
@@ -38,6 +38,12 @@ impl Module {
     /// The outline of the root.
     pub fn outline(&self) -> Outline<'_> {
         Outline { unit: self.unit(), function: &self.unit().functions[0], position: None }
+    }
+
+    /// Whether any of its functions calls this node.
+    pub fn calls(&self, name: &str) -> bool {
+        let mut operations = self.unit().functions.iter().flat_map(|function| function.body.all_operations());
+        operations.any(|operation| matches!(&operation.kind, OperationKind::Call { node, .. } if **node == *name))
     }
 }
 

@@ -197,6 +197,13 @@ impl Program {
         &self.shared.log
     }
 
+    /// The body of each `for` statement, on the same engine, for looking at its plan or its code. To run one, open its
+    /// traversal on a kernel.
+    pub fn bodies(&self) -> impl Iterator<Item = Program> {
+        let body = |index: u32| self.shared.program(index as usize, self.engine()).expect("this engine can run here");
+        self.function().traversals.iter().map(move |traversal| body(traversal.body))
+    }
+
     /// The IR that this was compiled from.
     pub fn module(&self) -> &Module {
         &self.shared.module

@@ -23,6 +23,17 @@ pub enum RowFormat {
 
 impl RowFormat {
     pub(super) const COUNT: usize = 4;
+
+    /// Appends the header line for these columns, if the format has one.
+    pub fn write_header<'a>(self, names: impl IntoIterator<Item = &'a str>, out: &mut String) {
+        if self == Self::Csv {
+            for (place, name) in names.into_iter().enumerate() {
+                out.push_str(if place == 0 { "" } else { "," });
+                write_csv_cell(name, out);
+            }
+            out.push('\n');
+        }
+    }
 }
 
 impl Selected {
@@ -60,13 +71,7 @@ impl Selected {
 impl Selection<'_> {
     /// Appends the header line, for a format that has one.
     pub fn write_header(&self, format: RowFormat, out: &mut String) {
-        if format == RowFormat::Csv {
-            for (place, name) in self.names().enumerate() {
-                out.push_str(if place == 0 { "" } else { "," });
-                write_csv_cell(name, out);
-            }
-            out.push('\n');
-        }
+        format.write_header(self.names(), out);
     }
 
     /// Appends the row that was computed last.

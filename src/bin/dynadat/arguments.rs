@@ -1,0 +1,285 @@
+//! The commands and their flags.
+
+use std::path::PathBuf;
+
+use clap::builder::NonEmptyStringValueParser;
+use clap::{ArgAction, Args, Parser, ValueEnum};
+
+/// Generates deterministic data from Polydat programs.
+#[derive(Parser)]
+#[command(name = "dynadat", version)]
+pub enum Command {
+    /// Run a program and write its rows
+    Run(Run),
+    /// Build a program without running it
+    Check(Check),
+    /// Store a program as bytecode or IR text
+    Compile(Compile),
+    /// Check that a program is well formed, and legal on a target, without setting up any node
+    Verify(Verify),
+    /// Show how a program is compiled
+    Explain(Explain),
+    /// Draw a program's graph
+    Viz(Viz),
+    /// List the nodes, or those whose signature or description holds a word
+    Nodes {
+        /// The word to look for, in any letter case
+        word: Option<String>,
+    },
+    /// Write a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// What to read, and how to lower it.
+#[derive(Args)]
+pub struct Source {
+    /// Source, IR text or bytecode; `-` is standard input
+    pub file: PathBuf,
+    /// A folder of modules, searched after FILE's own
+    #[arg(long = "lib", value_name = "DIR")]
+    pub libraries: Vec<PathBuf>,
+    /// Refuse implicit conversions and other loose forms
+    #[arg(long)]
+    pub strict: bool,
+    /// Treat warnings as errors
+    #[arg(long)]
+    pub deny_warnings: bool,
+    /// Compile only this output and what it needs
+    #[arg(long = "output", value_name = "NAME")]
+    pub required_outputs: Vec<String>,
+    /// The default delimiters of a tile's holes
+    #[arg(long, num_args = 2, action = ArgAction::Set, value_names = ["OPEN", "CLOSE"], allow_hyphen_values = true,
+        value_parser = NonEmptyStringValueParser::new())]
+    pub tile_delims: Option<Vec<String>>,
+    /// The default prefix of a tile's directives
+    #[arg(long, value_name = "S", value_parser = NonEmptyStringValueParser::new())]
+    pub tile_sigil: Option<String>,
+    /// Refuse what this target forbids
+    #[arg(long = "target", value_name = "NAME", value_delimiter = ',')]
+    pub targets: Vec<TargetName>,
+    /// Pass over optional parts of bytecode that this release does not know
+    #[arg(long)]
+    pub compat: bool,
+    /// Show no warnings or notes
+    #[arg(short, long)]
+    pub quiet: bool,
+}
+
+/// Choices that never change a row.
+#[derive(Args)]
+pub struct Tuning {
+    /// What runs the program; `auto` is the fastest there is
+    #[arg(long, default_value = "auto")]
+    pub engine: EngineName,
+    /// How much bookkeeping is done to skip steps that are current
+    #[arg(long, default_value = "auto")]
+    pub provenance: ProvenanceName,
+    /// Accepted for scripts written for Polydat
+    #[arg(long, value_parser = ["auto", "off", "force"], hide = true)]
+    pub cones: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Reports {
+    /// Print the program's size, engine and plan
+    #[arg(long)]
+    pub stats: bool,
+    /// Print the compiler's log
+    #[arg(long)]
+    pub events: bool,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub source: Source,
+    /// Give an extern or an input a value
+    #[arg(value_name = "NAME=VALUE")]
+    pub assignments: Vec<String>,
+    /// The same, applied afterwards
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub set: Vec<String>,
+    /// How many cycles to run; suffixes such as 10M and 4Ki work
+    #[arg(long, value_name = "N", default_value = "10", value_parser = count)]
+    pub cycles: u64,
+    /// The first cycle
+    #[arg(long, value_name = "N", default_value = "0", value_parser = count)]
+    pub start: u64,
+    /// Write only part I, from 0, of N nearly equal parts of the run
+    #[arg(long, value_name = "I/N", default_value = "0/1", value_parser = shard)]
+    pub shard: (u64, u64),
+    /// The format of rows: map, csv, jsonl or tile:NAME
+    #[arg(long, value_name = "FORMAT", value_parser = emit)]
+    pub emit: Option<Emit>,
+    /// The outputs to write, in order [default: every binding and tile]
+    #[arg(long, value_name = "A,B")]
+    pub outputs: Option<String>,
+    /// Write the rows to this file
+    #[arg(long, value_name = "PATH")]
+    pub out: Option<PathBuf>,
+    /// How many threads to use
+    #[arg(long, value_name = "N", default_value = "1", value_parser = count)]
+    pub fibers: u64,
+    /// The fewest cycles in a unit of work
+    #[arg(long, value_name = "N", default_value = "1024", value_parser = count)]
+    pub chunk: u64,
+    /// Write units of work as they finish
+    #[arg(long)]
+    pub unordered: bool,
+    /// Narrow each cursor to this partition, from 0
+    #[arg(long, value_name = "I")]
+    pub partition: Option<usize>,
+    /// Write the rows of the innermost `for` bodies
+    #[arg(long)]
+    pub nested: bool,
+    /// First run this many cycles, writing nothing
+    #[arg(long, value_name = "N", default_value = "0", value_parser = count)]
+    pub warmup: u64,
+    /// After the rows, report compile time and throughput
+    #[arg(long, value_name = "FORMAT", num_args = 0..=1, default_missing_value = "text")]
+    pub timing: Option<Format>,
+    #[command(flatten)]
+    pub tuning: Tuning,
+    #[command(flatten)]
+    pub reports: Reports,
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub source: Source,
+    /// The form of the result, and of diagnostics on standard error
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+    /// List each output's name, type and modifiers
+    #[arg(long)]
+    pub manifest: bool,
+    #[command(flatten)]
+    pub tuning: Tuning,
+    #[command(flatten)]
+    pub reports: Reports,
+}
+
+#[derive(Args)]
+pub struct Compile {
+    #[command(flatten)]
+    pub source: Source,
+    /// The file to replace; `-` is standard output
+    #[arg(short, long, value_name = "OUT")]
+    pub out: PathBuf,
+    /// Write IR text in place of bytecode
+    #[arg(long)]
+    pub text: bool,
+    /// Leave out source positions
+    #[arg(long)]
+    pub strip: bool,
+    /// Give an extern or an input a value
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub set: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    #[command(flatten)]
+    pub source: Source,
+    /// The form of the result, and of diagnostics on standard error
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    #[command(flatten)]
+    pub source: Source,
+    /// What to show [default: all]
+    #[arg(value_name = "PHASE")]
+    pub phases: Vec<Phase>,
+}
+
+#[derive(Args)]
+pub struct Viz {
+    #[command(flatten)]
+    pub source: Source,
+    /// `svg` needs Graphviz's `dot` on the PATH
+    #[arg(long, default_value = "dot")]
+    pub format: Drawing,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum TargetName {
+    /// No files, environment or clock
+    Sandbox,
+    /// No allocation, lock or system call in a warm row
+    Realtime,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum EngineName {
+    Auto,
+    Interpreter,
+    Closures,
+    #[value(alias = "pure-native")]
+    Native,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum ProvenanceName {
+    Auto,
+    Raw,
+    Push,
+    Pull,
+    PushPull,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Phase {
+    /// The IR, as lowered
+    Ir,
+    /// The compiler's log
+    Log,
+    /// What each engine does with each step
+    Plan,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Drawing {
+    Dot,
+    Mermaid,
+    Svg,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Emit {
+    Map,
+    Csv,
+    Jsonl,
+    Tile(String),
+}
+
+fn emit(text: &str) -> Result<Emit, &'static str> {
+    match (text.to_ascii_lowercase().as_str(), text.strip_prefix("tile:")) {
+        ("map", _) => Ok(Emit::Map),
+        ("csv", _) => Ok(Emit::Csv),
+        ("jsonl" | "json", _) => Ok(Emit::Jsonl),
+        (_, Some(name)) if !name.is_empty() => Ok(Emit::Tile(name.into())),
+        _ => Err("expected map, csv, jsonl or tile:NAME"),
+    }
+}
+
+fn count(text: &str) -> Result<u64, &'static str> {
+    dynadat::scaled_integer(text).ok_or("expected decimal digits, with at most a suffix such as K, M or Ki")
+}
+
+fn shard(text: &str) -> Result<(u64, u64), &'static str> {
+    let parts = text.split_once('/').and_then(|(part, parts)| Some((part.parse().ok()?, parts.parse().ok()?)));
+    parts.filter(|(part, parts)| part < parts).ok_or("expected I/N, with I from 0 and below N")
+}

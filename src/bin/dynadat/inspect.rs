@@ -1,0 +1,161 @@
+//! The commands that describe a program, or the library, without running it.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use dynadat::{Declaration, Engine, Program, Purity, Registry};
+use serde_json::json;
+
+use crate::arguments::{Check, Drawing, Explain, Format, Phase, Reports, Viz};
+use crate::load::Loaded;
+use crate::report::{Failure, Outcome, print};
+
+fn log_lines(program: &Program) -> impl Iterator<Item = String> {
+    program.log().iter().map(|event| format!("{:?}: {event}", event.kind))
+}
+
+/// What `--stats` and `--events` print.
+pub fn reports(program: &Program, reports: &Reports) -> String {
+    let mut text = String::new();
+    if reports.stats {
+        let outline = program.module().outline();
+        let (operations, outputs, traversals) =
+            (outline.operation_count(), outline.outputs().len(), outline.bodies().len());
+        text += &format!("{operations} operations, {outputs} outputs, {traversals} traversals\n{}\n", program.plan());
+    }
+    text.extend(log_lines(program).filter(|_| reports.events).map(|line| line + "\n"));
+    text
+}
+
+fn modifiers(output: &Declaration) -> Vec<&'static str> {
+    let all = [(output.constant, "const"), (output.shared, "shared"), (output.volatile, "volatile")];
+    all.into_iter().filter_map(|(is_set, word)| is_set.then_some(word)).collect()
+}
+
+pub fn check(arguments: &Check) -> Outcome {
+    let mut loaded = Loaded::new(&arguments.source, &[])?;
+    let program = loaded.program(&arguments.tuning)?;
+    program.create_kernel()?;
+    let outline = loaded.module.outline();
+    let mut outputs = outline.outputs();
+    outputs.retain(|output| !output.name.starts_with("__"));
+    let (coordinates, traversals) = (outline.coordinates().count(), outline.bodies().len());
+    if arguments.format == Format::Text {
+        let (label, count) = (&loaded.options.label, outputs.len());
+        let mut text =
+            format!("ok: {label} (coordinates: {coordinates}, outputs: {count}, traversals: {traversals})\n");
+        for output in outputs.iter().filter(|_| arguments.manifest) {
+            let modifiers: String = modifiers(output).iter().map(|word| format!("{word} ")).collect();
+            text += &format!("  {modifiers}{}: {}\n", output.name, output.port);
+        }
+        return print(text + &reports(&program, &arguments.reports));
+    }
+    let mut result =
+        json!({"ok": true, "coordinates": coordinates, "outputs": outputs.len(), "traversals": traversals});
+    if arguments.manifest {
+        let entry = |output: &Declaration| json!({"name": output.name, "type": output.port.keyword(), "modifiers": modifiers(output)});
+        result["manifest"] = outputs.iter().map(entry).collect();
+    }
+    if arguments.reports.stats {
+        result["stats"] = json!({"operations": outline.operation_count(), "plan": program.plan().to_string()});
+    }
+    if arguments.reports.events {
+        result["events"] = log_lines(&program).collect();
+    }
+    print(format!("{result}\n"))
+}
+
+pub fn explain(arguments: &Explain) -> Outcome {
+    let loaded = Loaded::new(&arguments.source, &[])?;
+    let on = |engine| loaded.compiler().program(engine).map_err(|error| loaded.refusal(error));
+    let mut text = String::new();
+    let phases =
+        if arguments.phases.is_empty() { &[Phase::Ir, Phase::Log, Phase::Plan] } else { &arguments.phases[..] };
+    for phase in phases {
+        text += if text.is_empty() { "" } else { "\n" };
+        match phase {
+            Phase::Ir => text += &format!("# IR\n{}", loaded.module.to_text()?),
+            Phase::Log => {
+                text += &format!("# Log\n{}", reports(&on(Engine::Auto)?, &Reports { stats: false, events: true }))
+            }
+            Phase::Plan => {
+                let mut programs = vec![on(Engine::Interpreter)?, on(Engine::Closures)?, on(Engine::Auto)?];
+                programs.dedup_by_key(|program| program.engine());
+                plans("the root", &programs, &mut text);
+            }
+        }
+    }
+    print(text)
+}
+
+/// A table of what each engine does with each step of one block, and then those of its bodies.
+fn plans(block: &str, programs: &[Program], text: &mut String) {
+    let columns: Vec<_> = programs.iter().map(Program::plan).collect();
+    *text += &format!("# Plan of {block}\n");
+    text.extend(columns.iter().map(|plan| format!("{plan}\n")));
+    let mut rows = vec![vec!["BINDING".to_owned(), "NODE".to_owned()]];
+    rows[0].extend(columns.iter().map(|plan| plan.engine.to_string().to_uppercase()));
+    for (index, step) in columns[0].steps.iter().enumerate() {
+        let executions = columns.iter().filter_map(|plan| plan.steps.get(index)).map(|step| step.execution.to_string());
+        rows.push([step.binding.clone(), step.node.clone()].into_iter().chain(executions).collect());
+    }
+    let width =
+        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(String::len).max().unwrap_or(0).min(40);
+    let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
+    for row in &rows {
+        let cells: String = row.iter().zip(&widths).map(|(cell, width)| format!("  {cell:width$}")).collect();
+        *text += &format!("{}\n", cells.trim_end());
+    }
+    let bodies: Vec<Vec<_>> = programs.iter().map(|program| program.bodies().collect()).collect();
+    for index in 0..bodies[0].len() {
+        let on_each_engine: Vec<_> = bodies.iter().map(|bodies| bodies[index].clone()).collect();
+        text.push('\n');
+        plans(&format!("`for` {index} of {block}"), &on_each_engine, text);
+    }
+}
+
+pub fn viz(arguments: &Viz) -> Outcome {
+    let module = Loaded::new(&arguments.source, &[])?.module;
+    match arguments.format {
+        Drawing::Dot => print(module.to_dot()),
+        Drawing::Mermaid => print(module.to_mermaid()),
+        Drawing::Svg => {
+            let failed = |why| Failure::of(format!("cannot run Graphviz's `dot`, which `--format svg` needs: {why}"));
+            let mut dot = Command::new("dot")
+                .arg("-Tsvg")
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .spawn()
+                .map_err(failed)?;
+            // `dot` reads all of its input before it writes.
+            let sent = dot.stdin.take().map_or(Ok(()), |mut input| input.write_all(module.to_dot().as_bytes()));
+            let output = dot.wait_with_output().and_then(|output| sent.map(|()| output)).map_err(failed)?;
+            if output.status.success() {
+                print(output.stdout)
+            } else {
+                Err(Failure::of(format!("`dot` failed: {}", output.status)))
+            }
+        }
+    }
+}
+
+pub fn nodes(word: &str) -> Outcome {
+    let (registry, word) = (Registry::default(), word.to_lowercase());
+    let mut found = registry.nodes();
+    // Adapters are many, and are rarely called by name.
+    found.retain(|node| !node.name().starts_with("__") || word.starts_with("__"));
+    found.retain(|node| [node.signature(), node.doc()].iter().any(|text| text.to_lowercase().contains(&word)));
+    found.sort_by_key(|node| (node.name() != word, !node.name().contains(&word)));
+    if found.is_empty() {
+        return Err(Failure::of(format!("no node's signature or description holds `{word}`")));
+    }
+    let entries = found.iter().map(|node| {
+        let purity = match node.purity() {
+            Purity::Nondeterministic => " (nondeterministic)",
+            Purity::SideChannel => " (side channel)",
+            _ => "",
+        };
+        format!("{}{purity}\n    {}\n", node.signature(), node.doc())
+    });
+    print(entries.collect::<String>())
+}

@@ -1,0 +1,46 @@
+//! The command line. It uses only the library's public API.
+
+mod arguments;
+mod inspect;
+mod load;
+mod report;
+mod run;
+mod store;
+
+use std::process::ExitCode;
+
+use arguments::{Check, Command, Format, Verify};
+use clap::{CommandFactory, Parser};
+use report::{Failure, Outcome};
+
+fn main() -> ExitCode {
+    let command = Command::parse();
+    let as_json = matches!(
+        command,
+        Command::Check(Check { format: Format::Json, .. }) | Command::Verify(Verify { format: Format::Json, .. })
+    );
+    match execute(&command) {
+        Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
+        Err(failure) => {
+            failure.show(as_json);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn execute(command: &Command) -> Outcome {
+    match command {
+        Command::Run(arguments) => run::run(arguments),
+        Command::Check(arguments) => inspect::check(arguments),
+        Command::Compile(arguments) => store::compile(arguments),
+        Command::Verify(arguments) => store::verify(arguments),
+        Command::Explain(arguments) => inspect::explain(arguments),
+        Command::Viz(arguments) => inspect::viz(arguments),
+        Command::Nodes { word } => inspect::nodes(word.as_deref().unwrap_or("")),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Command::command(), "dynadat", &mut script);
+            report::print(script)
+        }
+    }
+}
