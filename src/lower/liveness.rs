@@ -71,8 +71,9 @@ pub(super) fn sweep(block: &mut Block, live: &Live) {
     }
 }
 
-/// The wires that a tile's region reads and does not define, in the order that it first reads them.
-pub(super) fn outer_wires(region: &Block) -> Wires {
+/// The wires that a tile's region reads and does not define, in the order that it first reads them, and then
+/// the rest of `others`.
+pub(super) fn outer_wires(region: &Block, others: &[Wire]) -> Wires {
     fn visit(block: &Block, seen: &mut Live, outer: &mut Wires) {
         for operation in &block.operations {
             outer.extend(operation.operands.iter().copied().filter(|&wire| seen.insert(wire)));
@@ -83,8 +84,9 @@ pub(super) fn outer_wires(region: &Block) -> Wires {
             }
         }
     }
-    let mut outer = Wires::new();
-    visit(region, &mut Live::default(), &mut outer);
+    let (mut seen, mut outer) = (Live::default(), Wires::new());
+    visit(region, &mut seen, &mut outer);
+    outer.extend(others.iter().copied().filter(|&wire| seen.insert(wire)));
     outer
 }
 

@@ -101,7 +101,7 @@ impl<'a> Env<'a> {
         std::iter::successors(self.elements, |element| element.outer)
     }
 
-    fn element(self, name: &str) -> Option<Operand> {
+    pub fn element(self, name: &str) -> Option<Operand> {
         self.elements().find(|element| element.name == name).map(|element| element.value)
     }
 }

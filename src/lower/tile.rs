@@ -8,7 +8,7 @@ use super::lowerer::{Lowered, Lowerer, Reported};
 use super::operand::{Form, Operand, Reach};
 use super::scope::{Definition, Element, Env};
 use crate::diagnostic::{Code, Fault, Offset};
-use crate::ir::{Block, Encoding, HoleFormat, HoleStyle, OperationKind, Projection, Wires};
+use crate::ir::{Block, Encoding, HoleFormat, HoleStyle, OperationKind, Projection, Wire, Wires};
 use crate::syntax::ast::{Expr, ExprKind, Hole, Part, Tile, TileEncoding, Word};
 use crate::value::PortType;
 
@@ -36,6 +36,8 @@ struct Rendering<'a> {
     reach: Reach,
     /// The text with each hole as `0`, each projection once, and each branch's first arm.
     shape: String,
+    /// Outer wires that a projection passes to a module. The tile evaluates them even if the module does not.
+    passed: Vec<Wire>,
 }
 
 impl<'a> Place<'a> {
@@ -62,7 +64,7 @@ impl<'a> Lowerer<'a> {
             && self.scopes[scope].is_block()
             && !tile.name.text.starts_with("__");
         let place = Place { elements: None, projections: 0, in_string: tile.in_string, is_checked };
-        let mut rendering = Rendering { tile, reach: Reach::default(), shape: String::new() };
+        let mut rendering = Rendering { tile, reach: Reach::default(), shape: String::new(), passed: Vec::new() };
         let origin = Origin { scope, statement: self.scopes[scope].statement };
         let text = self.text_of(tile.template, origin, place, &mut rendering)?;
         if is_checked {
@@ -86,7 +88,7 @@ impl<'a> Lowerer<'a> {
             liveness::sweep(&mut region, &live);
             self.frame().has_gaps = true;
         }
-        let operands = liveness::outer_wires(&region);
+        let operands = liveness::outer_wires(&region, &rendering.passed);
         let wire = self.emit(OperationKind::Tile(region), operands, &[PortType::Str], rendering.tile.name.at)?;
         Ok(Operand::new(wire, PortType::Str, rendering.reach))
     }
@@ -232,12 +234,45 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Lowers the expression of a hole or a condition.
-    fn rendered_value(&mut self, expression: &'a Expr<'a>, env: Env<'a>) -> Lowered<Operand> {
+    fn rendered_value(
+        &mut self,
+        expression: &'a Expr<'a>,
+        env: Env<'a>,
+        rendering: &mut Rendering<'a>,
+    ) -> Lowered<Operand> {
+        let expansions = self.expansions;
         let value = self.expression(expression, env)?;
+        if env.elements.is_some() && self.expansions != expansions {
+            self.keep_outer_names(expression, env, rendering)?;
+        }
         if matches!(value.port, PortType::Ext | PortType::Handle) || value.port.is_register() {
             return Err(self.unrenderable(value.port, expression.at));
         }
         self.adapt_later_name(value, expression.at)
+    }
+
+    fn keep_outer_names(
+        &mut self,
+        expression: &'a Expr<'a>,
+        env: Env<'a>,
+        rendering: &mut Rendering<'a>,
+    ) -> Lowered<()> {
+        let mut names = Vec::new();
+        self.for_each_read(expression, |read| {
+            if let ExprKind::Name(text) = read.kind
+                && env.element(text).is_none()
+                && std::ptr::eq(self.substituted(read, env).0, read)
+            {
+                names.push(Word { text, at: read.at });
+            }
+        });
+        for name in names {
+            if let Some(value) = self.find(name, env).transpose()? {
+                rendering.reach |= value.reach;
+                rendering.passed.push(value.wire);
+            }
+        }
+        Ok(())
     }
 
     fn unrenderable(&mut self, port: PortType, at: Offset) -> Reported {
@@ -253,7 +288,7 @@ impl<'a> Lowerer<'a> {
         region: usize,
         rendering: &mut Rendering<'a>,
     ) -> Lowered<()> {
-        let value = self.rendered_value(hole.value, place.env(origin))?;
+        let value = self.rendered_value(hole.value, place.env(origin), rendering)?;
         let value = self.declared_value(value, hole, rendering.tile)?;
         let encoding = match rendering.tile.encoding {
             _ if hole.raw => Encoding::Raw,
@@ -280,6 +315,7 @@ impl<'a> Lowerer<'a> {
         if found == PortType::Dyn {
             return Err(self.fail(Code::Type, at, format!("expected {declared} for this hole, found dyn")));
         }
+        let value = self.adapt(value, value.operator_type(), at, &|| "a late value in a typed hole".into())?;
         self.adapt(value, declared, at, &|| "this hole".into())
     }
 
@@ -292,7 +328,7 @@ impl<'a> Lowerer<'a> {
         region: usize,
         rendering: &mut Rendering<'a>,
     ) -> Lowered<()> {
-        let value = self.rendered_value(condition, place.env(origin))?;
+        let value = self.rendered_value(condition, place.env(origin), rendering)?;
         self.warn_of_condition(value.port, condition.at);
         let then = self.template_block(then, origin, place, rendering)?;
         let otherwise = self.template_block(otherwise, origin, Place { is_checked: false, ..place }, rendering)?;
