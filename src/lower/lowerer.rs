@@ -1,5 +1,7 @@
 //! The state of one lowering: where operations go, and how faults, limits and the log are kept.
 
+use std::cell::Cell;
+
 use bumpalo::Bump;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -16,6 +18,21 @@ use crate::syntax::ast::Word;
 use crate::syntax::{Delimiters, Parser};
 use crate::traversal::Evaluator;
 use crate::value::{PortType, Value};
+
+thread_local! {
+    /// The depth that a new lowering starts at. A comprehension's constant expression is lowered apart, through the
+    /// evaluator, on top of the stack of the lowering that asked; and it may call the module that it stands in.
+    static DEPTH_IN_USE: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Restores `DEPTH_IN_USE` when it is dropped.
+pub(super) struct LentStack(usize);
+
+impl Drop for LentStack {
+    fn drop(&mut self) {
+        DEPTH_IN_USE.set(self.0);
+    }
+}
 
 /// Says that a fault has been recorded.
 #[derive(Clone, Copy, Debug)]
@@ -88,7 +105,7 @@ impl<'a> Lowerer<'a> {
             impure_steps: 0,
             expansions: 0,
             node_names: FxHashMap::default(),
-            depth: 0,
+            depth: DEPTH_IN_USE.get(),
             spent: 0,
             faults: Vec::new(),
             unplaced: Vec::new(),
@@ -103,7 +120,7 @@ impl<'a> Lowerer<'a> {
         let limits = &self.options.limits;
         let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
         match (text.len() <= limits.source_bytes).then(|| self.sources.add(name.clone(), text)).flatten() {
-            Some(start) => Ok(Parser::new(self.arena, text, start, delimiters, limits.nesting)),
+            Some(start) => Ok(Parser::new(self.arena, text, start, delimiters, limits.nesting).at_depth(self.depth)),
             None => {
                 let fault = Fault::limit(Offset(0), "the text is too long", "source_bytes", limits.source_bytes);
                 Err(Diagnostic { file: Some(name), ..Diagnostic::new(fault.code, fault.message) })
@@ -185,6 +202,16 @@ impl<'a> Lowerer<'a> {
             return Err(self.report(Fault::limit(at, what, "operations", limit)));
         }
         Ok(())
+    }
+
+    /// Makes lowerings that start while the result lives count this one's depth as their own.
+    pub fn lend_stack(&self) -> LentStack {
+        // A quarter of the limit is charged for each, which also keeps the work of a circle small.
+        LentStack(DEPTH_IN_USE.replace(self.depth.max(DEPTH_IN_USE.get() + self.options.limits.nesting / 4)))
+    }
+
+    pub fn depth(&self) -> usize {
+        self.depth
     }
 
     pub fn is_at_depth_limit(&self) -> bool {

@@ -62,7 +62,8 @@ impl traversal::Scope for Surroundings<'_, '_> {
     fn operand(&mut self, expression: &str) -> Result<(String, PortType), String> {
         let (arena, nesting) = (self.lowerer.arena, self.limits().nesting);
         let mut parser =
-            Parser::new(arena, arena.alloc_str(expression), self.header.at, Delimiters::default(), nesting);
+            Parser::new(arena, arena.alloc_str(expression), self.header.at, Delimiters::default(), nesting)
+                .at_depth(self.lowerer.depth());
         let value = self.lowerer.expression(parser.whole_expression().map_err(|fault| fault.message)?, self.env);
         let name = format!("__source{}", self.reads.len());
         self.keep(name.clone(), value).map(|port| (name, port)).map_err(|Reported| String::new())
@@ -102,7 +103,9 @@ impl<'l, 'a> Surroundings<'l, 'a> {
             return Err(self.lowerer.fail(Code::Comprehension, self.header.at, message));
         }
         let strictness = Strictness { names: scope.pragmas.strict_names, forms: self.lowerer.options.strict };
+        let stack = self.lowerer.lend_stack();
         let built = build(&header, strictness, self);
+        drop(stack);
         self.outcome?;
         built.map_err(|ComprehensionError { code, message }| self.lowerer.fail(code, self.header.at, message))
     }

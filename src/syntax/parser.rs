@@ -82,6 +82,11 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// Counts levels that its caller has already used against the limit.
+    pub fn at_depth(self, depth: usize) -> Self {
+        Self { depth, ..self }
+    }
+
     /// Reads the text as a program, or gives a fault for each statement that is malformed.
     pub fn program(mut self) -> Result<&'a [Statement<'a>], Vec<Fault>> {
         match self.statements(Kind::End) {

@@ -73,6 +73,23 @@ fn nesting_past_the_limit_is_refused() {
 }
 
 #[test]
+fn depth_adds_up_across_files_and_the_sources_of_comprehensions() {
+    let folder = tempfile::tempdir().unwrap();
+    let options = options(|options| options.source_dir = Some(folder.path().into()));
+    let calls = |inner| wrapped("1 + hash(", inner, ")", 250);
+    std::fs::write(folder.path().join("deep.polydat"), format!("deep := {}", calls("a"))).unwrap();
+    assert_refused_by("nesting", &format!("y := {}", calls("deep(1)")), &options);
+
+    let source = format!("@for j in {} {{ }}", calls("1"));
+    let tile = format!("tile t := \"{}\"", wrapped("@for k in 1 {", &source, "}", 250));
+    assert!(lower_on_a_thread(&tile, &options).unwrap_err().to_string().contains("`nesting`"));
+
+    let circle = "circle(a: u64) -> (r: u64) := {\n p := for k in circle(1)\n r := a }";
+    std::fs::write(folder.path().join("circle.polydat"), circle).unwrap();
+    assert!(lower_on_a_thread("y := circle(1)", &options).unwrap_err().to_string().contains("`nesting`"));
+}
+
+#[test]
 fn chains_of_bindings_cost_no_stack() {
     const COUNT: usize = 100_000;
     assert_lowers(&lines(COUNT, |i| format!("v{} := hash(v{i})", i + 1)));
