@@ -4,7 +4,7 @@ use dynadat::{Class, Code, Options, Value};
 use expect_test::expect;
 use quickcheck::{Arbitrary, Gen};
 
-use crate::source::{codes, lower, options, refusal, y_at_seven};
+use crate::source::{codes, lower, refusal, y_at_seven};
 
 #[test]
 fn spellings_of_one_program_agree() {
@@ -225,7 +225,7 @@ fn places_count_characters_and_reach_into_strings_and_tiles() {
 fn each_code_of_the_language_has_its_words() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("empty.polydat"), "").unwrap();
-    let options = options(|options| {
+    let options = crate::source::options(|options| {
         options.deny_warnings = true;
         options.limits.nesting = 4;
         options.source_dir = Some(folder.path().into());
