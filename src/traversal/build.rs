@@ -202,7 +202,13 @@ impl Resolver<'_> {
         let element_type = match form {
             Deferred::Partitions { .. } | Deferred::Subdivide { .. } | Deferred::PartitionsField(_) => PortType::Ext,
             Deferred::Range(_) => PortType::U64,
-            Deferred::Generator(generator, _) if has_placeholder || scan::bare_names(text).next().is_some() => {
+            Deferred::Generator(generator, _) if has_placeholder => generator.element_type,
+            Deferred::Generator(generator, ref arguments)
+                if arguments.iter().any(|argument| is_bare_name(argument)) =>
+            {
+                self.warn(format!(
+                    "a generator takes `{{name}}` and not a bare name, so opening it will fail: `{text}`"
+                ));
                 generator.element_type
             }
             Deferred::List(_) if !has_placeholder && !names.is_empty() => PortType::Str,
@@ -311,6 +317,10 @@ impl Resolver<'_> {
             self.scope.warn(message);
         }
     }
+}
+
+fn is_bare_name(text: &str) -> bool {
+    Literal::parse(text).is_none() && scan::wire_name(text).is_some()
 }
 
 /// The type of the items of a wire of this type.

@@ -1,0 +1,56 @@
+//! What several topics need.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use dynadat::{Compiler, Engine, Kernel, Module};
+
+pub fn path(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
+}
+
+/// The files of a folder that have this extension, in order of name.
+pub fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
+    let mut files: Vec<_> = std::fs::read_dir(path(folder)).unwrap().map(|entry| entry.unwrap().path()).collect();
+    files.retain(|file| file.extension().is_some_and(|found| found == extension));
+    files.sort();
+    assert!(!files.is_empty(), "{folder} has no .{extension} file");
+    files
+}
+
+/// Every engine that can run here.
+pub fn engines() -> Vec<Engine> {
+    let mut engines = vec![Engine::Interpreter, Engine::Closures, dynadat::compile("").unwrap().engine()];
+    engines.dedup();
+    engines
+}
+
+pub fn lowered(source: &str) -> Module {
+    Compiler::new(source).lower().unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// Every output at three cycles, and the same of the first activations of each traversal.
+pub fn behaviour(kernel: &mut dyn Kernel) -> String {
+    let names: Vec<_> = kernel.output_names().into_iter().map(String::from).collect();
+    let mut text = String::new();
+    for cycle in 0..3 {
+        kernel.set_inputs(&[cycle]);
+        for name in &names {
+            let value = kernel.pull(name).map_or_else(|_| "error".into(), |value| value.to_string());
+            write!(text, "{name}={value:?} ").unwrap();
+        }
+        text.pop();
+        text.push('\n');
+    }
+    for index in 0..kernel.traversal_count() {
+        let Ok(traversal) = kernel.traverse(index) else {
+            text += "for: error\n";
+            continue;
+        };
+        writeln!(text, "for: {} activations", traversal.len()).unwrap();
+        for activation in (0..traversal.len().min(2)).map(|index| traversal.activation(index)) {
+            text += &activation.map_or_else(|_| "error\n".into(), |mut activation| behaviour(activation.kernel()));
+        }
+    }
+    text
+}
