@@ -71,6 +71,7 @@ struct File<'a> {
     name: Arc<str>,
     text: &'a str,
     start: u32,
+    line_end: &'static str,
     index: OnceCell<LineIndex>,
 }
 
@@ -87,7 +88,12 @@ impl<'a> Sources<'a> {
         // One spare offset after each text stands for its end.
         let start = self.files.last().map_or(0, |file| file.start + file.text.len() as u32 + 1);
         u32::try_from(start as usize + text.len() + 1).ok()?;
-        self.files.push(File { name, text, start, index: OnceCell::new() });
+        let line_end = match text.split_once('\n') {
+            Some((line, _)) if line.ends_with('\r') => "\r\n",
+            None if text.trim_end().contains('\r') => "\r",
+            _ => "\n",
+        };
+        self.files.push(File { name, text, start, line_end, index: OnceCell::new() });
         Some(Offset(start))
     }
 
@@ -102,6 +108,11 @@ impl<'a> Sources<'a> {
 
     pub fn name(&self, at: Offset) -> &Arc<str> {
         &self.file(at).name
+    }
+
+    /// What ends the first line of the file that `at` lies in.
+    pub fn line_end(&self, at: Offset) -> &'static str {
+        self.file(at).line_end
     }
 
     pub fn position(&self, at: Offset) -> Position {

@@ -21,6 +21,11 @@ pub(super) fn numbered<'s, 'a>(statements: &'s [Statement<'a>]) -> impl Iterator
 impl<'a> Lowerer<'a> {
     pub fn program(&mut self, statements: &'a [Statement<'a>]) {
         self.check_assigned_names(statements);
+        if self.sources.line_end(Offset(0)) == "\r" {
+            let message =
+                "a CR alone ends no line, so a comment runs to the end of the file; save it with LF line ends";
+            self.warn(Offset(0), message.into());
+        }
         let infers = !statements.iter().any(|statement| matches!(statement, Statement::Input(_)));
         if infers && self.options.strict {
             let fault = Fault::new(Code::Strict, Offset(0), "a strict build expects an `input` statement, found none");

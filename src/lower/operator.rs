@@ -78,7 +78,10 @@ impl<'a> Lowerer<'a> {
             ExprKind::Name(text) => return self.read(Word { text, at }, env),
             ExprKind::Path(text) => return self.read(Word { text, at }, self.block_env()),
             ExprKind::Call(name, arguments) => (name, arguments),
-            ExprKind::Interpolation(_, arguments) => ("printf", arguments),
+            ExprKind::Interpolation(text, arguments) => {
+                self.warn_of_line_ends(text, at);
+                ("printf", arguments)
+            }
             _ => return self.written_value(expression, env),
         };
         Ok(self.call(Word { text, at }, arguments, env, 1)?[0])
@@ -89,6 +92,7 @@ impl<'a> Lowerer<'a> {
             ExprKind::Integer(number) => number.into(),
             ExprKind::Float(number) => number.into(),
             ExprKind::Text(text) => {
+                self.warn_of_line_ends(text, expression.at);
                 self.warn_of_plain_braces(text, expression.at, env, false);
                 text.into()
             }

@@ -149,6 +149,7 @@ impl<'a> Lowerer<'a> {
             };
             if let Part::Text(text) = part {
                 self.spend(text.len() / 256, tile.name.at)?;
+                self.warn_of_line_ends(text, tile.name.at);
                 self.warn_of_plain_braces(text, tile.name.at, Env::of(origin.scope), true);
                 texts.push(text);
             } else if let Some((inner, origin)) = self.tile_to_splice(part, origin, tile.encoding) {

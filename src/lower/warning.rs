@@ -126,6 +126,13 @@ impl<'a> Lowerer<'a> {
         self.warn(expression.at, message.into());
     }
 
+    /// A CR is kept in text, so an editor's choice of line end would change the values.
+    pub fn warn_of_line_ends(&mut self, text: &str, at: Offset) {
+        if self.sources.line_end(at) == "\r\n" && text.contains('\r') {
+            self.warn(at, "the file's CRLF line ends become part of this text; save it with LF line ends".into());
+        }
+    }
+
     /// Looks for `{name}` or `{name:…}` of a bound name in text that stays as it is.
     pub fn warn_of_plain_braces(&mut self, text: &str, at: Offset, env: Env<'a>, in_tile: bool) {
         for (open, _) in text.match_indices('{').filter(|&(open, _)| !text[..open].ends_with(['{', '\\'])) {

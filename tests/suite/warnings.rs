@@ -46,6 +46,9 @@ const MISTAKES: &[&str] = &[
     "tile t := \"${'text' | .2}\"",
     "extern i: i64\ntile t := \"@if i { a }\"",
     "cursor q = range(0, 10, 2)",
+    "tile t := [1,\r\n2]",
+    "y := <<<\r\n{n}\r\n>>>",
+    "# first\ry := 1\r",
 ];
 
 #[test]
@@ -56,7 +59,7 @@ fn each_mistake_draws_one_warning_that_can_be_denied() {
         let found = warnings(source);
         assert_eq!(found.len(), 1, "{source}\n{found:#?}");
         assert_eq!(codes(source, &denying), [Code::Warning], "{source}");
-        text += &format!("{}\n    {}\n", source.replace('\n', "  "), found[0]);
+        text += &format!("{}\n    {}\n", source.replace(['\r', '\n'], "  ").trim_end(), found[0]);
     }
     expect![[r#"
         y := dist_normal(unit_interval(hash(n)), stddev: 1.0, 100.0)
@@ -139,6 +142,12 @@ fn each_mistake_draws_one_warning_that_can_be_denied() {
             2:16: a condition of type i64 is always true; compare it with something
         cursor q = range(0, 10, 2)
             1:25: `range` has no step, so this argument is ignored; remove it
+        tile t := [1,    2]
+            1:6: the file's CRLF line ends become part of this text; save it with LF line ends
+        y := <<<    {n}    >>>
+            1:6: the file's CRLF line ends become part of this text; save it with LF line ends
+        # first  y := 1
+            1:1: a CR alone ends no line, so a comment runs to the end of the file; save it with LF line ends
     "#]].assert_eq(&text);
 }
 
@@ -157,6 +166,8 @@ fn correct_programs_draw_none() {
         "c := counter()\nvolatile y := c + 1\nconst k := counter()",
         "y := zipf_sample(n, 100, 1.1) + service_model(n, 1, 50, 0.3, 0.4) + triangle_wave(n, 9)",
         "pragma strict_types",
+        "input n\r\ny := \"{n}\"\r\n",
+        "input n\ny := \"GET /{n}\r\n\"",
     ] {
         assert_eq!(warnings(source), [""; 0], "{source}");
     }

@@ -176,15 +176,6 @@ impl Header {
         if let Base::Producer(name) = &self.base { Some(name) } else { None }
     }
 
-    /// The elements of its own clauses.
-    pub fn element_names(&self) -> Vec<&str> {
-        match &self.base {
-            Base::Producer(_) => Vec::new(),
-            Base::Product(clauses) => clauses.iter().flat_map(Clause::names).collect(),
-            Base::Union(members) => members.first().map(Header::element_names).unwrap_or_default(),
-        }
-    }
-
     /// Every name that its own text might read as a wire.
     pub fn mentions(&self) -> Vec<String> {
         let of_text = |text: &str| -> Vec<String> {
