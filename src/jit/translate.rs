@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::micro::{Builder, Class, Failure, Id, IntOp, Op, Piece, Rope, Sink, TEXT_OVERRUN};
+pub(super) use crate::nodes::class_of;
 use crate::nodes::{Expansion, Frame, Operand, Product, Site, Status, UNCOUNTED_LENGTH};
 use crate::plan::{Graph, Life, Source};
 use crate::value::{PortType, Slot, ValueRef};
@@ -51,15 +52,6 @@ pub(super) struct Translator<'a> {
     held: FxHashMap<u32, Held>,
     /// How often the function reads each text slot.
     text_reads: FxHashMap<u32, u32>,
-}
-
-pub(super) fn class_of(port: PortType) -> Option<Class> {
-    match port {
-        PortType::F64 => Some(Class::Float),
-        PortType::U128 | PortType::I128 => Some(Class::Lanes),
-        _ if port.is_register() => Some(Class::Lanes),
-        _ => port.is_word().then_some(Class::Int),
-    }
 }
 
 impl<'a> Translator<'a> {

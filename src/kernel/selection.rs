@@ -114,8 +114,8 @@ impl<'k> Selection<'k> {
     pub(super) fn new(mut holder: Holder<'k>, names: &[&str]) -> Result<Self, EvalError> {
         let machine = holder.get();
         let selected = machine.program.selected(names)?;
-        let copy = |&port: &PortType| Slot::new(port);
-        let mut copies = selected.copies.then(|| Frame::new(&selected.ports.iter().map(copy).collect::<Vec<_>>()));
+        let copy = |wanted: &Wanted| machine.program.graph().start_slot(wanted.slot).clone();
+        let mut copies = selected.copies.then(|| Frame::new(&selected.wanted.iter().map(copy).collect::<Vec<_>>()));
         let frame = copies.as_mut().unwrap_or(&mut machine.frame).as_ptr();
         Ok(Self {
             direct: None,

@@ -17,6 +17,16 @@ pub(crate) enum Product {
     Opaque,
 }
 
+/// The class of register that holds a type, if one does.
+pub(crate) fn class_of(port: PortType) -> Option<Class> {
+    match port {
+        PortType::F64 => Some(Class::Float),
+        PortType::U128 | PortType::I128 => Some(Class::Lanes),
+        _ if port.is_register() => Some(Class::Lanes),
+        _ => port.is_word().then_some(Class::Int),
+    }
+}
+
 pub(crate) struct Operand {
     pub port: PortType,
     pub value: Product,

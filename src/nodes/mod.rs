@@ -20,7 +20,7 @@ mod template;
 pub use argument::{Argument, Arguments};
 pub(crate) use body::Driver;
 pub use body::{Body, Function, Writer};
-pub(crate) use expansion::{Expansion, Operand, Product};
+pub(crate) use expansion::{Expansion, Operand, Product, class_of};
 pub(crate) use frame::{Cause, Frame, Header, ShortText};
 pub use library::{LogLevel, drain_emitted_rows, set_log_sink};
 pub(crate) use library::{Reach, conversion, parse_scalar};

@@ -8,6 +8,7 @@ mod cone;
 mod currency;
 mod failure;
 mod graph;
+mod realtime;
 mod schedule;
 mod set_up;
 mod tile;

@@ -10,7 +10,7 @@ use super::failure::EvalError;
 use super::graph::{Graph, Label, Life, Source, Step};
 use crate::diagnostic::{Code, Diagnostic, Event, EventKind};
 use crate::ir::{Function, InputKind, Name, Operation, OperationKind, Origin, Wire};
-use crate::nodes::{Body, Build, Call, Cause, Frame, Purity, Registry, Site, Status, Target};
+use crate::nodes::{Body, Build, Call, Cause, Frame, Need, Purity, Registry, Site, Status, Target};
 use crate::traversal::Evaluator;
 use crate::value::{PortType, Slot, Value, ValueRef};
 
@@ -196,6 +196,9 @@ impl Graph {
         };
         graph.fold()?;
         strict_divisions.into_iter().try_for_each(|step| graph.check_divisor(&graph.steps[step as usize]))?;
+        if setting.target.forbids(Need::Allocation).is_some() {
+            graph.reserve_buffers()?;
+        }
         graph.log_folded(function, log);
         Ok(graph)
     }

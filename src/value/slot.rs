@@ -292,6 +292,8 @@ impl Clone for Slot {
             return Self { ..*self };
         }
         let mut copy = Self::new(self.port);
+        // A realtime program's texts keep the room that they were given at build.
+        copy.try_edit_text(|text| text.reserve(self.high as usize));
         let fits = copy.set(self.get());
         debug_assert!(fits);
         copy

@@ -15,7 +15,7 @@ pub enum Command {
     Check(Check),
     /// Store a program as bytecode or IR text
     Compile(Compile),
-    /// Check that a program is well formed, and legal on a target, without setting up any node
+    /// Check that a program is well formed, and legal on a target
     Verify(Verify),
     /// Show how a program is compiled
     Explain(Explain),

@@ -4,7 +4,9 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::arguments::{Compile, Format, Verify};
+use dynadat::Engine;
+
+use crate::arguments::{Compile, Format, TargetName, Verify};
 use crate::load::Loaded;
 use crate::report::{Failure, Outcome, print};
 
@@ -41,6 +43,10 @@ fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
 pub fn verify(arguments: &Verify) -> Outcome {
     let loaded = Loaded::new(&arguments.source, &[])?;
     loaded.check_target()?;
+    if arguments.source.targets.contains(&TargetName::Realtime) {
+        // How long a text can be is known only once its nodes are set up.
+        loaded.compiler().program(Engine::Interpreter).map_err(|error| loaded.refusal(error))?;
+    }
     loaded.show_warnings(loaded.module.log());
     match arguments.format {
         Format::Json => print("{\"ok\":true}\n"),
