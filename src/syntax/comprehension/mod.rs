@@ -175,29 +175,6 @@ impl Header {
     pub fn producer(&self) -> Option<&str> {
         if let Base::Producer(name) = &self.base { Some(name) } else { None }
     }
-
-    /// Every name that its own text might read as a wire.
-    pub fn mentions(&self) -> Vec<String> {
-        let of_text = |text: &str| -> Vec<String> {
-            let bare = scan::bare_names(text).map(|name| name.trim_end_matches("__partitions").into());
-            scan::placeholders(text).map(|(_, wire)| wire).chain(bare).collect()
-        };
-        let mut names = self.predicate.as_deref().map(of_text).unwrap_or_default();
-        match &self.base {
-            Base::Producer(_) => {}
-            Base::Union(members) => names.extend(members.iter().flat_map(Header::mentions)),
-            Base::Product(clauses) => {
-                for (_, source) in clauses.iter().flat_map(|clause| &clause.sources) {
-                    match source {
-                        SourceSyntax::Name(text) | SourceSyntax::Other(text) => names.extend(of_text(text)),
-                        SourceSyntax::Placeholder(wire) => names.push(wire.clone()),
-                        SourceSyntax::List(_) | SourceSyntax::Range(_) | SourceSyntax::Continuous(_) => {}
-                    }
-                }
-            }
-        }
-        names
-    }
 }
 
 fn joined(items: impl IntoIterator<Item = impl ToString>) -> String {
