@@ -282,3 +282,27 @@ fn nodes_are_searched_and_completions_written() {
     folder.error("nodes zzzz");
     assert!(folder.output("completions bash").contains("--shard"));
 }
+
+#[test]
+fn a_cursor_over_none_is_left_as_it_is() {
+    let folder =
+        Folder::new("input n: u64\nextern spec: str\ncursor q = range(0, 9) over spec\nk := q.cursor.end_ordinal");
+    assert_eq!(folder.output("run p.polydat --emit map --cycles 1"), "k=0\n");
+    assert_eq!(folder.output("run p.polydat --emit map --cycles 1 spec=2..5"), "k=5\n");
+}
+
+#[test]
+#[cfg(feature = "disasm")]
+fn code_for_either_architecture_is_shown_on_any_host() {
+    let folder = Folder::new("input n: u64\nh := hash(n)\nfor k in 0..2 { v := hash(k) }");
+    for (flags, expected) in [
+        ("--arch x86_64 --cpu baseline", "imul"),
+        ("--arch x86_64 --cpu avx512 --batch --outputs h", "zmm"),
+        ("--arch aarch64", "eor"),
+        ("", "# `for` 0 of the root: v"),
+    ] {
+        let listing = folder.output(&format!("disasm p.polydat {flags}"));
+        assert!(listing.contains(expected) && listing.contains(" instructions, "), "{listing}");
+    }
+    folder.error("disasm p.polydat --outputs nope");
+}

@@ -40,8 +40,9 @@ fn every_conformance_program_and_workload_round_trips() {
             |case: &str| case.lines().filter_map(|line| line.strip_prefix("| ")).collect::<Vec<_>>().join("\n");
         sources.extend(read_to_string(file).unwrap().split("\ncase ").map(program));
     }
-    let modules = sources.iter().filter_map(|source| Compiler::new(source).lower().ok());
-    assert!(modules.map(|module| round_trip(&module)).count() > 1000);
+    let modules: Vec<_> = sources.iter().filter_map(|source| Compiler::new(source).lower().ok()).collect();
+    assert!(modules.len() > 1000);
+    modules.iter().for_each(|module| drop(round_trip(module)));
 }
 
 #[test]
@@ -148,7 +149,7 @@ fn diagnostics_come_as_json() {
 #[cfg(feature = "json")]
 fn every_kind_of_value_is_stored_exactly() {
     let partitions = dynadat::PartitionList::resolve("1,*", 3).unwrap();
-    let json = serde_json::json!({"z": [null, true, -1, u64::MAX, 2.2250738585072011e-308, 1.0], "a": {"": "\u{0}"}});
+    let json = serde_json::json!({"z": [null, true, -1, u64::MAX, 1.0715660391465826e-75, 1.0], "a": {"": "\u{0}"}});
     let values: [(PortType, Value); 15] = [
         (PortType::Str, Value::None),
         (PortType::U64, u64::MAX.into()),

@@ -21,6 +21,9 @@ pub enum Command {
     Explain(Explain),
     /// Draw a program's graph
     Viz(Viz),
+    /// Show the machine code of a program, for any supported processor
+    #[cfg(feature = "disasm")]
+    Disasm(crate::disasm::Disasm),
     /// List the nodes, or those whose signature or description holds a word
     Nodes {
         /// The word to look for, in any letter case
@@ -263,6 +266,11 @@ pub enum Emit {
     Csv,
     Jsonl,
     Tile(String),
+}
+
+/// The names in the value of `--outputs`.
+pub fn names(list: &str) -> Vec<&str> {
+    list.split(',').map(str::trim).filter(|name| !name.is_empty()).collect()
 }
 
 fn emit(text: &str) -> Result<Emit, &'static str> {

@@ -1,6 +1,8 @@
 //! The command line. It uses only the library's public API.
 
 mod arguments;
+#[cfg(feature = "disasm")]
+mod disasm;
 mod inspect;
 mod load;
 mod report;
@@ -36,6 +38,8 @@ fn execute(command: &Command) -> Outcome {
         Command::Verify(arguments) => store::verify(arguments),
         Command::Explain(arguments) => inspect::explain(arguments),
         Command::Viz(arguments) => inspect::viz(arguments),
+        #[cfg(feature = "disasm")]
+        Command::Disasm(arguments) => disasm::disasm(arguments),
         Command::Nodes { word } => inspect::nodes(word.as_deref().unwrap_or("")),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -2,7 +2,7 @@
 
 use dynadat::{Declaration, Origin, Outline};
 
-use crate::arguments::{Emit, Run};
+use crate::arguments::{self, Emit, Run};
 use crate::report::{Failure, Outcome};
 
 /// A block that gives rows, or one that only opens its traversals.
@@ -13,7 +13,7 @@ pub enum Block {
 
 /// The names of `--outputs`.
 fn listed(arguments: &Run) -> Option<Vec<&str>> {
-    Some(arguments.outputs.as_ref()?.split(',').map(str::trim).filter(|name| !name.is_empty()).collect())
+    arguments.outputs.as_deref().map(arguments::names)
 }
 
 /// The names that the flags ask for in place of the default.

@@ -111,7 +111,7 @@ impl Runner<'_> {
             let count = partitions.len();
             let refusal = |remedy: &str| Failure::of(format!("the cursor `{name}` has {count} partitions: {remedy}"));
             let index = match self.arguments.partition {
-                _ if count == 0 => return Err(refusal("its `over` clause has no value")),
+                _ if count == 0 => continue,
                 _ if count == 1 => 0,
                 Some(index) => index,
                 None if count as u64 == self.arguments.fibers => {
