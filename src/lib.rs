@@ -21,6 +21,10 @@ mod value;
 
 pub use diagnostic::{BuildError, Class, Code, Diagnostic, Event, EventKind, Limits, Position};
 pub use engine::Engine;
+#[cfg(all(feature = "jit", target_os = "linux"))]
+pub use jit::fault::install_fault_handler;
+#[cfg(feature = "disasm")]
+pub use kernel::{Architecture, Listing};
 pub use ir::{Assembler, Declaration, Form, LoadOptions, Module, Origin, Outline, WireId};
 pub use kernel::{
     Activation, Column, Compiler, CursorSchema, Execution, Extern, Kernel, Plan, PlannedStep, Program, RowFormat,

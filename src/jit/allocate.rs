@@ -178,7 +178,7 @@ impl<'a, M: Machine> Allocator<'a, M> {
             }
         }
         calls.reverse();
-        registers.allocatable &= !used;
+        registers.allocatable = (registers.allocatable | if layout.wide { registers.only_wide } else { 0 }) & !used;
         let stores = function.failures.iter().map(|_| Vec::new()).collect();
         Self {
             machine,

@@ -46,6 +46,8 @@ impl Operand {
 #[derive(Clone, Copy)]
 pub(crate) struct Registers {
     pub allocatable: u64,
+    /// These are allocatable too in a wide function.
+    pub only_wide: u64,
     pub callee_saved: u64,
     pub fixed: Fixed,
 }
@@ -147,8 +149,8 @@ pub(crate) trait Templates {
 #[derive(Default)]
 pub(crate) struct Assembled {
     pub bytes: Vec<u8>,
-    /// Where each function starts, and then where the last one ends.
-    pub starts: Vec<usize>,
+    /// Where each function lies among the bytes.
+    pub functions: Vec<std::ops::Range<usize>>,
     /// `(offset, step)`: where the code of each step starts. `u32::MAX` stands for entry and exit code.
     pub origins: Vec<(usize, u32)>,
     pub spill_bytes: usize,
@@ -157,4 +159,8 @@ pub(crate) struct Assembled {
 pub(crate) trait Backend: Machine + Send + Sync {
     /// With `guarded`, every function records where a hardware fault lands.
     fn assemble(&self, functions: &[Function], guarded: bool) -> Result<Assembled, String>;
+
+    /// Each instruction's offset and text, from a decoder that shares nothing with the templates.
+    #[cfg(feature = "disasm")]
+    fn disassemble(&self, code: &[u8]) -> Vec<(usize, String)>;
 }

@@ -33,14 +33,14 @@ pub(crate) fn assemble<T: Templates>(
     for function in functions {
         let allocation = allocate(machine, function, guarded);
         templates.align();
-        assembled.starts.push(templates.offset());
+        let start = templates.offset();
         assembled.spill_bytes = assembled.spill_bytes.max(allocation.spill_bytes);
         let long_jump = templates.label();
         let origins = &mut assembled.origins;
         Emitter { templates: &mut templates, origins, cold: Vec::new(), open: Vec::new(), origin: 0, long_jump }
             .function(machine, function, &allocation);
+        assembled.functions.push(start..templates.offset());
     }
-    assembled.starts.push(templates.offset());
     assembled.bytes = templates.finish()?;
     Ok(assembled)
 }

@@ -63,7 +63,15 @@ pub(super) fn is_installed() -> bool {
     PREVIOUS.get().is_some()
 }
 
-pub(crate) fn install() -> io::Result<()> {
+/// Turns a hardware fault inside emitted code into an [`EvalError`](crate::EvalError) of kind `Fault`, after which that
+/// kernel refuses further work. It covers the code that is emitted after this call.
+///
+/// This installs a handler for `SIGSEGV`, `SIGBUS`, `SIGILL` and `SIGFPE`, which passes every other occurrence to the
+/// handler that was there before. The library installs none unless this is called. A second call does nothing.
+///
+/// # Errors
+/// If the system refuses a handler.
+pub fn install_fault_handler() -> io::Result<()> {
     let _one_at_a_time = VACANT.lock();
     if is_installed() {
         return Ok(());

@@ -47,11 +47,10 @@ impl Code {
         memory.copy_from_slice(&assembled.bytes);
         dynasmrt::cache_control::synchronize_icache(&memory);
         let memory = memory.make_exec()?;
-        let starts = &assembled.starts[..unit.functions.len()];
         // SAFETY: each start is that of a function with this signature, in memory that `Code` keeps mapped.
-        let entry = |&start: &usize| unsafe { std::mem::transmute::<*const u8, Entry>(memory.as_ptr().add(start)) };
+        let entry = |start: usize| unsafe { std::mem::transmute::<*const u8, Entry>(memory.as_ptr().add(start)) };
         Ok(Self {
-            entries: starts.iter().map(entry).collect(),
+            entries: assembled.functions.iter().map(|function| entry(function.start)).collect(),
             preparation: unit.preparation,
             spill_bytes: assembled.spill_bytes,
             #[cfg(target_os = "linux")]

@@ -7,6 +7,8 @@ mod compiler;
 mod cursor;
 #[cfg(feature = "jit")]
 mod fused;
+#[cfg(feature = "disasm")]
+mod listing;
 mod machine;
 mod program;
 mod report;
@@ -18,6 +20,8 @@ pub use cell::SharedCell;
 pub use column::{Column, TextColumn};
 pub use compiler::{Compiler, compile};
 pub use cursor::CursorSchema;
+#[cfg(feature = "disasm")]
+pub use listing::{Architecture, Listing};
 pub use program::Program;
 pub use report::{Execution, Plan, PlannedStep};
 pub use rows::RowFormat;

@@ -1,0 +1,56 @@
+//! Float templates, and every operation of one operand.
+
+use dynasmrt::DynasmApi;
+
+use super::{Assembler, SCRATCH};
+use crate::arch::DIGIT_SPLITS;
+use crate::jit::Operand;
+use crate::micro::{FloatOp, UnaryOp};
+
+impl Assembler {
+    /// Leaves the flags alone.
+    pub(super) fn load_float(&mut self, to: u8, from: Operand) {
+        match from {
+            Operand::Reg(from) if from.number() == to => {}
+            Operand::Reg(from) => a64!(self; mov V(to).B16, V(from.number()).B16),
+            Operand::Constant(0) => a64!(self; fmov D(to), xzr),
+            Operand::Constant(_) => {
+                self.load_word(SCRATCH, from);
+                a64!(self; fmov D(to), x16);
+            }
+        }
+    }
+
+    pub(super) fn float(&mut self, op: FloatOp, to: u8, a: u8, b: u8) {
+        match op {
+            FloatOp::Add => a64!(self; fadd D(to), D(a), D(b)),
+            FloatOp::Sub => a64!(self; fsub D(to), D(a), D(b)),
+            FloatOp::Mul => a64!(self; fmul D(to), D(a), D(b)),
+            FloatOp::Div => a64!(self; fdiv D(to), D(a), D(b)),
+        }
+    }
+
+    pub(super) fn unary(&mut self, op: UnaryOp, to: u8, a: u8) {
+        match op {
+            UnaryOp::LeadingZeros => a64!(self; clz X(to), X(a)),
+            UnaryOp::TrailingZeros => a64!(self; rbit X(to), X(a); clz X(to), X(to)),
+            UnaryOp::FourDigits => self.digits(&DIGIT_SPLITS[1..], to, a),
+            UnaryOp::EightDigits => self.digits(&DIGIT_SPLITS, to, a),
+            UnaryOp::Sqrt => a64!(self; fsqrt D(to), D(a)),
+            UnaryOp::Abs => a64!(self; fabs D(to), D(a)),
+            UnaryOp::Negate => a64!(self; fneg D(to), D(a)),
+            UnaryOp::Floor => a64!(self; frintm D(to), D(a)),
+            UnaryOp::Ceil => a64!(self; frintp D(to), D(a)),
+            UnaryOp::Trunc => a64!(self; frintz D(to), D(a)),
+            UnaryOp::UnsignedToFloat => a64!(self; ucvtf D(to), X(a)),
+            UnaryOp::SignedToFloat => a64!(self; scvtf D(to), X(a)),
+            UnaryOp::FloatToUnsigned => a64!(self; fcvtzu X(to), D(a)),
+            UnaryOp::FloatToSigned => a64!(self; fcvtzs X(to), D(a)),
+            UnaryOp::FloatBits | UnaryOp::LowHalf => a64!(self; fmov X(to), D(a)),
+            UnaryOp::HighHalf => a64!(self; umov X(to), V(a).D[1]),
+            UnaryOp::FloatFromBits => a64!(self; fmov D(to), X(a)),
+            UnaryOp::Narrow => a64!(self; fcvt s31, D(a); fmov W(to), s31),
+            UnaryOp::Widen => a64!(self; fmov S(to), W(a); fcvt D(to), S(to)),
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Float templates, and every operation of one operand.
+
+use dynasmrt::{DynasmApi, DynasmLabelApi};
+
+use super::Assembler;
+use super::pool::Datum;
+use crate::arch::DIGIT_SPLITS;
+use crate::jit::{Operand, Reg};
+use crate::lower::Cpu;
+use crate::micro::{FloatOp, Relation, UnaryOp};
+
+pub(super) const SIGN: u64 = 1 << 63;
+
+/// `$mnemonic to, operand`, where a constant is read from the pool.
+macro_rules! sse {
+    ($assembler:ident, $mnemonic:ident, $to:expr, $operand:expr $(, $immediate:expr)?) => {
+        match $operand {
+            Operand::Reg(from) => x64!($assembler; $mnemonic Rx($to), Rx(from.number()) $(, $immediate)?),
+            Operand::Constant(bits) => {
+                let bits = $assembler.datum(Datum::Word(bits));
+                x64!($assembler; $mnemonic Rx($to), QWORD [=>bits] $(, $immediate)?);
+            }
+        }
+    };
+}
+
+/// The immediate of `cmpsd` and `vcmppd`.
+pub(super) fn predicate(relation: Relation) -> u8 {
+    match relation {
+        Relation::FloatEqual => 0,
+        Relation::FloatLess => 1,
+        Relation::FloatLessOrEqual => 2,
+        _ => 4,
+    }
+}
+
+/// The immediate of `roundsd` and its kin, which also silences the precision exception.
+pub(super) fn rounding(op: UnaryOp) -> u8 {
+    match op {
+        UnaryOp::Floor => 9,
+        UnaryOp::Ceil => 10,
+        _ => 11,
+    }
+}
+
+fn constant(float: f64) -> Operand {
+    Operand::Constant(float.to_bits())
+}
+
+fn is(operand: Operand, register: u8) -> bool {
+    matches!(operand, Operand::Reg(held) if held.number() == register)
+}
+
+impl Assembler {
+    pub(super) fn load_float(&mut self, to: u8, from: Operand) {
+        match from {
+            _ if is(from, to) => {}
+            Operand::Reg(from) => x64!(self; movaps Rx(to), Rx(from.number())),
+            Operand::Constant(0) => x64!(self; xorps Rx(to), Rx(to)),
+            Operand::Constant(_) => sse!(self, movsd, to, from),
+        }
+    }
+
+    pub(super) fn copy_float(&mut self, to: u8, from: u8) {
+        self.load_float(to, Operand::Reg(Reg(from)));
+    }
+
+    /// The operand's register, or `scratch` once it holds the constant.
+    fn in_register(&mut self, operand: Operand, scratch: u8) -> u8 {
+        let register = if let Operand::Reg(register) = operand { register.number() } else { scratch };
+        self.load_float(register, operand);
+        register
+    }
+
+    pub(super) fn float_bits(&mut self, to: u8, from: Operand) {
+        match from {
+            Operand::Reg(from) => x64!(self; movq Rq(to), Rx(from.number())),
+            Operand::Constant(_) => self.load_word(to, from),
+        }
+    }
+
+    /// Emits `to = a; to op= b` for an instruction that overwrites its first operand.
+    pub(super) fn two_address(&mut self, to: u8, a: Operand, b: Operand, operate: impl FnOnce(&mut Self, u8)) {
+        let work = if is(b, to) && !is(a, to) { 15 } else { to };
+        self.load_float(work, a);
+        operate(self, work);
+        self.copy_float(to, work);
+    }
+
+    pub(super) fn float(&mut self, op: FloatOp, to: u8, a: u8, b: Operand) {
+        let a = Operand::Reg(Reg(a));
+        let (a, b) = if is(b, to) && matches!(op, FloatOp::Add | FloatOp::Mul) { (b, a) } else { (a, b) };
+        self.two_address(to, a, b, |assembler, to| match op {
+            FloatOp::Add => sse!(assembler, addsd, to, b),
+            FloatOp::Sub => sse!(assembler, subsd, to, b),
+            FloatOp::Mul => sse!(assembler, mulsd, to, b),
+            FloatOp::Div => sse!(assembler, divsd, to, b),
+        });
+    }
+
+    /// Compares `b` with `a`, since "above" is the one order that is false with a NaN.
+    pub(super) fn compare_floats(&mut self, relation: Relation, a: Operand, b: Operand) {
+        let b = self.in_register(b, 15);
+        sse!(self, ucomisd, b, a);
+        if matches!(relation, Relation::FloatEqual | Relation::FloatNotEqual) {
+            x64!(self; sete al; setnp dl; test al, dl);
+        }
+    }
+
+    pub(super) fn select_float(&mut self, relation: Relation, to: u8, [a, b, yes, no]: [Operand; 4]) {
+        if relation == Relation::FloatLess && (yes, no) == (a, b) {
+            return self.two_address(to, a, b, |assembler, to| sse!(assembler, minsd, to, b));
+        }
+        if relation == Relation::FloatLess && (yes, no) == (b, a) {
+            return self.two_address(to, b, a, |assembler, to| sse!(assembler, maxsd, to, a));
+        }
+        self.load_float(15, a);
+        let b = self.in_register(b, 14);
+        x64!(self; cmpsd xmm15, Rx(b), predicate(relation) as i8);
+        let (yes, no) = (self.in_register(yes, 14), self.in_register(no, 13));
+        if self.cpu >= Cpu::Avx2 {
+            return x64!(self; vblendvpd Rx(to), Rx(no), Rx(yes), xmm15);
+        }
+        self.copy_float(14, yes);
+        x64!(self; andpd xmm14, xmm15; andnpd xmm15, Rx(no); orpd xmm15, xmm14; movaps Rx(to), xmm15);
+    }
+
+    pub(super) fn unary(&mut self, op: UnaryOp, to: u8, a: u8) {
+        match op {
+            UnaryOp::LeadingZeros if self.cpu >= Cpu::Avx2 => x64!(self; lzcnt Rq(to), Rq(a)),
+            UnaryOp::LeadingZeros => x64!(self; bsr Rq(to), Rq(a); xor Rd(to), BYTE 63),
+            // With no BMI1 this runs as `bsf`, which gives the same for a word that is not 0.
+            UnaryOp::TrailingZeros => x64!(self; tzcnt Rq(to), Rq(a)),
+            UnaryOp::FourDigits => self.digits(&DIGIT_SPLITS[1..], to, a),
+            UnaryOp::EightDigits => self.digits(&DIGIT_SPLITS, to, a),
+            // These write half of a register, so copying first keeps them from waiting on its old value.
+            UnaryOp::Sqrt => {
+                self.copy_float(to, a);
+                x64!(self; sqrtsd Rx(to), Rx(to));
+            }
+            UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Trunc => x64!(self; vroundsd Rx(to), Rx(a), Rx(a), rounding(op) as i8),
+            UnaryOp::Abs | UnaryOp::Negate => {
+                let mask = self.datum(Datum::Pair(if op == UnaryOp::Abs { !SIGN } else { SIGN }, 0));
+                self.copy_float(to, a);
+                if op == UnaryOp::Abs { x64!(self; andpd Rx(to), [=>mask]) } else { x64!(self; xorpd Rx(to), [=>mask]) }
+            }
+            UnaryOp::SignedToFloat => x64!(self; xorps Rx(to), Rx(to); cvtsi2sd Rx(to), Rq(a)),
+            UnaryOp::UnsignedToFloat if self.cpu == Cpu::Avx512 => {
+                x64!(self; xorps Rx(to), Rx(to));
+                self.convert_unsigned(to, a);
+            }
+            UnaryOp::UnsignedToFloat => {
+                // The halves become the low bits of 2^52 and 2^84. Taking those away is exact, and the sum rounds once.
+                let exponents = self.datum(Datum::Pair(0x4530_0000_4330_0000, 0));
+                let powers = self.datum(Datum::Pair(0x4330 << 48, 0x4530 << 48));
+                x64!(self
+                    ; movq xmm15, Rq(a); punpckldq xmm15, [=>exponents]; subpd xmm15, [=>powers]
+                    ; pshufd Rx(to), xmm15, 0x0e; addsd Rx(to), xmm15
+                );
+            }
+            UnaryOp::FloatToSigned => x64!(self; cvttsd2si Rq(to), Rx(a)),
+            UnaryOp::FloatToUnsigned => {
+                // From 2^63 on the conversion gives only the sign bit, and that of `a - 2^63` gives the rest.
+                x64!(self; xorps xmm15, xmm15; movaps xmm14, Rx(a); maxsd xmm14, xmm15; cvttsd2si rax, xmm14);
+                sse!(self, subsd, 14, constant(SIGN as f64));
+                x64!(self; cvttsd2si rdx, xmm14; mov Rq(to), rax; sar rax, 63; and rax, rdx; or Rq(to), rax; mov rax, -1);
+                sse!(self, ucomisd, 14, constant(SIGN as f64));
+                x64!(self; cmovae Rq(to), rax);
+            }
+            UnaryOp::FloatBits | UnaryOp::LowHalf => x64!(self; movq Rq(to), Rx(a)),
+            UnaryOp::HighHalf => x64!(self; pshufd xmm15, Rx(a), 0x0e; movq Rq(to), xmm15),
+            UnaryOp::FloatFromBits => x64!(self; movq Rx(to), Rq(a)),
+            UnaryOp::Narrow => x64!(self; xorps xmm15, xmm15; cvtsd2ss xmm15, Rx(a); movd Rd(to), xmm15),
+            UnaryOp::Widen => x64!(self; movd Rx(to), Rd(a); cvtss2sd Rx(to), Rx(to)),
+        }
+    }
+}

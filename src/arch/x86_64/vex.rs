@@ -1,0 +1,126 @@
+//! Encodes the vector instructions of batches. dynasm has no EVEX, and VEX differs only in its prefix, so one table of
+//! opcodes serves AVX-512 on `zmm` and AVX2 on `ymm`.
+
+use dynasmrt::DynasmApi;
+
+use super::Assembler;
+use super::pool::Datum;
+use crate::lower::Cpu;
+
+#[derive(Clone, Copy)]
+pub(super) struct Opcode {
+    /// 1 for `66`, 2 for `F3` and 3 for `F2`.
+    prefix: u8,
+    /// 1 for `0F`, 2 for `0F38` and 3 for `0F3A`.
+    map: u8,
+    byte: u8,
+    /// The W bit under VEX. Under EVEX it is always set, for 64-bit lanes.
+    vex_wide: bool,
+}
+
+macro_rules! opcodes {
+    ($($name:ident $prefix:literal $map:literal $byte:literal $vex_wide:literal,)*) => {
+        $(pub(super) const $name: Opcode = Opcode { prefix: $prefix, map: $map, byte: $byte, vex_wide: $vex_wide == 1 };)*
+    };
+}
+
+opcodes! {
+    VMOVDQA 1 1 0x6f 0, VMOVDQU_LOAD 2 1 0x6f 0, VMOVDQU_STORE 2 1 0x7f 0, VPBROADCASTQ 1 2 0x59 0,
+    VPADDQ 1 1 0xd4 0, VPSUBQ 1 1 0xfb 0, VPMULUDQ 1 1 0xf4 0, VPAND 1 1 0xdb 0, VPOR 1 1 0xeb 0, VPXOR 1 1 0xef 0,
+    VPSLLVQ 1 2 0x47 1, VPSRLVQ 1 2 0x45 1, SHIFT_GROUP 1 1 0x73 0, VPGATHERQQ 1 2 0x91 1,
+    VADDPD 1 1 0x58 0, VSUBPD 1 1 0x5c 0, VMULPD 1 1 0x59 0, VDIVPD 1 1 0x5e 0, VSQRTPD 1 1 0x51 0,
+    VMINPD 1 1 0x5d 0, VMAXPD 1 1 0x5f 0, VROUNDPD 1 3 0x09 0, VCMPPD 1 1 0xc2 0,
+    // Only AVX2.
+    VPCMPEQQ 1 2 0x29 0, VPCMPGTQ 1 2 0x37 0, VBLENDVPD 1 3 0x4b 0,
+    // Only AVX-512.
+    VPMULLQ 1 2 0x40 1, ROTATE_GROUP 1 1 0x72 1, VPMINUQ 1 2 0x3f 1, VPCMPUQ 1 3 0x1e 1, VPCMPQ 1 3 0x1f 1,
+    VPBLENDMQ 1 2 0x64 1, VPERMQ 1 2 0x36 1, VPERMT2Q 1 2 0x7e 1, VCVTUSI2SD 3 1 0x7b 1,
+    VCVTUQQ2PD 2 1 0x7a 1, VCVTQQ2PD 2 1 0xe6 1, VCVTTPD2QQ 1 1 0x7a 1, VCVTTPD2UQQ 1 1 0x78 1,
+}
+
+/// The operand that may be in memory.
+#[derive(Clone, Copy)]
+pub(super) enum Source {
+    Register(u8),
+    /// `[base + offset]`
+    At(u8, i32),
+    /// `[base + index * 8 + offset]`. The index of a gather is a vector.
+    Indexed(u8, u8, i32),
+    Pool(Datum),
+    /// A word in every lane.
+    Repeated(u64),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Mask {
+    None,
+    /// Under `k1`.
+    Merging,
+    Zeroing,
+}
+
+impl Assembler {
+    pub(super) fn vector(&mut self, opcode: Opcode, register: u8, second: u8, source: Source) {
+        self.encode(opcode, register, second, source, Mask::None, None);
+    }
+
+    pub(super) fn vector_with(&mut self, opcode: Opcode, register: u8, second: u8, source: Source, immediate: u8) {
+        self.encode(opcode, register, second, source, Mask::None, Some(immediate));
+    }
+
+    pub(super) fn masked(&mut self, opcode: Opcode, register: u8, second: u8, source: Source, mask: Mask) {
+        self.encode(opcode, register, second, source, mask, None);
+    }
+
+    pub(super) fn convert_unsigned(&mut self, to: u8, from: u8) {
+        self.vector(VCVTUSI2SD, to, to, Source::Register(from));
+    }
+
+    /// `register` goes in the ModRM byte and `second`, which is 0 where there is none, in the prefix.
+    fn encode(&mut self, opcode: Opcode, register: u8, second: u8, source: Source, mask: Mask, immediate: Option<u8>) {
+        let bit = |number: u8, bit: u8| number >> bit & 1;
+        // The high bits of the source's registers.
+        let (b, x, high_index) = match source {
+            Source::Register(number) => (bit(number, 3), bit(number, 4), 0),
+            Source::At(base, _) => (bit(base, 3), 0, 0),
+            Source::Indexed(base, index, _) => (bit(base, 3), bit(index, 3), bit(index, 4)),
+            Source::Pool(_) | Source::Repeated(_) => (0, 0, 0),
+        };
+        let extensions = !(bit(register, 3) << 7 | x << 6 | b << 5) & 0xe0 | opcode.map;
+        let operand = (!second & 15) << 3 | 1 << 2 | opcode.prefix;
+        let evex = self.cpu == Cpu::Avx512;
+        if evex {
+            let length = if opcode.prefix == 3 { 0 } else { 2 << 5 };
+            let broadcast = u8::from(matches!(source, Source::Repeated(_))) << 4;
+            let masking = u8::from(mask == Mask::Zeroing) << 7 | u8::from(mask != Mask::None);
+            let last = masking | length | broadcast | ((bit(second, 4) | high_index) ^ 1) << 3;
+            self.code.extend([0x62, extensions | (bit(register, 4) ^ 1) << 4, 0x80 | operand, last, opcode.byte]);
+        } else {
+            self.code.extend([0xc4, extensions, u8::from(opcode.vex_wide) << 7 | operand, opcode.byte]);
+        }
+        let register = (register & 7) << 3;
+        let (base, scaled_index, offset) = match source {
+            Source::Register(number) => {
+                self.code.push(0xc0 | register | number & 7);
+                return self.code.extend(immediate);
+            }
+            Source::Pool(datum) => return self.pool_operand(register, datum, immediate),
+            Source::Repeated(word) => {
+                return self.pool_operand(register, if evex { Datum::Word(word) } else { Datum::Quad(word) }, immediate);
+            }
+            Source::At(base, offset) => (base & 7, 4 << 3, offset),
+            Source::Indexed(base, index, offset) => (base & 7, 3 << 6 | (index & 7) << 3, offset),
+        };
+        // EVEX scales a one-byte displacement by a size that depends on the instruction, so none is used.
+        let displaced = offset != 0 || base == super::RBP;
+        self.code.extend([u8::from(displaced) << 7 | register | 4, scaled_index | base]);
+        self.code.extend(offset.to_le_bytes().into_iter().filter(|_| displaced).chain(immediate));
+    }
+
+    fn pool_operand(&mut self, register: u8, datum: Datum, immediate: Option<u8>) {
+        self.code.push(register | 5);
+        let (at, label) = (self.code.offset().0, self.datum(datum));
+        self.code.extend([0; 4].into_iter().chain(immediate));
+        self.pool.patches.push((at, self.code.offset().0, label));
+    }
+}

@@ -1,0 +1,188 @@
+//! Templates for several rows at once: eight in a `zmm` under AVX-512, or four in a `ymm` under AVX2. What a level
+//! lacks, `micro::widen` has already rewritten.
+
+use dynasmrt::DynasmApi;
+
+use super::float::{SIGN, predicate, rounding};
+use super::pool::Datum;
+use super::vex::*;
+use super::{Assembler, R12, RBP, RDI};
+use crate::jit::Operand;
+use crate::lower::Cpu;
+use crate::micro::{FloatOp, IntOp, Op, Relation, UnaryOp};
+
+fn source(operand: Operand) -> Source {
+    match operand {
+        Operand::Reg(register) => Source::Register(register.number()),
+        Operand::Constant(word) => Source::Repeated(word),
+    }
+}
+
+impl Assembler {
+    pub(super) fn wide_copy(&mut self, to: u8, from: u8) {
+        if to != from {
+            self.vector(VMOVDQA, to, 0, Source::Register(from));
+        }
+    }
+
+    pub(super) fn wide_constant(&mut self, to: u8, word: u64) {
+        self.vector(VPBROADCASTQ, to, 0, Source::Pool(Datum::Word(word)));
+    }
+
+    pub(super) fn wide_spill(&mut self, from: u8, at: u32) {
+        self.vector(VMOVDQU_STORE, from, 0, Source::At(RBP, at as i32));
+    }
+
+    pub(super) fn wide_reload(&mut self, to: u8, at: u32) {
+        self.vector(VMOVDQU_LOAD, to, 0, Source::At(RBP, at as i32));
+    }
+
+    pub(super) fn wide(&mut self, op: Op, to: u8, operands: [Operand; 4]) {
+        let [a, b, ..] = operands;
+        let column = |skip: u32| Source::Indexed(a.number(), R12, 8 * skip as i32);
+        match op {
+            Op::Int(op) => self.wide_int(op, to, a.number(), b),
+            Op::Float(FloatOp::Add) => self.vector(VADDPD, to, a.number(), source(b)),
+            Op::Float(FloatOp::Sub) => self.vector(VSUBPD, to, a.number(), source(b)),
+            Op::Float(FloatOp::Mul) => self.vector(VMULPD, to, a.number(), source(b)),
+            Op::Float(FloatOp::Div) => self.vector(VDIVPD, to, a.number(), source(b)),
+            Op::Unary(op) => self.wide_unary(op, to, a.number()),
+            Op::Test(relation) => self.wide_test(relation, to, a.number(), b.number()),
+            Op::Select(relation) => self.wide_select(relation, to, operands.map(Operand::number)),
+            Op::Lookup { skip, length } => self.wide_lookup(to, a.number(), b.number(), skip, length),
+            Op::Load { at } => self.vector(VPBROADCASTQ, to, 0, Source::At(RDI, at as i32)),
+            Op::LoadColumn { skip } => self.vector(VMOVDQU_LOAD, to, 0, column(skip)),
+            Op::StoreColumn { skip } => self.vector(VMOVDQU_STORE, b.number(), 0, column(skip)),
+            Op::Row { skip } => {
+                x64!(self; vmovq xmm15, r12);
+                self.vector(VPBROADCASTQ, to, 0, Source::Register(15));
+                self.vector(VPADDQ, to, to, Source::Pool(Datum::Counting(skip.into())));
+            }
+            _ => unreachable!("`Shape::supports` refuses {op:?}"),
+        }
+    }
+
+    fn wide_int(&mut self, op: IntOp, to: u8, a: u8, b: Operand) {
+        // A shift by a constant has its kind where the others have their result.
+        let (group, kind, count) = match (op, b) {
+            (IntOp::Shl, Operand::Constant(count)) => (SHIFT_GROUP, 6, count),
+            (IntOp::Shr, Operand::Constant(count)) => (SHIFT_GROUP, 2, count),
+            (IntOp::Sar, Operand::Constant(count)) => (ROTATE_GROUP, 4, count),
+            (IntOp::RotateLeft, Operand::Constant(count)) => (ROTATE_GROUP, 1, count),
+            _ => {
+                let opcode = match op {
+                    IntOp::Add => VPADDQ,
+                    IntOp::Sub => VPSUBQ,
+                    IntOp::Mul => VPMULLQ,
+                    IntOp::MulLow32 => VPMULUDQ,
+                    IntOp::And => VPAND,
+                    IntOp::Or => VPOR,
+                    IntOp::Xor => VPXOR,
+                    IntOp::Shl => VPSLLVQ,
+                    IntOp::Shr => VPSRLVQ,
+                    _ => unreachable!("`micro::widen` rewrites or refuses {op:?}"),
+                };
+                return self.vector(opcode, to, a, source(b));
+            }
+        };
+        self.vector_with(group, kind, to, Source::Register(a), count as u8);
+    }
+
+    fn wide_unary(&mut self, op: UnaryOp, to: u8, a: u8) {
+        let from = Source::Register(a);
+        match op {
+            UnaryOp::Sqrt => self.vector(VSQRTPD, to, 0, from),
+            UnaryOp::Abs => self.vector(VPAND, to, a, Source::Repeated(!SIGN)),
+            UnaryOp::Negate => self.vector(VPXOR, to, a, Source::Repeated(SIGN)),
+            UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Trunc => self.vector_with(VROUNDPD, to, 0, from, rounding(op)),
+            UnaryOp::FloatBits | UnaryOp::FloatFromBits => self.wide_copy(to, a),
+            UnaryOp::UnsignedToFloat => self.vector(VCVTUQQ2PD, to, 0, from),
+            UnaryOp::SignedToFloat => self.vector(VCVTQQ2PD, to, 0, from),
+            UnaryOp::FloatToSigned => self.vector(VCVTTPD2QQ, to, 0, from),
+            // The maximum turns a NaN into 0, and the conversion saturates upwards by itself.
+            UnaryOp::FloatToUnsigned => {
+                self.vector(VMAXPD, to, a, Source::Repeated(0));
+                self.vector(VCVTTPD2UQQ, to, 0, Source::Register(to));
+            }
+            _ => unreachable!("`Shape::supports` refuses {op:?}"),
+        }
+    }
+
+    /// Leaves the lanes where the relation holds in `k1` or in `ymm15`; or, if it gives `false`, the other lanes.
+    fn wide_compare(&mut self, relation: Relation, a: u8, b: u8) -> bool {
+        use Relation::*;
+        if relation.is_float() {
+            self.vector_with(VCMPPD, if self.cpu == Cpu::Avx512 { 1 } else { 15 }, a, Source::Register(b), predicate(relation));
+            return true;
+        }
+        if self.cpu == Cpu::Avx512 {
+            let predicate = match relation {
+                Equal => 0,
+                Below | SignedLess => 1,
+                BelowOrEqual => 2,
+                NotEqual => 4,
+                AboveOrEqual => 5,
+                _ => 6,
+            };
+            let opcode = if matches!(relation, SignedLess | SignedGreater) { VPCMPQ } else { VPCMPUQ };
+            self.vector_with(opcode, 1, a, Source::Register(b), predicate);
+            return true;
+        }
+        let (mut greater, mut lesser) = if matches!(relation, Below | AboveOrEqual | SignedLess) { (b, a) } else { (a, b) };
+        // Flipping the sign bits turns an unsigned order into the signed one.
+        if matches!(relation, Below | BelowOrEqual | Above | AboveOrEqual) {
+            self.vector(VPXOR, 15, greater, Source::Repeated(SIGN));
+            self.vector(VPXOR, 14, lesser, Source::Repeated(SIGN));
+            (greater, lesser) = (15, 14);
+        }
+        self.vector(if matches!(relation, Equal | NotEqual) { VPCMPEQQ } else { VPCMPGTQ }, 15, greater, Source::Register(lesser));
+        !matches!(relation, NotEqual | BelowOrEqual | AboveOrEqual)
+    }
+
+    fn wide_test(&mut self, relation: Relation, to: u8, a: u8, b: u8) {
+        match (self.wide_compare(relation, a, b), self.cpu) {
+            (_, Cpu::Avx512) => self.masked(VPBROADCASTQ, to, 0, Source::Pool(Datum::Word(1)), Mask::Zeroing),
+            (true, _) => self.vector(VPAND, to, 15, Source::Repeated(1)),
+            (false, _) => self.vector(VPADDQ, to, 15, Source::Repeated(1)),
+        }
+    }
+
+    fn wide_select(&mut self, relation: Relation, to: u8, [a, b, yes, no]: [u8; 4]) {
+        match relation {
+            Relation::FloatLess if (yes, no) == (a, b) => self.vector(VMINPD, to, a, Source::Register(b)),
+            Relation::FloatLess if (yes, no) == (b, a) => self.vector(VMAXPD, to, b, Source::Register(a)),
+            Relation::Below if (yes, no) == (a, b) && self.cpu == Cpu::Avx512 => self.vector(VPMINUQ, to, a, Source::Register(b)),
+            _ => match (self.wide_compare(relation, a, b), self.cpu) {
+                (_, Cpu::Avx512) => self.masked(VPBLENDMQ, to, no, Source::Register(yes), Mask::Merging),
+                (true, _) => self.vector_with(VBLENDVPD, to, no, Source::Register(yes), 15 << 4),
+                (false, _) => self.vector_with(VBLENDVPD, to, yes, Source::Register(no), 15 << 4),
+            },
+        }
+    }
+
+    fn wide_lookup(&mut self, to: u8, table: u8, index: u8, skip: u32, length: u32) {
+        let offset = 8 * skip as i32;
+        // A gather may not overwrite its indices.
+        let work = if to == index { 15 } else { to };
+        match self.cpu {
+            Cpu::Avx512 if length <= 8 => return self.vector(VPERMQ, to, index, Source::At(table, offset)),
+            Cpu::Avx512 if length <= 16 && skip == 0 => {
+                self.vector(VMOVDQU_LOAD, work, 0, Source::At(table, 0));
+                self.vector(VPERMT2Q, work, index, Source::At(table, 64));
+            }
+            cpu => {
+                // Clearing the result keeps the gather from waiting on its old value.
+                self.vector(VPXOR, work, work, Source::Register(work));
+                if cpu == Cpu::Avx512 {
+                    const KXNORW_K1_K0_K0: [u8; 4] = [0xc5, 0xfc, 0x46, 0xc8];
+                    self.code.extend(KXNORW_K1_K0_K0);
+                    self.masked(VPGATHERQQ, work, 0, Source::Indexed(table, index, offset), Mask::Merging);
+                } else {
+                    self.vector(VPCMPEQQ, 14, 14, Source::Register(14));
+                    self.vector(VPGATHERQQ, work, 14, Source::Indexed(table, index, offset));
+                }
+            }
+        }
+        self.wide_copy(to, work);
+    }
+}
