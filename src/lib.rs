@@ -21,15 +21,15 @@ mod value;
 
 pub use diagnostic::{BuildError, Class, Code, Diagnostic, Event, EventKind, Limits, Position};
 pub use engine::Engine;
+pub use ir::{Assembler, Declaration, Form, LoadOptions, Module, Origin, Outline, WireId};
 #[cfg(all(feature = "jit", target_os = "linux"))]
 pub use jit::fault::install_fault_handler;
-#[cfg(feature = "disasm")]
-pub use kernel::{Architecture, Listing};
-pub use ir::{Assembler, Declaration, Form, LoadOptions, Module, Origin, Outline, WireId};
 pub use kernel::{
     Activation, Column, Compiler, CursorSchema, Execution, Extern, Kernel, Plan, PlannedStep, Program, RowFormat,
     Selection, SharedCell, TextColumn, Traversal, compile,
 };
+#[cfg(feature = "disasm")]
+pub use kernel::{Architecture, Listing};
 pub use lower::{Cpu, Options, Provenance};
 pub use nodes::{
     Argument, Arguments, Body, Call, Function, LogLevel, Node, Outcome, Purity, Registry, Results, Returned, Target,

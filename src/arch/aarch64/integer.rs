@@ -57,7 +57,9 @@ impl Assembler {
             (IntOp::Shl, Operand::Constant(count)) => return a64!(self; lsl X(to), X(a), count as u32),
             (IntOp::Shr, Operand::Constant(count)) => return a64!(self; lsr X(to), X(a), count as u32),
             (IntOp::Sar, Operand::Constant(count)) => return a64!(self; asr X(to), X(a), count as u32),
-            (IntOp::RotateLeft, Operand::Constant(count)) => return a64!(self; extr X(to), X(a), X(a), 64 - count as u32),
+            (IntOp::RotateLeft, Operand::Constant(count)) => {
+                return a64!(self; extr X(to), X(a), X(a), 64 - count as u32);
+            }
             _ => unreachable!("{op:?} takes no constant"),
         };
         match op {

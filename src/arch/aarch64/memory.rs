@@ -76,10 +76,14 @@ impl Assembler {
             (Op::Store { at }, ..) => self.store(class.into(), a.number(), FRAME, at),
             (Op::StoreFlag { at }, ..) => self.store(Width::Byte, a.number(), FRAME, at),
 
-            (Op::Lookup { skip, .. }, _, Operand::Constant(index)) => self.load(class.into(), to, a.number(), 8 * (skip + index as u32)),
+            (Op::Lookup { skip, .. }, _, Operand::Constant(index)) => {
+                self.load(class.into(), to, a.number(), 8 * (skip + index as u32))
+            }
             (Op::Lookup { skip, .. }, ..) => self.load_indexed(class, to, a.number(), b.number(), skip),
             (Op::LoadColumn { skip }, ..) => self.load_indexed(class, to, a.number(), ROW, skip),
-            (Op::StoreColumn { skip: 0 }, ..) if class == Class::Int => a64!(self; str X(b.number()), [XSP(a.number()), x20, lsl 3]),
+            (Op::StoreColumn { skip: 0 }, ..) if class == Class::Int => {
+                a64!(self; str X(b.number()), [XSP(a.number()), x20, lsl 3])
+            }
             (Op::StoreColumn { skip: 0 }, ..) => a64!(self; str D(b.number()), [XSP(a.number()), x20, lsl 3]),
             (Op::StoreColumn { skip }, ..) => {
                 a64!(self; add x16, X(a.number()), x20, lsl 3);

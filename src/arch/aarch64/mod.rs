@@ -107,7 +107,8 @@ impl Backend for Aarch64 {
     fn disassemble(&self, code: &[u8]) -> Vec<(usize, String)> {
         use yaxpeax_arch::{Decoder, U8Reader};
         let decoder = yaxpeax_arm::armv8::a64::InstDecoder::default();
-        let text = |word| decoder.decode(&mut U8Reader::new(word)).map_or_else(|_| "(bad)".into(), |known| known.to_string());
+        let text =
+            |word| decoder.decode(&mut U8Reader::new(word)).map_or_else(|_| "(bad)".into(), |known| known.to_string());
         (0..).step_by(4).zip(code.chunks(4).map(text)).collect()
     }
 }

@@ -138,7 +138,9 @@ impl Assembler {
                 self.copy_float(to, a);
                 x64!(self; sqrtsd Rx(to), Rx(to));
             }
-            UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Trunc => x64!(self; vroundsd Rx(to), Rx(a), Rx(a), rounding(op) as i8),
+            UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Trunc => {
+                x64!(self; vroundsd Rx(to), Rx(a), Rx(a), rounding(op) as i8)
+            }
             UnaryOp::Abs | UnaryOp::Negate => {
                 let mask = self.datum(Datum::Pair(if op == UnaryOp::Abs { !SIGN } else { SIGN }, 0));
                 self.copy_float(to, a);

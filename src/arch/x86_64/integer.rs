@@ -87,10 +87,14 @@ impl Assembler {
             (IntOp::Mul, _, Some(9)) => x64!(self; lea Rq(to), [Rq(a) + Rq(a) * 8]),
             (IntOp::Mul, _, Some(factor)) => x64!(self; imul Rq(to), Rq(a), DWORD factor),
             (IntOp::Add, _, Some(addend)) if to != a => x64!(self; lea Rq(to), [Rq(a) + addend]),
-            (IntOp::Add, Operand::Reg(b), _) if to != a && to != b.number() => x64!(self; lea Rq(to), [Rq(a) + Rq(b.number())]),
+            (IntOp::Add, Operand::Reg(b), _) if to != a && to != b.number() => {
+                x64!(self; lea Rq(to), [Rq(a) + Rq(b.number())])
+            }
             (IntOp::And, Operand::Constant(0xff), _) => x64!(self; movzx Rd(to), Rb(a)),
             (IntOp::And, Operand::Constant(0xffff_ffff), _) => x64!(self; mov Rd(to), Rd(a)),
-            (IntOp::Sub, Operand::Reg(b), _) if to == b.number() && to != a => x64!(self; neg Rq(to); add Rq(to), Rq(a)),
+            (IntOp::Sub, Operand::Reg(b), _) if to == b.number() && to != a => {
+                x64!(self; neg Rq(to); add Rq(to), Rq(a))
+            }
             (_, Operand::Reg(held), _) if to == held.number() => self.in_place(op, to, Operand::Reg(Reg(a))),
             // Loading the constant takes the place of the copy.
             (_, Operand::Constant(_), None) if to != a && op.commutes() => {

@@ -36,8 +36,12 @@ impl Assembler {
             }
             (Op::Lookup { skip, .. }, ..) => self.load_indexed(class, to, a.number(), b.number(), words(skip)),
             (Op::LoadColumn { skip }, ..) => self.load_indexed(class, to, a.number(), super::R12, words(skip)),
-            (Op::StoreColumn { skip }, Class::Int, ..) => x64!(self; mov [BYTE Rq(a.number()) + r12 * 8 + words(skip) as i8], Rq(b.number())),
-            (Op::StoreColumn { skip }, ..) => x64!(self; movsd QWORD [BYTE Rq(a.number()) + r12 * 8 + words(skip) as i8], Rx(b.number())),
+            (Op::StoreColumn { skip }, Class::Int, ..) => {
+                x64!(self; mov [BYTE Rq(a.number()) + r12 * 8 + words(skip) as i8], Rq(b.number()))
+            }
+            (Op::StoreColumn { skip }, ..) => {
+                x64!(self; movsd QWORD [BYTE Rq(a.number()) + r12 * 8 + words(skip) as i8], Rx(b.number()))
+            }
             (Op::Row { skip }, ..) => x64!(self; lea Rq(to), [BYTE r12 + skip as i8]),
 
             (Op::SetCursor, ..) => x64!(self; mov rbx, Rq(a.number())),
@@ -46,7 +50,9 @@ impl Assembler {
             (Op::Advance { by: 0 }, ..) => x64!(self; add rbx, Rq(a.number())),
             (Op::Advance { by }, ..) => x64!(self; lea rbx, [rbx + Rq(a.number()) + by as i32]),
             (Op::Put { to, bytes }, ..) => self.put(to as i32, bytes, a),
-            (Op::PutBlock { to, from }, ..) => x64!(self; movups xmm15, [Rq(a.number()) + from as i32]; movups [rbx + to as i32], xmm15),
+            (Op::PutBlock { to, from }, ..) => {
+                x64!(self; movups xmm15, [Rq(a.number()) + from as i32]; movups [rbx + to as i32], xmm15)
+            }
             (Op::PutHex { to, upper }, ..) => {
                 x64!(self; mov rax, Rq(a.number()); bswap rax);
                 self.hex_digits(RAX, upper);

@@ -69,7 +69,11 @@ impl X86_64 {
     }
 
     fn assembler(&self) -> Assembler {
-        Assembler { code: VecAssembler::new_with_capacity(0, 2048, 0, 0, 0, 0, 32), cpu: self.0, pool: Default::default() }
+        Assembler {
+            code: VecAssembler::new_with_capacity(0, 2048, 0, 0, 0, 0, 32),
+            cpu: self.0,
+            pool: Default::default(),
+        }
     }
 }
 

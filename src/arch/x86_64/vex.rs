@@ -106,7 +106,11 @@ impl Assembler {
             }
             Source::Pool(datum) => return self.pool_operand(register, datum, immediate),
             Source::Repeated(word) => {
-                return self.pool_operand(register, if evex { Datum::Word(word) } else { Datum::Quad(word) }, immediate);
+                return self.pool_operand(
+                    register,
+                    if evex { Datum::Word(word) } else { Datum::Quad(word) },
+                    immediate,
+                );
             }
             Source::At(base, offset) => (base & 7, 4 << 3, offset),
             Source::Indexed(base, index, offset) => (base & 7, 3 << 6 | (index & 7) << 3, offset),

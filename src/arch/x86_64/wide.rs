@@ -112,7 +112,13 @@ impl Assembler {
     fn wide_compare(&mut self, relation: Relation, a: u8, b: u8) -> bool {
         use Relation::*;
         if relation.is_float() {
-            self.vector_with(VCMPPD, if self.cpu == Cpu::Avx512 { 1 } else { 15 }, a, Source::Register(b), predicate(relation));
+            self.vector_with(
+                VCMPPD,
+                if self.cpu == Cpu::Avx512 { 1 } else { 15 },
+                a,
+                Source::Register(b),
+                predicate(relation),
+            );
             return true;
         }
         if self.cpu == Cpu::Avx512 {
@@ -128,14 +134,20 @@ impl Assembler {
             self.vector_with(opcode, 1, a, Source::Register(b), predicate);
             return true;
         }
-        let (mut greater, mut lesser) = if matches!(relation, Below | AboveOrEqual | SignedLess) { (b, a) } else { (a, b) };
+        let (mut greater, mut lesser) =
+            if matches!(relation, Below | AboveOrEqual | SignedLess) { (b, a) } else { (a, b) };
         // Flipping the sign bits turns an unsigned order into the signed one.
         if matches!(relation, Below | BelowOrEqual | Above | AboveOrEqual) {
             self.vector(VPXOR, 15, greater, Source::Repeated(SIGN));
             self.vector(VPXOR, 14, lesser, Source::Repeated(SIGN));
             (greater, lesser) = (15, 14);
         }
-        self.vector(if matches!(relation, Equal | NotEqual) { VPCMPEQQ } else { VPCMPGTQ }, 15, greater, Source::Register(lesser));
+        self.vector(
+            if matches!(relation, Equal | NotEqual) { VPCMPEQQ } else { VPCMPGTQ },
+            15,
+            greater,
+            Source::Register(lesser),
+        );
         !matches!(relation, NotEqual | BelowOrEqual | AboveOrEqual)
     }
 
@@ -151,7 +163,9 @@ impl Assembler {
         match relation {
             Relation::FloatLess if (yes, no) == (a, b) => self.vector(VMINPD, to, a, Source::Register(b)),
             Relation::FloatLess if (yes, no) == (b, a) => self.vector(VMAXPD, to, b, Source::Register(a)),
-            Relation::Below if (yes, no) == (a, b) && self.cpu == Cpu::Avx512 => self.vector(VPMINUQ, to, a, Source::Register(b)),
+            Relation::Below if (yes, no) == (a, b) && self.cpu == Cpu::Avx512 => {
+                self.vector(VPMINUQ, to, a, Source::Register(b))
+            }
             _ => match (self.wide_compare(relation, a, b), self.cpu) {
                 (_, Cpu::Avx512) => self.masked(VPBLENDMQ, to, no, Source::Register(yes), Mask::Merging),
                 (true, _) => self.vector_with(VBLENDVPD, to, no, Source::Register(yes), 15 << 4),
