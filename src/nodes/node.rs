@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use super::{Body, Function, Signature};
+use super::{Body, Function, Hint, Signature, Target};
 use crate::diagnostic::Limits;
 use crate::value::{PortType, Value};
 
@@ -132,6 +132,29 @@ impl Node {
     /// When the node may run.
     pub fn purity(&self) -> Purity {
         self.purity
+    }
+
+    /// What a reference page adds to [`Node::doc`], as short phrases: what each wire should carry, when the node runs,
+    /// what it needs, and whether Polydat lacks it. The wording may change.
+    pub fn remarks(&self) -> Vec<String> {
+        let hints = self.signature.wires().filter_map(|wire| {
+            let carried = match wire.hint? {
+                Hint::Counter => "counter",
+                Hint::Hash => "hash",
+                Hint::Unit => "unit float",
+            };
+            Some(format!("`{}` takes a {carried}", wire.name))
+        });
+        let purity = match self.purity {
+            Purity::Pure => None,
+            Purity::Nondeterministic => Some("nondeterministic"),
+            Purity::SideChannel => Some("side channel"),
+        };
+        let targets =
+            [("not in a sandbox", Target::default().sandbox()), ("not realtime", Target::default().realtime())];
+        let refusals = targets.iter().filter(|(_, target)| target.admit(self).is_err()).map(|&(remark, _)| remark);
+        let phrases = purity.into_iter().chain(refusals).chain(self.ours.then_some("dynadat only"));
+        hints.chain(phrases.map(String::from)).chain(self.feature.map(|name| format!("feature `{name}`"))).collect()
     }
 
     pub(crate) fn needs(mut self, need: Need) -> Self {

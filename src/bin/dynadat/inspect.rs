@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use dynadat::{Declaration, Engine, Program, Purity, Registry};
+use dynadat::{Declaration, Engine, Program, Registry};
 use serde_json::json;
 
 use crate::arguments::{Check, Drawing, Explain, Format, Phase, Reports, Viz};
@@ -150,12 +150,9 @@ pub fn nodes(word: &str) -> Outcome {
         return Err(Failure::of(format!("no node's signature or description holds `{word}`")));
     }
     let entries = found.iter().map(|node| {
-        let purity = match node.purity() {
-            Purity::Nondeterministic => " (nondeterministic)",
-            Purity::SideChannel => " (side channel)",
-            _ => "",
-        };
-        format!("{}{purity}\n    {}\n", node.signature(), node.doc())
+        let remarks = node.remarks().join("; ");
+        let remarks = if remarks.is_empty() { remarks } else { format!("    ({remarks})\n") };
+        format!("{}\n    {}\n{remarks}", node.signature(), node.doc())
     });
     print(entries.collect::<String>())
 }

@@ -1,0 +1,83 @@
+//! Generates `docs/nodes.md`.
+
+use std::fmt::Write;
+
+use dynadat::{Execution, Node, PortType};
+
+use crate::{EXECUTIONS, REGISTRY};
+
+const INTRODUCTION: &str = "# Nodes
+
+`dynadat nodes WORD` searches this list. `ENGINE_PARITY=overwrite cargo test --test engine_parity` writes it from the
+nodes' declarations.
+
+| Written | Means |
+|---|---|
+| `x: u64`; `x: any` | a wire: any expression of that type, or of one that [converts](types.md#conversions) to it |
+| `#n: u64 = 4` | a literal, which is read at build, and its default |
+| `...` | any number of them |
+| `-> same` | the type of the first `any` wire |
+| takes a counter | any number will do, such as `cycle`: the node hashes it, or steps through it |
+| takes a hash | pass `hash(…)`: small numbers skew the result |
+| takes a unit float | pass `unit_interval(hash(…))` |
+| not in a sandbox, not realtime | that [target](ir.md#targets) refuses it |
+| **dynadat only** | Polydat has no such node |
+
+The last column says what native code does with a typical call. An *inlined* node is machine code among that of its
+neighbours, and calls out at most for the maths library or to write a float. A *called* one is a direct call of its Rust
+body. A *folded* one has no wire, and so runs once, at build. A node gives `None` when a wire is `None`, unless its
+meaning says otherwise.
+
+| Node | Meaning | Native code |
+|---|---|---|
+";
+
+const ADAPTERS: &str = "
+## Adapters
+
+`__FROM_to_TO(x)` [converts](types.md#conversions) between two types. `__dyn_to_TO` converts any value by its kind, and
+`__reg_view_VIEW` gives a register's bytes under another view.
+
+| From | Inlined, to | Called, to |
+|---|---|---|
+";
+
+fn page() -> String {
+    let (adapters, nodes): (Vec<_>, Vec<_>) =
+        REGISTRY.nodes().into_iter().partition(|node| node.name().starts_with("__"));
+    let mut page = String::from(INTRODUCTION);
+    for node in nodes {
+        let remarks = node.remarks().join("; ").replace("dynadat only", "**dynadat only**");
+        let meaning = if remarks.is_empty() { node.doc().into() } else { format!("{} ({remarks})", node.doc()) };
+        let (meaning, execution) = (meaning.replace('|', "\\|"), EXECUTIONS[node.name()]);
+        writeln!(page, "| `{}` | {meaning} | {execution} |", node.signature()).unwrap();
+    }
+    page += ADAPTERS;
+    for from in PortType::ALL {
+        let targets = |execution| {
+            let is_wanted = |node: &&&Node| {
+                node.name().starts_with(&format!("__{from}_to_")) && EXECUTIONS[node.name()] == execution
+            };
+            let target = |node: &&Node| node.signature().rsplit("-> ").next().and_then(PortType::from_keyword);
+            let mut ports: Vec<_> = adapters.iter().filter(is_wanted).filter_map(target).collect();
+            ports.sort();
+            ports.iter().map(|port| format!("`{port}`")).collect::<Vec<_>>().join(" ")
+        };
+        let (inlined, called) = (targets(Execution::Inlined), targets(Execution::Called));
+        if *from != PortType::Dyn && inlined.len() + called.len() > 0 {
+            writeln!(page, "| `{from}` | {inlined} | {called} |").unwrap();
+        }
+    }
+    page
+}
+
+#[test]
+#[cfg_attr(not(feature = "jit"), ignore = "the page says what native code does")]
+fn the_reference_is_current() {
+    let (path, page) = (concat!(env!("CARGO_MANIFEST_DIR"), "/docs/nodes.md"), page());
+    if std::env::var("ENGINE_PARITY").as_deref() == Ok("overwrite") {
+        std::fs::write(path, &page).unwrap();
+    }
+    let is_current = std::fs::read_to_string(path).is_ok_and(|stored| stored == page);
+    assert!(is_current, "docs/nodes.md is stale; run this test again with ENGINE_PARITY=overwrite");
+}
