@@ -1,1 +1,79 @@
-fn main(){}
+//! `cargo compare`: times dynadat, Polydat 0.7.0 and hand-written Rust in one process. See `docs/performance.md`.
+
+mod by_hand;
+mod chart;
+mod check;
+mod clock;
+mod measures;
+mod nodes;
+mod ours;
+mod peer;
+mod report;
+mod workload;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use report::Report;
+use workload::Workload;
+
+type Failure = Box<dyn std::error::Error>;
+
+const WORKLOADS: [&str; 6] = ["routing", "sensors", "sparse", "keys", "document", "traversal"];
+
+/// Times dynadat, Polydat 0.7.0 and hand-written Rust, after checking that all give the same values.
+#[derive(Parser)]
+struct Arguments {
+    /// Programs, each with a `# outputs: NAME...` line [default: those in benches/workloads, and two long chains]
+    files: Vec<PathBuf>,
+    /// Print `workload measure dynadat_ns polydat_ns rust_ns`, separated by tabs
+    #[arg(long)]
+    tsv: bool,
+    /// Time each node's program instead, or those of the nodes whose names hold WORD
+    #[arg(long, value_name = "WORD", num_args = 0..=1, default_missing_value = "", conflicts_with = "files")]
+    nodes: Option<String>,
+    /// Time only these measures
+    #[arg(long, value_name = "MEASURE,...", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Rounds for each figure, of which the best counts
+    #[arg(long, default_value_t = 200, value_parser = clap::value_parser!(u32).range(4..))]
+    rounds: u32,
+    /// Also draw `row` and `batch` into this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+}
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+fn run(arguments: Arguments) -> Result<(), Failure> {
+    let mut report = Report::new(arguments.tsv, arguments.rounds, arguments.only);
+    if let Some(word) = arguments.nodes {
+        return nodes::all(&word, &mut report);
+    }
+    let standard = WORKLOADS.map(|name| root().join(format!("benches/workloads/{name}.polydat")));
+    for path in if arguments.files.is_empty() { &standard[..] } else { &arguments.files } {
+        let workload = Workload::read(path)?;
+        match dynadat::compile(&workload.source)?.traversal_count() {
+            0 => measures::workload(&workload, &mut report)?,
+            _ => measures::traversal(&workload, &mut report)?,
+        }
+    }
+    if arguments.files.is_empty() {
+        measures::scaling(&mut report)?;
+    }
+    arguments.chart.map_or(Ok(()), |path| chart::draw(&report.lines, &path))
+}
+
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

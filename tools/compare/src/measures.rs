@@ -1,0 +1,138 @@
+//! What is timed, and against what.
+
+use std::hint::black_box;
+
+use dynadat::{Cpu, Engine};
+
+use crate::by_hand::ByHand;
+use crate::clock::{Contender, percentiles, race};
+use crate::report::Report;
+use crate::workload::Workload;
+use crate::{Failure, check, ours, peer};
+
+/// The cost of a call on our side, in the fastest of Polydat's ways, and by hand.
+pub fn three_way<'a>(
+    ours: Contender<'a>,
+    peers: Vec<Contender<'a>>,
+    by_hand: Option<Contender<'a>>,
+    rounds: u32,
+) -> [Option<f64>; 3] {
+    let peer_count = peers.len();
+    let times = race(&mut [ours].into_iter().chain(peers).chain(by_hand).collect::<Vec<_>>(), rounds);
+    [Some(times[0]), times[1..=peer_count].iter().copied().reduce(f64::min), times.get(1 + peer_count).copied()]
+}
+
+fn by_hand(workload: &Workload) -> Option<Contender<'static>> {
+    let (row, mut state) = (black_box(ByHand::row_of(&workload.name)?), ByHand::new(peer::quantiles));
+    Some(Contender::new(move |cycle| row(&mut state, cycle)))
+}
+
+fn by_hand_with_reads(workload: &Workload, [ints, floats, _]: [usize; 3]) -> Option<Contender<'static>> {
+    let (row, mut state) = (black_box(ByHand::row_of(&workload.name)?), ByHand::new(peer::quantiles));
+    Some(Contender::new(move |cycle| {
+        row(&mut state, cycle);
+        black_box(state.read(ints, floats));
+    }))
+}
+
+pub fn workload(workload: &Workload, report: &mut Report) -> Result<(), Failure> {
+    check::values(workload)?;
+    let (name, rounds) = (&workload.name, report.rounds);
+    let ladder = [
+        ("interpreter", Engine::Interpreter, &[peer::INTERPRETER][..]),
+        ("closures", Engine::Closures, &[peer::CLOSURES]),
+        ("pull", Engine::Native, &peer::NATIVE),
+    ];
+    for (measure, engine, peers) in ladder {
+        report.add(name, measure, || {
+            Ok(three_way(ours::pulls(workload, engine)?, peer::pulls(workload, peers), by_hand(workload), rounds))
+        })?;
+    }
+    report.add(name, "row", || {
+        Ok(three_way(ours::row(workload)?, peer::rows(workload, false), by_hand(workload), rounds))
+    })?;
+    report.add(name, "row-read", || {
+        let by_hand = by_hand_with_reads(workload, ours::typed_counts(&ours::selection(workload, Cpu::default())?));
+        Ok(three_way(ours::row_and_reads(workload)?, peer::rows(workload, true), by_hand, rounds))
+    })?;
+    for (measure, cpu) in [("batch", Cpu::default()), ("batch-avx2", Cpu::Avx2)] {
+        report.add(name, measure, || {
+            let [batch, peer, by_hand] =
+                three_way(ours::batch(workload, cpu)?, peer::rows(workload, false), by_hand(workload), rounds);
+            Ok([batch.map(|batch| batch / ours::BATCH_ROWS as f64), peer, by_hand])
+        })?;
+    }
+    report
+        .add(name, "compile", || Ok(three_way(ours::compile(workload), peer::compiles(workload), None, rounds / 4)))?;
+    report.add(name, "create-kernel", || Ok(three_way(ours::create_kernel(workload)?, Vec::new(), None, rounds)))?;
+    latency(workload, report)
+}
+
+/// Single rows, against the way of Polydat's that has the least median.
+fn latency(workload: &Workload, report: &mut Report) -> Result<(), Failure> {
+    const MEASURES: [&str; 3] = ["row-p50", "row-p99", "row-p99.9"];
+    if !MEASURES.iter().any(|measure| report.wants(measure)) {
+        return Ok(());
+    }
+    let peers = peer::rows(workload, false);
+    let peer_count = peers.len();
+    let mut contenders: Vec<_> = [ours::row(workload)?].into_iter().chain(peers).chain(by_hand(workload)).collect();
+    let times = percentiles(&mut contenders);
+    let peer = times[1..=peer_count].iter().min_by(|a, b| a[0].total_cmp(&b[0]));
+    for (place, measure) in MEASURES.into_iter().enumerate() {
+        let figures = [times.first(), peer, times.get(1 + peer_count)].map(|times| Some(times?[place]));
+        report.add(&workload.name, measure, || Ok(figures))?;
+    }
+    Ok(())
+}
+
+/// Opening an activation and running its first cycle, against the fastest of Polydat's engines.
+pub fn traversal(workload: &Workload, report: &mut Report) -> Result<(), Failure> {
+    let whole = Workload { required: Vec::new(), ..Workload::new(&workload.name, workload.source.clone(), Vec::new()) };
+    let ours = ours::kernel(&whole, Engine::Native)?.traverse(0)?;
+    let (count, mut peers) = (ours.len(), Vec::new());
+    for engine in [peer::INTERPRETER, peer::CLOSURES, peer::NATIVE[0]] {
+        let theirs = peer::kernel(&whole, engine)?.traverse(0)?;
+        for index in 0..count {
+            let (mut expected, mut found) = (theirs.activation_on(index as usize, engine)?, ours.activation(index)?);
+            let (expected, found) = (expected.cycle(0), found.cycle(0));
+            for name in &workload.outputs {
+                let (expected, found) = (expected.pull(name).to_display_string(), found.pull(name)?.to_string());
+                check::same("our activation", workload, index, &[expected], &[found])?;
+            }
+        }
+        let mut first = theirs.activation_on(0, engine)?;
+        let indices: Vec<_> = workload.outputs.iter().filter_map(|name| first.cycle(0).output_index(name)).collect();
+        peers.push(Contender::new(move |turn| {
+            let mut activation = theirs.activation_on((turn % count) as usize, engine).expect("it was checked");
+            let kernel = activation.cycle(0);
+            indices.iter().for_each(|&index| drop(black_box(kernel.pull_at(index))));
+        }));
+    }
+    let mut first = ours.activation(0)?;
+    let indices: Vec<_> = workload.outputs.iter().filter_map(|name| first.kernel().output_index(name)).collect();
+    let ours = Contender::new(move |turn| {
+        let mut activation = ours.activation(turn % count).expect("it was checked");
+        let kernel = activation.cycle(0);
+        indices.iter().for_each(|&index| _ = black_box(&kernel.pull_at(index)));
+    });
+    let rounds = report.rounds;
+    report.add(&workload.name, "activation", || Ok(three_way(ours, peers, None, rounds)))
+}
+
+/// Compiling a chain of bindings, at one size and at ten times that.
+pub fn scaling(report: &mut Report) -> Result<(), Failure> {
+    if !report.wants("compile") {
+        return Ok(());
+    }
+    let chains = [10_000, 100_000].map(|length| {
+        let links = (1..=length).map(|link| format!("b{link} := hash(b{}) + {link}\n", link - 1));
+        let source = String::from("input b0: u64\n") + &links.collect::<String>();
+        Workload::new(&format!("chain-{length}"), source, vec![format!("b{length}")])
+    });
+    let times = race(&mut chains.each_ref().map(ours::compile), report.rounds.div_ceil(20));
+    chains
+        .iter()
+        .zip(times)
+        .try_for_each(|(chain, time)| report.add(&chain.name, "compile", || Ok([Some(time), None, None])))
+}
