@@ -1,8 +1,5 @@
 //! Compiles Polydat programs to native code, closures or an interpreter, with identical values.
 
-// A step's failure is large because it is of fixed size: failing allocates nothing.
-#![allow(clippy::result_large_err)]
-
 #[cfg(feature = "jit")]
 mod arch;
 mod diagnostic;

@@ -1,5 +1,6 @@
 //! Runs every `.case` file on every engine and provenance mode. `DYNADAT_CASES` names another folder of cases, and
 //! any other argument keeps only the files and cases whose names hold it. The format is in `conformance/README.md`.
+//! With `DYNADAT_EMULATED` set, only the setups that emit different code run, since an emulator is slow.
 
 #[path = "conformance/host.rs"]
 mod host;
@@ -24,6 +25,12 @@ fn setups() -> Vec<Setup> {
         if engine == Engine::Native && cfg!(target_arch = "x86_64") {
             setups.extend([Cpu::Baseline, Cpu::Avx2].map(|cpu| Setup { cpu, way: Way::Selections, ..plain }));
         }
+    }
+    if std::env::var_os("DYNADAT_EMULATED").is_some() {
+        setups.retain(|&Setup { engine, provenance, cpu, way }| {
+            (engine, provenance, cpu) == (Engine::Native, Provenance::Auto, Cpu::default()) && way != Way::Bytecode
+        });
+        assert!(!setups.is_empty(), "there is no native engine here");
     }
     setups
 }

@@ -1,6 +1,8 @@
 //! A dynasm template for each micro-op, on each architecture. The two folders mirror each other, and both build on
 //! any host: only running their bytes depends on the machine.
 
+#![allow(clippy::useless_conversion, reason = "dynasm converts each register number")]
+
 mod aarch64;
 mod x86_64;
 

@@ -147,7 +147,7 @@ impl<'b> Int<'b> {
 
     comparisons! {
         eq Equal false, ne NotEqual false, lt Below false, le BelowOrEqual false, gt Above false, ge AboveOrEqual false,
-        signed_lt SignedLess false, signed_gt SignedGreater false,
+        signed_lt SignedLess false,
     }
 
     unary! {

@@ -30,7 +30,7 @@ pub use registry::Registry;
 pub(crate) use registry::adapter_name;
 pub(crate) use returned::Word;
 pub use returned::{Outcome, Results, Returned};
-pub(crate) use signature::{Constant, Hint, Parameter, Role, Signature};
+pub(crate) use signature::{Hint, Parameter, Role, Signature};
 pub(crate) use site::{Site, Status};
 pub use target::Target;
 pub(crate) use template::{Part, Style, TOO_LONG, Template, UNCOUNTED_LENGTH, is_true};

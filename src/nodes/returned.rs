@@ -245,10 +245,7 @@ impl<'a> Results<'a> {
 
     /// Sets a result of type `str`, `bytes` or a vector to what `fill` appends to an empty, reused buffer.
     #[inline(always)]
-    pub fn fill<B: Buffer, R>(&mut self, index: usize, fill: impl FnOnce(&mut B) -> R) -> R
-    where
-        B: Default,
-    {
+    pub fn fill<B: Buffer + Default, R>(&mut self, index: usize, fill: impl FnOnce(&mut B) -> R) -> R {
         match self.slots.get_mut(index).filter(|slot| slot.port() == B::PORT) {
             // SAFETY: the type is checked.
             Some(slot) => unsafe { B::refill(slot, fill) },

@@ -17,6 +17,6 @@ mod unroll;
 pub(crate) use cone::Cone;
 pub(crate) use currency::Currency;
 pub use failure::{EvalError, EvalErrorKind};
-pub(crate) use graph::{Graph, Life, Source, Step};
+pub(crate) use graph::{Graph, Life, Source};
 pub(crate) use schedule::{Fusion, Schedule};
 pub(crate) use set_up::Setting;

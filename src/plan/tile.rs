@@ -120,8 +120,8 @@ impl Rendering<'_> {
                 self.check_length()?;
             }
             let mut fits = true;
-            // SAFETY: an element has a slot of this frame to itself, and no step is running.
             let mut write = |element: usize, value: crate::value::ValueRef| {
+                // SAFETY: an element has a slot of this frame to itself, and no step is running.
                 fits &= unsafe { &mut *self.slot(projection.elements[element]) }.set(value)
             };
             tuples.get(index, &mut write).map_err(|why| self.fail(&why))?;

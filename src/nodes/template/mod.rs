@@ -114,7 +114,7 @@ impl Template {
                 if may_fault {
                     template.each_hole(&mut |wire, _, style| fault = fault.or(style.fault(wires.get(wire), limit)));
                 }
-                fault.map_or_else(|| Ok(results.fill(0, |out| template.render(wires, out))), Err)
+                fault.map_or(Ok(()), Err).map(|()| results.fill(0, |out| template.render(wires, out)))
             })
         };
         if !inline {
