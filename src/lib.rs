@@ -4,6 +4,8 @@
 mod arch;
 mod diagnostic;
 mod engine;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod ir;
 #[cfg(feature = "jit")]
 mod jit;

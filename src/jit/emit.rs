@@ -32,6 +32,8 @@ pub(crate) fn assemble<T: Templates>(
     let mut assembled = Assembled::default();
     for function in functions {
         let allocation = allocate(machine, function, guarded);
+        #[cfg(feature = "fuzzing")]
+        super::tally::count(&allocation.actions);
         templates.align();
         let start = templates.offset();
         assembled.spill_bytes = assembled.spill_bytes.max(allocation.spill_bytes);

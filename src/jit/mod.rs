@@ -9,6 +9,8 @@ mod emit;
 pub(crate) mod fault;
 mod functions;
 mod memory;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod tally;
 mod translate;
 
 pub(crate) use backend::{Assembled, Backend, Fixed, Layout, Machine, Operand, Reg, Registers, Templates};

@@ -11,6 +11,7 @@ mod frame;
 mod library;
 mod node;
 mod registry;
+pub(crate) mod rehearsal;
 mod returned;
 mod signature;
 mod site;

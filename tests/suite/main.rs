@@ -9,6 +9,8 @@ mod cli_folder;
 mod cli_transcripts;
 mod common;
 mod comprehensions;
+#[cfg(feature = "fuzzing")]
+mod differential;
 mod ir;
 mod options;
 mod parser;

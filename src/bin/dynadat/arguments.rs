@@ -17,6 +17,8 @@ pub enum Command {
     Compile(Compile),
     /// Check that a program is well formed, and legal on a target
     Verify(Verify),
+    /// Run a program on every engine, and report the first difference from the interpreter
+    Diff(crate::diff::Diff),
     /// Show how a program is compiled
     Explain(Explain),
     /// Draw a program's graph

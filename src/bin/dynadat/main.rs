@@ -1,6 +1,7 @@
 //! The command line. It uses only the library's public API.
 
 mod arguments;
+mod diff;
 #[cfg(feature = "disasm")]
 mod disasm;
 mod inspect;
@@ -36,6 +37,7 @@ fn execute(command: &Command) -> Outcome {
         Command::Check(arguments) => inspect::check(arguments),
         Command::Compile(arguments) => store::compile(arguments),
         Command::Verify(arguments) => store::verify(arguments),
+        Command::Diff(arguments) => diff::diff(arguments),
         Command::Explain(arguments) => inspect::explain(arguments),
         Command::Viz(arguments) => inspect::viz(arguments),
         #[cfg(feature = "disasm")]

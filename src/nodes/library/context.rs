@@ -3,10 +3,10 @@
 use std::cell::Cell;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::primitives::{GOLDEN_GAMMA, constant_text, constant_word, mix};
-use crate::nodes::{Body, Need, Node, Purity};
+use crate::nodes::{Body, Need, Node, Purity, rehearsal};
 
 static THREADS: AtomicU64 = AtomicU64::new(0);
 
@@ -18,11 +18,16 @@ thread_local! {
 /// A word that differs from call to call, thread to thread and run to run.
 #[inline]
 pub(super) fn random_word() -> u64 {
-    RANDOM_STATE.with(|state| mix(state.replace(state.get().wrapping_add(GOLDEN_GAMMA))))
+    let next = || RANDOM_STATE.with(|state| state.replace(state.get().wrapping_add(GOLDEN_GAMMA)));
+    mix(rehearsal::draw().unwrap_or_else(next))
 }
 
 fn epoch_millis(time: SystemTime) -> u64 {
-    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
+    millis(time.duration_since(UNIX_EPOCH).unwrap_or_default())
+}
+
+fn millis(time: Duration) -> u64 {
+    if rehearsal::is_on() { 1 } else { time.as_millis() as u64 }
 }
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
@@ -53,7 +58,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
     let changing = [
         Node::new("elapsed_millis() -> u64", "Milliseconds since the program was built. It never goes back.", |call| {
             let started = call.build.started.1;
-            Ok(Body::new(move || started.elapsed().as_millis() as u64))
+            Ok(Body::new(move || millis(started.elapsed())))
         })
         .needs(Need::Clock),
         Node::function("current_epoch_millis() -> u64", "Now, in milliseconds since 1970.", || {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 
 use super::diagnostics::write_debug;
-use crate::nodes::{Arguments, Body, Call, Need, Node, Purity};
+use crate::nodes::{Arguments, Body, Call, Need, Node, Purity, rehearsal};
 use crate::value::{ValueRef, write_csv_cell};
 
 /// Which of the `log_*` nodes a message comes from.
@@ -104,6 +104,9 @@ fn passing_on(report: impl Fn(ValueRef, &mut String) + Send + Sync + 'static) ->
 
 fn write_to_stderr(line: &mut String) {
     line.push('\n');
+    if rehearsal::is_on() {
+        return rehearsal::keep_line(line);
+    }
     // One write keeps the lines of different threads apart, and a closed standard error is no reason to fail a row.
     _ = std::io::stderr().write_all(line.as_bytes());
 }
@@ -112,7 +115,7 @@ fn log(name: &'static str, tag: &'static str, level: LogLevel) -> Node {
     let body = passing_on(move |value, line| {
         line.extend([tag, name, ": "]);
         value.write_display(line);
-        let sink = LOG_SINK.read().clone();
+        let sink = LOG_SINK.read().clone().filter(|_| !rehearsal::is_on());
         match sink {
             Some(sink) => sink(level, &line[tag.len()..]),
             None => write_to_stderr(line),

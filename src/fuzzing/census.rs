@@ -1,0 +1,69 @@
+//! Counts the nodes and templates that comparisons reach.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::Module;
+use crate::lower::Cpu;
+
+/// What the comparisons on one thread have reached.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Census {
+    /// How often each node, or other operation of the IR, stood in a program that built.
+    pub nodes: BTreeMap<String, u64>,
+    /// How often each template was emitted at each CPU level: its micro-op, class of register and kinds of operands.
+    pub templates: BTreeMap<(Cpu, String), u64>,
+}
+
+#[derive(Default)]
+struct Counts {
+    nodes: FxHashMap<String, u64>,
+    #[cfg(feature = "jit")]
+    templates: BTreeMap<Cpu, crate::jit::tally::Tally>,
+}
+
+thread_local! {
+    static COUNTS: RefCell<Option<Counts>> = const { RefCell::new(None) };
+}
+
+impl Census {
+    /// Counts what `run` reaches.
+    pub fn of(run: impl FnOnce()) -> Self {
+        COUNTS.set(Some(Counts::default()));
+        #[cfg(feature = "jit")]
+        crate::jit::tally::replace(Some(Default::default()));
+        run();
+        let counts = COUNTS.take().unwrap_or_default();
+        #[cfg_attr(not(feature = "jit"), allow(unused_mut))]
+        let mut templates = BTreeMap::new();
+        #[cfg(feature = "jit")]
+        {
+            crate::jit::tally::replace(None);
+            for (cpu, tally) in counts.templates {
+                tally.described().for_each(|(form, count)| *templates.entry((cpu, form)).or_default() += count);
+            }
+        }
+        Self { nodes: counts.nodes.into_iter().collect(), templates }
+    }
+}
+
+pub(super) fn count_nodes(module: &Module) {
+    COUNTS.with_borrow_mut(|counts| {
+        let Some(Counts { nodes, .. }) = counts else { return };
+        for operation in module.unit().functions.iter().flat_map(|function| function.body.all_operations()) {
+            *nodes.entry(operation.name().into()).or_default() += 1;
+        }
+    });
+}
+
+/// Puts the templates that were emitted since the last call down to this level.
+#[cfg_attr(not(feature = "jit"), allow(unused_variables))]
+pub(super) fn credit(cpu: Cpu) {
+    #[cfg(feature = "jit")]
+    COUNTS.with_borrow_mut(|counts| {
+        counts.iter_mut().for_each(|counts| crate::jit::tally::drain_into(counts.templates.entry(cpu).or_default()));
+    });
+}

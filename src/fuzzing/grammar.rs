@@ -1,0 +1,115 @@
+//! The rules of `grammar.txt` and the nodes of the registry, as one kind of program may use them.
+
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+
+use super::Dialect;
+use crate::nodes::{Need, Node, Registry, Role};
+use crate::value::PortType::{self, *};
+
+/// The types that a program keeps to, by and large. A narrow theme gives dense code of one kind, which is what fills
+/// registers and runs in vector lanes.
+pub(super) const THEMES: [&[PortType]; 6] = [
+    &[U64],
+    &[U64, F64],
+    &[U64, F64, Bool, U8, U16, U32, I8, I16, I32, I64, F16, F32],
+    &[U64, F64, Bool, Str],
+    &[U64, F64, I16, I64, Reg128, RegI8x16, RegI16x8, RegI32x4, RegI64x2, RegF16x8, RegF32x4, RegF64x2],
+    PortType::ALL,
+];
+
+pub(super) struct Grammar {
+    pub ports: &'static [PortType],
+    /// Each alternative as many times as it weighs.
+    rules: FxHashMap<&'static str, Vec<&'static str>>,
+    /// The nodes whose result type is fixed, adapters apart.
+    pub nodes: Vec<Callable>,
+    pub adapters: Vec<Callable>,
+}
+
+pub(super) struct Callable {
+    pub node: &'static Node,
+    /// For a node with a result for each constant, the first.
+    pub results: Vec<PortType>,
+    pub recipe: Option<&'static str>,
+}
+
+impl Callable {
+    /// Whether the result is an `ext` that is no partition, which no other node could read.
+    pub fn is_last(&self) -> bool {
+        self.results[0] == Ext && self.node.name() != "partition_at"
+    }
+}
+
+/// An alternative's text and weight, and whether Polydat agrees on it.
+fn alternative(text: &str) -> (&str, usize, bool) {
+    let (text, common) = text.trim().strip_prefix("! ").map_or((text.trim(), true), |rest| (rest, false));
+    let (first, rest) = text.split_once(' ').unwrap_or((text, ""));
+    match first.strip_suffix('x').and_then(|digits| digits.parse().ok()) {
+        Some(weight) => (rest, weight, common),
+        None => (text, 1, common),
+    }
+}
+
+fn rules(ports: &[PortType], dialect: Dialect) -> FxHashMap<&'static str, Vec<&'static str>> {
+    let is_themed = |text: &str| {
+        let named = text.split('`').skip(1).step_by(2);
+        named.filter_map(|name| PortType::from_keyword(name.trim_matches(['@', '?']))).all(|port| ports.contains(&port))
+    };
+    let (mut rules, mut names) = (FxHashMap::<_, Vec<_>>::default(), "");
+    for line in include_str!("grammar.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        let header = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+        if let Some(header) = header.filter(|header| header.starts_with(|first: char| first.is_ascii_lowercase())) {
+            names = header;
+            continue;
+        }
+        for (name, (text, weight, common)) in
+            names.split(' ').flat_map(|name| line.split(";;").map(move |text| (name, alternative(text))))
+        {
+            let kept = (common || dialect == Dialect::Full) && (!name.starts_with("form.") || is_themed(text));
+            rules.entry(name).or_default().extend(std::iter::repeat_n(text, if kept { weight } else { 0 }));
+        }
+    }
+    rules
+}
+
+/// Whether Polydat has the node, and gives values that can be compared with ours.
+fn is_common(node: &Node) -> bool {
+    let varies = node.name().starts_with("random_") && node.signature.wires().count() == 0;
+    let differs = node.needs.contains(&Need::Clock) || node.name() == "thread_id" || node.name().starts_with("__dyn");
+    !(node.ours || varies || differs)
+}
+
+impl Grammar {
+    pub fn of(theme: usize, dialect: Dialect) -> &'static Self {
+        static GRAMMARS: [[OnceLock<Grammar>; 2]; THEMES.len()] = [const { [const { OnceLock::new() }; 2] }; _];
+        GRAMMARS[theme][dialect as usize].get_or_init(|| Self::new(THEMES[theme], dialect))
+    }
+
+    fn new(ports: &'static [PortType], dialect: Dialect) -> Self {
+        static REGISTRY: OnceLock<Registry> = OnceLock::new();
+        let rules = rules(ports, dialect);
+        let callable = |node: &'static Node| {
+            let written = node.signature().rsplit_once("->")?.1.split(|letter: char| " (),.".contains(letter));
+            let results: Vec<_> = written.filter_map(PortType::from_keyword).collect();
+            let wires = node.signature.wires().filter_map(|wire| match wire.role {
+                Role::Wire(port) => port,
+                Role::Constant(_) => None,
+            });
+            let is_themed = wires.chain(results.iter().copied()).all(|port| ports.contains(&port));
+            let recipe = rules.get_key_value(&*format!("call.{}", node.name()));
+            let is_allowed = (dialect == Dialect::Full || is_common(node))
+                && recipe.is_none_or(|(_, alternatives)| !alternatives.is_empty());
+            let recipe = recipe.map(|(&name, _)| name);
+            (is_themed && is_allowed && !results.is_empty()).then_some(Callable { node, results, recipe })
+        };
+        let all = REGISTRY.get_or_init(Registry::default).nodes().into_iter().filter_map(callable);
+        let (adapters, nodes) = all.partition(|callable| callable.node.name().starts_with("__"));
+        Self { ports, rules, nodes, adapters }
+    }
+
+    pub fn rule(&self, name: &str) -> &[&'static str] {
+        self.rules.get(name).map_or(&[], Vec::as_slice)
+    }
+}

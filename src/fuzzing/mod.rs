@@ -1,0 +1,145 @@
+//! Differential testing: random well-typed programs, scripts of host calls, and a comparison of every engine with the
+//! interpreter. It needs the `fuzzing` feature.
+//!
+//! ```
+//! use dynadat::fuzzing::{Breadth, Dialect, Workshop};
+//!
+//! let workshop = Workshop::new()?;
+//! let case = workshop.case_from_seed(7, Dialect::Full);
+//! workshop.compare(&case, Breadth::Exhaustive)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod census;
+mod choices;
+mod compare;
+mod expression;
+mod grammar;
+mod host;
+mod program;
+mod script;
+mod shrink;
+
+use std::{fmt, fs, io};
+
+pub use census::Census;
+use choices::Choices;
+pub use compare::{Agreement, Breadth, Difference, compare, round_trip};
+use compare::{Comparison, guarded};
+pub use script::{HostCall, script};
+use tempfile::TempDir;
+
+use crate::diagnostic::BuildError;
+use crate::ir::Module;
+use crate::kernel::Compiler;
+use crate::lower::Options;
+
+/// What generated programs may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Dialect {
+    /// Every node, type and construct.
+    Full,
+    /// Those on which Polydat 0.7.0 is meant to give the same values.
+    Polydat,
+}
+
+/// A program, and a script of calls on it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Case {
+    /// The source, in which `$DIR` stands for a workshop's folder.
+    pub source: String,
+    /// The calls.
+    pub calls: Vec<HostCall>,
+}
+
+impl Case {
+    /// A case of these parts.
+    pub fn new(source: impl Into<String>, calls: Vec<HostCall>) -> Self {
+        Self { source: source.into(), calls }
+    }
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.source.lines().try_for_each(|line| writeln!(f, "| {line}"))?;
+        self.calls.iter().try_for_each(|call| writeln!(f, "{call:?}"))
+    }
+}
+
+/// Generates cases and runs them. It owns a temporary folder, outside which they touch no file.
+#[derive(Debug)]
+pub struct Workshop {
+    folder: TempDir,
+    options: Options,
+}
+
+impl Workshop {
+    /// The files that generated programs read, by name.
+    pub const FILES: [(&str, &str); 3] = [
+        ("rows.csv", "id,name\n1,Ada\n2,\"Lovelace, \"\"A\"\"\"\n3,Émile\n"),
+        ("rows.jsonl", "{\"a\":{\"b\":1.5},\"n\":7}\n{\"a\":\"text\",\"b\":[1,null]}\n"),
+        ("twice.polydat", "twice(n: u64) -> (doubled: u64) := { doubled := n * 2 }\n"),
+    ];
+
+    /// Makes the folder and its files.
+    ///
+    /// # Errors
+    /// If they cannot be written.
+    pub fn new() -> io::Result<Self> {
+        let folder = TempDir::new()?;
+        Self::FILES.iter().try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
+        Ok(Self { options: Options { source_dir: Some(folder.path().into()), ..Options::default() }, folder })
+    }
+
+    /// The options that cases are built with.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// A case's source, with the folder in place of `$DIR`.
+    pub fn source(&self, case: &Case) -> String {
+        case.source.replace("$DIR", &self.folder.path().to_string_lossy())
+    }
+
+    /// A case's program as IR.
+    ///
+    /// # Errors
+    /// If it is not well formed.
+    pub fn lower(&self, case: &Case) -> Result<Module, BuildError> {
+        Compiler::new(&self.source(case)).options(self.options.clone()).lower()
+    }
+
+    fn case(&self, choices: Choices, seed: u64, dialect: Dialect) -> Case {
+        let case = Case::new(program::source(choices, dialect), Vec::new());
+        // What goes wrong in lowering is for the comparison to report.
+        let module = guarded("", || self.lower(&case).ok()).ok().flatten();
+        Case { calls: module.map_or_else(Vec::new, |module| script(&module, seed)), ..case }
+    }
+
+    /// The case of a seed. It is the same on every machine, but may change with the release.
+    pub fn case_from_seed(&self, seed: u64, dialect: Dialect) -> Case {
+        self.case(Choices::Seeded(seed), seed, dialect)
+    }
+
+    /// The case that any bytes stand for. The first eight seed the script, and the rest are the program's decisions.
+    pub fn case_from_bytes(&self, bytes: &[u8], dialect: Dialect) -> Case {
+        let mut choices = Choices::Bytes(bytes);
+        let seed = choices.bits();
+        self.case(choices, seed, dialect)
+    }
+
+    /// Runs a case as [`compare()`] does, and also compares the file that it may write.
+    ///
+    /// # Errors
+    /// The first difference.
+    pub fn compare(&self, case: &Case, breadth: Breadth) -> Result<Agreement, Box<Difference>> {
+        let output = case.source.contains("spectrum.jsonl").then(|| self.folder.path().join("spectrum.jsonl"));
+        let comparison = Comparison { options: &self.options, calls: &case.calls, output: output.as_deref() };
+        match guarded("the way from source to IR", || self.lower(case))? {
+            Ok(module) => comparison.run(&module, breadth),
+            Err(error) => Ok(Agreement { refusal: Some(error.to_string()), ..Agreement::default() }),
+        }
+    }
+}

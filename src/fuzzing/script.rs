@@ -1,0 +1,214 @@
+//! Host calls, and a generator of them for any program.
+
+use super::choices::Choices;
+use crate::ir::{Function, InputKind, Module, Origin};
+use crate::kernel::RowFormat;
+use crate::value::{PortType, Value};
+
+/// One call of a host. Any list of them is a script: a call that makes no sense where it stands does nothing.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum HostCall {
+    /// Writes the coordinates.
+    At(Vec<u64>),
+    /// Pulls each output, whether or not the one before failed.
+    Pull(Vec<String>),
+    /// Writes an input.
+    Set(String, Value),
+    /// Writes the cell of a root's `shared` binding, past the kernel.
+    Publish(String, Value),
+    /// Attaches a new cell that holds this value.
+    Attach(String, Value),
+    /// Narrows a cursor to the partition of this index.
+    Narrow(String, usize),
+    /// Captures the consts again.
+    Init,
+    /// Brings every output up to date.
+    Eval,
+    /// Makes every step stale.
+    Invalidate,
+    /// Directs the calls up to the matching `Leave` to a fork.
+    Fork,
+    /// Directs them to an activation: of which traversal, and which one, modulo their number.
+    Enter(usize, u64),
+    /// Directs them to a selection.
+    Select(Vec<String>),
+    /// Ends a `Fork`, an `Enter` or a `Select`.
+    Leave,
+    /// Computes a selection's row at a cycle, or moves an activation there.
+    Cycle(u64),
+    /// Computes a selection's row at these coordinates.
+    Row(Vec<u64>),
+    /// Fills a selection's columns: from which cycle, how many rows, and whether with validity masks.
+    Fill(u64, usize, bool),
+    /// Fills them at given coordinates, a column for each.
+    FillAt(Vec<Vec<u64>>),
+    /// Writes a selection's rows: in which format, from which cycle, and how many.
+    Write(RowFormat, u64, usize),
+}
+
+/// The most outputs that one `Pull` names.
+const MOST_PULLED: usize = 48;
+
+struct Script<'a> {
+    choices: Choices<'a>,
+    functions: &'a [Function],
+    calls: Vec<HostCall>,
+}
+
+/// A script of calls for a program. It pulls outputs, and takes some by rows, as columns and as text, between writes.
+pub fn script(module: &Module, seed: u64) -> Vec<HostCall> {
+    let functions = &module.unit().functions;
+    let mut script = Script { choices: Choices::Seeded(!seed), functions, calls: Vec::new() };
+    script.kernel(&functions[0], true);
+    script.calls
+}
+
+fn coordinates(function: &Function) -> usize {
+    function.inputs.iter().filter(|input| input.kind == InputKind::Coordinate).count()
+}
+
+impl Script<'_> {
+    fn kernel(&mut self, function: &Function, is_root: bool) {
+        let unset =
+            function.inputs.iter().filter(|input| input.kind == InputKind::Extern && input.default == Value::None);
+        for input in unset.filter(|input| is_root || input.name.starts_with('e')) {
+            if self.choices.percent(85) {
+                let value = self.choices.value(function.types[input.wire.index()]);
+                self.calls.push(HostCall::Set(input.name.to_string(), value));
+            }
+        }
+        let (rounds, selections) = (self.choices.between(3, 6), self.choices.between(0, 8));
+        for round in 0..rounds {
+            if round == selections % rounds || round == 0 && selections == 8 {
+                self.selection(function);
+            }
+            while self.choices.percent(35) {
+                self.change(function);
+            }
+            if round == 0 || self.choices.percent(80) {
+                let call = if is_root { HostCall::At(self.place(function)) } else { HostCall::Cycle(self.cycle()) };
+                self.calls.push(call);
+            }
+            let (is_whole, is_fork) = (round + 1 == rounds || self.choices.percent(60), self.choices.percent(4));
+            let pull = HostCall::Pull(if is_whole { self.all(function) } else { self.some(function, false) });
+            self.calls.extend(is_fork.then(|| [HostCall::Fork, pull.clone(), HostCall::Leave]).into_iter().flatten());
+            self.calls.push(pull);
+        }
+        for (index, traversal) in function.traversals.iter().enumerate() {
+            for _ in 0..if is_root { self.choices.between(1, 2) } else { 1 } {
+                self.calls.push(HostCall::Enter(index, self.choices.word()));
+                self.kernel(&self.functions[traversal.body as usize], false);
+                self.calls.push(HostCall::Leave);
+            }
+        }
+    }
+
+    fn cycle(&mut self) -> u64 {
+        if self.choices.percent(25) { self.choices.below(2000) as u64 } else { self.choices.word() }
+    }
+
+    fn place(&mut self, function: &Function) -> Vec<u64> {
+        let count = if self.choices.percent(5) { self.choices.below(4) } else { coordinates(function) };
+        (0..count).map(|_| self.cycle()).collect()
+    }
+
+    fn all(&mut self, function: &Function) -> Vec<String> {
+        let outputs = function.outputs.iter().filter(|output| output.origin != Origin::Input);
+        let mut names: Vec<_> = outputs.map(|output| output.name.to_string()).collect();
+        while names.len() > MOST_PULLED {
+            names.swap_remove(self.choices.below(names.len()));
+        }
+        if self.choices.percent(40) {
+            names.reverse();
+        }
+        names
+    }
+
+    /// A few outputs, the later ones more often, since they have the larger cones.
+    fn some(&mut self, function: &Function, only_columns: bool) -> Vec<String> {
+        let has_column = |port: PortType| port.is_word() || port == PortType::Str;
+        let outputs = function.outputs.iter().rev();
+        let outputs = outputs.filter(|output| !only_columns || has_column(function.types[output.wire.index()]));
+        let mut names = Vec::new();
+        for _ in 0..self.choices.between(1, 6) {
+            let reach = *self.choices.pick(&[1, 3, 6, usize::MAX]);
+            let name = self.choices.among(outputs.clone().take(reach)).map(|output| output.name.to_string());
+            names.extend(name.filter(|name| !names.contains(name) || self.choices.percent(10)));
+        }
+        names
+    }
+
+    fn change(&mut self, function: &Function) {
+        let writable = function.inputs.iter().filter(|input| input.kind != InputKind::Coordinate);
+        let (input, cursor) = (self.choices.among(writable), self.choices.among(function.cursors.iter()));
+        let call = match (self.choices.below(12), input, cursor) {
+            (0..4, _, Some(cursor)) => HostCall::Narrow(cursor.name.to_string(), self.choices.below(3)),
+            (0..9, Some(input), _) => {
+                let (name, port) = (input.name.to_string(), function.types[input.wire.index()]);
+                let value = match self.choices.below(30) {
+                    0..3 => Value::None,
+                    3 => self.choices.value(PortType::Dyn),
+                    _ => self.choices.value(port),
+                };
+                match self.choices.below(4) {
+                    0 | 1 if input.kind == InputKind::Shared => HostCall::Publish(name, value),
+                    2 if input.kind == InputKind::Shared => HostCall::Attach(name, value),
+                    _ => HostCall::Set(name, value),
+                }
+            }
+            _ => self.choices.pick(&[HostCall::Init, HostCall::Eval, HostCall::Invalidate]).clone(),
+        };
+        self.calls.push(call);
+    }
+
+    /// Around the lengths at which a batch takes another path: one pass of a vector loop, and one chunk.
+    fn rows(&mut self) -> usize {
+        match self.choices.below(20) {
+            0..3 => self.choices.below(10),
+            3..19 => self.choices.between(31, 42),
+            _ => self.choices.between(120, 170),
+        }
+    }
+
+    fn first_cycle(&mut self) -> u64 {
+        self.cycle().wrapping_sub(self.choices.below(20) as u64)
+    }
+
+    fn selection(&mut self, function: &Function) {
+        let only_columns = self.choices.percent(75);
+        let names = self.some(function, only_columns);
+        self.calls.push(HostCall::Select(names));
+        let start = self.choices.below(3);
+        for way in (start..).take(self.choices.between(3, 4)) {
+            while self.choices.percent(20) {
+                self.change(function);
+            }
+            let call = match (way % 3, self.choices.percent(30)) {
+                (0, false) => {
+                    let cycles = [self.cycle(), self.cycle(), self.cycle()];
+                    self.calls.extend(cycles.map(HostCall::Cycle));
+                    HostCall::Cycle(self.cycle())
+                }
+                (0, true) => HostCall::Row(self.place(function)),
+                (1, false) => HostCall::Fill(self.first_cycle(), self.rows(), self.choices.percent(75)),
+                (1, true) => {
+                    let rows = self.rows();
+                    HostCall::FillAt(
+                        (0..coordinates(function)).map(|_| (0..rows).map(|_| self.cycle()).collect()).collect(),
+                    )
+                }
+                _ => {
+                    let formats = [RowFormat::Csv, RowFormat::JsonLines, RowFormat::Map, RowFormat::Text];
+                    HostCall::Write(*self.choices.pick(&formats), self.first_cycle(), self.rows())
+                }
+            };
+            self.calls.push(call);
+            if self.choices.percent(15) {
+                let names = self.some(function, false);
+                self.calls.push(HostCall::Pull(names));
+            }
+        }
+        self.calls.push(HostCall::Leave);
+    }
+}

@@ -1,0 +1,105 @@
+//! Random programs and host calls, on every engine against the interpreter. `docs/fuzzing.md` has the long runs.
+
+use dynadat::fuzzing::{Breadth, Case, Dialect, HostCall, Workshop, compare, round_trip, script};
+use dynadat::{Compiler, Node, Options, Purity};
+use quickcheck::{Gen, QuickCheck, TestResult};
+
+use crate::common::files;
+
+thread_local! {
+    static WORKSHOP: Workshop = Workshop::new().unwrap();
+}
+
+fn check(cases: u64, property: impl quickcheck::Testable) {
+    // Nine cases in ten must build, since the others are discarded.
+    let runner = QuickCheck::new().rng(Gen::from_size_and_seed(400, 1)).tests(cases).max_tests(cases * 10 / 9);
+    runner.min_tests_passed(cases).quickcheck(property);
+}
+
+fn agrees(workshop: &Workshop, case: Case, turn: u64) -> TestResult {
+    let run = |case: &Case| workshop.compare(case, Breadth::Covering(turn));
+    match run(&case) {
+        Ok(agreement) if agreement.refusal.is_some() => TestResult::discard(),
+        Ok(_) => TestResult::passed(),
+        Err(_) => {
+            let case = case.shrunk(|case| run(case).is_err());
+            panic!("{}\n{case}", run(&case).unwrap_err())
+        }
+    }
+}
+
+/// A seed, which shrinking would only trade for an unrelated program.
+#[derive(Clone, Debug)]
+struct Seed(u64);
+
+impl quickcheck::Arbitrary for Seed {
+    fn arbitrary(source: &mut Gen) -> Self {
+        Self(u64::arbitrary(source) ^ u64::arbitrary(source).rotate_left(32))
+    }
+}
+
+#[test]
+fn every_engine_agrees_with_the_interpreter() {
+    fn property(Seed(seed): Seed) -> TestResult {
+        WORKSHOP.with(|workshop| agrees(workshop, workshop.case_from_seed(seed, Dialect::Full), seed))
+    }
+    check(200, property as fn(Seed) -> TestResult);
+}
+
+#[test]
+fn any_bytes_are_a_program_that_agrees() {
+    fn property(Seed(seed): Seed) -> TestResult {
+        let bytes: Vec<u8> = quickcheck::Arbitrary::arbitrary(&mut Gen::from_size_and_seed(400, seed));
+        WORKSHOP.with(|workshop| agrees(workshop, workshop.case_from_bytes(&bytes, Dialect::Full), seed))
+    }
+    check(50, property as fn(Seed) -> TestResult);
+}
+
+#[test]
+fn text_and_bytecode_are_a_fixed_point() {
+    fn property(Seed(seed): Seed) -> TestResult {
+        WORKSHOP.with(|workshop| {
+            let case = workshop.case_from_seed(!seed, Dialect::Full);
+            let Ok(module) = workshop.lower(&case) else { return TestResult::discard() };
+            let trip = round_trip(&module, workshop.options());
+            trip.map_or_else(|difference| TestResult::error(format!("{difference}\n{case}")), |_| TestResult::passed())
+        })
+    }
+    check(300, property as fn(Seed) -> TestResult);
+}
+
+#[test]
+fn the_workloads_agree_everywhere() {
+    for file in files("benches/workloads", "polydat") {
+        let module = Compiler::new(&std::fs::read_to_string(&file).unwrap()).lower().unwrap();
+        let agreement = compare(&module, &Options::default(), &script(&module, 0), Breadth::Covering(0));
+        assert_eq!(agreement.unwrap_or_else(|difference| panic!("{}: {difference}", file.display())).refusal, None);
+    }
+}
+
+#[test]
+fn a_node_that_changes_between_runs_is_caught_and_shrunk() {
+    let (mut options, calls) = (Options::default(), std::sync::atomic::AtomicU64::new(0));
+    let drifting = move |n: u64| n ^ calls.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+    let node = Node::function("drifting(n: u64) -> u64", "Never the same.", drifting);
+    options.registry.register(node.with_purity(Purity::Nondeterministic)).unwrap();
+    let lower = |source: &str| Compiler::new(source).options(options.clone()).lower();
+    let differs = |case: &Case| {
+        lower(&case.source).is_ok_and(|module| compare(&module, &options, &case.calls, Breadth::Covering(0)).is_err())
+    };
+    let source = "a := hash(cycle)\nb := hash(drifting(hash(cycle) + 2) % 1000)\nc := a + 1\n";
+    let case = Case::new(source, script(&lower(source).unwrap(), 0));
+    assert!(differs(&case));
+    let case = case.shrunk(differs);
+    assert_eq!(case.source, "b := drifting(1 + 2)\n");
+    assert!(case.calls.len() <= 2 && !case.calls.contains(&HostCall::Leave), "{case}");
+}
+
+#[test]
+fn chance_clocks_and_logs_do_not_count_as_differences() {
+    let source = "volatile n := log_info(random_range(0, 1G) + elapsed_millis() + current_epoch_millis() + cycle)";
+    let module = Compiler::new(source).lower().unwrap();
+    compare(&module, &Options::default(), &script(&module, 0), Breadth::Exhaustive).unwrap();
+    let mut kernel = dynadat::compile("volatile now := current_epoch_millis()").unwrap();
+    assert!(kernel.pull("now").unwrap().as_ref().as_u64() > Some(1 << 40), "the clock runs again afterwards");
+}

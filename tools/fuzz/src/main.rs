@@ -1,0 +1,146 @@
+//! Runs random programs for a time or a count, shrinks each difference, and prints it as a conformance case.
+
+mod coverage;
+#[cfg(feature = "polydat")]
+mod peer;
+#[path = "../../../tests/conformance/spelling.rs"]
+#[allow(dead_code, reason = "cases are written here, and never read")]
+mod spelling;
+mod steps;
+mod watch;
+
+use std::collections::BTreeMap;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::Parser;
+use dynadat::fuzzing::{Agreement, Breadth, Case, Census, Dialect, Workshop};
+
+/// Holds every engine against the interpreter on random programs.
+#[derive(Parser)]
+struct Arguments {
+    /// The first seed
+    #[arg(long, default_value = "0")]
+    seed: u64,
+    /// Stop after this many programs [default: 10000, or no limit with --seconds]
+    #[arg(long)]
+    programs: Option<u64>,
+    /// Stop after this many seconds
+    #[arg(long)]
+    seconds: Option<u64>,
+    /// Stop after this many differences
+    #[arg(long, default_value = "1")]
+    differences: u64,
+    /// Run every combination of engine, provenance mode and route, not five that cover them
+    #[arg(long)]
+    exhaustive: bool,
+    /// Hold the interpreter against Polydat's instead
+    #[cfg(feature = "polydat")]
+    #[arg(long, conflicts_with = "exhaustive")]
+    polydat: bool,
+    /// Print each case before running it
+    #[arg(long)]
+    show: bool,
+    /// Print differences as they were found
+    #[arg(long)]
+    no_shrink: bool,
+    /// List the count of every template, and the commonest reasons for not building
+    #[arg(long)]
+    verbose: bool,
+}
+
+impl Arguments {
+    fn dialect(&self) -> Dialect {
+        #[cfg(feature = "polydat")]
+        if self.polydat {
+            return Dialect::Polydat;
+        }
+        Dialect::Full
+    }
+
+    fn run(&self, workshop: &Workshop, case: &Case, seed: u64) -> Result<Agreement, String> {
+        #[cfg(feature = "polydat")]
+        if self.polydat {
+            return peer::compare(workshop, case);
+        }
+        let breadth = if self.exhaustive { Breadth::Exhaustive } else { Breadth::Covering(seed) };
+        workshop.compare(case, breadth).map_err(|difference| difference.to_string())
+    }
+}
+
+#[derive(Default)]
+struct Totals {
+    programs: u64,
+    differences: u64,
+    observations: usize,
+    failures: usize,
+    /// The count and one seed of each kind of refusal, by its text without digits.
+    refusals: BTreeMap<String, (u64, u64)>,
+}
+
+fn report(arguments: &Arguments, workshop: &Workshop, mut case: Case, seed: u64, mut difference: String) {
+    eprintln!("seed {seed} differs");
+    if !arguments.no_shrink {
+        case = case.shrunk(|case| {
+            watch::begin(seed);
+            arguments.run(workshop, case, seed).map_err(|smaller| difference = smaller).is_err()
+        });
+    }
+    println!("case seed_{seed}");
+    difference.lines().for_each(|line| println!("# {line}"));
+    println!("{}", steps::case_file(workshop, &case));
+}
+
+fn fuzz(arguments: &Arguments, workshop: &Workshop, totals: &mut Totals) {
+    let started = Instant::now();
+    let programs = arguments.programs.unwrap_or(if arguments.seconds.is_some() { u64::MAX } else { 10_000 });
+    while totals.programs < programs
+        && totals.differences < arguments.differences
+        && arguments.seconds.is_none_or(|seconds| started.elapsed().as_secs() < seconds)
+    {
+        let seed = arguments.seed.wrapping_add(totals.programs);
+        watch::begin(seed);
+        let case = workshop.case_from_seed(seed, arguments.dialect());
+        if arguments.show {
+            println!("seed {seed}\n{case}");
+        }
+        totals.programs += 1;
+        match arguments.run(workshop, &case, seed) {
+            Ok(Agreement { refusal: Some(why), .. }) => {
+                let kind = why.chars().filter(|letter| !letter.is_ascii_digit() && *letter != '\n').take(90).collect();
+                totals.refusals.entry(kind).or_insert((0, seed)).0 += 1;
+            }
+            Ok(agreement) => {
+                totals.observations += agreement.observations;
+                totals.failures += agreement.failures;
+            }
+            Err(difference) => {
+                totals.differences += 1;
+                report(arguments, workshop, case, seed, difference);
+            }
+        }
+        if totals.programs.is_multiple_of(50_000) {
+            eprintln!("{} programs, {} differences", totals.programs, totals.differences);
+        }
+    }
+}
+
+fn main() -> std::io::Result<ExitCode> {
+    let (arguments, workshop, mut totals) = (Arguments::parse(), Workshop::new()?, Totals::default());
+    watch::install();
+    let census = Census::of(|| fuzz(&arguments, &workshop, &mut totals));
+    let Totals { programs, differences, observations, failures, refusals } = totals;
+    let built = programs - refusals.values().map(|(count, _)| count).sum::<u64>();
+    println!("# {programs} programs from seed {} on {}: {differences} differ", arguments.seed, std::env::consts::ARCH);
+    println!("# {built} built ({:.1}%)", built as f64 * 100.0 / programs.max(1) as f64);
+    println!("# {observations} results compared on each set-up, {failures} of them failures");
+    if arguments.dialect() == Dialect::Full {
+        coverage::print(&census, arguments.verbose);
+    }
+    let mut refusals = Vec::from_iter(refusals);
+    refusals.sort_by_key(|&(_, (count, _))| std::cmp::Reverse(count));
+    for (kind, (count, seed)) in refusals.iter().take(if arguments.verbose { 30 } else { 0 }) {
+        println!("# refused {count} times, as seed {seed}: {kind}");
+    }
+    Ok(if differences == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
