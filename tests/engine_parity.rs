@@ -1,8 +1,9 @@
-//! Every registered node on every engine. `node_programs.txt` holds a program for each: its name, a tab, and source
-//! that binds `out` to a call of it, with `\n` for a line end and `\\` for a backslash.
+//! Every registered node on every engine.
 
 #[path = "engine_parity/expansions.rs"]
 mod expansions;
+#[path = "engine_parity/node_programs.rs"]
+mod node_programs;
 #[path = "suite/random.rs"]
 mod random;
 #[path = "engine_parity/reference.rs"]
@@ -15,12 +16,7 @@ use dynadat::{Compiler, Engine, EvalError, Execution, Kernel, Node, PortType, Pu
 
 static REGISTRY: LazyLock<Registry> = LazyLock::new(Registry::default);
 
-static PROGRAMS: LazyLock<BTreeMap<&str, String>> = LazyLock::new(|| {
-    let unescaped =
-        |text: &str| text.split("\\\\").map(|part| part.replace("\\n", "\n")).collect::<Vec<_>>().join("\\");
-    let lines = include_str!("node_programs.txt").lines().map(|line| line.split_once('\t').unwrap());
-    lines.map(|(name, source)| (name, unescaped(source))).collect()
-});
+static PROGRAMS: LazyLock<BTreeMap<&str, String>> = LazyLock::new(|| node_programs::all().collect());
 
 /// What native code does with each node in that node's program. It is empty where there is no native code.
 static EXECUTIONS: LazyLock<BTreeMap<&str, Execution>> = LazyLock::new(|| {

@@ -36,7 +36,8 @@ impl Graph {
                 })?;
                 texts[slot as usize] =
                     Some(Piece::Stored { at: Frame::offset(slot), longest: Some(bound), plain }.into());
-                self.start.slots_mut()[slot as usize].try_edit_text(|text| text.reserve(bound + TEXT_OVERRUN));
+                // After a call that appends, such as for a large float, emitted code asks for its whole room again.
+                self.start.slots_mut()[slot as usize].try_edit_text(|text| text.reserve(2 * (bound + TEXT_OVERRUN)));
             }
         }
         Ok(())

@@ -53,7 +53,7 @@ impl GraphBuilder<'_> {
                 self.unroll(region, &prepared, &mut read, &mut template)?;
                 operands = read.0;
                 let ports: Vec<_> = operands.iter().map(|&slot| self.slots[slot as usize].port()).collect();
-                let how = format!("a list of {} appends", template.appends());
+                let how = format!("a list of appends, {} long", template.appends());
                 (template.into_body(&ports, limits.text_bytes), how)
             } else {
                 let actions = self.actions(region, &mut prepared)?;

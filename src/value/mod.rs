@@ -86,6 +86,16 @@ macro_rules! values {
             }
         }
 
+        impl Value {
+            /// Becomes a copy of `value`, in the buffer that it has if that is of the same kind.
+            pub(crate) fn assign(&mut self, value: ValueRef) {
+                match (self, value) {
+                    $($($(#[cfg($gate)])?)? (Value::$name(held), ValueRef::$name(value)) => value.clone_into(held),)*
+                    (held, _) => *held = value.to_value(),
+                }
+            }
+        }
+
         impl ValueRef<'_> {
             /// Copies the value, so that it outlives what it was borrowed from.
             #[inline]

@@ -228,10 +228,7 @@ impl Slot {
         }
         self.none = value.is_none();
         if let Some(boxed) = self.boxed() {
-            match (value, boxed) {
-                (ValueRef::Str(text), Value::Str(held)) => text.clone_into(held),
-                (_, boxed) => *boxed = value.to_value(),
-            }
+            boxed.assign(value);
             return true;
         }
         // SAFETY: the value's kind is the slot's, so each arm writes the layout that the slot has.

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::primitives::TextLimit;
 use crate::nodes::{Body, Call, Need, Node, Purity};
-use crate::value::{ValueRef, float};
+use crate::value::ValueRef;
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     let node = Node::new(
@@ -22,6 +22,9 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
 #[derive(Default)]
 struct Analyzer {
     samples: Vec<f64>,
+    /// The magnitudes and the phases of the last window, and their text.
+    spectrum: (Vec<f64>, Vec<f64>),
+    line: String,
     file: Option<File>,
 }
 
@@ -41,34 +44,43 @@ fn set_up(call: &Call) -> Result<Body, String> {
 
 impl Analyzer {
     fn flush(&mut self, path: &str) -> io::Result<()> {
-        let line = spectrum(&self.samples);
+        self.describe();
         self.samples.clear();
         let file = match &mut self.file {
             Some(file) => file,
             closed => closed.insert(File::create(path)?),
         };
-        file.write_all(line.as_bytes())
+        file.write_all(self.line.as_bytes())
+    }
+
+    fn describe(&mut self) {
+        let Self { samples, spectrum, line, .. } = self;
+        spectrum.0.clear();
+        spectrum.1.clear();
+        spectrum.extend((0..=samples.len() / 2).map(|k| bin(samples, k)));
+        let (magnitudes, phases) = spectrum;
+        line.clear();
+        for (lead, value) in [
+            ("{\"window_size\":", ValueRef::U64(samples.len() as u64)),
+            (",\"magnitudes\":", ValueRef::VecF64(magnitudes)),
+            (",\"phases\":", ValueRef::VecF64(phases)),
+            (",\"dc\":", ValueRef::F64(magnitudes[0])),
+            (",\"fundamental\":", ValueRef::F64(magnitudes[1])),
+        ] {
+            line.push_str(lead);
+            value.write_json(line);
+        }
+        line.push_str("}\n");
     }
 }
 
-/// The direct transform, since a fast one would sum in another order and so change the last digits.
-fn spectrum(samples: &[f64]) -> String {
+/// A magnitude and a phase by the direct transform, since a fast one would sum in another order and so change the last
+/// digits.
+fn bin(samples: &[f64], k: usize) -> (f64, f64) {
     let count = samples.len() as f64;
-    let bin = |k: usize| {
-        let (real, imaginary) = samples.iter().enumerate().fold((0.0, 0.0), |(real, imaginary), (i, sample)| {
-            let angle = -TAU * k as f64 * i as f64 / count;
-            (real + sample * angle.cos(), imaginary + sample * angle.sin())
-        });
-        (f64::sqrt(real * real + imaginary * imaginary) / count, f64::atan2(imaginary, real))
-    };
-    let (magnitudes, phases): (Vec<f64>, Vec<f64>) = (0..=samples.len() / 2).map(bin).unzip();
-    let mut line = format!("{{\"window_size\":{},\"magnitudes\":", samples.len());
-    ValueRef::VecF64(&magnitudes).write_json(&mut line);
-    line.push_str(",\"phases\":");
-    ValueRef::VecF64(&phases).write_json(&mut line);
-    line.push_str(",\"dc\":");
-    float::write_json(magnitudes[0], &mut line);
-    line.push_str(",\"fundamental\":");
-    float::write_json(magnitudes[1], &mut line);
-    line + "}\n"
+    let (real, imaginary) = samples.iter().enumerate().fold((0.0, 0.0), |(real, imaginary), (i, sample)| {
+        let angle = -TAU * k as f64 * i as f64 / count;
+        (real + sample * angle.cos(), imaginary + sample * angle.sin())
+    });
+    (f64::sqrt(real * real + imaginary * imaginary) / count, f64::atan2(imaginary, real))
 }

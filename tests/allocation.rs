@@ -1,0 +1,173 @@
+//! What runs without allocating, under an allocator that counts.
+
+#[path = "engine_parity/node_programs.rs"]
+mod node_programs;
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::fs;
+use std::path::Path;
+
+use dynadat::{Compiler, Engine, Kernel, Options, PortType, RowFormat, Target};
+
+thread_local! {
+    static ALLOCATED: Cell<usize> = const { Cell::new(0) };
+}
+
+struct Counting;
+
+// SAFETY: the system's allocator does all the work. The default `realloc` goes through `alloc`, and so is counted.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATED.set(ALLOCATED.get() + layout.size());
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+const ENGINES: [Engine; 3] = [Engine::Interpreter, Engine::Closures, Engine::Auto];
+
+/// The bytes that this thread asks for during `work`, whether or not it frees them.
+fn allocated(work: impl FnOnce()) -> usize {
+    let before = ALLOCATED.get();
+    work();
+    ALLOCATED.get() - before
+}
+
+fn programs() -> Vec<String> {
+    let texts = |folder: &str| {
+        let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
+        entries.map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap()).collect::<Vec<_>>()
+    };
+    let program = |case: &str| case.lines().filter_map(|line| line.strip_prefix("| ")).collect::<Vec<_>>().join("\n");
+    let mut programs = texts("benches/workloads");
+    programs.extend(texts("tests/conformance/cases").iter().flat_map(|text| text.split("\ncase ")).map(program));
+    programs.extend(node_programs::all().map(|(_, source)| source));
+    programs
+}
+
+#[test]
+fn what_realtime_accepts_does_not_allocate() {
+    let mut options = Options::default();
+    options.target = Target::default().realtime();
+    let (mut accepted, mut offenders) = (0, Vec::new());
+    for source in programs() {
+        for engine in ENGINES {
+            let Ok(mut kernel) = Compiler::new(&source).options(options.clone()).compile_with(engine) else { break };
+            let names: Vec<_> = kernel.output_names().into_iter().map(String::from).collect();
+            let mut selection = kernel.select(&names.iter().map(String::as_str).collect::<Vec<_>>()).unwrap();
+            (0..2).for_each(|cycle| drop(selection.row(cycle)));
+            if allocated(|| (2..20).chain([999, 1 << 40, u64::MAX]).for_each(|cycle| drop(selection.row(cycle)))) > 0 {
+                offenders.push(format!("on {engine}:\n{source}"));
+                break;
+            }
+            accepted += 1;
+        }
+    }
+    assert!(offenders.is_empty(), "{} programs allocate:\n{}", offenders.len(), offenders.join("\n\n"));
+    assert!(accepted > 1000, "only {accepted} were accepted");
+}
+
+/// Whether a step builds a JSON value, an extension value or a regex result.
+fn builds_a_heap_value(kernel: &dyn Kernel) -> bool {
+    let registry = dynadat::Registry::default();
+    kernel.plan().steps.iter().any(|step| {
+        let result = registry.get(&step.node).and_then(|node| node.signature().rsplit("-> ").next());
+        matches!(result.and_then(PortType::from_keyword), Some(PortType::Json | PortType::Ext))
+            || matches!(&*step.node, "regex_extract" | "regex_replace")
+    })
+}
+
+/// A row is warm once its buffers have held one as long. The wires that a node's program prepares for it count too.
+#[test]
+fn no_node_allocates_in_a_warm_row_pull_or_batch() {
+    const ROWS: usize = 9;
+    dynadat::set_log_sink(|_, _| {});
+    let (mut checked, mut offenders) = (0, Vec::new());
+    for (name, source) in node_programs::all() {
+        for engine in ENGINES {
+            // A node that is compiled out does not build.
+            let Ok(mut kernel) = Compiler::new(&source).compile_with(engine) else { break };
+            if builds_a_heap_value(&*kernel) {
+                break;
+            }
+            let (out, mut text) = (kernel.output_index("out").unwrap(), String::with_capacity(1 << 16));
+            let mut selection = kernel.select(&["out"]).unwrap();
+            let mut rows = || {
+                for cycle in 0..ROWS as u64 {
+                    _ = selection.row(cycle);
+                    selection.kernel().set_inputs(&[cycle]);
+                    _ = selection.kernel().pull_at(out);
+                }
+                for format in [RowFormat::Csv, RowFormat::JsonLines] {
+                    text.clear();
+                    _ = selection.write_rows(format, 0, ROWS, &mut text);
+                }
+                dynadat::drain_emitted_rows(|_| {});
+            };
+            rows();
+            offenders.extend((allocated(rows) > 0).then(|| format!("{name} on {engine}")));
+            checked += 1;
+        }
+    }
+    assert_eq!(offenders, [""; 0]);
+    assert!(checked > 1500, "only {checked} were checked");
+}
+
+#[test]
+fn a_failure_allocates_nothing() {
+    for engine in ENGINES {
+        let mut kernel = Compiler::new("s := \"{div_wire(hash(n), n)}\"").compile_with(engine).unwrap();
+        let mut selection = kernel.select(&["s"]).unwrap();
+        selection.row(1).unwrap();
+        assert_eq!(allocated(|| assert!(selection.row(0).is_err())), 0, "on {engine}");
+    }
+}
+
+#[test]
+fn a_few_tuples_of_a_billion_take_little_memory() {
+    const GRID: &str = "a in 0..1000, b in 0..1000, c in 0..1000";
+    let orders = "lex reverse_lex diagonal antidiagonal shells halton sobol lhs shuffle".split(' ');
+    let mut headers: Vec<_> = orders.map(|order| (format!("{GRID} order {order}/5"), 5)).collect();
+    headers.extend([
+        (format!("{GRID} order extrema/1"), 8),
+        (GRID.into(), 1_000_000_000),
+        (format!("{GRID} order reverse_lex"), 1_000_000_000),
+        ("(a, b) in (0..1000000000, 1..1000000001)".into(), 1_000_000_000),
+        ("a in 0..500000000, a in 0..500000000".into(), 1_000_000_000),
+        ("a in 0..1000000000 order shuffle/5".into(), 5),
+    ]);
+    for (header, count) in headers {
+        for engine in ENGINES {
+            let bytes = allocated(|| {
+                let mut kernel = Compiler::new(&format!("for {header} {{ y := a + 1 }}")).compile_with(engine).unwrap();
+                let traversal = kernel.traverse(0).unwrap();
+                assert_eq!(traversal.len(), count, "{header}");
+                for index in [0, count - 1] {
+                    traversal.activation(index).unwrap().cycle(0).pull("y").unwrap();
+                }
+            });
+            // The first build of a process also makes the registry.
+            assert!(bytes < 2 << 20, "{bytes} bytes for {header}");
+        }
+    }
+}
+
+#[test]
+fn a_body_is_compiled_once_an_engine() {
+    let body: String = (0..200).map(|index| format!("y{} := hash(y{index})\n", index + 1)).collect();
+    let traversal = dynadat::compile(&format!("for y0 in 0..9 {{ {body} }}")).unwrap().traverse(0).unwrap();
+    for engine in ENGINES {
+        let run = |index| allocated(|| drop(traversal.activation_on(index, engine).unwrap().cycle(0).pull("y200")));
+        let [first, second, third] = [0, 1, 2].map(run);
+        assert!(second < first && second == third, "{first}, {second}, {third} bytes on {engine}");
+    }
+}
