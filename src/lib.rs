@@ -1,4 +1,27 @@
-//! Compiles Polydat programs to native code, closures or an interpreter, with identical values.
+//! Compiles [Polydat](https://github.com/nosqlbench/polydat) programs, which turn a row number into test data, to
+//! x86-64 or AArch64 code, closures or an interpreter. The engines differ only in speed.
+//!
+//! ```
+//! let mut kernel = dynadat::compile("input cycle: u64\nshard := hash(cycle) % 48\nkey := \"user:{cycle}\"")?;
+//! let mut selection = kernel.select(&["shard", "key"])?;
+//! selection.row(7)?;
+//! assert_eq!((selection.u64(0), selection.str(1)), (Some(39), Some("user:7")));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | To | Start at |
+//! |---|---|
+//! | build a program, with options or on a chosen engine | [`compile`], [`Compiler`], [`Options`] |
+//! | write inputs and pull outputs | [`Kernel`] |
+//! | compute rows, columns or text at full speed | [`Selection`] |
+//! | use several threads | [`Program`], [`SharedCell`] |
+//! | run `for` statements | [`Traversal`] |
+//! | add your own nodes and values | [`Node`], [`Extension`] |
+//! | store a program, or check it against a [`Target`] | [`Module`] |
+//! | build a graph without text | [`Assembler`] |
+//!
+//! The package's `docs` folder holds the manual: begin with `tutorial.md` for the language, and `embedding.md` for this
+//! API and the Cargo features.
 
 #[cfg(feature = "jit")]
 mod arch;
@@ -20,7 +43,7 @@ mod value;
 
 pub use diagnostic::{BuildError, Class, Code, Diagnostic, Event, EventKind, Limits, Position};
 pub use engine::Engine;
-pub use ir::{Assembler, Declaration, Form, LoadOptions, Module, Origin, Outline, WireId};
+pub use ir::{Assembler, Form, LoadOptions, Module, WireId};
 #[cfg(all(feature = "jit", target_os = "linux"))]
 pub use jit::fault::install_fault_handler;
 pub use kernel::{
@@ -35,5 +58,17 @@ pub use nodes::{
     Writer, drain_emitted_rows, set_log_sink,
 };
 pub use plan::{EvalError, EvalErrorKind};
-pub use syntax::scaled_integer;
 pub use value::{Extension, Partition, PartitionError, PartitionList, PortType, Value, ValueRef};
+// The command line is a crate of its own, so what only it needs is public. None of that is promised to hosts.
+#[doc(hidden)]
+pub use {
+    ir::{Declaration, Origin, Outline},
+    syntax::scaled_integer,
+};
+
+/// Runs the manual's Rust examples.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/coming-from-polydat.md")]
+struct Manual;

@@ -15,7 +15,7 @@ pub struct WireId(Wire);
 /// implicit conversion, and missing constants take their defaults.
 ///
 /// ```
-/// use dynadat::{Assembler, PortType};
+/// use dynadat::{Assembler, Compiler, Engine, PortType};
 ///
 /// let mut graph = Assembler::new("users");
 /// let cycle = graph.coordinate("cycle");
@@ -24,9 +24,10 @@ pub struct WireId(Wire);
 /// let hashed = graph.call("hash", &[seed], &[])?;
 /// let id = graph.call("mod", &[hashed], &[100u64.into()])?;
 /// graph.output("id", id);
-/// let module = graph.finish()?;
-/// assert_eq!(module.outline().outputs().len(), 3);
-/// # Ok::<(), dynadat::BuildError>(())
+/// let mut kernel = Compiler::from_module(graph.finish()?).compile_with(Engine::Auto)?;
+/// assert_eq!(kernel.output_names(), ["cycle", "base", "id"]);
+/// assert!(kernel.pull("id")?.as_ref().as_u64() < Some(100));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Assembler {

@@ -6,6 +6,7 @@ use crate::value::{PortType, Value};
 impl Module {
     /// Makes these outputs of enclosing blocks outputs of every `for` body too, as if each body read them. A name
     /// that a body has of its own, or that nothing around it binds, is passed over.
+    #[doc(hidden)]
     #[must_use]
     pub fn cascading(mut self, names: &[&str]) -> Self {
         let functions = &mut self.unit_mut().functions;

@@ -36,11 +36,13 @@ pub struct Declaration<'a> {
 
 impl Module {
     /// The outline of the root.
+    #[doc(hidden)]
     pub fn outline(&self) -> Outline<'_> {
         Outline { unit: self.unit(), function: &self.unit().functions[0], position: None }
     }
 
     /// Whether any of its functions calls this node.
+    #[doc(hidden)]
     pub fn calls(&self, name: &str) -> bool {
         let mut operations = self.unit().functions.iter().flat_map(|function| function.body.all_operations());
         operations.any(|operation| matches!(&operation.kind, OperationKind::Call { node, .. } if **node == *name))

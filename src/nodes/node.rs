@@ -136,6 +136,7 @@ impl Node {
 
     /// What a reference page adds to [`Node::doc`], as short phrases: what each wire should carry, when the node runs,
     /// what it needs, and whether Polydat lacks it. The wording may change.
+    #[doc(hidden)]
     pub fn remarks(&self) -> Vec<String> {
         let hints = self.signature.wires().filter_map(|wire| {
             let carried = match wire.hint? {

@@ -70,10 +70,6 @@ fn whole_or_float(value: f64) -> Kind {
 }
 
 /// Reads decimal digits, after an optional `+` and before an optional suffix that multiplies.
-///
-/// ```
-/// assert_eq!(dynadat::scaled_integer("4Ki"), Some(4096));
-/// ```
 pub fn scaled_integer(text: &str) -> Option<u64> {
     let (digits, suffix) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
     let value = digits.parse::<u64>().ok()?;

@@ -84,6 +84,69 @@ fn a_full_disk_is_an_error() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn memory_stays_flat_behind_a_slow_reader() {
+    let folder = Folder::new(&format!("input n: u64\ns := \"{}{{n}}\"", "x".repeat(10_000)));
+    for flags in ["", "--fibers 3", "--fibers 3 --chunk 1T", "--fibers 3 --unordered"] {
+        let mut command = folder.command(&format!("run p.polydat --emit tile:s --cycles 1P {flags}"));
+        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+        let mut rows = child.stdout.take().unwrap();
+        let mut peak_kilobytes_after = |megabytes: usize| -> usize {
+            (0..megabytes << 10).for_each(|_| rows.read_exact(&mut [0; 1 << 10]).unwrap());
+            let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+            status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap()
+        };
+        let (early, late) = (peak_kilobytes_after(8), peak_kilobytes_after(64));
+        drop(rows);
+        assert!(child.wait().unwrap().success() && late < early + 16_000, "{flags}: {early} kB, then {late} kB");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_long_run_into_a_file_shows_a_terminal_its_progress() {
+    use std::os::fd::FromRawFd;
+    use std::ptr::{null, null_mut};
+
+    let (mut screen, mut terminal) = (0, 0);
+    // SAFETY: the null arguments are optional, and once the call has succeeded the descriptors are open and ours alone.
+    let [mut screen, terminal] = unsafe {
+        assert_eq!(libc::openpty(&mut screen, &mut terminal, null_mut(), null(), null()), 0);
+        [screen, terminal].map(|descriptor| std::fs::File::from_raw_fd(descriptor))
+    };
+    // A slow row keeps the file small, and the run ends by itself if no bar comes.
+    let folder = Folder::new("input n: u64\nk := vec_dot(hash_vec(n, 20000), hash_vec(n, 20000)) > 0.0");
+    let run = "run p.polydat --emit csv --cycles 1M --chunk 1 --out rows.csv";
+    let mut child = folder.command(run).env("TERM", "xterm").stderr(terminal).spawn().unwrap();
+    let (mut shown, mut piece) = (String::new(), [0; 256]);
+    while let (false, Ok(length @ 1..)) = (shown.contains("%, "), screen.read(&mut piece)) {
+        shown += &String::from_utf8_lossy(&piece[..length]);
+    }
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert!(shown.contains("%, "), "{shown}");
+}
+
+#[test]
+fn text_that_is_not_utf8_is_refused_by_its_line() {
+    let folder = Folder::new("y := file_line_at(n, 'latin1.txt')");
+    std::fs::write(folder.path("latin1.txt"), b"# a\n# caf\xE9\n").unwrap();
+    for file in ["latin1.txt"].into_iter().chain(cfg!(feature = "data-files").then_some("p.polydat")) {
+        assert!(folder.error(&format!("run {file}")).contains("line 2 is not UTF-8; save the file as UTF-8"));
+    }
+}
+
+#[test]
+fn a_drawing_as_svg_comes_from_graphviz_or_says_that_it_is_missing() {
+    let folder = Folder::new(ROWS);
+    let output = folder.run("viz p.polydat --format svg");
+    if std::process::Command::new("dot").arg("-V").output().is_ok() {
+        assert!(String::from_utf8(output.stdout).unwrap().contains("<svg"));
+    } else {
+        assert!(output.status.code() == Some(1) && String::from_utf8(output.stderr).unwrap().contains("Graphviz"));
+    }
+}
+
+#[test]
 fn a_dash_reads_standard_input() {
     let folder = Folder::new(ROWS);
     for contents in [ROWS.into(), folder.run("compile p.polydat -o -").stdout] {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use dynadat::{Compiler, Engine, Kernel, Module};
+use dynadat::{Compiler, Engine, Kernel, Module, Node, Options, Provenance};
 
 pub fn path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
@@ -23,6 +23,35 @@ pub fn engines() -> Vec<Engine> {
     let mut engines = vec![Engine::Interpreter, Engine::Closures, dynadat::compile("").unwrap().engine()];
     engines.dedup();
     engines
+}
+
+/// The default options, with a host's nodes.
+pub fn with_nodes(nodes: impl IntoIterator<Item = Node>) -> Options {
+    let mut options = Options::default();
+    nodes.into_iter().for_each(|node| options.registry.register(node).unwrap());
+    options
+}
+
+#[track_caller]
+pub fn kernel(source: &str, options: &Options, engine: Engine) -> Box<dyn Kernel> {
+    Compiler::new(source).options(options.clone()).compile_with(engine).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// A kernel on each engine in each provenance mode. Each is built when it is asked for, and named in a failure's output.
+pub fn kernels(source: &str, options: &Options) -> impl Iterator<Item = Box<dyn Kernel>> {
+    let modes = [Provenance::Raw, Provenance::Push, Provenance::Pull, Provenance::PushPull];
+    engines().into_iter().flat_map(move |engine| modes.map(|mode| (engine, mode))).map(move |(engine, mode)| {
+        println!("on {engine}, {mode:?}");
+        let mut options = options.clone();
+        options.provenance = mode;
+        kernel(source, &options, engine)
+    })
+}
+
+/// The value of a `u64` output.
+#[track_caller]
+pub fn number(kernel: &mut dyn Kernel, name: &str) -> u64 {
+    kernel.pull(name).unwrap().as_ref().as_u64().unwrap()
 }
 
 pub fn lowered(source: &str) -> Module {

@@ -9,13 +9,26 @@ mod cli_folder;
 mod cli_transcripts;
 mod common;
 mod comprehensions;
+mod diagnostics;
 #[cfg(feature = "fuzzing")]
 mod differential;
+mod effects;
+mod examples;
+mod features;
+mod host_nodes;
 mod ir;
+mod kernels;
+mod layers;
+#[cfg(all(feature = "cli", feature = "data-files"))]
+mod manual;
 mod options;
 mod parser;
+mod random;
+mod samplers;
 mod source;
 mod source_limits;
 #[cfg(all(feature = "regex", feature = "data-files"))]
 mod targets;
+mod text;
+mod threads;
 mod warnings;

@@ -64,7 +64,12 @@ impl Loaded {
         let unreadable = |why: &dyn std::fmt::Display| Failure::of(format!("cannot read {}: {why}", options.label));
         let limit = options.limits.source_bytes.max(options.limits.bytecode_bytes);
         let contents = read(&source.file, limit).map_err(|error| unreadable(&error))?;
-        let as_text = || str::from_utf8(&contents).map_err(|error| unreadable(&error));
+        let as_text = || {
+            str::from_utf8(&contents).map_err(|error| {
+                let line = contents[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
+                unreadable(&format_args!("line {line} is not UTF-8; save the file as UTF-8"))
+            })
+        };
         let mut loading = LoadOptions::default();
         loading.compatibility = source.compat;
         let stored = |loaded: Result<Module, BuildError>| -> Outcome<_> {

@@ -1,0 +1,47 @@
+//! Runs what is in `examples/`.
+
+#[path = "../../examples/host_loop.rs"]
+mod host_loop;
+#[path = "../../examples/host_node.rs"]
+mod host_node;
+#[path = "../../examples/load_bytecode.rs"]
+mod load_bytecode;
+
+use std::collections::HashSet;
+
+use dynadat::{Options, RowFormat};
+
+use crate::common::{behaviour, engines, files, kernel, path};
+
+#[test]
+fn each_host_runs_to_its_end() {
+    assert_eq!(files("examples", "rs").len(), 3, "add the new example to this test");
+    host_loop::main().unwrap();
+    host_node::main().unwrap();
+    load_bytecode::main().unwrap();
+}
+
+#[test]
+fn each_program_gives_the_same_rows_on_every_engine() {
+    for file in files("examples", "polydat") {
+        let source = std::fs::read_to_string(&file).unwrap();
+        let run = |engine| behaviour(&mut *kernel(&source, &Options::default(), engine));
+        let runs: Vec<_> = engines().into_iter().map(run).collect();
+        assert!(runs.iter().all(|run| *run == runs[0] && !run.contains("\"error\"")), "{}", file.display());
+    }
+}
+
+#[test]
+fn the_shop_s_keys_join() {
+    let source = std::fs::read_to_string(path("examples/shop.polydat")).unwrap();
+    let mut kernel = dynadat::compile(&source).unwrap();
+    kernel.set_input("customers", 50u64.into()).unwrap();
+    let mut table = |names: &[&str], rows| {
+        let mut text = String::new();
+        kernel.select(names).unwrap().write_rows(RowFormat::Csv, 0, rows, &mut text).unwrap();
+        text.lines().map(String::from).collect::<HashSet<_>>()
+    };
+    let customers = table(&["customer_id", "email"], 50);
+    assert!(customers.len() == 50 && table(&["buyer_id", "buyer_email"], 500).is_subset(&customers));
+    assert_eq!(table(&["item_order_id"], 1500), table(&["order_id"], 500));
+}
