@@ -164,7 +164,9 @@ impl<'a> Translator<'a> {
                 let room = rope.room() + TEXT_OVERRUN;
                 self.write(slot, rope, room, false);
                 self.preparation.capacities.push((slot, room));
-                (known.longest, known.plain) = (rope.longest(), rope.is_plain());
+                // A bound that doubled with each string would be reserved in full, whatever the limit on text.
+                known.longest = rope.longest().filter(|&longest| longest <= UNCOUNTED_LENGTH);
+                known.plain = rope.is_plain();
                 held.value = self.in_slot(slot, known);
             }
             Product::Opaque => unreachable!("an expansion gives only what native code can hold"),
