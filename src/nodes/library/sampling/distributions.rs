@@ -52,7 +52,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         Node::new(
             "dist_zipf(input: f64 @unit, #n: u64, #exponent: f64) -> f64",
             "A fractional Zipf rank from 0 to `n`, from a table whose set-up visits every rank. See `sample_zipf`.",
-            |call| zipf_quantiles(call.u64(0), call.f64(1)).map(interpolated),
+            |call| zipf_quantiles(call.u64(0), call.f64(1), call.limits().table_entries).map(interpolated),
         ),
         Node::new(
             "dist_empirical(input: f64 @unit, #spec: str) -> f64",
@@ -87,9 +87,12 @@ fn interpolated(mut quantiles: Vec<f64>) -> Body {
     })
 }
 
-fn zipf_quantiles(ranks: u64, exponent: f64) -> Result<Vec<f64>, String> {
-    if ranks > 1 << 32 {
-        return Err(format!("expected at most 2^32 ranks, found {ranks}; `sample_zipf` takes up to 10^12"));
+fn zipf_quantiles(ranks: u64, exponent: f64, table_entries: usize) -> Result<Vec<f64>, String> {
+    // The ranks are visited and not kept, so there may be more than a table holds.
+    let most = (table_entries as u64).saturating_mul(256);
+    if ranks > most {
+        let limit = format!("{most} ranks (256 times the limit `table_entries`)");
+        return Err(format!("expected at most {limit}, found {ranks}; `sample_zipf` takes up to 10^12"));
     }
     let weight = |rank: u64| 1.0 / (rank as f64).powf(exponent);
     let sum: f64 = (1..=ranks).map(weight).sum();
