@@ -117,6 +117,8 @@ impl Site {
         let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         // SAFETY: the caller's promise; the body that borrowed the frame has ended.
         unsafe { (*frame).cause.set(&format_args!("panicked: {}", text.unwrap_or("no message"))) };
+        // A payload's destructor may panic in its turn.
+        catch_unwind(AssertUnwindSafe(|| drop(payload))).unwrap_or_else(std::mem::forget);
         self.failure
     }
 
