@@ -4,6 +4,8 @@
 #![allow(clippy::useless_conversion, reason = "dynasm converts each register number")]
 
 mod aarch64;
+#[cfg(all(test, feature = "disasm", target_os = "linux"))]
+mod tests;
 mod x86_64;
 
 pub(crate) use aarch64::Aarch64;

@@ -6,6 +6,7 @@ use super::Runner;
 use crate::arch;
 use crate::jit::{self, Backend, BatchPlan, Code, Coordinates, Delivery, Entry, Feed, SpillLine, Unit};
 use crate::lower::Options;
+use crate::micro::Dialect;
 use crate::nodes::{Frame, Template};
 use crate::plan::Cone;
 
@@ -59,6 +60,10 @@ impl Native {
         Some(Self { backend: arch::host(options.cpu)?, perf_map: options.perf_map, segments: OnceLock::new() })
     }
 
+    fn dialect(&self) -> Dialect {
+        Dialect { marks_steps: jit::is_guarded(), ..self.backend.dialect() }
+    }
+
     fn map(&self, unit: Unit, name: impl Fn(usize) -> String) -> Option<Code> {
         let code = Code::new(unit, self.backend).ok()?;
         if self.perf_map {
@@ -80,7 +85,7 @@ impl Native {
             let binding = last.map_or("", |&step| &graph.steps[step as usize].label.binding);
             format!("dynadat {} pull {binding}", graph.context)
         };
-        let emit = || self.map(Unit::segments(graph, schedule, self.backend.dialect()), name);
+        let emit = || self.map(Unit::segments(graph, schedule, self.dialect()), name);
         if let Some(code) = self.segments.get_or_init(emit) {
             code.prepare(frame, &mut warmth.spill);
             // SAFETY: the caller's promise.
@@ -90,7 +95,7 @@ impl Native {
 
     /// `template` is the one that the key's purpose names.
     pub fn fuse(&self, runner: &Runner, cone: &Cone, key: FusedKey, template: Option<&Template>) -> Option<Fused> {
-        let (graph, dialect) = (&runner.graph, self.backend.dialect());
+        let (graph, dialect) = (&runner.graph, self.dialect());
         let FusedKey { purpose, coordinates, present } = key;
         let (unit, batch) = match purpose {
             Purpose::Row => (Unit::row(graph, cone, coordinates, present, dialect), BatchPlan::default()),

@@ -34,13 +34,18 @@ pub(crate) fn probe() -> io::Result<()> {
     MmapMut::map_anon(1)?.make_exec().map(drop)
 }
 
+/// Whether code that is emitted now is covered by the fault handler.
+pub(crate) fn is_guarded() -> bool {
+    #[cfg(target_os = "linux")]
+    return super::fault::is_installed();
+    #[cfg(not(target_os = "linux"))]
+    return false;
+}
+
 impl Code {
     /// `backend` is this machine's.
     pub fn new(mut unit: Unit, backend: &dyn Backend) -> io::Result<Self> {
-        #[cfg(target_os = "linux")]
-        let guarded = super::fault::is_installed();
-        #[cfg(not(target_os = "linux"))]
-        let guarded = false;
+        let guarded = is_guarded();
         let assembled = backend.assemble(&unit.functions, guarded).map_err(io::Error::other)?;
         // Populating the pages in the same call saves a fault for each.
         let mut memory = memmap2::MmapOptions::new().len(assembled.bytes.len()).populate().map_anon()?;
@@ -54,7 +59,7 @@ impl Code {
             preparation: unit.preparation,
             spill_bytes: assembled.spill_bytes,
             #[cfg(target_os = "linux")]
-            _guard: guarded.then(|| super::fault::register(memory.as_ptr_range())),
+            _guard: guarded.then(|| super::fault::register(memory.as_ptr_range(), assembled.origins)),
             memory,
             _data: unit.functions.iter_mut().flat_map(|function| function.keep.drain(..)).collect(),
         })
@@ -80,7 +85,13 @@ impl Code {
             format!("{start:x} {:x} {}\n", end - start, name(index).escape_debug())
         };
         let lines: String = starts.zip(ends).enumerate().map(line).collect();
-        let path = format!("/tmp/perf-{}.map", std::process::id());
-        std::fs::File::options().create(true).append(true).open(path)?.write_all(lines.as_bytes())
+        let mut file = std::fs::File::options();
+        // Anyone can leave a link under this name, to a file that they may not write themselves.
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::custom_flags(&mut file, libc::O_NOFOLLOW);
+        file.create(true)
+            .append(true)
+            .open(format!("/tmp/perf-{}.map", std::process::id()))?
+            .write_all(lines.as_bytes())
     }
 }

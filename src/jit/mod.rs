@@ -17,4 +17,4 @@ pub(crate) use backend::{Assembled, Backend, Fixed, Layout, Machine, Operand, Re
 pub(crate) use batch::{BatchPlan, CHUNK, Delivery, Feed};
 pub(crate) use emit::assemble;
 pub(crate) use functions::{Coordinates, Unit};
-pub(crate) use memory::{Code, Entry, SpillLine, probe};
+pub(crate) use memory::{Code, Entry, SpillLine, is_guarded, probe};

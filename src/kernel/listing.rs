@@ -49,7 +49,7 @@ impl Program {
             Architecture::Aarch64 => &Aarch64,
         };
         let (graph, selected) = (self.graph(), self.selected(names)?);
-        let (cone, dialect) = (&selected.cone, Dialect { for_listing: true, ..backend.dialect() });
+        let (cone, dialect) = (&selected.cone, Dialect { for_listing: true, marks_steps: true, ..backend.dialect() });
         let feed = Feed { coordinates: Coordinates::Cycle, delivery: Delivery::Columns, present: true };
         let (unit, titles) = match (batch, cone.fuses) {
             (false, true) => (Unit::row(graph, cone, Coordinates::Cycle, true, dialect), vec!["row".to_owned()]),

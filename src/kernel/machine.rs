@@ -298,7 +298,7 @@ impl Kernel for Machine {
     }
 
     fn fork(&self) -> Box<dyn Kernel> {
-        let frame = Frame::new(self.frame.slots());
+        let frame = self.frame.fork();
         let mut fork = Self::with(frame, self.currency.clone(), self.cells.clone(), self.program.clone());
         fork.written.extend(&self.written);
         (fork.slice, fork.faulted, fork.watchful) = (self.slice, self.faulted, self.watchful);

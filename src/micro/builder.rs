@@ -19,6 +19,8 @@ pub(crate) struct Dialect {
     pub vectors: Option<super::Vectors>,
     /// Whether addresses are placeholders, so that a listing is the same in every run. Such code is never run.
     pub for_listing: bool,
+    /// Whether the function records which step each instruction came from.
+    pub marks_steps: bool,
 }
 
 pub(crate) struct Builder {
@@ -151,9 +153,9 @@ impl Builder {
         (base, (state.literals.len() - text.len()) as u32)
     }
 
-    /// Attributes what follows to `origin`, in listings.
+    /// Attributes what follows to `origin`, for listings and hardware faults.
     pub fn mark(&self, origin: u32) {
-        if self.dialect.for_listing {
+        if self.dialect.marks_steps {
             let function = &mut self.state.borrow_mut().function;
             function.origins.push((function.code.len() as u32, origin));
         }

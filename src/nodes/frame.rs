@@ -62,6 +62,8 @@ pub struct Header {
     pub(crate) first_row: u64,
     pub(crate) row_end: u64,
     pub(crate) first_cycle: u64,
+    /// After a hardware fault: the step whose code it hit, or `u32::MAX`. The cause is then the name of the signal.
+    pub(crate) faulted_step: u32,
     pub(crate) cause: Cause,
 }
 
@@ -100,6 +102,14 @@ impl Frame {
             }
             Self { header, length: slots.len() }
         }
+    }
+
+    /// A frame that holds copies of these slots, and the record of any hardware fault.
+    pub fn fork(&self) -> Self {
+        // SAFETY: the frame owns its header.
+        let (mut fork, header) = (Self::new(self.slots()), unsafe { self.header.as_ref() });
+        (fork.header().faulted_step, fork.header().cause) = (header.faulted_step, header.cause);
+        fork
     }
 
     #[inline(always)]

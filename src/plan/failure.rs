@@ -44,7 +44,7 @@ pub struct EvalError {
 #[allow(clippy::large_enum_variant, reason = "boxing would allocate on the failure path")]
 enum Detail {
     Step { label: Label, context: Name, cause: Cause, operands: [ShortText<30>; SHOWN_OPERANDS], count: u32 },
-    Fixed(&'static str),
+    Fault { label: Option<Label>, context: Name, signal: Cause },
     Message(Arc<str>),
 }
 
@@ -96,8 +96,9 @@ impl EvalError {
     #[inline(never)]
     pub(crate) unsafe fn from_status(graph: &Graph, frame: &mut Frame, status: Status) -> Self {
         if status == Status::FAULT {
-            let text = "emitted code hit a hardware fault, so this kernel refuses further work";
-            return Self::with(EvalErrorKind::Fault, Detail::Fixed(text));
+            let label = graph.steps.get(frame.header().faulted_step as usize).map(|step| step.label.clone());
+            let detail = Detail::Fault { label, context: graph.context.clone(), signal: frame.header().cause };
+            return Self::with(EvalErrorKind::Fault, detail);
         }
         // Inline code only detects a failure. Its cause is written once, in the body.
         let site = &graph.steps[status.step()].site;
@@ -128,7 +129,11 @@ impl EvalError {
     }
 
     fn label(&self) -> Option<&Label> {
-        if let Detail::Step { label, .. } = &self.detail { Some(label) } else { None }
+        match &self.detail {
+            Detail::Step { label, .. } => Some(label),
+            Detail::Fault { label, .. } => label.as_ref(),
+            Detail::Message(_) => None,
+        }
     }
 
     /// The node that failed.
@@ -151,7 +156,14 @@ impl fmt::Display for EvalError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.initializing.iter().try_for_each(|binding| write!(f, "initializing `{binding}`: "))?;
         match &self.detail {
-            Detail::Fixed(text) => f.write_str(text),
+            Detail::Fault { label, context, signal } => {
+                write!(f, "{signal} in the code for ")?;
+                match label {
+                    Some(label) => write!(f, "{} in `{}`", label.node, label.binding)?,
+                    None => f.write_str("the inputs and outputs")?,
+                }
+                write!(f, " of {context}, so this kernel refuses further work")
+            }
             Detail::Message(text) => f.write_str(text),
             Detail::Step { label, context, cause, operands, count } => {
                 write!(f, "{cause}: {}(", label.node)?;

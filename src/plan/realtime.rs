@@ -12,7 +12,7 @@ use crate::value::{PortType, Slot};
 const MOST_ROOM: usize = 1 << 20;
 
 /// The micro-ops are thrown away, so any machine will do.
-const DIALECT: Dialect = Dialect { rounds_and_shuffles: true, vectors: None, for_listing: true };
+const DIALECT: Dialect = Dialect { rounds_and_shuffles: true, vectors: None, for_listing: true, marks_steps: false };
 
 impl Graph {
     pub(super) fn reserve_buffers(&mut self) -> Result<(), Diagnostic> {

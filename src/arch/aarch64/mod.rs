@@ -40,7 +40,7 @@ const SPILL: u8 = 21;
 
 pub(crate) struct Aarch64;
 
-struct Assembler {
+pub(super) struct Assembler {
     code: VecAssembler<Aarch64Relocation>,
     /// Whether the function may be longer than the 1 MiB that a conditional branch reaches.
     is_long: bool,
@@ -52,14 +52,14 @@ fn is_small(word: u64) -> bool {
 }
 
 impl Aarch64 {
-    fn assembler(&self) -> Assembler {
+    pub(super) fn assembler(&self) -> Assembler {
         Assembler { code: VecAssembler::new_with_capacity(0, 2048, 0, 0, 0, 0, 32), is_long: false }
     }
 }
 
 impl Machine for Aarch64 {
     fn dialect(&self) -> Dialect {
-        Dialect { rounds_and_shuffles: true, vectors: None, for_listing: false }
+        Dialect { rounds_and_shuffles: true, vectors: None, for_listing: false, marks_steps: false }
     }
 
     fn shape(&self) -> Shape {

@@ -41,7 +41,7 @@ const R12: u8 = 12;
 
 pub(crate) struct X86_64(Cpu);
 
-struct Assembler {
+pub(super) struct Assembler {
     code: VecAssembler<X64Relocation>,
     cpu: Cpu,
     pool: pool::Pool,
@@ -68,7 +68,7 @@ impl X86_64 {
         }
     }
 
-    fn assembler(&self) -> Assembler {
+    pub(super) fn assembler(&self) -> Assembler {
         Assembler {
             code: VecAssembler::new_with_capacity(0, 2048, 0, 0, 0, 0, 32),
             cpu: self.0,
@@ -79,7 +79,7 @@ impl X86_64 {
 
 impl Machine for X86_64 {
     fn dialect(&self) -> Dialect {
-        Dialect { rounds_and_shuffles: self.0 >= Cpu::Avx2, vectors: None, for_listing: false }
+        Dialect { rounds_and_shuffles: self.0 >= Cpu::Avx2, vectors: None, for_listing: false, marks_steps: false }
     }
 
     fn shape(&self) -> Shape {

@@ -1,6 +1,9 @@
 //! Encodes the vector instructions of batches. dynasm has no EVEX, and VEX differs only in its prefix, so one table of
 //! opcodes serves AVX-512 on `zmm` and AVX2 on `ymm`.
 
+#[cfg(all(test, feature = "disasm"))]
+mod tests;
+
 use dynasmrt::DynasmApi;
 
 use super::Assembler;
@@ -21,6 +24,9 @@ pub(super) struct Opcode {
 macro_rules! opcodes {
     ($($name:ident $prefix:literal $map:literal $byte:literal $vex_wide:literal,)*) => {
         $(pub(super) const $name: Opcode = Opcode { prefix: $prefix, map: $map, byte: $byte, vex_wide: $vex_wide == 1 };)*
+
+        #[cfg(all(test, feature = "disasm"))]
+        const OPCODES: &[(&str, Opcode)] = &[$((stringify!($name), $name)),*];
     };
 }
 

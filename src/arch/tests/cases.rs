@@ -1,0 +1,160 @@
+//! One case for each template: its operation, and the operands that it may be given.
+
+use crate::lower::Cpu;
+use crate::micro::{Class, FloatOp, IntOp, Lane, LaneOp, Op, Relation, UnaryOp};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Input {
+    /// Any value of the class.
+    Any(Class),
+    /// A word, or a wide value's words, from 1 to below this.
+    Below(Class, u64),
+    /// A count that is always a constant.
+    Count,
+    /// The address of some words that may be read and written.
+    Address,
+}
+
+impl Input {
+    pub fn class(self) -> Class {
+        if let Self::Any(class) | Self::Below(class, _) = self { class } else { Class::Int }
+    }
+
+    pub fn admits(self, word: u64) -> bool {
+        match self {
+            Self::Any(_) => true,
+            Self::Below(_, end) => (1..end).contains(&word),
+            Self::Count => (1..64).contains(&word),
+            Self::Address => false,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Case {
+    pub op: Op,
+    pub result: Class,
+    pub inputs: Vec<Input>,
+    /// Whether it uses the text cursor or the row index.
+    pub uses_fixed: bool,
+}
+
+const INT: Input = Input::Any(Class::Int);
+const FLOAT: Input = Input::Any(Class::Float);
+const LANES: Input = Input::Any(Class::Lanes);
+const WIDE: Input = Input::Any(Class::Wide);
+const NOT_ZERO: Input = Input::Below(Class::Int, u64::MAX);
+
+const RELATIONS: [Relation; 12] = {
+    use Relation::*;
+    [
+        Equal,
+        NotEqual,
+        Below,
+        BelowOrEqual,
+        Above,
+        AboveOrEqual,
+        SignedLess,
+        SignedGreater,
+        FloatEqual,
+        FloatNotEqual,
+        FloatLess,
+        FloatLessOrEqual,
+    ]
+};
+const FLOAT_OPS: [FloatOp; 4] = [FloatOp::Add, FloatOp::Sub, FloatOp::Mul, FloatOp::Div];
+
+#[derive(Default)]
+struct Cases {
+    cases: Vec<Case>,
+    uses_fixed: bool,
+}
+
+impl Cases {
+    fn add(&mut self, ops: impl IntoIterator<Item = Op>, inputs: &[Input], result: Class) {
+        let uses_fixed = self.uses_fixed;
+        self.cases.extend(ops.into_iter().map(|op| Case { op, result, inputs: inputs.to_vec(), uses_fixed }));
+    }
+}
+
+/// `at` is the frame offset of the words that `Input::Address` points to.
+pub fn scalar(rounds_and_shuffles: bool, at: u32) -> Vec<Case> {
+    use {Class::*, Input::Address, IntOp::*, UnaryOp::*};
+    let mut all = Cases::default();
+    all.add([Add, Sub, Mul, MulHigh, And, Or, Xor].map(Op::Int), &[INT, INT], Int);
+    all.add([Div, Rem].map(Op::Int), &[INT, NOT_ZERO], Int);
+    all.add([Shl, Shr].map(Op::Int), &[INT, Input::Below(Int, 64)], Int);
+    all.add([Sar, RotateLeft].map(Op::Int), &[INT, Input::Count], Int);
+    all.add(FLOAT_OPS.map(Op::Float), &[FLOAT, FLOAT], Float);
+    all.add([LeadingZeros, TrailingZeros].map(Op::Unary), &[NOT_ZERO], Int);
+    all.add([FourDigits, EightDigits].map(Op::Unary), &[Input::Below(Int, 10_000)], Int);
+    all.add([Sqrt, Abs, Negate].map(Op::Unary), &[FLOAT], Float);
+    all.add([UnsignedToFloat, SignedToFloat, FloatFromBits, Widen].map(Op::Unary), &[INT], Float);
+    all.add([FloatToUnsigned, FloatToSigned, FloatBits, Narrow].map(Op::Unary), &[FLOAT], Int);
+    all.add([LowHalf, HighHalf].map(Op::Unary), &[LANES], Int);
+    for relation in RELATIONS {
+        let compared = if relation.is_float() { FLOAT } else { INT };
+        all.add([Op::Test(relation)], &[compared, compared], Int);
+        all.add([Op::Select(relation)], &[compared, compared, INT, INT], Int);
+        all.add([Op::Select(relation)], &[compared, compared, FLOAT, FLOAT], Float);
+    }
+    let lanes = [Lane::I8, Lane::I16, Lane::I32, Lane::I64, Lane::F32, Lane::F64];
+    all.add(lanes.map(Op::Splat), &[INT], Lanes);
+    all.add([Op::Join], &[INT, INT], Lanes);
+    let lanewise =
+        [LaneOp::Add, LaneOp::Sub, LaneOp::Mul].into_iter().flat_map(|op| lanes.map(|it| Op::Lanewise(op, it)));
+    all.add(lanewise.filter(|&op| op != Op::Lanewise(LaneOp::Mul, Lane::I64)), &[LANES, LANES], Lanes);
+    if rounds_and_shuffles {
+        all.add([Floor, Ceil, Trunc].map(Op::Unary), &[FLOAT], Float);
+        all.add([Op::ShuffleBytes], &[LANES, Input::Below(Lanes, 16)], Lanes);
+    }
+    for class in [Int, Float, Lanes] {
+        all.add([Op::Load { at }], &[], class);
+        all.add([Op::Store { at }], &[Input::Any(class)], Effect);
+    }
+    all.add([Op::LoadFlag { at }], &[], Int);
+    all.add([Op::StoreFlag { at }], &[Input::Below(Int, 2)], Effect);
+    for class in [Int, Float] {
+        all.add([0, 1].map(|skip| Op::Lookup { skip, length: 8 }), &[Address, Input::Below(Int, 7)], class);
+    }
+
+    all.uses_fixed = true;
+    for class in [Int, Float] {
+        all.add([0, 1].map(|skip| Op::LoadColumn { skip }), &[Address], class);
+        all.add([0, 1].map(|skip| Op::StoreColumn { skip }), &[Address, Input::Any(class)], Effect);
+    }
+    all.add([Op::Row { skip: 0 }, Op::Row { skip: 1 }, Op::Cursor], &[], Int);
+    all.add([Op::SetCursor], &[Address], Effect);
+    all.add([0, 5, 5000].map(|by| Op::Advance { by }), &[Input::Below(Int, 1 << 24)], Effect);
+    for bytes in [1, 2, 4, 8] {
+        all.add([Op::Put { to: 3, bytes }], &[Input::Below(Int, u64::MAX >> (64 - 8 * bytes))], Effect);
+    }
+    all.add([Op::PutBlock { to: 3, from: 5 }], &[Address], Effect);
+    all.add([false, true].map(|upper| Op::PutHex { to: 3, upper }), &[INT], Effect);
+    all.add([Op::PutUuid { to: 3 }], &[INT, INT], Effect);
+    all.cases
+}
+
+pub fn wide(cpu: Cpu, at: u32) -> Vec<Case> {
+    use {Class::*, Input::Address, IntOp::*, UnaryOp::*};
+    let mut all = Cases { cases: Vec::new(), uses_fixed: true };
+    all.add([Add, Sub, MulLow32, And, Or, Xor].map(Op::Int), &[WIDE, WIDE], Wide);
+    all.add([Shl, Shr].map(Op::Int), &[WIDE, Input::Below(Wide, 64)], Wide);
+    all.add(FLOAT_OPS.map(Op::Float), &[WIDE, WIDE], Wide);
+    all.add([Sqrt, Abs, Negate, Floor, Ceil, Trunc, FloatBits].map(Op::Unary), &[WIDE], Wide);
+    all.add(RELATIONS.map(Op::Test), &[WIDE, WIDE], Wide);
+    all.add(RELATIONS.map(Op::Select), &[WIDE; 4], Wide);
+    for skip in [0, 8] {
+        all.add([8, 16, 32].map(|length| Op::Lookup { skip, length }), &[Address, Input::Below(Wide, 8)], Wide);
+        all.add([Op::LoadColumn { skip }], &[Address], Wide);
+        all.add([Op::StoreColumn { skip }], &[Address, WIDE], Effect);
+        all.add([Op::Row { skip }], &[], Wide);
+    }
+    all.add([Op::Load { at }], &[], Wide);
+    if cpu == Cpu::Avx512 {
+        all.add([Op::Int(Mul)], &[WIDE, WIDE], Wide);
+        all.add([Sar, RotateLeft].map(Op::Int), &[WIDE, Input::Count], Wide);
+        all.add([UnsignedToFloat, SignedToFloat, FloatToSigned, FloatToUnsigned].map(Op::Unary), &[WIDE], Wide);
+    }
+    all.cases
+}

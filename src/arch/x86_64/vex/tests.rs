@@ -1,0 +1,176 @@
+//! Holds the encoder against iced-x86: each opcode, with each register in each place and each kind of address.
+
+use iced_x86::{Decoder, DecoderOptions, Instruction, OpKind, Register};
+
+use super::{Mask, OPCODES, Opcode, Source};
+use crate::arch::X86_64;
+use crate::arch::x86_64::pool::Datum;
+use crate::lower::Cpu;
+
+const IMMEDIATE: u8 = 0x50;
+const WORD: u64 = 0x0123_4567_89ab_cdef;
+
+#[derive(Clone, Copy)]
+struct Form {
+    cpu: Cpu,
+    opcode: Opcode,
+    register: u8,
+    second: u8,
+    source: Source,
+    mask: Mask,
+    immediate: Option<u8>,
+}
+
+impl Form {
+    /// The instruction, the length that was emitted for it, and the bytes with their pool.
+    fn decode(self) -> (Instruction, usize, Vec<u8>) {
+        let mut assembler = X86_64::at(self.cpu).assembler();
+        assembler.encode(self.opcode, self.register, self.second, self.source, self.mask, self.immediate);
+        let length = dynasmrt::DynasmApi::offset(&assembler.code).0;
+        let bytes = assembler.finish_with_pool().unwrap();
+        (Decoder::new(64, &bytes, DecoderOptions::NONE).decode(), length, bytes)
+    }
+}
+
+/// The `/n` of an opcode that is several instructions, and the one that it picks.
+fn member(name: &str) -> Option<(u8, &'static str)> {
+    match name {
+        "SHIFT_GROUP" => Some((6, "vpsllq")),
+        "ROTATE_GROUP" => Some((1, "vprolq")),
+        _ => None,
+    }
+}
+
+fn is_named(instruction: &Instruction, name: &str) -> bool {
+    let own = name.trim_end_matches("_LOAD").trim_end_matches("_STORE").to_lowercase();
+    let found = format!("{:?}", instruction.mnemonic()).to_lowercase().replace("vrndscale", "vround");
+    // EVEX spells out the width of the lanes where VEX does not.
+    matches!(found.strip_prefix(member(name).map_or(&*own, |(_, member)| member)), Some("" | "q" | "64"))
+}
+
+fn registers(instruction: &Instruction) -> Vec<Register> {
+    let places = (0..instruction.op_count()).filter(|&place| instruction.op_kind(place) == OpKind::Register);
+    places.map(|place| instruction.op_register(place)).collect()
+}
+
+/// The number of a register, and how many of its kind there are.
+fn number(register: Register, cpu: Cpu) -> (u8, u8) {
+    let vectors = if cpu == Cpu::Avx512 { 32 } else { 16 };
+    let kinds =
+        [(Register::RAX, 16), (Register::XMM0, 32), (Register::YMM0, 32), (Register::ZMM0, 32), (Register::K0, 8)];
+    let place = |(first, count): (Register, u8)| {
+        let number = (register as u8).checked_sub(first as u8).filter(|&number| number < count)?;
+        Some((number, count.min(vectors)))
+    };
+    kinds.into_iter().find_map(place).unwrap_or_else(|| panic!("{register:?} is of no expected kind"))
+}
+
+/// Checks that `form` decodes to just what it says.
+fn check(name: &str, form: Form, has_second: bool) {
+    let (instruction, length, bytes) = form.decode();
+    let place = format!("{name} at {:?}: {:02x?} is `{instruction}`", form.cpu, &bytes[..length]);
+    assert!(is_named(&instruction, name) && instruction.len() == length, "{place}");
+    let number_of = |register| number(register, form.cpu).0;
+
+    let mut expected = Vec::from_iter(member(name).is_none().then_some(form.register));
+    expected.extend(has_second.then_some(form.second));
+    expected.extend(if let Source::Register(number) = form.source { Some(number) } else { None });
+    let mut found: Vec<_> = registers(&instruction).into_iter().map(number_of).collect();
+    if name.ends_with("_STORE") {
+        found.reverse();
+    }
+    match form.immediate {
+        Some(immediate) if name == "VBLENDVPD" => expected.push(immediate >> 4),
+        Some(immediate) => assert_eq!(instruction.immediate8(), immediate, "{place}"),
+        None => {}
+    }
+    assert_eq!(found, expected, "{place}");
+
+    let full = if form.cpu == Cpu::Avx512 { "zmm" } else { "ymm" };
+    let is_full = instruction.to_string().contains(full);
+    assert!(is_full || name == "VCVTUSI2SD", "{place}");
+    let mask = if form.mask == Mask::None { Register::None } else { Register::K1 };
+    assert_eq!((instruction.op_mask(), instruction.zeroing_masking()), (mask, form.mask == Mask::Zeroing), "{place}");
+
+    let index = Some(instruction.memory_index()).filter(|&index| index != Register::None);
+    let address = || {
+        let index = index.map(|index| (number_of(index), instruction.memory_index_scale()));
+        (number_of(instruction.memory_base()), index, instruction.memory_displacement64() as i32)
+    };
+    match form.source {
+        Source::Register(_) => {}
+        Source::At(base, offset) => assert_eq!(address(), (base, None, offset), "{place}"),
+        Source::Indexed(base, index, offset) => assert_eq!(address(), (base, Some((index, 8)), offset), "{place}"),
+        Source::Pool(_) | Source::Repeated(_) => {
+            let datum = &bytes[instruction.ip_rel_memory_address() as usize..];
+            assert!(!datum.is_empty() && datum.chunks(8).all(|word| word == WORD.to_le_bytes()), "{place}");
+            let broadcasts = form.cpu == Cpu::Avx512 && matches!(form.source, Source::Repeated(_));
+            assert_eq!(instruction.is_broadcast(), broadcasts, "{place}");
+        }
+    }
+}
+
+/// Checks an opcode at one level, if that has it.
+fn sweep(name: &str, opcode: Opcode, cpu: Cpu) -> bool {
+    let (is_gather, evex) = (name.contains("GATHER"), cpu == Cpu::Avx512);
+    let plain = Form {
+        cpu,
+        opcode,
+        register: member(name).map_or(1, |(number, _)| number),
+        second: 0,
+        source: if is_gather { Source::Indexed(3, 2, 0) } else { Source::Register(2) },
+        mask: if is_gather && evex { Mask::Merging } else { Mask::None },
+        immediate: Some(IMMEDIATE),
+    };
+    let (instruction, length, _) = plain.decode();
+    if !is_named(&instruction, name) {
+        return false;
+    }
+    let plain = Form { immediate: plain.immediate.filter(|_| instruction.len() == length), ..plain };
+    let operands = registers(&instruction);
+    let has_second = operands.iter().any(|&register| number(register, cpu).0 == 0);
+    let count_at = |seen: u8| operands.iter().map(|&it| number(it, cpu)).find(|it| it.0 == seen).map_or(0, |it| it.1);
+    let check = |form: Form| {
+        // A gather's registers must differ.
+        let clashes = matches!(form.source, Source::Indexed(_, index, _)
+            if index == form.register || has_second && (form.second == index || form.second == form.register));
+        if !(is_gather && clashes) {
+            check(name, form, has_second);
+        }
+    };
+    (0..count_at(1)).for_each(|register| check(Form { register, ..plain }));
+    (0..count_at(0)).for_each(|second| check(Form { second, ..plain }));
+    (0..count_at(2)).for_each(|number| check(Form { source: Source::Register(number), ..plain }));
+    if member(name).is_some() {
+        return true;
+    }
+    let offsets = [0, 8, 64, 127, 128, -64, 8192, i32::MAX, i32::MIN];
+    for (base, offset) in (0..16).flat_map(|base| offsets.map(|offset| (base, offset))) {
+        check(Form {
+            source: if is_gather { Source::Indexed(base, 2, offset) } else { Source::At(base, offset) },
+            ..plain
+        });
+    }
+    // `rsp` cannot be an index.
+    for index in (0..if is_gather && evex { 32 } else { 16 }).filter(|&index| is_gather || index != 4) {
+        [5, 12, 13].into_iter().for_each(|base| check(Form { source: Source::Indexed(base, index, 0), ..plain }));
+    }
+    if !is_gather {
+        check(Form { source: Source::Pool(Datum::Word(WORD)), ..plain });
+    }
+    if !is_gather && has_second && name != "VCVTUSI2SD" {
+        check(Form { source: Source::Repeated(WORD), ..plain });
+        if evex && count_at(1) == 32 {
+            [Mask::Merging, Mask::Zeroing].into_iter().for_each(|mask| check(Form { mask, ..plain }));
+        }
+    }
+    true
+}
+
+#[test]
+fn every_opcode_decodes_to_its_name_and_operands() {
+    for &(name, opcode) in OPCODES {
+        let levels = [Cpu::Avx2, Cpu::Avx512].map(|cpu| sweep(name, opcode, cpu));
+        assert!(levels.contains(&true), "{name} decodes as something else at both levels");
+    }
+}
