@@ -1,5 +1,7 @@
 //! The integration tests, in one binary to keep link time down.
 
+mod arithmetic;
+mod batches;
 mod bytecode;
 #[cfg(feature = "cli")]
 mod cli;
@@ -16,9 +18,14 @@ mod effects;
 mod examples;
 mod features;
 mod host_nodes;
+mod hosts;
 mod ir;
 mod kernels;
+mod large_functions;
 mod layers;
+#[cfg(feature = "disasm")]
+mod listings;
+mod machines;
 #[cfg(all(feature = "cli", feature = "data-files"))]
 mod manual;
 mod options;

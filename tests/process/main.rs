@@ -1,0 +1,32 @@
+//! Tests that need a process to themselves, for its signals, limits and mappings. Each runs in a fork of this one,
+//! which has no other thread. An argument keeps only the tests whose names hold it.
+//!
+//! A debug build runs the largest counts at a fraction: `cargo test --release --test process` runs them whole.
+
+/// Lists the tests of a topic.
+#[cfg(target_os = "linux")]
+macro_rules! tests {
+    ($($test:ident),* $(,)?) => {
+        pub const TESTS: &[(&str, fn())] = &[$((concat!(module_path!(), "::", stringify!($test)), $test)),*];
+    };
+}
+
+#[cfg(target_os = "linux")]
+mod child;
+#[cfg(target_os = "linux")]
+mod faults;
+#[cfg(target_os = "linux")]
+mod heap;
+#[cfg(target_os = "linux")]
+mod leaks;
+#[cfg(target_os = "linux")]
+mod limits;
+#[cfg(target_os = "linux")]
+mod mappings;
+#[cfg(target_os = "linux")]
+mod signals;
+
+fn main() {
+    #[cfg(target_os = "linux")]
+    child::run_all(&[signals::TESTS, faults::TESTS, mappings::TESTS, leaks::TESTS, limits::TESTS].concat());
+}
