@@ -136,6 +136,12 @@ fn text_that_is_not_utf8_is_refused_by_its_line() {
 }
 
 #[test]
+fn a_warning_is_shown_when_it_is_why_nothing_can_be_written() {
+    let folder = Folder::new("# one long comment\ry := hash(n)\r");
+    assert!(folder.error("run p.polydat --emit csv").contains("save it with LF line ends"));
+}
+
+#[test]
 fn a_drawing_as_svg_comes_from_graphviz_or_says_that_it_is_missing() {
     let folder = Folder::new(ROWS);
     let output = folder.run("viz p.polydat --format svg");

@@ -11,6 +11,8 @@ mod cli_folder;
 mod cli_transcripts;
 mod common;
 mod comprehensions;
+#[cfg(feature = "data-files")]
+mod data_files;
 mod diagnostics;
 #[cfg(feature = "fuzzing")]
 mod differential;

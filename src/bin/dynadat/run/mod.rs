@@ -33,7 +33,9 @@ pub fn run(arguments: &Run) -> Outcome {
     let assignments: Vec<_> = arguments.assignments.iter().chain(&arguments.set).collect();
     let mut loaded = Loaded::new(&arguments.source, &assignments)?;
     check_nesting(&loaded, arguments)?;
-    let root = Block::of_root(loaded.module.outline(), arguments)?;
+    // A warning may be why there is nothing to write.
+    let root = Block::of_root(loaded.module.outline(), arguments)
+        .inspect_err(|_| loaded.show_warnings(loaded.module.log()))?;
     if let (Block::Bodies(_), Some(names)) = (&root, columns::requested(arguments)) {
         loaded.module = loaded.module.cascading(&names);
     }

@@ -45,6 +45,32 @@ impl<'a> Sheet<'a> {
         Ok(sheet)
     }
 
+    /// A sign that a line which is read as the header or as data is neither, with the fix.
+    pub fn oddity(&self) -> Option<String> {
+        let [first, .., last] = &self.records[..] else { return None };
+        let (others, columns) = (&self.records[1..], self.header.len());
+        let label = last.fields[0].trim_end_matches(':').to_lowercase();
+        let holds_a_unit = |(column, field): (usize, &String)| {
+            !field.is_empty()
+                && others.iter().all(|other| other.fields.get(column).is_some_and(|field| is_number(field)))
+        };
+        if others.iter().all(|record| record.fields.iter().skip(columns).any(|field| !field.is_empty())) {
+            Some(format!(
+                "the records have more fields than the header {:?}; delete any lines above the names",
+                self.header
+            ))
+        } else if ["total", "totals", "grand total", "sum"].contains(&&*label) {
+            Some(format!("the last record, `{}`, looks like a sum but is read as data; delete it", last.written))
+        } else if others.len() > 1
+            && !first.fields.iter().any(|field| is_number(field))
+            && first.fields.iter().enumerate().any(holds_a_unit)
+        {
+            Some(format!("the first record, `{}`, looks like units but is read as data; delete it", first.written))
+        } else {
+            None
+        }
+    }
+
     /// The position of the column that `column` names or numbers.
     pub fn column(&self, column: &str) -> Option<usize> {
         let index = column.parse::<usize>().ok();
@@ -55,6 +81,10 @@ impl<'a> Sheet<'a> {
             .or_else(|| index.filter(|&i| self.records.iter().any(|record| i < record.fields.len())))
             .or_else(|| alike.next().filter(|_| alike.next().is_none()))
     }
+}
+
+fn is_number(field: &str) -> bool {
+    field.parse::<f64>().is_ok_and(f64::is_finite)
 }
 
 /// The first line that `skip` does not pass over, the text from it on, and the text after it.
@@ -75,7 +105,6 @@ fn split_title(text: &str) -> Option<(&str, &str)> {
     let (_, table, _) = first_line(after, is_filler)?;
     let (separator, body) = split_separator(table);
     let names = Records::new(body, separator).next_record().ok()??.fields;
-    let is_number = |field: &str| field.parse::<f64>().is_ok_and(f64::is_finite);
     (names.len() >= 2 && names.iter().all(|name| !name.is_empty() && !is_number(name))).then_some((title, table))
 }
 

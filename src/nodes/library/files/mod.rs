@@ -15,9 +15,7 @@ use crate::nodes::{Body, Call, Need, Node};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
-        reader("file_line_at(index: u64 @counter, #filename: str) -> str", "Line `index % count`.", |_, text| {
-            entries(text.lines().collect())
-        }),
+        reader("file_line_at(index: u64 @counter, #filename: str) -> str", "Line `index % count`.", file_line_at),
         reader(
             "jsonl_row(ordinal: u64 @counter, #filename: str) -> str",
             "Line `ordinal % count` of those that are not blank, as written.",
@@ -92,13 +90,23 @@ fn filled_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty())
 }
 
+fn file_line_at(call: &Call, text: &str) -> Result<Body, String> {
+    let name = call.str(0);
+    if text.lines().next_back().is_some_and(|line| line.trim().is_empty()) {
+        call.warn(format!("`{name}` ends in a blank line, which is a value like the others; delete it"));
+    } else if let Some((number, _)) = filled_lines(text).find(|(_, line)| line.ends_with(char::is_whitespace)) {
+        call.warn(format!("line {number} of `{name}` ends in white space, which is part of its value; delete that"));
+    }
+    entries(text.lines().collect())
+}
+
 fn jsonl_field(call: &Call, text: &str) -> Result<Body, String> {
     let path = call.str(1);
     let mut is_ever_found = false;
     let field = |(number, line): (usize, &str)| {
         let record: Tree = serde_json::from_str(line.trim()).map_err(|error| {
             let cause = error.to_string().replace(" at line 1 column ", " at column ");
-            format!("line {number} is not one whole JSON value: {cause}")
+            format!("line {number} is not one whole JSON value, as each must be in JSON Lines: {cause}")
         })?;
         let found = path.split('.').try_fold(&record, |tree, step| match tree {
             Tree::Array(items) => items.get(step.parse::<usize>().ok()?),
@@ -122,6 +130,9 @@ fn sheet<'a>(call: &Call, text: &'a str) -> Result<Sheet<'a>, String> {
     let sheet = Sheet::read(text)?;
     if let Some(title) = sheet.title {
         call.warn(format!("`{}` starts with the title \"{title}\", which is skipped; delete that line", call.str(0)));
+    }
+    if let Some(oddity) = sheet.oddity() {
+        call.warn(format!("`{}`: {oddity}", call.str(0)));
     }
     Ok(sheet)
 }
