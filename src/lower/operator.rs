@@ -116,10 +116,8 @@ impl<'a> Lowerer<'a> {
             }
             match element.kind {
                 ExprKind::Integer(number) => text.push_str(itoa::Buffer::new().format(number)),
-                ExprKind::Float(number) => {
-                    float::write_plain(number, &mut text);
-                    text.push_str(if number.fract() == 0.0 { ".0" } else { "" });
-                }
+                ExprKind::Float(number) if number.fract() == 0.0 => text += &format!("{number:.1}"),
+                ExprKind::Float(number) => float::write_plain(number, &mut text),
                 ExprKind::Text(word) | ExprKind::Name(word) => text.push_str(word),
                 _ => {
                     let message =

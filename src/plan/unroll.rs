@@ -56,7 +56,12 @@ impl GraphBuilder<'_> {
                 let how = format!("a list of appends, {} long", template.appends());
                 (template.into_body(&ports, limits.text_bytes), how)
             } else {
+                // A step over an outer wire waits until rendering reaches it, even if that wire is constant.
+                let mut constants = operands.clone();
+                constants.retain(|&mut slot| self.lives[slot as usize] == Life::Constant);
+                constants.iter().for_each(|&slot| self.lives[slot as usize] = Life::Extern);
                 let actions = self.actions(region, &mut prepared)?;
+                constants.iter().for_each(|&slot| self.lives[slot as usize] = Life::Constant);
                 let evaluator = self.setting.evaluator.clone();
                 (
                     Body::driver(Renderer { actions, evaluator, limits }),

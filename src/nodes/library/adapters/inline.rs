@@ -90,7 +90,7 @@ fn float_to_integer<'b>(e: &Expansion<'b>, x: Float<'b>, target: IntegerType, ch
     e.give(match target.bits {
         64 => x.to_unsigned(),
         // Rounding the bound up has let in a float that is one too great.
-        _ if greatest as u64 > most => x.gt(most as f64).select(most, x.to_signed()),
+        _ if greatest as u64 > most => x.ge(most as f64).select(most, x.to_signed()),
         _ => x.to_signed(),
     });
 }
