@@ -212,14 +212,6 @@ impl<'b> Int<'b> {
     }
 }
 
-impl ops::Neg for Float<'_> {
-    type Output = Self;
-
-    fn neg(self) -> Self {
-        self.sibling(self.builder.unary(UnaryOp::Negate, self.id))
-    }
-}
-
 impl<'b> Float<'b> {
     fn sibling(self, id: Id) -> Self {
         Self { id, ..self }

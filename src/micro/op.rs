@@ -78,7 +78,6 @@ pub(crate) enum UnaryOp {
     EightDigits,
     Sqrt,
     Abs,
-    Negate,
     Floor,
     Ceil,
     Trunc,

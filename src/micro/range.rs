@@ -88,7 +88,6 @@ impl Range {
             (UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Trunc, Some((low, high))) => {
                 Self::Between(low.floor(), high.ceil())
             }
-            (UnaryOp::Negate, Some((low, high))) => Self::Between(-high, -low),
             (UnaryOp::Abs, Some((low, high))) => Self::Between(0.0, low.abs().max(high.abs())),
             _ => Self::Unknown,
         }

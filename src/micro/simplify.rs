@@ -171,7 +171,7 @@ impl Builder {
         }
         use UnaryOp::*;
         let class = match op {
-            Sqrt | Abs | Negate | Floor | Ceil | Trunc => Class::Float,
+            Sqrt | Abs | Floor | Ceil | Trunc => Class::Float,
             UnsignedToFloat | SignedToFloat | FloatFromBits | Widen => Class::Float,
             _ => Class::Int,
         };

@@ -38,7 +38,6 @@ impl Assembler {
             UnaryOp::EightDigits => self.digits(&DIGIT_SPLITS, to, a),
             UnaryOp::Sqrt => a64!(self; fsqrt D(to), D(a)),
             UnaryOp::Abs => a64!(self; fabs D(to), D(a)),
-            UnaryOp::Negate => a64!(self; fneg D(to), D(a)),
             UnaryOp::Floor => a64!(self; frintm D(to), D(a)),
             UnaryOp::Ceil => a64!(self; frintp D(to), D(a)),
             UnaryOp::Trunc => a64!(self; frintz D(to), D(a)),

@@ -141,10 +141,10 @@ impl Assembler {
             UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Trunc => {
                 x64!(self; vroundsd Rx(to), Rx(a), Rx(a), rounding(op) as i8)
             }
-            UnaryOp::Abs | UnaryOp::Negate => {
-                let mask = self.datum(Datum::Pair(if op == UnaryOp::Abs { !SIGN } else { SIGN }, 0));
+            UnaryOp::Abs => {
+                let mask = self.datum(Datum::Pair(!SIGN, 0));
                 self.copy_float(to, a);
-                if op == UnaryOp::Abs { x64!(self; andpd Rx(to), [=>mask]) } else { x64!(self; xorpd Rx(to), [=>mask]) }
+                x64!(self; andpd Rx(to), [=>mask]);
             }
             UnaryOp::SignedToFloat => x64!(self; xorps Rx(to), Rx(to); cvtsi2sd Rx(to), Rq(a)),
             UnaryOp::UnsignedToFloat if self.cpu == Cpu::Avx512 => {

@@ -91,7 +91,6 @@ impl Assembler {
         match op {
             UnaryOp::Sqrt => self.vector(VSQRTPD, to, 0, from),
             UnaryOp::Abs => self.vector(VPAND, to, a, Source::Repeated(!SIGN)),
-            UnaryOp::Negate => self.vector(VPXOR, to, a, Source::Repeated(SIGN)),
             UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Trunc => self.vector_with(VROUNDPD, to, 0, from, rounding(op)),
             UnaryOp::FloatBits | UnaryOp::FloatFromBits => self.wide_copy(to, a),
             UnaryOp::UnsignedToFloat => self.vector(VCVTUQQ2PD, to, 0, from),
