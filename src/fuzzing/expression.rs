@@ -107,6 +107,11 @@ impl Generator<'_> {
         if self.scope.iter().any(|named| named.name == value) { value } else { self.bind("", &value, port) }
     }
 
+    fn hoist_rule(&mut self, name: &str, port: PortType) -> String {
+        let value = self.rule(name, port);
+        self.bind("", &value, port)
+    }
+
     /// A type that is implicitly converted to this one.
     fn convertible(&mut self, port: PortType) -> Option<PortType> {
         let ports = self.grammar.ports.iter().copied();
@@ -184,11 +189,12 @@ impl Generator<'_> {
                 None => text += &self.placeholder(piece, same),
                 Some(what) => {
                     hoisted = match self.port_named(what, same) {
-                        Some(port) => self.hoist(port),
-                        None => {
-                            let value = self.rule(what, same);
-                            self.bind("", &value, same)
+                        // In JSON, Polydat's tiles write NaN and infinities as no reader takes them.
+                        Some(F64) if what == "hole" && self.dialect == Dialect::Polydat => {
+                            self.hoist_rule("finite", F64)
                         }
+                        Some(port) => self.hoist(port),
+                        None => self.hoist_rule(what, if what == "finite" { F64 } else { same }),
                     };
                     text += &hoisted;
                 }
@@ -212,7 +218,9 @@ impl Generator<'_> {
 
     fn placeholder(&mut self, name: &str, same: PortType) -> String {
         if let Some(item) = name.strip_suffix('*') {
-            let items: Vec<_> = (0..self.choices.between(1, 5)).map(|_| self.placeholder(item, same)).collect();
+            // Tables of up to 8 and 16 entries have vector code of their own.
+            let most = if self.choices.percent(12) { 20 } else { 5 };
+            let items: Vec<_> = (0..self.choices.between(1, most)).map(|_| self.placeholder(item, same)).collect();
             return items.join(", ");
         }
         if let Some((least, most)) = name.split_once("..").and_then(|(a, b)| a.parse().ok().zip(b.parse().ok())) {

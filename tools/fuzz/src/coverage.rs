@@ -20,6 +20,8 @@ fn templates() -> Vec<Vec<&'static str>> {
     let has_template = |op: &&str| !["Argument", "Variable", "Assign"].contains(op);
     let of = |op, family| variants(family).map(move |variant| vec![op, variant]);
     let lanewise = variants("LaneOp").flat_map(|op| variants("Lane").map(move |lane| vec!["Lanewise", op, lane]));
+    // Neither architecture has this instruction, so the builder multiplies the halves.
+    let lanewise = lanewise.filter(|words| words[1..] != ["Mul", "I64"]);
     let transfers =
         ["Spill", "Reload"].into_iter().flat_map(|op| ["Int", "Float", "Lanes"].map(|class| vec![op, class]));
     let families = [("Int", "IntOp"), ("Float", "FloatOp"), ("Unary", "UnaryOp"), ("Splat", "Lane")];

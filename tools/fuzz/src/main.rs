@@ -10,11 +10,16 @@ mod steps;
 mod watch;
 
 use std::collections::BTreeMap;
+use std::error::Error;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
-use dynadat::fuzzing::{Agreement, Breadth, Case, Census, Dialect, Workshop};
+use dynadat::fuzzing::{Agreement, Breadth, Case, Census, Dialect, Workshop, script};
+
+type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
 /// Holds every engine against the interpreter on random programs.
 #[derive(Parser)]
@@ -38,6 +43,12 @@ struct Arguments {
     #[cfg(feature = "polydat")]
     #[arg(long, conflicts_with = "exhaustive")]
     polydat: bool,
+    /// Run this program's source in place of generated ones, with a script for each seed
+    #[arg(long, value_name = "FILE")]
+    source: Option<PathBuf>,
+    /// Write each program's source, IR text and bytecode below this folder, to start `cargo fuzz` from
+    #[arg(long, value_name = "DIR")]
+    corpus: Option<PathBuf>,
     /// Print each case before running it
     #[arg(long)]
     show: bool,
@@ -91,7 +102,20 @@ fn report(arguments: &Arguments, workshop: &Workshop, mut case: Case, seed: u64,
     println!("{}", steps::case_file(workshop, &case));
 }
 
-fn fuzz(arguments: &Arguments, workshop: &Workshop, totals: &mut Totals) {
+fn add_to_corpus(folder: &Path, workshop: &Workshop, case: &Case, seed: u64) -> Outcome {
+    let Ok(module) = workshop.lower(case) else { return Ok(()) };
+    let (source, text) = (case.source.clone().into_bytes(), module.to_text()?.into_bytes());
+    for (target, contents) in [("source", source), ("ir_text", text), ("bytecode", module.to_bytecode()?)] {
+        fs::create_dir_all(folder.join(target))?;
+        fs::write(folder.join(target).join(format!("seed-{seed}")), contents)?;
+    }
+    Ok(())
+}
+
+fn fuzz(arguments: &Arguments, workshop: &Workshop, totals: &mut Totals) -> Outcome {
+    let source = arguments.source.as_ref().map(fs::read_to_string).transpose()?;
+    let given = source.map(|source| Case::new(source, Vec::new()));
+    let given = given.map(|case| workshop.lower(&case).map(|module| (case.source, module))).transpose()?;
     let started = Instant::now();
     let programs = arguments.programs.unwrap_or(if arguments.seconds.is_some() { u64::MAX } else { 10_000 });
     while totals.programs < programs
@@ -100,14 +124,18 @@ fn fuzz(arguments: &Arguments, workshop: &Workshop, totals: &mut Totals) {
     {
         let seed = arguments.seed.wrapping_add(totals.programs);
         watch::begin(seed);
-        let case = workshop.case_from_seed(seed, arguments.dialect());
+        let case = match &given {
+            Some((source, module)) => Case::new(source, script(module, seed)),
+            None => workshop.case_from_seed(seed, arguments.dialect()),
+        };
+        arguments.corpus.iter().try_for_each(|folder| add_to_corpus(folder, workshop, &case, seed))?;
         if arguments.show {
             println!("seed {seed}\n{case}");
         }
         totals.programs += 1;
         match arguments.run(workshop, &case, seed) {
             Ok(Agreement { refusal: Some(why), .. }) => {
-                let kind = why.chars().filter(|letter| !letter.is_ascii_digit() && *letter != '\n').take(90).collect();
+                let kind = why.chars().filter(|letter| !letter.is_ascii_digit() && *letter != '\n').take(120).collect();
                 totals.refusals.entry(kind).or_insert((0, seed)).0 += 1;
             }
             Ok(agreement) => {
@@ -123,18 +151,32 @@ fn fuzz(arguments: &Arguments, workshop: &Workshop, totals: &mut Totals) {
             eprintln!("{} programs, {} differences", totals.programs, totals.differences);
         }
     }
+    Ok(())
 }
 
-fn main() -> std::io::Result<ExitCode> {
-    let (arguments, workshop, mut totals) = (Arguments::parse(), Workshop::new()?, Totals::default());
+fn main() -> ExitCode {
+    run(&Arguments::parse()).unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::from(2)
+    })
+}
+
+fn run(arguments: &Arguments) -> Outcome<ExitCode> {
+    let (workshop, mut totals, mut outcome) = (Workshop::new()?, Totals::default(), Ok(()));
     watch::install();
-    let census = Census::of(|| fuzz(&arguments, &workshop, &mut totals));
+    let census = Census::of(|| outcome = fuzz(arguments, &workshop, &mut totals));
+    outcome?;
     let Totals { programs, differences, observations, failures, refusals } = totals;
     let built = programs - refusals.values().map(|(count, _)| count).sum::<u64>();
+    let alone: u64 =
+        refusals.iter().filter(|(why, _)| why.starts_with("by Polydat")).map(|(_, (count, _))| count).sum();
     println!("# {programs} programs from seed {} on {}: {differences} differ", arguments.seed, std::env::consts::ARCH);
     println!("# {built} built ({:.1}%)", built as f64 * 100.0 / programs.max(1) as f64);
     println!("# {observations} results compared on each set-up, {failures} of them failures");
-    if arguments.dialect() == Dialect::Full {
+    if alone > 0 {
+        println!("# {alone} of the others build here, and are refused by Polydat alone");
+    }
+    if arguments.dialect() == Dialect::Full && arguments.source.is_none() {
         coverage::print(&census, arguments.verbose);
     }
     let mut refusals = Vec::from_iter(refusals);

@@ -137,6 +137,9 @@ pub fn compare(workshop: &Workshop, case: &Case) -> Answer<Agreement> {
             for ((step, expected), found) in steps.iter().zip(expected).zip(found) {
                 let [expected, found] = [expected, found].map(Option::unwrap_or_default);
                 if expected != found {
+                    let same = expected.chars().zip(found.chars()).take_while(|(a, b)| a == b).count();
+                    let near = |text: &str| String::from_iter(text.chars().skip(same.saturating_sub(60)).take(160));
+                    let (expected, found) = (near(&expected), near(&found));
                     return Err(format!(
                         "against Polydat\n  in       {step}\n  expected {expected}\n  found    {found}"
                     ));
