@@ -53,8 +53,9 @@ impl Generator<'_> {
             return self.compound(port);
         }
         // What a `.case` file can spell, and so what Polydat can be given.
-        let is_writable =
-            self.dialect == Dialect::Full || matches!(port, U64 | I64 | F64 | Bool | Str | Bytes | VecF32);
+        let is_writable = self.dialect == Dialect::Full
+            || matches!(port, U64 | F64 | Bool | Str)
+            || self.has_none && matches!(port, I64 | Bytes | VecF32);
         if self.can_declare() && is_writable && self.choices.percent(3) {
             return self.declare_extern(port);
         }

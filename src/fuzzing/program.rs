@@ -32,6 +32,8 @@ pub(super) struct Generator<'a> {
     /// Each depends on an input, so that a step over one is not folded, and cannot fail the build.
     pub scope: Vec<Named>,
     pub within: Within,
+    /// Polydat runs `for` bodies on engines that misread `None`, so its programs have one or the other.
+    pub has_none: bool,
     /// How much deeper the expression being generated may nest.
     pub depth: usize,
     /// How many rules are being expanded.
@@ -48,8 +50,21 @@ pub(super) fn source(mut choices: Choices, dialect: Dialect) -> String {
     let grammar = Grammar::of(*choices.pick(&[0, 1, 1, 2, 2, 3, 3, 4, 5, 5, 5, 5]) % THEMES.len(), dialect);
     let (scope, elements, lines) = Default::default();
     let (within, depth, expanding, fuel, names) = (Within::Root, 0, 0, 600, 0);
-    let mut generator =
-        Generator { choices, dialect, grammar, scope, within, depth, expanding, fuel, elements, names, lines };
+    let has_none = dialect == Dialect::Full || choices.percent(50);
+    let mut generator = Generator {
+        choices,
+        dialect,
+        grammar,
+        scope,
+        within,
+        has_none,
+        depth,
+        expanding,
+        fuel,
+        elements,
+        names,
+        lines,
+    };
     generator.root();
     generator.lines
 }
@@ -79,7 +94,7 @@ impl Generator<'_> {
     pub fn declare_extern(&mut self, port: PortType) -> String {
         let name = self.fresh("e");
         let default = match port {
-            _ if self.choices.percent(25) => None,
+            _ if self.has_none && self.choices.percent(25) => None,
             U64 | Dyn => Some(self.choices.word().to_string()),
             F64 => Some(format!("\"{:?}\"", self.choices.float())),
             Bool => Some(self.choices.percent(50).to_string()),
@@ -117,6 +132,8 @@ impl Generator<'_> {
         for _ in 0..self.choices.between(1, most) {
             self.depth = self.choices.between(1, 2);
             let (is_text, is_root) = (self.grammar.ports.contains(&Str), self.within == Within::Root);
+            let may_traverse =
+                if self.dialect == Dialect::Full { self.within != Within::Module } else { is_root && !self.has_none };
             match self.choices.below(100) {
                 0..52 => self.call(),
                 52..66 if is_text => self.tile(),
@@ -124,7 +141,7 @@ impl Generator<'_> {
                 68..72 if self.within != Within::Module => self.capture(),
                 72..74 if is_root => self.module(),
                 74..76 if is_root => self.cursor(),
-                76..79 if is_root || self.within == Within::Body && self.dialect == Dialect::Full => self.traversal(),
+                76..79 if may_traverse => self.traversal(),
                 79 if is_root => {
                     let (name, value) = (self.fresh("v"), self.expression(U64));
                     later += &format!("{name} := {value}\n");
@@ -153,6 +170,10 @@ impl Generator<'_> {
         let Grammar { nodes, adapters, ports, .. } = self.grammar;
         let is_adapter = !adapters.is_empty() && self.choices.percent(if ports.len() > 4 { 35 } else { 5 });
         let callable = self.choices.pick(if is_adapter { adapters } else { nodes });
+        if self.dialect == Dialect::Polydat && self.within != Within::Root && callable.node.name() == "counter" {
+            // Polydat runs it once more whenever it makes an activation.
+            return;
+        }
         let is_tame = self.choices.percent(50);
         let value = self.call_of(callable, is_tame);
         match callable.results[..] {
@@ -239,7 +260,7 @@ impl Generator<'_> {
         let (name, constructor) = (self.fresh("q"), self.rule("cursor", U64));
         self.line(format!("cursor {name} = {constructor}"));
         self.declare(&format!("{name}.ordinal"), U64, true);
-        if constructor.contains("over") {
+        if constructor.contains("over") && self.has_none {
             self.declare(&format!("{name}.cursor.end_ordinal"), U64, true);
             self.declare(&format!("{name}.cursor"), Ext, true);
         }
@@ -261,6 +282,8 @@ impl Generator<'_> {
             scope.push(Named { name: format!("{name}.ordinal"), port: U64, is_settled: true });
         }
         let outer = self.scope.iter().filter(|named| !named.name.contains('.'));
+        // Nor can those engines hand a register to a body.
+        let outer = outer.filter(|named| self.dialect == Dialect::Full || !named.port.is_register());
         scope.splice(..0, outer.map(|named| Named { is_settled: named.name != "cycle", ..named.clone() }));
         let (body, _) = self.block(Within::Body, scope, first);
         self.line(format!("for {header} {{\n{body}}}"));

@@ -109,7 +109,7 @@ impl Machine {
     pub fn move_to(&mut self, cycle: u64) {
         self.write_coordinates(usize::MAX - 1, |_| cycle);
         if let Some((ordinal, start)) = self.slice {
-            self.write(ordinal, ValueRef::U64(start.wrapping_add(cycle)));
+            self.write(ordinal, ValueRef::U64(start.saturating_add(cycle)));
         }
     }
 

@@ -55,9 +55,9 @@ impl Lowerer<'_> {
         self.apply(&name, &[value], at)
     }
 
-    /// Objects to a conversion back to a type that the value has only just left.
+    /// Objects to a conversion back to a type that the value has only just left. Another view of a register loses nothing.
     pub fn check_round_trip(&mut self, value: Operand, to: PortType, at: Offset) -> Lowered<()> {
-        if value.port == PortType::Json || !value.once_was(to) {
+        if value.port == PortType::Json || to.is_register() || !value.once_was(to) {
             return Ok(());
         }
         let message = format!("this turns {} back into the {to} that it was made from; use the original", value.port);

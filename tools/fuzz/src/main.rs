@@ -83,23 +83,33 @@ impl Arguments {
 struct Totals {
     programs: u64,
     differences: u64,
+    nan_signs: u64,
     observations: usize,
     failures: usize,
     /// The count and one seed of each kind of refusal, by its text without digits.
     refusals: BTreeMap<String, (u64, u64)>,
 }
 
-fn report(arguments: &Arguments, workshop: &Workshop, mut case: Case, seed: u64, mut difference: String) {
-    eprintln!("seed {seed} differs");
+/// Prints a difference, unless it turns out to be one that is allowed. Gives whether it did.
+fn report(arguments: &Arguments, workshop: &Workshop, mut case: Case, seed: u64, mut difference: String) -> bool {
+    // A wrong value must not shrink into a program that only one side builds.
+    let is_refusal = |difference: &str| difference.starts_with("Polydat builds");
     if !arguments.no_shrink {
         case = case.shrunk(|case| {
             watch::begin(seed);
-            arguments.run(workshop, case, seed).map_err(|smaller| difference = smaller).is_err()
+            let smaller = arguments.run(workshop, case, seed).err();
+            let smaller = smaller.filter(|smaller| is_refusal(smaller) == is_refusal(&difference));
+            smaller.map(|smaller| difference = smaller).is_some()
         });
+    }
+    #[cfg(feature = "polydat")]
+    if difference == peer::NAN_SIGN {
+        return false;
     }
     println!("case seed_{seed}");
     difference.lines().for_each(|line| println!("# {line}"));
     println!("{}", steps::case_file(workshop, &case));
+    true
 }
 
 fn add_to_corpus(folder: &Path, workshop: &Workshop, case: &Case, seed: u64) -> Outcome {
@@ -142,10 +152,10 @@ fn fuzz(arguments: &Arguments, workshop: &Workshop, totals: &mut Totals) -> Outc
                 totals.observations += agreement.observations;
                 totals.failures += agreement.failures;
             }
-            Err(difference) => {
-                totals.differences += 1;
-                report(arguments, workshop, case, seed, difference);
-            }
+            Err(difference) => match report(arguments, workshop, case, seed, difference) {
+                true => totals.differences += 1,
+                false => totals.nan_signs += 1,
+            },
         }
         if totals.programs.is_multiple_of(50_000) {
             eprintln!("{} programs, {} differences", totals.programs, totals.differences);
@@ -166,15 +176,15 @@ fn run(arguments: &Arguments) -> Outcome<ExitCode> {
     watch::install();
     let census = Census::of(|| outcome = fuzz(arguments, &workshop, &mut totals));
     outcome?;
-    let Totals { programs, differences, observations, failures, refusals } = totals;
+    let Totals { programs, differences, nan_signs, observations, failures, refusals } = totals;
     let built = programs - refusals.values().map(|(count, _)| count).sum::<u64>();
     let alone: u64 =
         refusals.iter().filter(|(why, _)| why.starts_with("by Polydat")).map(|(_, (count, _))| count).sum();
     println!("# {programs} programs from seed {} on {}: {differences} differ", arguments.seed, std::env::consts::ARCH);
     println!("# {built} built ({:.1}%)", built as f64 * 100.0 / programs.max(1) as f64);
     println!("# {observations} results compared on each set-up, {failures} of them failures");
-    if alone > 0 {
-        println!("# {alone} of the others build here, and are refused by Polydat alone");
+    if arguments.dialect() == Dialect::Polydat {
+        println!("# {alone} are refused by Polydat alone, and {nan_signs} differ in the sign of a NaN");
     }
     if arguments.dialect() == Dialect::Full && arguments.source.is_none() {
         coverage::print(&census, arguments.verbose);

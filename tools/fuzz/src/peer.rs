@@ -11,7 +11,7 @@ use polydat::kernel::activation::Activation;
 use polydat::{Engine, Kernel};
 
 use crate::spelling::{quoted, spell};
-use crate::steps::{Answer, Implementation, Interpreter, answers, steps, text};
+use crate::steps::{Answer, Implementation, Interpreter, Step, answers, steps, text};
 
 struct Polydat {
     root: Box<dyn Kernel>,
@@ -20,6 +20,11 @@ struct Polydat {
 
 fn interpreter() -> Engine {
     Engine::Interpreter(polydat::JitMode::Off)
+}
+
+/// In a `for` body Polydat's interpreter fuses steps whatever it is asked, and then fails pulls outside their cone.
+fn bodies() -> Engine {
+    Engine::Closures(polydat::Provenance::Auto)
 }
 
 /// Polydat reports a failed step by panicking.
@@ -112,7 +117,7 @@ impl Implementation for Polydat {
     }
 
     fn enter(&mut self, traversal: usize, index: u64) -> Answer<u64> {
-        let activation = caught(|| self.kernel().traverse(traversal)?.activation_on(index as usize, interpreter()))?;
+        let activation = caught(|| self.kernel().traverse(traversal)?.activation_on(index as usize, bodies()))?;
         let cycles = activation.cycle_count();
         self.entered.push(activation);
         Ok(cycles)
@@ -123,9 +128,27 @@ impl Implementation for Polydat {
     }
 }
 
+/// The sign of a NaN is unspecified, and the two choose differently where a narrow float or a register shows it.
+pub const NAN_SIGN: &str = "only in the sign of a NaN";
+
+fn differ_in_signs_of_nans(expected: &str, found: &str) -> bool {
+    let bytes = |cell: &str| match cell.split_once(" x") {
+        Some(("reg" | "bytes", hex)) => data_encoding::HEXLOWER.decode(hex.as_bytes()).ok(),
+        _ => cell.parse::<u32>().ok().map(|bits| bits.to_le_bytes().into()),
+    };
+    // The highest byte of a quiet NaN, at each width.
+    let is_sign = |(&a, &b): (&u8, &u8)| a == b || a ^ b == 0x80 && a & 0x7e == 0x7e;
+    let alike = |(a, b): (Vec<u8>, Vec<u8>)| a.len() == b.len() && a.iter().zip(&b).all(is_sign);
+    expected.split(" ; ").zip(found.split(" ; ")).all(|(a, b)| a == b || bytes(a).zip(bytes(b)).is_some_and(alike))
+}
+
 /// Values, `None`, and whether a call fails must agree. The text of a failure is each one's own.
 pub fn compare(workshop: &Workshop, case: &Case) -> Answer<Agreement> {
-    let (steps, mut agreement) = (steps(case), Agreement::default());
+    let (mut steps, mut agreement) = (steps(case), Agreement::default());
+    if steps.iter().any(|step| matches!(step, Step::Enter(..))) {
+        // The engine that runs Polydat's bodies reads `None` as 0.
+        steps.retain(|step| !matches!(step, Step::Set(_, Value::None)));
+    }
     let ours = answers::<Interpreter>(workshop, case, &steps);
     dynadat::drain_emitted_rows(|_| {});
     match (answers::<Polydat>(workshop, case, &steps), ours) {
@@ -137,6 +160,9 @@ pub fn compare(workshop: &Workshop, case: &Case) -> Answer<Agreement> {
             for ((step, expected), found) in steps.iter().zip(expected).zip(found) {
                 let [expected, found] = [expected, found].map(Option::unwrap_or_default);
                 if expected != found {
+                    if differ_in_signs_of_nans(&expected, &found) {
+                        return Err(NAN_SIGN.into());
+                    }
                     let same = expected.chars().zip(found.chars()).take_while(|(a, b)| a == b).count();
                     let near = |text: &str| String::from_iter(text.chars().skip(same.saturating_sub(60)).take(160));
                     let (expected, found) = (near(&expected), near(&found));
