@@ -28,6 +28,7 @@ mod arch;
 mod diagnostic;
 mod engine;
 #[cfg(feature = "fuzzing")]
+#[doc(hidden)]
 pub mod fuzzing;
 mod ir;
 #[cfg(feature = "jit")]
@@ -59,7 +60,8 @@ pub use nodes::{
 };
 pub use plan::{EvalError, EvalErrorKind};
 pub use value::{Extension, Partition, PartitionError, PartitionList, PortType, Value, ValueRef};
-// The command line is a crate of its own, so what only it needs is public. None of that is promised to hosts.
+// The command line and the fuzzers are crates of their own, so what only they need is public, but hidden. Nothing that
+// is hidden is promised to hosts.
 #[doc(hidden)]
 pub use {
     ir::{Declaration, Origin, Outline},

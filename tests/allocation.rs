@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::fs;
 use std::path::Path;
 
-use dynadat::{Compiler, Engine, Kernel, Options, PortType, RowFormat, Target};
+use dynadat::{Compiler, Engine, Kernel, LoadOptions, Module, Options, PortType, RowFormat, Target};
 
 thread_local! {
     static ALLOCATED: Cell<usize> = const { Cell::new(0) };
@@ -169,5 +169,23 @@ fn a_body_is_compiled_once_an_engine() {
         let run = |index| allocated(|| drop(traversal.activation_on(index, engine).unwrap().cycle(0).pull("y200")));
         let [first, second, third] = [0, 1, 2].map(run);
         assert!(second < first && second == third, "{first}, {second}, {third} bytes on {engine}");
+    }
+}
+
+/// Each byte in turn becomes a huge count, under a repaired checksum.
+#[test]
+fn a_count_in_bytecode_cannot_ask_for_much_memory() {
+    const SECTIONS: usize = 24;
+    let load = |bytes: &[u8]| allocated(|| drop(Module::from_bytecode(bytes, &LoadOptions::default())));
+    for stored in [&include_bytes!("ir/v1/tiles.dbc")[..], include_bytes!("ir/v1/traversals.dbc")] {
+        let usual = load(stored).min(load(stored));
+        for count in [&[0xFF, 0x7F][..], &[0xFF, 0xFF, 0xFF, 0xFF, 0x0F]] {
+            for place in SECTIONS..stored.len() - 8 - count.len() {
+                let mut bytes = stored[..stored.len() - 8].to_vec();
+                bytes[place..][..count.len()].copy_from_slice(count);
+                bytes.extend(xxhash_rust::xxh3::xxh3_64(&bytes).to_le_bytes());
+                assert!(load(&bytes) < 2 * usual + 100_000, "at byte {place}");
+            }
+        }
     }
 }

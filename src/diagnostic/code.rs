@@ -25,6 +25,7 @@ macro_rules! codes {
 
         impl Code {
             /// Every code.
+            #[doc(hidden)]
             pub const ALL: &[Code] = &[$(Code::$name,)*];
 
             /// The stage that reports this code.

@@ -94,6 +94,13 @@ fn write_excerpt(f: &mut fmt::Formatter<'_>, line: &str, column: Option<u32>) ->
 }
 
 /// Why a program could not be built, loaded or stored: one diagnostic or more.
+///
+/// ```
+/// let error = dynadat::compile("key := hsah(cycle)").err().unwrap();
+/// let diagnostic = &error.diagnostics()[0];
+/// assert_eq!((diagnostic.code.as_str(), diagnostic.position.unwrap().column), ("V202", 8));
+/// assert_eq!(diagnostic.hint.as_deref(), Some("did you mean `hash`?"));
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct BuildError {
     pub(crate) diagnostics: Vec<Diagnostic>,

@@ -141,3 +141,26 @@ impl Attached {
         slot.set(value.get())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+    use std::time::Duration;
+
+    use crate::{Compiler, Engine};
+
+    #[test]
+    fn a_row_that_finds_no_new_revision_takes_no_lock() {
+        for engine in [Engine::Interpreter, Engine::Closures, Engine::Auto] {
+            let program = Compiler::new("input n\nshared s := 2\ny := n * s").program(engine).unwrap();
+            let mut selection = program.create_selection(&["y"]).unwrap();
+            let (_, cell) = selection.kernel().shared_cells().remove(0);
+            let (_locked, (sender, receiver)) = (cell.0.value.write(), mpsc::channel());
+            std::thread::spawn(move || {
+                (0..4).for_each(|cycle| selection.row(cycle).unwrap());
+                sender.send(selection.kernel().pull("y").unwrap())
+            });
+            assert_eq!(receiver.recv_timeout(Duration::from_secs(60)), Ok(6u64.into()));
+        }
+    }
+}

@@ -25,6 +25,7 @@ impl RowFormat {
     pub(super) const COUNT: usize = 4;
 
     /// Appends the header line for these columns, if the format has one.
+    #[doc(hidden)]
     pub fn write_header<'a>(self, names: impl IntoIterator<Item = &'a str>, out: &mut String) {
         if self == Self::Csv {
             for (place, name) in names.into_iter().enumerate() {

@@ -87,6 +87,17 @@ impl Body {
     }
 
     /// A body with any number of wires or results. It does not run when a wire is `None`.
+    ///
+    /// ```
+    /// use dynadat::{Body, Node, Registry, ValueRef};
+    ///
+    /// let body = Body::variadic(|wires, results| {
+    ///     let total: f64 = wires.iter().filter_map(ValueRef::as_f64).sum();
+    ///     results.set(0, ValueRef::F64(total / wires.len() as f64));
+    /// });
+    /// Registry::default().register(Node::with_body("mean(values: f64...) -> f64", "Their mean.", body))?;
+    /// # Ok::<(), dynadat::BuildError>(())
+    /// ```
     pub fn variadic<R: Outcome>(body: impl Fn(Arguments, &mut Results) -> R + Send + Sync + 'static) -> Self {
         let traits = Traits { fails: R::FAILS, ..Traits::default() };
         Self::general(traits, move |arguments, slots, cause| {

@@ -4,6 +4,15 @@ use super::{Need, Node};
 use crate::diagnostic::{Code, Diagnostic};
 
 /// What a program may use. The default allows everything that is registered.
+///
+/// ```
+/// use dynadat::{Code, Compiler, Target};
+///
+/// let module = Compiler::new("home := env('HOME')").lower()?;
+/// let refusal = module.check_target(&Target::default().sandbox()).unwrap_err();
+/// assert_eq!(refusal.diagnostics()[0].code, Code::Forbidden);
+/// # Ok::<(), dynadat::BuildError>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Target {
     sandbox: bool,

@@ -25,6 +25,28 @@ pub(crate) use slot::Slot;
 pub(crate) use style::{Encoding, HoleFormat, HoleStyle};
 
 /// A value of type `ext`: a partition, a producer, or anything a host defines. `Display` gives its display text.
+///
+/// ```
+/// use std::{fmt, sync::Arc};
+///
+/// use dynadat::{Extension, Value};
+///
+/// #[derive(Debug)]
+/// struct Tenant(u32);
+///
+/// impl fmt::Display for Tenant {
+///     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+///         write!(f, "tenant-{}", self.0)
+///     }
+/// }
+///
+/// impl Extension for Tenant {}
+///
+/// let mut kernel = dynadat::compile("extern tenant: ext\npath := \"/{tenant}/\"")?;
+/// kernel.set_input("tenant", Value::Ext(Arc::new(Tenant(7))))?;
+/// assert_eq!(kernel.pull("path")?, "/tenant-7/".into());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait Extension: Any + fmt::Display + fmt::Debug + Send + Sync {
     /// Its JSON form. By default that is its display text, as a string.
     #[cfg(feature = "json")]

@@ -231,9 +231,11 @@ fn stored_forms_run_as_their_source_does() {
             let rows = |file| folder.output(&format!("run {file} --emit csv {flags}"));
             assert_eq!(rows(file), rows("p.polydat"));
         }
-        for command in ["check", "verify", "verify --target sandbox"] {
+        for command in ["check", "verify", "verify --target sandbox --compat"] {
             assert!(folder.output(&format!("{command} {file}")).starts_with("ok: "));
         }
+        let plan = |file| folder.output(&format!("explain {file} plan"));
+        assert_eq!(plan(file), plan("p.polydat"));
         for flags in ["h=1", "base=x", "--output nope", "--strict"] {
             assert!(folder.error(&format!("run {file} {flags}")).starts_with("error: "));
         }

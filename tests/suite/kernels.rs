@@ -1,8 +1,11 @@
 //! The evaluation rule and shared cells, where a recorded case cannot show them: on every engine, in every mode.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use dynadat::{Code, Compiler, Engine, EvalErrorKind, Node, Options, PortType, Purity, SharedCell, Value, ValueRef};
+use dynadat::{
+    Code, Compiler, Engine, EvalErrorKind, Node, Options, PortType, Purity, RowFormat, SharedCell, Value, ValueRef,
+};
 
 use crate::common::{engines, kernel, kernels, number, with_nodes};
 
@@ -53,6 +56,30 @@ fn rows_and_batches_share_currency_with_pulls() {
         let mut column = [0u64; 3];
         selection.fill(10, 3, &mut [column[..].as_mut().into()]).unwrap();
         assert_eq!((column, noted()), ([120, 122, 124], vec![10, 11, 12]));
+    }
+}
+
+/// A pure step may run again without that showing, so only a count of its runs shows that laziness costs nothing.
+#[test]
+fn pulls_share_their_common_steps_and_rows_do_not_repeat_what_only_externs_reach() {
+    let runs = Arc::new(AtomicU64::new(0));
+    let counted = runs.clone();
+    let options = with_nodes([Node::function("costly(n: u64) -> u64", "", move |n: u64| {
+        counted.fetch_add(1, Ordering::Relaxed);
+        n
+    })]);
+    let source = "input n\nextern e: u64 = 1\nboth := costly(n) + costly(e)\na := both + 1\nb := both + 2";
+    for mut kernel in engines().into_iter().map(|engine| kernel(source, &options, engine)) {
+        for cycle in 0..10 {
+            kernel.set_inputs(&[cycle]);
+            assert_eq!(["a", "b"].map(|name| number(&mut *kernel, name)), [cycle + 2, cycle + 3]);
+        }
+        assert_eq!(runs.swap(0, Ordering::Relaxed), 11);
+        kernel.set_input("e", 2u64.into()).unwrap();
+        let mut selection = kernel.select(&["a", "b"]).unwrap();
+        (0..10).for_each(|cycle| selection.row(cycle).unwrap());
+        selection.write_rows(RowFormat::Csv, 10, 100, &mut String::new()).unwrap();
+        assert_eq!(runs.swap(0, Ordering::Relaxed), 111);
     }
 }
 
