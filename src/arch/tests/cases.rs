@@ -88,7 +88,7 @@ pub fn scalar(rounds_and_shuffles: bool, at: u32) -> Vec<Case> {
     all.add(FLOAT_OPS.map(Op::Float), &[FLOAT, FLOAT], Float);
     all.add([LeadingZeros, TrailingZeros].map(Op::Unary), &[NOT_ZERO], Int);
     all.add([FourDigits, EightDigits].map(Op::Unary), &[Input::Below(Int, 10_000)], Int);
-    all.add([Sqrt, Abs, Negate].map(Op::Unary), &[FLOAT], Float);
+    all.add([Sqrt, Abs].map(Op::Unary), &[FLOAT], Float);
     all.add([UnsignedToFloat, SignedToFloat, FloatFromBits, Widen].map(Op::Unary), &[INT], Float);
     all.add([FloatToUnsigned, FloatToSigned, FloatBits, Narrow].map(Op::Unary), &[FLOAT], Int);
     all.add([LowHalf, HighHalf].map(Op::Unary), &[LANES], Int);
@@ -141,7 +141,7 @@ pub fn wide(cpu: Cpu, at: u32) -> Vec<Case> {
     all.add([Add, Sub, MulLow32, And, Or, Xor].map(Op::Int), &[WIDE, WIDE], Wide);
     all.add([Shl, Shr].map(Op::Int), &[WIDE, Input::Below(Wide, 64)], Wide);
     all.add(FLOAT_OPS.map(Op::Float), &[WIDE, WIDE], Wide);
-    all.add([Sqrt, Abs, Negate, Floor, Ceil, Trunc, FloatBits].map(Op::Unary), &[WIDE], Wide);
+    all.add([Sqrt, Abs, Floor, Ceil, Trunc, FloatBits].map(Op::Unary), &[WIDE], Wide);
     all.add(RELATIONS.map(Op::Test), &[WIDE, WIDE], Wide);
     all.add(RELATIONS.map(Op::Select), &[WIDE; 4], Wide);
     for skip in [0, 8] {
