@@ -347,9 +347,6 @@ impl<'a> Lowerer<'a> {
         let kind = OperationKind::Call { node: self.node_name(name), constants };
         let first = self.emit(kind, values.iter().map(|value| value.wire).collect::<Wires>(), &results, at)?;
         self.impure_steps += usize::from(node.purity() != Purity::Pure);
-        if reach.is_constant() && !reach.element {
-            self.frame().folded.push(first);
-        }
         if reach.volatile && values.is_empty() {
             self.frame().free_running.push((first, Word { text: name, at }));
         }

@@ -20,8 +20,6 @@ pub(super) struct Frame<'a> {
     pub free_running: Vec<(Wire, Word<'a>)>,
     /// The values of `volatile` and `const` bindings, which say that such a call is meant.
     pub marked: Vec<Wire>,
-    /// The calls that are folded at build, where they can fail or have an effect even if nothing reads them.
-    pub folded: Vec<Wire>,
     /// Whether operations were dropped, which leaves wires that nothing defines.
     pub has_gaps: bool,
 }
@@ -80,7 +78,6 @@ impl Frame<'_> {
             initializers: Vec::new(),
             free_running: Vec::new(),
             marked: Vec::new(),
-            folded: Vec::new(),
             has_gaps: false,
         }
     }

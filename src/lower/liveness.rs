@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{Block, Function, Operation, OperationKind, Wire, Wires};
+use crate::nodes::{Purity, Registry};
 
 pub(super) type Live = FxHashSet<Wire>;
 
@@ -62,6 +63,27 @@ pub(super) fn needed(function: &Function) -> Live {
         }
     }
     upstream(&function.body, live)
+}
+
+/// The wires of a tile's region that come from its own literals alone, and so are computed at build.
+pub(super) fn folded(region: &Block, registry: &Registry) -> Live {
+    fn visit(block: &Block, registry: &Registry, folded: &mut Live) {
+        for operation in &block.operations {
+            let is_fixed = match &operation.kind {
+                OperationKind::Call { node, .. } => {
+                    registry.get(node).is_some_and(|node| node.purity() != Purity::Nondeterministic)
+                }
+                kind => matches!(kind, OperationKind::Constant(_)),
+            };
+            if is_fixed && operation.operands.iter().all(|wire| folded.contains(wire)) {
+                folded.extend(&operation.results);
+            }
+            operation.regions().for_each(|region| visit(region, registry, folded));
+        }
+    }
+    let mut folded = Live::default();
+    visit(region, registry, &mut folded);
+    folded
 }
 
 pub(super) fn sweep(block: &mut Block, live: &Live) {

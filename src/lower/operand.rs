@@ -24,8 +24,6 @@ pub(super) struct Reach {
     /// Any input, a coordinate included.
     pub input: bool,
     pub volatile: bool,
-    /// An element of a tile's projection.
-    pub element: bool,
     /// The last round of initialization that writes one of those inputs. Rounds count from 1.
     pub round: u32,
 }
@@ -43,7 +41,7 @@ pub(super) enum Form {
 }
 
 impl Reach {
-    pub const INPUT: Self = Self { coordinate: false, input: true, volatile: false, element: false, round: 0 };
+    pub const INPUT: Self = Self { coordinate: false, input: true, volatile: false, round: 0 };
 
     pub fn is_constant(self) -> bool {
         !self.input && !self.volatile
@@ -55,7 +53,6 @@ impl BitOrAssign for Reach {
         self.coordinate |= other.coordinate;
         self.input |= other.input;
         self.volatile |= other.volatile;
-        self.element |= other.element;
         self.round = self.round.max(other.round);
     }
 }

@@ -80,11 +80,11 @@ impl<'a> Lowerer<'a> {
         place: Place<'a>,
         rendering: &mut Rendering<'a>,
     ) -> Lowered<Operand> {
-        let (expansions, folded) = (self.expansions, self.frame().folded.len());
+        let expansions = self.expansions;
         let mut region = self.template_block(parts, origin, place, rendering)?;
         if self.expansions != expansions {
             // A region runs all its operations, but a module's unread locals and arguments run only if folded.
-            let live = liveness::upstream(&region, self.frame().folded[folded..].iter().copied());
+            let live = liveness::upstream(&region, liveness::folded(&region, &self.options.registry));
             liveness::sweep(&mut region, &live);
             self.frame().has_gaps = true;
         }
@@ -362,7 +362,7 @@ impl<'a> Lowerer<'a> {
         let (comprehension, values) = self.projection_source(header, place.env(origin))?;
         let mut elements = Vec::new();
         for (name, port) in comprehension.elements() {
-            let value = Operand::new(self.frame().new_wire(*port), *port, Reach { element: true, ..Reach::default() });
+            let value = Operand::new(self.frame().new_wire(*port), *port, Reach::default());
             place.elements =
                 Some(self.arena.alloc(Element { name: self.arena.alloc_str(name), value, outer: place.elements }));
             elements.push(value.wire);

@@ -238,17 +238,17 @@ fn a_body_is_folded_once_however_many_activations_there_are() {
 }
 
 #[test]
-fn in_a_projection_a_module_s_unread_locals_run_only_if_they_are_constant() {
+fn in_a_projection_a_module_s_unread_locals_run_only_if_they_read_no_wire() {
     let (options, noted) = noting();
     let source = |local| {
         format!(
             "input n\nm(a: u64, b: u64) -> (r: u64) := {{ r := a\nunread := {local} }}\nc := 3\ntile t := '@for k in 0..2 {{ ${{m(k, c)}} }}{{}}${{n}}'"
         )
     };
-    for mut kernel in kernels(&source("note(b + 4) + note(div_wire(1, a))"), &options) {
+    for mut kernel in kernels(&source("note(3 + 4) + note(b) + note(div_wire(1, a)) + note(counter())"), &options) {
         assert_eq!((kernel.pull("t").unwrap(), noted()), ("01{}0".into(), vec![7]));
     }
-    let error = Compiler::new(&source("div_wire(b, 0)")).program(Engine::Auto).unwrap_err();
+    let error = Compiler::new(&source("div_wire(1, 0)")).program(Engine::Auto).unwrap_err();
     assert_eq!(error.diagnostics()[0].code, Code::ConstantFailure);
 }
 
