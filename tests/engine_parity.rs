@@ -51,6 +51,17 @@ fn every_node_has_a_program_and_every_program_a_node() {
 }
 
 #[test]
+fn a_node_s_program_draws_no_warning() {
+    let is_warned = |(name, source): &(&&str, &String)| {
+        let program = Compiler::new(source).program(Engine::Interpreter).unwrap();
+        // An adapter's program may convert a value there and back, and none binds `out` as volatile.
+        let is_exempt = name.starts_with("__") || REGISTRY.get(name).unwrap().purity() == Purity::Nondeterministic;
+        !is_exempt && program.log().iter().any(|event| event.kind == dynadat::EventKind::Warning)
+    };
+    assert_eq!(PROGRAMS.iter().filter(is_warned).map(|(&name, _)| name).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
 fn every_engine_gives_the_same_values_and_failures() {
     let cycles = || (0..12).chain([999, 1 << 32, (1 << 63) - 1, 1 << 63, u64::MAX]);
     let mut failing = 0;

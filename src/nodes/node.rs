@@ -163,6 +163,13 @@ impl Node {
         self
     }
 
+    /// Adds a check for constants that set-up accepts but that are probably a mistake. What it gives is a warning.
+    pub(crate) fn doubting(self, doubt: fn(&Call) -> Option<String>) -> Self {
+        let set_up = self.set_up;
+        let checked = move |call: &Call| set_up(call).inspect(|_| call.warnings.borrow_mut().extend(doubt(call)));
+        Self { set_up: Arc::new(checked), ..self }
+    }
+
     pub(crate) fn ours(self) -> Self {
         Self { ours: true, ..self }
     }

@@ -87,6 +87,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "The number of values, which it makes into a `csv`, `jsonl`, `text` or `map` row for the host to drain.",
             |call| Ok(emit_row(call)),
         )
+        .doubting(doubt_row)
         .needs(Need::Allocation),
     ];
     nodes.extend(channels.map(|node| node.with_purity(Purity::SideChannel)));
@@ -134,7 +135,7 @@ struct Layout {
 
 impl Layout {
     fn new(format: &str, names: &str, wires: usize) -> Self {
-        let pairs = names.split(',').map(str::trim).filter(|name| !name.is_empty()).zip(0..wires);
+        let pairs = listed(names).zip(0..wires);
         let joined = |separator: &str| (0..wires).map(|wire| (separator.repeat(wire.min(1)), wire)).collect();
         let display: fn(ValueRef, &mut String, &mut String) = |value, _, out| value.write_display(out);
         match format.trim().to_ascii_lowercase().as_str() {
@@ -166,6 +167,23 @@ impl Layout {
             (self.write)(values.get(*wire), cell, out);
         }
         out.push_str(self.ending);
+    }
+}
+
+fn listed(names: &str) -> impl Iterator<Item = &str> {
+    names.split(',').map(str::trim).filter(|name| !name.is_empty())
+}
+
+fn doubt_row(call: &Call) -> Option<String> {
+    let (names, values) = (listed(call.str(1)).count(), call.wires().len());
+    match &*call.str(0).trim().to_ascii_lowercase() {
+        "csv" | "text" => None,
+        "json" | "jsonl" | "map" => (names != values).then(|| {
+            format!(
+                "expected as many names as values, found {names} and {values}, so the rest are dropped; name each value"
+            )
+        }),
+        other => Some(format!("the format `{other}` is written as `map`; the others are `csv`, `jsonl` and `text`")),
     }
 }
 

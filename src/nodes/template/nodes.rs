@@ -13,7 +13,7 @@ fn number(text: &mut &str) -> Result<Option<u64>, String> {
     parsed.transpose().map_err(|_| format!("expected a width or precision that fits u64, found {digits}"))
 }
 
-fn placeholder(body: &str) -> Result<Style, String> {
+fn placeholder(call: &Call, body: &str, port: PortType) -> Result<Style, String> {
     let mut rest = body.strip_prefix(':').unwrap_or(body);
     let zeros = matches!(rest.as_bytes(), [b'0', b'0'..=b'9', ..]);
     let width = number(&mut rest)?.unwrap_or(0);
@@ -21,6 +21,20 @@ fn placeholder(body: &str) -> Result<Style, String> {
     if let Some(after) = rest.strip_prefix('.') {
         rest = after;
         precision = number(&mut rest)?;
+    }
+    let is_kept = match (rest, port.kind()) {
+        ("" | "d" | "f" | "s" | "?" | "x" | "X" | "b" | "o", PortType::Dyn) => true,
+        ("" | "d" | "?" | "x" | "X" | "b" | "o", PortType::U64) => precision.is_none(),
+        ("" | "f" | "?", PortType::F64) => true,
+        ("" | "s", PortType::Str) => precision.is_none() && !zeros,
+        ("" | "d" | "s" | "?", _) => precision.is_none() && width == 0,
+        _ => false,
+    };
+    if !is_kept {
+        call.warn(format!(
+            "part of `{{{body}}}` does nothing to a value of type {port}; `printf` takes a width, `.N` for a float \
+             and `x`, `X`, `b` or `o` for an unsigned integer, and a tile's holes can align"
+        ));
     }
     Ok(match (width, precision, rest.chars().next()) {
         (0, None, None) => Style::Display,
@@ -41,10 +55,13 @@ fn printf(call: &Call) -> Result<Body, String> {
         let body;
         (body, rest) = after.split_once('}').unwrap_or((after, ""));
         let port = call.wires().get(wire).copied().unwrap_or(PortType::Dyn);
-        template.push(Part::Hole { wire, port, style: placeholder(body)? });
+        template.push(Part::Hole { wire, port, style: placeholder(call, body, port)? });
         wire += 1;
     }
     template.literal(rest);
+    if wire < call.wires().len() {
+        call.warn("there are more values than placeholders, so the last are dropped; write `{}` for each");
+    }
     if wire > call.wires().len() {
         return Ok(Body::variadic(|_, _| Err("the format has more placeholders than there are values")));
     }

@@ -31,7 +31,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 let bound = flip_bound(call.f64(0));
                 Ok(Body::new(move |hash: u64| hash < bound).expand(move |e| e.give(e.int(0).lt(bound))))
             },
-        ),
+        )
+        .doubting(doubt_probability),
         Node::new(
             "n_of(input: u64 @counter, #n: u64, #m: u64) -> u64",
             "1 for exactly `n` of each `m` consecutive inputs from a multiple of `m`, else 0. `m` is at most 65536.",
@@ -64,7 +65,10 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 let (min, span) = (call.u64(0), Divisor::new(call.u64(1).saturating_sub(call.u64(0))));
                 Ok(Body::new(move || min + span.map_or(0, |span| span.remainder(random_word()))))
             },
-        ),
+        )
+        .doubting(|call| {
+            (call.u64(1) < call.u64(0)).then(|| "`min` is above `max`, so every value is `min`; swap them".into())
+        }),
         Node::new("random_f64(#min: f64 = 0, #max: f64 = 1) -> f64", "A fresh float from `min` to `max`.", |call| {
             let (min, span) = (call.f64(0), call.f64(1) - call.f64(0));
             Ok(Body::new(move || min + unit(random_word()) * span))
@@ -72,7 +76,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         Node::new("random_bool(#probability: f64 = 0.5) -> bool", "A fresh toss, true that often.", |call| {
             let bound = flip_bound(call.f64(0));
             Ok(Body::new(move || random_word() < bound))
-        }),
+        })
+        .doubting(doubt_probability),
     ];
     nodes.extend(random.map(|node| node.with_purity(Purity::Nondeterministic)));
 }
@@ -80,6 +85,10 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
 fn probability(call: &Call, name: &str) -> Result<f64, String> {
     let p = call.f64(0);
     if (0.0..=1.0).contains(&p) { Ok(p) } else { Err(format!("expected `{name}` from 0 to 1, found {p:?}")) }
+}
+
+fn doubt_probability(call: &Call) -> Option<String> {
+    probability(call, "probability").err().map(|why| format!("{why}, so every toss is the same; write 30% as 0.3"))
 }
 
 fn flip_bound(probability: f64) -> u64 {

@@ -40,7 +40,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 let rate = call.f64(0);
                 Ok(interpolated(STANDARD_EXPONENTIAL.iter().map(|x| x / rate).collect()))
             },
-        ),
+        )
+        .doubting(|call| doubt_sign(call, 0, "rate")),
         Node::new(
             "dist_pareto(input: f64 @unit, #scale: f64, #shape: f64) -> f64",
             "A Pareto quantile from a table that ends at the 99.9th percentile. See `sample_pareto`.",
@@ -48,7 +49,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 let (scale, exponent) = (call.f64(0), 1.0 / call.f64(1));
                 Ok(interpolated(probabilities().map(|p| scale / (1.0 - p).powf(exponent)).collect()))
             },
-        ),
+        )
+        .doubting(|call| doubt_sign(call, 1, "shape")),
         Node::new(
             "dist_zipf(input: f64 @unit, #n: u64, #exponent: f64) -> f64",
             "A fractional Zipf rank from 0 to `n`, from a table whose set-up visits every rank. See `sample_zipf`.",
@@ -62,6 +64,11 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
     ]);
     alias(nodes, "dist_normal", &["icd_normal"]);
     alias(nodes, "dist_exponential", &["icd_exponential"]);
+}
+
+fn doubt_sign(call: &Call, index: usize, name: &str) -> Option<String> {
+    (call.f64(index) <= 0.0)
+        .then(|| format!("this law has no such `{name}`, so the values mean nothing; write one above 0"))
 }
 
 /// Reads between two or more quantiles, once each that is not finite has taken the value of a neighbour.

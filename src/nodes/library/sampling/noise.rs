@@ -128,6 +128,11 @@ impl<'b> Real for Float<'b> {
     }
 }
 
+fn doubt_frequency(call: &Call) -> Option<String> {
+    (call.f64(1).fract() == 0.0)
+        .then(|| "at a whole `frequency` this noise is always 0; write a fraction such as 0.01".into())
+}
+
 fn fade<R: Real>(t: R) -> R {
     t * t * t * (t * (t * 6.0 - 15.0) + 10.0)
 }
@@ -240,12 +245,14 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "perlin_1d(input: u64 @counter, #seed: u64, #frequency: f64) -> f64",
             "Smooth noise from -1 to 1, which is 0 wherever `input * frequency` is whole.",
             noise!(|noise, x| noise.perlin_1d(x, noise.frequency)),
-        ),
+        )
+        .doubting(doubt_frequency),
         Node::new(
             "perlin_2d(x: u64 @counter, y: u64 @counter, #seed: u64, #frequency: f64) -> f64",
             "Smooth noise from -1 to 1 over a square grid.",
             noise!(|noise, x, y| noise.perlin_2d(x, y, noise.frequency)),
-        ),
+        )
+        .doubting(doubt_frequency),
         Node::new(
             "simplex_2d(x: u64 @counter, y: u64 @counter, #seed: u64, #frequency: f64) -> f64",
             "Smooth noise from about -1 to 1 over a triangular grid.",
@@ -255,11 +262,13 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "fractal_noise_1d(input: u64 @counter, #seed: u64, #frequency: f64, #octaves: u64 = 4) -> f64",
             "Up to 64 octaves of `perlin_1d`, each of twice the frequency and half the weight.",
             noise!(|noise, x| noise.fractal(x.with(0.0), |frequency| noise.perlin_1d(x, frequency))),
-        ),
+        )
+        .doubting(doubt_frequency),
         Node::new(
             "fractal_noise_2d(x: u64 @counter, y: u64 @counter, #seed: u64, #frequency: f64, #octaves: u64 = 4) -> f64",
             "Up to 64 octaves of `perlin_2d`, each of twice the frequency and half the weight.",
             noise!(|noise, x, y| noise.fractal(x.with(0.0), |frequency| noise.perlin_2d(x, y, frequency))),
-        ),
+        )
+        .doubting(doubt_frequency),
     ]);
 }

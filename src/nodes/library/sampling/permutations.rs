@@ -36,7 +36,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "shuffle(input: u64 @counter, #feedback: u64 = 0, #size: u64 = 0, #min: u64 = 0) -> u64",
             "Permutes `size` numbers from `min`, if `feedback` is a full-period polynomial as wide as `size`.",
             shuffle,
-        ),
+        )
+        .doubting(doubt_shuffle),
         Node::new(
             "cycle_walk(position: u64 @counter, #range: u64, #seed: u64 = 0, #stream: u64 = 0) -> u64",
             "Permutes the numbers below `range`, differently for each seed and stream.",
@@ -95,6 +96,18 @@ fn lfsr_step(register: u64, feedback: u64) -> u64 {
 
 fn lfsr_step_inline(register: Int, feedback: u64) -> Int {
     (register >> 1) ^ ((register << 63).signed_shr(63) & feedback)
+}
+
+fn doubt_shuffle(call: &Call) -> Option<String> {
+    let (feedback, size) = (call.u64(0), call.u64(1));
+    let why = match size {
+        0 => "`size` is 0, so every value is `min`",
+        _ if feedback.leading_zeros() > size.leading_zeros() => {
+            "`feedback` has fewer bits than `size`, so values repeat"
+        }
+        _ => return None,
+    };
+    Some(format!("{why}; `cycle_walk(position, size)` permutes any range"))
 }
 
 fn shuffle(call: &Call) -> Result<Body, String> {

@@ -19,12 +19,12 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         Node::new(
             "alias_sample(input: u64 @hash, #weights: f64...) -> u64",
             "The index of one of the weights, each as often as its share.",
-            |call| labelled((0..).zip(call.f64_constants())),
+            |call| labelled(call, (0..).zip(call.f64_constants()).collect()),
         ),
         Node::new(
             "weighted_u64(input: u64 @hash, #spec: str) -> u64",
             "One of the numbers of `\"10:3;20:1\"`, each as often as the weight after its colon.",
-            |call| labelled(pairs(call.str(0), SEPARATORS, |half| half)?),
+            |call| labelled(call, pairs(call.str(0), SEPARATORS, |half| half)?),
         ),
         Node::new(
             "weighted_pick(input: u64 @hash, #spec: str) -> u64",
@@ -32,7 +32,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             |call| {
                 let pairs = pairs(call.str(0), SEPARATORS, str::trim)?;
                 check_weights(&pairs, "finite and above 0", |weight| weight > 0.0 && weight.is_finite())?;
-                labelled(pairs)
+                labelled(call, pairs)
             },
         ),
         Node::new(
@@ -82,7 +82,15 @@ fn check_weights<T>(pairs: &[(T, f64)], expected: &str, allowed: fn(f64) -> bool
     }
 }
 
-fn labelled(pairs: impl IntoIterator<Item = (u64, f64)>) -> Result<Body, String> {
+/// An alias table takes any weights whose sum is above 0, but only shares of it mean anything.
+fn warn_of_weights<T>(call: &Call, pairs: &[(T, f64)]) {
+    if let Err(why) = check_weights(pairs, "finite and at least 0", |weight| weight >= 0.0 && weight.is_finite()) {
+        call.warn(format!("{why}, which skews the others; write 0 for a value that never comes"));
+    }
+}
+
+fn labelled(call: &Call, pairs: Vec<(u64, f64)>) -> Result<Body, String> {
+    warn_of_weights(call, &pairs);
     let table = AliasTable::new(pairs)?;
     let inline = table.clone();
     Ok(Body::new(move |hash: u64| table.draw(hash)).expand(move |e| e.give(inline.draw_inline(e.int(0)))))
@@ -91,16 +99,21 @@ fn labelled(pairs: impl IntoIterator<Item = (u64, f64)>) -> Result<Body, String>
 fn histribution(call: &Call) -> Result<Body, String> {
     let spec = call.str(0);
     if spec.contains(':') {
-        return labelled(pairs(spec, SEPARATORS_AND_SPACE, |half| half)?);
+        return labelled(call, pairs(spec, SEPARATORS_AND_SPACE, |half| half)?);
     }
     let weight = |(position, piece): (usize, &str)| {
         piece.parse().map(|weight| (position as u64, weight)).map_err(|_| format!("expected a weight, found `{piece}`"))
     };
-    labelled(pieces(spec, SEPARATORS_AND_SPACE).map(weight).collect::<Result<Vec<_>, _>>()?)
+    let pairs: Vec<_> = pieces(spec, SEPARATORS_AND_SPACE).map(weight).collect::<Result<_, _>>()?;
+    if let Some(&(last, _)) = pairs.last().filter(|&&(last, _)| last >= pairs.len() as u64) {
+        call.warn(format!("each separator counts, so the last position is {last}; put just one between the weights"));
+    }
+    labelled(call, pairs)
 }
 
 fn weighted_strings(call: &Call) -> Result<Body, String> {
     let pairs = pairs::<String>(call.str(0), SEPARATORS, |half| half)?;
+    warn_of_weights(call, &pairs);
     let table = AliasTable::new((0..).zip(pairs.iter().map(|&(_, weight)| weight)))?;
     let strings: Strings = pairs.into_iter().map(|(value, _)| value).collect();
     let inline = (table.clone(), strings.clone());

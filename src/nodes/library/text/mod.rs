@@ -31,7 +31,11 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 let lines = call.str(0).lines().filter(|line| !line.is_empty());
                 cycled_strings(lines.collect()).ok_or_else(|| "expected at least one line that is not empty".into())
             },
-        ),
+        )
+        .doubting(|call| {
+            let why = "`source` is the text itself, and has one line; to read a file, call `file_line_at`";
+            call.str(0).lines().nth(1).is_none().then(|| why.into())
+        }),
         Node::new(
             "hashed_lorem_extract(input: u64 @counter, #min_len: u64, #max_len: u64) -> str",
             "From `min_len` to `max_len` bytes of filler prose, and at most 92,818.",

@@ -22,7 +22,12 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                     _ => padded(0),
                 })
             },
-        ),
+        )
+        .doubting(|call| {
+            let radix = call.u64(0);
+            (![2, 8, 10, 16].contains(&radix))
+                .then(|| format!("radix {radix} is written in decimal; choose 2, 8, 10 or 16"))
+        }),
         Node::new(
             "zero_pad_u64(input: u64, #width: u64 = 10) -> str",
             "Decimal, with zeros in front up to `width` digits. Fails if `width` is above 65535.",
