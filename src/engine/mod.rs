@@ -4,6 +4,7 @@
 mod native;
 
 use std::fmt;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 #[cfg(feature = "jit")]
@@ -11,7 +12,7 @@ pub(crate) use native::{Fused, FusedKey, Native, Purpose, Warmth};
 
 use crate::lower::Options;
 use crate::nodes::{Header, Site, Status};
-use crate::plan::{Fusion, Graph, Schedule};
+use crate::plan::{Fusion, Graph, Schedule, Segment};
 
 /// What runs a program. An engine changes how fast that is, and nothing else.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -52,37 +53,41 @@ pub(crate) struct Runner {
     /// It is never `Auto`.
     pub engine: Engine,
     pub schedule: Schedule,
+    /// The site of each step in the schedule's order.
+    sites: Box<[NonNull<Site>]>,
     #[cfg(feature = "jit")]
     pub native: Option<Native>,
     /// Emitted code holds the addresses of its steps.
     pub graph: Arc<Graph>,
 }
 
+// SAFETY: `sites` only reads what `graph` keeps, and a `Site` is `Sync`.
+unsafe impl Send for Runner {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Runner {}
+
 impl Runner {
     #[cfg_attr(not(feature = "jit"), expect(unused_variables))]
     pub fn new(graph: Arc<Graph>, engine: Engine, options: &Options) -> Self {
-        let fusion = match engine {
-            Engine::Interpreter => Fusion::None,
-            Engine::Closures => Fusion::Trees,
-            Engine::Native | Engine::Auto => Fusion::Early,
-        };
+        let schedule = Schedule::new(&graph, if engine == Engine::Interpreter { Fusion::None } else { Fusion::Early });
         Self {
             engine,
-            schedule: Schedule::new(&graph, fusion),
+            sites: schedule.order.iter().map(|&step| NonNull::from(&graph.steps[step as usize].site)).collect(),
+            schedule,
             #[cfg(feature = "jit")]
             native: (engine == Engine::Native).then(|| Native::new(options)).flatten(),
             graph,
         }
     }
 
-    /// Runs a segment on the interpreter.
+    /// Runs a segment on the interpreter, where it is one step.
     ///
     /// # Safety
-    /// `frame` is one of this graph's, and nothing else borrows it.
+    /// The segment is one of this schedule's but the first, `frame` is one of this graph's, and nothing else borrows it.
     #[inline(always)]
-    pub unsafe fn interpret(&self, segment: u32, frame: *mut Header) -> Status {
+    pub unsafe fn interpret(&self, segment: &Segment, frame: *mut Header) -> Status {
         // SAFETY: the caller's promise.
-        self.each_site(segment, |site| unsafe { site.interpret(frame) })
+        unsafe { self.sites.get_unchecked(segment.steps.start as usize).as_ref().interpret(frame) }
     }
 
     /// Runs a segment's closures.
@@ -90,14 +95,12 @@ impl Runner {
     /// # Safety
     /// As for `interpret`.
     #[inline(always)]
-    pub unsafe fn call(&self, segment: u32, frame: *mut Header) -> Status {
+    pub unsafe fn call(&self, segment: &Segment, frame: *mut Header) -> Status {
         // SAFETY: the caller's promise.
-        self.each_site(segment, |site| unsafe { Site::call(frame, site) })
-    }
-
-    #[inline(always)]
-    fn each_site(&self, segment: u32, mut run: impl FnMut(&Site) -> Status) -> Status {
-        let mut statuses = self.schedule.steps(segment).iter().map(|&step| run(&self.graph.steps[step as usize].site));
-        statuses.find(|&status| status != Status::OK).unwrap_or(Status::OK)
+        unsafe {
+            let sites = self.sites.get_unchecked(segment.steps.start as usize..segment.steps.end as usize);
+            let mut statuses = sites.iter().map(|site| Site::call(frame, site.as_ref()));
+            statuses.find(|&status| status != Status::OK).unwrap_or(Status::OK)
+        }
     }
 }

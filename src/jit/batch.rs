@@ -7,7 +7,7 @@ use std::mem::offset_of;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::functions::{assumptions, operands};
+use super::functions::{MOST_STEPS_A_FUNCTION, assumptions, operands};
 use super::translate::{Known, Preparation, Translator, class_of};
 use super::{Coordinates, Machine, Unit};
 use crate::micro::{Builder, Class, Dialect, Id, IntOp, Op, Shape, TEXT_OVERRUN};
@@ -84,6 +84,7 @@ impl Unit {
         machine: &dyn Machine,
         dialect: Dialect,
     ) -> Option<(Self, BatchPlan)> {
+        (cone.steps.len() <= MOST_STEPS_A_FUNCTION).then_some(())?;
         if let Delivery::Columns = feed.delivery {
             let ports = || cone.outputs.iter().map(|&slot| graph.port(slot));
             let texts = ports().filter(|&port| port == PortType::Str).count();
@@ -138,7 +139,7 @@ impl Planner<'_> {
             if !(ready && step.is_inline() && step.results.clone().all(|slot| self.graph.port(slot).is_word())) {
                 return false;
             }
-            let (builder, mut preparation) = (Builder::new(dialect), Preparation::default());
+            let (builder, mut preparation) = (Builder::new(dialect, 1), Preparation::default());
             let mut known = step.operands.iter().map(|&slot| (slot, Known::PRESENT)).collect();
             let mut translator =
                 Translator::new(self.graph, &builder, &mut known, &mut preparation, std::iter::empty());
@@ -164,7 +165,7 @@ impl Planner<'_> {
         let builder = translator.builder;
         let first_cycle = builder.value(Op::Load { at: offset_of!(Header, first_cycle) as u32 }, Class::Int, &[]);
         builder.effect(Op::RowLoop { at: offset_of!(Header, first_row) as u32 }, &[]);
-        let cycle = builder.int_op(IntOp::Add, builder.value(Op::Row { skip: 0 }, Class::Int, &[]), first_cycle);
+        let cycle = builder.int_op(IntOp::Add, builder.value(Op::Row, Class::Int, &[]), first_cycle);
         for slot in 0..self.graph.coordinates {
             let given = || {
                 builder.value(
@@ -190,7 +191,7 @@ impl Planner<'_> {
         for slot in operands(graph, rest).chain(outputs.clone()).filter(|slot| results.contains(slot)) {
             stores.entry(slot).or_insert_with(|| vec![self.add_temporary()]);
         }
-        let (builder, mut preparation) = (Builder::new(dialect), Preparation::default());
+        let (builder, mut preparation) = (Builder::new(dialect, steps.len()), Preparation::default());
         let mut known = assumptions(self.cone, self.feed.present);
         let mut translator = Translator::new(graph, &builder, &mut known, &mut preparation, std::iter::empty());
         let columns = load_columns(&builder, self.column_count());
@@ -223,7 +224,7 @@ impl Planner<'_> {
             Some(_) => self.undelivered(&wide).collect(),
             None => cone.outputs.iter().copied().enumerate().collect(),
         };
-        let (builder, mut preparation) = (Builder::new(dialect), Preparation::default());
+        let (builder, mut preparation) = (Builder::new(dialect, steps.len()), Preparation::default());
         let mut known = assumptions(cone, self.feed.present);
         let reads = operands(graph, steps).chain(cone.outputs.iter().copied());
         let mut translator = Translator::new(graph, &builder, &mut known, &mut preparation, reads);

@@ -6,6 +6,9 @@ use super::translate::{Known, Preparation, Translator};
 use crate::micro::{Builder, Class, Dialect, Function, Op};
 use crate::plan::{Cone, Graph, Schedule};
 
+/// A longer row is cut into several functions, so that the compiler's working memory stays in the cache.
+pub(super) const MOST_STEPS_A_FUNCTION: usize = 4096;
+
 /// Functions that are assembled and mapped together.
 #[derive(Default)]
 pub(crate) struct Unit {
@@ -36,7 +39,8 @@ impl Unit {
     pub fn segments(graph: &Graph, schedule: &Schedule, dialect: Dialect) -> Self {
         let (mut unit, mut known) = (Self::default(), FxHashMap::default());
         for segment in 0..schedule.segments.len() as u32 {
-            let (builder, steps) = (Builder::new(dialect), schedule.steps(segment));
+            let steps = schedule.steps(segment);
+            let builder = Builder::new(dialect, steps.len());
             let mut translator =
                 Translator::new(graph, &builder, &mut known, &mut unit.preparation, operands(graph, steps));
             steps.iter().for_each(|&step| translator.step(step, |slot| schedule.escapes[slot as usize]));
@@ -45,21 +49,31 @@ impl Unit {
         unit
     }
 
-    /// One function for a whole row, which leaves the outputs in their slots.
+    /// The functions of a row, to be called in order, which leave the outputs in their slots. All but a very long row
+    /// has one.
     pub fn row(graph: &Graph, cone: &Cone, coordinates: Coordinates, present: bool, dialect: Dialect) -> Self {
-        let (mut unit, mut known, builder) = (Self::default(), assumptions(cone, present), Builder::new(dialect));
-        let mut translator =
-            Translator::new(graph, &builder, &mut known, &mut unit.preparation, operands(graph, &cone.steps));
-        if coordinates == Coordinates::Cycle {
-            let cycle = builder.value(Op::Argument, Class::Int, &[]);
-            for slot in 0..graph.coordinates {
-                translator.define(slot, cycle);
-                translator.fill(slot);
-            }
+        let (mut unit, mut known) = (Self::default(), assumptions(cone, present));
+        let parts: Vec<_> = cone.steps.chunks(MOST_STEPS_A_FUNCTION).chain(cone.steps.is_empty().then_some(&[][..])).collect();
+        // For each slot, the last part that reads it. The host reads after them all.
+        let mut last_read = vec![0; graph.sources.len()];
+        for (part, steps) in (0..).zip(&parts).skip(1) {
+            operands(graph, steps).for_each(|slot| last_read[slot as usize] = part);
         }
-        let outputs: rustc_hash::FxHashSet<_> = cone.outputs.iter().collect();
-        cone.steps.iter().for_each(|&step| translator.step(step, |slot| outputs.contains(&slot)));
-        unit.functions.push(builder.finish());
+        cone.outputs.iter().for_each(|&slot| last_read[slot as usize] = u32::MAX);
+        for (part, steps) in (0..).zip(parts) {
+            let builder = Builder::new(dialect, steps.len());
+            let mut translator =
+                Translator::new(graph, &builder, &mut known, &mut unit.preparation, operands(graph, steps));
+            if part == 0 && coordinates == Coordinates::Cycle {
+                let cycle = builder.value(Op::Argument, Class::Int, &[]);
+                for slot in 0..graph.coordinates {
+                    translator.define(slot, cycle);
+                    translator.fill(slot);
+                }
+            }
+            steps.iter().for_each(|&step| translator.step(step, |slot| last_read[slot as usize] > part));
+            unit.functions.push(builder.finish());
+        }
         unit
     }
 }

@@ -106,7 +106,7 @@ impl Selection<'_> {
     }
 
     fn batch(&mut self, rows: Rows, count: usize, destination: &mut Destination) -> Result<(), EvalError> {
-        self.machine.get().poll_cells();
+        self.poll_cells();
         let mut row = 0;
         while row < count {
             // What stopped the emitted loop before the first row may be gone after it.
@@ -126,7 +126,7 @@ impl Selection<'_> {
         match destination {
             Destination::Text(format, out) => self.write_row(*format, out),
             Destination::Columns(columns) => {
-                let slots = || (0..).map_while(|place| self.slot(place));
+                let slots = || (0..).map(|place| self.slot(place));
                 if let Some(place) =
                     slots().zip(&**columns).position(|(slot, column)| slot.none && !column.takes_none())
                 {

@@ -1,6 +1,7 @@
 //! Runs a selection's own native code: the function for a row, and the loops of a batch.
 
 use std::ops::Range;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -11,7 +12,7 @@ use super::column::{Cells, Column};
 use super::program::Wanted;
 use super::selection::At;
 use crate::engine::{Fused, FusedKey, Purpose};
-use crate::jit::{CHUNK, Coordinates};
+use crate::jit::{CHUNK, Coordinates, Entry};
 use crate::nodes::{Frame, Status};
 use crate::plan::EvalError;
 
@@ -24,8 +25,16 @@ pub(super) type SharedCode = Mutex<Variants>;
 #[derive(Default)]
 pub(super) struct LocalCode {
     variants: Variants,
+    /// The functions of a row, by where its coordinates come from, while the frame is prepared for them.
+    rows: [Option<NonNull<[Entry]>>; 2],
     addresses: Vec<*mut u8>,
     temporaries: Vec<[u64; CHUNK]>,
+}
+
+impl LocalCode {
+    pub fn forget_readiness(&mut self) {
+        self.rows = [None; 2];
+    }
 }
 
 fn find(variants: &Variants, key: FusedKey) -> Option<usize> {
@@ -87,17 +96,27 @@ impl Selection<'_> {
         Some(place)
     }
 
-    /// Runs the row whose coordinates were just written, if it has a function.
+    #[inline(never)]
+    fn ready_for_rows(&mut self, coordinates: Coordinates) -> Option<NonNull<[Entry]>> {
+        let place = self.ready(Purpose::Row, coordinates, None)?;
+        let entries = &*self.local.variants[place].1.as_ref()?.code.entries;
+        if let (&[row], Coordinates::Cycle, true) = (entries, coordinates, self.machine.get().cells.is_empty()) {
+            self.direct = row;
+        }
+        Some(*self.local.rows[coordinates as usize].insert(entries.into()))
+    }
+
+    /// Runs the row whose coordinates were just written, if it has code.
+    #[inline(always)]
     pub(super) fn run_fused(&mut self, at: At) -> Option<Status> {
         let (coordinates, cycle) =
             if let At::Cycle(cycle) = at { (Coordinates::Cycle, cycle) } else { (Coordinates::Given, 0) };
-        let place = self.ready(Purpose::Row, coordinates, None)?;
-        let (machine, row) = (self.machine.get(), self.local.variants[place].1.as_ref()?.code.entries[0]);
-        if coordinates == Coordinates::Cycle && machine.cells.is_empty() {
-            self.direct = Some(row);
-        }
-        // SAFETY: the function is this graph's, and `ready` prepared the frame and checked what it assumes.
-        Some(unsafe { row(machine.frame.as_ptr(), cycle) })
+        let parts = self.local.rows[coordinates as usize].or_else(|| self.ready_for_rows(coordinates))?;
+        let frame = self.machine.get().frame.as_ptr();
+        // SAFETY: the local variants keep the functions, which are this graph's. `ready` prepared the frame and checked
+        // what they assume, and whatever could change that makes the selection forget them.
+        let mut statuses = unsafe { parts.as_ref().iter().map(|part| part(frame, cycle)) };
+        Some(statuses.find(|&status| status != Status::OK).unwrap_or(Status::OK))
     }
 
     /// Runs the rest of a batch in emitted loops, and gives whether it could.

@@ -52,7 +52,12 @@ impl Program {
         let (cone, dialect) = (&selected.cone, Dialect { for_listing: true, marks_steps: true, ..backend.dialect() });
         let feed = Feed { coordinates: Coordinates::Cycle, delivery: Delivery::Columns, present: true };
         let (unit, titles) = match (batch, cone.fuses) {
-            (false, true) => (Unit::row(graph, cone, Coordinates::Cycle, true, dialect), vec!["row".to_owned()]),
+            (false, true) => {
+                let unit = Unit::row(graph, cone, Coordinates::Cycle, true, dialect);
+                let titles = (0..unit.functions.len()).map(|part| if part == 0 { "row" } else { "row, continued" }.into());
+                let titles = titles.collect::<Vec<String>>();
+                (unit, titles)
+            }
             (false, false) => {
                 let schedule = crate::plan::Schedule::new(graph, crate::plan::Fusion::Early);
                 let titles = (0..schedule.segments.len()).map(|segment| format!("segment {segment} of the pulls"));

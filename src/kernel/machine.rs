@@ -1,6 +1,7 @@
 //! The one implementation of `Kernel`. Engines differ only in how `visit` runs a segment.
 
 use std::fmt;
+use std::ptr::NonNull;
 
 use super::cell::{Attached, coerced};
 use super::program::{Program, Wanted};
@@ -20,8 +21,8 @@ pub(super) struct Machine {
     pub warmth: crate::engine::Warmth,
     /// The number of coordinates, if writing them all only starts a new epoch; else more than any slice holds.
     epoch_coordinates: usize,
-    /// Whether a pull has anything to do first.
-    watchful: bool,
+    /// The program's outputs, or none if a pull has anything to do first.
+    unwatched: NonNull<[Wanted]>,
     pub faulted: bool,
     pub cells: Vec<Attached>,
     /// Under `Provenance::Pull`, the inputs written since the last pull. It never grows past its first capacity.
@@ -30,6 +31,9 @@ pub(super) struct Machine {
     pub slice: Option<(u32, u64)>,
     pub program: Program,
 }
+
+// SAFETY: `unwatched` only reads what the machine's program keeps, and that is `Sync`.
+unsafe impl Send for Machine {}
 
 #[cold]
 pub(super) fn unknown(kind: &str, name: impl fmt::Display) -> EvalError {
@@ -48,13 +52,14 @@ impl Machine {
     fn with(frame: Frame, currency: Currency, cells: Vec<Attached>, program: Program) -> Self {
         let (provenance, graph) = (program.compiled.provenance, program.graph());
         let defers = provenance == Provenance::Pull;
+        let watchful = defers || program.compiled.is_volatile || !cells.is_empty();
         Self {
             frame,
             currency,
             #[cfg(feature = "jit")]
             warmth: Default::default(),
             epoch_coordinates: if provenance == Provenance::PushPull { graph.coordinates as usize } else { usize::MAX },
-            watchful: defers || program.compiled.is_volatile || !cells.is_empty(),
+            unwatched: if watchful { &[][..] } else { &program.compiled.outputs }.into(),
             faulted: false,
             cells,
             written: Vec::with_capacity(if defers { graph.inputs as usize } else { 0 }),
@@ -63,6 +68,7 @@ impl Machine {
         }
     }
 
+    #[inline(always)]
     pub fn slot(&self, slot: u32) -> &Slot {
         &self.frame.slots()[slot as usize]
     }
@@ -89,23 +95,26 @@ impl Machine {
     #[inline(always)]
     pub fn write_coordinates(&mut self, count: usize, coordinate: impl Fn(usize) -> u64) {
         if count < self.epoch_coordinates {
-            return self.write_each_coordinate(count, &coordinate);
+            return self.write_each_coordinate(count, coordinate);
         }
-        for (index, slot) in self.frame.slots_mut()[..self.epoch_coordinates].iter_mut().enumerate() {
-            // SAFETY: the verifier makes the first inputs the coordinates, all `u64`.
-            unsafe { slot.set_word(coordinate(index)) };
+        // SAFETY: the verifier makes the first inputs the coordinates, all `u64`.
+        let mut write = |index| unsafe { self.frame.slots_mut().get_unchecked_mut(index as usize).set_word(coordinate(index)) };
+        match self.epoch_coordinates {
+            1 => write(0),
+            count => (0..count).for_each(write),
         }
         self.currency.expire(Life::Row);
     }
 
     #[inline(never)]
-    fn write_each_coordinate(&mut self, count: usize, coordinate: &dyn Fn(usize) -> u64) {
+    fn write_each_coordinate(&mut self, count: usize, coordinate: impl Fn(usize) -> u64) {
         for input in 0..count.min(self.program.graph().coordinates as usize) {
             self.write(input as u32, ValueRef::U64(coordinate(input)));
         }
     }
 
     /// Sets every coordinate to `cycle` and, in an activation, moves the driving cursor with it.
+    #[inline]
     pub fn move_to(&mut self, cycle: u64) {
         self.write_coordinates(usize::MAX - 1, |_| cycle);
         if let Some((ordinal, start)) = self.slice {
@@ -113,14 +122,18 @@ impl Machine {
         }
     }
 
-    /// Takes up what was written to the cells. That locks only a cell whose revision has changed.
-    pub fn poll_cells(&mut self) {
+    /// Takes up what was written to the cells, and gives whether there was any. That locks only a cell whose revision
+    /// has changed.
+    pub fn poll_cells(&mut self) -> bool {
+        let mut changed = false;
         for index in 0..self.cells.len() {
             let input = self.cells[index].input;
             if self.cells[index].refresh(&mut self.frame.slots_mut()[input as usize]) {
                 self.touch(input);
+                changed = true;
             }
         }
+        changed
     }
 
     /// Makes the stamps say what is stale for a pull that starts now.
@@ -141,40 +154,40 @@ impl Machine {
         self.start_pull()
     }
 
+    /// Runs a stale segment, after the stale ones that it needs.
     #[inline(always)]
-    pub fn visit(&mut self, wanted: Wanted) -> Status {
-        if self.currency.is_current(wanted.segment, wanted.life) {
-            return Status::OK;
-        }
+    fn visit(&mut self, wanted: &Wanted) -> Status {
         #[cfg(feature = "jit")]
-        if let Some(entries) = self.warmth.entries {
-            let frame = self.frame.as_ptr();
-            // SAFETY: these are the functions of this graph's segments, and the frame is prepared for them.
-            let run = |segment: u32| unsafe { entries[segment as usize](frame, 0) };
-            return self.currency.visit(&self.program.compiled.runner.schedule, wanted.segment, run);
+        if let (Some(entries), true) = (self.warmth.entries, wanted.needs_nothing) {
+            // SAFETY: these are the functions of this schedule's segments, the frame is prepared for them, and the
+            // currency is of that schedule.
+            return unsafe {
+                let status = entries.get_unchecked(wanted.segment as usize)(self.frame.as_ptr(), 0);
+                self.currency.record(wanted.segment, wanted.life, status)
+            };
         }
-        self.visit_in_rust(wanted)
+        self.walk(wanted.segment)
     }
 
     #[inline(never)]
-    fn visit_in_rust(&mut self, wanted: Wanted) -> Status {
+    fn walk(&mut self, target: u32) -> Status {
         let runner = &self.program.compiled.runner;
         #[cfg(feature = "jit")]
-        if let Some(native) = &runner.native {
+        if let (Some(native), None) = (&runner.native, self.warmth.entries) {
             // SAFETY: this machine owns both the warmth and a share of the runner.
             unsafe { native.warm(runner, &mut self.frame, &mut self.warmth) };
-            if self.warmth.entries.is_some() {
-                return self.visit(wanted);
-            }
         }
-        let (frame, schedule) = (self.frame.as_ptr(), &runner.schedule);
-        // SAFETY: the frame is one of this runner's graph.
+        let (frame, schedule, currency) = (self.frame.as_ptr(), &runner.schedule, &mut self.currency);
+        // SAFETY: the frame and the currency are of this runner's graph and schedule, and the frame is prepared for the
+        // functions of its segments if there are any.
         unsafe {
+            #[cfg(feature = "jit")]
+            if let Some(entries) = self.warmth.entries {
+                return currency.visit(schedule, target, |index, _| entries.get_unchecked(index as usize)(frame, 0));
+            }
             match runner.engine {
-                Engine::Interpreter => {
-                    self.currency.visit(schedule, wanted.segment, |segment| runner.interpret(segment, frame))
-                }
-                _ => self.currency.visit(schedule, wanted.segment, |segment| runner.call(segment, frame)),
+                Engine::Interpreter => currency.visit(schedule, target, |_, segment| runner.interpret(segment, frame)),
+                _ => currency.visit(schedule, target, |_, segment| runner.call(segment, frame)),
             }
         }
     }
@@ -183,7 +196,7 @@ impl Machine {
     #[inline(never)]
     pub fn error(&mut self, status: Status) -> EvalError {
         if status == Status::FAULT && !self.faulted {
-            (self.faulted, self.watchful) = (true, true);
+            (self.faulted, self.unwatched) = (true, (&[][..]).into());
             // The fault may have cut a string short in the middle of a character.
             let inputs = self.program.graph().inputs as usize;
             self.frame.slots_mut()[inputs..].iter_mut().for_each(|slot| _ = slot.try_edit_text(String::clear));
@@ -194,19 +207,46 @@ impl Machine {
 
     #[inline(always)]
     pub fn bring_up(&mut self, wanted: Wanted) -> Result<(), EvalError> {
-        match self.visit(wanted) {
+        if self.currency.is_current(wanted.segment, wanted.life) {
+            return Ok(());
+        }
+        match self.visit(&wanted) {
             Status::OK => Ok(()),
             failed => Err(self.error(failed)),
         }
     }
 
-    #[inline(always)]
     fn pull_wanted(&mut self, wanted: Wanted) -> Result<ValueRef<'_>, EvalError> {
-        if self.watchful {
-            self.watch()?;
-        }
+        self.watch()?;
         self.bring_up(wanted)?;
         Ok(self.slot(wanted.slot).get())
+    }
+
+    #[inline(never)]
+    fn pull_watched(&mut self, index: usize) -> Result<ValueRef<'_>, EvalError> {
+        match self.program.compiled.outputs.get(index) {
+            Some(&wanted) => self.pull_wanted(wanted),
+            None => Err(unknown("output", index)),
+        }
+    }
+
+    /// # Safety
+    /// `wanted` is one of this program's outputs.
+    #[inline(always)]
+    unsafe fn read(&self, wanted: &Wanted) -> Result<ValueRef<'_>, EvalError> {
+        // SAFETY: the caller's promise.
+        Ok(unsafe { self.frame.slots().get_unchecked(wanted.slot as usize) }.get())
+    }
+
+    /// Kept apart from `pull_at`, so that reading a current output saves no register.
+    ///
+    /// # Safety
+    /// As for `read`.
+    #[inline(never)]
+    unsafe fn pull_stale(&mut self, wanted: &Wanted) -> Result<ValueRef<'_>, EvalError> {
+        let status = self.visit(wanted);
+        // SAFETY: the caller's promise.
+        if status == Status::OK { unsafe { self.read(wanted) } } else { Err(self.error(status)) }
     }
 
     /// Pulls a wire that the graph exposes.
@@ -243,8 +283,9 @@ impl Kernel for Machine {
         &self.program
     }
 
+    #[inline]
     fn set_inputs(&mut self, coordinates: &[u64]) {
-        self.write_coordinates(coordinates.len(), |index| coordinates[index]);
+        self.write_coordinates(coordinates.len(), move |index| coordinates[index]);
     }
 
     fn set_input_at(&mut self, index: usize, value: ValueRef) -> Result<(), EvalError> {
@@ -265,9 +306,13 @@ impl Kernel for Machine {
     }
 
     fn pull_at(&mut self, index: usize) -> Result<ValueRef<'_>, EvalError> {
-        match self.program.compiled.outputs.get(index) {
-            Some(&wanted) => self.pull_wanted(wanted),
-            None => Err(unknown("output", index)),
+        // SAFETY: the machine's program keeps its outputs, whose segments are those of the currency.
+        unsafe {
+            match self.unwatched.as_ref().get(index) {
+                Some(wanted) if self.currency.is_current_unchecked(wanted.segment, wanted.life) => self.read(wanted),
+                Some(wanted) => self.pull_stale(wanted),
+                None => self.pull_watched(index),
+            }
         }
     }
 
@@ -301,7 +346,7 @@ impl Kernel for Machine {
         let frame = self.frame.fork();
         let mut fork = Self::with(frame, self.currency.clone(), self.cells.clone(), self.program.clone());
         fork.written.extend(&self.written);
-        (fork.slice, fork.faulted, fork.watchful) = (self.slice, self.faulted, self.watchful);
+        (fork.slice, fork.faulted, fork.unwatched) = (self.slice, self.faulted, self.unwatched);
         Box::new(fork)
     }
 

@@ -15,7 +15,7 @@ use crate::engine::{Engine, Runner, native_obstacle};
 use crate::ir::{Function, InputKind, Module, Name};
 use crate::lower::{Options, Provenance};
 use crate::nodes::{Purity, Target};
-use crate::plan::{EvalError, Graph, Life, Setting};
+use crate::plan::{EvalError, Graph, Life, Segment, Setting};
 use crate::traversal::Evaluator;
 
 /// A compiled program. It is immutable, cheap to clone, and `Send + Sync`; each thread creates its own kernel of it.
@@ -63,6 +63,9 @@ pub(super) struct Wanted {
     pub slot: u32,
     pub segment: u32,
     pub life: Life,
+    /// Whether the segment reads only inputs and constants.
+    #[cfg_attr(not(feature = "jit"), expect(dead_code))]
+    pub needs_nothing: bool,
 }
 
 /// One function on one engine.
@@ -108,7 +111,8 @@ impl Compiled {
 impl Wanted {
     pub fn new(runner: &Runner, slot: u32) -> Self {
         let segment = runner.schedule.segment_of(slot);
-        Self { slot, segment, life: runner.schedule.segments[segment as usize].life }
+        let Segment { life, ref needs, .. } = runner.schedule.segments[segment as usize];
+        Self { slot, segment, life, needs_nothing: needs.is_empty() }
     }
 }
 

@@ -51,6 +51,7 @@ pub(super) enum Holder<'k> {
 }
 
 impl Holder<'_> {
+    #[inline(always)]
     pub fn get(&mut self) -> &mut Machine {
         match self {
             Self::Borrowed(machine) => machine,
@@ -74,18 +75,24 @@ impl Holder<'_> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Selection<'k> {
-    /// The function for a row, while nothing else need be done before it. Every step that a coordinate reaches is
-    /// stale meanwhile, so a row has no bookkeeping.
-    pub(super) direct: Option<unsafe extern "C" fn(*mut Header, u64) -> Status>,
+    /// The function for a row while nothing else need be done before it, and otherwise `not_ready`. Every step that a
+    /// coordinate reaches is stale meanwhile, so a row has no bookkeeping.
+    pub(super) direct: unsafe extern "C" fn(*mut Header, u64) -> Status,
     /// The frame that outputs are read from: the kernel's, or `copies`.
     frame: *mut Header,
-    /// Each output's slot in that frame.
-    slots: Box<[*const Slot]>,
+    /// The slots of the first outputs, or `NO_OUTPUT`, so that reading one takes no bounds check.
+    first_slots: [*const Slot; 16],
     copies: Option<Frame>,
     #[cfg(feature = "jit")]
     pub(super) local: super::fused::LocalCode,
     pub(super) selected: Arc<Selected>,
     pub(super) machine: Holder<'k>,
+}
+
+static NO_OUTPUT: Slot = Slot::NO_WORD;
+
+extern "C" fn not_ready(_: *mut Header, _: u64) -> Status {
+    Status::NOT_RUN
 }
 
 // SAFETY: the pointers lead only into frames that the selection owns or borrows exclusively.
@@ -101,6 +108,7 @@ pub(super) enum At<'a> {
 }
 
 impl Machine {
+    #[inline(always)]
     pub(super) fn go(&mut self, at: At) {
         match at {
             At::Cycle(cycle) => self.move_to(cycle),
@@ -117,14 +125,11 @@ impl<'k> Selection<'k> {
         let copy = |wanted: &Wanted| machine.program.graph().start_slot(wanted.slot).clone();
         let mut copies = selected.copies.then(|| Frame::new(&selected.wanted.iter().map(copy).collect::<Vec<_>>()));
         let frame = copies.as_mut().unwrap_or(&mut machine.frame).as_ptr();
+        let slot = |&offset: &u32| frame.wrapping_byte_add(offset as usize).cast_const().cast();
         Ok(Self {
-            direct: None,
+            direct: not_ready,
             frame,
-            slots: selected
-                .offsets
-                .iter()
-                .map(|&offset| frame.wrapping_byte_add(offset as usize).cast_const().cast())
-                .collect(),
+            first_slots: std::array::from_fn(|place| selected.offsets.get(place).map_or(&raw const NO_OUTPUT, slot)),
             copies,
             #[cfg(feature = "jit")]
             local: Default::default(),
@@ -139,23 +144,21 @@ impl<'k> Selection<'k> {
     /// The first failure among the outputs' steps.
     #[inline(always)]
     pub fn row(&mut self, cycle: u64) -> Result<(), EvalError> {
-        // SAFETY: `direct` is set only while the kernel's frame, which is then `frame`, is prepared for it.
-        match self.direct.map(|row| unsafe { row(self.frame, cycle) }) {
-            Some(Status::OK) => Ok(()),
-            ran => self.finish_row(ran, cycle),
+        // SAFETY: `direct` is emitted code only while the kernel's frame, which is then `frame`, is prepared for it.
+        match unsafe { (self.direct)(self.frame, cycle) } {
+            Status::OK => Ok(()),
+            status => self.finish_row(status, cycle),
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn finish_row(&mut self, ran: Option<Status>, cycle: u64) -> Result<(), EvalError> {
-        match ran {
-            Some(failed) => Err(self.error(failed)),
-            None => {
-                self.machine.get().poll_cells();
-                self.run(At::Cycle(cycle))
-            }
+    fn finish_row(&mut self, status: Status, cycle: u64) -> Result<(), EvalError> {
+        if status != Status::NOT_RUN {
+            return Err(self.error(status));
         }
+        self.poll_cells();
+        self.run(At::Cycle(cycle))
     }
 
     /// Computes the row at these coordinates, which are written as [`Kernel::set_inputs`] writes them.
@@ -163,23 +166,44 @@ impl<'k> Selection<'k> {
     /// # Errors
     /// As for [`Selection::row`].
     pub fn row_at(&mut self, coordinates: &[u64]) -> Result<(), EvalError> {
-        self.machine.get().poll_cells();
+        self.poll_cells();
         self.run(At::Coordinates(coordinates))
     }
 
+    /// Makes the next row check again what its code assumes.
+    fn forget_readiness(&mut self) {
+        self.direct = not_ready;
+        #[cfg(feature = "jit")]
+        self.local.forget_readiness();
+    }
+
+    #[inline(always)]
+    pub(super) fn poll_cells(&mut self) {
+        if !self.machine.get().cells.is_empty() && self.machine.get().poll_cells() {
+            self.forget_readiness();
+        }
+    }
+
     pub(super) fn error(&mut self, status: Status) -> EvalError {
-        self.direct = self.direct.filter(|_| status != Status::FAULT);
+        if status == Status::FAULT {
+            self.forget_readiness();
+        }
         self.machine.get().error(status)
     }
 
     /// Computes a row, with the cells as they were last polled.
+    #[inline(always)]
     pub(super) fn run(&mut self, at: At) -> Result<(), EvalError> {
         self.machine.get().go(at);
         #[cfg(feature = "jit")]
         if let Some(status) = self.run_fused(at) {
             return if status == Status::OK { Ok(()) } else { Err(self.error(status)) };
         }
-        self.direct = None;
+        self.run_pulls()
+    }
+
+    fn run_pulls(&mut self) -> Result<(), EvalError> {
+        self.forget_readiness();
         let machine = self.machine.get();
         for (place, &wanted) in self.selected.wanted.iter().enumerate() {
             machine.start_pull()?;
@@ -194,7 +218,7 @@ impl<'k> Selection<'k> {
 
     /// The kernel, for writing an extern or pulling another output.
     pub fn kernel(&mut self) -> &mut (dyn Kernel + 'static) {
-        self.direct = None;
+        self.forget_readiness();
         self.machine.get()
     }
 
@@ -208,40 +232,44 @@ impl<'k> Selection<'k> {
         &self.selected.ports
     }
 
+    #[inline]
     pub(super) fn outputs(&self) -> Arguments<'_> {
         // SAFETY: the offsets are those of slots of `frame`, which is written only through `&mut self`.
         unsafe { Arguments::new(self.frame, &self.selected.offsets) }
     }
 
     #[inline(always)]
-    pub(super) fn slot(&self, place: usize) -> Option<&Slot> {
-        // SAFETY: as for `outputs`.
-        self.slots.get(place).map(|&slot| unsafe { &*slot })
+    pub(super) fn slot(&self, place: usize) -> &Slot {
+        match self.first_slots.get(place) {
+            // SAFETY: as for `outputs`.
+            Some(&slot) => unsafe { &*slot },
+            None => self.outputs().slot(place).unwrap_or(&NO_OUTPUT),
+        }
     }
 
     /// An output of the last row, or `None` past the last.
     #[inline(always)]
     pub fn get(&self, place: usize) -> ValueRef<'_> {
-        self.slot(place).map_or(ValueRef::None, Slot::get)
+        self.slot(place).get()
     }
 
     /// An output of the last row, if its type is `u64` and it is not `None`.
     #[inline(always)]
     pub fn u64(&self, place: usize) -> Option<u64> {
-        self.slot(place).filter(|slot| slot.holds_a(PortType::U64)).map(Slot::word)
+        Some(self.slot(place)).filter(|slot| slot.holds_a(PortType::U64)).map(Slot::word)
     }
 
     /// An output of the last row, if its type is `f64` and it is not `None`.
     #[inline(always)]
     pub fn f64(&self, place: usize) -> Option<f64> {
-        self.slot(place).filter(|slot| slot.holds_a(PortType::F64)).map(|slot| f64::from_bits(slot.word()))
+        Some(self.slot(place)).filter(|slot| slot.holds_a(PortType::F64)).map(|slot| f64::from_bits(slot.word()))
     }
 
     /// An output of the last row, if its type is `str` and it is not `None`.
     #[inline(always)]
     pub fn str(&self, place: usize) -> Option<&str> {
         // SAFETY: the type is checked.
-        self.slot(place).filter(|slot| slot.holds_a(PortType::Str)).map(|slot| unsafe { slot.text() })
+        Some(self.slot(place)).filter(|slot| slot.holds_a(PortType::Str)).map(|slot| unsafe { slot.text() })
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::any::Any;
 use std::cell::RefCell;
-use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -28,39 +27,96 @@ pub(crate) struct Builder {
     state: RefCell<State>,
 }
 
-#[derive(Default)]
+/// The search for an equal instruction gives up after this many readers of a value, which keeps building linear.
+const MOST_READERS_SEARCHED: usize = 32;
+
+/// Words below this, which include every shift count, are found without hashing.
+const SMALL_WORDS: usize = 65;
+
+/// What is kept beside each instruction.
+struct Notes {
+    range: Range,
+    /// A pure instruction is listed under one of its operands, newest first. That is where an equal one looks.
+    newest_reader: Id,
+    older_reader: Id,
+}
+
 struct State {
     function: Function,
-    ranges: Vec<Range>,
-    shared: FxHashMap<Instruction, Id>,
+    notes: Vec<Notes>,
+    small_words: [Id; SMALL_WORDS],
+    constants: FxHashMap<(u64, Class), Id>,
     addresses: Vec<usize>,
     literals: Vec<u8>,
     literals_base: Option<Id>,
 }
 
+impl State {
+    #[inline(always)]
+    fn append(&mut self, instruction: Instruction, range: Range, older_reader: Id) -> Id {
+        self.function.code.push(instruction);
+        self.notes.push(Notes { range, newest_reader: Id::ABSENT, older_reader });
+        Id(self.notes.len() as u32 - 1)
+    }
+
+    fn constant(&mut self, word: u64, class: Class, range: Range) -> Id {
+        let next = Id(self.notes.len() as u32);
+        let place = match self.small_words.get_mut(word as usize).filter(|_| class == Class::Int) {
+            Some(place) => place,
+            None => self.constants.entry((word, class)).or_insert(Id::ABSENT),
+        };
+        if *place != Id::ABSENT {
+            return *place;
+        }
+        *place = next;
+        self.append(Instruction::new(Op::Constant(word), class, &[]), range, Id::ABSENT)
+    }
+
+    /// The operand that a pure instruction is listed under. Constants have too many readers to serve well.
+    #[inline(always)]
+    fn listed_under(&self, instruction: &Instruction) -> Id {
+        let [first, second, ..] = instruction.operands;
+        let is_constant = matches!(self.function.code[first.index()].op, Op::Constant(_));
+        if is_constant && second != Id::ABSENT { second } else { first }
+    }
+
+    fn share(&mut self, instruction: Instruction, range: Range) -> Id {
+        let owner = self.listed_under(&instruction).index();
+        let mut reader = self.notes[owner].newest_reader;
+        for _ in 0..MOST_READERS_SEARCHED {
+            match self.function.code.get(reader.index()) {
+                Some(known) if known.operands == instruction.operands && *known == instruction => return reader,
+                Some(_) => reader = self.notes[reader.index()].older_reader,
+                None => break,
+            }
+        }
+        let id = self.append(instruction, range, self.notes[owner].newest_reader);
+        self.notes[owner].newest_reader = id;
+        id
+    }
+}
+
 impl Builder {
-    pub fn new(dialect: Dialect) -> Self {
-        let mut state = State::default();
-        state.function.code.reserve(128);
-        state.ranges.reserve(128);
-        state.shared.reserve(100);
+    /// `steps` is about how many steps the function will hold.
+    pub fn new(dialect: Dialect, steps: usize) -> Self {
+        let room = 16 * steps + 16;
+        let state = State {
+            function: Function { code: Vec::with_capacity(room), ..Function::default() },
+            notes: Vec::with_capacity(room),
+            small_words: [Id::ABSENT; SMALL_WORDS],
+            constants: FxHashMap::with_capacity_and_hasher(2 * steps, Default::default()),
+            addresses: Vec::new(),
+            literals: Vec::new(),
+            literals_base: None,
+        };
         Self { dialect, state: RefCell::new(state) }
     }
 
-    /// Appends an instruction as it is, or finds an equal pure one.
+    /// Appends an instruction that is no constant as it is, or finds an equal pure one.
+    #[inline(always)]
     pub fn push(&self, op: Op, class: Class, operands: &[Id], range: Range) -> Id {
-        let state = &mut *self.state.borrow_mut();
-        let instruction = Instruction::new(op, class, operands);
-        let id = Id(state.function.code.len() as u32);
-        if op.is_pure() {
-            match state.shared.entry(instruction) {
-                Entry::Occupied(earlier) => return *earlier.get(),
-                Entry::Vacant(place) => place.insert(id),
-            };
-        }
-        state.function.code.push(instruction);
-        state.ranges.push(range);
-        id
+        let (state, instruction) = (&mut *self.state.borrow_mut(), Instruction::new(op, class, operands));
+        if op.is_pure() { state.share(instruction, range) } else { state.append(instruction, range, Id::ABSENT) }
     }
 
     pub fn value(&self, op: Op, class: Class, operands: &[Id]) -> Id {
@@ -77,32 +133,36 @@ impl Builder {
     }
 
     pub fn word(&self, word: u64) -> Id {
-        self.bounded(Op::Constant(word), &[], word)
+        self.state.borrow_mut().constant(word, Class::Int, Range::AtMost(word))
     }
 
     pub fn float_constant(&self, float: f64) -> Id {
-        self.push(Op::Constant(float.to_bits()), Class::Float, &[], Range::spanning([float]))
+        self.state.borrow_mut().constant(float.to_bits(), Class::Float, Range::spanning([float]))
     }
 
+    #[inline]
     pub fn instruction(&self, id: Id) -> Instruction {
         self.state.borrow().function.code[id.index()]
     }
 
+    #[inline]
     pub fn constant(&self, id: Id) -> Option<u64> {
         if let Op::Constant(word) = self.state.borrow().function.code[id.index()].op { Some(word) } else { None }
     }
 
+    #[inline]
     pub(super) fn range(&self, id: Id) -> Range {
-        self.state.borrow().ranges[id.index()]
+        self.state.borrow().notes[id.index()].range
     }
 
+    #[inline]
     pub fn greatest(&self, id: Id) -> u64 {
         self.range(id).greatest()
     }
 
     /// Records a bound that holds of `id` wherever it is used.
     pub(super) fn limit(&self, id: Id, greatest: u64) -> Id {
-        let range = &mut self.state.borrow_mut().ranges[id.index()];
+        let range = &mut self.state.borrow_mut().notes[id.index()].range;
         *range = Range::AtMost(range.greatest().min(greatest));
         id
     }
@@ -110,7 +170,7 @@ impl Builder {
     /// Records the range of the operation that `id` stands in for.
     pub(super) fn assume(&self, id: Id, range: Range) -> Id {
         if self.constant(id).is_none() {
-            self.state.borrow_mut().ranges[id.index()] = range;
+            self.state.borrow_mut().notes[id.index()].range = range;
         }
         id
     }
@@ -184,9 +244,12 @@ impl Builder {
         let start = self.length();
         let result = body();
         let state = &mut *self.state.borrow_mut();
-        for instruction in &state.function.code[start..] {
+        for (index, instruction) in state.function.code.iter().enumerate().skip(start).rev() {
             if instruction.op.is_pure() && !matches!(instruction.op, Op::Constant(_)) {
-                state.shared.remove(instruction);
+                let owner = state.listed_under(instruction).index();
+                if state.notes[owner].newest_reader.index() == index {
+                    state.notes[owner].newest_reader = state.notes[index].older_reader;
+                }
             }
         }
         result
@@ -236,6 +299,8 @@ impl Builder {
             self.keep(Arc::new(literals));
             self.state.borrow_mut().function.code[base.index()].op = Op::Constant(address);
         }
-        self.state.into_inner().function
+        let mut function = self.state.into_inner().function;
+        function.code.shrink_to_fit();
+        function
     }
 }

@@ -33,8 +33,13 @@ impl Builder {
         match op {
             IntOp::Div => self.limit(self.quotient(x, divisor), greatest / divisor),
             _ => {
-                let whole = self.int_with(IntOp::Mul, self.int_with(IntOp::Div, x, divisor), divisor);
-                self.limit(self.int_op(IntOp::Sub, x, whole), divisor - 1)
+                let quotient = self.int_with(IntOp::Div, x, divisor);
+                // A sum can overwrite either operand, and so needs no copy of `x`. Lanes multiply 32 bits faster.
+                let left = match self.dialect.vectors {
+                    None => self.int_op(IntOp::Add, self.int_with(IntOp::Mul, quotient, divisor.wrapping_neg()), x),
+                    Some(_) => self.what_is_left(x, quotient, divisor, divisor - 1),
+                };
+                self.limit(left, divisor - 1)
             }
         }
     }

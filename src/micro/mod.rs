@@ -9,6 +9,7 @@
 mod builder;
 mod divide;
 mod handle;
+mod interleave;
 mod op;
 mod range;
 mod rope;
@@ -19,8 +20,8 @@ mod widen;
 
 pub(crate) use builder::{Builder, Dialect};
 pub(crate) use handle::{Float, Int, Lanes};
+pub(crate) use interleave::{Shape, Vectors};
 pub(crate) use op::*;
 pub(crate) use rope::{Appender, Piece, Rope};
 pub(crate) use table::{Strings, Table};
 pub(crate) use text::{Sink, TEXT_OVERRUN};
-pub(crate) use widen::{Shape, Vectors};

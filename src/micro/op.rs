@@ -207,10 +207,8 @@ pub(crate) enum Op {
     RowLoop {
         at: u32,
     },
-    /// The row's index plus `skip`. If wide, each lane's.
-    Row {
-        skip: u32,
-    },
+    /// The row's index. If wide, each lane's.
+    Row,
     /// `column`: the word of the row's index plus `skip`.
     LoadColumn {
         skip: u32,
@@ -257,6 +255,7 @@ pub(crate) enum Op {
 
 impl Op {
     /// Whether this may be shared, dropped or run early.
+    #[inline(always)]
     pub fn is_pure(self) -> bool {
         matches!(
             self,
@@ -289,13 +288,15 @@ pub(crate) struct Instruction {
 }
 
 impl Instruction {
+    #[inline(always)]
     pub fn new(op: Op, class: Class, operands: &[Id]) -> Self {
         let operands = std::array::from_fn(|index| operands.get(index).copied().unwrap_or(Id::ABSENT));
         Self { op, class, operands }
     }
 
+    #[inline(always)]
     pub fn operands(&self) -> &[Id] {
-        &self.operands[..self.operands.iter().position(|&id| id == Id::ABSENT).unwrap_or(4)]
+        &self.operands[..self.operands.iter().filter(|&&id| id != Id::ABSENT).count()]
     }
 }
 

@@ -1,56 +1,13 @@
-//! Runs a pure function on several rows at once: in vector lanes, in interleaved copies, or both.
+//! Rewrites what vector units lack, in terms of what they have.
 
 use super::range::Range;
-use super::{Builder, Class, FloatOp, Function, Id, Instruction, IntOp, Op, Relation, UnaryOp};
-
-/// The vector instructions that a function is built for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Vectors {
-    Avx2,
-    Avx512,
-}
-
-/// How many rows one pass of a loop covers.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Shape {
-    pub vectors: Option<Vectors>,
-    /// Independent copies of each instruction, which hide the latency of a chain of multiplies.
-    pub copies: u32,
-}
-
-impl Shape {
-    pub fn lanes(self) -> u32 {
-        match self.vectors {
-            None => 1,
-            Some(Vectors::Avx2) => 4,
-            Some(Vectors::Avx512) => 8,
-        }
-    }
-
-    pub fn rows(self) -> u32 {
-        self.lanes() * self.copies
-    }
-
-    /// Whether there is a template for `instruction` in this shape.
-    pub fn supports(self, instruction: &Instruction) -> bool {
-        use UnaryOp::*;
-        match instruction.op {
-            _ if instruction.class == Class::Lanes => false,
-            Op::Int(IntOp::Div | IntOp::Rem) | Op::Unary(LeadingZeros | TrailingZeros | Narrow | Widen) => {
-                self.vectors.is_none()
-            }
-            Op::Unary(FourDigits | EightDigits | LowHalf | HighHalf) | Op::CallMath(_) => false,
-            op => op.is_pure() || matches!(op, Op::Load { .. }),
-        }
-    }
-}
+use super::{Builder, FloatOp, Id, IntOp, UnaryOp, Vectors};
 
 const LOW_HALF: u64 = u32::MAX as u64;
 /// Adding this to a whole float below 2^51 in magnitude leaves the number in the low bits.
 const SHIFTER: f64 = (3u64 << 51) as f64;
 const TWO_TO_32: f64 = (1u64 << 32) as f64;
 
-/// Rewrites of what vector units lack, in terms of what they have.
 impl Builder {
     pub(super) fn wide_int(&self, op: IntOp, a: Id, b: Id) -> Option<Id> {
         let avx2 = self.dialect.vectors? == Vectors::Avx2;
@@ -76,6 +33,16 @@ impl Builder {
         Some(self.limit(result.id, Range::of_int(op, x.greatest(), y.greatest(), y.known()).greatest()))
     }
 
+    /// `x - quotient * divisor`, which is at most `greatest`. If that fits 32 bits, so need the product.
+    pub(super) fn what_is_left(&self, x: Id, quotient: Id, divisor: u64, greatest: u64) -> Id {
+        let (x, quotient) = (self.as_int(x), self.as_int(quotient));
+        let left = match quotient.greatest() > LOW_HALF && greatest.max(divisor) <= LOW_HALF {
+            true => (x - self.as_int(self.int_with(IntOp::MulLow32, quotient.id, divisor))) & LOW_HALF,
+            false => x - quotient * divisor,
+        };
+        self.limit(left.id, greatest)
+    }
+
     /// With no high multiply, a float estimate is the cheapest quotient. It is made to fall short, by less than
     /// `x / 2^49 + divisor`, so that what is left is small and is divided exactly.
     pub(super) fn wide_divide(&self, op: IntOp, x: Id, divisor: u64) -> Option<Id> {
@@ -85,7 +52,7 @@ impl Builder {
         }
         let estimate = (x.to_float() * ((1.0 - 0.5f64.powi(50)) / divisor as f64)).to_unsigned();
         let shortfall = (x.greatest() >> 49) + 1;
-        let left = self.as_int(self.limit((x - estimate * divisor).id, divisor.saturating_add(shortfall)));
+        let left = self.as_int(self.what_is_left(x.id, estimate.id, divisor, divisor.saturating_add(shortfall)));
         let result = match op {
             IntOp::Div if shortfall < divisor => estimate + left.ge(divisor),
             IntOp::Div => estimate + left / divisor,
@@ -125,74 +92,5 @@ impl Builder {
             _ => return None,
         };
         Some(self.assume(result, Range::of_unary(op, self.range(a))))
-    }
-
-    /// Finishes a function whose loop over rows has only what `shape` supports, besides its columns.
-    pub fn finish_wide(self, shape: Shape) -> Function {
-        let signed = |id: Id| self.greatest(id) >> 63 == 0;
-        let narrow: Vec<_> = (0..self.length() as u32).map(|index| signed(Id(index))).collect();
-        let mut function = self.finish();
-        let (live, old) = (function.live(), std::mem::take(&mut function.code));
-        let mut origins = std::mem::take(&mut function.origins).into_iter().peekable();
-        let mut copies: Vec<[Id; 8]> = Vec::with_capacity(old.len());
-        let mut addresses = vec![Id::ABSENT; old.len()];
-        let mut in_loop = false;
-        let is_address = |op: Op| matches!(op, Op::Lookup { .. } | Op::LoadColumn { .. } | Op::StoreColumn { .. });
-        // An address stays one word. It is a constant, or is loaded ahead of the loop by a chain of lookups.
-        let mut stays = vec![false; old.len()];
-        for (index, instruction) in old.iter().enumerate().rev() {
-            let count = if stays[index] { 2 } else { usize::from(is_address(instruction.op)) };
-            instruction.operands().iter().take(count).for_each(|id| stays[id.index()] = true);
-        }
-        for (index, instruction) in old.iter().enumerate() {
-            while let Some((_, origin)) = origins.next_if(|&(first, _)| first as usize <= index) {
-                function.origins.push((function.code.len() as u32, origin));
-            }
-            let mut push = |instruction| {
-                function.code.push(instruction);
-                Id(function.code.len() as u32 - 1)
-            };
-            if stays[index] {
-                let operands = instruction.operands.map(|id| addresses.get(id.index()).copied().unwrap_or(id));
-                addresses[index] = push(Instruction { operands, ..*instruction });
-            }
-            let mut ids = [Id::ABSENT; 8];
-            let varies = in_loop && !matches!(instruction.op, Op::Constant(_) | Op::NextRow { .. });
-            let wanted = live[index] && (!stays[index] || matches!(instruction.op, Op::Constant(_)));
-            for copy in 0..if varies { shape.copies } else { 1 } * u32::from(wanted) {
-                let mut operands =
-                    instruction.operands.map(|id| copies.get(id.index()).map_or(id, |ids| ids[copy as usize]));
-                if is_address(instruction.op) {
-                    operands[0] = addresses[instruction.operands[0].index()];
-                }
-                let is_narrow = instruction.operands().iter().take(2).all(|id| narrow[id.index()]);
-                let op = widened(instruction.op, shape, copy * shape.lanes(), is_narrow);
-                let wide = shape.vectors.is_some() && instruction.class != Class::Effect;
-                let id = push(Instruction { op, class: if wide { Class::Wide } else { instruction.class }, operands });
-                ids[copy as usize..].fill(id);
-            }
-            in_loop |= matches!(instruction.op, Op::RowLoop { .. });
-            copies.push(ids);
-        }
-        function
-    }
-}
-
-/// `op` for the copy that starts `skip` rows on. AVX2 compares only signed words, which `narrow` operands are too.
-fn widened(op: Op, shape: Shape, skip: u32, narrow: bool) -> Op {
-    let signed = |relation| match relation {
-        _ if !narrow || shape.vectors != Some(Vectors::Avx2) => relation,
-        Relation::Below => Relation::SignedLess,
-        Relation::Above => Relation::SignedGreater,
-        other => other,
-    };
-    match op {
-        Op::Row { .. } => Op::Row { skip },
-        Op::LoadColumn { .. } => Op::LoadColumn { skip },
-        Op::StoreColumn { .. } => Op::StoreColumn { skip },
-        Op::NextRow { at, .. } => Op::NextRow { rows: shape.rows(), at },
-        Op::Test(relation) => Op::Test(signed(relation)),
-        Op::Select(relation) => Op::Select(signed(relation)),
-        other => other,
     }
 }

@@ -17,12 +17,6 @@ pub(crate) type Run = unsafe fn(*mut Header, &Site) -> Status;
 
 pub(crate) trait Callable: Send + Sync + 'static {
     fn fits(&self, wires: &[PortType], results: &[PortType]) -> bool;
-
-    /// The interpreter's entry, which reads each argument as a value. Gives whether the body succeeded.
-    ///
-    /// # Safety
-    /// `fits` holds of the types of the arguments and results.
-    unsafe fn interpret(&self, arguments: Arguments, results: &mut [Slot], cause: &mut Cause) -> bool;
 }
 
 pub(crate) type Expand = dyn Fn(&Expansion) + Send + Sync;
@@ -31,7 +25,10 @@ pub(crate) type Expand = dyn Fn(&Expansion) + Send + Sync;
 #[derive(Clone)]
 pub struct Body {
     pub(crate) callable: Arc<dyn Callable>,
+    /// The closure tier's entry, which reads each argument straight from its slot.
     pub(crate) run: Run,
+    /// The interpreter's, which reads each as a value and checks its type.
+    pub(crate) interpret: Run,
     pub(crate) expand: Option<Arc<Expand>>,
     pub(crate) traits: Traits,
 }
@@ -49,8 +46,6 @@ pub(crate) struct Traits {
     pub stateful: bool,
     /// Whether the closure's type shows that it sets every result.
     pub typed: bool,
-    /// Whether the body is a `Driver`.
-    pub drives: bool,
 }
 
 /// A body that runs other steps of its frame while it makes text.
@@ -148,10 +143,6 @@ impl Body {
             fn fits(&self, _: &[PortType], results: &[PortType]) -> bool {
                 results == [PortType::Str]
             }
-
-            unsafe fn interpret(&self, _: Arguments, _: &mut [Slot], _: &mut Cause) -> bool {
-                unreachable!("a driver needs the whole frame, so every engine enters it through `run`")
-            }
         }
 
         // SAFETY: as `Run` requires; `fits` says that the result is text.
@@ -162,8 +153,8 @@ impl Body {
             let driver = &site.callable::<Driving<D>>().0;
             String::refill(&mut *site.first_result(frame), |out| driver.drive(frame, out, site.status(false)))
         };
-        let traits = Traits { fails: true, drives: true, ..Traits::default() };
-        Self { callable: Arc::new(Driving(driver)), run, expand: None, traits }
+        let traits = Traits { fails: true, ..Traits::default() };
+        Self { callable: Arc::new(Driving(driver)), run, interpret: run, expand: None, traits }
     }
 
     fn general<F>(traits: Traits, body: F) -> Self
@@ -176,16 +167,11 @@ impl Body {
             fn fits(&self, _: &[PortType], _: &[PortType]) -> bool {
                 true
             }
-
-            #[inline(always)]
-            unsafe fn interpret(&self, arguments: Arguments, results: &mut [Slot], cause: &mut Cause) -> bool {
-                self.0(arguments, results, cause)
-            }
         }
 
         // SAFETY: as `Run` requires.
-        let run: Run = |frame, site| unsafe { site.interpret_with(frame, site.callable::<General<F>>()) };
-        Self { callable: Arc::new(General(body)), run, expand: None, traits }
+        let run: Run = |frame, site| unsafe { site.run_variadic(frame, &site.callable::<General<F>>().0) };
+        Self { callable: Arc::new(General(body)), run, interpret: run, expand: None, traits }
     }
 }
 
@@ -228,16 +214,6 @@ macro_rules! arity {
                 let fits: fn(&[PortType]) -> bool = $fits;
                 matches!(*wires, [$($value),*] if fits(results) $(&& $A::accepts($value))*)
             }
-
-            unsafe fn interpret(&self, arguments: Arguments, results: &mut [Slot], $cause: &mut Cause) -> bool {
-                $(let Some($value) = $A::from_value(arguments.get($index)) else {
-                    results.iter_mut().for_each(|slot| slot.none = true);
-                    return true;
-                };)*
-                let ($function, $slots) = (&self.0, results.as_mut_ptr());
-                // SAFETY: the caller promises that the results fit.
-                unsafe { $finish }
-            }
         }
 
         // The first bound on `F` lets the compiler infer the argument types, and the second lets them borrow.
@@ -246,7 +222,7 @@ macro_rules! arity {
             F: Fn($($lead,)? $($A),*) -> R + for<'a> Fn($($lead,)? $($A::Item<'a>),*) -> R + Send + Sync + 'static,
         {
             fn into_body(self) -> Body {
-                unsafe fn run<F, $($G: $bound,)* $($A: Read),*>(frame: *mut Header, site: &Site) -> Status
+                unsafe fn run<const BY_VALUE: bool, F, $($G: $bound,)* $($A: Read),*>(frame: *mut Header, site: &Site) -> Status
                 where
                     F: for<'a> Fn($($lead,)? $($A::Item<'a>),*) -> R,
                 {
@@ -254,10 +230,11 @@ macro_rules! arity {
                     // none of its operands.
                     unsafe {
                         $(let $value = site.operand(frame, $index);)*
-                        if false $(| (!$A::TAKES_NONE & $value.none))* {
+                        if !BY_VALUE && (false $(| (!$A::TAKES_NONE & $value.none))*) {
                             return site.skip(frame);
                         }
-                        $(let $value = $A::from_slot($value);)*
+                        $(let $value = if BY_VALUE { $A::from_value($value.get()) } else { Some($A::from_slot($value)) };
+                        let Some($value) = $value else { return site.skip(frame) };)*
                         let $function = &site.callable::<Typed<F, (($($G,)*), ($($A,)*))>>().0;
                         let ($slots, $cause) = (site.first_result(frame), &mut (*frame).cause);
                         site.status($finish)
@@ -267,7 +244,8 @@ macro_rules! arity {
                 let (fails, takes_none) = (R::FAILS, false $(|| $A::TAKES_NONE)*);
                 Body {
                     callable: Arc::new(Typed::<F, (($($G,)*), ($($A,)*))>(self, PhantomData)),
-                    run: run::<F, $($G,)* $($A),*>,
+                    run: run::<false, F, $($G,)* $($A),*>,
+                    interpret: run::<true, F, $($G,)* $($A),*>,
                     expand: None,
                     traits: Traits { fails, takes_none, may_be_none: $may_be_none, typed: true, ..Traits::default() },
                 }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::body::{Callable, Run};
-use super::{Arguments, Body, Frame, Header};
+use super::body::Run;
+use super::{Arguments, Body, Cause, Frame, Header};
 use crate::value::{PortType, Slot};
 
 /// How running steps ended: well, or with the failure of one step. Emitted code returns the same number.
@@ -21,6 +21,8 @@ impl Status {
     pub const OK: Self = Self(0);
     /// A hardware fault in emitted code.
     pub const FAULT: Self = Self(u32::MAX);
+    /// No step has run, since a selection's code is not ready.
+    pub const NOT_RUN: Self = Self(u32::MAX - 1);
     /// Marks a failure that inline code found. Running the step's body gives its cause.
     pub const UNEXPLAINED: u32 = 1 << 30;
 
@@ -38,6 +40,7 @@ impl Status {
 #[repr(C)]
 pub(crate) struct Site {
     run: Run,
+    interpret: Run,
     /// The body's `callable`, without its vtable.
     state: *const (),
     /// Frame offsets. A typed body's operands are also kept inline, which saves it a load.
@@ -70,6 +73,7 @@ impl Site {
         let operands: SmallVec<_> = operands.iter().map(|&slot| Frame::offset(slot)).collect();
         Some(Self {
             run: body.run,
+            interpret: body.interpret,
             state: Arc::as_ptr(&body.callable).cast(),
             first_operands: std::array::from_fn(|index| operands.get(index).copied().unwrap_or(0)),
             first_result: Frame::offset(results.start),
@@ -97,12 +101,7 @@ impl Site {
     #[inline(always)]
     pub unsafe fn interpret(&self, frame: *mut Header) -> Status {
         // SAFETY: the caller's promise.
-        unsafe {
-            self.guarded(frame, || match self.body.traits.drives {
-                true => (self.run)(frame, self),
-                false => self.interpret_with(frame, &*self.body.callable),
-            })
-        }
+        unsafe { self.guarded(frame, || (self.interpret)(frame, self)) }
     }
 
     /// Turns a panic into a failure of this step, so that it never unwinds into emitted code.
@@ -122,18 +121,24 @@ impl Site {
         self.failure
     }
 
+    /// Runs a body that takes any number of wires, and gives whether it succeeded.
+    ///
     /// # Safety
-    /// As for `call`, and `callable` is this site's.
+    /// As for `call`.
     #[inline(always)]
-    pub(super) unsafe fn interpret_with(&self, frame: *mut Header, callable: &(impl Callable + ?Sized)) -> Status {
-        // SAFETY: `bind` checked that these are slots of the right types, and that operands and results are apart.
+    pub(super) unsafe fn run_variadic(
+        &self,
+        frame: *mut Header,
+        body: impl FnOnce(Arguments, &mut [Slot], &mut Cause) -> bool,
+    ) -> Status {
+        // SAFETY: `bind` checked that these are slots, and that operands and results are apart.
         unsafe {
             if !self.body.traits.takes_none && self.has_none(frame) {
                 return self.skip(frame);
             }
             let arguments = Arguments::new(frame, &self.operands);
             let results = std::slice::from_raw_parts_mut(self.first_result(frame), self.result_count as usize);
-            self.status(callable.interpret(arguments, results, &mut (*frame).cause))
+            self.status(body(arguments, results, &mut (*frame).cause))
         }
     }
 

@@ -3,7 +3,7 @@
 //! A segment is current while its stamp equals the epoch of its life, so a new epoch makes a whole life stale at once.
 //! Whatever needs a stale segment is stale too, which lets both walks stop early.
 
-use super::{Life, Schedule};
+use super::{Life, Schedule, Segment};
 use crate::nodes::Status;
 
 #[derive(Clone, Copy)]
@@ -33,6 +33,27 @@ impl Currency {
     #[inline(always)]
     pub fn is_current(&self, segment: u32, life: Life) -> bool {
         self.marks[segment as usize].stamp == self.epochs[life as usize]
+    }
+
+    /// # Safety
+    /// The segment is of the schedule that this was made for.
+    #[inline(always)]
+    pub unsafe fn is_current_unchecked(&self, segment: u32, life: Life) -> bool {
+        // SAFETY: there is a mark for each of that schedule's segments.
+        unsafe { self.marks.get_unchecked(segment as usize).stamp == self.epochs[life as usize] }
+    }
+
+    /// Records that a segment has run, and hands its status on.
+    ///
+    /// # Safety
+    /// As for `is_current_unchecked`.
+    #[inline(always)]
+    pub unsafe fn record(&mut self, segment: u32, life: Life, status: Status) -> Status {
+        if status == Status::OK {
+            // SAFETY: there is a mark for each of that schedule's segments.
+            unsafe { self.marks.get_unchecked_mut(segment as usize).stamp = self.epochs[life as usize] };
+        }
+        status
     }
 
     /// Makes every segment of one life stale. The later lives must be stale before the next visit.
@@ -65,31 +86,39 @@ impl Currency {
 
     /// Makes the stale segment `target` current: first what it needs, left to right, and then itself. Stops at the
     /// first failure, which leaves that segment and those waiting on it stale.
+    ///
+    /// # Safety
+    /// This was made for `schedule`, and `target` is one of its segments.
     #[inline(always)]
-    pub fn visit(&mut self, schedule: &Schedule, target: u32, mut run: impl FnMut(u32) -> Status) -> Status {
-        let (mut at, mut next) = (target, schedule.segments[target as usize].needs.start);
-        loop {
-            let segment = &schedule.segments[at as usize];
-            if next < segment.needs.end {
-                let need = schedule.needs[next as usize];
-                let needed = &schedule.segments[need as usize];
-                next += 1;
-                if !self.is_current(need, needed.life) {
-                    self.marks[need as usize] = Mark { stamp: STALE, link: at, next_need: next };
-                    (at, next) = (need, needed.needs.start);
+    pub unsafe fn visit(
+        &mut self,
+        schedule: &Schedule,
+        target: u32,
+        mut run: impl FnMut(u32, &Segment) -> Status,
+    ) -> Status {
+        let (segments, needs) = (&*schedule.segments, &*schedule.needs);
+        // SAFETY: a schedule's ranges lie within its needs, and those and the links are indices of its segments.
+        unsafe {
+            let (mut at, mut segment) = (target, segments.get_unchecked(target as usize));
+            let mut next = segment.needs.start;
+            loop {
+                while next < segment.needs.end {
+                    let need = *needs.get_unchecked(next as usize);
+                    let needed = segments.get_unchecked(need as usize);
+                    next += 1;
+                    if !self.is_current_unchecked(need, needed.life) {
+                        let mark = self.marks.get_unchecked_mut(need as usize);
+                        (mark.link, mark.next_need) = (at, next);
+                        (at, segment, next) = (need, needed, needed.needs.start);
+                    }
                 }
-                continue;
+                let status = self.record(at, segment.life, run(at, segment));
+                if status != Status::OK || at == target {
+                    return status;
+                }
+                Mark { link: at, next_need: next, .. } = *self.marks.get_unchecked(at as usize);
+                segment = segments.get_unchecked(at as usize);
             }
-            let status = run(at);
-            if status != Status::OK {
-                return status;
-            }
-            let mark = &mut self.marks[at as usize];
-            mark.stamp = self.epochs[segment.life as usize];
-            if at == target {
-                return Status::OK;
-            }
-            (at, next) = (mark.link, mark.next_need);
         }
     }
 }

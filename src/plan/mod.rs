@@ -18,5 +18,5 @@ pub(crate) use cone::Cone;
 pub(crate) use currency::Currency;
 pub use failure::{EvalError, EvalErrorKind};
 pub(crate) use graph::{Graph, Life, Source};
-pub(crate) use schedule::{Fusion, Schedule};
+pub(crate) use schedule::{Fusion, Schedule, Segment};
 pub(crate) use set_up::Setting;

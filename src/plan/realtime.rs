@@ -45,7 +45,7 @@ impl Graph {
 
     /// What a step's expansion gives as one of its results, for any numbers and for the `texts` that are known.
     fn text_of(&self, step: &Step, place: usize, texts: &[Option<Rope>]) -> Option<Rope> {
-        let (expand, builder) = (step.site.body.expand.as_ref()?, Builder::new(DIALECT));
+        let (expand, builder) = (step.site.body.expand.as_ref()?, Builder::new(DIALECT, 1));
         let operand = |&slot: &u32| {
             let (port, at) = (self.port(slot), Frame::offset(slot));
             let value = match class_of(port) {

@@ -14,9 +14,7 @@ use super::{Graph, Life, Source};
 pub(crate) enum Fusion {
     /// Nothing: this is the rule as it is stated, and so the oracle.
     None,
-    /// A step, and the quiet steps that only it reads.
-    Trees,
-    /// Those, and cheap inline steps with the same provenance, which then may run early.
+    /// A step, the quiet steps that only it reads, and cheap ones with the same provenance, which then may run early.
     Early,
 }
 
@@ -26,7 +24,8 @@ const MOST_RUN_EARLY: usize = 24;
 #[derive(Clone)]
 pub(crate) struct Segment {
     pub life: Life,
-    steps: Range<u32>,
+    /// Into `Schedule::order`.
+    pub steps: Range<u32>,
     /// Into `Schedule::needs`.
     pub needs: Range<u32>,
 }
@@ -34,7 +33,8 @@ pub(crate) struct Segment {
 pub(crate) struct Schedule {
     /// Segment 0 is empty and always current. It stands for inputs and constants.
     pub segments: Vec<Segment>,
-    steps: Vec<u32>,
+    /// The steps of each segment in turn.
+    pub order: Vec<u32>,
     /// The segments that each must follow, in visit order.
     pub(super) needs: Vec<u32>,
     /// For each slot, the segment that writes it.
@@ -142,17 +142,17 @@ impl Schedule {
                 readers[reader_starts[read as usize] as usize] = index as u32;
             }
         }
-        Self { segments, steps, needs, segment_of, escapes, readers, reader_starts, inputs: graph.inputs }
+        Self { segments, order: steps, needs, segment_of, escapes, readers, reader_starts, inputs: graph.inputs }
     }
 
     pub fn segment_of(&self, slot: u32) -> u32 {
         self.segment_of[slot as usize]
     }
 
-    #[inline(always)]
+    #[cfg(feature = "jit")]
     pub fn steps(&self, segment: u32) -> &[u32] {
         let steps = &self.segments[segment as usize].steps;
-        &self.steps[steps.start as usize..steps.end as usize]
+        &self.order[steps.start as usize..steps.end as usize]
     }
 
     pub(super) fn readers_of_input(&self, input: u32) -> &[u32] {

@@ -61,7 +61,7 @@ impl ValueRef<'_> {
     #[inline]
     pub fn write_display(self, out: &mut String) {
         match self {
-            Self::U64(n) => out.push_str(itoa::Buffer::new().format(n)),
+            Self::U64(n) => super::write_decimal(n, 0, out),
             Self::F64(x) => float::write_debug(x, out),
             Self::Str(text) => out.push_str(text),
             _ => self.write_rarer_display(out),

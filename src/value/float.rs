@@ -5,6 +5,8 @@
 
 use std::fmt::{Debug, Display, Write};
 
+use super::write_decimal;
+
 /// `f32` or `f64`.
 pub(crate) trait Float: zmij::Float + Copy + Debug + Display + Into<f64> {
     /// Bits in the significand, the implicit one included.
@@ -127,13 +129,10 @@ pub(crate) fn write_fixed(x: f64, precision: usize, out: &mut String) {
     if x.is_sign_negative() {
         out.push('-');
     }
-    let mut buffer = itoa::Buffer::new();
-    out.push_str(buffer.format(whole));
+    write_decimal(whole, 0, out);
     if precision > 0 {
         out.push('.');
-        let digits = buffer.format(decimals);
-        push_zeros(out, precision - digits.len());
-        out.push_str(digits);
+        write_decimal(decimals, precision, out);
     }
 }
 

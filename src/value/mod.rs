@@ -1,5 +1,6 @@
 //! Types, values, their text, and the slots that hold them in a kernel.
 
+mod append;
 mod display;
 pub(crate) mod float;
 mod json;
@@ -13,6 +14,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use append::{Literal, write_decimal};
 pub(crate) use display::{Element, write_csv_cell, write_hex};
 use half::f16;
 pub(crate) use json::write_json_escaped;

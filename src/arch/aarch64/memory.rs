@@ -89,7 +89,7 @@ impl Assembler {
                 a64!(self; add x16, X(a.number()), x20, lsl 3);
                 self.store(class.into(), b.number(), SCRATCH, 8 * skip);
             }
-            (Op::Row { skip }, ..) => self.add_constant(to, ROW, skip.into()),
+            (Op::Row, ..) => self.add_constant(to, ROW, 0),
 
             (Op::SetCursor, ..) => self.load_word(CURSOR, a),
             (Op::Cursor, ..) => a64!(self; mov X(to), x19),

@@ -127,7 +127,7 @@ fn registers_and_the_stack_survive_far_calls_and_failures() {
     for cpu in [Cpu::Baseline, Cpu::Avx2, Cpu::Avx512] {
         let backend = crate::arch::host(cpu).unwrap();
         let calls = [Call::Nothing, Call::Math, Call::Text, Call::Step(0), Call::Step(5)];
-        let functions = calls.map(|call| function(Builder::new(backend.dialect()), call));
+        let functions = calls.map(|call| function(Builder::new(backend.dialect(), 1), call));
         let assembled = backend.assemble(&functions, false).unwrap();
         assert!((1..=8192).contains(&assembled.spill_bytes));
         let memory = super::executable(far_memory(assembled.bytes.len()), &assembled.bytes);

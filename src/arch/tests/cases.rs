@@ -123,7 +123,7 @@ pub fn scalar(rounds_and_shuffles: bool, at: u32) -> Vec<Case> {
         all.add([0, 1].map(|skip| Op::LoadColumn { skip }), &[Address], class);
         all.add([0, 1].map(|skip| Op::StoreColumn { skip }), &[Address, Input::Any(class)], Effect);
     }
-    all.add([Op::Row { skip: 0 }, Op::Row { skip: 1 }, Op::Cursor], &[], Int);
+    all.add([Op::Row, Op::Cursor], &[], Int);
     all.add([Op::SetCursor], &[Address], Effect);
     all.add([0, 5, 5000].map(|by| Op::Advance { by }), &[Input::Below(Int, 1 << 24)], Effect);
     for bytes in [1, 2, 4, 8] {
@@ -148,8 +148,8 @@ pub fn wide(cpu: Cpu, at: u32) -> Vec<Case> {
         all.add([8, 16, 32].map(|length| Op::Lookup { skip, length }), &[Address, Input::Below(Wide, 8)], Wide);
         all.add([Op::LoadColumn { skip }], &[Address], Wide);
         all.add([Op::StoreColumn { skip }], &[Address, WIDE], Effect);
-        all.add([Op::Row { skip }], &[], Wide);
     }
+    all.add([Op::Row], &[], Wide);
     all.add([Op::Load { at }], &[], Wide);
     if cpu == Cpu::Avx512 {
         all.add([Op::Int(Mul)], &[WIDE, WIDE], Wide);

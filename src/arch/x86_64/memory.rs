@@ -42,7 +42,7 @@ impl Assembler {
             (Op::StoreColumn { skip }, ..) => {
                 x64!(self; movsd QWORD [BYTE Rq(a.number()) + r12 * 8 + words(skip) as i8], Rx(b.number()))
             }
-            (Op::Row { skip }, ..) => x64!(self; lea Rq(to), [BYTE r12 + skip as i8]),
+            (Op::Row, ..) => x64!(self; mov Rq(to), r12),
 
             (Op::SetCursor, ..) => x64!(self; mov rbx, Rq(a.number())),
             (Op::Cursor, ..) => x64!(self; mov Rq(to), rbx),

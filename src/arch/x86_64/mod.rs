@@ -85,8 +85,8 @@ impl Machine for X86_64 {
     fn shape(&self) -> Shape {
         match self.0 {
             Cpu::Baseline => Shape { vectors: None, copies: 2 },
-            Cpu::Avx2 => Shape { vectors: Some(Vectors::Avx2), copies: 2 },
-            Cpu::Avx512 => Shape { vectors: Some(Vectors::Avx512), copies: 4 },
+            Cpu::Avx2 => Shape { vectors: Some(Vectors::Avx2), copies: 4 },
+            Cpu::Avx512 => Shape { vectors: Some(Vectors::Avx512), copies: 8 },
         }
     }
 
@@ -110,8 +110,8 @@ impl Machine for X86_64 {
     fn takes_constant(&self, instruction: &Instruction, position: usize, class: Class, word: u64) -> bool {
         match (class, instruction.op) {
             (_, Op::Int(IntOp::Shl | IntOp::Shr | IntOp::Sar | IntOp::RotateLeft)) => position == 1,
-            // AVX-512 has the registers to keep a loop's constants in.
-            (Class::Wide, Op::Int(_) | Op::Float(_)) => position == 1 && self.0 == Cpu::Avx2,
+            // A wide loop is short of registers, and its load ports are idle.
+            (Class::Wide, Op::Int(_) | Op::Float(_)) => position == 1,
             (Class::Wide, _) | (_, Op::Int(IntOp::Div | IntOp::Rem)) => false,
             (_, Op::Int(_) | Op::Float(_)) => position == 1,
             (_, Op::Select(_)) if position > 1 => true,

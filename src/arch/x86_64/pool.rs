@@ -11,8 +11,8 @@ pub(super) enum Datum {
     Pair(u64, u64),
     /// Four times the word.
     Quad(u64),
-    /// Eight words that count up from this one.
-    Counting(u64),
+    /// The words 0 to 7.
+    Counting,
 }
 
 impl Datum {
@@ -26,7 +26,7 @@ impl Datum {
             Self::Word(word) => (1, word, 0),
             Self::Pair(low, high) => (2, low, high.wrapping_sub(low)),
             Self::Quad(word) => (4, word, 0),
-            Self::Counting(first) => (8u32, first, 1),
+            Self::Counting => (8u32, 0, 1),
         };
         (0..count).map(move |index| first.wrapping_add(step.wrapping_mul(index.into())))
     }

@@ -51,10 +51,10 @@ impl Assembler {
             Op::Load { at } => self.vector(VPBROADCASTQ, to, 0, Source::At(RDI, at as i32)),
             Op::LoadColumn { skip } => self.vector(VMOVDQU_LOAD, to, 0, column(skip)),
             Op::StoreColumn { skip } => self.vector(VMOVDQU_STORE, b.number(), 0, column(skip)),
-            Op::Row { skip } => {
+            Op::Row => {
                 x64!(self; vmovq xmm15, r12);
                 self.vector(VPBROADCASTQ, to, 0, Source::Register(15));
-                self.vector(VPADDQ, to, to, Source::Pool(Datum::Counting(skip.into())));
+                self.vector(VPADDQ, to, to, Source::Pool(Datum::Counting));
             }
             _ => unreachable!("`Shape::supports` refuses {op:?}"),
         }
@@ -80,6 +80,10 @@ impl Assembler {
                     IntOp::Shr => VPSRLVQ,
                     _ => unreachable!("`micro::widen` rewrites or refuses {op:?}"),
                 };
+                // On Intel cores since Golden Cove, this multiply waits for the old value of its result.
+                if op == IntOp::Mul && to != a && !matches!(source(b), Source::Register(b) if b == to) {
+                    self.vector(VPXOR, to, to, Source::Register(to));
+                }
                 return self.vector(opcode, to, a, source(b));
             }
         };

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use half::f16;
 
-use crate::value::{Encoding, HoleFormat, HoleStyle, PortType, ValueRef, float, write_csv_cell};
+use crate::value::{Encoding, HoleFormat, HoleStyle, PortType, ValueRef, float, write_csv_cell, write_decimal};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Style {
@@ -33,6 +33,7 @@ pub(crate) struct Placeholder {
 const WIDEST: u64 = u16::MAX as u64;
 
 /// An `f16` or `f32` as the `f64` of its value, where a wire holds its bits.
+#[inline(always)]
 pub(super) fn widened(port: PortType, value: ValueRef) -> ValueRef {
     match (port, value) {
         (PortType::F32, ValueRef::U64(bits)) => ValueRef::F64(f32::from_bits(bits as u32).into()),
@@ -124,7 +125,7 @@ impl Style {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(self, port: PortType, value: ValueRef, out: &mut String) {
         match (self, value) {
             (Self::Joined, ValueRef::F64(x)) => float::write_plain(x, out),
@@ -161,6 +162,7 @@ impl Placeholder {
             (ValueRef::U64(n), Some('X'), _) => _ = write!(out, "{n:X}"),
             (ValueRef::U64(n), Some('b'), _) => _ = write!(out, "{n:b}"),
             (ValueRef::U64(n), Some('o'), _) => _ = write!(out, "{n:o}"),
+            (ValueRef::U64(n), ..) if self.zeros => return write_decimal(n, self.width as usize, out),
             (ValueRef::F64(x), _, Some(decimals)) => float::write_fixed(x, decimals as usize, out),
             _ => value.write_display(out),
         }
@@ -183,6 +185,7 @@ pub(super) enum JsonRow {
 }
 
 impl JsonRow {
+    #[inline(always)]
     pub fn of(port: PortType, value: ValueRef) -> Self {
         match (port, value.kind()) {
             (PortType::Dyn, Some(PortType::U64 | PortType::F64)) => Self::Bare,
@@ -198,6 +201,7 @@ fn write_formatted(format: HoleFormat, value: ValueRef, out: &mut String) {
     match (format, value) {
         (HoleFormat::Decimals(decimals), ValueRef::F64(x)) => float::write_fixed(x, decimals.into(), out),
         (HoleFormat::Decimals(decimals), ValueRef::U64(n)) => float::write_fixed(n as f64, decimals.into(), out),
+        (HoleFormat::ZeroPadded(width), ValueRef::U64(n)) => return write_decimal(n, width.into(), out),
         (HoleFormat::LowerHex, ValueRef::U64(n)) => _ = write!(out, "{n:x}"),
         (HoleFormat::UpperHex, ValueRef::U64(n)) => _ = write!(out, "{n:X}"),
         #[cfg(feature = "json")]

@@ -11,7 +11,7 @@ pub(super) use nodes::add;
 
 use super::{Arguments, Body, Expansion};
 use crate::micro::Rope;
-use crate::value::PortType;
+use crate::value::{Literal, PortType};
 
 /// Strings up to this long are not counted against the limit on text, so that native code, which knows only a
 /// bound on a short string's length, fails exactly when the other engines do.
@@ -21,7 +21,7 @@ pub(crate) const TOO_LONG: &str = "the text is longer than the limit `text_bytes
 
 #[derive(Clone, Debug)]
 pub(crate) enum Part {
-    Literal(String),
+    Literal(Literal),
     Hole { wire: usize, port: PortType, style: Style },
     If { wire: usize, then: Template, otherwise: Template },
 }
@@ -31,10 +31,11 @@ pub(crate) struct Template(Vec<Part>);
 
 impl Template {
     pub fn literal(&mut self, text: &str) {
-        match self.0.last_mut() {
-            _ if text.is_empty() => {}
-            Some(Part::Literal(last)) => last.push_str(text),
-            _ => self.0.push(Part::Literal(text.into())),
+        if !text.is_empty() && !matches!(self.0.last(), Some(Part::Literal(_))) {
+            self.0.push(Part::Literal(Literal::default()));
+        }
+        if let Some(Part::Literal(last)) = self.0.last_mut() {
+            last.extend(text);
         }
     }
 
@@ -64,7 +65,7 @@ impl Template {
     pub fn render(&self, wires: Arguments, out: &mut String) {
         for part in &self.0 {
             match part {
-                Part::Literal(text) => out.push_str(text),
+                Part::Literal(text) => text.write(out),
                 Part::Hole { wire, port, style } => style.write(*port, wires.get(*wire), out),
                 Part::If { wire, then, otherwise } => {
                     let truth = wires.slot(*wire).is_some_and(|slot| is_true(slot.port(), slot.get()));

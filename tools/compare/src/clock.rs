@@ -14,7 +14,7 @@ impl<'a> Contender<'a> {
         Self(Box::new(move |first, count| (first..first + count).for_each(&mut body)))
     }
 
-    fn time(&mut self, first: u64, count: u64) -> Duration {
+    pub fn time(&mut self, first: u64, count: u64) -> Duration {
         let start = Instant::now();
         self.0(first, count);
         start.elapsed()
@@ -25,7 +25,8 @@ impl<'a> Contender<'a> {
 pub fn race(contenders: &mut [Contender], rounds: u32) -> Vec<f64> {
     let calibrate = |contender: &mut Contender| {
         contender.time(0, 1);
-        (0..40).map(|power| 1 << power).find(|&count| contender.time(count, count) >= ROUND).unwrap_or(1)
+        // Every round has several calls, since the first finds the caches as the contender before left them.
+        (3..40).map(|power| 1 << power).find(|&count| contender.time(count, count) >= ROUND).unwrap_or(1)
     };
     let counts: Vec<u64> = contenders.iter_mut().map(calibrate).collect();
     let mut best = vec![f64::INFINITY; contenders.len()];

@@ -130,7 +130,17 @@ pub fn scaling(report: &mut Report) -> Result<(), Failure> {
         let source = String::from("input b0: u64\n") + &links.collect::<String>();
         Workload::new(&format!("chain-{length}"), source, vec![format!("b{length}")])
     });
-    let times = race(&mut chains.each_ref().map(ours::compile), report.rounds.div_ceil(20));
+    let time = |chain| {
+        // Else only the short chain would find its memory already mapped.
+        #[cfg(target_env = "gnu")]
+        // SAFETY: this only gives free memory back to the system.
+        unsafe {
+            libc::malloc_trim(0)
+        };
+        ours::compile(chain).time(0, 1).as_nanos() as f64
+    };
+    let round = |best: [f64; 2], _| [0, 1].map(|place| best[place].min(time(&chains[place])));
+    let times = (0..report.rounds.div_ceil(20)).fold([f64::INFINITY; 2], round);
     chains
         .iter()
         .zip(times)

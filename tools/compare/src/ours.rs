@@ -56,11 +56,12 @@ pub fn row_and_reads(workload: &Workload) -> Result<Contender<'static>, Failure>
     let (floats, texts, all) = (ints + floats, ints + floats + texts, names.len());
     Ok(Contender::new(move |cycle| {
         selection.row(cycle).expect("the rows were checked");
-        let words = (0..ints)
-            .map(|place| selection.u64(place))
-            .chain((ints..floats).map(|place| selection.f64(place).map(f64::to_bits)))
-            .chain((floats..texts).map(|place| selection.str(place).map(|text| text.len() as u64)));
-        black_box(words.fold(0u64, |sum, word| sum.wrapping_add(word.unwrap_or(0))));
+        let mut sum = 0u64;
+        let mut add = |word: Option<u64>| sum = sum.wrapping_add(word.expect("the rows were checked"));
+        (0..ints).for_each(|place| add(selection.u64(place)));
+        (ints..floats).for_each(|place| add(selection.f64(place).map(f64::to_bits)));
+        (floats..texts).for_each(|place| add(selection.str(place).map(|text| text.len() as u64)));
+        black_box(sum);
         (texts..all).for_each(|place| _ = black_box(selection.get(place)));
     }))
 }

@@ -1,0 +1,180 @@
+//! Runs a pure loop on several rows at once: in vector lanes, in interleaved copies, or both.
+
+use super::{Builder, Class, Function, Id, Instruction, IntOp, Op, Relation, UnaryOp};
+
+/// The vector instructions that a function is built for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Vectors {
+    Avx2,
+    Avx512,
+}
+
+/// How many rows one pass of a loop covers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shape {
+    pub vectors: Option<Vectors>,
+    /// Independent copies of the loop's body, which hide the latency of a chain of multiplies. What they spill
+    /// costs less than that, since the ports that load and store are otherwise idle.
+    pub copies: u32,
+}
+
+const MOST_COPIES: usize = 8;
+
+impl Shape {
+    pub fn lanes(self) -> u32 {
+        match self.vectors {
+            None => 1,
+            Some(Vectors::Avx2) => 4,
+            Some(Vectors::Avx512) => 8,
+        }
+    }
+
+    pub fn rows(self) -> u32 {
+        self.lanes() * self.copies
+    }
+
+    /// Whether there is a template for `instruction` in this shape.
+    pub fn supports(self, instruction: &Instruction) -> bool {
+        use UnaryOp::*;
+        match instruction.op {
+            _ if instruction.class == Class::Lanes => false,
+            Op::Int(IntOp::Div | IntOp::Rem) | Op::Unary(LeadingZeros | TrailingZeros | Narrow | Widen) => {
+                self.vectors.is_none()
+            }
+            Op::Unary(FourDigits | EightDigits | LowHalf | HighHalf) | Op::CallMath(_) => false,
+            op => op.is_pure() || matches!(op, Op::Load { .. }),
+        }
+    }
+
+    /// `op` for the copy that starts `skip` rows on. AVX2 compares only signed words, which `narrow` operands are too.
+    fn adapted(self, op: Op, skip: u32, narrow: bool) -> Op {
+        let signed = |relation| match relation {
+            _ if !narrow || self.vectors != Some(Vectors::Avx2) => relation,
+            Relation::Below => Relation::SignedLess,
+            Relation::Above => Relation::SignedGreater,
+            other => other,
+        };
+        match op {
+            Op::LoadColumn { .. } => Op::LoadColumn { skip },
+            Op::StoreColumn { .. } => Op::StoreColumn { skip },
+            Op::NextRow { at, .. } => Op::NextRow { rows: self.rows(), at },
+            Op::Test(relation) => Op::Test(signed(relation)),
+            Op::Select(relation) => Op::Select(signed(relation)),
+            other => other,
+        }
+    }
+}
+
+/// How a value changes from one row to the next.
+#[derive(Clone, Copy, PartialEq)]
+enum Change {
+    Never,
+    /// So each copy is the first plus a constant.
+    ByOne,
+    Anyhow,
+}
+
+fn changes(code: &[Instruction]) -> Vec<Change> {
+    let mut changes: Vec<Change> = Vec::with_capacity(code.len());
+    for instruction in code {
+        let mut changing = instruction.operands().iter().map(|id| changes[id.index()]).filter(|&by| by != Change::Never);
+        changes.push(match (instruction.op, changing.next(), changing.next()) {
+            (Op::Row, ..) | (Op::Int(IntOp::Add), Some(Change::ByOne), None) => Change::ByOne,
+            (Op::LoadColumn { .. } | Op::StoreColumn { .. }, ..) | (_, Some(_), _) => Change::Anyhow,
+            _ => Change::Never,
+        });
+    }
+    changes
+}
+
+fn takes_address(op: Op) -> bool {
+    matches!(op, Op::Lookup { .. } | Op::LoadColumn { .. } | Op::StoreColumn { .. })
+}
+
+/// Whether a result takes so long that the other copies should run meanwhile.
+fn is_slow(op: Op) -> bool {
+    use IntOp::*;
+    matches!(op, Op::Int(Mul | MulHigh | MulLow32 | Div | Rem) | Op::Float(_) | Op::Unary(_) | Op::Lookup { .. })
+}
+
+struct Copier {
+    shape: Shape,
+    old: Vec<Instruction>,
+    old_origins: Vec<(u32, u32)>,
+    changes: Vec<Change>,
+    /// Whether each value is known to be below 2^63.
+    narrow: Vec<bool>,
+    /// What each value has become in each copy, and as an address, which stays one word.
+    copies: Vec<[Id; MOST_COPIES]>,
+    addresses: Vec<Id>,
+    new: Function,
+}
+
+impl Copier {
+    fn push(&mut self, op: Op, class: Class, operands: [Id; 4]) -> Id {
+        let class = if self.shape.vectors.is_some() && class != Class::Effect { Class::Wide } else { class };
+        self.new.code.push(Instruction { op, class, operands });
+        Id(self.new.code.len() as u32 - 1)
+    }
+
+    /// An address is a constant, or is loaded ahead of the loop by a chain of lookups.
+    fn address(&mut self, id: Id) -> Id {
+        if id != Id::ABSENT && self.addresses[id.index()] == Id::ABSENT {
+            let instruction = self.old[id.index()];
+            let operands = instruction.operands.map(|operand| self.address(operand));
+            self.addresses[id.index()] = Id(self.new.code.len() as u32);
+            self.new.code.push(Instruction { operands, ..instruction });
+        }
+        self.addresses.get(id.index()).copied().unwrap_or(id)
+    }
+
+    fn copy(&mut self, index: usize, copy: usize) {
+        let marked = self.old_origins.partition_point(|&(first, _)| first as usize <= index);
+        let origin = self.old_origins[..marked].last().map_or(u32::MAX, |&(_, origin)| origin);
+        if !self.old_origins.is_empty() && self.new.origins.last().is_none_or(|&(_, last)| last != origin) {
+            self.new.origins.push((self.new.code.len() as u32, origin));
+        }
+        let (instruction, skip) = (self.old[index], copy as u32 * self.shape.lanes());
+        let id = if copy > 0 && self.changes[index] == Change::ByOne {
+            let skip = self.push(Op::Constant(skip.into()), Class::Int, [Id::ABSENT; 4]);
+            self.push(Op::Int(IntOp::Add), Class::Int, [self.copies[index][0], skip, Id::ABSENT, Id::ABSENT])
+        } else {
+            let mut operands = instruction.operands.map(|id| self.copies.get(id.index()).map_or(id, |ids| ids[copy]));
+            if takes_address(instruction.op) {
+                operands[0] = self.address(instruction.operands[0]);
+            }
+            let narrow = instruction.operands().iter().take(2).all(|id| self.narrow[id.index()]);
+            self.push(self.shape.adapted(instruction.op, skip, narrow), instruction.class, operands)
+        };
+        self.copies[index][copy..].fill(id);
+    }
+}
+
+impl Builder {
+    /// Finishes a function that is one loop over rows, with only what `shape` supports besides its columns.
+    pub fn finish_wide(self, shape: Shape) -> Function {
+        let narrow = (0..self.length() as u32).map(|index| self.greatest(Id(index)) >> 63 == 0).collect();
+        let mut new = self.finish();
+        let (live, old, old_origins) = (new.live(), std::mem::take(&mut new.code), std::mem::take(&mut new.origins));
+        let changes = changes(&old);
+        let (fixed, body): (Vec<_>, Vec<_>) =
+            (0..old.len()).filter(|&index| live[index]).partition(|&index| changes[index] == Change::Never);
+        let (ends, invariant): (Vec<_>, Vec<_>) = fixed.into_iter().partition(|&index| old[index].class == Class::Effect);
+        let [start, end] = ends[..] else { unreachable!("the loop's two ends are its only fixed effects") };
+        let turns: Vec<_> = body.split_inclusive(|&index| is_slow(old[index].op)).collect();
+        let bases = body.iter().map(|&index| old[index]).filter(|instruction| takes_address(instruction.op));
+        let bases: Vec<_> = bases.map(|instruction| instruction.operands[0]).collect();
+        let (copies, addresses) = (vec![[Id::ABSENT; MOST_COPIES]; old.len()], vec![Id::ABSENT; old.len()]);
+        let mut copier = Copier { shape, old, old_origins, changes, narrow, copies, addresses, new };
+        bases.into_iter().for_each(|base| _ = copier.address(base));
+        // Those of these that are addresses have no readers here, and are dropped.
+        invariant.into_iter().chain([start]).for_each(|index| copier.copy(index, 0));
+        for turn in turns {
+            for copy in 0..shape.copies as usize {
+                turn.iter().for_each(|&index| copier.copy(index, copy));
+            }
+        }
+        copier.copy(end, 0);
+        copier.new
+    }
+}
