@@ -2,8 +2,7 @@
 //!
 //! Control flow is structured, so a region need only leave every live value where it found it.
 
-use smallvec::SmallVec;
-
+use super::uses::{Uses, is_loop_end};
 use super::{Layout, Machine, Operand, Reg, Registers};
 use crate::micro::{Class, Function, Id, Instruction, Op, Relation};
 
@@ -64,13 +63,11 @@ const INTS: u64 = u32::MAX as u64;
 struct Value {
     register: Option<Reg>,
     spilled_at: u32,
-    /// Its remaining uses, as a range of `Allocator::uses`.
-    next_use: u32,
-    end_of_uses: u32,
 }
 
 struct Region {
     holders: [Id; 64],
+    held: u64,
     /// The length of `Allocator::spilled` at its start.
     spilled: usize,
 }
@@ -80,7 +77,7 @@ struct Allocator<'a, M> {
     function: &'a Function,
     registers: Registers,
     values: Vec<Value>,
-    uses: Vec<u32>,
+    uses: Uses,
     holders: [Id; 64],
     free: u64,
     /// The registers of loop variables.
@@ -101,40 +98,15 @@ fn bank(class: Class) -> u64 {
     if class == Class::Int { INTS } else { !INTS }
 }
 
-fn is_loop_end(op: Op) -> bool {
-    matches!(op, Op::RepeatIf(_) | Op::NextRow { .. })
-}
-
-/// Each use as `(value, position)`, by position. A value that a loop reads from outside lives to the loop's end.
-fn collect_uses(function: &Function, live: &[bool]) -> Vec<(Id, u32)> {
-    let mut uses = Vec::with_capacity(function.code.len() * 2);
-    let mut loops = SmallVec::<[(u32, usize); 2]>::new();
-    for (position, instruction) in (0..).zip(&function.code).filter(|&(position, _)| live[position as usize]) {
-        function.each_use(instruction, |id| uses.push((id, position)));
-        if matches!(instruction.op, Op::Loop | Op::RowLoop { .. }) {
-            loops.push((position, uses.len()));
-        } else if let Some((start, first_use)) = is_loop_end(instruction.op).then(|| loops.pop()).flatten() {
-            for index in first_use..uses.len() {
-                let id = uses[index].0;
-                if id.0 < start || matches!(function.code[id.index()].op, Op::Constant(_)) {
-                    uses.push((id, position));
-                }
-            }
-        }
-    }
-    uses
-}
-
 pub(super) fn allocate<M: Machine>(machine: &M, function: &Function, guarded: bool) -> Allocation {
-    let live = function.live();
-    let mut allocator = Allocator::new(machine, function, &live);
+    let mut allocator = Allocator::new(machine, function);
     allocator.out.layout.sets_jump |= guarded;
     let mut origins = function.origins.iter().peekable();
-    for (position, instruction) in (0..).zip(&function.code).filter(|&(position, _)| live[position as usize]) {
+    while let Some(position) = allocator.uses.live.pop() {
         while let Some(&(_, origin)) = origins.next_if(|&&(first, _)| first <= position) {
             allocator.out.actions.push(Action::Origin(origin));
         }
-        allocator.place(position, instruction);
+        allocator.place(position, &function.code[position as usize]);
     }
     let Allocator { mut out, registers, used, spill_bytes, .. } = allocator;
     out.layout.spills = spill_bytes > 0;
@@ -146,45 +118,37 @@ pub(super) fn allocate<M: Machine>(machine: &M, function: &Function, guarded: bo
 }
 
 impl<'a, M: Machine> Allocator<'a, M> {
-    fn new(machine: &'a M, function: &'a Function, live: &[bool]) -> Self {
-        let pairs = collect_uses(function, live);
-        let mut values = vec![Value { register: None, spilled_at: NOWHERE, next_use: 0, end_of_uses: 0 }; live.len()];
-        pairs.iter().for_each(|(id, _)| values[id.index()].next_use += 1);
-        values.iter_mut().fold(0, |start, value| {
-            let count = std::mem::replace(&mut value.next_use, start);
-            value.end_of_uses = start;
-            start + count
-        });
-        let mut uses = vec![0; pairs.len()];
-        for (id, position) in pairs {
-            let value = &mut values[id.index()];
-            uses[value.end_of_uses as usize] = position;
-            value.end_of_uses += 1;
-        }
-
+    fn new(machine: &'a M, function: &'a Function) -> Self {
+        let uses = Uses::new(function);
         let mut registers = machine.registers();
         let (mut layout, mut used, mut calls, mut cold) = (Layout::default(), 0, Vec::new(), false);
-        for (position, instruction) in (0..).zip(&function.code).filter(|&(position, _)| live[position as usize]) {
-            layout.wide |= instruction.class == Class::Wide;
-            layout.calls |= instruction.op.is_call();
-            layout.sets_jump |= matches!(instruction.op, Op::FailIf(..) | Op::CallStep);
+        for &position in uses.live.iter().rev() {
+            let instruction = &function.code[position as usize];
             match instruction.op {
                 Op::SetCursor => used |= registers.fixed.cursor.bit(),
                 Op::RowLoop { at } => (used, layout.row_at) = (used | registers.fixed.row.bit(), Some(at)),
                 Op::When { cold: is_cold, .. } => cold = is_cold,
                 Op::Otherwise => cold = false,
-                op if op.is_call() && !cold => calls.push(position),
+                Op::FailIf(..) => layout.sets_jump = true,
+                op if op.is_call() => {
+                    (layout.calls, layout.sets_jump) = (true, layout.sets_jump || op == Op::CallStep);
+                    calls.extend((!cold).then_some(position));
+                }
                 _ => {}
             }
         }
         calls.reverse();
+        // Only a batch can be wide, and its one wide value may be a constant.
+        layout.wide =
+            layout.row_at.is_some() && function.code.iter().any(|instruction| instruction.class == Class::Wide);
         registers.allocatable = (registers.allocatable | if layout.wide { registers.only_wide } else { 0 }) & !used;
         let stores = function.failures.iter().map(|_| Vec::new()).collect();
+        let actions = Vec::with_capacity(uses.live.len() * 5 / 4 + 8);
         Self {
             machine,
             function,
             registers,
-            values,
+            values: vec![Value { register: None, spilled_at: NOWHERE }; function.code.len()],
             uses,
             holders: [Id::ABSENT; 64],
             free: registers.allocatable,
@@ -196,7 +160,7 @@ impl<'a, M: Machine> Allocator<'a, M> {
             spill_size: if layout.wide { 64 } else { 16 },
             spill_bytes: 0,
             calls,
-            out: Allocation { actions: Vec::with_capacity(live.len() + 8), stores, layout, spill_bytes: 0 },
+            out: Allocation { actions, stores, layout, spill_bytes: 0 },
         }
     }
 
@@ -206,15 +170,6 @@ impl<'a, M: Machine> Allocator<'a, M> {
 
     fn constant(&self, id: Id) -> Option<u64> {
         if let Op::Constant(word) = self.function.code[id.index()].op { Some(word) } else { None }
-    }
-
-    fn remaining_uses(&self, id: Id) -> &[u32] {
-        let value = &self.values[id.index()];
-        &self.uses[value.next_use as usize..value.end_of_uses as usize]
-    }
-
-    fn is_used_after(&self, id: Id, position: u32) -> bool {
-        self.remaining_uses(id).last().is_some_and(|&last| last > position)
     }
 
     fn hold(&mut self, id: Id, register: Reg) {
@@ -256,15 +211,13 @@ impl<'a, M: Machine> Allocator<'a, M> {
             // A constant comes back with no store, so it goes before a value that is needed about as soon.
             let distance = |&register: &Reg| {
                 let id = self.holders[register.0 as usize];
-                self.remaining_uses(id)
-                    .first()
-                    .map_or(u32::MAX, |next| next + 16 * u32::from(self.constant(id).is_some()))
+                self.uses.next(id).saturating_add(16 * u32::from(self.constant(id).is_some()))
             };
             self.evict(Reg::each(candidates).max_by_key(distance).expect("more registers than operands"));
         }
         let (free, kept) = (candidates & self.free, self.registers.callee_saved);
         let outlives_call =
-            self.constant(id).is_none() && self.calls.last().is_some_and(|&call| self.is_used_after(id, call));
+            self.calls.last().is_some_and(|&call| self.uses.any_after(id, call) && self.constant(id).is_none());
         let best =
             if outlives_call { [free & kept & self.used, free & kept] } else { [free & !kept, free & self.used] };
         let wanted = if outlives_call && free & kept != 0 { free & kept } else { free };
@@ -288,22 +241,20 @@ impl<'a, M: Machine> Allocator<'a, M> {
 
     fn immediate(&self, instruction: &Instruction, position: usize) -> Option<u64> {
         let id = instruction.operands[position];
+        let word = self.constant(id)?;
         let is_copy = matches!(instruction.op, Op::Variable | Op::Assign | Op::Copy | Op::CallStep | Op::CallText);
-        self.constant(id)
-            .filter(|&word| is_copy || self.machine.takes_constant(instruction, position, self.class(id), word))
+        (is_copy || self.machine.takes_constant(instruction, position, self.class(id), word)).then_some(word)
     }
 
     fn operands(&mut self, instruction: &Instruction) -> [Operand; 4] {
-        let held = instruction.operands().iter().filter_map(|id| self.values[id.index()].register);
-        let mut locked = held.fold(0, |set, register| set | register.bit());
         let mut operands = [Operand::Constant(0); 4];
-        for (position, &id) in instruction.operands().iter().enumerate() {
+        for (position, &id) in instruction.operands.iter().enumerate().take_while(|&(_, &id)| id != Id::ABSENT) {
             operands[position] = match (self.immediate(instruction, position), self.values[id.index()].register) {
                 (Some(word), _) => Operand::Constant(word),
                 (None, Some(register)) => Operand::Reg(register),
                 (None, None) => {
-                    let register = self.take(id, &[], locked);
-                    locked |= register.bit();
+                    let held = instruction.operands().iter().filter_map(|id| self.values[id.index()].register);
+                    let register = self.take(id, &[], held.fold(0, |set, register| set | register.bit()));
                     self.fetch(id, register);
                     Operand::Reg(register)
                 }
@@ -313,38 +264,40 @@ impl<'a, M: Machine> Allocator<'a, M> {
     }
 
     /// Steps `id` past its uses up to `position`, and frees what it holds if they were the last.
+    #[inline(always)]
     fn retire(&mut self, id: Id, position: u32) {
-        let value = &mut self.values[id.index()];
-        while value.next_use < value.end_of_uses && self.uses[value.next_use as usize] <= position {
-            value.next_use += 1;
-        }
-        if value.next_use == value.end_of_uses {
-            value.register.into_iter().for_each(|register| self.vacate(register));
+        if !self.uses.pass(id, position) {
+            self.values[id.index()].register.into_iter().for_each(|register| self.vacate(register));
             self.forget_spill(id);
         }
     }
 
     fn open_region(&mut self) {
-        self.regions.push(Region { holders: self.holders, spilled: self.spilled.len() });
+        let held = self.registers.allocatable & !self.free;
+        self.regions.push(Region { holders: self.holders, held, spilled: self.spilled.len() });
     }
 
     /// Puts back each value that the region found in a register and that `is_needed`, then takes up the state that
     /// the region started in.
     fn restore(&mut self, is_needed: impl Fn(&Self, Id) -> bool) {
         let region = self.regions.last().map(|region| Region { ..*region }).expect("regions are balanced");
-        let found =
-            || Reg::each(self.registers.allocatable).map(|register| (register, region.holders[register.0 as usize]));
-        let found: SmallVec<[_; 16]> = found().filter(|&(_, id)| id != Id::ABSENT).collect();
-        let displaced = |&&(register, id): &&(Reg, Id)| self.holders[register.0 as usize] != id && is_needed(self, id);
-        let displaced: SmallVec<[_; 16]> = found.iter().filter(displaced).copied().collect();
-        for &(_, id) in &displaced {
+        let found = |register: Reg| region.holders[register.0 as usize];
+        let (mut unchanged, mut displaced) = (0, 0);
+        for register in Reg::each(region.held) {
+            match found(register) {
+                id if self.holders[register.0 as usize] == id => unchanged |= register.bit(),
+                id if is_needed(self, id) => displaced |= register.bit(),
+                _ => {}
+            }
+        }
+        for id in Reg::each(displaced).map(found) {
             self.values[id.index()].register.into_iter().for_each(|register| self.evict(register));
         }
-        displaced.iter().for_each(|&(register, id)| self.fetch(id, register));
-        Reg::each(self.registers.allocatable & !self.free).for_each(|register| self.vacate(register));
-        for (register, id) in found {
-            if !self.remaining_uses(id).is_empty() {
-                self.hold(id, register);
+        Reg::each(displaced).for_each(|register| self.fetch(found(register), register));
+        Reg::each(self.registers.allocatable & !self.free & !unchanged).for_each(|register| self.vacate(register));
+        for register in Reg::each(region.held & !unchanged) {
+            if self.uses.remain(found(register)) {
+                self.hold(found(register), register);
             }
         }
         while self.spilled.len() > region.spilled {
@@ -369,7 +322,7 @@ impl<'a, M: Machine> Allocator<'a, M> {
             for (position, &id) in instruction.operands().iter().enumerate() {
                 let bank = bank(self.class(id));
                 let spare = 2 * (self.free & bank).count_ones() > (self.registers.allocatable & bank).count_ones();
-                let wanted = self.constant(id).is_some() && !self.remaining_uses(id).is_empty();
+                let wanted = self.constant(id).is_some() && self.uses.remain(id);
                 if spare
                     && wanted
                     && self.values[id.index()].register.is_none()
@@ -396,12 +349,11 @@ impl<'a, M: Machine> Allocator<'a, M> {
     fn place(&mut self, position: u32, instruction: &Instruction) {
         let (id, op) = (Id(position), instruction.op);
         match op {
-            Op::Constant(_) => return,
             Op::Argument => return self.hold(id, self.registers.fixed.argument),
             Op::Loop | Op::RowLoop { .. } => self.hoist_constants(position),
             Op::NextRow { .. } => self.close_loop(position),
             Op::Otherwise | Op::EndWhen => {
-                self.restore(|allocator, id| allocator.is_used_after(id, position));
+                self.restore(|allocator, id| allocator.uses.any_after(id, position));
                 self.regions.truncate(self.regions.len() - usize::from(op == Op::EndWhen));
             }
             _ => {}

@@ -214,8 +214,9 @@ impl Planner<'_> {
         }
         outputs.for_each(|slot| store(&mut translator, slot));
         next_row(&builder);
-        self.plan.wide = Some((self.unit.functions.len(), shape.rows() as usize));
-        self.unit.functions.push(builder.finish_wide(shape));
+        let (function, rows) = builder.finish_wide(shape);
+        self.plan.wide = Some((self.unit.functions.len(), rows as usize));
+        self.unit.functions.push(function);
     }
 
     fn looping_function(&mut self, wide: &[u32], steps: &[u32], dialect: Dialect) -> Option<()> {

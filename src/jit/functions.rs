@@ -53,7 +53,8 @@ impl Unit {
     /// has one.
     pub fn row(graph: &Graph, cone: &Cone, coordinates: Coordinates, present: bool, dialect: Dialect) -> Self {
         let (mut unit, mut known) = (Self::default(), assumptions(cone, present));
-        let parts: Vec<_> = cone.steps.chunks(MOST_STEPS_A_FUNCTION).chain(cone.steps.is_empty().then_some(&[][..])).collect();
+        let parts: Vec<_> =
+            cone.steps.chunks(MOST_STEPS_A_FUNCTION).chain(cone.steps.is_empty().then_some(&[][..])).collect();
         // For each slot, the last part that reads it. The host reads after them all.
         let mut last_read = vec![0; graph.sources.len()];
         for (part, steps) in (0..).zip(&parts).skip(1) {

@@ -12,6 +12,7 @@ mod memory;
 #[cfg(feature = "fuzzing")]
 pub(crate) mod tally;
 mod translate;
+mod uses;
 
 pub(crate) use backend::{Assembled, Backend, Fixed, Layout, Machine, Operand, Reg, Registers, Templates};
 pub(crate) use batch::{BatchPlan, CHUNK, Delivery, Feed};

@@ -41,6 +41,7 @@ fn variety(op: Op) -> Option<Op> {
     match op {
         Op::Int(_) | Op::Float(_) | Op::Unary(_) | Op::Test(_) | Op::Select(_) => Some(op),
         Op::Splat(_) | Op::Lanewise(..) | Op::When { .. } | Op::RepeatIf(_) => Some(op),
+        Op::WithShifted { op, left, .. } => Some(Op::WithShifted { op, left, count: 0 }),
         Op::FailIf(relation, _) => Some(Op::FailIf(relation, 0)),
         _ => None,
     }

@@ -29,6 +29,8 @@ pub(super) struct LocalCode {
     rows: [Option<NonNull<[Entry]>>; 2],
     addresses: Vec<*mut u8>,
     temporaries: Vec<[u64; CHUNK]>,
+    /// Stand in for the host's columns in a batch that is shorter than one pass of the wide loop.
+    stand_ins: Vec<[u64; CHUNK]>,
 }
 
 impl LocalCode {
@@ -137,13 +139,14 @@ impl Selection<'_> {
         let Some(place) = self.ready(purpose, coordinates, format) else { return Ok(false) };
         let Some(fused) = self.local.variants[place].1.clone() else { return Ok(false) };
         let pass = fused.batch.wide.map_or(1, |(_, rows)| rows);
-        if range.len() < pass {
+        // Lanes are not so much faster than rows that a pass which is nearly all waste would pay.
+        if range.len() < pass / 8 {
             return Ok(false);
         }
         let (mut start, mut outcome) = (range.start, Ok(()));
         while start < range.end && outcome.is_ok() {
             let left = range.end - start;
-            // No chunk is shorter than one pass of the wide loop.
+            // Only a batch of one chunk may be shorter than one pass of the wide loop.
             let length = if fused.batch.looping.is_none() || left <= CHUNK { left } else { CHUNK.min(left - pass) };
             let (done, result) = self.run_chunk(&fused, rows, start..start + length, destination);
             (start, outcome) = (start + done, result);
@@ -154,7 +157,7 @@ impl Selection<'_> {
 
     /// Points the frame at each column's first row of a chunk.
     fn aim(&mut self, fused: &Fused, rows: Rows, chunk: &Range<usize>, destination: &mut Destination) {
-        let LocalCode { addresses, temporaries, .. } = &mut self.local;
+        let LocalCode { addresses, temporaries, stand_ins, .. } = &mut self.local;
         let machine = self.machine.get();
         addresses.clear();
         if let Destination::Columns(columns) = destination {
@@ -176,9 +179,33 @@ impl Selection<'_> {
         }
         addresses
             .resize(self.selected.names.len() + machine.program.graph().coordinates as usize, std::ptr::null_mut());
+        // Made with the first batch, so that a later, shorter one allocates nothing.
+        stand_ins.resize(addresses.len(), [0; CHUNK]);
         temporaries.resize(temporaries.len().max(fused.batch.temporaries), [0; CHUNK]);
         addresses.extend(temporaries.iter_mut().map(|column| column.as_mut_ptr().cast()));
         machine.frame.header().columns = addresses.as_ptr();
+    }
+
+    /// Points the frame at columns of our own, which are long enough for a whole pass, in place of the host's.
+    fn aim_at_stand_ins(&mut self, rows: Rows, chunk: &Range<usize>) {
+        let LocalCode { addresses, stand_ins, .. } = &mut self.local;
+        if let Rows::At(slices) = rows {
+            for (stand_in, slice) in stand_ins[self.selected.names.len()..].iter_mut().zip(slices) {
+                stand_in[..chunk.len()].copy_from_slice(&slice[chunk.clone()]);
+            }
+        }
+        addresses.iter_mut().zip(stand_ins).for_each(|(address, column)| *address = column.as_mut_ptr().cast());
+        self.machine.get().frame.header().columns = addresses.as_ptr();
+    }
+
+    /// What the wide function did not write, the looping one then overwrites.
+    fn copy_from_stand_ins(&self, chunk: &Range<usize>, destination: &mut Destination) {
+        let Destination::Columns(columns) = destination else { return };
+        for (column, stand_in) in columns.iter_mut().zip(&self.local.stand_ins) {
+            if let Cells::Words(_, words) = &mut column.cells {
+                words[chunk.clone()].copy_from_slice(&stand_in[..chunk.len()]);
+            }
+        }
     }
 
     /// Gives how many rows were delivered.
@@ -189,18 +216,24 @@ impl Selection<'_> {
         chunk: Range<usize>,
         destination: &mut Destination,
     ) -> (usize, Result<(), EvalError>) {
-        self.aim(fused, rows, &chunk, destination);
-        let machine = self.machine.get();
-        let (sinks, frame, length) = (machine.program.graph().sinks.clone(), &mut machine.frame, chunk.len());
         let run = |frame: &mut Frame, function: usize, rows: Range<usize>| {
             (frame.header().first_row, frame.header().row_end) = (rows.start as u64, rows.end as u64);
-            // SAFETY: `ready` prepared the frame, and `aim` gave it columns that hold the chunk, of which `rows` is
-            // a whole number of passes. A chunk that needs temporaries is at most as long as they are, and each sink
+            // SAFETY: `ready` prepared the frame, which is aimed at columns that hold `rows`, and that is a whole
+            // number of passes. A chunk that needs temporaries is at most as long as they are, and each sink
             // has room for one.
             unsafe { fused.code.entries[function](frame.as_ptr(), 0) }
         };
-        let (mut done, mut status) = (length, Status::OK);
-        if let Some((wide, pass)) = fused.batch.wide {
+        let (length, mut status) = (chunk.len(), Status::OK);
+        if let Some((wide, pass)) = fused.batch.wide.filter(|&(_, pass)| length < pass) {
+            self.aim(fused, rows, &chunk, destination);
+            self.aim_at_stand_ins(rows, &chunk);
+            status = run(&mut self.machine.get().frame, wide, 0..pass);
+            self.copy_from_stand_ins(&chunk, destination);
+        }
+        self.aim(fused, rows, &chunk, destination);
+        let machine = self.machine.get();
+        let (sinks, frame, mut done) = (machine.program.graph().sinks.clone(), &mut machine.frame, length);
+        if let Some((wide, pass)) = fused.batch.wide.filter(|&(_, pass)| length >= pass) {
             status = run(frame, wide, 0..length - length % pass);
             // The last rows are covered by a pass that overlaps the one before, which pure steps allow.
             if length % pass != 0 && status == Status::OK {

@@ -54,7 +54,8 @@ impl Program {
         let (unit, titles) = match (batch, cone.fuses) {
             (false, true) => {
                 let unit = Unit::row(graph, cone, Coordinates::Cycle, true, dialect);
-                let titles = (0..unit.functions.len()).map(|part| if part == 0 { "row" } else { "row, continued" }.into());
+                let titles =
+                    (0..unit.functions.len()).map(|part| if part == 0 { "row" } else { "row, continued" }.into());
                 let titles = titles.collect::<Vec<String>>();
                 (unit, titles)
             }

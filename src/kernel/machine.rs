@@ -12,7 +12,7 @@ use crate::ir::{Initializer, InputKind, Wire};
 use crate::lower::Provenance;
 use crate::nodes::{Frame, Status};
 use crate::plan::{Currency, EvalError, EvalErrorKind, Life};
-use crate::value::{Partition, Slot, Value, ValueRef};
+use crate::value::{Partition, PortType, Slot, Value, ValueRef};
 
 pub(super) struct Machine {
     pub frame: Frame,
@@ -38,6 +38,11 @@ unsafe impl Send for Machine {}
 #[cold]
 pub(super) fn unknown(kind: &str, name: impl fmt::Display) -> EvalError {
     EvalError::new(EvalErrorKind::Unknown, format_args!("the program has no {kind} `{name}`"))
+}
+
+#[inline(never)]
+fn read_any(slot: &Slot) -> Result<ValueRef<'_>, EvalError> {
+    Ok(slot.get())
 }
 
 impl Machine {
@@ -98,7 +103,8 @@ impl Machine {
             return self.write_each_coordinate(count, coordinate);
         }
         // SAFETY: the verifier makes the first inputs the coordinates, all `u64`.
-        let mut write = |index| unsafe { self.frame.slots_mut().get_unchecked_mut(index as usize).set_word(coordinate(index)) };
+        let mut write =
+            |index| unsafe { self.frame.slots_mut().get_unchecked_mut(index as usize).set_word(coordinate(index)) };
         match self.epoch_coordinates {
             1 => write(0),
             count => (0..count).for_each(write),
@@ -235,7 +241,15 @@ impl Machine {
     #[inline(always)]
     unsafe fn read(&self, wanted: &Wanted) -> Result<ValueRef<'_>, EvalError> {
         // SAFETY: the caller's promise.
-        Ok(unsafe { self.frame.slots().get_unchecked(wanted.slot as usize) }.get())
+        let slot = unsafe { self.frame.slots().get_unchecked(wanted.slot as usize) };
+        // Each of the commonest types is built where it is returned. Through `get` it would be copied there.
+        match () {
+            _ if slot.holds_a(PortType::U64) => Ok(ValueRef::U64(slot.word())),
+            _ if slot.holds_a(PortType::F64) => Ok(ValueRef::F64(f64::from_bits(slot.word()))),
+            // SAFETY: the type is checked.
+            _ if slot.holds_a(PortType::Str) => Ok(ValueRef::Str(unsafe { slot.text() })),
+            _ => read_any(slot),
+        }
     }
 
     /// Kept apart from `pull_at`, so that reading a current output saves no register.

@@ -160,6 +160,11 @@ impl Builder {
         self.range(id).greatest()
     }
 
+    /// Whether some pure instruction is known to read `id` already.
+    pub(super) fn is_read(&self, id: Id) -> bool {
+        self.state.borrow().notes[id.index()].newest_reader != Id::ABSENT
+    }
+
     /// Records a bound that holds of `id` wherever it is used.
     pub(super) fn limit(&self, id: Id, greatest: u64) -> Id {
         let range = &mut self.state.borrow_mut().notes[id.index()].range;

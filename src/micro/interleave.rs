@@ -20,6 +20,9 @@ pub(crate) struct Shape {
 
 const MOST_COPIES: usize = 8;
 
+/// A long body gets fewer copies, so that the loop stays about the size of a processor's cache of decoded instructions.
+const LONGEST_COPIED_BODY: usize = 4096;
+
 impl Shape {
     pub fn lanes(self) -> u32 {
         match self.vectors {
@@ -77,7 +80,8 @@ enum Change {
 fn changes(code: &[Instruction]) -> Vec<Change> {
     let mut changes: Vec<Change> = Vec::with_capacity(code.len());
     for instruction in code {
-        let mut changing = instruction.operands().iter().map(|id| changes[id.index()]).filter(|&by| by != Change::Never);
+        let mut changing =
+            instruction.operands().iter().map(|id| changes[id.index()]).filter(|&by| by != Change::Never);
         changes.push(match (instruction.op, changing.next(), changing.next()) {
             (Op::Row, ..) | (Op::Int(IntOp::Add), Some(Change::ByOne), None) => Change::ByOne,
             (Op::LoadColumn { .. } | Op::StoreColumn { .. }, ..) | (_, Some(_), _) => Change::Anyhow,
@@ -94,7 +98,10 @@ fn takes_address(op: Op) -> bool {
 /// Whether a result takes so long that the other copies should run meanwhile.
 fn is_slow(op: Op) -> bool {
     use IntOp::*;
-    matches!(op, Op::Int(Mul | MulHigh | MulLow32 | Div | Rem) | Op::Float(_) | Op::Unary(_) | Op::Lookup { .. })
+    matches!(
+        op,
+        Op::Int(Mul | MulHigh | MulLow32 | Div | Rem) | Op::MulAdd | Op::Float(_) | Op::Unary(_) | Op::Lookup { .. }
+    )
 }
 
 struct Copier {
@@ -151,16 +158,21 @@ impl Copier {
 }
 
 impl Builder {
-    /// Finishes a function that is one loop over rows, with only what `shape` supports besides its columns.
-    pub fn finish_wide(self, shape: Shape) -> Function {
+    /// Finishes a function that is one loop over rows, with only what `shape` supports besides its columns. Gives the
+    /// rows that a pass covers, too.
+    pub fn finish_wide(self, mut shape: Shape) -> (Function, u32) {
         let narrow = (0..self.length() as u32).map(|index| self.greatest(Id(index)) >> 63 == 0).collect();
         let mut new = self.finish();
         let (live, old, old_origins) = (new.live(), std::mem::take(&mut new.code), std::mem::take(&mut new.origins));
         let changes = changes(&old);
         let (fixed, body): (Vec<_>, Vec<_>) =
             (0..old.len()).filter(|&index| live[index]).partition(|&index| changes[index] == Change::Never);
-        let (ends, invariant): (Vec<_>, Vec<_>) = fixed.into_iter().partition(|&index| old[index].class == Class::Effect);
+        let (ends, invariant): (Vec<_>, Vec<_>) =
+            fixed.into_iter().partition(|&index| old[index].class == Class::Effect);
         let [start, end] = ends[..] else { unreachable!("the loop's two ends are its only fixed effects") };
+        while shape.copies > 1 && body.len() * shape.copies as usize > LONGEST_COPIED_BODY {
+            shape.copies /= 2;
+        }
         let turns: Vec<_> = body.split_inclusive(|&index| is_slow(old[index].op)).collect();
         let bases = body.iter().map(|&index| old[index]).filter(|instruction| takes_address(instruction.op));
         let bases: Vec<_> = bases.map(|instruction| instruction.operands[0]).collect();
@@ -175,6 +187,6 @@ impl Builder {
             }
         }
         copier.copy(end, 0);
-        copier.new
+        (copier.new, shape.rows())
     }
 }

@@ -148,6 +148,14 @@ pub(crate) enum Op {
     Copy,
 
     Int(IntOp),
+    /// `a, b`: `Add`, `Or` or `Xor` of `a` and `b` shifted. Never wide.
+    WithShifted {
+        op: IntOp,
+        left: bool,
+        count: u8,
+    },
+    /// `a, b, c`: `a * b + c`. Never wide.
+    MulAdd,
     Float(FloatOp),
     Unary(UnaryOp),
     /// `a, b`: 1 if the relation holds, else 0.
@@ -261,6 +269,8 @@ impl Op {
             self,
             Op::Constant(_)
                 | Op::Int(_)
+                | Op::WithShifted { .. }
+                | Op::MulAdd
                 | Op::Float(_)
                 | Op::Unary(_)
                 | Op::Test(_)
@@ -324,9 +334,9 @@ pub(crate) struct Function {
 
 impl Function {
     /// Calls `visit` with each value that an instruction reads, those of its cold stub included.
-    #[inline]
+    #[inline(always)]
     pub fn each_use(&self, instruction: &Instruction, mut visit: impl FnMut(Id)) {
-        instruction.operands().iter().for_each(|&id| visit(id));
+        instruction.operands.iter().take_while(|&&id| id != Id::ABSENT).for_each(|&id| visit(id));
         if let Op::FailIf(_, index) = instruction.op {
             let failure = &self.failures[index as usize];
             failure.words.iter().chain(&failure.flags).for_each(|&(_, id)| visit(id));

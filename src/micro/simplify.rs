@@ -90,7 +90,30 @@ impl Builder {
         let range = Range::of_int(op, self.greatest(a), self.greatest(b), self.constant(b));
         match range.greatest() {
             0 => self.word(0),
-            _ => self.wide_int(op, a, b).unwrap_or_else(|| self.push(Op::Int(op), Class::Int, &[a, b], range)),
+            _ if self.dialect.vectors.is_some() => {
+                self.wide_int(op, a, b).unwrap_or_else(|| self.push(Op::Int(op), Class::Int, &[a, b], range))
+            }
+            _ => {
+                let fusible = matches!(op, IntOp::Add | IntOp::Or | IntOp::Xor) && self.constant(b).is_none();
+                let fused = fusible.then(|| self.fused(op, a, b, range).or_else(|| self.fused(op, b, a, range)));
+                fused.flatten().unwrap_or_else(|| self.push(Op::Int(op), Class::Int, &[a, b], range))
+            }
+        }
+    }
+
+    /// `a op b` as one micro-op with the shift or product that `b` is. That needs no register of its own, and on
+    /// AArch64 no instruction.
+    fn fused(&self, op: IntOp, a: Id, b: Id, range: Range) -> Option<Id> {
+        match self.instruction(b) {
+            _ if self.is_read(b) => None,
+            Instruction { op: Op::Int(shift @ (IntOp::Shl | IntOp::Shr)), operands: [x, count, ..], .. } => {
+                let (left, count) = (shift == IntOp::Shl, self.constant(count)? as u8);
+                Some(self.push(Op::WithShifted { op, left, count }, Class::Int, &[a, x], range))
+            }
+            Instruction { op: Op::Int(IntOp::Mul), operands: [x, y, ..], .. } if op == IntOp::Add => {
+                Some(self.push(Op::MulAdd, Class::Int, &[x, y, a], range))
+            }
+            _ => None,
         }
     }
 
@@ -208,10 +231,14 @@ impl Builder {
             (Relation::NotEqual, _, Some(0)) if self.greatest(a) == 1 => return a,
             // ((x R y) == 0) = (x !R y)
             (Relation::Equal, _, Some(0)) => {
-                if let Instruction { op: Op::Test(inner), operands: [x, y, ..], .. } = self.instruction(a)
-                    && let Some(opposite) = negated(inner)
-                {
-                    return self.test(opposite, x, y);
+                if let Instruction { op: Op::Test(inner), operands: [x, y, ..], .. } = self.instruction(a) {
+                    let no_nan = self.range(x).bounds().and(self.range(y).bounds()).is_some();
+                    match (inner, negated(inner)) {
+                        (_, Some(opposite)) => return self.test(opposite, x, y),
+                        (Relation::FloatLess, _) if no_nan => return self.test(Relation::FloatLessOrEqual, y, x),
+                        (Relation::FloatLessOrEqual, _) if no_nan => return self.test(Relation::FloatLess, y, x),
+                        _ => {}
+                    }
                 }
             }
             _ => {}

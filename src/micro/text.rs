@@ -216,7 +216,7 @@ impl<'b> Writer<'b> {
             0..10 => (number, 1),
             10..100 => {
                 let tens = (number * 103) >> 10;
-                ((number << 8) - tens * ((10 << 8) - 1), 2)
+                (tens * 1u64.wrapping_sub(10 << 8) + (number << 8), 2)
             }
             100..10_000 => (number.sibling(self.builder.unary(UnaryOp::FourDigits, number.id)), 4),
             _ => (number.sibling(self.builder.unary(UnaryOp::EightDigits, number.id)), 8),
@@ -235,7 +235,8 @@ impl<'b> Writer<'b> {
         let first = self.builder.unary(UnaryOp::TrailingZeros, (digits | 1 << (8 * (count - width))).id);
         let skipped = digits.sibling(first) & 56;
         self.put((digits | zeros) >> skipped, count);
-        self.advance(count as u64 - (skipped >> 3));
+        self.ahead += count as u32;
+        self.advance(0 - (skipped >> 3));
     }
 
     fn decimal(&mut self, number: Int<'b>, width: usize) {
@@ -262,7 +263,10 @@ impl<'b> Writer<'b> {
         self.builder.effect(Op::PutHex { to: self.ahead, upper }, &[(number << unused_bits).id]);
         match fixed {
             true => self.ahead += width as u32,
-            false => self.advance(16 - (unused_bits >> 2)),
+            false => {
+                self.ahead += 16;
+                self.advance(0 - (unused_bits >> 2));
+            }
         }
     }
 

@@ -57,7 +57,8 @@ impl Slot {
     pub(crate) const NONE: u32 = offset_of!(Slot, none) as u32;
 
     /// A `u64` slot that holds `None`.
-    pub(crate) const NO_WORD: Self = Self { low: 0, high: 0, pointer: std::ptr::null_mut(), none: true, port: PortType::U64 };
+    pub(crate) const NO_WORD: Self =
+        Self { low: 0, high: 0, pointer: std::ptr::null_mut(), none: true, port: PortType::U64 };
 
     /// A slot that holds `None`.
     pub(crate) fn new(port: PortType) -> Self {
@@ -182,8 +183,8 @@ impl Slot {
     pub(crate) fn get(&self) -> ValueRef<'_> {
         // The commonest types are tested directly, which predicts better than a jump table.
         match self.port {
-            _ if self.holds_a(PortType::U64) => ValueRef::U64(self.low),
             _ if self.none => ValueRef::None,
+            PortType::U64 => ValueRef::U64(self.low),
             PortType::F64 => ValueRef::F64(f64::from_bits(self.low)),
             // SAFETY: the type is `str`.
             PortType::Str => ValueRef::Str(unsafe { self.text() }),

@@ -107,7 +107,7 @@ fn check_lengths(source: &str, names: &[&str], first: u64) {
     let rows = Rows::of(&programs[0].1, names, first, 1025);
     for (setup, program) in &programs {
         let mut selection = program.create_selection(names).unwrap();
-        // Emitted loops take up to 32 rows a pass and 128 a chunk. The other engines have no such edges.
+        // Emitted loops take up to 64 rows a pass and 128 a chunk. The other engines have no such edges.
         let lengths: Vec<_> = match program.engine() {
             Engine::Native => (0..=193).chain([255, 256, 257, 1025]).collect(),
             _ => vec![0, 1, 40],
@@ -141,7 +141,7 @@ fn a_failure_at_every_place_delivers_the_rows_before_it() {
         let (programs, names) = (everywhere(&source), ["h", "after", "text"]);
         let mut selections: Vec<_> =
             programs.iter().map(|(setup, program)| (setup, program.create_selection(&names).unwrap())).collect();
-        for before in (0..=34).chain([95, 96, 127, 128, 129, 255, 256]) {
+        for before in (0..=34).chain([63, 64, 65, 95, 96, 127, 128, 129, 255, 256]) {
             let rows = Rows::of(&programs[0].1, &names, 1000 - before as u64, 300);
             assert_eq!(rows.lines.len(), before);
             for (setup, selection) in &mut selections {

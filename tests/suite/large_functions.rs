@@ -7,7 +7,7 @@ use dynadat::{Arguments, Body, Compiler, Cpu, Engine, Node, Options, Program, Re
 use crate::common::lowered;
 use crate::machines::{LEVELS, built};
 
-const ROWS: usize = 33;
+const ROWS: usize = 65;
 
 fn on_a_small_stack(run: impl FnOnce() + Send) {
     let thread = std::thread::Builder::new().stack_size(128 << 10);
@@ -85,8 +85,10 @@ fn a_call_has_a_thousand_arguments() {
 fn long_program() -> dynadat::Module {
     let mut source = String::from("input n: u64\nfirst := div_wire(n + 99, n ^ 1)\n");
     source += "v0 := __str_to_u64(select_str(n == 2, \"two\", \"{first}\"))\n";
-    (0..300).for_each(|i| writeln!(source, "v{} := {}v{i}{}", i + 1, "hash(".repeat(100), ")".repeat(100)).unwrap());
-    lowered(&(source + "last := div_wire(v300, n ^ 3)"))
+    // Noise is the most code for a step, and only so many steps go in one function.
+    let noise = |i| format!("f64_to_u64(1e9 * abs_f64(fractal_noise_2d(v{i}, n, 7, 0.013, 8)))");
+    (0..520).for_each(|i| writeln!(source, "v{} := {}", i + 1, noise(i)).unwrap());
+    lowered(&(source + "last := div_wire(v520, n ^ 3)"))
 }
 
 #[test]
@@ -112,5 +114,6 @@ fn the_first_and_last_steps_of_a_long_function_fail() {
 #[cfg(feature = "disasm")]
 fn the_long_function_is_past_the_reach_of_a_conditional_branch() {
     let program = built(&long_program(), Engine::Interpreter, Cpu::default());
-    assert!(program.disassemble(&["last"], dynadat::Architecture::Aarch64, false).unwrap().bytes > 1 << 20);
+    let listing = program.disassemble(&["last"], dynadat::Architecture::Aarch64, false).unwrap();
+    assert!(listing.bytes > 1 << 20 && !listing.to_string().contains("row, continued"));
 }

@@ -5,7 +5,7 @@ use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 use super::memory::Width;
 use super::{Assembler, FAR, FRAME, ROW, SCRATCH, SPILL};
 use crate::jit::{Layout, Operand, Reg, Templates};
-use crate::micro::{Class, Op, Relation};
+use crate::micro::{Class, IntOp, Op, Relation};
 
 /// No template is longer than this, so a function of fewer than 2^20 / this needs no long branches.
 const LONGEST_TEMPLATE: usize = 256;
@@ -225,7 +225,12 @@ impl Templates for Assembler {
     fn operation(&mut self, op: Op, class: Class, result: Reg, operands: [Operand; 4]) {
         let (to, [a, b, yes, no]) = (result.number(), operands);
         match op {
+            Op::Int(IntOp::Sub) if a == Operand::Constant(0) => a64!(self; neg X(to), X(b.number())),
             Op::Int(op) => self.int(op, to, a.number(), b),
+            Op::WithShifted { op, left, count } => {
+                self.with_shifted(op, to, a.number(), b.number(), left, count.into())
+            }
+            Op::MulAdd => a64!(self; madd X(to), X(a.number()), X(b.number()), X(yes.number())),
             Op::Float(op) => self.float(op, to, a.number(), b.number()),
             Op::Unary(op) => self.unary(op, to, a.number()),
             Op::Test(relation) => {

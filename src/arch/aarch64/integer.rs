@@ -78,6 +78,18 @@ impl Assembler {
         }
     }
 
+    pub(super) fn with_shifted(&mut self, op: IntOp, to: u8, a: u8, b: u8, left: bool, count: u32) {
+        match (op, left) {
+            (IntOp::Add, true) => a64!(self; add X(to), X(a), X(b), lsl count),
+            (IntOp::Add, false) => a64!(self; add X(to), X(a), X(b), lsr count),
+            (IntOp::Or, true) => a64!(self; orr X(to), X(a), X(b), lsl count),
+            (IntOp::Or, false) => a64!(self; orr X(to), X(a), X(b), lsr count),
+            (IntOp::Xor, true) => a64!(self; eor X(to), X(a), X(b), lsl count),
+            (IntOp::Xor, false) => a64!(self; eor X(to), X(a), X(b), lsr count),
+            _ => unreachable!("the builder fuses no shift into {op:?}"),
+        }
+    }
+
     pub(super) fn digits(&mut self, splits: &[DigitSplit], to: u8, mut from: u8) {
         for split in splits {
             self.load_word(SCRATCH, Operand::Constant(split.multiplier as u64));

@@ -86,6 +86,7 @@ impl Machine for Aarch64 {
     fn takes_constant(&self, instruction: &Instruction, position: usize, class: Class, word: u64) -> bool {
         match (instruction.op, position) {
             (Op::Int(IntOp::Shl | IntOp::Shr | IntOp::Sar | IntOp::RotateLeft), 1) => true,
+            (Op::Int(IntOp::Sub), 0) => word == 0,
             (Op::Int(IntOp::Add), 1) => is_small(word) || is_small(word.wrapping_neg()),
             (Op::Int(IntOp::And | IntOp::Or | IntOp::Xor), 1) => encode_logical_immediate_64bit(word).is_some(),
             (Op::Test(_) | Op::Select(_) | Op::FailIf(..) | Op::When { .. } | Op::RepeatIf(_), 1) => {

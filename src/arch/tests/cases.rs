@@ -82,6 +82,10 @@ pub fn scalar(rounds_and_shuffles: bool, at: u32) -> Vec<Case> {
     use {Class::*, Input::Address, IntOp::*, UnaryOp::*};
     let mut all = Cases::default();
     all.add([Add, Sub, Mul, MulHigh, And, Or, Xor].map(Op::Int), &[INT, INT], Int);
+    for (left, count) in [(true, 1), (true, 2), (true, 3), (true, 63), (false, 1), (false, 32)] {
+        all.add([Add, Or, Xor].map(|op| Op::WithShifted { op, left, count }), &[INT, INT], Int);
+    }
+    all.add([Op::MulAdd], &[INT, INT, INT], Int);
     all.add([Div, Rem].map(Op::Int), &[INT, NOT_ZERO], Int);
     all.add([Shl, Shr].map(Op::Int), &[INT, Input::Below(Int, 64)], Int);
     all.add([Sar, RotateLeft].map(Op::Int), &[INT, Input::Count], Int);

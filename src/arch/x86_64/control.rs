@@ -4,7 +4,7 @@ use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
 use super::{Assembler, RAX, RDX};
 use crate::jit::{Layout, Operand, Reg, Templates};
-use crate::micro::{Class, Op, Relation};
+use crate::micro::{Class, IntOp, Op, Relation};
 
 macro_rules! conditions {
     ($($name:ident $jump:ident $set:ident $move:ident, $opposite:ident $jump_not:ident $set_not:ident $move_not:ident;)*) => {
@@ -204,7 +204,13 @@ impl Templates for Assembler {
         let (to, [a, b, yes, no]) = (result.number(), operands);
         match op {
             _ if class == Class::Wide => self.wide(op, to, operands),
+            Op::Int(IntOp::Sub) if a == Operand::Constant(0) => {
+                self.load_word(to, b);
+                x64!(self; neg Rq(to));
+            }
             Op::Int(op) => self.int(op, to, a.number(), b),
+            Op::WithShifted { op, left, count } => self.with_shifted(op, to, a.number(), b.number(), left, count),
+            Op::MulAdd => self.multiply_add(to, a.number(), b, yes.number()),
             Op::Float(op) => self.float(op, to, a.number(), b),
             Op::Unary(op) => self.unary(op, to, a.number()),
             Op::Test(relation) => {

@@ -24,6 +24,23 @@ macro_rules! sse {
     };
 }
 
+/// `to = a $legacy b`, which with AVX needs no copy.
+macro_rules! arithmetic {
+    ($assembler:ident, $legacy:ident $vex:ident, $to:expr, $a:expr, $b:expr) => {
+        match ($assembler.cpu, $b) {
+            (Cpu::Baseline, b) => $assembler.two_address($to, $a, b, |assembler, to| sse!(assembler, $legacy, to, b)),
+            (_, Operand::Reg(b)) => {
+                let a = $assembler.in_register($a, 15);
+                x64!($assembler; $vex Rx($to), Rx(a), Rx(b.number()));
+            }
+            (_, Operand::Constant(bits)) => {
+                let (a, bits) = ($assembler.in_register($a, 15), $assembler.datum(Datum::Word(bits)));
+                x64!($assembler; $vex Rx($to), Rx(a), QWORD [=>bits]);
+            }
+        }
+    };
+}
+
 /// The immediate of `cmpsd` and `vcmppd`.
 pub(super) fn predicate(relation: Relation) -> u8 {
     match relation {
@@ -90,12 +107,12 @@ impl Assembler {
     pub(super) fn float(&mut self, op: FloatOp, to: u8, a: u8, b: Operand) {
         let a = Operand::Reg(Reg(a));
         let (a, b) = if is(b, to) && matches!(op, FloatOp::Add | FloatOp::Mul) { (b, a) } else { (a, b) };
-        self.two_address(to, a, b, |assembler, to| match op {
-            FloatOp::Add => sse!(assembler, addsd, to, b),
-            FloatOp::Sub => sse!(assembler, subsd, to, b),
-            FloatOp::Mul => sse!(assembler, mulsd, to, b),
-            FloatOp::Div => sse!(assembler, divsd, to, b),
-        });
+        match op {
+            FloatOp::Add => arithmetic!(self, addsd vaddsd, to, a, b),
+            FloatOp::Sub => arithmetic!(self, subsd vsubsd, to, a, b),
+            FloatOp::Mul => arithmetic!(self, mulsd vmulsd, to, a, b),
+            FloatOp::Div => arithmetic!(self, divsd vdivsd, to, a, b),
+        }
     }
 
     /// Compares `b` with `a`, since "above" is the one order that is false with a NaN.
@@ -109,10 +126,10 @@ impl Assembler {
 
     pub(super) fn select_float(&mut self, relation: Relation, to: u8, [a, b, yes, no]: [Operand; 4]) {
         if relation == Relation::FloatLess && (yes, no) == (a, b) {
-            return self.two_address(to, a, b, |assembler, to| sse!(assembler, minsd, to, b));
+            return arithmetic!(self, minsd vminsd, to, a, b);
         }
         if relation == Relation::FloatLess && (yes, no) == (b, a) {
-            return self.two_address(to, b, a, |assembler, to| sse!(assembler, maxsd, to, a));
+            return arithmetic!(self, maxsd vmaxsd, to, b, a);
         }
         self.load_float(15, a);
         let b = self.in_register(b, 14);

@@ -108,6 +108,24 @@ impl Assembler {
         }
     }
 
+    pub(super) fn with_shifted(&mut self, op: IntOp, to: u8, a: u8, b: u8, left: bool, count: u8) {
+        match (op, left, count) {
+            (IntOp::Add, true, 1) => x64!(self; lea Rq(to), [Rq(a) + Rq(b) * 2]),
+            (IntOp::Add, true, 2) => x64!(self; lea Rq(to), [Rq(a) + Rq(b) * 4]),
+            (IntOp::Add, true, 3) => x64!(self; lea Rq(to), [Rq(a) + Rq(b) * 8]),
+            _ => {
+                let work = if to == a { RAX } else { to };
+                self.shift(if left { IntOp::Shl } else { IntOp::Shr }, work, b, Operand::Constant(count.into()));
+                self.in_place(op, to, Operand::Reg(Reg(if to == a { RAX } else { a })));
+            }
+        }
+    }
+
+    pub(super) fn multiply_add(&mut self, to: u8, a: u8, b: Operand, addend: u8) {
+        self.int(IntOp::Mul, if to == addend { RAX } else { to }, a, b);
+        x64!(self; add Rq(to), Rq(if to == addend { RAX } else { addend }));
+    }
+
     fn in_place(&mut self, op: IntOp, to: u8, b: Operand) {
         match (op, b) {
             (IntOp::Add, _) => alu!(self, add, to, b),

@@ -113,7 +113,8 @@ impl Machine for X86_64 {
             // A wide loop is short of registers, and its load ports are idle.
             (Class::Wide, Op::Int(_) | Op::Float(_)) => position == 1,
             (Class::Wide, _) | (_, Op::Int(IntOp::Div | IntOp::Rem)) => false,
-            (_, Op::Int(_) | Op::Float(_)) => position == 1,
+            (_, Op::Int(IntOp::Sub)) if word == 0 => true,
+            (_, Op::Int(_) | Op::MulAdd | Op::Float(_)) => position == 1,
             (_, Op::Select(_)) if position > 1 => true,
             (_, Op::Test(_) | Op::Select(_) | Op::FailIf(..) | Op::When { .. } | Op::RepeatIf(_)) => {
                 position == 1 || class == Class::Float

@@ -196,10 +196,19 @@ impl JsonRow {
     }
 }
 
+#[inline(always)]
 fn write_formatted(format: HoleFormat, value: ValueRef, out: &mut String) {
+    match (format, value) {
+        (HoleFormat::Base, ValueRef::U64(n)) => write_decimal(n, 0, out),
+        (HoleFormat::Base, ValueRef::Str(text)) => out.push_str(text),
+        (HoleFormat::Decimals(decimals), ValueRef::F64(x)) => float::write_fixed(x, decimals.into(), out),
+        _ => write_rarer_format(format, value, out),
+    }
+}
+
+fn write_rarer_format(format: HoleFormat, value: ValueRef, out: &mut String) {
     let start = out.len();
     match (format, value) {
-        (HoleFormat::Decimals(decimals), ValueRef::F64(x)) => float::write_fixed(x, decimals.into(), out),
         (HoleFormat::Decimals(decimals), ValueRef::U64(n)) => float::write_fixed(n as f64, decimals.into(), out),
         (HoleFormat::ZeroPadded(width), ValueRef::U64(n)) => return write_decimal(n, width.into(), out),
         (HoleFormat::LowerHex, ValueRef::U64(n)) => _ = write!(out, "{n:x}"),
@@ -216,6 +225,7 @@ fn write_formatted(format: HoleFormat, value: ValueRef, out: &mut String) {
     }
 }
 
+#[inline(always)]
 pub(super) fn write_hole(style: HoleStyle, port: PortType, value: ValueRef, out: &mut String) {
     let start = out.len();
     if style.encoding != Encoding::JsonValue {

@@ -34,7 +34,7 @@ fn quoted(rope: Rope) -> Rope {
 }
 
 fn null_unless_finite(x: Float, rope: Rope) -> Rope {
-    Rope::choice(x.abs().lt(f64::INFINITY), rope, "null".into())
+    Rope::choice(x.abs().le(f64::MAX), rope, "null".into())
 }
 
 impl<'b> Held<'b> {

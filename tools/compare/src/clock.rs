@@ -22,17 +22,19 @@ impl<'a> Contender<'a> {
 }
 
 /// The nanoseconds that a call of each contender takes in its best round. No cycle is run twice.
-pub fn race(contenders: &mut [Contender], rounds: u32) -> Vec<f64> {
+pub fn race(contenders: &mut [Contender], turns: u32) -> Vec<f64> {
     let calibrate = |contender: &mut Contender| {
         contender.time(0, 1);
-        // Every round has several calls, since the first finds the caches as the contender before left them.
-        (3..40).map(|power| 1 << power).find(|&count| contender.time(count, count) >= ROUND).unwrap_or(1)
+        (2..40).map(|power| 1 << power).find(|&count| contender.time(count, count) >= ROUND).unwrap_or(1)
     };
     let counts: Vec<u64> = contenders.iter_mut().map(calibrate).collect();
     let mut best = vec![f64::INFINITY; contenders.len()];
-    for round in 2..2 + u64::from(rounds) {
+    for turn in 1..=u64::from(turns) {
         for ((contender, &count), best) in contenders.iter_mut().zip(&counts).zip(&mut best) {
-            *best = best.min(contender.time(round * count, count).as_nanos() as f64 / count as f64);
+            // The first of two rounds finds the caches as the contender before left them.
+            for round in [2 * turn, 2 * turn + 1] {
+                *best = best.min(contender.time(round * count, count).as_nanos() as f64 / count as f64);
+            }
         }
     }
     best

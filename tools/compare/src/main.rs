@@ -4,6 +4,7 @@ mod by_hand;
 mod chart;
 mod check;
 mod clock;
+mod commands;
 mod measures;
 mod nodes;
 mod ours;
@@ -34,11 +35,14 @@ struct Arguments {
     /// Time each node's program instead, or those of the nodes whose names hold WORD
     #[arg(long, value_name = "WORD", num_args = 0..=1, default_missing_value = "", conflicts_with = "files")]
     nodes: Option<String>,
+    /// Time the two command lines instead, and measure our peak memory
+    #[arg(long, conflicts_with = "nodes")]
+    commands: bool,
     /// Time only these measures
     #[arg(long, value_name = "MEASURE,...", value_delimiter = ',')]
     only: Vec<String>,
-    /// Rounds for each figure, of which the best counts
-    #[arg(long, default_value_t = 200, value_parser = clap::value_parser!(u32).range(4..))]
+    /// Turns that each contender gets, of two rounds each; its best round counts
+    #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(4..))]
     rounds: u32,
     /// Also draw `row` and `batch` into this SVG file
     #[arg(long, value_name = "FILE")]
@@ -55,14 +59,17 @@ fn run(arguments: Arguments) -> Result<(), Failure> {
         return nodes::all(&word, &mut report);
     }
     let standard = WORKLOADS.map(|name| root().join(format!("benches/workloads/{name}.polydat")));
+    let commands = arguments.commands.then(commands::Commands::build).transpose()?;
     for path in if arguments.files.is_empty() { &standard[..] } else { &arguments.files } {
         let workload = Workload::read(path)?;
-        match dynadat::compile(&workload.source)?.traversal_count() {
-            0 => measures::workload(&workload, &mut report)?,
-            _ => measures::traversal(&workload, &mut report)?,
+        match (dynadat::compile(&workload.source)?.traversal_count(), &commands) {
+            (0, None) => measures::workload(&workload, &mut report)?,
+            (0, Some(commands)) => commands.time(path, &workload, &mut report)?,
+            (_, None) => measures::traversal(&workload, &mut report)?,
+            (_, Some(_)) => {}
         }
     }
-    if arguments.files.is_empty() {
+    if arguments.files.is_empty() && commands.is_none() {
         measures::scaling(&mut report)?;
     }
     arguments.chart.map_or(Ok(()), |path| chart::draw(&report.lines, &path))

@@ -140,7 +140,7 @@ pub fn scaling(report: &mut Report) -> Result<(), Failure> {
         ours::compile(chain).time(0, 1).as_nanos() as f64
     };
     let round = |best: [f64; 2], _| [0, 1].map(|place| best[place].min(time(&chains[place])));
-    let times = (0..report.rounds.div_ceil(20)).fold([f64::INFINITY; 2], round);
+    let times = (0..report.rounds.div_ceil(10)).fold([f64::INFINITY; 2], round);
     chains
         .iter()
         .zip(times)

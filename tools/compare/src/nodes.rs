@@ -69,7 +69,7 @@ pub fn all(word: &str, report: &mut Report) -> Result<(), Failure> {
         let attempt =
             |rounds| catch_unwind(AssertUnwindSafe(|| time(&workload, rounds))).unwrap_or(Err("a row failed".into()));
         // A close call is timed again, for longer.
-        match attempt(report.rounds.div_ceil(40))
+        match attempt(report.rounds.div_ceil(50))
             .and_then(|first| if is_slower(&first) { attempt(report.rounds) } else { Ok(first) })
         {
             Ok(figures) => {

@@ -28,7 +28,7 @@ impl Report {
         let [workload, measure, ours, peer, by_hand, lead, lag] = cells;
         match self.tsv {
             true => println!("{}", cells[..5].join("\t")),
-            false => println!("{workload:<24} {measure:<13} {ours:>13} {peer:>13} {by_hand:>9} {lead:>13} {lag:>10}"),
+            false => println!("{workload:<24} {measure:<14} {ours:>13} {peer:>13} {by_hand:>9} {lead:>13} {lag:>10}"),
         }
     }
 
