@@ -23,6 +23,12 @@
 //! The package's `docs` folder holds the manual: begin with `tutorial.md` for the language, and `embedding.md` for this
 //! API and the Cargo features.
 
+// What only one feature uses is unused without it. The full build finds what is really dead.
+#![cfg_attr(
+    not(all(feature = "jit", feature = "regex", feature = "data-files", feature = "fuzzing")),
+    allow(dead_code)
+)]
+
 #[cfg(feature = "jit")]
 mod arch;
 mod diagnostic;

@@ -164,8 +164,8 @@ fn a_few_tuples_of_a_billion_take_little_memory() {
 #[test]
 fn a_body_is_compiled_once_an_engine() {
     let body: String = (0..200).map(|index| format!("y{} := hash(y{index})\n", index + 1)).collect();
-    let traversal = dynadat::compile(&format!("for y0 in 0..9 {{ {body} }}")).unwrap().traverse(0).unwrap();
     for engine in ENGINES {
+        let traversal = dynadat::compile(&format!("for y0 in 0..9 {{ {body} }}")).unwrap().traverse(0).unwrap();
         let run = |index| allocated(|| drop(traversal.activation_on(index, engine).unwrap().cycle(0).pull("y200")));
         let [first, second, third] = [0, 1, 2].map(run);
         assert!(second < first && second == third, "{first}, {second}, {third} bytes on {engine}");

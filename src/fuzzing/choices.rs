@@ -128,7 +128,7 @@ impl Choices<'_> {
             VecF64 => self.list(Self::float_or_nan).into(),
             Ext => {
                 let list = PartitionList::resolve("*/3", self.between(3, 999) as u64).expect("the spec is valid");
-                Value::Ext(Arc::new(list[self.below(3)].clone()))
+                Value::Ext(Arc::new(list[self.below(3)]))
             }
             Handle => Value::Handle(Arc::new(())),
             Dyn => {

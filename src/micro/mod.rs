@@ -4,7 +4,7 @@
 //! describes text as a [`Rope`].
 
 // Expansions are declared beside their bodies on every build, but only native code runs them.
-#![cfg_attr(not(feature = "jit"), allow(dead_code, unused_imports))]
+#![cfg_attr(not(feature = "jit"), allow(unused_imports))]
 
 mod builder;
 mod divide;

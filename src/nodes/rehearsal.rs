@@ -1,8 +1,6 @@
 //! A rehearsal makes runs on one thread comparable: clocks stand still, chance repeats itself, and log lines are kept
 //! in place of being delivered. Only the `fuzzing` feature starts one.
 
-#![cfg_attr(not(feature = "fuzzing"), allow(dead_code))]
-
 use std::cell::{Cell, RefCell};
 
 thread_local! {

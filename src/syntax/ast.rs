@@ -185,7 +185,6 @@ pub(crate) enum Part<'a> {
         body: &'a [Part<'a>],
     },
     /// Members of an object, each of which may be absent and may end in a comma. The last comma is not written.
-    #[cfg_attr(not(feature = "json"), expect(dead_code))]
     Members(&'a [Part<'a>]),
 }
 

@@ -23,6 +23,7 @@ pub fn everywhere(source: &str) -> Vec<(String, Program)> {
 }
 
 pub struct Workload {
+    #[cfg_attr(not(feature = "disasm"), expect(dead_code))]
     pub name: String,
     pub source: String,
 }
