@@ -24,6 +24,9 @@ pub enum Breadth {
     Exhaustive,
     /// Each of those at least once, in five runs. The number picks the combinations.
     Covering(u64),
+    /// Native code alone, once at each CPU level, for where running is slow. The number picks the provenance mode, and
+    /// whether the IR is stored.
+    Native(u64),
 }
 
 /// One place to run a program.
@@ -134,6 +137,10 @@ fn setups(breadth: Breadth) -> Vec<Setup> {
         Breadth::Exhaustive => {
             (0..engines.len() * MODES.len() * 2).map(|index| setup(index / 2 / MODES.len(), index / 2, index)).collect()
         }
+        Breadth::Native(turn) => {
+            let turn = (turn % 40) as usize;
+            (plain.len()..engines.len()).map(|engine| setup(engine, engine + turn, usize::from(turn < 5))).collect()
+        }
         Breadth::Covering(turn) => {
             let turn = (turn % 30) as usize;
             (0..MODES.len()).map(|index| setup(index + turn, index + turn / 6, index + turn / 3)).collect()
@@ -174,10 +181,11 @@ impl Comparison<'_> {
     pub fn run(&self, module: &Module, breadth: Breadth) -> Result<Agreement, Box<Difference>> {
         let oracle =
             Setup { engine: Engine::Interpreter, cpu: Cpu::default(), provenance: Provenance::Push, is_stored: false };
-        let (expected, stored) = (self.transcript(module, oracle, true)?, round_trip(module, self.options)?);
-        let setups = setups(breadth);
+        let (expected, setups) = (self.transcript(module, oracle, true)?, setups(breadth));
+        let stored =
+            setups.iter().any(|setup| setup.is_stored).then(|| round_trip(module, self.options)).transpose()?;
         for &setup in &setups {
-            let found = self.transcript(if setup.is_stored { &stored } else { module }, setup, false)?;
+            let found = self.transcript(stored.as_ref().filter(|_| setup.is_stored).unwrap_or(module), setup, false)?;
             if let Some(at) = (0..expected.len().max(found.len())).find(|&at| expected.get(at) != found.get(at)) {
                 let sides = [expected.get(at), found.get(at)];
                 let call = sides.iter().flatten().map(|(call, _)| *call).min().flatten();

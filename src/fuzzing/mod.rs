@@ -26,6 +26,7 @@ pub use census::Census;
 use choices::Choices;
 pub use compare::{Agreement, Breadth, Difference, compare, round_trip};
 use compare::{Comparison, guarded};
+use parking_lot::Mutex;
 pub use script::{HostCall, script};
 use tempfile::TempDir;
 
@@ -73,6 +74,8 @@ impl fmt::Display for Case {
 pub struct Workshop {
     folder: TempDir,
     options: Options,
+    /// The source that was lowered last, since making a case and running it both need that.
+    lowered: Mutex<Option<(String, Module)>>,
 }
 
 impl Workshop {
@@ -90,7 +93,8 @@ impl Workshop {
     pub fn new() -> io::Result<Self> {
         let folder = TempDir::new()?;
         Self::FILES.iter().try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
-        Ok(Self { options: Options { source_dir: Some(folder.path().into()), ..Options::default() }, folder })
+        let options = Options { source_dir: Some(folder.path().into()), ..Options::default() };
+        Ok(Self { folder, options, lowered: Mutex::default() })
     }
 
     /// The options that cases are built with.
@@ -108,7 +112,12 @@ impl Workshop {
     /// # Errors
     /// If it is not well formed.
     pub fn lower(&self, case: &Case) -> Result<Module, BuildError> {
-        Compiler::new(&self.source(case)).options(self.options.clone()).lower()
+        let mut lowered = self.lowered.lock();
+        if let Some((_, module)) = lowered.as_ref().filter(|(source, _)| *source == case.source) {
+            return Ok(module.clone());
+        }
+        let module = Compiler::new(&self.source(case)).options(self.options.clone()).lower()?;
+        Ok(lowered.insert((case.source.clone(), module)).1.clone())
     }
 
     fn case(&self, choices: Choices, seed: u64, dialect: Dialect) -> Case {

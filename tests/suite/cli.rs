@@ -377,3 +377,12 @@ fn code_for_either_architecture_is_shown_on_any_host() {
     }
     folder.error("disasm p.polydat --outputs nope");
 }
+
+#[test]
+fn diff_agrees_on_a_program_and_refuses_what_does_not_build() {
+    let folder = Folder::new(&format!("{ROWS}\nq := log_info(div_wire(h, n % 4))\n{NESTED}"));
+    let report = folder.output("diff p.polydat --scripts 1 --set base=7");
+    assert!(report.starts_with("ok: ") && !report.contains(" 0 of them"), "{report}");
+    folder.write("bad.polydat", "q := div_wire(1, 0)");
+    assert!(folder.error("diff bad.polydat").contains("division by zero"));
+}

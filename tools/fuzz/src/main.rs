@@ -39,9 +39,12 @@ struct Arguments {
     /// Run every combination of engine, provenance mode and route, not five that cover them
     #[arg(long)]
     exhaustive: bool,
+    /// Run only native code against the interpreter, as suits an emulator
+    #[arg(long, conflicts_with = "exhaustive")]
+    native: bool,
     /// Hold the interpreter against Polydat's instead
     #[cfg(feature = "polydat")]
-    #[arg(long, conflicts_with = "exhaustive")]
+    #[arg(long, conflicts_with_all = ["exhaustive", "native"])]
     polydat: bool,
     /// Run this program's source in place of generated ones, with a script for each seed
     #[arg(long, value_name = "FILE")]
@@ -74,7 +77,11 @@ impl Arguments {
         if self.polydat {
             return peer::compare(workshop, case);
         }
-        let breadth = if self.exhaustive { Breadth::Exhaustive } else { Breadth::Covering(seed) };
+        let breadth = match (self.exhaustive, self.native) {
+            (true, _) => Breadth::Exhaustive,
+            (_, true) => Breadth::Native(seed),
+            _ => Breadth::Covering(seed),
+        };
         workshop.compare(case, breadth).map_err(|difference| difference.to_string())
     }
 }
