@@ -166,7 +166,8 @@ impl Script<'_> {
     fn rows(&mut self) -> usize {
         match self.choices.below(20) {
             0..3 => self.choices.below(10),
-            3..19 => self.choices.between(31, 42),
+            3..10 => self.choices.between(15, 34),
+            10..19 => self.choices.between(63, 70),
             _ => self.choices.between(120, 170),
         }
     }
