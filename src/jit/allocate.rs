@@ -243,7 +243,15 @@ impl<'a, M: Machine> Allocator<'a, M> {
         let id = instruction.operands[position];
         let word = self.constant(id)?;
         let is_copy = matches!(instruction.op, Op::Variable | Op::Assign | Op::Copy | Op::CallStep | Op::CallText);
-        (is_copy || self.machine.takes_constant(instruction, position, self.class(id), word)).then_some(word)
+        let takes = is_copy || self.machine.takes_constant(instruction, position, self.class(id), word);
+        (takes && !(self.machine.reads_from_memory(instruction.op, word) && self.deserves_register(id))).then_some(word)
+    }
+
+    /// Whether a constant has a register, or is read often and leaves others that cost nothing to use.
+    fn deserves_register(&self, id: Id) -> bool {
+        let spare = self.free & INTS & (self.used | !self.registers.callee_saved);
+        self.class(id) == Class::Int
+            && (self.values[id.index()].register.is_some() || spare.count_ones() > 1 && self.uses.several_remain(id))
     }
 
     fn operands(&mut self, instruction: &Instruction) -> [Operand; 4] {

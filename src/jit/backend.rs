@@ -104,6 +104,11 @@ pub(crate) trait Machine {
     /// Whether the template for `instruction` takes this constant as its operand at `position`, with no register.
     /// `class` is the constant's.
     fn takes_constant(&self, instruction: &Instruction, position: usize, class: Class, word: u64) -> bool;
+
+    /// Whether the template that takes this word reads it from memory, so that a spare register would serve better.
+    fn reads_from_memory(&self, _op: Op, _word: u64) -> bool {
+        false
+    }
 }
 
 /// The templates. A result may share a register with any operand.

@@ -91,6 +91,11 @@ impl Uses {
         self.spans[id.index()].next != END
     }
 
+    pub fn several_remain(&self, id: Id) -> bool {
+        let after = |entry: u32| self.uses[entry as usize].next;
+        after(after(self.spans[id.index()].next)) != END
+    }
+
     #[inline(always)]
     pub fn any_after(&self, id: Id, position: u32) -> bool {
         self.spans[id.index()].last > position

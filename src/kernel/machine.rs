@@ -40,9 +40,15 @@ pub(super) fn unknown(kind: &str, name: impl fmt::Display) -> EvalError {
     EvalError::new(EvalErrorKind::Unknown, format_args!("the program has no {kind} `{name}`"))
 }
 
+/// The commonest types are built where they are returned. Through `get` they would be copied there.
 #[inline(never)]
-fn read_any(slot: &Slot) -> Result<ValueRef<'_>, EvalError> {
-    Ok(slot.get())
+fn read_other(slot: &Slot) -> Result<ValueRef<'_>, EvalError> {
+    match () {
+        _ if slot.holds_a(PortType::F64) => Ok(ValueRef::F64(f64::from_bits(slot.word()))),
+        // SAFETY: the type is checked.
+        _ if slot.holds_a(PortType::Str) => Ok(ValueRef::Str(unsafe { slot.text() })),
+        _ => Ok(slot.get()),
+    }
 }
 
 impl Machine {
@@ -117,6 +123,11 @@ impl Machine {
         for input in 0..count.min(self.program.graph().coordinates as usize) {
             self.write(input as u32, ValueRef::U64(coordinate(input)));
         }
+    }
+
+    #[inline(never)]
+    fn set_several(&mut self, coordinates: &[u64]) {
+        self.write_coordinates(coordinates.len(), move |index| coordinates[index]);
     }
 
     /// Sets every coordinate to `cycle` and, in an activation, moves the driving cursor with it.
@@ -241,15 +252,8 @@ impl Machine {
     #[inline(always)]
     unsafe fn read(&self, wanted: &Wanted) -> Result<ValueRef<'_>, EvalError> {
         // SAFETY: the caller's promise.
-        let slot = unsafe { self.frame.slots().get_unchecked(wanted.slot as usize) };
-        // Each of the commonest types is built where it is returned. Through `get` it would be copied there.
-        match () {
-            _ if slot.holds_a(PortType::U64) => Ok(ValueRef::U64(slot.word())),
-            _ if slot.holds_a(PortType::F64) => Ok(ValueRef::F64(f64::from_bits(slot.word()))),
-            // SAFETY: the type is checked.
-            _ if slot.holds_a(PortType::Str) => Ok(ValueRef::Str(unsafe { slot.text() })),
-            _ => read_any(slot),
-        }
+        let slot = unsafe { self.frame.slot_at(wanted.offset) };
+        if slot.holds_a(PortType::U64) { Ok(ValueRef::U64(slot.word())) } else { read_other(slot) }
     }
 
     /// Kept apart from `pull_at`, so that reading a current output saves no register.
@@ -299,7 +303,10 @@ impl Kernel for Machine {
 
     #[inline]
     fn set_inputs(&mut self, coordinates: &[u64]) {
-        self.write_coordinates(coordinates.len(), move |index| coordinates[index]);
+        match *coordinates {
+            [only] if self.epoch_coordinates == 1 => self.write_coordinates(1, move |_| only),
+            _ => self.set_several(coordinates),
+        }
     }
 
     fn set_input_at(&mut self, index: usize, value: ValueRef) -> Result<(), EvalError> {

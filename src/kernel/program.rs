@@ -14,7 +14,7 @@ use crate::diagnostic::{BuildError, Code, Diagnostic, Event, EventKind};
 use crate::engine::{Engine, Runner, native_obstacle};
 use crate::ir::{Function, InputKind, Module, Name};
 use crate::lower::{Options, Provenance};
-use crate::nodes::{Purity, Target};
+use crate::nodes::{Frame, Purity, Target};
 use crate::plan::{EvalError, Graph, Life, Segment, Setting};
 use crate::traversal::Evaluator;
 
@@ -61,6 +61,8 @@ pub(super) struct Names {
 #[derive(Clone, Copy)]
 pub(super) struct Wanted {
     pub slot: u32,
+    /// The slot's place in a frame.
+    pub offset: u32,
     pub segment: u32,
     pub life: Life,
     /// Whether the segment reads only inputs and constants.
@@ -112,7 +114,7 @@ impl Wanted {
     pub fn new(runner: &Runner, slot: u32) -> Self {
         let segment = runner.schedule.segment_of(slot);
         let Segment { life, ref needs, .. } = runner.schedule.segments[segment as usize];
-        Self { slot, segment, life, needs_nothing: needs.is_empty() }
+        Self { slot, offset: Frame::offset(slot), segment, life, needs_nothing: needs.is_empty() }
     }
 }
 

@@ -129,6 +129,14 @@ impl Frame {
         unsafe { std::slice::from_raw_parts(self.header.as_ptr().add(1).cast(), self.length) }
     }
 
+    /// # Safety
+    /// `offset` is that of one of this frame's slots.
+    #[inline(always)]
+    pub unsafe fn slot_at(&self, offset: u32) -> &Slot {
+        // SAFETY: the caller's promise.
+        unsafe { self.header.byte_add(offset as usize).cast().as_ref() }
+    }
+
     #[inline(always)]
     pub fn slots_mut(&mut self) -> &mut [Slot] {
         // SAFETY: as for `slots`.

@@ -6,18 +6,18 @@
 use super::{Life, Schedule, Segment};
 use crate::nodes::Status;
 
-#[derive(Clone, Copy)]
-struct Mark {
-    stamp: u64,
-    /// The walks keep their stacks here, so neither allocates or recurses.
-    link: u32,
+/// The walks keep their stacks in these, so neither allocates or recurses.
+#[derive(Clone, Copy, Default)]
+struct Link {
+    segment: u32,
     next_need: u32,
 }
 
 #[derive(Clone)]
 pub(crate) struct Currency {
     epochs: [u64; 4],
-    marks: Box<[Mark]>,
+    stamps: Box<[u64]>,
+    links: Box<[Link]>,
 }
 
 /// No epoch but that of constants is 0.
@@ -25,22 +25,22 @@ const STALE: u64 = 0;
 
 impl Currency {
     pub fn new(schedule: &Schedule) -> Self {
-        let marks = vec![Mark { stamp: STALE, link: 0, next_need: 0 }; schedule.segments.len()].into();
-        Self { epochs: [0, 1, 1, 1], marks }
+        let count = schedule.segments.len();
+        Self { epochs: [0, 1, 1, 1], stamps: vec![STALE; count].into(), links: vec![Link::default(); count].into() }
     }
 
     /// `life` is the segment's.
     #[inline(always)]
     pub fn is_current(&self, segment: u32, life: Life) -> bool {
-        self.marks[segment as usize].stamp == self.epochs[life as usize]
+        self.stamps[segment as usize] == self.epochs[life as usize]
     }
 
     /// # Safety
     /// The segment is of the schedule that this was made for.
     #[inline(always)]
     pub unsafe fn is_current_unchecked(&self, segment: u32, life: Life) -> bool {
-        // SAFETY: there is a mark for each of that schedule's segments.
-        unsafe { self.marks.get_unchecked(segment as usize).stamp == self.epochs[life as usize] }
+        // SAFETY: there is a stamp for each of that schedule's segments.
+        unsafe { *self.stamps.get_unchecked(segment as usize) == self.epochs[life as usize] }
     }
 
     /// Records that a segment has run, and hands its status on.
@@ -50,8 +50,8 @@ impl Currency {
     #[inline(always)]
     pub unsafe fn record(&mut self, segment: u32, life: Life, status: Status) -> Status {
         if status == Status::OK {
-            // SAFETY: there is a mark for each of that schedule's segments.
-            unsafe { self.marks.get_unchecked_mut(segment as usize).stamp = self.epochs[life as usize] };
+            // SAFETY: there is a stamp for each of that schedule's segments.
+            unsafe { *self.stamps.get_unchecked_mut(segment as usize) = self.epochs[life as usize] };
         }
         status
     }
@@ -72,7 +72,7 @@ impl Currency {
         loop {
             for &reader in readers {
                 if self.is_current(reader, schedule.segments[reader as usize].life) {
-                    self.marks[reader as usize] = Mark { stamp: STALE, link: pending, next_need: 0 };
+                    (self.stamps[reader as usize], self.links[reader as usize].segment) = (STALE, pending);
                     pending = reader;
                 }
             }
@@ -80,7 +80,7 @@ impl Currency {
                 return;
             }
             readers = schedule.readers_of_segment(pending);
-            pending = self.marks[pending as usize].link;
+            pending = self.links[pending as usize].segment;
         }
     }
 
@@ -107,8 +107,7 @@ impl Currency {
                     let needed = segments.get_unchecked(need as usize);
                     next += 1;
                     if !self.is_current_unchecked(need, needed.life) {
-                        let mark = self.marks.get_unchecked_mut(need as usize);
-                        (mark.link, mark.next_need) = (at, next);
+                        *self.links.get_unchecked_mut(need as usize) = Link { segment: at, next_need: next };
                         (at, segment, next) = (need, needed, needed.needs.start);
                     }
                 }
@@ -116,7 +115,7 @@ impl Currency {
                 if status != Status::OK || at == target {
                     return status;
                 }
-                Mark { link: at, next_need: next, .. } = *self.marks.get_unchecked(at as usize);
+                Link { segment: at, next_need: next } = *self.links.get_unchecked(at as usize);
                 segment = segments.get_unchecked(at as usize);
             }
         }

@@ -125,6 +125,12 @@ impl Machine for X86_64 {
             _ => false,
         }
     }
+
+    fn reads_from_memory(&self, op: Op, word: u64) -> bool {
+        let is_plain =
+            matches!(op, Op::Int(IntOp::Add | IntOp::Mul | IntOp::And | IntOp::Or | IntOp::Xor) | Op::MulAdd);
+        is_plain && word > u32::MAX.into() && integer::immediate(word).is_none()
+    }
 }
 
 impl Backend for X86_64 {
