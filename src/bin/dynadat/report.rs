@@ -21,6 +21,13 @@ impl Failure {
         Self::Message(error.to_string())
     }
 
+    pub fn of_row(error: &EvalError, cycle: Option<u64>) -> Self {
+        // A step's message ends in the program's name.
+        let place = error.position().map_or_else(String::new, |position| format!(":{position}"));
+        let cycle = cycle.map_or_else(String::new, |cycle| format!(", at cycle {cycle}"));
+        Self::Message(format!("{error}{place}{cycle}"))
+    }
+
     pub fn of_write(error: io::Error, destination: &str) -> Self {
         match error.kind() {
             io::ErrorKind::BrokenPipe => Self::ClosedPipe,
@@ -49,7 +56,7 @@ impl From<BuildError> for Failure {
 
 impl From<EvalError> for Failure {
     fn from(error: EvalError) -> Self {
-        Self::of(error)
+        Self::of_row(&error, error.cycle())
     }
 }
 

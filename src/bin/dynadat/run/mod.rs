@@ -5,6 +5,7 @@ mod destination;
 mod rows;
 mod schedule;
 
+use std::io::IsTerminal;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -42,6 +43,10 @@ pub fn run(arguments: &Run) -> Outcome {
     let program = loaded.program(&arguments.tuning)?;
     let compile_time = started.elapsed();
 
+    let shows_nothing = matches!(root, Block::Rows(_)) && arguments.emit.is_none() && arguments.timing.is_none();
+    if shows_nothing && std::io::stderr().is_terminal() {
+        loaded.warn("the rows are computed but not written; add `--emit csv`, or another format", None);
+    }
     let format = arguments.emit.as_ref().map(|emit| match emit {
         Emit::Map => RowFormat::Map,
         Emit::Csv => RowFormat::Csv,

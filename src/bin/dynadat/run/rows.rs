@@ -7,7 +7,7 @@ use dynadat::{RowFormat, Selection, Traversal, drain_emitted_rows};
 
 use super::columns::Block;
 use super::schedule::Stream;
-use crate::report::Outcome;
+use crate::report::{Failure, Outcome};
 
 #[derive(Clone, Copy)]
 pub struct RowWriter {
@@ -41,7 +41,7 @@ impl RowWriter {
             return Ok(selection.write_rows(format, first, count as usize, text)?);
         }
         for cycle in (0..count).map(|offset| first.wrapping_add(offset)) {
-            selection.row(cycle)?;
+            selection.row(cycle).map_err(|error| Failure::of_row(&error, Some(cycle)))?;
             match self.format {
                 Some(format) => {
                     drain_emitted_rows(|row| text.extend([row, "\n"]));
