@@ -13,12 +13,23 @@ pub(crate) use x86_64::X86_64;
 
 use crate::jit::Backend;
 use crate::lower::Cpu;
+use crate::micro::Lane;
 
 /// The back end of this machine, if it has one, using no instructions newer than `cap`.
 pub(crate) fn host(cap: Cpu) -> Option<&'static dyn Backend> {
     match cfg!(all(unix, target_endian = "little", target_pointer_width = "64")) {
         true if cfg!(target_arch = "x86_64") => Some(X86_64::at(cap.min(x86_64::detect()))),
         true if cfg!(target_arch = "aarch64") => Some(&Aarch64),
+        _ => None,
+    }
+}
+
+/// A word of positive quiet NaNs, if the lanes are floats. Other nodes show a lane's bits, and which NaN an operation
+/// gives depends on the processor and the order of the operands.
+fn quiet_nans(lane: Lane) -> Option<u64> {
+    match lane {
+        Lane::F32 => Some(0x7fc0_0000_7fc0_0000),
+        Lane::F64 => Some(0x7ff8 << 48),
         _ => None,
     }
 }

@@ -131,7 +131,8 @@ impl Script<'_> {
         let outputs = function.outputs.iter().rev();
         let outputs = outputs.filter(|output| !only_columns || has_column(function.types[output.wire.index()]));
         let mut names = Vec::new();
-        for _ in 0..self.choices.between(1, 6) {
+        let least = usize::from(!self.choices.percent(3));
+        for _ in 0..self.choices.between(least, 6) {
             let reach = *self.choices.pick(&[1, 3, 6, usize::MAX]);
             let name = self.choices.among(outputs.clone().take(reach)).map(|output| output.name.to_string());
             names.extend(name.filter(|name| !names.contains(name) || self.choices.percent(10)));

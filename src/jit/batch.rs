@@ -95,7 +95,9 @@ impl Unit {
         let shape = machine.shape();
         let wide_dialect = Dialect { vectors: shape.vectors, ..dialect };
         let (mut wide, mut rest) = planner.partition(shape, wide_dialect);
-        let all_wide = rest.is_empty() && planner.undelivered(&planner.results(&wide)).next().is_none();
+        let all_wide = matches!(feed.delivery, Delivery::Columns)
+            && rest.is_empty()
+            && planner.undelivered(&planner.results(&wide)).next().is_none();
         // Without vector lanes, a second loop only pays where it is the only one.
         if !all_wide && (shape.vectors.is_none() || wide.is_empty()) {
             (wide, rest) = (Vec::new(), cone.steps.clone());

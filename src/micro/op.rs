@@ -174,6 +174,7 @@ pub(crate) enum Op {
     Splat(Lane),
     /// `low, high`
     Join,
+    /// A float lane that is NaN is the positive quiet one.
     Lanewise(LaneOp, Lane),
     /// `bytes, indices`
     ShuffleBytes,

@@ -1,7 +1,7 @@
 //! Random programs and host calls, on every engine against the interpreter. `docs/fuzzing.md` has the long runs.
 
 use dynadat::fuzzing::{Breadth, Case, Dialect, HostCall, Workshop, compare, round_trip, script};
-use dynadat::{Compiler, Node, Options, Purity};
+use dynadat::{Compiler, Node, Options, Purity, RowFormat};
 use quickcheck::{Gen, QuickCheck, TestResult};
 
 use crate::common::files;
@@ -74,6 +74,25 @@ fn the_workloads_agree_everywhere() {
         let module = Compiler::new(&std::fs::read_to_string(&file).unwrap()).lower().unwrap();
         let agreement = compare(&module, &Options::default(), &script(&module, 0), Breadth::Covering(0));
         assert_eq!(agreement.unwrap_or_else(|difference| panic!("{}: {difference}", file.display())).refusal, None);
+    }
+}
+
+#[test]
+fn what_long_runs_have_found_agrees_everywhere() {
+    let pulls = |names: &[&str]| {
+        let pull = HostCall::Pull(names.iter().map(|&name| name.into()).collect());
+        (0..4).flat_map(|cycle| [HostCall::At(vec![cycle]), pull.clone()]).collect()
+    };
+    let signalling = "__f16_to_f64(__bytes_to_f16(byte_slice(u64_to_bytes(cycle + 0x7c01), 0, 2)))";
+    let nans = "a := reg_splat_i64(cycle + 0x7ff000017f800001)\nb := reg_splat_i64(!cycle)";
+    let cases = [
+        Case::new(format!("x := {signalling}\na := x ** 0.0\nb := 1.0 ** x"), pulls(&["a", "b"])),
+        Case::new(format!("{nans}\nc := reg_add_f64(a, b)\nd := reg_mul_f32(b, a)"), pulls(&["c", "d"])),
+        Case::new("input cycle", vec![HostCall::Select(Vec::new()), HostCall::Write(RowFormat::JsonLines, 0, 70)]),
+    ];
+    for case in cases {
+        let outcome = WORKSHOP.with(|workshop| workshop.compare(&case, Breadth::Exhaustive));
+        assert_eq!(outcome.unwrap_or_else(|difference| panic!("{difference}\n{case}")).refusal, None);
     }
 }
 

@@ -2,7 +2,9 @@
 
 use dynasmrt::DynasmApi;
 
-use super::Assembler;
+use super::{Assembler, SCRATCH};
+use crate::arch::quiet_nans;
+use crate::jit::Operand;
 use crate::micro::{Lane, LaneOp};
 
 impl Assembler {
@@ -41,5 +43,13 @@ impl Assembler {
             (LaneOp::Mul, Lane::F32) => neon!(fmul S4),
             (LaneOp::Mul, Lane::F64) => neon!(fmul D2),
         }
+        let Some(nans) = quiet_nans(lane) else { return };
+        self.load_word(SCRATCH, Operand::Constant(nans));
+        if lane == Lane::F32 {
+            a64!(self; fcmeq v30.S4, V(to).S4, V(to).S4)
+        } else {
+            a64!(self; fcmeq v30.D2, V(to).D2, V(to).D2)
+        }
+        a64!(self; dup v31.D2, x16; bif V(to).B16, v31.B16, v30.B16);
     }
 }

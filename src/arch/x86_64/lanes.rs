@@ -4,6 +4,7 @@ use dynasmrt::{DynasmApi, DynasmLabelApi};
 
 use super::Assembler;
 use super::pool::Datum;
+use crate::arch::quiet_nans;
 use crate::jit::{Operand, Reg};
 use crate::lower::Cpu;
 use crate::micro::{Lane, LaneOp};
@@ -51,5 +52,15 @@ impl Assembler {
             (LaneOp::Mul, Lane::F32) => x64!(asm; mulps Rx(to), Rx(b)),
             (LaneOp::Mul, Lane::F64) => x64!(asm; mulpd Rx(to), Rx(b)),
         });
+        let Some(nans) = quiet_nans(lane) else { return };
+        let nans = self.datum(Datum::Pair(nans, nans));
+        const ORDERED: i8 = 7;
+        x64!(self; movaps xmm14, Rx(to));
+        if lane == Lane::F32 {
+            x64!(self; cmpps xmm14, xmm14, ORDERED)
+        } else {
+            x64!(self; cmppd xmm14, xmm14, ORDERED)
+        }
+        x64!(self; andps Rx(to), xmm14; andnps xmm14, [=>nans]; orps Rx(to), xmm14);
     }
 }

@@ -80,7 +80,12 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         unary("exp", "e to the power of the input.", called!(|x| x.exp())),
         unary("ln", "The natural logarithm.", called!(|x| x.ln())),
         Node::with_body("atan2(y: f64, x: f64) -> f64", "The angle of the point (x, y).", called!(|y, x| y.atan2(x))),
-        Node::with_body("pow(base: f64, exponent: f64) -> f64", "`base ** exponent`.", called!(|a, b| a.powf(b))),
+        // Where a quiet NaN gives 1, C's `pow` gives NaN for a signalling one, and here every NaN is one value.
+        Node::with_body(
+            "pow(base: f64, exponent: f64) -> f64",
+            "`base ** exponent`.",
+            called!(|a, b| if a == 1.0 || b == 0.0 { 1.0 } else { a.powf(b) }),
+        ),
         to_interval("round_floor", "down", f64::floor, |x| x.floor()),
         to_interval("round_ceiling", "up", f64::ceil, |x| x.ceil()),
         to_interval("round_nearest", "either way", f64::round, |x| x.round()),

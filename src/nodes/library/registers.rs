@@ -4,12 +4,17 @@ use bytemuck::{Pod, cast};
 
 use super::adapters::{F64_NAN, narrow, narrow_inline};
 use super::primitives::always_failing;
+use super::vectors::one_nan;
 use crate::micro::{Int, Lane, LaneOp, Lanes};
 use crate::nodes::{Body, Call, Expansion, Node};
 
 type Register = [u8; 16];
 
 const NO_SUCH_LANE: &str = "there is no lane of that index";
+
+fn one_wide_nan(x: f64) -> f64 {
+    if x.is_nan() { f64::from_bits(F64_NAN) } else { x }
+}
 
 fn lanewise<T: Pod>(
     (name, view, lane): (&str, &str, Lane),
@@ -54,12 +59,12 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
     integer_lanes!(nodes, i8 16 I8, i16 8 I16, i32 4 I32, i64 2 I64,);
     let (single, double) = (("f32", "reg_f32x4", Lane::F32), ("f64", "reg_f64x2", Lane::F64));
     nodes.extend([
-        lanewise(single, LaneOp::Add, |a: f32, b| a + b),
-        lanewise(single, LaneOp::Sub, |a: f32, b| a - b),
-        lanewise(single, LaneOp::Mul, |a: f32, b| a * b),
-        lanewise(double, LaneOp::Add, |a: f64, b| a + b),
-        lanewise(double, LaneOp::Sub, |a: f64, b| a - b),
-        lanewise(double, LaneOp::Mul, |a: f64, b| a * b),
+        lanewise(single, LaneOp::Add, |a: f32, b| one_nan(a + b)),
+        lanewise(single, LaneOp::Sub, |a: f32, b| one_nan(a - b)),
+        lanewise(single, LaneOp::Mul, |a: f32, b| one_nan(a * b)),
+        lanewise(double, LaneOp::Add, |a: f64, b| one_wide_nan(a + b)),
+        lanewise(double, LaneOp::Sub, |a: f64, b| one_wide_nan(a - b)),
+        lanewise(double, LaneOp::Mul, |a: f64, b| one_wide_nan(a * b)),
         Node::with_body(
             "reg_splat_f32(k: f64) -> reg_f32x4",
             "`k`, rounded to `f32`, in every lane.",
@@ -69,7 +74,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         Node::with_body(
             "reg_splat_f64(k: f64) -> reg_f64x2",
             "`k` in both lanes.",
-            Body::new(|k: f64| cast::<_, Register>([if k.is_nan() { F64_NAN } else { k.to_bits() }; 2]))
+            Body::new(|k: f64| cast::<_, Register>([one_wide_nan(k); 2]))
                 .expand(|e| e.give(e.float(0).ne(e.float(0)).select(F64_NAN, e.float(0).bits()).splat(Lane::F64))),
         ),
         Node::with_body(

@@ -161,7 +161,7 @@ fn same_length(a: &[f32], b: &[f32]) -> Result<(), &'static str> {
 
 /// Other nodes show an element's bits, and processors disagree on those of a NaN.
 #[inline]
-fn one_nan(x: f32) -> f32 {
+pub(super) fn one_nan(x: f32) -> f32 {
     if x.is_nan() { super::adapters::narrow(f64::NAN) } else { x }
 }
 
