@@ -54,8 +54,10 @@ impl Choices<'_> {
     }
 
     pub fn word(&mut self) -> u64 {
-        let edge = match self.below(10) {
+        let edge = match self.below(12) {
             0 | 1 => return self.below(12) as u64,
+            10 => return self.below(5000) as u64,
+            11 => return (self.below(5000) as u64).wrapping_neg(),
             2 => return self.bits(),
             3 => return self.bits() >> self.below(64),
             4 => 10u64.pow(self.below(20) as u32),
