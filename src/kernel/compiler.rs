@@ -8,8 +8,8 @@ use super::{Kernel, Program};
 use crate::diagnostic::{BuildError, Class, Code, Diagnostic};
 use crate::engine::Engine;
 use crate::ir::Module;
-use crate::lower::{self, Options};
-use crate::nodes::Build;
+use crate::lower::{self, Cpu, Options};
+use crate::nodes::{Build, VectorUnit};
 use crate::traversal::{Evaluator, ExpressionError};
 use crate::value::Value;
 
@@ -66,7 +66,8 @@ impl<'a> Compiler<'a> {
             options.registry = module.registry().clone();
         }
         let started = (SystemTime::now(), Instant::now());
-        let build = Build { limits: options.limits, source_dir: options.source_dir.clone(), started };
+        let vector_unit = VectorUnit::new(options.cpu == Cpu::Avx512);
+        let build = Build { vector_unit, limits: options.limits, source_dir: options.source_dir.clone(), started };
         let constants = Constants(Arc::new((options, build)));
         let options = constants.options();
         match input {

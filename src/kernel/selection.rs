@@ -30,7 +30,7 @@ impl Selected {
     pub fn new(compiled: &Compiled, indices: &[usize], names: Vec<Name>) -> Self {
         let wanted: Vec<_> = indices.iter().map(|&index| compiled.outputs[index]).collect();
         let (graph, slots) = (&compiled.runner.graph, || wanted.iter().map(|wanted| wanted.slot));
-        let copies = wanted.iter().any(|wanted| wanted.life == Life::Volatile);
+        let copies = wanted.iter().rev().skip(1).any(|wanted| wanted.life == Life::Volatile);
         Self {
             names,
             ports: slots().map(|slot| graph.port(slot)).collect(),

@@ -230,6 +230,8 @@ impl<'a> Lowerer<'a> {
         let mut places: Option<FxHashMap<Name, usize>> = None;
         let input_count = outputs.len();
         outputs.reserve(scope.slots.len());
+        let given = scope.names.iter().filter(|(_, meaning)| meaning.given.is_some());
+        let given: FxHashSet<&str> = given.map(|(&name, _)| name).collect();
         for slot in &scope.slots {
             let State::Done(Ok(values)) = slot.state else { continue };
             let (origin, modifiers) = match slot.definition {
@@ -248,7 +250,7 @@ impl<'a> Lowerer<'a> {
                     continue;
                 }
                 let output = Output { name: target.text.into(), wire: value.wire, origin, modifiers, statement };
-                if scope.names[target.text].given.is_none() {
+                if !given.contains(target.text) {
                     outputs.push(output);
                     continue;
                 }
@@ -267,8 +269,8 @@ impl<'a> Lowerer<'a> {
             return;
         }
         let body = &frame.function.body;
-        let meant = liveness::upstream(body, frame.marked.iter().copied());
-        let read = liveness::upstream(body, frame.function.outputs.iter().map(|output| output.wire));
+        let meant = liveness::upstream(body, frame.marked.iter().copied().collect());
+        let read = liveness::upstream(body, frame.function.outputs.iter().map(|output| output.wire).collect());
         for (_, node) in frame.free_running.iter().filter(|(wire, _)| read.contains(wire) && !meant.contains(wire)) {
             let message = format!(
                 "`{}` gives a new value at every pull; bind it with `volatile` to say so, or with `const` to read it once",
@@ -281,9 +283,10 @@ impl<'a> Lowerer<'a> {
     /// Drops the bindings that the host did not ask for. Inputs stay, but for those of consts that nothing needs.
     fn keep_required_outputs(&mut self, function: &mut Function) {
         let required: FxHashSet<&str> = self.options.required_outputs.iter().map(String::as_str).collect();
-        let known: FxHashSet<&str> = function.outputs.iter().map(|output| &*output.name).collect();
-        for name in self.options.required_outputs.iter().filter(|name| !known.contains(name.as_str())) {
-            let hint = nearest(name, known.iter().copied()).map(|near| format!("did you mean `{near}`?"));
+        let known = || function.outputs.iter().map(|output| &*output.name);
+        let found: FxHashSet<&str> = known().filter(|name| required.contains(name)).collect();
+        for name in self.options.required_outputs.iter().filter(|name| !found.contains(name.as_str())) {
+            let hint = nearest(name, known()).map(|near| format!("did you mean `{near}`?"));
             let message = format!("expected an output of the program among those required, found `{name}`");
             self.unplaced.push(Diagnostic { hint, ..Diagnostic::new(Code::UnknownName, message) });
         }

@@ -1,11 +1,37 @@
 //! Which wires are needed, and dropping the operations that are not.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use crate::ir::{Block, Function, Operation, OperationKind, Wire, Wires};
+use crate::ir::{Block, Function, Initializer, Operation, OperationKind, Wire, Wires};
 use crate::nodes::{Purity, Registry};
 
-pub(super) type Live = FxHashSet<Wire>;
+/// A set of wires, 64 neighbours to an entry: small for a whole function, and for one tile among many.
+#[derive(Default)]
+pub(super) struct Live(FxHashMap<u32, u64>);
+
+impl Live {
+    pub fn contains(&self, wire: &Wire) -> bool {
+        self.0.get(&(wire.0 / 64)).is_some_and(|bits| bits >> (wire.0 % 64) & 1 == 1)
+    }
+
+    /// Gives whether the wire is new.
+    fn insert(&mut self, wire: Wire) -> bool {
+        let (bits, bit) = (self.0.entry(wire.0 / 64).or_default(), 1 << (wire.0 % 64));
+        std::mem::replace(bits, *bits | bit) & bit == 0
+    }
+
+    fn extend<'a>(&mut self, wires: impl IntoIterator<Item = &'a Wire>) {
+        wires.into_iter().for_each(|&wire| _ = self.insert(wire));
+    }
+}
+
+impl FromIterator<Wire> for Live {
+    fn from_iter<I: IntoIterator<Item = Wire>>(wires: I) -> Self {
+        let mut live = Self::default();
+        wires.into_iter().for_each(|wire| _ = live.insert(wire));
+        live
+    }
+}
 
 fn regions_mut(kind: &mut OperationKind) -> impl Iterator<Item = &mut Block> {
     match kind {
@@ -23,8 +49,8 @@ fn is_live(operation: &Operation, live: &Live) -> bool {
     operation.results.is_empty() || operation.results.iter().any(|result| live.contains(result))
 }
 
-/// The roots and every wire that they, or the text that the block writes, depend on.
-pub(super) fn upstream(block: &Block, roots: impl IntoIterator<Item = Wire>) -> Live {
+/// The wires in `live` and every wire that they, or the text that the block writes, depend on.
+pub(super) fn upstream(block: &Block, mut live: Live) -> Live {
     fn mark(block: &Block, live: &mut Live) {
         for operation in block.operations.iter().rev() {
             if is_live(operation, live) {
@@ -33,23 +59,21 @@ pub(super) fn upstream(block: &Block, roots: impl IntoIterator<Item = Wire>) -> 
             }
         }
     }
-    let mut live = roots.into_iter().collect();
     mark(block, &mut live);
     live
 }
 
 /// The wires that outputs, cursors and traversals need, through initializers too, whose inputs are still wires.
 pub(super) fn needed(function: &Function) -> Live {
-    let mut feeds = FxHashMap::<Wire, Wires>::default();
+    let mut feeds = vec![&[][..]; function.types.len()];
     for operation in &function.body.operations {
-        feeds.extend(
-            operation.results.iter().skip(1).map(|&result| (result, Wires::from_slice(&operation.results[..1]))),
-        );
-        feeds.insert(operation.results[0], operation.operands.clone());
+        operation.results.iter().skip(1).for_each(|result| feeds[result.index()] = &operation.results[..1]);
+        feeds[operation.results[0].index()] = &operation.operands;
     }
-    for initializer in &function.initializers {
-        let sources = std::iter::once(initializer.value).chain(initializer.fallback.map(Wire));
-        feeds.insert(Wire(initializer.input), sources.collect());
+    let sources = |initializer: &Initializer| [initializer.value, initializer.fallback.map_or(initializer.value, Wire)];
+    let sources: Vec<_> = function.initializers.iter().map(sources).collect();
+    for (initializer, sources) in function.initializers.iter().zip(&sources) {
+        feeds[initializer.input as usize] = sources;
     }
     let mut waiting: Vec<_> = function.outputs.iter().map(|output| output.wire).collect();
     waiting.extend(function.cursors.iter().flat_map(|cursor| [cursor.start, Some(cursor.end), cursor.over]).flatten());
@@ -59,7 +83,7 @@ pub(super) fn needed(function: &Function) -> Live {
     let mut live = Live::default();
     while let Some(wire) = waiting.pop() {
         if live.insert(wire) {
-            waiting.extend(feeds.remove(&wire).unwrap_or_default());
+            waiting.extend(feeds[wire.index()]);
         }
     }
     upstream(&function.body, live)

@@ -180,6 +180,8 @@ impl Builder {
             (UnaryOp::FloatBits, _) if defined_by.op == Op::Unary(UnaryOp::FloatFromBits) => {
                 return defined_by.operands[0];
             }
+            (UnaryOp::LowHalf, _) if defined_by.op == Op::Join => return defined_by.operands[0],
+            (UnaryOp::HighHalf, _) if defined_by.op == Op::Join => return defined_by.operands[1],
             // The signed conversions are single instructions everywhere.
             (UnaryOp::UnsignedToFloat, _) if range.greatest() >> 63 == 0 => {
                 return self.unary(UnaryOp::SignedToFloat, a);

@@ -17,6 +17,7 @@ mod signature;
 mod site;
 mod target;
 mod template;
+mod vector_unit;
 
 pub use argument::{Argument, Arguments};
 pub(crate) use body::Driver;
@@ -35,3 +36,4 @@ pub(crate) use signature::{Hint, Parameter, Role, Signature};
 pub(crate) use site::{Site, Status};
 pub use target::Target;
 pub(crate) use template::{Part, Style, TOO_LONG, Template, UNCOUNTED_LENGTH, is_true};
+pub(crate) use vector_unit::VectorUnit;

@@ -188,6 +188,7 @@ impl fmt::Debug for Node {
 /// What every set-up of one program shares.
 #[derive(Clone, Debug)]
 pub(crate) struct Build {
+    pub vector_unit: super::VectorUnit,
     pub limits: Limits,
     pub source_dir: Option<PathBuf>,
     /// One reading of the clocks, taken when the build starts.

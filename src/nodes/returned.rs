@@ -78,7 +78,7 @@ store! {
 
 #[cfg(feature = "json")]
 store! {
-    serde_json::Value, |port| port == P::Json, |tree, slot| _ = slot.set(ValueRef::Json(&Arc::new(tree)));
+    serde_json::Value, |port| port == P::Json, |tree, slot| _ = slot.set_tree(tree);
 }
 
 const WRONG_TYPE: &str = "the node gave a value that is not of its declared type";
@@ -241,6 +241,12 @@ impl<'a> Results<'a> {
     #[inline(always)]
     pub fn set(&mut self, index: usize, value: ValueRef) {
         self.misfit |= !self.slots.get_mut(index).is_some_and(|slot| slot.set(value));
+    }
+
+    #[cfg(feature = "json")]
+    #[inline(always)]
+    pub(crate) fn set_tree(&mut self, index: usize, tree: serde_json::Value) {
+        self.misfit |= !self.slots.get_mut(index).is_some_and(|slot| slot.set_tree(tree));
     }
 
     /// Sets a result of type `str`, `bytes` or a vector to what `fill` appends to an empty, reused buffer.

@@ -43,6 +43,12 @@ fn write_long_decimal(number: u64, width: usize, out: &mut String) {
     push_group(number % EIGHT_DIGITS, 8, out);
 }
 
+#[inline]
+pub(super) fn write_signed(number: i64, out: &mut String) {
+    push_ascii([b'-'], (number < 0).into(), out);
+    write_decimal(number.unsigned_abs(), 0, out);
+}
+
 /// Text that is appended often.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Literal {

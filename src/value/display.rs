@@ -4,6 +4,7 @@ use std::fmt::{self, Write};
 
 use half::f16;
 
+use super::append::write_signed;
 use super::{PortType, Value, ValueRef, float};
 
 /// One element of a vector or lane of a register. An `f16` counts as its `f32`.
@@ -36,6 +37,7 @@ impl ValueRef<'_> {
         (has_elements && self.kind() != Some(PortType::Reg128)).then(|| (0..).map_while(move |i| self.element(i)))
     }
 
+    #[inline(always)]
     fn element(self, i: usize) -> Option<Element> {
         use Element::{Double, Integer, Single};
         Some(match self {
@@ -58,7 +60,7 @@ impl ValueRef<'_> {
     }
 
     /// Appends the value's display text, which is what `Display` gives, without allocating.
-    #[inline]
+    #[inline(always)]
     pub fn write_display(self, out: &mut String) {
         match self {
             Self::U64(n) => super::write_decimal(n, 0, out),
@@ -70,7 +72,9 @@ impl ValueRef<'_> {
 
     fn write_rarer_display(self, out: &mut String) {
         match self {
-            Self::I64(n) => out.push_str(itoa::Buffer::new().format(n)),
+            Self::I64(n) => write_signed(n, out),
+            Self::U128(n) if n >> 64 == 0 => super::write_decimal(n as u64, 0, out),
+            Self::I128(n) if n == i128::from(n as i64) => write_signed(n as i64, out),
             Self::U128(n) => out.push_str(itoa::Buffer::new().format(n)),
             Self::I128(n) => out.push_str(itoa::Buffer::new().format(n)),
             Self::Bool(truth) => out.push_str(if truth { "true" } else { "false" }),
@@ -86,7 +90,8 @@ impl ValueRef<'_> {
                 let separator = if matches!(self, Self::Reg(..)) { ", " } else { "," };
                 write_list(elements, separator, out, |element, out| match element {
                     Element::Single(x) => float::write_debug(x, out),
-                    _ => element.widened().write_display(out),
+                    Element::Double(x) => float::write_debug(x, out),
+                    Element::Integer(n) => write_signed(n, out),
                 });
             }
         }
@@ -94,6 +99,7 @@ impl ValueRef<'_> {
 }
 
 /// Appends `items` between square brackets.
+#[inline(always)]
 pub(super) fn write_list<T>(
     items: impl IntoIterator<Item = T>,
     separator: &str,

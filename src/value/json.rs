@@ -3,8 +3,9 @@
 #[cfg(feature = "json")]
 use serde_json::Value as Tree;
 
+use super::append::write_signed;
 use super::display::write_list;
-use super::{ValueRef, float, write_hex};
+use super::{Element, ValueRef, float, write_hex};
 
 impl ValueRef<'_> {
     /// Appends the compact text of the value's JSON form. Only an extension value allocates.
@@ -28,7 +29,11 @@ impl ValueRef<'_> {
             #[cfg(not(feature = "json"))]
             Self::Ext(extension) => write_json_string(&extension.to_string(), out),
             _ => match self.elements() {
-                Some(elements) => write_list(elements, ",", out, |element, out| element.widened().write_json(out)),
+                Some(elements) => write_list(elements, ",", out, |element, out| match element {
+                    Element::Integer(n) => write_signed(n, out),
+                    Element::Single(x) => float::write_json(x.into(), out),
+                    Element::Double(x) => float::write_json(x, out),
+                }),
                 None => {
                     out.push('"');
                     self.write_display(out);
@@ -50,8 +55,15 @@ impl ValueRef<'_> {
             Self::Str(text) => text.into(),
             Self::Json(tree) => Tree::clone(tree),
             Self::Ext(extension) => extension.to_json(),
+            Self::VecI8(elements) => elements.into(),
+            Self::VecI16(elements) => elements.into(),
+            Self::VecI32(elements) => elements.into(),
+            Self::VecI64(elements) => elements.into(),
+            Self::VecF16(elements) => elements.iter().map(|x| x.to_f64()).collect(),
+            Self::VecF32(elements) => elements.iter().map(|&x| f64::from(x)).collect(),
+            Self::VecF64(elements) => elements.into(),
             _ => match self.elements() {
-                Some(elements) => elements.map(|element| element.widened().to_json()).collect(),
+                Some(lanes) => lanes.map(|element| element.widened().to_json()).collect(),
                 None => {
                     let mut text = String::new();
                     self.write_display(&mut text);
@@ -69,8 +81,8 @@ pub(crate) fn write_json_tree(tree: &Tree, out: &mut String) {
         Tree::Null => out.push_str("null"),
         Tree::Bool(truth) => ValueRef::Bool(*truth).write_display(out),
         Tree::Number(number) => match (number.as_u64(), number.as_i64()) {
-            (Some(n), _) => out.push_str(itoa::Buffer::new().format(n)),
-            (_, Some(n)) => out.push_str(itoa::Buffer::new().format(n)),
+            (Some(n), _) => super::write_decimal(n, 0, out),
+            (_, Some(n)) => write_signed(n, out),
             _ => float::write_json(number.as_f64().unwrap_or(f64::NAN), out),
         },
         Tree::String(text) => write_json_string(text, out),

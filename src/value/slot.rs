@@ -178,6 +178,20 @@ impl Slot {
         is_boxed(self.port).then(|| unsafe { &mut *self.pointer.cast() })
     }
 
+    /// Stores a tree and gives whether the slot takes one. The last one's allocation is reused unless a host still shares it.
+    #[cfg(feature = "json")]
+    #[inline]
+    pub(crate) fn set_tree(&mut self, tree: serde_json::Value) -> bool {
+        let takes_trees = matches!(self.port, PortType::Json | PortType::Dyn);
+        let Some(held) = self.boxed().filter(|_| takes_trees) else { return false };
+        match if let Value::Json(shared) = held { std::sync::Arc::get_mut(shared) } else { None } {
+            Some(unshared) => *unshared = tree,
+            None => *held = Value::Json(tree.into()),
+        }
+        self.none = false;
+        true
+    }
+
     /// Borrows the value.
     #[inline(always)]
     pub(crate) fn get(&self) -> ValueRef<'_> {

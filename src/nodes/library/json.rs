@@ -64,9 +64,7 @@ fn tree_of(value: ValueRef) -> Tree {
 
 fn from_wires(call: &Call, build: fn(Room, Arguments) -> Built) -> Result<Body, String> {
     let room = Room::of(call);
-    Ok(Body::variadic(move |arguments, results| {
-        build(room, arguments).map(|tree| results.set(0, ValueRef::Json(&tree.into())))
-    }))
+    Ok(Body::variadic(move |arguments, results| build(room, arguments).map(|tree| results.set_tree(0, tree))))
 }
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
@@ -82,9 +80,11 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             |call| {
                 let (key, room) = (call.str(0).to_owned(), Room::of(call));
                 Ok(Body::new(move |value: Option<ValueRef>| {
-                    { room }
-                        .child(value.unwrap_or(ValueRef::None))
-                        .map(|member| Tree::from_iter([(key.clone(), member)]))
+                    { room }.child(value.unwrap_or(ValueRef::None)).map(|member| {
+                        let mut object = Map::with_capacity(1);
+                        object.insert(key.clone(), member);
+                        Tree::Object(object)
+                    })
                 }))
             },
         ),
@@ -112,9 +112,10 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             |call| {
                 let room = Room::of(call);
                 Ok(Body::new(move |left: &Tree, right: &Tree| -> Built {
-                    let Tree::Object(mut object) = left.clone() else { return Ok(left.clone()) };
+                    let Tree::Object(members) = left else { return Ok(left.clone()) };
+                    let mut object = Map::with_capacity(members.len() + right.as_object().map_or(0, Map::len));
                     let mut room = room;
-                    room.take(left, 0)?;
+                    room.merge(left, &mut object)?;
                     room.merge(right, &mut object).map(|()| object.into())
                 }))
             },

@@ -184,13 +184,17 @@ fn dot(a: &[f32], b: &[f32]) -> f64 {
 }
 
 fn generator(call: &Call, hash: impl Fn(u64, u64) -> u64 + Send + Sync + 'static) -> Body {
-    let most = call.limits().vector_elements as u64;
+    let (most, vector_unit) = (call.limits().vector_elements as u64, call.build.vector_unit);
     Body::writer(move |out: &mut Vec<f32>, seed: u64, dim: u64| {
         if dim > most {
             return Err("`dim` is above the limit `vector_elements`");
         }
         out.try_reserve(dim as usize).map_err(|_| "there is no memory for the vector")?;
-        out.extend((0..dim as usize).map(|index| (unit(hash(seed, index as u64)) * 2.0 - 1.0) as f32));
+        out.resize(dim as usize, 0.0);
+        vector_unit.run(
+            #[inline(always)]
+            || (0..).zip(out).for_each(|(index, x)| *x = (unit(hash(seed, index)) * 2.0 - 1.0) as f32),
+        );
         Ok(())
     })
 }

@@ -11,7 +11,7 @@ pub(super) use nodes::add;
 
 use super::{Arguments, Body, Expansion};
 use crate::micro::Rope;
-use crate::value::{Literal, PortType};
+use crate::value::{Literal, PortType, ValueRef};
 
 /// Strings up to this long are not counted against the limit on text, so that native code, which knows only a
 /// bound on a short string's length, fails exactly when the other engines do.
@@ -66,7 +66,16 @@ impl Template {
         for part in &self.0 {
             match part {
                 Part::Literal(text) => text.write(out),
-                Part::Hole { wire, port, style } => style.write(*port, wires.get(*wire), out),
+                Part::Hole { wire, port, style } => match wires.slot(*wire) {
+                    // Each of these is the same call, compiled for one type.
+                    Some(slot) if slot.holds_a(PortType::U64) => {
+                        style.write(PortType::U64, ValueRef::U64(slot.word()), out)
+                    }
+                    Some(slot) if slot.holds_a(PortType::F64) => {
+                        style.write(PortType::F64, ValueRef::F64(f64::from_bits(slot.word())), out)
+                    }
+                    _ => style.write(*port, wires.get(*wire), out),
+                },
                 Part::If { wire, then, otherwise } => {
                     let truth = wires.slot(*wire).is_some_and(|slot| is_true(slot.port(), slot.get()));
                     if truth { then } else { otherwise }.render(wires, out);

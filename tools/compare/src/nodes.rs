@@ -52,7 +52,10 @@ fn time(workload: &Workload, rounds: u32) -> Result<[Option<f64>; 3], Failure> {
             check::same("our row", workload, cycle, &[expected], &[found])?;
         }
     }
-    Ok(three_way(ours::row(workload)?, peer::rows(workload, false), None, rounds))
+    // Some of Polydat's engines panic on an extern that is not set.
+    let mut peers = peer::rows(workload, false);
+    peers.retain_mut(|peer| catch_unwind(AssertUnwindSafe(|| peer.time(0, 64))).is_ok());
+    Ok(three_way(ours::row(workload)?, peers, None, rounds))
 }
 
 /// Runs the programs whose node's name holds `word`, and fails if any is slower here by more than noise.

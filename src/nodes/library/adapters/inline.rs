@@ -1,4 +1,4 @@
-//! The expansions of the adapters from types of up to 64 bits.
+//! The expansions of the adapters among numbers, and from those of up to 64 bits to text.
 
 use super::number::{Check, F32_NAN, IntegerType};
 use crate::micro::{Float, Int, Piece, Rope};
@@ -82,6 +82,27 @@ fn between_integers(e: &Expansion, source: IntegerType, target: IntegerType) {
         e.fail_if((e.int(0) - least).gt(greatest.wrapping_sub(least)));
     }
     e.give(e.int(0));
+}
+
+/// Between two integer types or `bool`, of which one or both have 128 bits.
+pub(super) fn with_wide(e: &Expansion, from: PortType, to: PortType) {
+    let source = IntegerType::of(from).unwrap_or(IntegerType { signed: false, bits: 1 });
+    let (low, high) = match (from.is_word(), source.signed) {
+        (true, true) => (e.int(0), e.int(0).signed_shr(63)),
+        (true, false) => (e.int(0), e.word(0)),
+        (false, _) => (e.lanes(0).low_half(), e.lanes(0).high_half()),
+    };
+    let Some(target) = IntegerType::of(to) else { return e.give((low | high).ne(0)) };
+    if !to.is_word() {
+        if source.signed != target.signed {
+            e.fail_if(high >> 63);
+        }
+        return e.give(low.join(high));
+    }
+    let least = source.least().max(target.least()) as u64;
+    e.fail_if(high.ne(if least == 0 { e.word(0) } else { low.signed_shr(63) }));
+    e.fail_if((low - least).gt((target.greatest() as u64).wrapping_sub(least)));
+    e.give(low);
 }
 
 fn float_to_integer<'b>(e: &Expansion<'b>, x: Float<'b>, target: IntegerType, check: Check) {

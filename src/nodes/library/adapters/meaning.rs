@@ -8,7 +8,7 @@ use super::number::{Check, F64_NAN, IntegerType, Number, width, word_of};
 use super::{converts, vector};
 use crate::nodes::Results;
 use crate::nodes::library::primitives::TextLimit;
-use crate::value::{Element, PortType, ValueRef, float};
+use crate::value::{PortType, ValueRef, float};
 
 pub(super) type Converted<T = ()> = Result<T, &'static str>;
 
@@ -35,7 +35,7 @@ pub(in crate::nodes::library) fn convert(
             return results.fill(0, |out| write_bytes(value, from, out).and_then(|()| limit.check(Vec::len(out))));
         }
         #[cfg(feature = "json")]
-        PortType::Json => results.set(0, ValueRef::Json(&to_tree(value, from)?.into())),
+        PortType::Json => results.set_tree(0, to_tree(value, from)?),
         #[cfg(not(feature = "json"))]
         PortType::Json => return Err(NO_ADAPTER),
         _ => results.set(0, to_scalar(value, from, to)?),
@@ -69,7 +69,8 @@ pub(crate) fn parse(text: &str, to: PortType) -> Converted<ValueRef<'static>> {
     number.ok_or("the text is not a number of the target type")?.convert(to, Check::Truncated)
 }
 
-fn from_bytes(bytes: &[u8], to: PortType) -> Converted<ValueRef<'static>> {
+#[inline(always)]
+pub(super) fn from_bytes(bytes: &[u8], to: PortType) -> Converted<ValueRef<'static>> {
     if bytes.len() != width(to) {
         return Err("the number of bytes is not the width of the target type");
     }
@@ -87,6 +88,7 @@ fn from_bytes(bytes: &[u8], to: PortType) -> Converted<ValueRef<'static>> {
 }
 
 #[cfg(feature = "json")]
+#[inline(always)]
 pub(super) fn from_tree(tree: &Tree, to: PortType) -> Converted<ValueRef<'static>> {
     let number = match (tree, to) {
         (_, PortType::Bool) => return tree.as_bool().map(ValueRef::Bool).ok_or("expected a JSON boolean"),
@@ -100,12 +102,18 @@ pub(super) fn from_tree(tree: &Tree, to: PortType) -> Converted<ValueRef<'static
 }
 
 fn check_finite(value: ValueRef) -> Converted {
-    let is_finite = |element: Element| element.widened().as_f64().is_none_or(f64::is_finite);
-    if value.elements().is_none_or(|mut elements| elements.all(is_finite)) { Ok(()) } else { Err(NOT_FINITE) }
+    let is_finite = match value {
+        ValueRef::VecF16(elements) => elements.iter().all(|x| x.is_finite()),
+        ValueRef::VecF32(elements) => elements.iter().all(|x| x.is_finite()),
+        ValueRef::VecF64(elements) => elements.iter().all(|x| x.is_finite()),
+        _ => true,
+    };
+    if is_finite { Ok(()) } else { Err(NOT_FINITE) }
 }
 
 #[cfg(feature = "json")]
-fn to_tree(value: ValueRef, from: PortType) -> Converted<Tree> {
+#[inline(always)]
+pub(super) fn to_tree(value: ValueRef, from: PortType) -> Converted<Tree> {
     match (value, Number::read(value, from)) {
         (ValueRef::Str(text), _) => Ok(serde_json::from_str(text).unwrap_or_else(
             |error| serde_json::json!({"error": "invalid JSON", "message": error.to_string(), "raw": text}),
@@ -147,11 +155,19 @@ fn write_bytes(value: ValueRef, from: PortType, out: &mut Vec<u8>) -> Converted 
         }
         ValueRef::U128(n) => n,
         ValueRef::I128(n) => n as u128,
-        ValueRef::F64(x) if x.is_nan() => F64_NAN.into(),
         _ => word_of(value).into(),
     };
-    out.extend_from_slice(&bits.to_le_bytes()[..width(from)]);
+    write_number_bytes(bits, from, out);
     Ok(())
+}
+
+/// Appends a number or `bool` that a slot holds as `bits`.
+#[inline(always)]
+pub(super) fn write_number_bytes(bits: u128, from: PortType, out: &mut Vec<u8>) {
+    let is_nan = from == PortType::F64 && f64::from_bits(bits as u64).is_nan();
+    let end = out.len() + width(from);
+    out.extend_from_slice(&if is_nan { F64_NAN.into() } else { bits }.to_le_bytes());
+    out.truncate(end);
 }
 
 fn decode_hex(text: &str, out: &mut Vec<u8>) -> Converted {

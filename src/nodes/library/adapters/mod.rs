@@ -14,7 +14,7 @@ pub(super) use number::{F64_NAN, narrow};
 
 use super::primitives::TextLimit;
 use super::{floats, selection};
-use crate::nodes::{Body, Call, Need, Node, Word, adapter_name};
+use crate::nodes::{Body, Call, Need, Node, Returned, Word, adapter_name};
 use crate::value::{PortType, ValueRef};
 pub(super) use inline::narrow_inline;
 
@@ -157,8 +157,42 @@ fn body(from: PortType, to: PortType, limit: TextLimit) -> Body {
             Body::writer(move |out: &mut String, value: ValueRef| meaning::write_scalar(value, from, out))
                 .expand(move |e| e.give(inline::text(e, from)))
         }
+        (PortType::U128 | PortType::I128, PortType::F16 | PortType::F32 | PortType::F64) => wide_to_float(from, to),
+        (PortType::F16 | PortType::F32 | PortType::F64, PortType::U128) => float_to_wide(from, to, |bits| bits),
+        (PortType::F16 | PortType::F32 | PortType::F64, PortType::I128) => float_to_wide(from, to, |bits| bits as i128),
+        _ if from.max(to) <= PortType::Bool => general(from, to, limit).expand(move |e| inline::with_wide(e, from, to)),
+        // Reading a wire as its own Rust type is faster than as a value.
+        (_, PortType::Bytes) if from.is_word() && limit.check(size_of::<u64>()).is_ok() => {
+            Body::writer(move |out: &mut Vec<u8>, word: Word| meaning::write_number_bytes(word.0.into(), from, out))
+        }
+        (PortType::Bytes, _) if to.is_word() => {
+            Body::new(move |bytes: &[u8]| meaning::from_bytes(bytes, to).map(number::word_of).map(Word))
+        }
+        #[cfg(feature = "json")]
+        (PortType::Json, _) if to.is_word() => {
+            Body::new(move |tree: &serde_json::Value| meaning::from_tree(tree, to).map(number::word_of).map(Word))
+        }
         _ => general(from, to, limit),
     }
+}
+
+fn wide_to_float(from: PortType, to: PortType) -> Body {
+    let convert = move |n: Number| Word(n.narrowed().convert(to, Check::Truncated).map_or(0, number::word_of));
+    match from {
+        PortType::U128 => Body::new(move |n: u128| convert(Number::WideUnsigned(n))),
+        _ => Body::new(move |n: i128| convert(Number::WideSigned(n))),
+    }
+}
+
+fn float_to_wide<T: Returned>(
+    from: PortType,
+    to: PortType,
+    typed: impl Fn(u128) -> T + Copy + Send + Sync + 'static,
+) -> Body {
+    let (target, check) = (IntegerType::of(to).expect("it is an integer"), Check::between(from, to));
+    Body::new(move |x: Word| {
+        Number::from_word(x.0, from).to_integer(target, check).map(typed).ok_or(number::OUT_OF_RANGE)
+    })
 }
 
 fn between_words(from: PortType, to: PortType) -> Body {

@@ -13,6 +13,7 @@ pub(super) struct IntegerType {
 }
 
 /// Bytes in a number or `bool`.
+#[inline]
 pub(super) fn width(port: PortType) -> usize {
     use PortType::*;
     match port {
@@ -52,10 +53,12 @@ impl IntegerType {
         (port <= PortType::I128).then(|| Self { signed, bits: 8 * width(port) as u32 - u32::from(signed) })
     }
 
+    #[inline]
     pub fn greatest(self) -> u128 {
         u128::MAX >> (128 - self.bits)
     }
 
+    #[inline]
     pub fn least(self) -> i128 {
         if self.signed { -1 << self.bits } else { 0 }
     }
@@ -158,6 +161,16 @@ impl Number {
         }
     }
 
+    /// The same number in 64 bits if it fits, where converting it to a float is one instruction.
+    #[inline]
+    pub fn narrowed(self) -> Self {
+        match self {
+            Self::WideUnsigned(n) => n.try_into().map_or(self, Self::Unsigned),
+            Self::WideSigned(n) => n.try_into().map_or(self, Self::Signed),
+            other => other,
+        }
+    }
+
     #[inline]
     fn to_f32(self) -> f32 {
         if let Self::Float(x) = self { narrow(x) } else { cast!(self, f32) }
@@ -176,9 +189,11 @@ impl Number {
     }
 
     #[inline(always)]
-    fn to_integer(self, to: IntegerType, check: Check) -> Option<u128> {
+    pub fn to_integer(self, to: IntegerType, check: Check) -> Option<u128> {
         let unsigned = |n: u128| (n <= to.greatest()).then_some(n);
-        let signed = |n: i128| if n < 0 { (n >= to.least()).then_some(n as u128) } else { unsigned(n as u128) };
+        // Neither this nor the floats below branch on the sign, which data often has at random.
+        let greatest_signed = to.greatest().min(i128::MAX as u128) as i128;
+        let signed = |n: i128| ((n >= to.least()) & (n <= greatest_signed)).then_some(n as u128);
         match self {
             Self::Unsigned(n) => unsigned(n.into()),
             Self::Signed(n) => signed(n.into()),
@@ -186,11 +201,13 @@ impl Number {
             Self::WideSigned(n) => signed(n),
             Self::Float(x) => {
                 let (least, greatest) = to.float_range(check);
-                (least..=greatest).contains(&x).then(|| match (x < 0.0, to.bits > 64) {
-                    (true, false) => x as i64 as u128,
-                    (true, true) => x as i128 as u128,
-                    (false, false) => u128::from(x as u64).min(to.greatest()),
-                    (false, true) => (x as u128).min(to.greatest()),
+                ((x >= least) & (x <= greatest)).then(|| match to.bits {
+                    ..64 => (x as i64).min(to.greatest() as i64) as u128,
+                    64 => (x as u64).into(),
+                    // Converting to 128 bits is a call, which most floats can do without.
+                    _ if x.abs() < i64::MAX as f64 => x as i64 as u128,
+                    _ if to.signed => x as i128 as u128,
+                    _ => x as u128,
                 })
             }
         }

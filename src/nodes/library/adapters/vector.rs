@@ -106,8 +106,10 @@ fn from_elements<S: Scalar, T: Scalar>(elements: &[S], out: &mut Vec<T>) -> Conv
     out.resize(elements.len(), T::zeroed());
     for (place, element) in out.iter_mut().zip(elements) {
         let (number, check) = match (element.number(), S::PORT, T::PORT) {
-            // Polydat rounds this one pair, and truncates every other.
-            (Number::Float(x), PortType::F32, PortType::I32) => (Number::Float(x.round()), Check::TruncatedSingle),
+            // Polydat rounds this one pair, and truncates every other. No `f32` is so near a half that the sum rounds over.
+            (Number::Float(x), PortType::F32, PortType::I32) => {
+                (Number::Float(x + 0.5f64.copysign(x)), Check::TruncatedSingle)
+            }
             (number, ..) => (number, Check::BeforeTruncating),
         };
         *place = T::from_word(word_of(number.convert(T::PORT, check)?));
