@@ -326,6 +326,8 @@ impl Kernel for Machine {
         Ok(())
     }
 
+    // As an inline function, its callees keep the standard convention, and so are reached by a jump.
+    #[inline]
     fn pull_at(&mut self, index: usize) -> Result<ValueRef<'_>, EvalError> {
         // SAFETY: the machine's program keeps its outputs, whose segments are those of the currency.
         unsafe {

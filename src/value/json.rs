@@ -46,11 +46,13 @@ impl ValueRef<'_> {
     /// The value's JSON form.
     #[cfg(feature = "json")]
     pub fn to_json(self) -> Tree {
+        // Unlike `Tree::from`, this is inlined, and so builds each element in its place.
+        let number = |x: f64| serde_json::Number::from_f64(x).map_or(Tree::Null, Tree::Number);
         match self {
             Self::None | Self::Handle(_) => Tree::Null,
             Self::U64(n) => n.into(),
             Self::I64(n) => n.into(),
-            Self::F64(x) => x.into(),
+            Self::F64(x) => number(x),
             Self::Bool(truth) => truth.into(),
             Self::Str(text) => text.into(),
             Self::Json(tree) => Tree::clone(tree),
@@ -59,9 +61,9 @@ impl ValueRef<'_> {
             Self::VecI16(elements) => elements.into(),
             Self::VecI32(elements) => elements.into(),
             Self::VecI64(elements) => elements.into(),
-            Self::VecF16(elements) => elements.iter().map(|x| x.to_f64()).collect(),
-            Self::VecF32(elements) => elements.iter().map(|&x| f64::from(x)).collect(),
-            Self::VecF64(elements) => elements.into(),
+            Self::VecF16(elements) => elements.iter().map(|x| number(x.to_f32().into())).collect(),
+            Self::VecF32(elements) => elements.iter().map(|&x| number(x.into())).collect(),
+            Self::VecF64(elements) => elements.iter().map(|&x| number(x)).collect(),
             _ => match self.elements() {
                 Some(lanes) => lanes.map(|element| element.widened().to_json()).collect(),
                 None => {

@@ -74,7 +74,8 @@ pub(super) fn from_bytes(bytes: &[u8], to: PortType) -> Converted<ValueRef<'stat
     if bytes.len() != width(to) {
         return Err("the number of bytes is not the width of the target type");
     }
-    let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte));
+    let word = || bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+    let bits = bytes.try_into().map_or_else(|_| word().into(), u128::from_le_bytes);
     Ok(match (IntegerType::of(to), to) {
         (Some(integer), _) if integer.signed => {
             let unused = 127 - integer.bits;

@@ -165,6 +165,12 @@ fn body(from: PortType, to: PortType, limit: TextLimit) -> Body {
         (_, PortType::Bytes) if from.is_word() && limit.check(size_of::<u64>()).is_ok() => {
             Body::writer(move |out: &mut Vec<u8>, word: Word| meaning::write_number_bytes(word.0.into(), from, out))
         }
+        (PortType::U128, PortType::Bytes) if limit.check(size_of::<u128>()).is_ok() => {
+            Body::writer(move |out: &mut Vec<u8>, n: u128| meaning::write_number_bytes(n, from, out))
+        }
+        (PortType::I128, PortType::Bytes) if limit.check(size_of::<i128>()).is_ok() => {
+            Body::writer(move |out: &mut Vec<u8>, n: i128| meaning::write_number_bytes(n as u128, from, out))
+        }
         (PortType::Bytes, _) if to.is_word() => {
             Body::new(move |bytes: &[u8]| meaning::from_bytes(bytes, to).map(number::word_of).map(Word))
         }
