@@ -235,7 +235,7 @@ impl<'a> Verifier<'a> {
     fn block(&mut self, block: &'a Block, depth: usize) {
         for operation in &block.operations {
             self.head(operation, depth);
-            if depth <= self.limits.nesting {
+            if depth <= self.limits.nesting && operation.regions().next().is_some() {
                 self.regions(operation, depth);
             }
         }
@@ -246,6 +246,10 @@ impl<'a> Verifier<'a> {
         let part = Part::Operation(self.operation_count);
         self.operation_count += 1;
         self.total_operations += 1;
+        if self.is_plainly_right(operation) {
+            self.states[operation.results[0].index()] = self.tile_depth;
+            return;
+        }
         let checked = self.operation(operation, depth);
         // Whatever else is wrong, the wires are defined, so that one fault is not reported at each of their uses.
         let mut defined = Ok(());
@@ -255,12 +259,31 @@ impl<'a> Verifier<'a> {
         self.report(part, operation.position, defined.and(checked));
     }
 
+    /// A quick yes for the usual operation: a call or a constant with one new result. After a no, `operation` decides.
+    #[inline]
+    fn is_plainly_right(&self, operation: &Operation) -> bool {
+        let typed = |wire: &Wire, state| {
+            (self.states.get(wire.index()) == Some(&state)).then(|| self.function.types[wire.index()])
+        };
+        let [result] = &operation.results[..] else { return false };
+        let Some(result) = typed(result, UNDEFINED).filter(|_| self.total_operations <= self.limits.operations) else {
+            return false;
+        };
+        match &operation.kind {
+            OperationKind::Call { node, constants } => self.registry.get(node).is_some_and(|node| {
+                let operands = operation.operands.iter().map(|wire| typed(wire, self.tile_depth));
+                node.signature.plainly_fits(operands, constants, result)
+            }),
+            OperationKind::Constant(value) => {
+                operation.operands.is_empty() && !operation.volatile && result.holds(value.as_ref())
+            }
+            _ => false,
+        }
+    }
+
     fn regions(&mut self, operation: &'a Operation, depth: usize) {
         let is_tile = matches!(operation.kind, OperationKind::Tile(_));
         let (outside, inside) = (self.tile_depth, self.tile_depth + u32::from(is_tile));
-        if operation.regions().next().is_none() {
-            return;
-        }
         self.restate(&operation.operands, outside, inside);
         self.tile_depth = inside;
         for region in operation.regions() {

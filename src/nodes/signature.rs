@@ -158,6 +158,31 @@ impl Signature {
         !matches!(&self.results, Results::Fixed(ports) if ports.len() == 1)
     }
 
+    /// A quick yes for the usual call, which has one result, no variadic run and no `any`. After a no, `check`
+    /// decides. A wire that is `None` fits nothing.
+    #[inline]
+    pub fn plainly_fits(
+        &self,
+        mut wires: impl Iterator<Item = Option<PortType>>,
+        mut constants: &[Value],
+        result: PortType,
+    ) -> bool {
+        let takes = |parameter: &Parameter| match &parameter.role {
+            _ if parameter.variadic => false,
+            Role::Wire(port) => port.is_some() && wires.next() == Some(*port),
+            Role::Constant(constant) => matches!(
+                (constant.port, constants.split_off_first()),
+                (PortType::U64, Some(Value::U64(_)))
+                    | (PortType::F64, Some(Value::F64(_)))
+                    | (PortType::Str, Some(Value::Str(_)))
+            ),
+        };
+        self.parameters.iter().all(takes)
+            && wires.next().is_none()
+            && constants.is_empty()
+            && matches!(&self.results, Results::Fixed(ports) if ports[..] == [result])
+    }
+
     /// The result types of a call, once its wires are adapted and its constants complete; or what is wrong with it.
     pub fn check(&self, wires: &[PortType], constants: &[Value]) -> Result<SmallVec<[PortType; 8]>, String> {
         let misfit = |what: String| format!("`{}` {what}", self.text);

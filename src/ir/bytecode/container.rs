@@ -188,18 +188,30 @@ impl<'a> Bytes<'a> {
         Err(fault(Code::Malformed, start, format!("expected a number of up to {bits} bits in its shortest form")))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self) -> Decoded<u32> {
+        match self.bytes.get(self.offset) {
+            Some(&byte @ ..0x80) => {
+                self.offset += 1;
+                Ok(byte.into())
+            }
+            _ => self.long_number(),
+        }
+    }
+
+    #[inline(never)]
+    fn long_number(&mut self) -> Decoded<u32> {
+        let bits = |byte: u8, place: u32| u32::from(byte & 0x7F) << (7 * place);
         let (number, length) = match self.bytes[self.offset..] {
-            [low @ ..0x80, ..] => (low.into(), 1),
-            [low, high @ 1..0x80, ..] => (u32::from(low & 0x7F) | u32::from(high) << 7, 2),
+            [low, high @ 1..0x80, ..] => (bits(low, 0) | bits(high, 1), 2),
+            [low, middle @ 0x80..=0xFF, high @ 1..0x80, ..] => (bits(low, 0) | bits(middle, 1) | bits(high, 2), 3),
             _ => return Ok(self.wide(u32::BITS)? as u32),
         };
         self.offset += length;
         Ok(number)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn below(&mut self, bound: usize, what: &str) -> Decoded<usize> {
         #[cold]
         fn too_large(offset: usize, what: &str, bound: usize, number: usize) -> Box<Diagnostic> {
@@ -210,18 +222,24 @@ impl<'a> Bytes<'a> {
     }
 
     /// A count of items of one byte or more, which is checked against the bytes left.
-    #[inline]
+    #[inline(always)]
     pub fn count(&mut self) -> Decoded<usize> {
+        #[cold]
+        fn too_many(offset: usize, count: usize, left: usize) -> Box<Diagnostic> {
+            fault(Code::Malformed, offset, format!("expected {count} items, found only {left} bytes"))
+        }
         let count = self.number()? as usize;
         let left = self.bytes.len() - self.offset;
-        if count <= left {
-            Ok(count)
-        } else {
-            Err(self.malformed(format!("expected {count} items, found only {left} bytes")))
-        }
+        if count <= left { Ok(count) } else { Err(too_many(self.offset, count, left)) }
     }
 
-    #[inline]
+    /// The rest of the section, up to its first byte that is not UTF-8.
+    pub fn leading_text(&self) -> &'a str {
+        let rest = &self.bytes[self.offset..];
+        str::from_utf8(rest).unwrap_or_else(|_| rest.utf8_chunks().next().map_or("", |chunk| chunk.valid()))
+    }
+
+    #[inline(always)]
     pub fn entry<'t, T>(&mut self, table: &'t [T], what: &str) -> Decoded<&'t T> {
         Ok(&table[self.below(table.len(), what)?])
     }

@@ -64,7 +64,7 @@ pub(in crate::ir) fn read(
         operation_count: 0,
         wire_types: Vec::new(),
     };
-    reader.strings = reader.list(Reader::string_entry)?;
+    reader.strings = reader.string_table()?;
     reader.types = reader.enter(types)?.list(Reader::type_entry)?;
     reader.constants = reader.enter(constants)?.list(|reader| {
         let mut weight = 0;
@@ -110,11 +110,19 @@ impl<'a> Reader<'a> {
         Ok(items)
     }
 
-    fn string_entry(&mut self) -> Decoded<Name> {
-        let length = self.bytes.count()?;
-        let start = self.bytes.offset;
-        let not_text = |_| fault(Code::Malformed, start, "expected UTF-8 in a string, found other bytes".into());
-        str::from_utf8(self.bytes.take(length)?).map(Name::from).map_err(not_text)
+    /// A length below 128 is ASCII, so one check of UTF-8 covers a whole run of short strings.
+    fn string_table(&mut self) -> Decoded<Vec<Name>> {
+        let (mut run, mut run_start) = ("", 0);
+        self.list(|reader| {
+            let length = reader.bytes.count()?;
+            let start = reader.bytes.offset;
+            if start + length > run_start + run.len() {
+                (run, run_start) = (reader.bytes.leading_text(), start);
+            }
+            reader.bytes.offset += length;
+            let not_text = || fault(Code::Malformed, start, "expected UTF-8 in a string, found other bytes".into());
+            run.get(start - run_start..start - run_start + length).map(Name::from).ok_or_else(not_text)
+        })
     }
 
     fn type_entry(&mut self) -> Decoded<PortType> {
@@ -160,11 +168,12 @@ impl<'a> Reader<'a> {
         Ok(term)
     }
 
-    #[inline]
+    #[inline(always)]
     fn name(&mut self) -> Decoded<Name> {
         self.bytes.entry(&self.strings, "a string's index").cloned()
     }
 
+    #[inline]
     fn copy(&mut self, bytes: usize) -> Decoded<()> {
         self.copied = self.copied.saturating_add(bytes);
         let limit = self.limits.bytecode_bytes;
@@ -192,7 +201,7 @@ impl<'a> Reader<'a> {
         Ok(self.bytes.entry(K::WORDS, "a kind")?.0)
     }
 
-    #[inline]
+    #[inline(always)]
     fn flags<const N: usize>(&mut self) -> Decoded<[bool; N]> {
         let bits = self.bytes.below(1 << N, "flags")?;
         Ok(std::array::from_fn(|bit| bits >> bit & 1 == 1))
@@ -202,7 +211,7 @@ impl<'a> Reader<'a> {
         Ok(self.bytes.number()?.checked_sub(1))
     }
 
-    #[inline]
+    #[inline(always)]
     fn position(&mut self) -> Decoded<Option<Position>> {
         let Some(positions) = &mut self.positions else { return Ok(None) };
         match positions.number()? {
@@ -214,24 +223,27 @@ impl<'a> Reader<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn wire(&mut self) -> Decoded<Wire> {
         self.bytes.number().map(Wire)
     }
 
-    #[inline]
+    #[inline(always)]
     fn definition(&mut self) -> Decoded<Wire> {
         self.wire_types.push(*self.bytes.entry(&self.types, "a type's index")?);
         Ok(Wire(self.wire_types.len() as u32 - 1))
     }
 
-    #[inline]
+    #[inline(always)]
     fn wires(&mut self, read: impl Fn(&mut Self) -> Decoded<Wire>) -> Decoded<Wires> {
-        let mut wires = Wires::new();
-        for _ in 0..self.bytes.count()? {
-            wires.push(read(self)?);
+        let (count, mut few) = (self.bytes.count()?, [Wire(0); 4]);
+        let Some(places) = few.get_mut(..count) else {
+            return (0..count).map(|_| read(self)).collect();
+        };
+        for place in places {
+            *place = read(self)?;
         }
-        Ok(wires)
+        Ok(Wires::from_buf_and_len(few, count))
     }
 
     fn function(&mut self) -> Decoded<Function> {
@@ -307,6 +319,7 @@ impl<'a> Reader<'a> {
             return Err(self.over_limit("the operations", "operations", self.limits.operations));
         }
         let mut operations = Vec::with_capacity(count.min(MAX_RESERVED));
+        self.wire_types.reserve(count);
         for _ in 0..count {
             self.head(&mut operations)?;
             match operations.last_mut().map(|operation| &mut operation.kind) {
