@@ -14,6 +14,8 @@ pub struct Limits {
     pub operations: usize,
     /// Bytes of one string or byte string that a node builds.
     pub text_bytes: usize,
+    /// Bytes of one JSON value that a node builds, in memory or as text.
+    pub json_bytes: usize,
     /// Elements of one vector that a node builds.
     pub vector_elements: usize,
     /// Entries of one table, data file or list of tuples held in memory.
@@ -32,6 +34,7 @@ impl Default for Limits {
             nesting: 256,
             operations: 1 << 20,
             text_bytes: 1 << 28,
+            json_bytes: 1 << 26,
             vector_elements: 1 << 26,
             table_entries: 1 << 24,
             tile_repeats: 1 << 24,

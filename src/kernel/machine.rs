@@ -110,7 +110,7 @@ impl Machine {
         }
         // SAFETY: the verifier makes the first inputs the coordinates, all `u64`.
         let mut write =
-            |index| unsafe { self.frame.slots_mut().get_unchecked_mut(index as usize).set_word(coordinate(index)) };
+            |index: usize| unsafe { self.frame.slots_mut().get_unchecked_mut(index).set_word(coordinate(index)) };
         match self.epoch_coordinates {
             1 => write(0),
             count => (0..count).for_each(write),

@@ -159,7 +159,11 @@ impl<'b> Writer<'b> {
                     self.advance(builder.as_int(builder.value(Op::Load { at: at + Slot::LOW }, Class::Int, &[])));
                 }
                 Piece::Stored { at, .. } => {
-                    self.call_with_slot(at, |value, text| text.push_str(value.as_str().unwrap_or("")));
+                    self.call_with_slot(at, |value, text| {
+                        let stored = value.as_str().unwrap_or("");
+                        crate::value::reserve_long(text, stored.len());
+                        text.push_str(stored);
+                    });
                 }
                 Piece::Appended { at, ref append } => {
                     let append = append.clone();

@@ -126,8 +126,8 @@ impl Computer<'_> {
             (false, true) => x >= end - 1e-12,
         };
         let terms = successors(Some(first), |x| Some(x + step)).take_while(is_inside);
-        let values: Vec<_> = terms.take(self.0.limits.table_entries.saturating_add(1)).map(Value::F64).collect();
-        self.room(values.len() as u64).map(|()| values)
+        self.room(terms.clone().take(self.0.limits.table_entries.saturating_add(1)).count() as u64)?;
+        Ok(terms.map(Value::F64).collect())
     }
 
     fn lists(&self, arguments: &[&str], depth: usize) -> Outcome<Vec<Vec<Value>>> {

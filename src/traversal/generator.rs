@@ -109,8 +109,9 @@ impl Call<'_> {
     }
 
     fn collect(&self, terms: impl Iterator<Item = impl Into<Value>>) -> Outcome<Vec<Value>> {
-        let values: Vec<_> = terms.take(self.limit.saturating_add(1)).map(Into::into).collect();
-        ensure_room(values.len() as u64, self.limit).map(|()| values)
+        // Numbers are far smaller than values, and one too many of those would double the buffer.
+        let terms: Vec<_> = terms.take(self.limit.saturating_add(1)).collect();
+        ensure_room(terms.len() as u64, self.limit).map(|()| terms.into_iter().map(Into::into).collect())
     }
 }
 

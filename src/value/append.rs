@@ -78,6 +78,15 @@ impl Literal {
     }
 }
 
+/// Makes room for a very long addition with an eighth to spare. `String` would double, so that texts within their limit
+/// could take twice the memory.
+#[inline]
+pub(crate) fn reserve_long(out: &mut String, length: usize) {
+    if length > 1 << 20 && length > out.capacity() - out.len() {
+        out.reserve_exact(length + (out.len() + length) / 8);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -14,7 +14,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use append::{Literal, write_decimal};
+pub(crate) use append::{Literal, reserve_long, write_decimal};
 pub(crate) use display::{Element, write_csv_cell, write_hex};
 use half::f16;
 pub(crate) use json::write_json_escaped;

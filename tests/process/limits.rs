@@ -51,7 +51,7 @@ fn excesses() -> Vec<(&'static str, &'static str, String)> {
             doubled("v0(a: u64) -> (r: u64) := { r := hash(a) }", modules) + "y := v40(n)",
         ),
         ("tiles that double 40 times", "operations", doubled("tile v0 := \"${n}\"", "tile NEXT := \"${LAST}${LAST}\"")),
-        ("a string that doubles 40 times", "text_bytes", doubled("v0 := \"{n}\"", "NEXT := \"{LAST}{LAST}\"")),
+        ("a string that doubles 40 times", "text_bytes", doubled("v0 := \"{n}{n}{n}\"", "NEXT := \"{LAST},{LAST}.\"")),
         ("a constant that doubles 40 times", "text_bytes", doubled("v0 := \"1\"", "NEXT := \"{LAST}{LAST}\"")),
         (
             "escapes that double 40 times",
@@ -64,6 +64,32 @@ fn excesses() -> Vec<(&'static str, &'static str, String)> {
             "input n: u64\ntile y := \"${n}@for a in 0..10000 {@for b in 0..10000 {@for c in 0..10000 {x}}}\"".into(),
         ),
         ("10^10 tuples shuffled", "table_entries", format!("y := n\nfor k in 0..{HUGE} order shuffle {{ v := k }}")),
+        ("quoting that doubles 40 times", "text_bytes", doubled("v0 := \"{n}\"", "NEXT := debug_repr(LAST)")),
+        (
+            "a series of 10^11 terms",
+            "table_entries",
+            "y := n\nfor k in geometric_until(1, 1.000000001, 1e43) { v := k }".into(),
+        ),
+        #[cfg(feature = "data-files")]
+        ("an endless data file", "text_bytes", "y := file_line_at(n, \"/dev/zero\")".into()),
+        #[cfg(feature = "json")]
+        (
+            "JSON text that doubles 40 times",
+            "json_bytes",
+            doubled("v0 := \"{n}\"", "NEXT := json_to_str(to_json(LAST))"),
+        ),
+        #[cfg(feature = "json")]
+        (
+            "a JSON tree that doubles 40 times",
+            "json_bytes",
+            doubled("v0 := to_json(n)", "NEXT := json_array(LAST, LAST)"),
+        ),
+        #[cfg(feature = "regex")]
+        (
+            "a replacement that doubles 40 times",
+            "text_bytes",
+            doubled("v0 := \"{n}\"", "NEXT := regex_replace(LAST, '^.*$', '$0$0')"),
+        ),
     ];
     let sized = [
         ("text_bytes", "bytes_from_hash(n, HUGE)"),
@@ -85,6 +111,8 @@ fn past_a_limit_the_refusal_names_it() {
     let mut limits = Limits::default();
     limits.operations = scaled(limits.operations, 100);
     limits.text_bytes = scaled(limits.text_bytes, 1000);
+    limits.table_entries = scaled(limits.table_entries, 1000);
+    limits.json_bytes = scaled(limits.json_bytes, 1000);
     limits.tile_repeats = scaled(limits.tile_repeats, 1000);
     let is_refused = |(what, limit, source): &(&str, &str, String)| {
         let refuse = |engine| {
@@ -106,7 +134,9 @@ fn past_a_limit_the_refusal_names_it() {
 fn each_limit_can_be_moved() {
     type Field = fn(&mut Limits) -> &mut usize;
     let long = format!("y := n{}", " + n".repeat(100));
-    let cases: [(&str, Field, &str); 8] = [
+    let cases: &[(&str, Field, &str)] = &[
+        #[cfg(feature = "json")]
+        ("json_bytes", |limits| &mut limits.json_bytes, "y := json_array(n, n)"),
         ("source_bytes", |limits| &mut limits.source_bytes, &long),
         ("operations", |limits| &mut limits.operations, &long),
         ("nesting", |limits| &mut limits.nesting, "y := ((((((((((((n))))))))))))"),
@@ -116,7 +146,7 @@ fn each_limit_can_be_moved() {
         ("tile_repeats", |limits| &mut limits.tile_repeats, "input n: u64\ntile y := \"@for k in 0..100 {${n}}\""),
         ("partitions", |limits| &mut limits.partitions, "y := partitions(\"linear:100\", 1000)"),
     ];
-    for (name, field, source) in cases {
+    for (name, field, source) in cases.iter().copied() {
         let outcome = |most, engine| {
             let mut limits = Limits::default();
             *field(&mut limits) = most;

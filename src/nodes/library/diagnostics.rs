@@ -16,6 +16,9 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         Node::new("debug_repr(input: any) -> str", "The value with its kind, such as `U64(7)` or `None`.", |call| {
             let limit = TextLimit::of(call);
             Ok(Body::writer(move |out: &mut String, value: Option<ValueRef>| {
+                if let Some(ValueRef::Str(text)) = value {
+                    limit.reserve_escaped(out, text, |piece, out| write_debug(ValueRef::Str(piece), out))?;
+                }
                 write_debug(value.unwrap_or(ValueRef::None), out);
                 limit.check(out.len())
             }))

@@ -20,11 +20,11 @@ struct Room {
 
 impl Room {
     fn of(call: &Call) -> Self {
-        Self { bytes: call.limits().text_bytes, depth: call.limits().nesting }
+        Self { bytes: call.limits().json_bytes, depth: call.limits().nesting }
     }
 
     fn spend(&mut self, bytes: usize) -> Built<()> {
-        self.bytes = self.bytes.checked_sub(size_of::<Tree>() + bytes).ok_or(TextLimit::EXCEEDED)?;
+        self.bytes = self.bytes.checked_sub(size_of::<Tree>() + bytes).ok_or(TextLimit::JSON_EXCEEDED)?;
         Ok(())
     }
 
@@ -137,7 +137,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         adapters::declare("str_to_vec_i64", PortType::Str, PortType::VecI64),
         adapters::declare("str_to_vec_f64", PortType::Str, PortType::VecF64),
         Node::new("json_to_str_pretty(input: json) -> str", "JSON text, indented by two spaces a level.", |call| {
-            let limit = TextLimit::of(call);
+            let limit = TextLimit::of_wire(call);
             Ok(Body::with_scratch(move |bytes: &mut Vec<u8>, arguments, results| {
                 bytes.clear();
                 if let ValueRef::Json(tree) = arguments.get(0) {

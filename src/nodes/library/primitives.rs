@@ -183,23 +183,61 @@ impl Call<'_> {
 
 /// The longest string or byte string that a node may build.
 #[derive(Clone, Copy)]
-pub(super) struct TextLimit(usize);
+pub(super) struct TextLimit {
+    most: usize,
+    is_json: bool,
+}
 
 impl TextLimit {
     pub const EXCEEDED: &str = "the size is above the limit `text_bytes`";
 
+    pub const JSON_EXCEEDED: &str = "the JSON is larger than the limit `json_bytes`";
+
     pub fn of(call: &Call) -> Self {
-        Self(call.limits().text_bytes)
+        Self { most: call.limits().text_bytes, is_json: false }
+    }
+
+    /// The limit on the text of the call's first wire.
+    pub fn of_wire(call: &Call) -> Self {
+        let is_json = call.wires().first() == Some(&crate::value::PortType::Json)
+            && call.limits().json_bytes < call.limits().text_bytes;
+        if is_json { Self { most: call.limits().json_bytes, is_json } } else { Self::of(call) }
     }
 
     #[inline]
     pub fn size(self, size: u64) -> Result<usize, &'static str> {
-        usize::try_from(size).ok().filter(|&size| size <= self.0).ok_or(Self::EXCEEDED)
+        usize::try_from(size).ok().filter(|&size| size <= self.most).ok_or(Self::EXCEEDED)
     }
 
     #[inline]
     pub fn check(self, length: usize) -> Result<(), &'static str> {
-        if length <= self.0 { Ok(()) } else { Err(Self::EXCEEDED) }
+        if length <= self.most { Ok(()) } else { Err(if self.is_json { Self::JSON_EXCEEDED } else { Self::EXCEEDED }) }
+    }
+
+    /// Makes room for what `escape`, which treats each character by itself, makes of a long `text`; or fails if that is
+    /// too long. It counts a piece at a time, so that a refusal holds no long text.
+    #[inline]
+    pub fn reserve_escaped(
+        self,
+        out: &mut String,
+        mut text: &str,
+        escape: fn(&str, &mut String),
+    ) -> Result<(), &'static str> {
+        const PIECE: usize = 1 << 16;
+        if text.len() <= PIECE.max(self.most / 24) {
+            return Ok(());
+        }
+        let (mut escaped, mut length) = (String::new(), 0);
+        while !text.is_empty() {
+            let piece;
+            (piece, text) = text.split_at(text.floor_char_boundary(PIECE));
+            escaped.clear();
+            escape(piece, &mut escaped);
+            length += escaped.len();
+            self.check(length)?;
+        }
+        crate::value::reserve_long(out, length);
+        Ok(())
     }
 }
 

@@ -120,11 +120,16 @@ impl Template {
             Body::variadic(move |wires, results| {
                 let (template, strings) = &*held;
                 let lengths = strings.iter().map(|&wire| wires.get(wire).as_str().map_or(0, str::len));
-                let mut fault = (lengths.filter(|&n| n > UNCOUNTED_LENGTH).sum::<usize>() > limit).then_some(TOO_LONG);
+                let counted = lengths.filter(|&n| n > UNCOUNTED_LENGTH).sum::<usize>();
+                let mut fault = (counted > limit).then_some(TOO_LONG);
                 if may_fault {
                     template.each_hole(&mut |wire, _, style| fault = fault.or(style.fault(wires.get(wire), limit)));
                 }
-                fault.map_or(Ok(()), Err).map(|()| results.fill(0, |out| template.render(wires, out)))
+                let render = |out: &mut String| {
+                    crate::value::reserve_long(out, counted);
+                    template.render(wires, out)
+                };
+                fault.map_or(Ok(()), Err).map(|()| results.fill(0, render))
             })
         };
         if !inline {

@@ -118,7 +118,9 @@ pub(super) fn declare(name: &str, from: PortType, to: PortType) -> Node {
         })
     } else {
         let doc = format!("Converts `{from}` to `{to}`.");
-        Node::new(&format!("{name}(input: {from}) -> {to}"), &doc, move |call| Ok(body(from, to, TextLimit::of(call))))
+        Node::new(&format!("{name}(input: {from}) -> {to}"), &doc, move |call| {
+            Ok(body(from, to, TextLimit::of_wire(call)))
+        })
     };
     // Reading a vector from text allocates only to report bad syntax.
     let allocates = to == PortType::Json || to.is_vector() && matches!(from, PortType::Str | PortType::Dyn);
@@ -135,7 +137,7 @@ pub(super) fn wire_or_kind(port: PortType, value: ValueRef) -> PortType {
 fn by_kind(call: &Call, to: PortType) -> Body {
     match call.wires()[0] {
         wire if wire == to || wire.is_register() && to.is_register() => selection::identity(to),
-        wire if wire == wire.kind() => body(wire, to, TextLimit::of(call)),
+        wire if wire == wire.kind() => body(wire, to, TextLimit::of_wire(call)),
         _ => general(PortType::Dyn, to, TextLimit::of(call)),
     }
 }

@@ -30,6 +30,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 let limit = TextLimit::of(call);
                 Ok(Body::writer(move |out: &mut String, text: Option<&str>| {
                     if let Some(text) = text {
+                        limit.reserve_escaped(out, text, |piece, out| out.push_str(&piece.replace('\'', "''")))?;
                         sql_quote(text, out)
                     } else {
                         out.push_str("NULL")
@@ -46,6 +47,7 @@ fn escaper(name: &str, doc: &str, escape: fn(&str, &mut String)) -> Node {
     Node::new(&format!("{name}(input: str) -> str"), doc, move |call| {
         let limit = TextLimit::of(call);
         Ok(Body::writer(move |out: &mut String, text: &str| {
+            limit.reserve_escaped(out, text, escape)?;
             escape(text, out);
             limit.check(out.len())
         }))
