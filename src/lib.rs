@@ -78,5 +78,6 @@ pub use {
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/limits.md")]
 #[doc = include_str!("../docs/coming-from-polydat.md")]
 struct Manual;

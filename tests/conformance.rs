@@ -40,7 +40,8 @@ fn main() -> ExitCode {
     if arguments.iter().any(|argument| argument == "--list") {
         return ExitCode::SUCCESS;
     }
-    let filter = arguments.iter().find(|argument| !argument.starts_with('-')).map_or("", String::as_str);
+    let mut options = arguments.iter().take_while(|argument| *argument != "--skip");
+    let filter = options.find(|argument| !argument.starts_with('-')).map_or("", String::as_str);
     let own = || PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/conformance/cases");
     let folder = std::env::var_os("DYNADAT_CASES").map_or_else(own, PathBuf::from);
     let entries = std::fs::read_dir(&folder).unwrap_or_else(|error| panic!("{}: {error}", folder.display()));

@@ -142,10 +142,10 @@ fn a_failure_at_every_place_delivers_the_rows_before_it() {
         let mut selections: Vec<_> =
             programs.iter().map(|(setup, program)| (setup, program.create_selection(&names).unwrap())).collect();
         for before in (0..=34).chain([63, 64, 65, 95, 96, 127, 128, 129, 255, 256]) {
-            let rows = Rows::of(&programs[0].1, &names, 1000 - before as u64, 300);
+            let rows = Rows::of(&programs[0].1, &names, 1000 - before as u64, 400);
             assert_eq!(rows.lines.len(), before);
             for (setup, selection) in &mut selections {
-                for length in [before, before + 1, before + 40] {
+                for length in [before, before + 1, before + 70] {
                     rows.check_columns(selection, length, length % LANES, setup);
                     rows.check_text(selection, length, setup);
                 }
@@ -163,10 +163,10 @@ fn every_node_with_a_typed_column() {
         if ![PortType::U64, PortType::I64, PortType::F64, PortType::Bool, PortType::Str].contains(&port) {
             continue;
         }
-        let rows = Rows::of(&oracle, &["out"], 990, 41);
+        let rows = Rows::of(&oracle, &["out"], 990, 70);
         for &cpu in LEVELS {
             let mut selection = built(&module, Engine::Auto, cpu).create_selection(&["out"]).unwrap();
-            rows.check_columns(&mut selection, 41, 2, &format!("{node} at {cpu:?}"));
+            rows.check_columns(&mut selection, 70, 2, &format!("{node} at {cpu:?}"));
         }
         checked += 1;
     }
