@@ -247,26 +247,6 @@ impl Machine {
         }
     }
 
-    /// # Safety
-    /// `wanted` is one of this program's outputs.
-    #[inline(always)]
-    unsafe fn read(&self, wanted: &Wanted) -> Result<ValueRef<'_>, EvalError> {
-        // SAFETY: the caller's promise.
-        let slot = unsafe { self.frame.slot_at(wanted.offset) };
-        if slot.holds_a(PortType::U64) { Ok(ValueRef::U64(slot.word())) } else { read_other(slot) }
-    }
-
-    /// Kept apart from `pull_at`, so that reading a current output saves no register.
-    ///
-    /// # Safety
-    /// As for `read`.
-    #[inline(never)]
-    unsafe fn pull_stale(&mut self, wanted: &Wanted) -> Result<ValueRef<'_>, EvalError> {
-        let status = self.visit(wanted);
-        // SAFETY: the caller's promise.
-        if status == Status::OK { unsafe { self.read(wanted) } } else { Err(self.error(status)) }
-    }
-
     /// Pulls a wire that the graph exposes.
     pub fn pull_wire(&mut self, wire: Wire) -> Result<ValueRef<'_>, EvalError> {
         self.pull_wanted(Wanted::new(&self.program.compiled.runner, self.program.graph().slot(wire)))
@@ -326,16 +306,18 @@ impl Kernel for Machine {
         Ok(())
     }
 
-    // As an inline function, its callees keep the standard convention, and so are reached by a jump.
-    #[inline]
     fn pull_at(&mut self, index: usize) -> Result<ValueRef<'_>, EvalError> {
-        // SAFETY: the machine's program keeps its outputs, whose segments are those of the currency.
+        // SAFETY: the machine's program keeps its outputs, whose segments and slots are this machine's.
         unsafe {
-            match self.unwatched.as_ref().get(index) {
-                Some(wanted) if self.currency.is_current_unchecked(wanted.segment, wanted.life) => self.read(wanted),
-                Some(wanted) => self.pull_stale(wanted),
-                None => self.pull_watched(index),
+            let Some(wanted) = self.unwatched.as_ref().get(index) else { return self.pull_watched(index) };
+            if !self.currency.is_current_unchecked(wanted.segment, wanted.life) {
+                let status = self.visit(wanted);
+                if status != Status::OK {
+                    return Err(self.error(status));
+                }
             }
+            let slot = self.frame.slot_at(wanted.offset);
+            if slot.holds_a(PortType::U64) { Ok(ValueRef::U64(slot.word())) } else { read_other(slot) }
         }
     }
 

@@ -15,7 +15,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use append::{Literal, reserve_long, write_decimal};
-pub(crate) use display::{Element, write_csv_cell, write_hex};
+pub(crate) use display::{Element, needs_csv_quotes, write_csv_cell, write_csv_escaped, write_hex};
 use half::f16;
 pub(crate) use json::write_json_escaped;
 #[cfg(feature = "json")]

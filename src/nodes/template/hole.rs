@@ -4,7 +4,10 @@ use std::fmt::Write;
 
 use half::f16;
 
-use crate::value::{Encoding, HoleFormat, HoleStyle, PortType, ValueRef, float, write_csv_cell, write_decimal};
+use crate::value::{
+    Encoding, HoleFormat, HoleStyle, PortType, ValueRef, float, needs_csv_quotes, write_csv_cell, write_csv_escaped,
+    write_decimal,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Style {
@@ -78,21 +81,16 @@ fn rewrite_tail(out: &mut String, start: usize, mut rewrite: impl FnMut(&str, &m
     out.drain(start..end);
 }
 
-#[inline]
-fn any_byte(text: &str, special: impl Fn(u8) -> bool) -> bool {
-    // With no early exit this runs in vector lanes.
-    text.bytes().fold(false, |found, byte| found | special(byte))
-}
-
 fn escape_tail(out: &mut String, start: usize) {
-    if any_byte(&out[start..], |byte| (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
+    // With no early exit this runs in vector lanes.
+    if out[start..].bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
         rewrite_tail(out, start, write_tile_escaped);
     }
 }
 
 fn quote_tail(out: &mut String, start: usize) {
-    if any_byte(&out[start..], |byte| (byte == b',') | (byte == b'"') | (byte == b'\n') | (byte == b'\r')) {
-        rewrite_tail(out, start, |character, out| out.push_str(if character == "\"" { "\"\"" } else { character }));
+    if needs_csv_quotes(&out[start..]) {
+        rewrite_tail(out, start, write_csv_escaped);
         out.insert(start, '"');
         out.push('"');
     }

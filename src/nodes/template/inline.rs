@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use super::hole::{JsonRow, Placeholder, Style, write_tile_escaped};
-use crate::micro::{Float, Int, Rope};
+use crate::micro::{Float, Int, Piece, Rope};
 use crate::nodes::Expansion;
-use crate::value::{Encoding, HoleFormat, HoleStyle, PortType, ValueRef, write_csv_cell, write_json_escaped};
+use crate::value::{
+    Encoding, HoleFormat, HoleStyle, PortType, ValueRef, needs_csv_quotes, write_csv_cell, write_csv_escaped,
+    write_json_escaped,
+};
 
 pub(super) fn has_truth(port: PortType) -> bool {
     port.is_word() && port != PortType::F16
@@ -31,6 +34,14 @@ enum Held<'b> {
 
 fn quoted(rope: Rope) -> Rope {
     Rope::from("\"") + rope + "\""
+}
+
+/// The text as a CSV cell, if it is known at build whether that needs quotes.
+fn csv_cell(rope: &Rope) -> Option<Rope> {
+    match rope.0.iter().any(|piece| matches!(piece, Piece::Literal(text) if needs_csv_quotes(text))) {
+        true => rope.escaped(write_csv_escaped, true).map(quoted),
+        false => rope.escaped(write_csv_cell, false),
+    }
 }
 
 fn null_unless_finite(x: Float, rope: Rope) -> Rope {
@@ -95,7 +106,7 @@ impl<'b> Held<'b> {
         let text = || held.clone().formatted(style.format);
         match style.encoding {
             Encoding::Raw => text(),
-            Encoding::Csv => text()?.escaped(write_csv_cell, false),
+            Encoding::Csv => csv_cell(&text()?),
             Encoding::JsonString => text()?.escaped(write_tile_escaped, true),
             Encoding::JsonValue => match (JsonRow::of(port, ValueRef::None), &held) {
                 (JsonRow::Own, _) => Some(held.display()),
@@ -114,9 +125,7 @@ impl Style {
             (Self::Display | Self::Joined, held) => Some(held.display()),
             (Self::Printf(placeholder), held) => held.printed(placeholder),
             (Self::Tile(style), held) => held.in_tile(style, port),
-            (Self::Cell { alone }, held) => {
-                held.display().escaped(write_csv_cell, false).filter(|rope| !alone || rope.is_never_empty())
-            }
+            (Self::Cell { alone }, held) => csv_cell(&held.display()).filter(|rope| !alone || rope.is_never_empty()),
             (Self::Json, Held::Float(x)) => Some(null_unless_finite(x, Rope::json_float(x))),
             (Self::Json, Held::Text(rope)) => rope.escaped(write_json_escaped, true).map(quoted),
             (Self::Json, held) => Some(held.display()),

@@ -10,7 +10,7 @@ use crate::workload::Workload;
 use crate::{Failure, root};
 
 /// Enough rows for each to run for some tenths of a second, which hides its start.
-const OUR_ROWS: u64 = 20_000_000;
+const OUR_ROWS: u64 = 10_000_000;
 const PEER_ROWS: u64 = 300_000;
 
 pub struct Commands {
