@@ -98,7 +98,8 @@ fn every_engine_gives_the_same_values_and_failures() {
 #[test]
 fn native_code_inlines_every_scalar_and_register_node_and_every_table() {
     const TABLES: &str = "one_of one_of_weighted weighted_strings fixed_values_str hashed_line_to_string select_str \
-        csv_field csv_row jsonl_field jsonl_row file_line_at pick default_or identity none_at_rate";
+        csv_field csv_row jsonl_field jsonl_row file_line_at pick default_or identity none_at_rate \
+        reg_gather_f32 vec_to_reg_f32 reg_to_vec_f32";
     // Its rejection loop calls the maths library several times a round.
     const CALLED: &str = "sample_zipf";
     let is_scalar = |written: &str| {

@@ -68,7 +68,7 @@ impl Code {
     /// Gives a frame the room that this code assumes. `spill` must outlive the calls.
     pub fn prepare(&self, frame: &mut Frame, spill: &mut Vec<SpillLine>) {
         for &(slot, capacity) in &self.preparation.capacities {
-            frame.slots_mut()[slot as usize].try_edit_text(|text| text.reserve(capacity.saturating_sub(text.len())));
+            frame.slots_mut()[slot as usize].reserve(capacity);
         }
         self.preparation.present.iter().for_each(|&slot| frame.slots_mut()[slot as usize].none = false);
         spill.resize(spill.len().max(self.spill_bytes.div_ceil(size_of::<SpillLine>())), SpillLine([0; 64]));

@@ -31,7 +31,7 @@ impl Known {
 /// What must be done to a frame before a unit's code runs on it.
 #[derive(Clone, Default)]
 pub(crate) struct Preparation {
-    /// Text slots, and the capacity that each needs.
+    /// Slots of text or `vec_f32`, and the capacity that each needs.
     pub(super) capacities: Vec<(u32, usize)>,
     /// Slots that the code fills and that are never `None`, so it leaves their flags alone.
     pub(super) present: Vec<u32>,
@@ -156,6 +156,15 @@ impl<'a> Translator<'a> {
         let (builder, at) = (self.builder, Frame::offset(slot));
         let mut known = Known { present: self.is_never_none(&held), ..Known::NOTHING };
         match &held.value {
+            &Product::Register(id) if self.graph.port(slot) == PortType::VecF32 => {
+                let lanes = builder.as_lanes(id);
+                builder.effect(Op::SetCursor, &[builder.value(Op::Load { at: at + Slot::POINTER }, Class::Int, &[])]);
+                builder.effect(Op::Put { to: 0, bytes: 8 }, &[lanes.low_half().id]);
+                builder.effect(Op::Put { to: 8, bytes: 8 }, &[lanes.high_half().id]);
+                builder.effect(Op::Store { at: at + Slot::LOW }, &[builder.word(4)]);
+                self.preparation.capacities.push((slot, 4));
+                held.value = Product::Opaque;
+            }
             Product::Register(id) => {
                 builder.effect(Op::Store { at: at + Slot::LOW }, &[*id]);
                 known.greatest = builder.greatest(*id);
@@ -229,7 +238,7 @@ impl<'a> Translator<'a> {
                         && rope.size() <= MOST_PIECES_IN_PLACE
                         && self.text_reads.get(&slot).is_none_or(|&reads| reads < 2)
                 }
-                _ => true,
+                _ => class_of(self.graph.port(slot)).is_some(),
             };
             self.held.insert(slot, Held { value, none, in_slot: false });
             if escapes(slot) || !in_place {

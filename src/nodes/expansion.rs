@@ -10,7 +10,7 @@ use crate::value::{PortType, Slot};
 /// A wire's value while a function is built.
 #[derive(Clone)]
 pub(crate) enum Product {
-    /// A word, a float or 16 bytes.
+    /// A word, a float or 16 bytes. As a result of type `vec_f32`, those bytes are its four elements.
     Register(Id),
     Text(Rope),
     /// Only Rust can read it.
@@ -136,6 +136,19 @@ impl<'b> Expansion<'b> {
         }
         let length = Op::Load { at: self.operands[wire].at + Slot::LOW };
         Some(self.builder.as_int(self.builder.value(length, Class::Int, &[])))
+    }
+
+    /// The length of a `vec_f32` wire, and its four elements from `offset` on, or zeros if it has fewer.
+    pub fn four_singles(&self, wire: usize, offset: Int<'b>) -> (Int<'b>, Lanes<'b>) {
+        static ZEROS: [u64; 2] = [0; 2];
+        assert_eq!(self.port(wire), PortType::VecF32);
+        let load = |op, operands: &[Id]| self.builder.as_int(self.builder.value(op, Class::Int, operands));
+        let [length, start] =
+            [Slot::LOW, Slot::POINTER].map(|field| load(Op::Load { at: self.operands[wire].at + field }, &[]));
+        let zeros = self.builder.as_int(self.builder.address(ZEROS.as_ptr().cast()));
+        let address = (length - offset.min(length)).ge(4).select(start + offset * 4, zeros);
+        let [low, high] = [0, 1].map(|skip| load(Op::Lookup { skip, length: 2 }, &[address.id, self.word(0).id]));
+        (length, low.join(high))
     }
 
     /// A constant.

@@ -162,6 +162,14 @@ impl Slot {
         (self.port == PortType::Str).then(|| unsafe { self.edit_text(edit) })
     }
 
+    /// Gives a buffer room for `capacity` elements in all.
+    #[cfg(feature = "jit")]
+    pub(crate) fn reserve(&mut self, capacity: usize) {
+        let more = capacity.saturating_sub(self.low as usize);
+        // SAFETY: the type says what the buffer holds, and its elements stay as they are.
+        by_element!(self.port, T => unsafe { self.edit(|buffer: &mut Vec<T>| buffer.reserve(more)) }, else ())
+    }
+
     /// Sets the length of the text to end at `end`, and gives the slot a value.
     ///
     /// # Safety

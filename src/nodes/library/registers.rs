@@ -91,25 +91,36 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "The bytes of `x` at the indices. Fails unless there are 16, each below 16.",
             |call| Ok(shuffle_bytes(call)),
         ),
-        Node::function(
+        Node::with_body(
             "reg_gather_f32(v: vec_f32, offset: u64) -> reg_f32x4",
             "Four elements, from `offset` on. Fails if there are fewer.",
-            |vector: &[f32], offset: u64| {
+            Body::new(|vector: &[f32], offset: u64| {
                 let lanes = usize::try_from(offset).ok().and_then(|offset| vector.get(offset..)?.first_chunk::<4>());
                 lanes.copied().map(cast::<_, Register>).ok_or("there are not four elements from that offset on")
-            },
+            })
+            .expand(|e| {
+                let (length, lanes) = e.four_singles(0, e.int(1));
+                e.fail_if((length - e.int(1).min(length)).lt(4));
+                e.give(lanes);
+            }),
         ),
-        Node::function(
+        Node::with_body(
             "vec_to_reg_f32(v: vec_f32) -> reg_f32x4",
             "The elements. Fails unless there are four.",
-            |vector: &[f32]| {
+            Body::new(|vector: &[f32]| {
                 <[f32; 4]>::try_from(vector).map(cast::<_, Register>).map_err(|_| "expected four elements")
-            },
+            })
+            .expand(|e| {
+                let (length, lanes) = e.four_singles(0, e.word(0));
+                e.fail_if(length.ne(4));
+                e.give(lanes);
+            }),
         ),
         Node::with_body(
             "reg_to_vec_f32(r: reg_f32x4) -> vec_f32",
             "The four lanes.",
-            Body::writer(|out: &mut Vec<f32>, register: Register| out.extend(cast::<_, [f32; 4]>(register))),
+            Body::writer(|out: &mut Vec<f32>, register: Register| out.extend(cast::<_, [f32; 4]>(register)))
+                .expand(|e| e.give(e.lanes(0))),
         ),
     ]);
     add_lane_access(nodes);

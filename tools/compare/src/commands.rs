@@ -1,39 +1,38 @@
 //! Times the two command lines as whole processes that write into `/dev/null`, after checking their bytes.
 
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use crate::report::Report;
 use crate::workload::Workload;
 use crate::{Failure, root};
 
-/// Enough rows for each to run for some tenths of a second, which hides its start.
-const OUR_ROWS: u64 = 10_000_000;
-const PEER_ROWS: u64 = 300_000;
+/// Long enough to hide a process's start, and for the system to spread its threads over the cores.
+const RUN_NANOSECONDS: f64 = 1.5e9;
 
 pub struct Commands {
     ours: PathBuf,
     peer: PathBuf,
 }
 
-/// Runs a command, and gives its nanoseconds and its peak resident bytes.
-#[expect(clippy::zombie_processes, reason = "`wait4` reaps it")]
-fn measured(command: &mut Command) -> Result<(f64, f64), Failure> {
+fn nanoseconds(command: &mut Command) -> Result<f64, Failure> {
     let start = Instant::now();
-    let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("it ran before");
-    let mut status = 0;
-    // SAFETY: zeros are a valid `rusage`, and both pointers lead to locals.
-    let usage = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::wait4(child.id() as i32, &mut status, 0, &mut usage);
-        usage
-    };
-    match ExitStatus::from_raw(status).success() {
-        true => Ok((start.elapsed().as_nanos() as f64, usage.ru_maxrss as f64 * 1024.0)),
+    match command.stdout(Stdio::null()).stderr(Stdio::null()).status()?.success() {
+        true => Ok(start.elapsed().as_nanos() as f64),
         false => Err(format!("{command:?} failed").into()),
     }
+}
+
+/// Watches a process's peak resident size. What `wait4` gives would include ours, from before the `exec`.
+fn peak_bytes(command: &mut Command) -> Result<Option<f64>, Failure> {
+    let (mut child, mut peak) = (command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?, None);
+    while child.try_wait()?.is_none() {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+        peak = line.and_then(|line| line.trim_end_matches("kB").trim().parse::<f64>().ok()).or(peak);
+    }
+    Ok(peak.map(|kibibytes| kibibytes * 1024.0))
 }
 
 impl Commands {
@@ -55,18 +54,19 @@ impl Commands {
             command.args(["--cycles", &rows.to_string(), "--fibers", &threads.to_string()]);
             command
         };
-        let rounds = report.rounds.div_ceil(20);
+        let rounds = report.rounds.div_ceil(34);
         for (format, measures) in [("csv", ["csv", "csv-2-fibers"]), ("jsonl", ["jsonl", "jsonl-2-fibers"])] {
             let expected = run(&self.peer, format, 20_000, 1).output()?.stdout;
             if expected.is_empty() || run(&self.ours, format, 20_000, 2).output()?.stdout != expected {
                 return Err(format!("the {format} of `{}` differs from Polydat's", workload.name).into());
             }
             let mut best = [[f64::INFINITY; 2]; 2];
-            for (_, threads) in (0..rounds).flat_map(|round| [(round, 1), (round, 2)]) {
-                for (side, (program, rows)) in [(&self.ours, OUR_ROWS), (&self.peer, PEER_ROWS)].into_iter().enumerate()
-                {
+            for (side, program) in [&self.ours, &self.peer].into_iter().enumerate() {
+                let trial = [2_000_000, 50_000][side];
+                let rows = (trial as f64 * RUN_NANOSECONDS / nanoseconds(&mut run(program, format, trial, 1))?) as u64;
+                for threads in (0..rounds).flat_map(|_| [1, 2]) {
                     let best = &mut best[threads as usize - 1][side];
-                    *best = best.min(measured(&mut run(program, format, rows, threads))?.0 / rows as f64);
+                    *best = best.min(nanoseconds(&mut run(program, format, rows, threads))? / rows as f64);
                 }
             }
             for (measure, [ours, peer]) in measures.into_iter().zip(best) {
@@ -75,7 +75,7 @@ impl Commands {
         }
         for (measure, rows) in [("bytes-at-1e6", 1_000_000), ("bytes-at-1e7", 10_000_000)] {
             report.add(&workload.name, measure, || {
-                Ok([Some(measured(&mut run(&self.ours, "jsonl", rows, 1))?.1), None, None])
+                Ok([peak_bytes(&mut run(&self.ours, "jsonl", rows, 1))?, None, None])
             })?;
         }
         Ok(())
