@@ -34,7 +34,6 @@ mod arch;
 mod diagnostic;
 mod engine;
 #[cfg(feature = "fuzzing")]
-#[doc(hidden)]
 pub mod fuzzing;
 mod ir;
 #[cfg(feature = "jit")]
@@ -66,7 +65,7 @@ pub use nodes::{
 };
 pub use plan::{EvalError, EvalErrorKind};
 pub use value::{Extension, Partition, PartitionError, PartitionList, PortType, Value, ValueRef};
-// The command line and the fuzzers are crates of their own, so what only they need is public, but hidden. Nothing that
+// The command line and our tools are crates of their own, so what only they need is public, but hidden. Nothing that
 // is hidden is promised to hosts.
 #[doc(hidden)]
 pub use {

@@ -22,6 +22,7 @@ mod shrink;
 
 use std::{fmt, fs, io};
 
+#[doc(hidden)]
 pub use census::Census;
 use choices::Choices;
 pub use compare::{Agreement, Breadth, Difference, compare, round_trip};
@@ -80,6 +81,7 @@ pub struct Workshop {
 
 impl Workshop {
     /// The files that generated programs read, by name.
+    #[doc(hidden)]
     pub const FILES: [(&str, &str); 3] = [
         ("rows.csv", "id,name\n1,Ada\n2,\"Lovelace, \"\"A\"\"\"\n3,Émile\n"),
         ("rows.jsonl", "{\"a\":{\"b\":1.5},\"n\":7}\n{\"a\":\"text\",\"b\":[1,null]}\n"),
