@@ -388,3 +388,15 @@ fn diff_agrees_on_a_program_and_refuses_what_does_not_build() {
     folder.write("bad.polydat", "q := div_wire(1, 0)");
     assert!(folder.error("diff bad.polydat").contains("division by zero"));
 }
+
+#[test]
+#[cfg(feature = "jit")]
+fn a_run_names_its_functions_for_perf_when_asked() {
+    let folder = Folder::new(ROWS);
+    let mut child = folder.command("run p.polydat --cycles 1K --emit csv --out rows.csv --perf-map").spawn().unwrap();
+    assert!(child.wait().unwrap().success());
+    let path = format!("/tmp/perf-{}.map", child.id());
+    let map = std::fs::read_to_string(&path).unwrap();
+    std::fs::remove_file(path).unwrap();
+    assert!(map.contains("p.polydat batch rows\n"), "{map}");
+}

@@ -82,6 +82,9 @@ pub struct Tuning {
     /// How much bookkeeping is done to skip steps that are current
     #[arg(long, default_value = "auto")]
     pub provenance: ProvenanceName,
+    /// Name emitted functions in /tmp/perf-PID.map, for `perf report`
+    #[arg(long)]
+    pub perf_map: bool,
     /// Accepted for scripts written for Polydat
     #[arg(long, value_parser = ["auto", "off", "force"], hide = true)]
     pub cones: Option<String>,

@@ -111,6 +111,7 @@ impl Loaded {
 
     /// Builds the program, and shows its warnings.
     pub fn program(&mut self, tuning: &Tuning) -> Outcome<Program> {
+        self.options.perf_map = tuning.perf_map;
         self.options.provenance = match tuning.provenance {
             ProvenanceName::Auto => Provenance::Auto,
             ProvenanceName::Raw => Provenance::Raw,
