@@ -108,7 +108,7 @@ impl Generator<'_> {
         if self.scope.iter().any(|named| named.name == value) { value } else { self.bind("", &value, port) }
     }
 
-    fn hoist_rule(&mut self, name: &str, port: PortType) -> String {
+    pub fn hoist_rule(&mut self, name: &str, port: PortType) -> String {
         let value = self.rule(name, port);
         self.bind("", &value, port)
     }

@@ -138,6 +138,7 @@ impl Generator<'_> {
                 0..52 => self.call(),
                 52..66 if is_text => self.tile(),
                 66..68 => self.crowd(),
+                82..84 => self.tangle(),
                 68..72 if self.within != Within::Module => self.capture(),
                 72..74 if is_root => self.module(),
                 74..76 if is_root => self.cursor(),
@@ -214,6 +215,17 @@ impl Generator<'_> {
         let middle = format!("{combine}({last}, {})", self.compound(port));
         let value = names.iter().rfold(middle, |inner, name| format!("{combine}({name}, {inner})"));
         self.bind("", &value, port);
+    }
+
+    /// Joins steps that often fail, or have an effect, in several orders. Fusing the joins must not change which runs first.
+    fn tangle(&mut self) {
+        self.depth = 0;
+        let mut names: Vec<_> = (0..self.choices.between(2, 3)).map(|_| self.hoist_rule("showing", U64)).collect();
+        for _ in 0..self.choices.between(2, 4) {
+            let (left, right) = (self.choices.pick(&names), self.choices.pick(&names));
+            let value = format!("{left} {} {right}", self.rule("arithmetic", U64));
+            names.push(self.bind("", &value, U64));
+        }
     }
 
     fn capture(&mut self) {

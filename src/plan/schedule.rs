@@ -54,6 +54,8 @@ struct Draft {
     /// Inputs by their index, and segments by theirs plus the number of inputs.
     reads: SmallVec<[u32; 4]>,
     cheap: bool,
+    /// Whether it, or anything upstream, can fail or has an effect.
+    shows: bool,
 }
 
 /// For each step: whether it ends a tree, belongs to its reader's, or is never read.
@@ -101,6 +103,8 @@ impl Schedule {
             };
             graph.walk(graph.steps[root as usize].results.start, enter, |step| tree.steps.push(step));
             tree.cheap = fusion == Fusion::Early && tree.steps.iter().all(|&step| is_cheap(graph, step));
+            tree.shows = tree.steps.iter().any(|&step| !graph.steps[step as usize].is_quiet())
+                || showing(graph, &drafts, &tree.reads).next().is_some();
             let index = host(graph, &drafts, &tree).unwrap_or(drafts.len());
             for slot in tree.steps.iter().flat_map(|&step| graph.steps[step as usize].results.clone()) {
                 segment_of[slot as usize] = index as u32;
@@ -170,7 +174,13 @@ fn is_cheap(graph: &Graph, step: u32) -> bool {
     step.is_quiet() && step.is_inline() && !step.site.body.traits.loops && gives_words
 }
 
-/// The segment that `tree` can join: one that it reads, and that already reads everything else that it does.
+/// The reads whose order could show.
+fn showing<'a>(graph: &'a Graph, drafts: &'a [Draft], reads: &'a [u32]) -> impl Iterator<Item = u32> + 'a {
+    reads.iter().copied().filter(|read| read.checked_sub(graph.inputs).is_some_and(|read| drafts[read as usize].shows))
+}
+
+/// The segment that `tree` can join: one that it reads, and that already reads everything else that it does, in the
+/// order that `tree` would visit it.
 fn host(graph: &Graph, drafts: &[Draft], tree: &Draft) -> Option<usize> {
     let latest = *tree.reads.iter().max().filter(|_| tree.cheap)?;
     let index = latest.checked_sub(graph.inputs)? as usize;
@@ -178,5 +188,7 @@ fn host(graph: &Graph, drafts: &[Draft], tree: &Draft) -> Option<usize> {
     let life = |draft: &Draft| draft.steps.last().map(|&step| graph.steps[step as usize].life);
     let fits = draft.cheap && life(draft) == life(tree) && draft.steps.len() + tree.steps.len() <= MOST_RUN_EARLY;
     let few = draft.reads.len() <= MOST_RUN_EARLY;
-    (fits && few && tree.reads.iter().all(|read| *read == latest || draft.reads.contains(read))).then_some(index)
+    (fits && few && tree.reads.iter().all(|read| *read == latest || draft.reads.contains(read))).then_some(())?;
+    let visited_first = showing(graph, drafts, &tree.reads).take_while(|&read| read != latest);
+    visited_first.zip(showing(graph, drafts, &draft.reads)).all(|(ours, theirs)| ours == theirs).then_some(index)
 }

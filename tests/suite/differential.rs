@@ -88,6 +88,7 @@ fn what_long_runs_have_found_agrees_everywhere() {
     let cases = [
         Case::new(format!("x := {signalling}\na := x ** 0.0\nb := 1.0 ** x"), pulls(&["a", "b"])),
         Case::new(format!("{nans}\nc := reg_add_f64(a, b)\nd := reg_mul_f32(b, a)"), pulls(&["c", "d"])),
+        Case::new("p := div_wire(1, cycle)\nq := mod_wire(2, cycle)\nr := p + q\ns := q * r", pulls(&["s"])),
         Case::new("input cycle", vec![HostCall::Select(Vec::new()), HostCall::Write(RowFormat::JsonLines, 0, 70)]),
     ];
     for case in cases {
