@@ -35,6 +35,15 @@ fn setups() -> Vec<Setup> {
     setups
 }
 
+/// With no fused multiply-add, glibc's `sin`, `exp` and their kin round some values differently from the recorded ones.
+/// On such an emulated processor, native code is right where it differs just as the interpreter does.
+fn maths_library_differs() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return std::env::var_os("DYNADAT_EMULATED").is_some() && !is_x86_feature_detected!("fma");
+    #[cfg(not(target_arch = "x86_64"))]
+    return false;
+}
+
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     if arguments.iter().any(|argument| argument == "--list") {
@@ -63,6 +72,13 @@ fn main() -> ExitCode {
             };
             match setups.iter().find_map(run) {
                 None => passed += 1,
+                Some((setup, why))
+                    if maths_library_differs()
+                        && run(&Setup { engine: Engine::Interpreter, ..setup })
+                            .is_some_and(|(_, same)| same == why) =>
+                {
+                    println!("{file}: {name} differs from the record as it does on the interpreter");
+                }
                 Some((setup, why)) => {
                     println!("FAILED {file}: {name}\n  on {setup:?}\n  {why}");
                     failed += 1;
