@@ -294,8 +294,10 @@ impl Generator<'_> {
             scope.push(Named { name: format!("{name}.ordinal"), port: U64, is_settled: true });
         }
         let outer = self.scope.iter().filter(|named| !named.name.contains('.'));
-        // Nor can those engines hand a register to a body.
-        let outer = outer.filter(|named| self.dialect == Dialect::Full || !named.port.is_register());
+        // Nor can those engines hand 16 bytes to a body.
+        let outer = outer.filter(|named| {
+            self.dialect == Dialect::Full || !(named.port.is_register() || matches!(named.port, U128 | I128))
+        });
         scope.splice(..0, outer.map(|named| Named { is_settled: named.name != "cycle", ..named.clone() }));
         let (body, _) = self.block(Within::Body, scope, first);
         self.line(format!("for {header} {{\n{body}}}"));

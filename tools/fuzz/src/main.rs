@@ -90,7 +90,7 @@ impl Arguments {
 struct Totals {
     programs: u64,
     differences: u64,
-    nan_signs: u64,
+    nan_bits: u64,
     observations: usize,
     failures: usize,
     /// The count and one seed of each kind of refusal, by its text without digits.
@@ -110,7 +110,7 @@ fn report(arguments: &Arguments, workshop: &Workshop, mut case: Case, seed: u64,
         });
     }
     #[cfg(feature = "polydat")]
-    if difference == peer::NAN_SIGN {
+    if difference == peer::NAN_BITS {
         return false;
     }
     println!("case seed_{seed}");
@@ -161,7 +161,7 @@ fn fuzz(arguments: &Arguments, workshop: &Workshop, totals: &mut Totals) -> Outc
             }
             Err(difference) => match report(arguments, workshop, case, seed, difference) {
                 true => totals.differences += 1,
-                false => totals.nan_signs += 1,
+                false => totals.nan_bits += 1,
             },
         }
         if totals.programs.is_multiple_of(50_000) {
@@ -180,10 +180,9 @@ fn main() -> ExitCode {
 
 fn run(arguments: &Arguments) -> Outcome<ExitCode> {
     let (workshop, mut totals, mut outcome) = (Workshop::new()?, Totals::default(), Ok(()));
-    watch::install();
-    let census = Census::of(|| outcome = fuzz(arguments, &workshop, &mut totals));
+    let census = watch::watching(|| Census::of(|| outcome = fuzz(arguments, &workshop, &mut totals)))?;
     outcome?;
-    let Totals { programs, differences, nan_signs, observations, failures, refusals } = totals;
+    let Totals { programs, differences, nan_bits, observations, failures, refusals } = totals;
     let built = programs - refusals.values().map(|(count, _)| count).sum::<u64>();
     let alone: u64 =
         refusals.iter().filter(|(why, _)| why.starts_with("by Polydat")).map(|(_, (count, _))| count).sum();
@@ -191,7 +190,7 @@ fn run(arguments: &Arguments) -> Outcome<ExitCode> {
     println!("# {built} built ({:.1}%)", built as f64 * 100.0 / programs.max(1) as f64);
     println!("# {observations} results compared on each set-up, {failures} of them failures");
     if arguments.dialect() == Dialect::Polydat {
-        println!("# {alone} are refused by Polydat alone, and {nan_signs} differ in the sign of a NaN");
+        println!("# {alone} are refused by Polydat alone, and {nan_bits} differ in the bits of a NaN");
     }
     if arguments.dialect() == Dialect::Full && arguments.source.is_none() {
         coverage::print(&census, arguments.verbose);

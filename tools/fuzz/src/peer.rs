@@ -128,17 +128,26 @@ impl Implementation for Polydat {
     }
 }
 
-/// The sign of a NaN is unspecified, and the two choose differently where a narrow float or a register shows it.
-pub const NAN_SIGN: &str = "only in the sign of a NaN";
+/// The bits of a NaN are unspecified. Where a narrow float or a register shows them, ours are the positive quiet one's.
+pub const NAN_BITS: &str = "only in the bits of a NaN";
 
-fn differ_in_signs_of_nans(expected: &str, found: &str) -> bool {
+/// Our NaN and the bits of infinity, for each width in bytes.
+const NANS: [(usize, u64, u64); 3] =
+    [(2, 0x7e00, 0x7c00), (4, 0x7fc0_0000, 0x7f80_0000), (8, 0x7ff8 << 48, 0x7ff << 52)];
+
+fn differ_in_bits_of_nans(expected: &str, found: &str) -> bool {
     let bytes = |cell: &str| match cell.split_once(" x") {
         Some(("reg" | "bytes", hex)) => data_encoding::HEXLOWER.decode(hex.as_bytes()).ok(),
         _ => cell.parse::<u32>().ok().map(|bits| bits.to_le_bytes().into()),
     };
-    // The highest byte of a quiet NaN, at each width.
-    let is_sign = |(&a, &b): (&u8, &u8)| a == b || a ^ b == 0x80 && a & 0x7e == 0x7e;
-    let alike = |(a, b): (Vec<u8>, Vec<u8>)| a.len() == b.len() && a.iter().zip(&b).all(is_sign);
+    let word = |lane: &[u8]| lane.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
+    let alike = |(theirs, ours): (Vec<u8>, Vec<u8>)| {
+        let at_width = |&(width, nan, infinity): &(usize, u64, u64)| {
+            let is_nan = |bits: u64| bits & !(1 << (8 * width - 1)) > infinity;
+            theirs.chunks(width).zip(ours.chunks(width)).all(|(a, b)| a == b || is_nan(word(a)) && word(b) == nan)
+        };
+        theirs.len() == ours.len() && NANS.iter().any(at_width)
+    };
     expected.split(" ; ").zip(found.split(" ; ")).all(|(a, b)| a == b || bytes(a).zip(bytes(b)).is_some_and(alike))
 }
 
@@ -149,6 +158,7 @@ pub fn compare(workshop: &Workshop, case: &Case) -> Answer<Agreement> {
         // The engine that runs Polydat's bodies reads `None` as 0.
         steps.retain(|step| !matches!(step, Step::Set(_, Value::None)));
     }
+    steps.retain(|step| !matches!(step, Step::Set(_, value) if theirs(value).is_err()));
     let ours = answers::<Interpreter>(workshop, case, &steps);
     dynadat::drain_emitted_rows(|_| {});
     match (answers::<Polydat>(workshop, case, &steps), ours) {
@@ -159,9 +169,13 @@ pub fn compare(workshop: &Workshop, case: &Case) -> Answer<Agreement> {
         (Ok(expected), Ok(found)) => {
             for ((step, expected), found) in steps.iter().zip(expected).zip(found) {
                 let [expected, found] = [expected, found].map(Option::unwrap_or_default);
+                if matches!(step, Step::Set(_, Value::U64(_))) && (&*expected, &*found) == ("ok", "error") {
+                    // Polydat stores a number that does not fit its input, and misreads it from then on.
+                    break;
+                }
                 if expected != found {
-                    if differ_in_signs_of_nans(&expected, &found) {
-                        return Err(NAN_SIGN.into());
+                    if differ_in_bits_of_nans(&expected, &found) {
+                        return Err(NAN_BITS.into());
                     }
                     let same = expected.chars().zip(found.chars()).take_while(|(a, b)| a == b).count();
                     let near = |text: &str| String::from_iter(text.chars().skip(same.saturating_sub(60)).take(160));

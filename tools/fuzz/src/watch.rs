@@ -26,7 +26,14 @@ extern "C" fn stop(signal: libc::c_int) {
     }
 }
 
-pub fn install() {
+/// Runs the whole of the fuzzing. Broken code can leave values that panic whatever prints them, outside any comparison.
+pub fn watching<T>(run: impl FnOnce() -> T) -> Result<T, String> {
+    install();
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run));
+    outcome.map_err(|_| format!("seed {} panics; with SHOW_PANICS set it says where", SEED.load(Ordering::Relaxed)))
+}
+
+fn install() {
     // A panic is caught and reported as a difference, and shrinking would repeat its message many times.
     std::panic::set_hook(Box::new(|panic| {
         if std::env::var_os("SHOW_PANICS").is_some() {
