@@ -40,6 +40,8 @@ fn install() {
             eprintln!("{panic}");
         }
     }));
+    // SAFETY: the default action is no handler of ours. A reader that has gone then ends the run, with no panic.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
     for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT, libc::SIGPROF] {
         // SAFETY: zeros are a valid `sigaction`, and `stop` has the type of a handler.
         unsafe {
