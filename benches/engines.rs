@@ -112,7 +112,7 @@ on_each_workload!(
 on_each_workload!(
     Batches::new,
     fn row(mut batches: Batches) -> Batches {
-        (0..ROWS).for_each(|cycle| batches.selection.row(cycle).unwrap());
+        common::rows(&mut batches.selection);
         batches
     }
 );

@@ -4,7 +4,7 @@
 
 mod common;
 
-use common::{ROWS, selection};
+use common::selection;
 use dynadat::Selection;
 use iai_callgrind::{library_benchmark, library_benchmark_group, main};
 
@@ -32,7 +32,7 @@ fn selected(family: &str) -> Selection<'static> {
 #[bench::fixed_point("fixed_point")]
 #[bench::uuid("uuid")]
 fn family(mut selection: Selection<'static>) -> Selection<'static> {
-    (0..ROWS).for_each(|cycle| selection.row(cycle).unwrap());
+    common::rows(&mut selection);
     selection
 }
 

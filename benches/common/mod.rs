@@ -23,6 +23,11 @@ pub fn selection(source: &str) -> Selection<'static> {
     selection
 }
 
+/// This stands apart because entering a closure that is written inside a benchmark turns its counting off.
+pub fn rows(selection: &mut Selection) {
+    (0..ROWS).for_each(|cycle| selection.row(cycle).unwrap());
+}
+
 /// Makes a function a benchmark of each workload. `$setup` is given its name, and is not counted.
 macro_rules! on_each_workload {
     ($($setup:ident)::+, $($function:tt)*) => {
