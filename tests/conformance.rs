@@ -57,6 +57,7 @@ fn main() -> ExitCode {
     let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     files.retain(|file| file.extension().is_some_and(|extension| extension == "case"));
     files.sort();
+    dynadat::set_log_sink(|_, _| {});
     let (setups, mut passed, mut failed) = (setups(), 0, 0);
     for file in files {
         let (text, file) = (std::fs::read_to_string(&file).unwrap(), file.file_name().unwrap().to_string_lossy());
