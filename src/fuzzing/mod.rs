@@ -147,7 +147,10 @@ impl Workshop {
     /// The first difference.
     pub fn compare(&self, case: &Case, breadth: Breadth) -> Result<Agreement, Box<Difference>> {
         let output = case.source.contains("spectrum.jsonl").then(|| self.folder.path().join("spectrum.jsonl"));
-        let comparison = Comparison { options: &self.options, calls: &case.calls, output: output.as_deref() };
+        // Nested projections multiply, and a rare program would take minutes. Past this limit its tile fails instead.
+        let mut options = self.options.clone();
+        options.limits.tile_repeats = 1 << 15;
+        let comparison = Comparison { options: &options, calls: &case.calls, output: output.as_deref() };
         match guarded("the way from source to IR", || self.lower(case))? {
             Ok(module) => comparison.run(&module, breadth),
             Err(error) => Ok(Agreement { refusal: Some(error.to_string()), ..Agreement::default() }),
