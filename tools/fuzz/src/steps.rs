@@ -45,8 +45,7 @@ pub fn steps(case: &Case) -> Vec<Step> {
     let coordinates = if case.source.contains("lane: u64") { 2 } else { 1 };
     let (mut steps, mut open) = (vec![Step::Compile], Vec::new());
     for call in &case.calls {
-        let names =
-            if let Some(&HostCall::Select(ref names)) = open.last().copied() { names.clone() } else { Vec::new() };
+        let names = if let Some(HostCall::Select(names)) = open.last().copied() { names.clone() } else { Vec::new() };
         let is_entered = open.iter().any(|call| matches!(call, HostCall::Enter(..)));
         let row = |cycle| {
             if is_entered {
@@ -188,7 +187,7 @@ impl Implementation for Interpreter {
     }
 
     fn enter(&mut self, traversal: usize, index: u64) -> Answer<u64> {
-        let activation = self.kernel().traverse(traversal).and_then(|opened| opened.activation(index)).map_err(text)?;
+        let activation = self.kernel().traverse(traversal).map_err(text)?.activation(index).map_err(text)?;
         let cycles = activation.cycle_count();
         self.entered.push(activation);
         Ok(cycles)
