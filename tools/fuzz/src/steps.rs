@@ -43,7 +43,7 @@ impl fmt::Display for Step {
 /// Rows and batches become the pulls that they equal.
 pub fn steps(case: &Case) -> Vec<Step> {
     let coordinates = if case.source.contains("lane: u64") { 2 } else { 1 };
-    let (mut steps, mut open) = (vec![Step::Compile], Vec::new());
+    let (mut steps, mut open) = (vec![Step::Compile], Vec::<&HostCall>::new());
     for call in &case.calls {
         let names = if let Some(HostCall::Select(names)) = open.last().copied() { names.clone() } else { Vec::new() };
         let is_entered = open.iter().any(|call| matches!(call, HostCall::Enter(..)));
