@@ -48,7 +48,7 @@ fn pulls(workload: &Workload, expected: &[(u64, Vec<String>)]) -> Result<(), Fai
         let mut kernel = ours::kernel(workload, engine)?;
         for (cycle, expected) in expected {
             kernel.set_inputs(&[*cycle]);
-            let found = workload.outputs.iter().map(|name| kernel.pull(name).map(|value| value.to_string()));
+            let found = workload.outputs.iter().map(|name| Ok::<_, Failure>(kernel.pull(name)?.to_string()));
             same(&format!("our {engine}"), workload, *cycle, expected, &found.collect::<Result<Vec<_>, _>>()?)?;
         }
     }
