@@ -111,6 +111,14 @@ fn write_json_string(text: &str, out: &mut String) {
     out.push('"');
 }
 
+/// Whether `text` changes between the quotes of a JSON string.
+#[inline]
+pub(crate) fn needs_json_escapes(text: &str) -> bool {
+    // A fold with no early exit vectorizes.
+    text.bytes().fold(false, |found, byte| found | needs_escape(byte))
+}
+
+#[inline]
 fn needs_escape(byte: u8) -> bool {
     (byte < b' ') | (byte == b'"') | (byte == b'\\')
 }
@@ -118,8 +126,7 @@ fn needs_escape(byte: u8) -> bool {
 /// Appends `text` as it stands between the quotes of a JSON string.
 #[inline]
 pub(crate) fn write_json_escaped(text: &str, out: &mut String) {
-    // A fold with no early exit vectorizes.
-    if text.bytes().fold(false, |found, byte| found | needs_escape(byte)) {
+    if needs_json_escapes(text) {
         write_with_escapes(text, out);
     } else {
         out.push_str(text);

@@ -17,9 +17,9 @@ use std::sync::Arc;
 pub(crate) use append::{Literal, reserve_long, write_decimal};
 pub(crate) use display::{Element, needs_csv_quotes, write_csv_cell, write_csv_escaped, write_hex};
 use half::f16;
-pub(crate) use json::write_json_escaped;
 #[cfg(feature = "json")]
 pub(crate) use json::write_json_tree;
+pub(crate) use json::{needs_json_escapes, write_json_escaped};
 pub(crate) use partition::resolve_over;
 pub use partition::{Partition, PartitionError, PartitionList};
 pub use port::PortType;

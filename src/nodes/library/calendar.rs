@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::primitives::{Arithmetic, write_padded};
+use super::primitives::Arithmetic;
 use crate::micro::{Rope, Strings};
 use crate::nodes::{Body, Node};
-use crate::value::ValueRef;
+use crate::value::{ValueRef, write_decimal};
 
 const DAY: u64 = 86_400_000;
 
@@ -88,7 +88,7 @@ fn timestamp(format: &str) -> Result<Body, String> {
         for part in &*parts {
             match part {
                 Part::Text(text) => out.push_str(text),
-                Part::Number { field, width } => write_padded(fields[*field], (*width).into(), out),
+                Part::Number { field, width } => write_decimal(fields[*field], (*width).into(), out),
                 Part::Name { field, names } => out.push_str(&names[fields[*field] as usize]),
             }
         }

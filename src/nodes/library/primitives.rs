@@ -249,15 +249,6 @@ pub(super) fn window(length: usize, position: u64, wanted: u64) -> ops::Range<us
     start..start + wanted
 }
 
-/// Appends `number`, padded with zeros to at least `width` digits.
-#[inline]
-pub(super) fn write_padded(number: u64, width: usize, out: &mut String) {
-    let mut buffer = itoa::Buffer::new();
-    let digits = buffer.format(number);
-    out.extend(std::iter::repeat_n('0', width.saturating_sub(digits.len())));
-    out.push_str(digits);
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use half::f16;
 
 use crate::value::{
-    Encoding, HoleFormat, HoleStyle, PortType, ValueRef, float, needs_csv_quotes, write_csv_cell, write_csv_escaped,
-    write_decimal,
+    Encoding, HoleFormat, HoleStyle, PortType, ValueRef, float, needs_csv_quotes, needs_json_escapes, write_csv_cell,
+    write_csv_escaped, write_decimal,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -82,8 +82,7 @@ fn rewrite_tail(out: &mut String, start: usize, mut rewrite: impl FnMut(&str, &m
 }
 
 fn escape_tail(out: &mut String, start: usize) {
-    // With no early exit this runs in vector lanes.
-    if out[start..].bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
+    if needs_json_escapes(&out[start..]) {
         rewrite_tail(out, start, write_tile_escaped);
     }
 }

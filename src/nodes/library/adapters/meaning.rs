@@ -114,7 +114,7 @@ fn check_finite(value: ValueRef) -> Converted {
 
 #[cfg(feature = "json")]
 #[inline(always)]
-pub(super) fn to_tree(value: ValueRef, from: PortType) -> Converted<Tree> {
+fn to_tree(value: ValueRef, from: PortType) -> Converted<Tree> {
     match (value, Number::read(value, from)) {
         (ValueRef::Str(text), _) => Ok(serde_json::from_str(text).unwrap_or_else(
             |error| serde_json::json!({"error": "invalid JSON", "message": error.to_string(), "raw": text}),

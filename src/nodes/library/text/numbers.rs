@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use super::words::write_words;
 use crate::micro::Rope;
-use crate::nodes::library::primitives::{always_failing, write_padded, xx, xx_inline};
+use crate::nodes::library::primitives::{always_failing, xx, xx_inline};
 use crate::nodes::{Body, Node};
-use crate::value::float;
+use crate::value::{float, write_decimal};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
@@ -60,7 +60,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
 }
 
 fn padded(width: u16) -> Body {
-    Body::writer(move |out: &mut String, n: u64| write_padded(n, width.into(), out))
+    Body::writer(move |out: &mut String, n: u64| write_decimal(n, width.into(), out))
         .expand(move |e| e.give(Rope::decimal(e.int(0), width)))
 }
 
