@@ -1,6 +1,7 @@
 //! Runs every `.case` file on every engine and provenance mode. `DYNADAT_CASES` names another folder of cases, and
 //! any other argument keeps only the files and cases whose names hold it. The format is in `conformance/README.md`.
 //! With `DYNADAT_EMULATED` set, only the setups that emit different code run, since an emulator is slow.
+//! With `DYNADAT_QUICK` set, only three do.
 
 #[path = "conformance/host.rs"]
 mod host;
@@ -25,6 +26,13 @@ fn setups() -> Vec<Setup> {
         if engine == Engine::Native && cfg!(target_arch = "x86_64") {
             setups.extend([Cpu::Baseline, Cpu::Avx2].map(|cpu| Setup { cpu, way: Way::Selections, ..plain }));
         }
+    }
+    if std::env::var_os("DYNADAT_QUICK").is_some() {
+        let quick =
+            [(Engine::Interpreter, Way::Bytecode), (Engine::Native, Way::Pulls), (Engine::Native, Way::Selections)];
+        setups.retain(|&Setup { engine, provenance, cpu, way }| {
+            quick.contains(&(engine, way)) && (provenance, cpu) == (Provenance::Auto, Cpu::default())
+        });
     }
     if std::env::var_os("DYNADAT_EMULATED").is_some() {
         setups.retain(|&Setup { engine, provenance, cpu, way }| {

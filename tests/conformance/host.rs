@@ -3,8 +3,8 @@
 use std::error::Error;
 
 use dynadat::{
-    Activation, Column, Compiler, Cpu, Engine, Kernel, LoadOptions, Module, Options, PortType, Provenance, TextColumn,
-    Value, ValueRef,
+    Activation, BuildError, Column, Compiler, Cpu, Engine, Kernel, LoadOptions, Module, Options, PortType, Provenance,
+    TextColumn, Value, ValueRef,
 };
 use tempfile::TempDir;
 
@@ -143,6 +143,14 @@ impl Host {
         Ok(self.entered.last_mut().map_or_else(|| self.root.as_deref_mut().unwrap(), Activation::kernel))
     }
 
+    /// A refusal is spelt with its first code, so that a case cannot pass for another reason than its own.
+    fn compile(&mut self) -> String {
+        let Err(error) = self.kernel().map(drop) else { return "ok".into() };
+        self.reasons.push(error.to_string());
+        let refusal = error.downcast_ref::<BuildError>().expect("only a build can fail here");
+        format!("error {}", refusal.diagnostics()[0].code)
+    }
+
     /// `written` are the coordinates that were just written, if any were.
     fn row(&mut self, names: &str, written: Option<&[u64]>) -> Answer {
         let (way, mut cells) = (self.setup.way, Vec::new());
@@ -241,7 +249,7 @@ impl Host {
                 self.entered.last_mut().ok_or("no activation is entered")?.cycle(numbers(head)[0]);
                 return self.row(names, None);
             }
-            "compile" => _ = self.kernel()?,
+            "compile" => return Ok(self.compile()),
             "set" => self.kernel()?.set_input(first, read(second))?,
             "init" => self.kernel()?.init()?,
             "narrow" => {
