@@ -29,6 +29,7 @@
     allow(dead_code)
 )]
 
+mod access;
 #[cfg(feature = "jit")]
 mod arch;
 mod diagnostic;
@@ -42,11 +43,13 @@ mod kernel;
 mod lower;
 mod micro;
 mod nodes;
+mod options;
 mod plan;
 mod syntax;
 mod traversal;
 mod value;
 
+pub use access::Grants;
 pub use diagnostic::{BuildError, Class, Code, Diagnostic, Event, EventKind, Limits, Position};
 pub use engine::Engine;
 pub use ir::{Assembler, Form, LoadOptions, Module, WireId};
@@ -58,11 +61,11 @@ pub use kernel::{
 };
 #[cfg(feature = "disasm")]
 pub use kernel::{Architecture, Listing};
-pub use lower::{Cpu, Options, Provenance};
 pub use nodes::{
-    Argument, Arguments, Body, Call, Function, LogLevel, Node, Outcome, Purity, Registry, Results, Returned, Target,
-    Writer, drain_emitted_rows, set_log_sink,
+    Argument, Arguments, Body, Call, Function, LogLevel, Node, Outcome, Purity, Registry, Results, Returned, Writer,
+    drain_emitted_rows, set_log_sink,
 };
+pub use options::{Cpu, Options, Provenance, Target};
 pub use plan::{EvalError, EvalErrorKind};
 pub use value::{Extension, Partition, PartitionError, PartitionList, PortType, Value, ValueRef};
 // The command line and our tools are crates of their own, so what only they need is public, but hidden. Nothing that

@@ -12,8 +12,8 @@ pub(crate) use aarch64::Aarch64;
 pub(crate) use x86_64::X86_64;
 
 use crate::jit::Backend;
-use crate::lower::Cpu;
 use crate::micro::Lane;
+use crate::options::Cpu;
 
 /// The back end of this machine, if it has one, using no instructions newer than `cap`.
 pub(crate) fn host(cap: Cpu) -> Option<&'static dyn Backend> {

@@ -10,8 +10,8 @@ use std::sync::Arc;
 #[cfg(feature = "jit")]
 pub(crate) use native::{Fused, FusedKey, Native, Purpose, Warmth};
 
-use crate::lower::Options;
 use crate::nodes::{Header, Site, Status};
+use crate::options::Options;
 use crate::plan::{Fusion, Graph, Schedule, Segment};
 
 /// What runs a program. An engine changes how fast that is, and nothing else.

@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 use super::Runner;
 use crate::arch;
 use crate::jit::{self, Backend, BatchPlan, Code, Coordinates, Delivery, Entry, Feed, SpillLine, Unit};
-use crate::lower::Options;
 use crate::micro::Dialect;
 use crate::nodes::{Frame, Template};
+use crate::options::Options;
 use crate::plan::Cone;
 
 pub(super) fn obstacle() -> Option<String> {

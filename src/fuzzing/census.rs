@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use crate::ir::Module;
-use crate::lower::Cpu;
+use crate::options::Cpu;
 
 /// What the comparisons on one thread have reached.
 #[derive(Clone, Debug, Default)]

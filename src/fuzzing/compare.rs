@@ -10,8 +10,8 @@ use crate::diagnostic::BuildError;
 use crate::engine::{Engine, native_obstacle};
 use crate::ir::{LoadOptions, Module};
 use crate::kernel::Compiler;
-use crate::lower::{Cpu, Options, Provenance};
 use crate::nodes::rehearsal;
+use crate::options::{Cpu, Options, Provenance};
 
 const MODES: [Provenance; 5] =
     [Provenance::Auto, Provenance::Raw, Provenance::Push, Provenance::Pull, Provenance::PushPull];

@@ -34,7 +34,7 @@ use tempfile::TempDir;
 use crate::diagnostic::BuildError;
 use crate::ir::Module;
 use crate::kernel::Compiler;
-use crate::lower::Options;
+use crate::options::Options;
 
 /// What generated programs may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

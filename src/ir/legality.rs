@@ -2,7 +2,8 @@
 
 use super::{InputKind, OperationKind, Unit};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::nodes::{Need, Registry, Target};
+use crate::nodes::{Need, Registry};
+use crate::options::Target;
 use crate::traversal::Comprehension;
 
 pub(super) fn offences(unit: &Unit, registry: &Registry, target: &Target) -> Vec<Diagnostic> {

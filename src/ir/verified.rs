@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::verify::{Place, verify};
 use super::{Unit, bytecode, legality, text};
 use crate::diagnostic::{BuildError, Diagnostic, Event, Limits};
-use crate::nodes::{Registry, Target};
+use crate::nodes::Registry;
+use crate::options::Target;
 
 /// A verified program, before folding and node set-up. It can be stored as text or bytecode, and compiled for any
 /// engine. Cloning is cheap.

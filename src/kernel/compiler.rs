@@ -8,8 +8,9 @@ use super::{Kernel, Program};
 use crate::diagnostic::{BuildError, Class, Code, Diagnostic};
 use crate::engine::Engine;
 use crate::ir::Module;
-use crate::lower::{self, Cpu, Options};
+use crate::lower;
 use crate::nodes::{Build, VectorUnit};
+use crate::options::{Cpu, Options};
 use crate::traversal::{Evaluator, ExpressionError};
 use crate::value::Value;
 

@@ -9,8 +9,8 @@ use super::selection::Holder;
 use super::{Kernel, Selection, SharedCell, Traversal, sealed};
 use crate::engine::Engine;
 use crate::ir::{Initializer, InputKind, Wire};
-use crate::lower::Provenance;
 use crate::nodes::{Frame, Status};
+use crate::options::Provenance;
 use crate::plan::{Currency, EvalError, EvalErrorKind, Life};
 use crate::value::{Partition, PortType, Slot, Value, ValueRef};
 

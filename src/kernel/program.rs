@@ -13,8 +13,9 @@ use super::{Kernel, Selection, cursor};
 use crate::diagnostic::{BuildError, Code, Diagnostic, Event, EventKind};
 use crate::engine::{Engine, Runner, native_obstacle};
 use crate::ir::{Function, InputKind, Module, Name};
-use crate::lower::{Options, Provenance};
-use crate::nodes::{Frame, Purity, Target};
+use crate::nodes::{Frame, Purity};
+use crate::options::Target;
+use crate::options::{Options, Provenance};
 use crate::plan::{EvalError, Graph, Life, Segment, Setting};
 use crate::traversal::Evaluator;
 

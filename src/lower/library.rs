@@ -1,7 +1,7 @@
 //! Finds modules in files and in the standard library.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -62,7 +62,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn folders(&self) -> impl Iterator<Item = &'a Path> + use<'a> {
-        self.options.source_dir.iter().chain(&self.options.library_paths).map(PathBuf::as_path)
+        self.options.module_folders()
     }
 
     fn reads_files(&self) -> bool {
@@ -129,16 +129,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn read_file(&self, path: &Path) -> io::Result<&'a str> {
-        // Opening a pipe could wait for ever.
-        let limit = self.options.limits.source_bytes;
-        match path.metadata()? {
-            metadata if !metadata.is_file() => return Err(io::Error::other("it is not a regular file")),
-            metadata if metadata.len() > limit as u64 => {
-                return Err(io::Error::other(format!("it is too long: the limit `source_bytes` is {limit}")));
-            }
-            _ => {}
-        }
-        let text = io::read_to_string(std::fs::File::open(path)?.take(limit as u64))?;
+        let text = self.options.read_module(path)?;
         Ok(self.arena.alloc_str(&text))
     }
 

@@ -5,7 +5,6 @@ use std::cell::Cell;
 use bumpalo::Bump;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Options;
 use super::frame::Frame;
 use super::library::{self, Library};
 use super::operand::{Operand, Reach};
@@ -14,6 +13,7 @@ use crate::diagnostic::{
     BuildError, Code, Diagnostic, Event, EventKind, Fault, MOST_FAULTS, Offset, Position, Sources,
 };
 use crate::ir::{Function, Name, Operation, OperationKind, Unit, Wire, Wires};
+use crate::options::Options;
 use crate::syntax::ast::Word;
 use crate::syntax::{Delimiters, Parser};
 use crate::traversal::Evaluator;

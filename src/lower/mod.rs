@@ -17,22 +17,19 @@ mod lowerer;
 mod module;
 mod operand;
 mod operator;
-mod options;
 mod reads;
 mod scope;
 mod stored;
 mod tile;
 mod traversal;
-mod tuning;
 mod warning;
 
 use bumpalo::Bump;
 use lowerer::Lowerer;
-pub use options::Options;
-pub use tuning::{Cpu, Provenance};
 
 use crate::diagnostic::{BuildError, Code, Diagnostic};
 use crate::ir::Unit;
+use crate::options::Options;
 use crate::syntax::ast::{Binding, Modifiers, Statement, Word};
 use crate::syntax::{Delimiters, Parser};
 use crate::traversal::{Evaluator, ExpressionError};

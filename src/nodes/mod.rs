@@ -15,7 +15,6 @@ pub(crate) mod rehearsal;
 mod returned;
 mod signature;
 mod site;
-mod target;
 mod template;
 mod vector_unit;
 
@@ -34,6 +33,5 @@ pub(crate) use returned::Word;
 pub use returned::{Outcome, Results, Returned};
 pub(crate) use signature::{Hint, Parameter, Role, Signature};
 pub(crate) use site::{Site, Status};
-pub use target::Target;
 pub(crate) use template::{Part, Style, TOO_LONG, Template, UNCOUNTED_LENGTH, is_true};
 pub(crate) use vector_unit::VectorUnit;

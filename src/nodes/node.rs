@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use super::{Body, Function, Hint, Signature, Target};
+use super::{Body, Function, Hint, Signature};
 use crate::diagnostic::Limits;
 use crate::value::{PortType, Value};
 
@@ -32,6 +32,13 @@ pub(crate) enum Need {
     Allocation,
     /// A lock or a system call, in a warm row.
     Blocking,
+}
+
+impl Need {
+    /// Whether a sandbox target forbids it. A realtime target forbids the others.
+    pub fn leaves_sandbox(self) -> bool {
+        matches!(self, Self::Files | Self::Environment | Self::Clock)
+    }
 }
 
 type SetUp = dyn Fn(&Call) -> Result<Body, String> + Send + Sync;
@@ -151,9 +158,9 @@ impl Node {
             Purity::Nondeterministic => Some("nondeterministic"),
             Purity::SideChannel => Some("side channel"),
         };
-        let targets =
-            [("not in a sandbox", Target::default().sandbox()), ("not realtime", Target::default().realtime())];
-        let refusals = targets.iter().filter(|(_, target)| target.admit(self).is_err()).map(|&(remark, _)| remark);
+        let sandbox = self.needs.iter().any(|need| need.leaves_sandbox()).then_some("not in a sandbox");
+        let realtime = self.needs.iter().any(|need| !need.leaves_sandbox()).then_some("not realtime");
+        let refusals = sandbox.into_iter().chain(realtime);
         let phrases = purity.into_iter().chain(refusals).chain(self.ours.then_some("dynadat only"));
         hints.chain(phrases.map(String::from)).chain(self.feature.map(|name| format!("feature `{name}`"))).collect()
     }

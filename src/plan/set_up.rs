@@ -10,7 +10,8 @@ use super::failure::EvalError;
 use super::graph::{Graph, Label, Life, Source, Step};
 use crate::diagnostic::{Code, Diagnostic, Event, EventKind};
 use crate::ir::{Function, InputKind, Name, Operation, OperationKind, Origin, Wire};
-use crate::nodes::{Body, Build, Call, Cause, Frame, Need, Purity, Registry, Site, Status, Target};
+use crate::nodes::{Body, Build, Call, Cause, Frame, Need, Purity, Registry, Site, Status};
+use crate::options::Target;
 use crate::traversal::Evaluator;
 use crate::value::{PortType, Slot, Value, ValueRef};
 

@@ -5,13 +5,15 @@ use std::path::Path;
 
 use crate::common::path;
 
-const ORDER: [&str; 14] = [
+const ORDER: &[&str] = &[
     "diagnostic",
     "value",
     "syntax",
     "traversal",
     "micro",
+    "access",
     "nodes",
+    "options",
     "ir",
     "lower",
     "plan",

@@ -6,8 +6,8 @@ use std::mem::offset_of;
 use memmap2::MmapMut;
 
 use crate::jit::Layout;
-use crate::lower::Cpu;
 use crate::micro::{Builder, Class, Failure, Function, Id, Op, Relation};
+use crate::options::Cpu;
 
 /// More than either architecture has registers of a kind.
 const LIVE: usize = 40;

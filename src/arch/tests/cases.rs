@@ -1,7 +1,7 @@
 //! One case for each template: its operation, and the operands that it may be given.
 
-use crate::lower::Cpu;
 use crate::micro::{Class, FloatOp, IntOp, Lane, LaneOp, Op, Relation, UnaryOp};
+use crate::options::Cpu;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Input {

@@ -6,8 +6,8 @@ use super::Assembler;
 use super::pool::Datum;
 use crate::arch::DIGIT_SPLITS;
 use crate::jit::{Operand, Reg};
-use crate::lower::Cpu;
 use crate::micro::{FloatOp, Relation, UnaryOp};
+use crate::options::Cpu;
 
 pub(super) const SIGN: u64 = 1 << 63;
 

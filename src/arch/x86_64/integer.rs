@@ -7,8 +7,8 @@ use super::pool::Datum;
 use super::{Assembler, RAX, RCX, RDX};
 use crate::arch::DigitSplit;
 use crate::jit::{Operand, Reg};
-use crate::lower::Cpu;
 use crate::micro::IntOp;
+use crate::options::Cpu;
 
 pub(super) fn immediate(word: u64) -> Option<i32> {
     i32::try_from(word as i64).ok()

@@ -6,8 +6,8 @@ use super::Assembler;
 use super::pool::Datum;
 use crate::arch::quiet_nans;
 use crate::jit::{Operand, Reg};
-use crate::lower::Cpu;
 use crate::micro::{Lane, LaneOp};
+use crate::options::Cpu;
 
 impl Assembler {
     pub(super) fn splat(&mut self, lane: Lane, to: u8, word: u8) {

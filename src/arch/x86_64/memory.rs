@@ -7,8 +7,8 @@ use super::pool::Datum;
 use super::{Assembler, RAX};
 use crate::arch::UUID_DASHES;
 use crate::jit::Operand;
-use crate::lower::Cpu;
 use crate::micro::{Class, Op};
+use crate::options::Cpu;
 
 impl Assembler {
     pub(super) fn memory(&mut self, op: Op, class: Class, to: u8, a: Operand, b: Operand) {

@@ -29,8 +29,8 @@ use dynasmrt::VecAssembler;
 use dynasmrt::x64::X64Relocation;
 
 use crate::jit::{self, Assembled, Backend, Fixed, Machine, Reg, Registers};
-use crate::lower::Cpu;
 use crate::micro::{Class, Dialect, Function, Instruction, IntOp, Op, Shape, Vectors};
+use crate::options::Cpu;
 
 const RAX: u8 = 0;
 const RCX: u8 = 1;

@@ -8,7 +8,7 @@ use dynasmrt::DynasmApi;
 
 use super::Assembler;
 use super::pool::Datum;
-use crate::lower::Cpu;
+use crate::options::Cpu;
 
 #[derive(Clone, Copy)]
 pub(super) struct Opcode {

@@ -6,8 +6,8 @@ use super::pool::Datum;
 use super::vex::*;
 use super::{Assembler, R12, RBP, RDI};
 use crate::jit::Operand;
-use crate::lower::Cpu;
 use crate::micro::{FloatOp, IntOp, Op, Relation, UnaryOp};
+use crate::options::Cpu;
 
 fn source(operand: Operand) -> Source {
     match operand {

@@ -38,6 +38,7 @@ fn options(source: &Source, assignments: &[&String]) -> Outcome<Options> {
     options.required_outputs = source.required_outputs.clone();
     options.tile_delimiters = source.tile_delims.as_ref().map(|pair| (pair[0].clone(), pair[1].clone()));
     options.tile_sigil = source.tile_sigil.clone();
+    options.grants = dynadat::Grants::all();
     options.target = source.targets.iter().fold(Target::default(), |target, name| match name {
         TargetName::Sandbox => target.sandbox(),
         TargetName::Realtime => target.realtime(),

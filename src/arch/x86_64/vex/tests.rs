@@ -5,7 +5,7 @@ use iced_x86::{Decoder, DecoderOptions, Instruction, OpKind, Register};
 use super::{Mask, OPCODES, Opcode, Source};
 use crate::arch::X86_64;
 use crate::arch::x86_64::pool::Datum;
-use crate::lower::Cpu;
+use crate::options::Cpu;
 
 const IMMEDIATE: u8 = 0x50;
 const WORD: u64 = 0x0123_4567_89ab_cdef;

@@ -1,11 +1,19 @@
 //! What a host can say about a build.
 
-use std::path::PathBuf;
+mod target;
+mod tuning;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Cpu, Provenance};
+pub use target::Target;
+pub use tuning::{Cpu, Provenance};
+
+use crate::access::{Access, Grants};
 use crate::diagnostic::Limits;
-use crate::nodes::{Registry, Target};
+use crate::nodes::Registry;
 
 /// The options of a build. Start from the default and set fields.
 ///
@@ -43,6 +51,8 @@ pub struct Options {
     pub registry: Registry,
     /// What the program may use.
     pub target: Target,
+    /// The files and environment variables that the program may reach.
+    pub grants: Grants,
     /// How kernels keep track of what is stale.
     pub provenance: Provenance,
     /// A cap on the instructions that native code uses.
@@ -66,9 +76,39 @@ impl Default for Options {
             limits: Limits::default(),
             registry: Registry::default(),
             target: Target::default(),
+            grants: Grants::default(),
             provenance: Provenance::default(),
             cpu: Cpu::default(),
             perf_map: false,
         }
+    }
+}
+
+impl Options {
+    /// The folders that are searched for modules, in order.
+    pub(crate) fn module_folders(&self) -> impl Iterator<Item = &Path> {
+        self.source_dir.iter().chain(&self.library_paths).map(PathBuf::as_path)
+    }
+
+    pub(crate) fn access(&self) -> Access {
+        Access::new(&self.grants, self.module_folders())
+    }
+
+    /// The text of a file that was found in one of [`Options::module_folders`].
+    pub(crate) fn read_module(&self, path: &Path) -> io::Result<String> {
+        let (metadata, limit) = (path.metadata()?, self.limits.source_bytes);
+        if !self.access().may_read(path) {
+            let why = "it links to a file outside the granted folders; grant that file's folder with \
+                       `options.grants.read.push(FOLDER.into());`";
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
+        }
+        // Opening a pipe could wait for ever.
+        if !metadata.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        if metadata.len() > limit as u64 {
+            return Err(io::Error::other(format!("it is too long: the limit `source_bytes` is {limit}")));
+        }
+        io::read_to_string(File::open(path)?.take(limit as u64))
     }
 }

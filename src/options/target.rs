@@ -1,7 +1,7 @@
 //! What a place where programs run allows.
 
-use super::{Need, Node};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::nodes::{Need, Node};
 
 /// What a program may use. The default allows everything that is registered.
 ///
@@ -49,13 +49,14 @@ impl Target {
 
     /// Why the target forbids `need`, if it does.
     pub(crate) fn forbids(&self, need: Need) -> Option<&'static str> {
-        let (forbidden, why) = match need {
-            Need::Files => (self.sandbox, "uses a file, which a sandbox target forbids"),
-            Need::Environment => (self.sandbox, "reads the environment, which a sandbox target forbids"),
-            Need::Clock => (self.sandbox, "reads the clock, which a sandbox target forbids"),
-            Need::Allocation => (self.realtime, "may allocate in a warm row, which a realtime target forbids"),
-            Need::Blocking => (self.realtime, "may lock or make a system call, which a realtime target forbids"),
+        let why = match need {
+            Need::Files => "uses a file, which a sandbox target forbids",
+            Need::Environment => "reads the environment, which a sandbox target forbids",
+            Need::Clock => "reads the clock, which a sandbox target forbids",
+            Need::Allocation => "may allocate in a warm row, which a realtime target forbids",
+            Need::Blocking => "may lock or make a system call, which a realtime target forbids",
         };
+        let forbidden = if need.leaves_sandbox() { self.sandbox } else { self.realtime };
         forbidden.then_some(why)
     }
 
