@@ -210,7 +210,8 @@ impl<'a> Host<'a> {
 
     fn on_selection(&mut self, selection: &mut Selection) {
         let coordinates = selection.kernel().program().module().outline().coordinates().count();
-        let by_pulls = self.is_oracle && self.entered == 0;
+        // A row draws a volatile value once, where its pulls would each draw it.
+        let by_pulls = self.is_oracle && self.entered == 0 && !selection.kernel().program().is_volatile();
         while let Some(call) = self.next() {
             let outcome = match *call {
                 HostCall::Cycle(cycle) if by_pulls => self.pull_row(selection, &vec![cycle; coordinates]),

@@ -155,8 +155,8 @@ pub(crate) struct Operation {
     pub results: Wires,
     /// The binding that this defines or is part of, for failures and listings. A tuple's names are joined by `, `.
     pub binding: Name,
-    /// Whether this is the outermost step of a `volatile` binding. Only a call or a tile can be: a bare literal or
-    /// name is passed through `identity`.
+    /// Whether this is the outermost step of a `volatile` binding. Only a call, a choice or a tile can be: a bare
+    /// literal or name is passed through `identity`.
     pub volatile: bool,
     /// Whether `pragma strict_values` holds here, which refuses a divisor that folds to 0.
     pub strict_values: bool,
@@ -170,8 +170,12 @@ pub(crate) enum OperationKind {
     /// The operands have exactly the types that the node's wires take. The constants are complete (defaults filled
     /// in, surplus dropped) and each is a `U64`, `F64` or `Str`, as its parameter says.
     Call { node: Name, constants: Vec<Value> },
-    /// Runs its region in order, and gives the text that was appended as one `str` result. The operands are every
-    /// outer wire that the region reads, in the order they are evaluated. If one is `None`, so is the result.
+    /// `condition, a, b`: gives `a` unless the `u64` condition is 0, and then `b`; `None` if the condition is. Only the
+    /// operand that it gives is needed.
+    Choose,
+    /// Renders its region in order, and gives the text that was appended as one `str` result. The operands are
+    /// evaluated first, and if one is `None`, so is the result. Any other wire, outer or of the region, is needed only
+    /// when rendering reaches a `hole`, an `if` or a `for` that needs it.
     Tile(Block),
     /// Only in a tile: appends this text.
     Append(String),

@@ -276,11 +276,15 @@ impl Attribute for HoleStyle {
             HoleFormat::RightAligned(width) => Some(form("right_aligned", [integer(width)])),
             HoleFormat::LeftAligned(width) => Some(form("left_aligned", [integer(width)])),
         };
-        Ok(form(self.encoding.word(), format))
+        let style = form(self.encoding.word(), format);
+        Ok(if self.required { form("required", [style]) } else { style })
     }
 
     fn from_term(term: &Term) -> Option<Self> {
-        let (encoding, formats) = term.as_form()?;
+        let (required, (encoding, formats)) = match term.as_form()? {
+            ("required", [style]) => (true, style.as_form()?),
+            style => (false, style),
+        };
         let format = match formats {
             [] => HoleFormat::Base,
             [format] => match format.as_form()? {
@@ -294,7 +298,7 @@ impl Attribute for HoleStyle {
             },
             _ => return None,
         };
-        Some(Self { format, encoding: Encoding::from_word(encoding)? })
+        Some(Self { format, encoding: Encoding::from_word(encoding)?, required })
     }
 }
 

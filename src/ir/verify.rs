@@ -2,11 +2,11 @@
 //!
 //! | Code | Rule |
 //! |---|---|
-//! | V001 | A wire is defined before it is used, and is not used outside its region. A tile's region reads only its operands from outside. |
+//! | V001 | A wire is defined before it is used, and is not used outside its region. |
 //! | V002 | A wire is defined once. |
 //! | V003 | Operands, results, constants and defaults have the types that their operation, input, cursor or body takes. |
 //! | V004 | An operation has as many operands, results and elements as its kind or its node takes. |
-//! | V005 | A call has its node's constants, a comprehension has a legal shape, and only a call or a tile is volatile. |
+//! | V005 | A call has its node's constants, a comprehension has a legal shape, and only a call, a choice or a tile is volatile. |
 //! | V006 | A call names a node. Inputs, outputs, cursors and reads each have distinct names. Coordinates come first. An initializer, a cursor and a body have the inputs that they write. |
 //! | V007 | Entry points have distinct names and name functions, and `main` names the first. |
 //! | V008 | `append`, `hole`, `if` and `for` stand only in a tile. Every function but the first is the body of one traversal of an earlier function. |
@@ -61,9 +61,13 @@ macro_rules! ensure {
     };
 }
 
-/// The state of a wire is the depth in tiles from which it can be read, or one of these.
-const UNDEFINED: u32 = u32::MAX;
-const ENDED: u32 = u32::MAX - 1;
+#[derive(Clone, Copy, PartialEq)]
+enum WireState {
+    Undefined,
+    InScope,
+    /// Its region has ended.
+    Ended,
+}
 
 pub(super) fn verify(unit: &Unit, registry: &Registry, limits: &Limits) -> Vec<(Place, Diagnostic)> {
     let Some(root) = unit.functions.first() else {
@@ -102,7 +106,7 @@ struct Verifier<'a> {
     total_operations: usize,
     index: usize,
     function: &'a Function,
-    states: Vec<u32>,
+    states: Vec<WireState>,
     tile_depth: u32,
     operation_count: usize,
 }
@@ -172,7 +176,7 @@ impl<'a> Verifier<'a> {
     fn function(&mut self, index: usize) {
         let function = &self.unit.functions[index];
         (self.index, self.function, self.operation_count) = (index, function, 0);
-        self.states = vec![UNDEFINED; function.types.len()];
+        self.states = vec![WireState::Undefined; function.types.len()];
         if self.depths[index].is_none() {
             let message =
                 format!("expected a traversal of an earlier function to open `{}`, found none", function.name);
@@ -202,18 +206,17 @@ impl<'a> Verifier<'a> {
             .states
             .get_mut(wire.index())
             .ok_or_else(|| (Code::OperandType, "expected a type for the wire".into()))?;
-        ensure!(*state == UNDEFINED, Redefinition, "expected a new wire, found one that is already defined");
-        *state = self.tile_depth;
+        ensure!(*state == WireState::Undefined, Redefinition, "expected a new wire, found one that is already defined");
+        *state = WireState::InScope;
         Ok(self.function.types[wire.index()])
     }
 
     #[inline]
     fn read(&self, wire: Wire, what: &str) -> Checked<PortType> {
         let found = match self.states.get(wire.index()) {
-            Some(&state) if state == self.tile_depth => return Ok(self.function.types[wire.index()]),
-            None | Some(&UNDEFINED) => "one that is not defined before it",
-            Some(&ENDED) => "one whose region has ended",
-            Some(_) => "an outer one that is no operand of the tile",
+            Some(WireState::InScope) => return Ok(self.function.types[wire.index()]),
+            None | Some(WireState::Undefined) => "one that is not defined before it",
+            Some(WireState::Ended) => "one whose region has ended",
         };
         Err((Code::UndefinedWire, format!("expected a wire in scope for {what}, found {found}")))
     }
@@ -247,7 +250,7 @@ impl<'a> Verifier<'a> {
         self.operation_count += 1;
         self.total_operations += 1;
         if self.is_plainly_right(operation) {
-            self.states[operation.results[0].index()] = self.tile_depth;
+            self.states[operation.results[0].index()] = WireState::InScope;
             return;
         }
         let checked = self.operation(operation, depth);
@@ -266,12 +269,14 @@ impl<'a> Verifier<'a> {
             (self.states.get(wire.index()) == Some(&state)).then(|| self.function.types[wire.index()])
         };
         let [result] = &operation.results[..] else { return false };
-        let Some(result) = typed(result, UNDEFINED).filter(|_| self.total_operations <= self.limits.operations) else {
+        let Some(result) =
+            typed(result, WireState::Undefined).filter(|_| self.total_operations <= self.limits.operations)
+        else {
             return false;
         };
         match &operation.kind {
             OperationKind::Call { node, constants } => self.registry.get(node).is_some_and(|node| {
-                let operands = operation.operands.iter().map(|wire| typed(wire, self.tile_depth));
+                let operands = operation.operands.iter().map(|wire| typed(wire, WireState::InScope));
                 node.signature.plainly_fits(operands, constants, result)
             }),
             OperationKind::Constant(value) => {
@@ -282,23 +287,22 @@ impl<'a> Verifier<'a> {
     }
 
     fn regions(&mut self, operation: &'a Operation, depth: usize) {
-        let is_tile = matches!(operation.kind, OperationKind::Tile(_));
-        let (outside, inside) = (self.tile_depth, self.tile_depth + u32::from(is_tile));
-        self.restate(&operation.operands, outside, inside);
-        self.tile_depth = inside;
+        let outside = self.tile_depth;
+        self.tile_depth += u32::from(matches!(operation.kind, OperationKind::Tile(_)));
         for region in operation.regions() {
             self.block(region, depth + 1);
-            region.operations.iter().for_each(|inner| self.restate(&inner.results, inside, ENDED));
+            for inner in &region.operations {
+                self.end(&inner.results);
+            }
         }
-        self.restate(operation.elements(), inside, ENDED);
+        self.end(operation.elements());
         self.tile_depth = outside;
-        self.restate(&operation.operands, inside, outside);
     }
 
-    fn restate(&mut self, wires: &[Wire], from: u32, to: u32) {
+    fn end(&mut self, wires: &[Wire]) {
         for wire in wires {
-            if let Some(state) = self.states.get_mut(wire.index()).filter(|state| **state == from) {
-                *state = to;
+            if let Some(state) = self.states.get_mut(wire.index()) {
+                *state = WireState::Ended;
             }
         }
     }
@@ -329,10 +333,19 @@ impl<'a> Verifier<'a> {
             OperationKind::Tile(_) => {
                 return counts(operands.len(), 1).and_then(|()| same_type("a tile", PortType::Str, results[0]));
             }
+            OperationKind::Choose => {
+                counts(3, 1)?;
+                same_type("a choice's condition", PortType::U64, operands[0])?;
+                return operands[1..].iter().try_for_each(|&found| same_type("a choice's operand", results[0], found));
+            }
             OperationKind::Constant(_) => {}
             _ => ensure!(self.tile_depth > 0, Nesting, "expected `{name}` inside a tile, found it outside"),
         }
-        ensure!(!operation.volatile, Attribute, "expected `volatile` only on a call or a tile, found it on `{name}`");
+        ensure!(
+            !operation.volatile,
+            Attribute,
+            "expected `volatile` only on a call, a choice or a tile, found it on `{name}`"
+        );
         match &operation.kind {
             OperationKind::Constant(value) => counts(0, 1).and_then(|()| fits("the constant", results[0], value)),
             OperationKind::Hole(_) | OperationKind::If { .. } => {

@@ -8,6 +8,7 @@ impl Operation {
         match &self.kind {
             OperationKind::Constant(_) => "constant",
             OperationKind::Call { node, .. } => node,
+            OperationKind::Choose => "choose",
             OperationKind::Tile(_) => "tile",
             OperationKind::Append(_) => "append",
             OperationKind::Hole(_) => "hole",

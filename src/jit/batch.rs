@@ -8,7 +8,7 @@ use std::mem::offset_of;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::functions::{MOST_STEPS_A_FUNCTION, assumptions, operands};
-use super::translate::{Known, Preparation, Translator, class_of};
+use super::translate::{Known, Preparation, Translator};
 use super::{Coordinates, Machine, Unit};
 use crate::micro::{Builder, Class, Dialect, Id, IntOp, Op, Shape, TEXT_OVERRUN};
 use crate::nodes::{Frame, Header, Product, Template};
@@ -234,23 +234,16 @@ impl Planner<'_> {
         // Any output may turn out to need a mask.
         let columns = load_columns(&builder, self.column_count() + undelivered.len());
         self.start_rows(&mut translator, &columns);
-        let mut handed = std::mem::take(&mut self.handed);
-        let mut receive = |translator: &mut Translator, slot: u32| {
-            let Some((column, greatest)) = handed.remove(&slot).filter(|_| wide.contains(&slot)) else { return };
-            translator.define(
-                slot,
-                match class_of(graph.port(slot)) {
-                    Some(Class::Float) => builder.value(Op::LoadColumn { skip: 0 }, Class::Float, &[columns[column]]),
-                    _ => builder.bounded(Op::LoadColumn { skip: 0 }, &[columns[column]], greatest),
-                },
-            );
-        };
+        translator.guards = cone.guards.as_ref();
+        let handed = self.handed.iter().filter(|(slot, _)| wide.contains(slot));
+        translator.columns = handed.map(|(&slot, &(column, greatest))| (slot, (columns[column], greatest))).collect();
         for &step in steps {
-            graph.steps[step as usize].operands.iter().for_each(|&slot| receive(&mut translator, slot));
             translator.step(step, |_| false);
         }
         builder.mark(u32::MAX);
-        undelivered.iter().for_each(|&(_, slot)| receive(&mut translator, slot));
+        for &(_, slot) in undelivered.iter().filter(|(_, slot)| wide.contains(slot)) {
+            translator.read(slot);
+        }
         match self.feed.delivery {
             Delivery::Text(template) => {
                 let (results, ..) = translator.expand(&cone.outputs, true, |e| e.give(template.rope(e, true)));

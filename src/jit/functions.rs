@@ -53,8 +53,9 @@ impl Unit {
     /// has one.
     pub fn row(graph: &Graph, cone: &Cone, coordinates: Coordinates, present: bool, dialect: Dialect) -> Self {
         let (mut unit, mut known) = (Self::default(), assumptions(cone, present));
-        let parts: Vec<_> =
-            cone.steps.chunks(MOST_STEPS_A_FUNCTION).chain(cone.steps.is_empty().then_some(&[][..])).collect();
+        // Guards and taints are in registers, and so cannot pass from one function to the next.
+        let most_steps = if cone.guards.is_some() { usize::MAX } else { MOST_STEPS_A_FUNCTION };
+        let parts: Vec<_> = cone.steps.chunks(most_steps).chain(cone.steps.is_empty().then_some(&[][..])).collect();
         // For each slot, the last part that reads it. The host reads after them all.
         let mut last_read = vec![0; graph.sources.len()];
         for (part, steps) in (0..).zip(&parts).skip(1) {
@@ -65,6 +66,7 @@ impl Unit {
             let builder = Builder::new(dialect, steps.len());
             let mut translator =
                 Translator::new(graph, &builder, &mut known, &mut unit.preparation, operands(graph, steps));
+            translator.guards = cone.guards.as_ref();
             if part == 0 && coordinates == Coordinates::Cycle {
                 let cycle = builder.value(Op::Argument, Class::Int, &[]);
                 for slot in 0..graph.coordinates {

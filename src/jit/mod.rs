@@ -8,6 +8,7 @@ mod emit;
 #[cfg(target_os = "linux")]
 pub(crate) mod fault;
 mod functions;
+mod guard;
 mod memory;
 #[cfg(feature = "fuzzing")]
 pub(crate) mod tally;

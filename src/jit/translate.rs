@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use crate::micro::{Builder, Class, Failure, Id, IntOp, Op, Piece, Rope, Sink, TEXT_OVERRUN};
 pub(super) use crate::nodes::class_of;
 use crate::nodes::{Expansion, Frame, Operand, Product, Site, Status, UNCOUNTED_LENGTH};
-use crate::plan::{Graph, Life, Source};
+use crate::plan::{Graph, GuardId, Guards, Life, Source};
 use crate::value::{PortType, Slot, ValueRef};
 
 /// A rope of more pieces is written where it is made, so that a chain of strings stays linear.
@@ -52,6 +52,13 @@ pub(super) struct Translator<'a> {
     held: FxHashMap<u32, Held>,
     /// How often the function reads each text slot.
     text_reads: FxHashMap<u32, u32>,
+    /// For a row with lazy steps, when it needs each step.
+    pub guards: Option<&'a Guards>,
+    pub guard_values: FxHashMap<GuardId, Id>,
+    /// The taint of each slot that may have one.
+    pub taints: FxHashMap<u32, Id>,
+    /// In a batch, the address of the column that holds a slot's value, and the greatest word in it.
+    pub columns: FxHashMap<u32, (Id, u64)>,
 }
 
 impl<'a> Translator<'a> {
@@ -68,7 +75,8 @@ impl<'a> Translator<'a> {
             .filter(|&slot| graph.port(slot) == PortType::Str)
             .for_each(|slot| *text_reads.entry(slot).or_default() += 1);
         let held = FxHashMap::with_capacity_and_hasher(28, Default::default());
-        Self { graph, builder, known, preparation, held, text_reads }
+        let (guard_values, taints, columns) = Default::default();
+        Self { graph, builder, known, preparation, held, text_reads, guards: None, guard_values, taints, columns }
     }
 
     /// Says that a slot's value, which is not `None`, is in a register.
@@ -83,6 +91,15 @@ impl<'a> Translator<'a> {
     pub fn read(&mut self, slot: u32) -> Held {
         if let Some(held) = self.held.get(&slot) {
             return held.clone();
+        }
+        if let Some((column, greatest)) = self.columns.remove(&slot) {
+            let load = Op::LoadColumn { skip: 0 };
+            let value = match class_of(self.graph.port(slot)) {
+                Some(Class::Float) => self.builder.value(load, Class::Float, &[column]),
+                _ => self.builder.bounded(load, &[column], greatest),
+            };
+            self.define(slot, value);
+            return self.read(slot);
         }
         let held =
             if self.graph.lives[slot as usize] == Life::Constant { self.constant(slot) } else { self.load(slot) };
@@ -102,6 +119,7 @@ impl<'a> Translator<'a> {
             (_, ValueRef::Str(text)) if text.len() <= UNCOUNTED_LENGTH && slot.port() == PortType::Str => {
                 Rope::from(text).into()
             }
+            (_, ValueRef::None) if slot.port() == PortType::Str => Rope::default().into(),
             _ => self.in_slot(index, Known::NOTHING),
         };
         Held { value, none: builder.word(slot.none.into()), in_slot: true }
@@ -180,9 +198,9 @@ impl<'a> Translator<'a> {
             }
             Product::Opaque => unreachable!("an expansion gives only what native code can hold"),
         }
-        // Explaining a failure runs the step's body, which may raise the flag.
+        // Explaining a failure runs the step's body, which may raise the flag. So may a row that passes over it.
         let writer = self.graph.writer(slot).map(|step| &self.graph.steps[step as usize]);
-        match known.present && writer.is_none_or(|step| !step.site.body.traits.fails) {
+        match known.present && writer.is_none_or(|step| !step.site.body.traits.fails && !step.is_guarded) {
             true => self.preparation.present.push(slot),
             false => builder.effect(Op::StoreFlag { at: at + Slot::NONE }, &[held.none]),
         }
@@ -224,13 +242,31 @@ impl<'a> Translator<'a> {
     pub fn step(&mut self, index: u32, escapes: impl Fn(u32) -> bool) {
         let step = &self.graph.steps[index as usize];
         self.builder.mark(index);
-        let Some(expand) = &step.site.body.expand else { return self.call(index) };
+        let guard = self.guards.map_or(GuardId::ALWAYS, |guards| guards.of(step.results.start));
+        let is_certain = guard == GuardId::ALWAYS;
+        let Some(expand) = step.site.body.expand.as_ref().filter(|_| is_certain || !step.is_branched_over()) else {
+            return self.call(index, guard);
+        };
         let (results, failure, none) = self.expand(&step.operands, step.site.body.traits.takes_none, &**expand);
-        if self.builder.constant(failure) != Some(0) {
+        if self.guards.is_some() {
+            let taint = self.inherited_taint(index) | self.builder.as_int(failure).ne(0);
+            if is_certain {
+                self.leave_if(taint, index);
+            } else {
+                self.taints.extend(step.results.clone().map(|slot| (slot, taint.id)));
+            }
+        } else if self.builder.constant(failure) != Some(0) {
             self.fail_if(failure, index);
         }
         assert_eq!(results.len(), step.results.len(), "`{}` gives each of its results", step.label.node);
-        for (slot, value) in step.results.clone().zip(results) {
+        for (slot, mut value) in step.results.clone().zip(results) {
+            // Text that may be long is written only if it is wanted.
+            if let (Product::Text(rope), Some(guards), false) = (&mut value, self.guards, is_certain)
+                && rope.longest().is_none_or(|longest| longest > UNCOUNTED_LENGTH)
+            {
+                let is_wanted = self.guard_value(guards, guard) & self.builder.as_int(self.taints[&slot]).eq(0);
+                *rope = Rope::choice(is_wanted, std::mem::take(rope), Rope::default());
+            }
             let in_place = match &value {
                 Product::Text(rope) => {
                     let short = rope.longest().is_some_and(|longest| longest <= UNCOUNTED_LENGTH);
@@ -262,7 +298,7 @@ impl<'a> Translator<'a> {
         self.builder.fail_if(condition, failure);
     }
 
-    fn call(&mut self, index: u32) {
+    fn call(&mut self, index: u32, guard: GuardId) {
         let (builder, step) = (self.builder, &self.graph.steps[index as usize]);
         let mut present = !step.site.body.traits.may_be_none;
         for &slot in &step.operands {
@@ -271,7 +307,16 @@ impl<'a> Translator<'a> {
             self.fill(slot);
         }
         let site = builder.address(std::ptr::from_ref(&step.site).cast());
-        builder.effect(Op::CallStep, &[builder.address(Site::call as *const ()), site]);
+        let call = || builder.effect(Op::CallStep, &[builder.address(Site::call as *const ()), site]);
+        match self.guards {
+            None => call(),
+            Some(guards) => {
+                let is_needed = self.guard_value(guards, guard);
+                let taint = self.inherited_taint(index);
+                self.leave_if(is_needed & taint, index);
+                builder.when(is_needed.id, call);
+            }
+        }
         // A variadic body may leave a result unset, so only a typed one is believed.
         let known = Known { present: present && step.site.body.traits.typed, ..Known::NOTHING };
         self.known.extend(step.results.clone().map(|slot| (slot, known)));

@@ -122,7 +122,7 @@ impl Selection<'_> {
         Ok(())
     }
 
-    fn deliver(&self, row: usize, destination: &mut Destination) -> Result<(), EvalError> {
+    pub(super) fn deliver(&self, row: usize, destination: &mut Destination) -> Result<(), EvalError> {
         match destination {
             Destination::Text(format, out) => self.write_row(*format, out),
             Destination::Columns(columns) => {

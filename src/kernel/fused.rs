@@ -14,7 +14,7 @@ use super::selection::At;
 use crate::engine::{Fused, FusedKey, Purpose};
 use crate::jit::{CHUNK, Coordinates, Entry};
 use crate::nodes::{Frame, Status};
-use crate::plan::EvalError;
+use crate::plan::{EvalError, EvalErrorKind};
 
 /// The code made so far. `None` stands for a cone that has no such code.
 type Variants = Vec<(FusedKey, Option<Arc<Fused>>)>;
@@ -113,6 +113,12 @@ impl Selection<'_> {
     pub(super) fn run_fused(&mut self, at: At) -> Option<Status> {
         let (coordinates, cycle) =
             if let At::Cycle(cycle) = at { (Coordinates::Cycle, cycle) } else { (Coordinates::Given, 0) };
+        // Code with guards leaves any value in a step that it does not need, so all that it writes must be stale.
+        if let (At::Coordinates(written), Some(_)) = (at, &self.selected.cone.guards)
+            && written.len() < self.machine.get().program.graph().coordinates as usize
+        {
+            return None;
+        }
         let parts = self.local.rows[coordinates as usize].or_else(|| self.ready_for_rows(coordinates))?;
         let frame = self.machine.get().frame.as_ptr();
         // SAFETY: the local variants keep the functions, which are this graph's. `ready` prepared the frame and checked
@@ -150,6 +156,16 @@ impl Selection<'_> {
             let length = if fused.batch.looping.is_none() || left <= CHUNK { left } else { CHUNK.min(left - pass) };
             let (done, result) = self.run_chunk(&fused, rows, start..start + length, destination);
             (start, outcome) = (start + done, result);
+            if outcome.as_ref().is_err_and(|error| error.kind() == EvalErrorKind::Step)
+                && self.selected.cone.guards.is_some()
+            {
+                self.machine.get().go(rows.at(start));
+                outcome = self.explain(Status::failed(0)).and_then(|()| self.deliver(start, destination));
+                if outcome.is_ok() {
+                    start += 1;
+                    self.ready(purpose, coordinates, format);
+                }
+            }
         }
         self.machine.get().go(rows.at(start.min(range.end - 1)));
         outcome.map(|()| true).map_err(|error| rows.blame(start, error))

@@ -200,11 +200,14 @@ impl Machine {
         unsafe {
             #[cfg(feature = "jit")]
             if let Some(entries) = self.warmth.entries {
-                return currency.visit(schedule, target, |index, _| entries.get_unchecked(index as usize)(frame, 0));
+                return currency
+                    .visit(schedule, target, frame, |index, _| entries.get_unchecked(index as usize)(frame, 0));
             }
             match runner.engine {
-                Engine::Interpreter => currency.visit(schedule, target, |_, segment| runner.interpret(segment, frame)),
-                _ => currency.visit(schedule, target, |_, segment| runner.call(segment, frame)),
+                Engine::Interpreter => {
+                    currency.visit(schedule, target, frame, |_, segment| runner.interpret(segment, frame))
+                }
+                _ => currency.visit(schedule, target, frame, |_, segment| runner.call(segment, frame)),
             }
         }
     }
@@ -228,6 +231,20 @@ impl Machine {
             return Ok(());
         }
         match self.visit(&wanted) {
+            Status::OK => Ok(()),
+            failed => Err(self.error(failed)),
+        }
+    }
+
+    /// As `bring_up`, on the closures, which need no code to be emitted.
+    #[cfg(feature = "jit")]
+    pub fn replay(&mut self, wanted: Wanted) -> Result<(), EvalError> {
+        if self.currency.is_current(wanted.segment, wanted.life) {
+            return Ok(());
+        }
+        let (runner, frame) = (&self.program.compiled.runner, self.frame.as_ptr());
+        // SAFETY: the frame and the currency are of this runner's graph and schedule.
+        match unsafe { self.currency.visit(&runner.schedule, wanted.segment, frame, |_, at| runner.call(at, frame)) } {
             Status::OK => Ok(()),
             failed => Err(self.error(failed)),
         }

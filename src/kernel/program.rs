@@ -16,7 +16,7 @@ use crate::ir::{Function, InputKind, Module, Name};
 use crate::nodes::{Frame, Purity};
 use crate::options::Target;
 use crate::options::{Options, Provenance};
-use crate::plan::{EvalError, Graph, Life, Segment, Setting};
+use crate::plan::{EvalError, Graph, Late, Life, Segment, Setting};
 use crate::traversal::Evaluator;
 
 /// A compiled program. It is immutable, cheap to clone, and `Send + Sync`; each thread creates its own kernel of it.
@@ -114,8 +114,14 @@ impl Compiled {
 impl Wanted {
     pub fn new(runner: &Runner, slot: u32) -> Self {
         let segment = runner.schedule.segment_of(slot);
-        let Segment { life, ref needs, .. } = runner.schedule.segments[segment as usize];
-        Self { slot, offset: Frame::offset(slot), segment, life, needs_nothing: needs.is_empty() }
+        let Segment { life, ref needs, late, .. } = runner.schedule.segments[segment as usize];
+        Self {
+            slot,
+            offset: Frame::offset(slot),
+            segment,
+            life,
+            needs_nothing: needs.is_empty() && late == Late::Nothing,
+        }
     }
 }
 
@@ -214,6 +220,12 @@ impl Program {
     /// The IR that this was compiled from.
     pub fn module(&self) -> &Module {
         &self.shared.module
+    }
+
+    /// Whether some step is stale at every pull.
+    #[cfg(feature = "fuzzing")]
+    pub(crate) fn is_volatile(&self) -> bool {
+        self.compiled.is_volatile
     }
 
     pub(super) fn options(&self) -> &Options {

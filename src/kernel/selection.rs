@@ -8,7 +8,7 @@ use super::program::{Compiled, Wanted};
 use super::{Kernel, RowFormat};
 use crate::ir::Name;
 use crate::nodes::{Arguments, Frame, Header, Status, Template};
-use crate::plan::{Cone, EvalError, Life};
+use crate::plan::{Cone, EvalError};
 use crate::value::{PortType, Slot, ValueRef};
 
 /// What every selection of the same outputs of one program shares.
@@ -17,8 +17,6 @@ pub(super) struct Selected {
     pub ports: Vec<PortType>,
     pub wanted: Vec<Wanted>,
     pub cone: Cone,
-    /// Whether pulling a later output can change an earlier one, which must then be copied.
-    copies: bool,
     /// The frame offset that each output is read at.
     pub offsets: Box<[u32]>,
     pub templates: [OnceLock<Template>; RowFormat::COUNT],
@@ -30,13 +28,11 @@ impl Selected {
     pub fn new(compiled: &Compiled, indices: &[usize], names: Vec<Name>) -> Self {
         let wanted: Vec<_> = indices.iter().map(|&index| compiled.outputs[index]).collect();
         let (graph, slots) = (&compiled.runner.graph, || wanted.iter().map(|wanted| wanted.slot));
-        let copies = wanted.iter().rev().skip(1).any(|wanted| wanted.life == Life::Volatile);
         Self {
             names,
             ports: slots().map(|slot| graph.port(slot)).collect(),
             cone: Cone::new(graph, slots().collect()),
-            copies,
-            offsets: (0..).zip(slots()).map(|(place, slot)| Frame::offset(if copies { place } else { slot })).collect(),
+            offsets: slots().map(Frame::offset).collect(),
             templates: Default::default(),
             #[cfg(feature = "jit")]
             code: Default::default(),
@@ -62,7 +58,8 @@ impl Holder<'_> {
 
 /// A kernel's named outputs, computed together.
 ///
-/// A row equals `set_inputs` and then a pull of each output in order, up to the first failure. On the native engine
+/// A row equals `set_inputs` and then a pull of each output in order, up to the first failure, except that
+/// a volatile value is drawn once for the whole row. On the native engine
 /// it is one direct call of a function for exactly those outputs, with no allocation, lock or system call once warm.
 /// The same handle fills columns and writes rows as text. Outputs are read by their place in the selection, and what
 /// they hold is unspecified until a row has succeeded, and after a batch.
@@ -78,11 +75,10 @@ pub struct Selection<'k> {
     /// The function for a row while nothing else need be done before it, and otherwise `not_ready`. Every step that a
     /// coordinate reaches is stale meanwhile, so a row has no bookkeeping.
     pub(super) direct: unsafe extern "C" fn(*mut Header, u64) -> Status,
-    /// The frame that outputs are read from: the kernel's, or `copies`.
+    /// The kernel's frame.
     frame: *mut Header,
     /// The slots of the first outputs, or `NO_OUTPUT`, so that reading one takes no bounds check.
     first_slots: [*const Slot; 16],
-    copies: Option<Frame>,
     #[cfg(feature = "jit")]
     pub(super) local: super::fused::LocalCode,
     pub(super) selected: Arc<Selected>,
@@ -122,15 +118,12 @@ impl<'k> Selection<'k> {
     pub(super) fn new(mut holder: Holder<'k>, names: &[&str]) -> Result<Self, EvalError> {
         let machine = holder.get();
         let selected = machine.program.selected(names)?;
-        let copy = |wanted: &Wanted| machine.program.graph().start_slot(wanted.slot).clone();
-        let mut copies = selected.copies.then(|| Frame::new(&selected.wanted.iter().map(copy).collect::<Vec<_>>()));
-        let frame = copies.as_mut().unwrap_or(&mut machine.frame).as_ptr();
+        let frame = machine.frame.as_ptr();
         let slot = |&offset: &u32| frame.wrapping_byte_add(offset as usize).cast_const().cast();
         Ok(Self {
             direct: not_ready,
             frame,
             first_slots: std::array::from_fn(|place| selected.offsets.get(place).map_or(&raw const NO_OUTPUT, slot)),
-            copies,
             #[cfg(feature = "jit")]
             local: Default::default(),
             selected,
@@ -155,7 +148,7 @@ impl<'k> Selection<'k> {
     #[inline(never)]
     fn finish_row(&mut self, status: Status, cycle: u64) -> Result<(), EvalError> {
         if status != Status::NOT_RUN {
-            return Err(self.error(status));
+            return self.explain(status);
         }
         self.poll_cells();
         self.run(At::Cycle(cycle))
@@ -191,13 +184,27 @@ impl<'k> Selection<'k> {
         self.machine.get().error(status)
     }
 
+    /// Finishes a row whose code has stopped. Code with guards does not know which failure comes first, or even that
+    /// there is one, so that row is computed again by its pulls.
+    #[cold]
+    pub(super) fn explain(&mut self, status: Status) -> Result<(), EvalError> {
+        #[cfg(feature = "jit")]
+        if self.selected.cone.guards.is_some() && status != Status::FAULT {
+            self.forget_readiness();
+            let machine = self.machine.get();
+            machine.start_pull()?;
+            return self.selected.wanted.iter().try_for_each(|&wanted| machine.replay(wanted));
+        }
+        Err(self.error(status))
+    }
+
     /// Computes a row, with the cells as they were last polled.
     #[inline(always)]
     pub(super) fn run(&mut self, at: At) -> Result<(), EvalError> {
         self.machine.get().go(at);
         #[cfg(feature = "jit")]
         if let Some(status) = self.run_fused(at) {
-            return if status == Status::OK { Ok(()) } else { Err(self.error(status)) };
+            return if status == Status::OK { Ok(()) } else { self.explain(status) };
         }
         self.run_pulls()
     }
@@ -205,15 +212,8 @@ impl<'k> Selection<'k> {
     fn run_pulls(&mut self) -> Result<(), EvalError> {
         self.forget_readiness();
         let machine = self.machine.get();
-        for (place, &wanted) in self.selected.wanted.iter().enumerate() {
-            machine.start_pull()?;
-            machine.bring_up(wanted)?;
-            if let Some(copies) = &mut self.copies {
-                let fits = copies.slots_mut()[place].set(machine.slot(wanted.slot).get());
-                debug_assert!(fits);
-            }
-        }
-        Ok(())
+        machine.start_pull()?;
+        self.selected.wanted.iter().try_for_each(|&wanted| machine.bring_up(wanted))
     }
 
     /// The kernel, for writing an extern or pulling another output.

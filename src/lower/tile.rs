@@ -302,7 +302,13 @@ impl<'a> Lowerer<'a> {
         self.warn_of_format(hole, value.port);
         rendering.shape.push_str(if place.is_checked { "0" } else { "" });
         let format = hole.format.map_or(HoleFormat::Base, |(_, format)| format);
-        self.write(region, OperationKind::Hole(HoleStyle { format, encoding }), &[value], hole.value.at, rendering)
+        self.write(
+            region,
+            OperationKind::Hole(HoleStyle { format, encoding, required: false }),
+            &[value],
+            hole.value.at,
+            rendering,
+        )
     }
 
     fn declared_value(&mut self, value: Operand, hole: Hole<'a>, tile: &Tile<'a>) -> Lowered<Operand> {
@@ -387,7 +393,7 @@ impl<'a> Lowerer<'a> {
         if place.is_checked && rendering.shape.ends_with(',') {
             rendering.shape.pop();
         }
-        let style = HoleStyle { format: HoleFormat::Base, encoding: Encoding::Raw };
+        let style = HoleStyle { format: HoleFormat::Base, encoding: Encoding::Raw, required: false };
         self.write(region, OperationKind::Hole(style), &[text], at, rendering)
     }
 }

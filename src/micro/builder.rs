@@ -273,6 +273,15 @@ impl Builder {
         self.effect(Op::EndWhen, &[]);
     }
 
+    /// Emits effects that run unless `condition` is 0.
+    pub fn when(&self, condition: Id, effects: impl Fn()) {
+        self.branch(condition, false, |taken| {
+            if taken {
+                effects();
+            }
+        });
+    }
+
     /// Runs `body` on the variables at least once, and again while its condition is not 0. It makes no calls.
     pub fn repeat<const N: usize>(&self, start: [Id; N], body: impl FnOnce([Id; N]) -> ([Id; N], Id)) -> [Id; N] {
         const { assert!(N <= 4, "each variable keeps a register") };

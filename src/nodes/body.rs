@@ -48,13 +48,16 @@ pub(crate) struct Traits {
     pub typed: bool,
 }
 
-/// A body that runs other steps of its frame while it makes text.
+/// A body that runs other steps of its frame, and writes its own result, which is text.
 pub(crate) trait Driver: Send + Sync + 'static {
-    /// Gives the status of a step that failed, or `failure` for a failure of its own.
+    /// What each kernel keeps for it.
+    type State: Default + Send + Sync + 'static;
+
+    /// Gives the status of a step that failed, `failure` for a failure of its own, or [`Status::asking`].
     ///
     /// # Safety
-    /// `frame` has the layout that the driver was made for, and only `out`, its result, is borrowed.
-    unsafe fn drive(&self, frame: *mut Header, out: &mut String, failure: Status) -> Status;
+    /// `frame` has the layout that the driver was made for, and nothing borrows it.
+    unsafe fn drive(&self, frame: *mut Header, state: &mut Self::State, failure: Status) -> Status;
 }
 
 /// A closure of up to six [`Argument`](super::Argument)s that gives a [`Returned`](super::Returned).
@@ -145,15 +148,13 @@ impl Body {
             }
         }
 
-        // SAFETY: as `Run` requires; `fits` says that the result is text.
+        // SAFETY: as `Run` requires. The slot after the result is the site's scratch slot, whose state lies apart from
+        // the frame.
         let run: Run = |frame, site| unsafe {
-            if site.has_none(frame) {
-                return site.skip(frame);
-            }
-            let driver = &site.callable::<Driving<D>>().0;
-            String::refill(&mut *site.first_result(frame), |out| driver.drive(frame, out, site.status(false)))
+            let state = (*site.first_result(frame).add(1)).scratch();
+            site.callable::<Driving<D>>().0.drive(frame, state, site.status(false))
         };
-        let traits = Traits { fails: true, ..Traits::default() };
+        let traits = Traits { fails: true, takes_none: true, may_be_none: true, stateful: true, ..Traits::default() };
         Self { callable: Arc::new(Driving(driver)), run, interpret: run, expand: None, traits }
     }
 

@@ -49,6 +49,18 @@ impl<const N: usize> fmt::Display for ShortText<N> {
     }
 }
 
+/// What the scheduler tells a step that asks for its operands, as it runs it. The step puts the default back.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Dialogue {
+    /// Every operand is up to date, so there is nothing to ask for.
+    #[default]
+    AllAtHand = 0,
+    Start,
+    /// What the step asked for is up to date.
+    Resume,
+}
+
 /// The start of a frame.
 #[repr(C, align(32))]
 pub struct Header {
@@ -65,6 +77,7 @@ pub struct Header {
     /// After a hardware fault: the step whose code it hit, or `u32::MAX`. The cause is then the name of the signal.
     pub(crate) faulted_step: u32,
     pub(crate) cause: Cause,
+    pub(crate) dialogue: Dialogue,
 }
 
 /// Owns a header and its slots.

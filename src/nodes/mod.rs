@@ -6,6 +6,7 @@
 
 mod argument;
 mod body;
+mod control;
 mod expansion;
 mod frame;
 mod library;
@@ -21,8 +22,9 @@ mod vector_unit;
 pub use argument::{Argument, Arguments};
 pub(crate) use body::Driver;
 pub use body::{Body, Function, Writer};
+pub(crate) use control::{all_present, choice};
 pub(crate) use expansion::{Expansion, Operand, Product, class_of};
-pub(crate) use frame::{Cause, Frame, Header, ShortText};
+pub(crate) use frame::{Cause, Dialogue, Frame, Header, ShortText};
 pub use library::{LogLevel, drain_emitted_rows, set_log_sink};
 pub(crate) use library::{Reach, conversion, parse_scalar};
 pub(crate) use node::{Build, Need};
@@ -33,5 +35,5 @@ pub(crate) use returned::Word;
 pub use returned::{Outcome, Results, Returned};
 pub(crate) use signature::{Hint, Parameter, Role, Signature};
 pub(crate) use site::{Site, Status};
-pub(crate) use template::{Part, Style, TOO_LONG, Template, UNCOUNTED_LENGTH, is_true};
+pub(crate) use template::{Part, Style, TOO_LONG, Template, UNCOUNTED_LENGTH, is_true, truth};
 pub(crate) use vector_unit::VectorUnit;

@@ -16,7 +16,7 @@ use crate::value::{PortType, Value};
 pub enum Purity {
     /// Its results depend only on its arguments. It is folded, cached or run again as an engine sees fit.
     Pure,
-    /// It runs once in every pull that reaches it.
+    /// It runs once in every pull, or row of a selection, that reaches it.
     Nondeterministic,
     /// It runs once after each write upstream, at the first pull that reaches it.
     SideChannel,

@@ -30,6 +30,16 @@ impl Status {
         Self(step + 1)
     }
 
+    /// The step that is running waits for its later operand at `place`.
+    pub fn asking(place: u32) -> Self {
+        Self(1 << 31 | place)
+    }
+
+    /// The place that `asking` was given.
+    pub fn asked(self) -> Option<u32> {
+        (self.0 >> 30 == 0b10).then_some(self.0 & !(1 << 31))
+    }
+
     pub fn step(self) -> usize {
         (self.0 & !Self::UNEXPLAINED) as usize - 1
     }

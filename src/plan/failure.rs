@@ -81,10 +81,10 @@ impl EvalError {
     pub(super) fn of_step(graph: &Graph, frame: &Frame, step: usize, cause: Cause) -> Self {
         let step = &graph.steps[step];
         let mut operands = [ShortText::EMPTY; SHOWN_OPERANDS];
-        for (text, &slot) in operands.iter_mut().zip(&step.operands) {
+        for (text, &slot) in operands.iter_mut().zip(step.first_operands()) {
             text.set(&Shown(frame.slots()[slot as usize].get()));
         }
-        let (label, context, count) = (step.label.clone(), graph.context.clone(), step.operands.len() as u32);
+        let (label, context, count) = (step.label.clone(), graph.context.clone(), step.first_operands().len() as u32);
         Self::with(EvalErrorKind::Step, Detail::Step { label, context, cause, operands, count })
     }
 

@@ -32,7 +32,19 @@ pub(crate) enum Source {
     Other,
 }
 
-/// One call, operator, adapter or tile.
+/// Which of its operands a step needs. Its *first* operands are needed whenever it is, and its *later* ones may not be.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Demand {
+    All,
+    /// The first operand is a condition, which says which of the other two is needed.
+    Chosen,
+    /// The step asks for each of its last operands when it needs it. For each, `certain` says whether it always does.
+    Asked {
+        certain: Box<[bool]>,
+    },
+}
+
+/// One call, operator, adapter, choice or tile.
 pub(crate) struct Step {
     pub site: Site,
     pub operands: SmallVec<[u32; 4]>,
@@ -40,6 +52,18 @@ pub(crate) struct Step {
     pub life: Life,
     pub purity: Purity,
     pub label: Label,
+    pub demand: Demand,
+    /// Whether some later operand is not harmless, and so must not be evaluated until it is needed.
+    pub is_lazy: bool,
+    /// Whether it lies upstream of such an operand, so that a row may pass over it, or over what it reads.
+    pub is_guarded: bool,
+    /// Whether it is stale at every pull, whatever its operands are.
+    pub(super) is_volatile: bool,
+    /// Whether it reads an element or an operand of an unrolled tile. If it fails when it is folded, it fails the rows
+    /// that need it, as it would in the tile's loop, and not the build.
+    pub(super) waits: bool,
+    /// Whether no operation reads it. It is then folded as an output would be.
+    pub(super) is_unread: bool,
 }
 
 /// What failures and listings call a step.
@@ -76,6 +100,28 @@ impl Step {
 
     pub fn is_inline(&self) -> bool {
         self.site.body.expand.is_some()
+    }
+
+    /// Whether it is so cheap and quiet that it may as well run when it is not needed.
+    pub fn is_harmless(&self) -> bool {
+        self.is_quiet() && !self.is_branched_over()
+    }
+
+    /// Whether it can take long, so that a row's function must not run it unless it is needed.
+    pub fn is_branched_over(&self) -> bool {
+        !self.is_inline() || self.site.body.traits.loops
+    }
+
+    pub fn first_operands(&self) -> &[u32] {
+        match &self.demand {
+            Demand::All => &self.operands,
+            Demand::Chosen => &self.operands[..1],
+            Demand::Asked { certain } => &self.operands[..self.operands.len() - certain.len()],
+        }
+    }
+
+    pub fn later_operands(&self) -> &[u32] {
+        &self.operands[self.first_operands().len()..]
     }
 }
 

@@ -7,16 +7,19 @@
 mod cone;
 mod currency;
 mod failure;
+mod fold;
 mod graph;
+mod guards;
 mod realtime;
 mod schedule;
 mod set_up;
 mod tile;
-mod unroll;
 
 pub(crate) use cone::Cone;
 pub(crate) use currency::Currency;
 pub use failure::{EvalError, EvalErrorKind};
-pub(crate) use graph::{Graph, Life, Source};
-pub(crate) use schedule::{Fusion, Schedule, Segment};
+pub(crate) use graph::{Demand, Graph, Life, Source};
+#[cfg(feature = "jit")]
+pub(crate) use guards::{Arm, Guard, GuardId, Guards};
+pub(crate) use schedule::{Fusion, Late, Schedule, Segment};
 pub(crate) use set_up::Setting;

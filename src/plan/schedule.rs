@@ -2,12 +2,16 @@
 //!
 //! Fusion must not show. So a step that can fail or has an effect ends its segment, after the quiet steps that only it
 //! reads; and every step that something outside a segment reads has the same provenance as the segment.
+//!
+//! A lazy step is a segment by itself, and so is each of its operands: that is what lets a pull pass over one.
 
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::{Graph, Life, Source};
+use super::graph::Step;
+use super::{Demand, Graph, Life, Source};
+use crate::nodes::{Frame, Purity};
 
 /// How much may share a segment.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,6 +25,17 @@ pub(crate) enum Fusion {
 /// About the cost of two trips through the scheduler: running that much early can lose little.
 const MOST_RUN_EARLY: usize = 24;
 
+/// What a segment needs besides its `needs`. The segments of its later operands follow those in `Schedule::needs`.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Late {
+    #[default]
+    Nothing,
+    /// One of two, by the slot at this frame offset.
+    Chosen { condition: u32 },
+    /// Those that it asks for.
+    Asked,
+}
+
 #[derive(Clone)]
 pub(crate) struct Segment {
     pub life: Life,
@@ -28,6 +43,7 @@ pub(crate) struct Segment {
     pub steps: Range<u32>,
     /// Into `Schedule::needs`.
     pub needs: Range<u32>,
+    pub late: Late,
 }
 
 pub(crate) struct Schedule {
@@ -45,6 +61,9 @@ pub(crate) struct Schedule {
     readers: Vec<u32>,
     reader_starts: Vec<u32>,
     inputs: u32,
+    /// Whether a write must look past stale segments for current ones. A choice can be current while the operand that
+    /// it did not take is stale, and a side channel beyond it runs again after any write upstream.
+    pub(super) expires_past_stale: bool,
 }
 
 /// A segment while it may still grow.
@@ -56,6 +75,18 @@ struct Draft {
     cheap: bool,
     /// Whether it, or anything upstream, can fail or has an effect.
     shows: bool,
+    late: Late,
+    /// For a lazy step, the segment of each later operand.
+    late_needs: Vec<u32>,
+    /// How many of the last `reads` are only for later operands.
+    late_reads: usize,
+}
+
+impl Fusion {
+    /// Whether a step's later operands wait until they are needed. As the rule is stated, they all do.
+    fn defers(self, step: &Step) -> bool {
+        step.is_lazy || self == Self::None && step.demand != Demand::All
+    }
 }
 
 /// For each step: whether it ends a tree, belongs to its reader's, or is never read.
@@ -71,7 +102,9 @@ fn roots(graph: &Graph, fusion: Fusion) -> Vec<Option<bool>> {
         }
         for read in step.operands.iter().filter_map(|&slot| graph.writer(slot)).map(|step| step as usize) {
             let shared = is_root[read].is_some_and(|root| root || reader[read] != index);
-            let apart = fusion == Fusion::None || !graph.steps[read].is_quiet() || graph.steps[read].life != step.life;
+            let writer = &graph.steps[read];
+            let is_lazy = step.is_lazy || writer.is_lazy;
+            let apart = fusion == Fusion::None || is_lazy || !writer.is_quiet() || writer.life != step.life;
             (is_root[read], reader[read]) = (Some(shared || apart), index);
         }
     }
@@ -87,7 +120,7 @@ impl Schedule {
         let mut last_reader = vec![u32::MAX; graph.inputs as usize + graph.steps.len() + 1];
         for root in (0..graph.steps.len() as u32).filter(|&step| is_root[step as usize] == Some(true)) {
             let mut tree = Draft::default();
-            let enter = |slot: u32, writer: Option<u32>| {
+            let mut enter = |reads: &mut SmallVec<_>, slot: u32, writer: Option<u32>| {
                 let read = match writer {
                     Some(step) if step == root || is_root[step as usize] == Some(false) => {
                         return !std::mem::replace(&mut entered[step as usize], true);
@@ -97,12 +130,32 @@ impl Schedule {
                     None => return false,
                 };
                 if std::mem::replace(&mut last_reader[read as usize], root) != root {
-                    tree.reads.push(read);
+                    reads.push(read);
                 }
                 false
             };
-            graph.walk(graph.steps[root as usize].results.start, enter, |step| tree.steps.push(step));
-            tree.cheap = fusion == Fusion::Early && tree.steps.iter().all(|&step| is_cheap(graph, step));
+            let step = &graph.steps[root as usize];
+            if fusion.defers(step) {
+                tree.steps.push(root);
+                for &slot in step.first_operands() {
+                    enter(&mut tree.reads, slot, graph.writer(slot));
+                }
+                let first_reads = tree.reads.len();
+                for &slot in step.later_operands() {
+                    enter(&mut tree.reads, slot, graph.writer(slot));
+                    tree.late_needs.push(segment_of[slot as usize]);
+                }
+                tree.late_reads = tree.reads.len() - first_reads;
+                tree.late = match step.demand {
+                    Demand::Chosen => Late::Chosen { condition: Frame::offset(step.operands[0]) },
+                    _ => Late::Asked,
+                };
+            } else {
+                let (reads, steps) = (&mut tree.reads, &mut tree.steps);
+                graph.walk(step.results.start, |slot, writer| enter(reads, slot, writer), |step| steps.push(step));
+            }
+            tree.cheap =
+                fusion == Fusion::Early && !step.is_lazy && tree.steps.iter().all(|&step| is_cheap(graph, step));
             tree.shows = tree.steps.iter().any(|&step| !graph.steps[step as usize].is_quiet())
                 || showing(graph, &drafts, &tree.reads).next().is_some();
             let index = host(graph, &drafts, &tree).unwrap_or(drafts.len());
@@ -126,9 +179,16 @@ impl Schedule {
         for (index, draft) in drafts.iter().enumerate() {
             let starts = (steps.len() as u32, needs.len() as u32);
             steps.extend_from_slice(&draft.steps);
-            needs.extend(draft.reads.iter().filter_map(|read| read.checked_sub(graph.inputs)));
+            let first_reads = &draft.reads[..draft.reads.len() - draft.late_reads];
+            needs.extend(first_reads.iter().filter_map(|read| read.checked_sub(graph.inputs)));
             let life = draft.steps.last().map_or(Life::Constant, |&step| graph.steps[step as usize].life);
-            segments.push(Segment { life, steps: starts.0..steps.len() as u32, needs: starts.1..needs.len() as u32 });
+            segments.push(Segment {
+                life,
+                steps: starts.0..steps.len() as u32,
+                needs: starts.1..needs.len() as u32,
+                late: draft.late,
+            });
+            needs.extend(&draft.late_needs);
             for &slot in draft.steps.iter().flat_map(|&step| &graph.steps[step as usize].operands) {
                 escapes[slot as usize] |= segment_of[slot as usize] != index as u32;
             }
@@ -146,7 +206,10 @@ impl Schedule {
                 readers[reader_starts[read as usize] as usize] = index as u32;
             }
         }
-        Self { segments, order: steps, needs, segment_of, escapes, readers, reader_starts, inputs: graph.inputs }
+        let expires_past_stale = segments.iter().any(|segment| segment.late != Late::Nothing)
+            && graph.steps.iter().any(|step| step.purity == Purity::SideChannel);
+        let inputs = graph.inputs;
+        Self { segments, order: steps, needs, segment_of, escapes, readers, reader_starts, inputs, expires_past_stale }
     }
 
     pub fn segment_of(&self, slot: u32) -> u32 {
@@ -171,7 +234,7 @@ impl Schedule {
 fn is_cheap(graph: &Graph, step: u32) -> bool {
     let step = &graph.steps[step as usize];
     let gives_words = step.results.clone().all(|slot| graph.port(slot).is_word());
-    step.is_quiet() && step.is_inline() && !step.site.body.traits.loops && gives_words
+    step.is_harmless() && gives_words
 }
 
 /// The reads whose order could show.

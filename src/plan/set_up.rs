@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::failure::EvalError;
-use super::graph::{Graph, Label, Life, Source, Step};
+use super::graph::{Demand, Graph, Label, Life, Source, Step};
 use crate::diagnostic::{Code, Diagnostic, Event, EventKind};
 use crate::ir::{Function, InputKind, Name, Operation, OperationKind, Origin, Wire};
-use crate::nodes::{Body, Build, Call, Cause, Frame, Need, Purity, Registry, Site, Status};
+use crate::nodes::{Body, Build, Call, Cause, Frame, Need, Purity, Registry, Site, choice};
 use crate::options::Target;
 use crate::traversal::Evaluator;
 use crate::value::{PortType, Slot, Value, ValueRef};
@@ -32,6 +31,29 @@ const SINKS: u32 = 8;
 /// Emitted code reaches a slot by a 32-bit offset.
 const MOST_SLOTS: usize = 1 << 25;
 
+/// What unrolling a tile must know of a slot, before anything is folded.
+#[derive(Clone, Copy)]
+pub(super) struct SlotTraits {
+    /// Whether evaluating it when it is not needed could never show, and costs little.
+    pub is_harmless: bool,
+    /// Whether a step that reads it [waits](Step::waits).
+    pub waits: bool,
+}
+
+impl SlotTraits {
+    /// An element or an operand of the tile that is being unrolled.
+    pub const AT_HAND: Self = Self { is_harmless: true, waits: true };
+}
+
+/// A step that has no results yet.
+pub(super) struct NewStep {
+    pub node: Name,
+    pub operands: Slots,
+    pub demand: Demand,
+    pub body: Body,
+    pub purity: Purity,
+}
+
 pub(super) struct GraphBuilder<'a> {
     pub setting: &'a Setting<'a>,
     pub function: &'a Function,
@@ -39,8 +61,11 @@ pub(super) struct GraphBuilder<'a> {
     pub steps: Vec<Step>,
     pub slots: Vec<Slot>,
     pub lives: Vec<Life>,
+    pub traits: Vec<SlotTraits>,
     sources: Vec<Source>,
     pub wire_slots: Vec<u32>,
+    /// For each wire, whether an operation reads it.
+    is_read: Vec<bool>,
     /// The steps whose divisor may not fold to 0.
     strict_divisions: Vec<u32>,
 }
@@ -49,15 +74,22 @@ impl GraphBuilder<'_> {
     pub fn add_slot(&mut self, port: PortType, life: Life, source: Source) -> u32 {
         self.slots.push(Slot::new(port));
         self.lives.push(life);
+        self.traits.push(SlotTraits { is_harmless: true, waits: false });
         self.sources.push(source);
         self.slots.len() as u32 - 1
     }
 
-    /// Gives `wire` a new slot that holds `value`, if that is of its type.
-    pub fn define(&mut self, wire: Wire, value: ValueRef, life: Life, source: Source) -> bool {
+    /// Gives `wire` a new slot that holds `value`, which is of its type.
+    pub fn define(&mut self, wire: Wire, value: ValueRef, life: Life, source: Source) -> u32 {
         let slot = self.add_slot(self.function.types[wire.index()], life, source);
         self.wire_slots[wire.index()] = slot;
-        self.slots[slot as usize].set(value)
+        let fits = self.slots[slot as usize].set(value);
+        debug_assert!(fits, "the verifier checks constants and defaults");
+        slot
+    }
+
+    pub fn port(&self, slot: u32) -> PortType {
+        self.slots[slot as usize].port()
     }
 
     pub fn slots_of(&self, wires: &[Wire]) -> Slots {
@@ -89,47 +121,134 @@ impl GraphBuilder<'_> {
         Ok((body, node.purity()))
     }
 
-    /// Adds a step that gives `operation`'s results new slots.
-    pub fn add_step(
+    /// Adds a step that writes `results`. A stateful one has the slot after those too.
+    pub fn bind_step(
         &mut self,
         operation: &Operation,
+        NewStep { node, operands, demand, body, purity }: NewStep,
+        results: Range<u32>,
+        is_volatile: bool,
+    ) -> Result<u32, Diagnostic> {
+        if self.slots.len() > MOST_SLOTS {
+            return Err(Diagnostic::new(Code::Limit, format!("a function has more than {MOST_SLOTS} values")));
+        }
+        let index = self.steps.len() as u32;
+        let Some(site) = Site::bind(body, index, &self.slots, &operands, results.clone()) else {
+            let message = format!("the Rust types of `{node}`'s body are not those of its signature");
+            return Err(Diagnostic::new(Code::NodeSetUp, message));
+        };
+        let is_volatile = is_volatile || purity == Purity::Nondeterministic;
+        let (mut life, mut is_harmless, mut waits) = (Life::Constant, true, false);
+        for &slot in &operands {
+            life = life.max(self.lives[slot as usize]);
+            is_harmless &= self.traits[slot as usize].is_harmless;
+            waits |= self.traits[slot as usize].waits;
+        }
+        let life = if is_volatile { Life::Volatile } else { life };
+        let label = Label { node, binding: operation.binding.clone(), position: operation.position };
+        let (is_lazy, is_guarded) = (false, false);
+        let is_unread = !operation.results.iter().any(|wire| self.is_read[wire.index()]);
+        let step = Step {
+            site,
+            operands,
+            results,
+            life,
+            purity,
+            label,
+            demand,
+            is_lazy,
+            is_guarded,
+            is_volatile,
+            waits,
+            is_unread,
+        };
+        is_harmless &= step.is_harmless() || step.is_quiet() && life == Life::Constant;
+        for slot in step.results.clone().map(|slot| slot as usize) {
+            self.lives[slot] = life;
+            self.traits[slot] = SlotTraits { is_harmless, waits };
+            self.sources[slot] = Source::Step(index);
+        }
+        self.steps.push(step);
+        Ok(index)
+    }
+
+    /// Adds the step of an operation, and gives its results new slots.
+    fn add_step(&mut self, operation: &Operation, step: NewStep) -> Result<u32, Diagnostic> {
+        let first = self.slots.len() as u32;
+        for &wire in &operation.results {
+            self.wire_slots[wire.index()] = self.add_slot(self.function.types[wire.index()], Life::Row, Source::Other);
+        }
+        let results = first..self.slots.len() as u32;
+        if step.body.traits.stateful {
+            self.add_slot(PortType::Handle, Life::Row, Source::Other);
+        }
+        self.bind_step(operation, step, results, operation.volatile)
+    }
+
+    pub fn add_call(
+        &mut self,
+        call: &Operation,
         node: &Name,
         operands: Slots,
         (body, purity): (Body, Purity),
     ) -> Result<u32, Diagnostic> {
-        let index = self.steps.len() as u32;
-        let life = match operation.volatile || purity == Purity::Nondeterministic {
-            true => Life::Volatile,
-            false => operands.iter().map(|&slot| self.lives[slot as usize]).max().unwrap_or(Life::Constant),
-        };
-        let first = self.slots.len() as u32;
-        for wire in &operation.results {
-            self.wire_slots[wire.index()] = self.add_slot(self.function.types[wire.index()], life, Source::Step(index));
+        let step = self.add_step(call, NewStep { node: node.clone(), operands, demand: Demand::All, body, purity })?;
+        if call.strict_values && matches!(&**node, "div_wire" | "mod_wire") {
+            self.strict_divisions.push(step);
         }
-        let results: Range<u32> = first..self.slots.len() as u32;
-        if body.traits.stateful {
-            self.add_slot(PortType::Handle, life, Source::Other);
+        Ok(step)
+    }
+
+    fn choice_of(&self, operands: Slots) -> NewStep {
+        let body = choice(self.port(operands[1]));
+        NewStep { node: "choose".into(), operands, demand: Demand::Chosen, body, purity: Purity::Pure }
+    }
+
+    pub fn add_choose(&mut self, choose: &Operation) -> Result<u32, Diagnostic> {
+        self.add_step(choose, self.choice_of(self.slots_of(&choose.operands)))
+    }
+
+    /// Adds a choice of texts that is part of `tile`, and gives the slot of its result.
+    pub fn add_choice(&mut self, tile: &Operation, operands: Slots) -> Result<u32, Diagnostic> {
+        self.add_part(tile, self.choice_of(operands), PortType::Str)
+    }
+
+    /// Adds a pure step that is part of `tile`, and gives the slot of its result.
+    pub fn add_helper(
+        &mut self,
+        tile: &Operation,
+        operands: Slots,
+        body: Body,
+        port: PortType,
+    ) -> Result<u32, Diagnostic> {
+        let step = NewStep { node: "tile".into(), operands, demand: Demand::All, body, purity: Purity::Pure };
+        self.add_part(tile, step, port)
+    }
+
+    fn add_part(&mut self, tile: &Operation, step: NewStep, port: PortType) -> Result<u32, Diagnostic> {
+        let result = self.add_slot(port, Life::Row, Source::Other);
+        let step = self.bind_step(tile, step, result..result + 1, false)?;
+        self.steps[step as usize].is_unread = false;
+        Ok(result)
+    }
+
+    /// Makes the step that writes `slot`, which nothing reads yet, stale at every pull.
+    pub fn make_volatile(&mut self, slot: u32) {
+        if let Source::Step(step) = self.sources[slot as usize] {
+            let step = &mut self.steps[step as usize];
+            (step.is_volatile, step.life, self.lives[slot as usize]) = (true, Life::Volatile, Life::Volatile);
         }
-        if self.slots.len() > MOST_SLOTS {
-            return Err(Diagnostic::new(Code::Limit, format!("a function has more than {MOST_SLOTS} values")));
+    }
+
+    /// Has the step that writes `slot` folded if no operation reads `tile`.
+    pub fn mark_if_unread(&mut self, tile: &Operation, slot: u32) {
+        if let Source::Step(step) = self.sources[slot as usize] {
+            self.steps[step as usize].is_unread = !self.is_read[tile.results[0].index()];
         }
-        let site = Site::bind(body, index, &self.slots, &operands, results.clone()).ok_or_else(|| {
-            Diagnostic::new(
-                Code::NodeSetUp,
-                format!("the Rust types of `{node}`'s body are not those of its signature"),
-            )
-        })?;
-        if operation.strict_values && matches!(&**node, "div_wire" | "mod_wire") {
-            self.strict_divisions.push(index);
-        }
-        let label = Label { node: node.clone(), binding: operation.binding.clone(), position: operation.position };
-        self.steps.push(Step { site, operands, results, life, purity, label });
-        Ok(index)
     }
 
     pub fn add_constant(&mut self, operation: &Operation, value: &Value) {
-        let fits = self.define(operation.results[0], value.as_ref(), Life::Constant, Source::Other);
-        debug_assert!(fits, "the verifier checks constants");
+        self.define(operation.results[0], value.as_ref(), Life::Constant, Source::Other);
     }
 
     fn add(&mut self, operation: &Operation) -> Result<(), Diagnostic> {
@@ -137,10 +256,13 @@ impl GraphBuilder<'_> {
             OperationKind::Constant(value) => self.add_constant(operation, value),
             OperationKind::Call { node, constants } => {
                 let set_up = self.set_up(operation, node, constants)?;
-                self.add_step(operation, node, self.slots_of(&operation.operands), set_up)?;
+                self.add_call(operation, node, self.slots_of(&operation.operands), set_up)?;
             }
+            OperationKind::Choose => _ = self.add_choose(operation)?,
             OperationKind::Tile(region) => self.add_tile(operation, region)?,
-            _ => unreachable!("the verifier keeps the other operations inside tiles"),
+            OperationKind::Append(_) | OperationKind::Hole(_) | OperationKind::If { .. } | OperationKind::For(_) => {
+                unreachable!("the verifier keeps these inside tiles")
+            }
         }
         Ok(())
     }
@@ -158,6 +280,10 @@ fn exposed_wires(function: &Function) -> impl Iterator<Item = Wire> {
 impl Graph {
     pub fn new(function: &Function, setting: &Setting, log: &mut Vec<Event>) -> Result<Self, Diagnostic> {
         let wires = function.types.len();
+        let mut is_read = vec![false; wires];
+        for wire in function.body.all_operations().flat_map(|operation| &operation.operands) {
+            is_read[wire.index()] = true;
+        }
         let mut builder = GraphBuilder {
             setting,
             function,
@@ -165,14 +291,15 @@ impl Graph {
             steps: Vec::with_capacity(function.body.operations.len()),
             slots: Vec::with_capacity(wires + SINKS as usize),
             lives: Vec::with_capacity(wires + SINKS as usize),
+            traits: Vec::with_capacity(wires + SINKS as usize),
             sources: Vec::with_capacity(wires + SINKS as usize),
             wire_slots: vec![0; wires],
+            is_read,
             strict_divisions: Vec::new(),
         };
         for input in &function.inputs {
             let life = if input.kind == InputKind::Coordinate { Life::Row } else { Life::Extern };
-            let fits = builder.define(input.wire, input.default.as_ref(), life, Source::Input);
-            debug_assert!(fits, "the verifier checks defaults");
+            builder.define(input.wire, input.default.as_ref(), life, Source::Input);
         }
         for operation in &function.body.operations {
             builder.add(operation).map_err(|error| {
@@ -196,6 +323,7 @@ impl Graph {
             wire_slots,
         };
         graph.fold()?;
+        graph.find_lazy_steps();
         strict_divisions.into_iter().try_for_each(|step| graph.check_divisor(&graph.steps[step as usize]))?;
         if setting.target.forbids(Need::Allocation).is_some() {
             graph.reserve_buffers()?;
@@ -204,27 +332,11 @@ impl Graph {
         Ok(graph)
     }
 
-    fn fold(&mut self) -> Result<(), Diagnostic> {
-        for index in 0..self.steps.len() {
-            if self.steps[index].life != Life::Constant {
-                continue;
-            }
-            // SAFETY: the site was bound to the slots that this frame is a copy of.
-            let status = unsafe { self.steps[index].site.interpret(self.start.as_ptr()) };
-            if status != Status::OK {
-                let cause = self.start.header().cause;
-                let error = EvalError::of_step(self, &self.start, status.step(), cause);
-                return Err(Diagnostic::new(Code::ConstantFailure, error.to_string()).at(error.position()));
-            }
-        }
-        Ok(())
-    }
-
     fn check_divisor(&self, step: &Step) -> Result<(), Diagnostic> {
         let is_zero = |&slot: &u32| {
             self.lives[slot as usize] == Life::Constant && self.start_slot(slot).get() == ValueRef::U64(0)
         };
-        if !step.operands.get(1).is_some_and(is_zero) {
+        if step.waits || !step.operands.get(1).is_some_and(is_zero) {
             return Ok(());
         }
         let Label { node, binding, position } = &step.label;

@@ -5,6 +5,8 @@
 pub(crate) struct HoleStyle {
     pub format: HoleFormat,
     pub encoding: Encoding,
+    /// Whether `None` here makes the whole tile `None`.
+    pub required: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -89,7 +89,7 @@ fn set_up_runs_once_a_call_and_checks_its_constants() {
 }
 
 #[test]
-fn a_nondeterministic_node_runs_once_in_each_pull_that_reaches_it() {
+fn a_nondeterministic_node_runs_once_in_each_pull_or_row_that_reaches_it() {
     let ticket = Node::new("ticket() -> u64", "", |_| {
         let next = AtomicU64::new(0);
         Ok(Body::new(move || next.fetch_add(1, Ordering::Relaxed)))
@@ -100,7 +100,7 @@ fn a_nondeterministic_node_runs_once_in_each_pull_that_reaches_it() {
         kernel.pull("h").unwrap();
         let mut text = String::new();
         kernel.select(&["t", "twice"]).unwrap().write_rows(RowFormat::Csv, 0, 2, &mut text).unwrap();
-        assert_eq!(text, "3,8\n5,12\n");
+        assert_eq!(text, "3,6\n4,8\n");
     }
 }
 

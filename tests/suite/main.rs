@@ -19,6 +19,7 @@ mod differential;
 mod effects;
 mod examples;
 mod features;
+mod guards;
 mod host_nodes;
 mod hosts;
 mod ir;

@@ -17,6 +17,7 @@ const MAX_RESERVED: usize = 1024;
 enum Opcode {
     Constant,
     Call(Name),
+    Choose,
     Tile,
     Append,
     Hole,
@@ -138,6 +139,7 @@ impl<'a> Reader<'a> {
         Ok(match (is_call, &*name) {
             (true, node) if registry.get(node).is_some() => Opcode::Call(name),
             (false, "constant") => Opcode::Constant,
+            (false, "choose") => Opcode::Choose,
             (false, "tile") => Opcode::Tile,
             (false, "append") => Opcode::Append,
             (false, "hole") => Opcode::Hole,
@@ -343,6 +345,7 @@ impl<'a> Reader<'a> {
         let kind = match &self.opcodes[opcode] {
             Opcode::Constant => OperationKind::Constant(self.attribute()?),
             Opcode::Call(node) => OperationKind::Call { node: node.clone(), constants: self.list(Self::attribute)? },
+            Opcode::Choose => OperationKind::Choose,
             Opcode::Tile => OperationKind::Tile(Block::default()),
             Opcode::Append => OperationKind::Append(self.text()?),
             Opcode::Hole => OperationKind::Hole(self.attribute()?),

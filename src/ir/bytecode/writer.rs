@@ -240,7 +240,7 @@ impl Writer {
                 self.string(&projection.separator);
                 self.definitions(numbering, &projection.elements);
             }
-            OperationKind::Tile(_) | OperationKind::If { .. } => {}
+            OperationKind::Choose | OperationKind::Tile(_) | OperationKind::If { .. } => {}
         }
         Ok(())
     }

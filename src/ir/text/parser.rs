@@ -354,7 +354,8 @@ impl<'a> Parser<'a> {
             }
             self.expect(Token::Mark('='))?;
         }
-        let is_known = |word: &&str| ["constant", "call", "tile", "append", "hole", "if", "for"].contains(word);
+        let is_known =
+            |word: &&str| ["constant", "call", "choose", "tile", "append", "hole", "if", "for"].contains(word);
         let (operands, kind) = match self.word("an operation", |word| Some(word).filter(is_known))? {
             "constant" => (Vec::new(), OperationKind::Constant(self.attribute()?)),
             "call" => {
@@ -366,6 +367,7 @@ impl<'a> Parser<'a> {
                 let constants = self.optional("with", |parser| parser.list(Self::attribute))?.unwrap_or_default();
                 (operands, OperationKind::Call { node, constants })
             }
+            "choose" => (self.list(Self::wire)?, OperationKind::Choose),
             "tile" => (self.list(Self::wire)?, OperationKind::Tile(Block::default())),
             "append" => (Vec::new(), OperationKind::Append(self.name()?.to_string())),
             "hole" => (self.list(Self::wire)?, OperationKind::Hole(self.attribute()?)),

@@ -176,6 +176,7 @@ impl Printer<'_> {
                     put!(self.out, " with({})", joined(terms.collect::<Result<Vec<_>, _>>()?));
                 }
             }
+            OperationKind::Choose => put!(self.out, "choose({operands})"),
             OperationKind::Tile(_) => put!(self.out, "tile({operands})"),
             OperationKind::Append(text) => put!(self.out, "append {}", quoted(text)),
             OperationKind::Hole(style) => put!(self.out, "hole({operands}) {}", stored(style, binding, *position)?),

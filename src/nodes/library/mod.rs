@@ -29,6 +29,7 @@ mod vectors;
 
 pub(crate) use adapters::{Reach, conversion, parse_scalar};
 pub(super) use adapters::{adapter, all_adapters};
+pub(super) use selection::is_inline;
 pub use sinks::{LogLevel, drain_emitted_rows, set_log_sink};
 
 use super::Node;
@@ -38,6 +39,7 @@ pub(super) fn nodes() -> Vec<Node> {
         bytes::add,
         calendar::add,
         context::add,
+        super::control::add,
         diagnostics::add,
         #[cfg(feature = "data-files")]
         files::add,

@@ -10,7 +10,7 @@ use crate::nodes::{Body, Call, Expansion, Node, Word};
 use crate::value::{PortType, ValueRef};
 
 /// Whether an expansion can hold a value of this type, and so pass it on.
-pub(super) fn is_inline(port: PortType) -> bool {
+pub(in crate::nodes) fn is_inline(port: PortType) -> bool {
     port <= PortType::Str || port.is_register()
 }
 

@@ -132,6 +132,9 @@ impl Style {
             }),
             (Self::Display | Self::Joined, _) => value.write_display(out),
             (Self::Printf(placeholder), _) => placeholder.write(value, out),
+            (Self::Tile(style), ValueRef::None) => {
+                write_hole(HoleStyle { format: HoleFormat::Base, ..style }, port, value, out);
+            }
             (Self::Tile(style), _) => write_hole(style, port, widened(port, value), out),
             (Self::Cell { alone }, _) => {
                 let start = out.len();

@@ -3,11 +3,13 @@
 mod hole;
 mod inline;
 mod nodes;
+mod tile;
 
 use std::sync::Arc;
 
 pub(crate) use hole::{Style, is_true};
 pub(super) use nodes::add;
+pub(crate) use tile::truth;
 
 use super::{Arguments, Body, Expansion};
 use crate::micro::Rope;

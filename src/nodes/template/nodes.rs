@@ -83,7 +83,7 @@ fn tile_encode(call: &Call) -> Result<Body, String> {
         ("json", "string") => Encoding::JsonString,
         _ => Encoding::Raw,
     };
-    let style = HoleStyle { format: HoleFormat::parse(format)?, encoding };
+    let style = HoleStyle { format: HoleFormat::parse(format)?, encoding, required: false };
     let row = match PortType::from_keyword(keyword) {
         Some(port) if port.is_numeric() || matches!(port, PortType::Bool | PortType::Str) => Some(port),
         _ => (!keyword.is_empty()).then_some(PortType::Dyn),

@@ -1,0 +1,81 @@
+//! Guards in a row's function: their values, and the failures that wait for a choice.
+//!
+//! A value's *taint* is 1 where some step that it needs has failed. A step's taint is that of its operands or its own
+//! failure, and a choice's is that of its condition or of the operand that it takes. A step that is certainly needed
+//! tests its taint and leaves, so its results have none.
+
+use super::translate::Translator;
+use crate::micro::{Failure, Id, Int};
+use crate::nodes::{Product, Status};
+use crate::plan::{Arm, Demand, Guard, GuardId, Guards};
+
+impl<'a> Translator<'a> {
+    fn taint_of(&self, slot: u32) -> Int<'a> {
+        self.builder.as_int(self.taints.get(&slot).copied().unwrap_or_else(|| self.builder.word(0)))
+    }
+
+    /// A choice's condition, and the mask of its being `None`.
+    fn condition(&mut self, slot: u32) -> (Int<'a>, Int<'a>) {
+        let held = self.read(slot);
+        let Product::Register(value) = held.value else { unreachable!("the verifier makes a condition a `u64`") };
+        (self.builder.as_int(value), self.builder.as_int(held.none))
+    }
+
+    /// The taint that a step takes from its operands.
+    pub(super) fn inherited_taint(&mut self, index: u32) -> Int<'a> {
+        let step = &self.graph.steps[index as usize];
+        if let (Demand::Chosen, &[condition, a, b]) = (&step.demand, &step.operands[..]) {
+            let (truth, none) = self.condition(condition);
+            return self.taint_of(condition) | none.select(0, truth.select(self.taint_of(a), self.taint_of(b)));
+        }
+        let clean = self.builder.as_int(self.builder.word(0));
+        step.operands.iter().fold(clean, |taint, &slot| taint | self.taint_of(slot))
+    }
+
+    /// Leaves the function unless `condition` is 0. The replay finds which step fails, and on what.
+    pub(super) fn leave_if(&self, condition: Int, index: u32) {
+        if condition.known() != Some(0) {
+            let failure =
+                Failure { status: Status::failed(index).0, words: Default::default(), flags: Default::default() };
+            self.builder.fail_if(condition.id, failure);
+        }
+    }
+
+    /// 1 where a guard holds, and for one that is not known.
+    pub(super) fn guard_value(&mut self, guards: &Guards, wanted: GuardId) -> Int<'a> {
+        let mut pending = vec![wanted];
+        while let Some(&id) = pending.last() {
+            match self.combine(id, guards.get(id)) {
+                Ok(value) => {
+                    self.guard_values.insert(id, value);
+                    pending.pop();
+                }
+                Err(part) => pending.push(part),
+            }
+        }
+        self.builder.as_int(self.guard_values[&wanted])
+    }
+
+    /// A guard's value from those of its parts, or else a part that has none yet.
+    fn combine(&mut self, id: GuardId, guard: Guard) -> Result<Id, GuardId> {
+        let builder = self.builder;
+        let value_of = |id| self.guard_values.get(&id).map(|&value| builder.as_int(value)).ok_or(id);
+        if let Ok(known) = value_of(id) {
+            return Ok(known.id);
+        }
+        Ok(match guard {
+            Guard::Always | Guard::Perhaps => builder.word(1),
+            Guard::Either(a, b) => (value_of(a)? | value_of(b)?).id,
+            Guard::Within { outer, condition, arm } => {
+                let outer = value_of(outer)?;
+                let (truth, none) = self.condition(condition);
+                let is_sound = (none | self.taint_of(condition)).eq(0);
+                match arm {
+                    Arm::First => (outer & is_sound & truth.ne(0)).id,
+                    Arm::Second => (outer & is_sound & truth.eq(0)).id,
+                    Arm::Both => (outer & is_sound).id,
+                }
+            }
+        })
+    }
+}

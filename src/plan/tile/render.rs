@@ -1,0 +1,271 @@
+//! Renders a tile that is not unrolled, by running its script.
+//!
+//! A script is a list of *routines*: one for the tile, and one for each step or tile in its region that must wait
+//! until it is needed. A routine runs at most once for each tuple of the loops around it. An outer wire that must wait
+//! is asked for: the renderer returns to the scheduler, which brings the wire up to date and resumes it. So nothing
+//! here recurses, and all the state of a rendering is in the step's scratch slot.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::diagnostic::Limits;
+use crate::ir::{HoleStyle, Name};
+use crate::nodes::{Dialogue, Driver, Header, Site, Status, Style, TOO_LONG, is_true};
+use crate::traversal::{self, Comprehension, Evaluator};
+use crate::value::{Slot, ValueRef};
+
+#[derive(Clone)]
+pub(super) enum Tuples {
+    Fixed(Arc<traversal::Tuples>),
+    Late(Comprehension),
+}
+
+/// Slots are named by their frame offsets, and `to` is a place in the same routine.
+pub(super) enum Action {
+    Run(Box<Site>),
+    /// Runs a routine, unless it has run.
+    Need(usize),
+    /// Has the step's later operand at this place brought up to date.
+    Ask(u32),
+    /// Makes a tile's text empty.
+    Begin {
+        out: u32,
+    },
+    Append {
+        out: u32,
+        text: String,
+    },
+    Hole {
+        out: u32,
+        value: u32,
+        style: HoleStyle,
+    },
+    /// Makes a tile `None`, and ends its routine, if one of its operands is.
+    Require {
+        out: u32,
+        operand: u32,
+    },
+    Jump {
+        to: usize,
+    },
+    JumpIfNone {
+        value: u32,
+        to: usize,
+    },
+    JumpUnlessTrue {
+        condition: u32,
+        to: usize,
+    },
+    /// Opens the loop of this index.
+    Open(usize),
+    /// Writes the next tuple of the innermost open loop, which has this index, or else closes it and jumps.
+    Next {
+        index: usize,
+        to: usize,
+    },
+}
+
+pub(super) struct Loop {
+    pub tuples: Tuples,
+    pub reads: Vec<(Name, u32)>,
+    pub elements: Vec<u32>,
+    pub out: u32,
+    pub separator: String,
+    /// The routines that its body defines.
+    pub routines: Range<usize>,
+}
+
+pub(super) struct Renderer {
+    /// The tile's own comes first.
+    pub routines: Vec<Vec<Action>>,
+    pub loops: Vec<Loop>,
+    /// The number of wires that it may ask for.
+    pub later_operands: usize,
+    pub evaluator: Arc<dyn Evaluator + Send + Sync>,
+    pub limits: Limits,
+}
+
+/// The next action of a routine.
+#[derive(Clone, Copy, Default)]
+struct Bookmark {
+    routine: usize,
+    next: usize,
+}
+
+struct OpenLoop {
+    /// The tuples of a late projection.
+    opened: Option<traversal::Tuples>,
+    next: u64,
+}
+
+/// How far a rendering has come.
+#[derive(Default)]
+pub(super) struct Progress {
+    /// The routines that are under way, innermost last.
+    bookmarks: Vec<Bookmark>,
+    loops: Vec<OpenLoop>,
+    has_run: Vec<bool>,
+    is_at_hand: Vec<bool>,
+    repeats_left: u64,
+}
+
+/// One call of `drive`, which may use the frame as `drive` may.
+struct Rendering<'a> {
+    tile: &'a Renderer,
+    frame: *mut Header,
+    progress: &'a mut Progress,
+    /// The status that stands for the tile's own failure.
+    failure: Status,
+}
+
+fn refill(flags: &mut Vec<bool>, length: usize, value: bool) {
+    flags.clear();
+    flags.resize(length, value);
+}
+
+impl Driver for Renderer {
+    type State = Progress;
+
+    unsafe fn drive(&self, frame: *mut Header, progress: &mut Progress, failure: Status) -> Status {
+        // SAFETY: the caller's promise.
+        let dialogue = std::mem::take(unsafe { &mut (*frame).dialogue });
+        if dialogue != Dialogue::Resume {
+            // All the room that any rendering needs is made by the first.
+            progress.bookmarks.clear();
+            progress.bookmarks.reserve(self.routines.len());
+            progress.bookmarks.push(Bookmark::default());
+            progress.loops.clear();
+            progress.loops.reserve(self.loops.len());
+            refill(&mut progress.has_run, self.routines.len(), false);
+            refill(&mut progress.is_at_hand, self.later_operands, dialogue == Dialogue::AllAtHand);
+            progress.repeats_left = self.limits.tile_repeats as u64;
+        }
+        Rendering { tile: self, frame, progress, failure }.run().err().unwrap_or(Status::OK)
+    }
+}
+
+impl Rendering<'_> {
+    fn read<'s>(&self, offset: u32) -> &'s Slot {
+        // SAFETY: the offset is that of a slot of this frame. Each caller is done with it before that slot is written.
+        unsafe { &*self.frame.byte_add(offset as usize).cast() }
+    }
+
+    fn write<'s>(&mut self, offset: u32) -> &'s mut Slot {
+        // SAFETY: the offset is that of a tile's text or of an element, which no action both reads and writes.
+        unsafe { &mut *self.frame.byte_add(offset as usize).cast() }
+    }
+
+    fn fail(&self, cause: &str) -> Status {
+        // SAFETY: no step is running, so nothing borrows the header.
+        unsafe { (*self.frame).cause.set(&cause) };
+        self.failure
+    }
+
+    fn append(&mut self, out: u32, append: impl FnOnce(&mut String)) -> Result<(), Status> {
+        let out = self.write(out);
+        out.try_edit_text(append);
+        if out.word() > self.tile.limits.text_bytes as u64 { Err(self.fail(TOO_LONG)) } else { Ok(()) }
+    }
+
+    /// Runs to the end, or stops with a failure or a question.
+    fn run(&mut self) -> Result<(), Status> {
+        while let Some(bookmark) = self.progress.bookmarks.pop() {
+            self.routine(bookmark)?;
+        }
+        Ok(())
+    }
+
+    /// Runs a routine until it ends or must wait. It then leaves a bookmark.
+    fn routine(&mut self, Bookmark { routine, mut next }: Bookmark) -> Result<(), Status> {
+        let actions = &self.tile.routines[routine];
+        while let Some(action) = actions.get(next) {
+            next += 1;
+            match *action {
+                // SAFETY: the site is bound to this frame's layout, and nothing borrows a slot.
+                Action::Run(ref site) => match unsafe { Site::call(self.frame, site) } {
+                    Status::OK => {}
+                    failed => return Err(failed),
+                },
+                Action::Need(needed) => {
+                    if !std::mem::replace(&mut self.progress.has_run[needed], true) {
+                        let bookmarks = [Bookmark { routine, next }, Bookmark { routine: needed, next: 0 }];
+                        self.progress.bookmarks.extend(bookmarks);
+                        return Ok(());
+                    }
+                }
+                Action::Ask(place) => {
+                    if !std::mem::replace(&mut self.progress.is_at_hand[place as usize], true) {
+                        self.progress.bookmarks.push(Bookmark { routine, next });
+                        return Err(Status::asking(place));
+                    }
+                }
+                Action::Begin { out } => _ = self.write(out).set(ValueRef::Str("")),
+                Action::Append { out, ref text } => self.append(out, |out| out.push_str(text))?,
+                Action::Hole { out, value, style } => {
+                    let value = self.read(value);
+                    self.write(out).none |= style.required && value.none;
+                    self.append(out, |out| Style::Tile(style).write(value.port(), value.get(), out))?;
+                }
+                Action::Require { out, operand } => {
+                    if self.read(operand).none {
+                        self.write(out).none = true;
+                        return Ok(());
+                    }
+                }
+                Action::Jump { to } => next = to,
+                Action::JumpIfNone { value, to } => next = if self.read(value).none { to } else { next },
+                Action::JumpUnlessTrue { condition, to } => {
+                    let condition = self.read(condition);
+                    next = if is_true(condition.port(), condition.get()) { next } else { to };
+                }
+                Action::Open(index) => self.open(&self.tile.loops[index])?,
+                Action::Next { index, to } => next = if self.advance(&self.tile.loops[index])? { next } else { to },
+            }
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, projection: &Loop) -> Result<(), Status> {
+        let (count, opened) = match &projection.tuples {
+            Tuples::Fixed(tuples) => (tuples.len(), None),
+            Tuples::Late(comprehension) => {
+                let reads: Vec<_> = projection.reads.iter().map(|(name, at)| (&**name, self.read(*at).get())).collect();
+                if let Some((name, _)) = reads.iter().find(|(_, value)| value.is_none()) {
+                    return Err(self.fail(&format!("`{name}`, which a `@for` reads, is None")));
+                }
+                let opened = comprehension.open(&reads, &*self.tile.evaluator, &self.tile.limits);
+                let tuples = opened.map_err(|why| self.fail(&why))?;
+                (tuples.len(), Some(tuples))
+            }
+        };
+        let Some(left) = self.progress.repeats_left.checked_sub(count) else {
+            return Err(self.fail("the tile repeats more often than the limit `tile_repeats`"));
+        };
+        self.progress.repeats_left = left;
+        self.progress.loops.push(OpenLoop { opened, next: 0 });
+        Ok(())
+    }
+
+    /// Moves the innermost loop to its next tuple, and gives whether it has one.
+    fn advance(&mut self, projection: &Loop) -> Result<bool, Status> {
+        let Some(OpenLoop { opened, next }) = self.progress.loops.pop() else { return Ok(false) };
+        let tuples = match (&projection.tuples, &opened) {
+            (Tuples::Fixed(tuples), _) if next < tuples.len() => &**tuples,
+            (_, Some(tuples)) if next < tuples.len() => tuples,
+            _ => return Ok(false),
+        };
+        if next > 0 {
+            self.append(projection.out, |out| out.push_str(&projection.separator))?;
+        }
+        let mut fits = true;
+        let written =
+            tuples.get(next, &mut |element, value| fits &= self.write(projection.elements[element]).set(value));
+        written.map_err(|why| self.fail(&why))?;
+        if !fits {
+            return Err(self.fail("a value of the projection is not of its element's type"));
+        }
+        self.progress.has_run[projection.routines.clone()].fill(false);
+        self.progress.loops.push(OpenLoop { opened, next: next + 1 });
+        Ok(true)
+    }
+}
