@@ -4,7 +4,7 @@ use super::{
     Function, Input, InputKind, Modifiers, Module, Name, Operation, OperationKind, Origin, Output, Unit, Wire, Wires,
 };
 use crate::diagnostic::{BuildError, Code, Diagnostic, Event, EventKind, Limits};
-use crate::nodes::{Reach, Registry, Role, adapter_name, conversion};
+use crate::nodes::{Given, Reach, Registry, Role, adapter_name, conversion};
 use crate::value::{PortType, Value};
 
 /// A value in the graph that an [`Assembler`] is building. It means nothing to another assembler.
@@ -125,15 +125,24 @@ impl Assembler {
     ) -> Result<Vec<WireId>, BuildError> {
         let registry = self.registry.clone();
         let unknown = || Diagnostic::new(Code::UnknownFunction, format!("expected the name of a node, found `{node}`"));
-        let signature = &registry.get(node).ok_or_else(|| registry.refusal(node).unwrap_or_else(unknown))?.signature;
+        let named = registry.get(node).ok_or_else(|| registry.refusal(node).unwrap_or_else(unknown))?;
+        let mut given = Vec::new();
+        for &wire in wires {
+            given.push(Given { label: None, port: self.port(wire)?, known: false });
+        }
+        let kinds = constants.iter().filter_map(|value| value.as_ref().kind());
+        given.extend(kinds.map(|port| Given { label: None, port, known: true }));
+        let signature = &named.form_for(&given).signature;
 
         let misfit = || refusal(Code::Arguments, format!("`{}` cannot take {} wires", signature.text, wires.len()));
         let (mut operands, mut ports) = (Wires::new(), Vec::new());
         for (parameter, &wire) in signature.wire_parameters(wires.len()).ok_or_else(misfit)?.zip(wires) {
-            let wire = match parameter.role {
-                Role::Wire(Some(port)) => self.adapt(wire, port, &format!("`{}` of `{node}`", parameter.name))?,
-                _ => wire,
+            let found = self.port(wire)?;
+            let port = match parameter.role {
+                Role::Wire(Some(port)) => port,
+                _ => parameter.wanted(found).unwrap_or(found),
             };
+            let wire = self.adapt(wire, port, &format!("`{}` of `{node}`", parameter.name))?;
             ports.push(self.port(wire)?);
             operands.push(wire.0);
         }

@@ -19,7 +19,7 @@ use super::{
     Block, Cursor, Function, Initializer, InputKind, Name, Operation, OperationKind, Projection, Traversal, Unit, Wire,
 };
 use crate::diagnostic::{Code, Diagnostic, Limits, Position};
-use crate::nodes::{Parameter, Registry, Role};
+use crate::nodes::{Parameter, Registry};
 use crate::traversal::Comprehension;
 use crate::value::{PortType, Value};
 
@@ -371,16 +371,16 @@ impl<'a> Verifier<'a> {
             Some(refusal) => (refusal.code, refusal.message),
             None => (Code::Symbol, format!("expected the name of a node, found `{name}`")),
         };
-        let signature = &self.registry.get(name).ok_or_else(unknown)?.signature;
-        let expected = signature.check(operands, constants).map_err(|message| {
-            let takes = |(parameter, &port): (&Parameter, _)| {
-                !matches!(parameter.role, Role::Wire(Some(expected)) if expected != port)
-            };
-            let code = match signature.wire_parameters(operands.len()).map(|parameters| parameters.zip(operands).all(takes)) {
-                None => Code::Arity,
-                Some(false) => Code::OperandType,
-                Some(true) => Code::Attribute,
-            };
+        let node = self.registry.get(name).ok_or_else(unknown)?;
+        let signature = &node.signature;
+        let (_, expected) = node.check(operands, constants).map_err(|message| {
+            let takes = |(parameter, &port): (&Parameter, _)| parameter.takes(port);
+            let code =
+                match signature.wire_parameters(operands.len()).map(|parameters| parameters.zip(operands).all(takes)) {
+                    None => Code::Arity,
+                    Some(false) => Code::OperandType,
+                    Some(true) => Code::Attribute,
+                };
             (code, message)
         })?;
         same_count("results", expected.len(), results.len())?;

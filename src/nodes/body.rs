@@ -36,6 +36,8 @@ pub struct Body {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Traits {
     pub fails: bool,
+    /// Whether its check is known not to fire on any operands that are needed.
+    pub proved: bool,
     /// Whether the body runs when a wire is `None`.
     pub takes_none: bool,
     /// Whether a result can be `None` when no wire is.
@@ -125,6 +127,19 @@ impl Body {
     /// Adds the same meaning in micro-ops, so that native code runs it inline.
     pub(crate) fn expand(self, expand: impl Fn(&Expansion) + Send + Sync + 'static) -> Self {
         Self { expand: Some(Arc::new(expand)), ..self }
+    }
+
+    /// Makes the step quiet if `proof` holds: that what its wires carry rules out its failure.
+    pub(crate) fn unfailing_if(mut self, proof: bool) -> Self {
+        if !proof {
+            return self;
+        }
+        (self.traits.fails, self.traits.proved) = (false, true);
+        let Some(checked) = self.expand.take() else { return self };
+        self.expand(move |e| {
+            checked(e);
+            e.drop_checks();
+        })
     }
 
     /// Says that the expansion holds a loop that can take long.

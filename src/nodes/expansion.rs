@@ -202,6 +202,10 @@ impl<'b> Expansion<'b> {
         self.failure.set((self.builder.as_int(self.failure.get()) | condition).id);
     }
 
+    pub(super) fn drop_checks(&self) {
+        self.failure.set(self.builder.word(0));
+    }
+
     /// Makes the results `None` unless `condition` is 0.
     pub fn none_if(&self, condition: Int<'b>) {
         self.none.set((self.builder.as_int(self.none.get()) | condition.ne(0)).id);

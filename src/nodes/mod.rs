@@ -4,10 +4,13 @@
 //! [`Body`]: a plain Rust closure and, optionally, its expansion into micro-ops. The interpreter's entry, the closure
 //! tier's and the thunk that native code calls all derive from that closure.
 
+mod acceptance;
 mod argument;
 mod body;
+mod carries;
 mod control;
 mod expansion;
+mod forms;
 mod frame;
 mod library;
 mod node;
@@ -16,17 +19,21 @@ pub(crate) mod rehearsal;
 mod returned;
 mod signature;
 mod site;
+mod span;
 mod template;
 mod vector_unit;
 
+pub(crate) use acceptance::{Accepted, Refusal};
 pub use argument::{Argument, Arguments};
 pub(crate) use body::Driver;
 pub use body::{Body, Function, Writer};
+pub(crate) use carries::{Carries, Facts};
 pub(crate) use control::{all_present, choice};
 pub(crate) use expansion::{Expansion, Operand, Product, class_of};
+pub(crate) use forms::Given;
 pub(crate) use frame::{Cause, Dialogue, Frame, Header, ShortText};
 pub use library::{LogLevel, drain_emitted_rows, set_log_sink};
-pub(crate) use library::{Reach, conversion, parse_scalar};
+pub(crate) use library::{Reach, cast, conversion, parse_scalar};
 pub(crate) use node::{Build, Need};
 pub use node::{Call, Node, Purity};
 pub use registry::Registry;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use super::{Body, Function, Hint, Signature};
+use super::{Accepted, Body, Carries, Facts, Function, Hint, Refusal, Signature};
 use crate::diagnostic::Limits;
 use crate::value::{PortType, Value};
 
@@ -41,7 +41,18 @@ impl Need {
     }
 }
 
-type SetUp = dyn Fn(&Call) -> Result<Body, String> + Send + Sync;
+type SetUp = dyn Fn(&Call) -> Result<Body, Refusal> + Send + Sync;
+
+/// What a result carries.
+type Rule = dyn Fn(Facts) -> Carries + Send + Sync;
+
+/// Whether a node's result is its wires' values in another shape.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Passage {
+    Computes,
+    Renders,
+    Converts,
+}
 
 /// A function that programs can call.
 ///
@@ -63,7 +74,17 @@ pub struct Node {
     doc: Box<str>,
     purity: Purity,
     pub(crate) needs: Vec<Need>,
-    pub(crate) set_up: Arc<SetUp>,
+    set_up: Arc<SetUp>,
+    /// The fix for a constant outside its range.
+    span_fix: Option<&'static str>,
+    pub(super) rule: Option<Arc<Rule>>,
+    /// What the node asks of its wires that its signature cannot say.
+    pub(super) acceptance: Option<fn(Facts) -> Accepted>,
+    /// Whether a call is right although a wire is not as its signature asks.
+    pub(super) excuse: Option<fn(Facts) -> bool>,
+    pub(super) other_forms: Vec<Node>,
+    passage: Passage,
+    takes_lists: bool,
     /// The feature that the node belongs to, if it can be compiled out.
     pub(crate) feature: Option<&'static str>,
     /// Whether Polydat has no such node.
@@ -81,10 +102,11 @@ impl Node {
     ///
     /// | Written | Means |
     /// |---|---|
-    /// | `x: f64`, `x: any` | a wire of that type, or of any |
+    /// | `x: f64`, `x: int`, `x: any` | a wire of that type; of `u64` or `i64`; of any |
     /// | `#n: u64`, `#n: u64 = 4`, `#s: str = "a"` | a constant (`u64`, `f64` or `str`), with its default |
+    /// | `#n: u64 in 1..`, `#p: f64 in 0..=1 = 0.5`, `in 0<..` | its range; a float with a range is finite |
     /// | `x: u64...`, `#n: u64...` | any number of them |
-    /// | `x: u64 @hash`, `@counter`, `@unit` | what the wire should carry, for warnings and the reference |
+    /// | `x: u64 @hash`, `@counter`, `@unit` | what the wire must carry: a small number is refused for a hash, and an integer for a unit float |
     /// | `-> u64`, `-> (a: u64, b: f64)` | the results |
     /// | `-> same`; `-> u64...` | the type of the first `any` wire; one result for each constant |
     ///
@@ -94,15 +116,40 @@ impl Node {
         doc: &str,
         set_up: impl Fn(&Call) -> Result<Body, String> + Send + Sync + 'static,
     ) -> Self {
+        Self::checked(signature, doc, move |call| set_up(call).map_err(Refusal::new))
+    }
+
+    /// As [`Node::new`], for a set-up whose refusals can name a fix.
+    pub(crate) fn checked(
+        signature: &str,
+        doc: &str,
+        set_up: impl Fn(&Call) -> Result<Body, Refusal> + Send + Sync + 'static,
+    ) -> Self {
         Self::with_set_up(signature, doc, Arc::new(set_up))
     }
 
     fn with_set_up(signature: &str, doc: &str, set_up: Arc<SetUp>) -> Self {
         let (signature, malformed) =
             Signature::parse(signature).map_or_else(|why| (Signature::default(), Some(why)), |parsed| (parsed, None));
-        let (doc, purity, needs) = (doc.into(), Purity::Pure, Vec::new());
-        let (ours, from_host, verbatim) = (false, false, false);
-        Self { signature, malformed, doc, purity, needs, set_up, feature: None, ours, from_host, verbatim }
+        Self {
+            signature,
+            malformed,
+            doc: doc.into(),
+            purity: Purity::Pure,
+            needs: Vec::new(),
+            set_up,
+            span_fix: None,
+            rule: None,
+            acceptance: None,
+            excuse: None,
+            other_forms: Vec::new(),
+            passage: Passage::Computes,
+            takes_lists: false,
+            feature: None,
+            ours: false,
+            from_host: false,
+            verbatim: false,
+        }
     }
 
     /// Declares a pure node that has no constants, from a closure as [`Body::new`] takes.
@@ -150,9 +197,13 @@ impl Node {
                 Hint::Counter => "counter",
                 Hint::Hash => "hash",
                 Hint::Unit => "unit float",
+                Hint::Share | Hint::Chance | Hint::Bits | Hint::Divisor | Hint::Shift => return None,
             };
             Some(format!("`{}` takes a {carried}", wire.name))
         });
+        let spans = self.signature.constants();
+        let spans =
+            spans.filter_map(|(parameter, constant)| Some(format!("`{}` is {}", parameter.name, constant.span?)));
         let purity = match self.purity {
             Purity::Pure => None,
             Purity::Nondeterministic => Some("nondeterministic"),
@@ -162,7 +213,67 @@ impl Node {
         let realtime = self.needs.iter().any(|need| !need.leaves_sandbox()).then_some("not realtime");
         let refusals = sandbox.into_iter().chain(realtime);
         let phrases = purity.into_iter().chain(refusals).chain(self.ours.then_some("dynadat only"));
-        hints.chain(phrases.map(String::from)).chain(self.feature.map(|name| format!("feature `{name}`"))).collect()
+        hints
+            .chain(spans)
+            .chain(phrases.map(String::from))
+            .chain(self.feature.map(|name| format!("feature `{name}`")))
+            .collect()
+    }
+
+    /// Checks the constants of one call, and gives its body.
+    pub(crate) fn set_up(&self, call: &Call) -> Result<Body, Refusal> {
+        let with_fix = |refusal| Refusal { fix: self.span_fix.map(String::from), ..refusal };
+        self.signature.check_spans(call.constants).map_err(with_fix)?;
+        (self.set_up)(call)
+    }
+
+    /// Whether a call of constants can be run while a program is checked: it is pure, and reaches nothing outside.
+    pub(crate) fn is_foldable(&self) -> bool {
+        self.purity == Purity::Pure && !self.needs.iter().any(|need| need.leaves_sandbox())
+    }
+
+    /// Whether the result only shows or converts the wires' values.
+    pub(crate) fn renders(&self) -> bool {
+        self.passage >= Passage::Renders
+    }
+
+    pub(crate) fn is_conversion(&self) -> bool {
+        self.passage == Passage::Converts
+    }
+
+    /// Whether a list literal is passed to it as the text `[a, b]`.
+    pub(crate) fn takes_lists(&self) -> bool {
+        self.takes_lists
+    }
+
+    /// Declares what each result carries. The bounds must hold of every value that the node gives.
+    pub(crate) fn giving(self, rule: impl Fn(Facts) -> Carries + Send + Sync + 'static) -> Self {
+        Self { rule: Some(Arc::new(rule)), ..self }
+    }
+
+    pub(crate) fn accepting(self, acceptance: fn(Facts) -> Accepted) -> Self {
+        Self { acceptance: Some(acceptance), ..self }
+    }
+
+    pub(crate) fn excusing(self, excuse: fn(Facts) -> bool) -> Self {
+        Self { excuse: Some(excuse), ..self }
+    }
+
+    /// Names the fix for a constant outside its range.
+    pub(crate) fn with_fix(self, fix: &'static str) -> Self {
+        Self { span_fix: Some(fix), ..self }
+    }
+
+    pub(crate) fn rendering(self) -> Self {
+        Self { passage: Passage::Renders, ..self }
+    }
+
+    pub(crate) fn converting(self) -> Self {
+        Self { passage: Passage::Converts, ..self }
+    }
+
+    pub(crate) fn taking_lists(self) -> Self {
+        Self { takes_lists: true, ..self }
     }
 
     pub(crate) fn needs(mut self, need: Need) -> Self {
@@ -207,6 +318,8 @@ pub(crate) struct Build {
 pub struct Call<'a> {
     pub(crate) constants: &'a [Value],
     pub(crate) wires: &'a [PortType],
+    /// What each wire carries, so that a check that cannot fire is left out.
+    pub(crate) carries: &'a [Carries],
     pub(crate) build: &'a Build,
     pub(crate) warnings: RefCell<Vec<String>>,
 }
@@ -224,17 +337,21 @@ impl<'a> Call<'a> {
 
     /// A `u64` constant.
     pub fn u64(&self, index: usize) -> u64 {
-        self.constants.get(index).and_then(|value| value.as_ref().as_u64()).unwrap_or(0)
+        self.facts().u64(index)
     }
 
     /// An `f64` constant.
     pub fn f64(&self, index: usize) -> f64 {
-        self.constants.get(index).and_then(|value| value.as_ref().as_f64()).unwrap_or(0.0)
+        self.facts().f64(index)
     }
 
     /// A `str` constant.
     pub fn str(&self, index: usize) -> &'a str {
-        self.constants.get(index).and_then(|value| value.as_ref().as_str()).unwrap_or("")
+        self.facts().str(index)
+    }
+
+    pub(crate) fn facts(&self) -> Facts<'a> {
+        Facts { wires: self.carries, constants: self.constants, result: 0 }
     }
 
     /// The limits that the program is built under.

@@ -2,6 +2,8 @@
 
 use smallvec::SmallVec;
 
+use super::span::Span;
+use super::{Reach, Refusal, conversion};
 use crate::value::{PortType, Value};
 
 #[derive(Clone, Debug, Default)]
@@ -9,7 +11,7 @@ pub(crate) struct Signature {
     pub name: Box<str>,
     pub parameters: Vec<Parameter>,
     results: Results,
-    /// As declared, without the hints.
+    /// As declared, without the hints and ranges.
     pub text: Box<str>,
 }
 
@@ -20,6 +22,8 @@ pub(crate) struct Parameter {
     /// Whether it takes any number of arguments.
     pub variadic: bool,
     pub hint: Option<Hint>,
+    /// Whether it is an `int`: a wire that takes a `u64` or an `i64` as it is.
+    is_int: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -34,6 +38,7 @@ pub(crate) struct Constant {
     /// `u64`, `f64` or `str`.
     pub port: PortType,
     pub default: Option<Value>,
+    pub span: Option<Span>,
 }
 
 /// What a wire should carry for the node to do what its name says.
@@ -45,6 +50,32 @@ pub(crate) enum Hint {
     Hash,
     /// A float from 0 to 1.
     Unit,
+    /// A float that is usually from 0 to 1, and never a hash.
+    Share,
+    /// The word of a `chance` or a `blend`.
+    Chance,
+    /// Any word, that of a `chance` too: the node tests it, or passes its bits on.
+    Bits,
+    /// A number other than 0.
+    Divisor,
+    /// The count of a shift.
+    Shift,
+}
+
+impl Hint {
+    fn parse(word: &str) -> Result<Self, String> {
+        Ok(match word {
+            "counter" => Self::Counter,
+            "hash" => Self::Hash,
+            "unit" => Self::Unit,
+            "share" => Self::Share,
+            "chance" => Self::Chance,
+            "bits" => Self::Bits,
+            "divisor" => Self::Divisor,
+            "shift" => Self::Shift,
+            _ => return Err(format!("expected `@counter`, `@hash` or `@unit`, found `@{word}`")),
+        })
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -76,29 +107,84 @@ fn is_name(text: &str) -> bool {
         && text.bytes().next().is_some_and(|first| !first.is_ascii_digit())
 }
 
+/// Splits at `mark`, if it is there.
+fn split_off<'a>(text: &'a str, mark: &str) -> (&'a str, Option<&'a str>) {
+    text.split_once(mark).map_or((text.trim(), None), |(before, after)| (before.trim(), Some(after.trim())))
+}
+
 impl Parameter {
-    fn parse(text: &str) -> Result<Self, String> {
+    /// Also appends the parameter as a reader is shown it.
+    fn parse(text: &str, shown: &mut String) -> Result<Self, String> {
         let (name, rest) = text.split_once(':').ok_or_else(|| format!("expected `name: type`, found `{text}`"))?;
-        let (rest, default) = rest.split_once('=').map_or((rest, None), |(rest, default)| (rest, Some(default.trim())));
-        let (rest, hint) = match rest.split_once('@').map(|(rest, hint)| (rest, hint.trim())) {
-            None => (rest, None),
-            Some((rest, "counter")) => (rest, Some(Hint::Counter)),
-            Some((rest, "hash")) => (rest, Some(Hint::Hash)),
-            Some((rest, "unit")) => (rest, Some(Hint::Unit)),
-            Some((_, other)) => return Err(format!("expected `@counter`, `@hash` or `@unit`, found `@{other}`")),
-        };
-        let (keyword, variadic) = rest.trim().strip_suffix("...").map_or((rest.trim(), false), |rest| (rest, true));
+        // The `=` of a range follows its dots.
+        let equals = rest.match_indices('=').map(|(at, _)| at).find(|&at| !rest[..at].ends_with(".."));
+        let (rest, default) = equals.map_or((rest, None), |at| (&rest[..at], Some(rest[at + 1..].trim())));
+        let (rest, hint) = split_off(rest, "@");
+        let (written, span) = split_off(rest, " in ");
+        shown.extend([name.trim(), ": ", written]);
+        shown.extend(default.into_iter().flat_map(|default| [" = ", default]));
+
+        let (keyword, variadic) = written.strip_suffix("...").map_or((written, false), |keyword| (keyword, true));
+        let (hint, span) = (hint.map(Hint::parse).transpose()?, span.map(Span::parse).transpose()?);
         let (name, role) = match name.strip_prefix('#') {
-            Some(name) => (name, Role::Constant(Constant::parse(port(keyword)?, default)?)),
+            Some(name) => (name, Role::Constant(Constant::parse(port(keyword)?, default, span)?)),
             None if default.is_some() => return Err(format!("the wire `{name}` cannot have a default")),
-            None => (name, Role::Wire((keyword != "any").then(|| port(keyword)).transpose()?)),
+            None if span.is_some() => return Err(format!("the wire `{name}` cannot have a range")),
+            None if matches!(keyword, "any" | "int") => (name, Role::Wire(None)),
+            None => (name, Role::Wire(Some(port(keyword)?))),
         };
-        Ok(Self { name: name.trim().into(), role, variadic, hint })
+        Ok(Self { name: name.trim().into(), role, variadic, hint, is_int: keyword == "int" })
+    }
+
+    /// The type that a wire of type `found` must have after implicit conversion, if there is such a conversion.
+    pub fn wanted(&self, found: PortType) -> Option<PortType> {
+        let reaches = |to| found == to || found == PortType::Dyn || conversion(found, to) == Some(Reach::Implicit);
+        match self.role {
+            Role::Wire(Some(port)) => Some(port).filter(|&port| reaches(port)),
+            Role::Wire(None) if !self.is_int => Some(found),
+            Role::Wire(None) if found == PortType::Dyn => Some(PortType::I64),
+            Role::Wire(None) => [PortType::U64, PortType::I64].into_iter().find(|&port| reaches(port)),
+            Role::Constant(_) => None,
+        }
+    }
+
+    /// Whether a wire of this type needs no conversion.
+    pub fn takes(&self, found: PortType) -> bool {
+        match self.role {
+            Role::Wire(Some(port)) => port == found,
+            _ => !self.is_int || matches!(found, PortType::U64 | PortType::I64),
+        }
+    }
+
+    pub fn wants_integer(&self) -> bool {
+        match &self.role {
+            Role::Wire(port) => self.is_int || port.is_some_and(|port| port <= PortType::I128),
+            Role::Constant(constant) => constant.port == PortType::U64,
+        }
+    }
+
+    /// What to write in place of a constant that is of the wrong kind.
+    pub fn fix_for_kind(&self, found: &Value) -> Option<String> {
+        let Role::Constant(constant) = &self.role else { return None };
+        let fix = match (constant.port, found) {
+            (PortType::Str, Value::U64(_)) => "quote it, or use `fixed_values_u64`",
+            (PortType::Str, _) => "quote it, or use `fixed_values_f64`",
+            (_, Value::Str(_)) if self.variadic => "remove the quotes, or use `fixed_values_str`",
+            (_, Value::Str(_)) => "remove the quotes",
+            (PortType::U64, _) if self.variadic => "write whole numbers with no sign, or use `fixed_values_f64`",
+            (PortType::U64, _) => "for a fraction or a negative number use an operator, or `hash_range_i64`",
+            _ => return None,
+        };
+        Some(fix.into())
+    }
+
+    fn times(&self, if_variadic: usize) -> usize {
+        if self.variadic { if_variadic } else { 1 }
     }
 }
 
 impl Constant {
-    fn parse(port: PortType, default: Option<&str>) -> Result<Self, String> {
+    fn parse(port: PortType, default: Option<&str>, span: Option<Span>) -> Result<Self, String> {
         let read: fn(&str) -> Option<Value> = match port {
             PortType::U64 => |text| text.parse().ok().map(Value::U64),
             PortType::F64 => |text| text.parse().ok().map(Value::F64),
@@ -106,7 +192,7 @@ impl Constant {
             other => return Err(format!("expected a constant of type u64, f64 or str, found {other}")),
         };
         let read = |text| read(text).ok_or_else(|| format!("expected a default of type {port}, found `{text}`"));
-        Ok(Self { port, default: default.map(read).transpose()? })
+        Ok(Self { port, default: default.map(read).transpose()?, span })
     }
 }
 
@@ -118,7 +204,13 @@ impl Signature {
         let Some((name, list, results)) = parts.filter(|(name, ..)| is_name(name)) else {
             return Err(format!("expected `name(parameters) -> type`, found `{text}`"));
         };
-        let parameters = items(list).map(Parameter::parse).collect::<Result<Vec<_>, _>>()?;
+        let (mut parameters, mut shown) = (Vec::new(), String::with_capacity(text.len()));
+        shown.extend([name, "("]);
+        for item in items(list) {
+            shown.push_str(if parameters.is_empty() { "" } else { ", " });
+            parameters.push(Parameter::parse(item, &mut shown)?);
+        }
+        shown.extend([") -> ", results.trim()]);
         let results = match results.trim() {
             "same" => Results::Same,
             results => match results.strip_suffix("...") {
@@ -129,8 +221,7 @@ impl Signature {
                 }
             },
         };
-        let text = [" @counter", " @hash", " @unit"].iter().fold(text.to_owned(), |text, hint| text.replace(hint, ""));
-        Ok(Self { name: name.into(), parameters, results, text: text.into() })
+        Ok(Self { name: name.into(), parameters, results, text: shown.into() })
     }
 
     pub fn wires(&self) -> impl Iterator<Item = &Parameter> + Clone {
@@ -191,12 +282,12 @@ impl Signature {
         for (parameter, &found) in
             parameters.ok_or_else(|| misfit(format!("cannot take {} wires", wires.len())))?.zip(wires)
         {
-            match parameter.role {
-                Role::Wire(Some(expected)) if expected != found => {
-                    return Err(misfit(format!("expects {expected} for `{}`, found {found}", parameter.name)));
-                }
-                Role::Wire(None) => first_any = first_any.or(Some(found)),
-                _ => {}
+            if !parameter.takes(found) {
+                let expected = if let Role::Wire(Some(port)) = parameter.role { port.keyword() } else { "u64 or i64" };
+                return Err(misfit(format!("expects {expected} for `{}`, found {found}", parameter.name)));
+            }
+            if matches!(parameter.role, Role::Wire(None)) {
+                first_any = first_any.or(Some(found));
             }
         }
         let mut rest = constants;
@@ -214,10 +305,19 @@ impl Signature {
         };
         if results.is_empty() { Err(misfit("needs more arguments to give a result".into())) } else { Ok(results) }
     }
-}
 
-impl Parameter {
-    fn times(&self, if_variadic: usize) -> usize {
-        if self.variadic { if_variadic } else { 1 }
+    /// Refuses a constant that lies outside its range.
+    pub fn check_spans(&self, constants: &[Value]) -> Result<(), Refusal> {
+        let mut rest = constants;
+        for (parameter, constant) in self.constants() {
+            let taken = rest.split_off(..parameter.times(rest.len())).unwrap_or_default();
+            let Some(span) = constant.span else { continue };
+            if let Some(value) = taken.iter().find(|value| !span.holds(value)) {
+                let finite =
+                    if matches!(value, Value::F64(x) if x.is_infinite()) { ", which is not finite" } else { "" };
+                return Err(format!("expected `{}` to be {span}, found {value}{finite}", parameter.name).into());
+            }
+        }
+        Ok(())
     }
 }

@@ -194,6 +194,7 @@ impl Site {
 
     #[inline(always)]
     pub(super) fn status(&self, succeeded: bool) -> Status {
-        if succeeded { Status::OK } else { self.failure }
+        // A quiet step may run on operands that nothing needs, of which its proof says nothing.
+        if succeeded || self.body.traits.proved { Status::OK } else { self.failure }
     }
 }

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::graph::{Demand, Graph, Label, Life, Source, Step};
 use crate::diagnostic::{Code, Diagnostic, Event, EventKind};
 use crate::ir::{Function, InputKind, Name, Operation, OperationKind, Origin, Wire};
-use crate::nodes::{Body, Build, Call, Cause, Frame, Need, Purity, Registry, Site, choice};
+use crate::nodes::{Body, Build, Call, Carries, Cause, Frame, Need, Purity, Registry, Site, choice};
 use crate::options::Target;
 use crate::traversal::Evaluator;
 use crate::value::{PortType, Slot, Value, ValueRef};
@@ -66,6 +66,8 @@ pub(super) struct GraphBuilder<'a> {
     pub wire_slots: Vec<u32>,
     /// For each wire, whether an operation reads it.
     is_read: Vec<bool>,
+    /// What each wire carries.
+    carried: Vec<Carries>,
     /// The steps whose divisor may not fold to 0.
     strict_divisions: Vec<u32>,
 }
@@ -111,11 +113,16 @@ impl GraphBuilder<'_> {
         };
         let wires = ports(&operation.operands);
         // The module may have been verified against another registry.
-        if node.signature.check(&wires, constants).map_err(refused)? != ports(&operation.results) {
+        let (node, results) = node.check(&wires, constants).map_err(refused)?;
+        if results != ports(&operation.results) {
             return Err(refused(format!("its results are not those of `{}`", node.signature())));
         }
-        let call = Call { constants, wires: &wires, build, warnings: RefCell::default() };
-        let body = (node.set_up)(&call).map_err(refused)?;
+        let carries: SmallVec<[_; 4]> = operation.operands.iter().map(|wire| self.carried[wire.index()]).collect();
+        let call = Call { constants, wires: &wires, carries: &carries, build, warnings: RefCell::default() };
+        let body = node.set_up(&call).map_err(|refusal| Diagnostic { hint: refusal.fix, ..refused(refusal.cause) })?;
+        for (wire, carries) in operation.results.iter().zip(node.carries(&carries, constants, &results)) {
+            self.carried[wire.index()] = carries;
+        }
         let warning = |message| Event::new(EventKind::Warning, message, operation.position);
         self.log.extend(call.warnings.into_inner().into_iter().map(warning));
         Ok((body, node.purity()))
@@ -251,6 +258,11 @@ impl GraphBuilder<'_> {
         self.define(operation.results[0], value.as_ref(), Life::Constant, Source::Other);
     }
 
+    pub fn carry_choice(&mut self, operation: &Operation) {
+        let [a, b] = [1, 2].map(|arm| self.carried[operation.operands[arm].index()]);
+        self.carried[operation.results[0].index()] = a.join(b);
+    }
+
     fn add(&mut self, operation: &Operation) -> Result<(), Diagnostic> {
         match &operation.kind {
             OperationKind::Constant(value) => self.add_constant(operation, value),
@@ -258,7 +270,10 @@ impl GraphBuilder<'_> {
                 let set_up = self.set_up(operation, node, constants)?;
                 self.add_call(operation, node, self.slots_of(&operation.operands), set_up)?;
             }
-            OperationKind::Choose => _ = self.add_choose(operation)?,
+            OperationKind::Choose => {
+                self.carry_choice(operation);
+                self.add_choose(operation)?;
+            }
             OperationKind::Tile(region) => self.add_tile(operation, region)?,
             OperationKind::Append(_) | OperationKind::Hole(_) | OperationKind::If { .. } | OperationKind::For(_) => {
                 unreachable!("the verifier keeps these inside tiles")
@@ -266,6 +281,18 @@ impl GraphBuilder<'_> {
         }
         Ok(())
     }
+}
+
+/// What each wire carries, as far as that is known before any node is set up.
+fn carried_by_literals(function: &Function) -> Vec<Carries> {
+    let mut carried: Vec<_> = function.types.iter().map(|&port| Carries::unknown(port)).collect();
+    for operation in function.body.all_operations() {
+        if let OperationKind::Constant(value) = &operation.kind {
+            let wire = operation.results[0].index();
+            carried[wire] = Carries::literal_of(function.types[wire], value.as_ref());
+        }
+    }
+    carried
 }
 
 fn exposed_wires(function: &Function) -> impl Iterator<Item = Wire> {
@@ -295,6 +322,7 @@ impl Graph {
             sources: Vec::with_capacity(wires + SINKS as usize),
             wire_slots: vec![0; wires],
             is_read,
+            carried: carried_by_literals(function),
             strict_divisions: Vec::new(),
         };
         for input in &function.inputs {

@@ -14,16 +14,19 @@ nodes' declarations.
 | Written | Means |
 |---|---|
 | `x: u64`; `x: any` | a wire: any expression of that type, or of one that [converts](types.md#conversions) to it |
-| `#n: u64 = 4` | a literal, which is read at build, and its default |
+| `x: int` | a wire of any integer type of up to 64 bits, signed or not |
+| `#n: u64 = 4` | a value that is known at build, and its default |
 | `...` | any number of them |
 | `-> same` | the type of the first `any` wire |
 | takes a counter | any number will do, such as `cycle`: the node hashes it, or steps through it |
-| takes a hash | pass `hash(…)`: small numbers skew the result |
+| takes a hash | pass `hash(…)`: a small number is refused |
 | takes a unit float | pass `unit_interval(hash(…))` |
 | not in a sandbox, not realtime | that [target](ir.md#targets) refuses it |
 | **dynadat only** | Polydat has no such node |
 
-The last column says what native code does with a typical call. An *inlined* node is machine code among that of its
+A name on several rows has several forms, and the types of the arguments choose one.
+
+The last column says what native code does with a typical call of the first form. An *inlined* node is machine code among that of its
 neighbours, and calls out at most for the maths library or to write a float. A *called* one is a direct call of its Rust
 body. A *folded* one has no wire, and so runs once, at build. A node gives `None` when a wire is `None`, unless its
 meaning says otherwise.
@@ -46,10 +49,11 @@ fn page() -> String {
     let (adapters, nodes): (Vec<_>, Vec<_>) =
         REGISTRY.nodes().into_iter().partition(|node| node.name().starts_with("__"));
     let mut page = String::from(INTRODUCTION);
-    for node in nodes {
+    for (place, node) in nodes.into_iter().flat_map(|node| node.forms().enumerate()) {
         let remarks = node.remarks().join("; ").replace("dynadat only", "**dynadat only**");
         let meaning = if remarks.is_empty() { node.doc().into() } else { format!("{} ({remarks})", node.doc()) };
-        let (meaning, execution) = (meaning.replace('|', "\\|"), EXECUTIONS[node.name()]);
+        let execution = if place == 0 { EXECUTIONS[node.name()].to_string() } else { String::new() };
+        let meaning = meaning.replace('|', "\\|");
         writeln!(page, "| `{}` | {meaning} | {execution} |", node.signature()).unwrap();
     }
     page += ADAPTERS;

@@ -233,7 +233,7 @@ fn the_assembler_refuses_what_does_not_fit() {
     let calls = [
         graph.call("nope", &[], &[]),
         graph.call("hash", &[], &[]),
-        graph.call("hash", &[text], &[]),
+        graph.call("u64_not", &[text], &[]),
         graph.call("sin", &[cycle], &[]),
         graph.call("mod", &[cycle], &[]),
         graph.call("hash", &[cycle], &[1u64.into()]),
@@ -245,7 +245,7 @@ fn the_assembler_refuses_what_does_not_fit() {
     expect![[r#"
         [V202] expected the name of a node, found `nope`
         [V205] `hash(input: u64) -> u64` cannot take 0 wires
-        [V206] expected u64 for `input` of `hash`, found str
+        [V206] expected u64 for `input` of `u64_not`, found str
         [V213] expected f64 for `input` of `sin`, found u64
         [V205] `mod(input: u64, #modulus: u64) -> u64` expects a constant of type u64 for `modulus`
         [V205] `hash(input: u64) -> u64` cannot take 1 constants

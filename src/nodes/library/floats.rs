@@ -2,8 +2,9 @@
 
 use super::alias;
 use super::primitives::{always_failing, limited, unit, unit_inline};
-use crate::micro::{Float, Int};
-use crate::nodes::{Body, Call, Node};
+use crate::micro::Float;
+use crate::nodes::{Body, Call, Carries, Node};
+use crate::value::PortType;
 
 /// A body and its expansion from one formula, whose operators and methods `f64` and `Float` share.
 macro_rules! formula {
@@ -36,17 +37,6 @@ fn operator(name: &str, doc: &str, body: Body) -> Node {
     Node::with_body(&format!("{name}(a: f64, b: f64) -> f64"), doc, body)
 }
 
-fn comparison(
-    name: &str,
-    doc: &str,
-    holds: impl Fn(f64, f64) -> bool + Send + Sync + 'static,
-    inline: for<'b> fn(Float<'b>, Float<'b>) -> Int<'b>,
-) -> Node {
-    let body = Body::new(move |a: f64, b: f64| u64::from(holds(a, b)));
-    let body = body.expand(move |e| e.give(inline(e.float(0), e.float(1))));
-    Node::with_body(&format!("{name}(a: f64, b: f64) -> u64"), doc, body)
-}
-
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
         operator("f64_add", "`a + b`.", formula!(|a, b| a + b)),
@@ -63,12 +53,6 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "The remainder, with the sign of `a`; 0.0 if `b` is zero.",
             called!(|a, b| if b == 0.0 { 0.0 } else { a % b }),
         ),
-        comparison("f64_eq", "1 if `a == b`, else 0.", |a, b| a == b, |a, b| a.eq(b)),
-        comparison("f64_ne", "1 if `a != b` or either is NaN, else 0.", |a, b| a != b, |a, b| a.ne(b)),
-        comparison("f64_lt", "1 if `a < b`, else 0.", |a, b| a < b, |a, b| a.lt(b)),
-        comparison("f64_le", "1 if `a <= b`, else 0.", |a, b| a <= b, |a, b| a.le(b)),
-        comparison("f64_gt", "1 if `a > b`, else 0.", |a, b| a > b, |a, b| a.gt(b)),
-        comparison("f64_ge", "1 if `a >= b`, else 0.", |a, b| a >= b, |a, b| a.ge(b)),
         unary("abs_f64", "The magnitude.", formula!(|x| x.abs())),
         unary("sqrt", "The square root.", formula!(|x| x.sqrt())),
         unary("sin", "The sine of an angle in radians.", called!(|x| x.sin())),
@@ -217,4 +201,13 @@ fn add_conversions(nodes: &mut Vec<Node>) {
     ]);
     alias(nodes, "f64_to_u64", &["trunc_u64", "floor_to_u64"]);
     alias(nodes, "round_to_u64", &["round_u64"]);
+}
+
+/// What `a % b` can be, where `b` is not zero.
+pub(super) fn remainder_carries(a: Carries, b: Carries) -> Carries {
+    let (Some((low, high)), Some((least, greatest))) = (a.finite(), b.floats()) else {
+        return Carries::unknown(PortType::F64);
+    };
+    let size = least.abs().max(greatest.abs());
+    Carries::spanning([low.clamp(-size, 0.0), high.clamp(0.0, size)])
 }

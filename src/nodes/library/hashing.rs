@@ -1,36 +1,56 @@
-//! Hashes of one word.
+//! Hashes.
+
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::alias;
-use super::primitives::{Divisor, mix, mix_inline, unit, unit_inline, xx, xx_inline};
-use crate::nodes::{Body, Call, Node};
+use super::primitives::{Divisor, mix, mix_inline, scaled_unit, unit, unit_inline, xx, xx_inline};
+use super::selection::identity;
+use crate::nodes::{Body, Call, Carries, Node};
+use crate::value::PortType;
+
+/// A hash of a word, with forms for text and bytes.
+fn hash_node(name: &str, doc: &str, of_word: Body) -> Node {
+    const DOC: &str = "The XXH3-64 hash of the bytes.";
+    let hashing = |node: Node| node.giving(|_| Carries::hash());
+    let of_text = Node::function(&format!("{name}(input: str) -> u64"), DOC, |text: &str| xxh3_64(text.as_bytes()));
+    let of_bytes = Node::function(&format!("{name}(input: bytes) -> u64"), DOC, |bytes: &[u8]| xxh3_64(bytes));
+    hashing(Node::with_body(&format!("{name}(input: u64 @counter) -> u64"), doc, of_word))
+        .or(hashing(of_text).ours())
+        .or(hashing(of_bytes).ours())
+}
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
-        Node::with_body(
-            "hash(input: u64 @counter) -> u64",
+        hash_node(
+            "hash",
             "The SplitMix64 hash. No two inputs have the same one.",
             Body::new(mix).expand(|e| e.give(mix_inline(e.int(0)))),
         ),
-        Node::with_body(
-            "xxh3(input: u64 @counter) -> u64",
+        hash_node(
+            "xxh3",
             "The XXH3-64 hash of the input's eight little-endian bytes.",
             Body::new(xx).expand(|e| e.give(xx_inline(e.int(0)))),
         ),
-        Node::new(
-            "hash_range(input: u64 @counter, #max: u64) -> u64",
-            "`hash(input) % max`; 0 if `max` is 0.",
-            |call| {
-                let max = Divisor::new(call.u64(0)).unwrap_or(Divisor::ONE);
-                Ok(Body::new(move |n: u64| max.remainder(mix(n)))
-                    .expand(move |e| e.give(mix_inline(e.int(0)) % max.get())))
-            },
-        ),
+        Node::with_body(
+            "already_hashed(input: u64) -> u64",
+            "The input, which a node that needs a hash then takes on trust.",
+            identity(PortType::U64),
+        )
+        .ours()
+        .giving(|_| Carries::hash()),
+        Node::new("hash_range(input: u64 @counter, #max: u64 in 1..) -> u64", "`hash(input) % max`.", |call| {
+            let max = call.divisor(0);
+            Ok(Body::new(move |n: u64| max.remainder(mix(n))).expand(move |e| e.give(mix_inline(e.int(0)) % max.get())))
+        })
+        .with_fix("the range is empty, since it ends before `max`")
+        .giving(|facts| Carries::hash().modulo(facts.word(0))),
         Node::new(
             "hash_range_i64(input: u64 @counter, #min: f64, #max: f64) -> i64",
             "A uniform signed integer from `min` up to but not including `max`. Both are whole and within ±2^53.",
             hash_range_i64,
         )
-        .ours(),
+        .ours()
+        .giving(|facts| Carries::integer(PortType::I64, facts.f64(0) as i128, facts.f64(1).max(facts.f64(0)) as i128)),
         Node::new(
             "hash_interval(input: u64 @counter, #min: f64, #max: f64) -> f64",
             "A uniform float from `min` to `max`.",
@@ -39,7 +59,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 Ok(Body::new(move |n: u64| min + unit(mix(n)) * span)
                     .expand(move |e| e.give(min + unit_inline(mix_inline(e.int(0))) * span)))
             },
-        ),
+        )
+        .giving(|facts| scaled_unit(facts.f64(0), facts.f64(1))),
     ]);
     alias(nodes, "hash", &["splitmix64", "scatter"]);
     alias(nodes, "xxh3", &["xxhash3"]);

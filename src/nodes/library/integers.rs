@@ -1,155 +1,340 @@
 //! Arithmetic on `u64`.
 
-use super::primitives::{Arithmetic, Divisor, always_failing};
+use super::primitives::{Arithmetic, Divisor};
+use super::signed::Operation;
 use crate::micro::Int;
-use crate::nodes::{Body, Call, Node};
+use crate::nodes::{Body, Call, Carries, Expansion, Facts, Node, Refusal};
 use crate::value::ValueRef;
 
 type Inline = for<'b> fn(Int<'b>, Int<'b>) -> Int<'b>;
 
-const DIVISION_BY_ZERO: &str = "division by zero";
+/// What the result of two wires carries.
+type Rule = fn(Carries, Carries) -> Carries;
 
-fn binary(body: impl Fn(u64, u64) -> u64 + Send + Sync + 'static, inline: Inline) -> Body {
-    Body::new(move |a: u64, b: u64| body(a, b)).expand(move |e| e.give(inline(e.int(0), e.int(1))))
+pub(super) const DIVISION_BY_ZERO: &str = "division by zero";
+
+const BELOW_ZERO: &str = "the result is below zero (use `checked_sub` to stop at 0, `as f64`, or `u64_sub` to wrap)";
+
+const OVERFLOW: &str = "the result is too great for u64";
+
+fn operator(
+    signature: &str,
+    doc: &str,
+    body: impl Fn(u64, u64) -> u64 + Send + Sync + 'static,
+    inline: Inline,
+    rule: Rule,
+) -> Node {
+    let body = Body::new(move |a: u64, b: u64| body(a, b)).expand(move |e| e.give(inline(e.int(0), e.int(1))));
+    Node::with_body(signature, doc, body).giving(move |facts| rule(facts.wires[0], facts.wires[1]))
 }
 
-fn operator(name: &str, doc: &str, body: impl Fn(u64, u64) -> u64 + Send + Sync + 'static, inline: Inline) -> Node {
-    Node::with_body(&format!("{name}(a: u64, b: u64) -> u64"), doc, binary(body, inline))
+/// `body` gives nothing where the second wire is 0.
+fn division(
+    signature: &str,
+    doc: &str,
+    body: impl Fn(u64, u64) -> Option<u64> + Send + Sync + 'static,
+    inline: Inline,
+    rule: Rule,
+) -> Node {
+    let body = Body::new(move |a: u64, b: u64| body(a, b).ok_or(DIVISION_BY_ZERO)).expand(move |e| {
+        e.fail_if(e.int(1).eq(0));
+        e.give(inline(e.int(0), e.int(1)));
+    });
+    Node::new(signature, doc, move |call| Ok(body.clone().unfailing_if(call.carries[1].is_never_zero())))
+        .giving(move |facts| rule(facts.wires[0], facts.wires[1]))
 }
 
-fn reduction(name: &str, doc: &str, start: u64, body: fn(u64, u64) -> u64, inline: Inline) -> Node {
+fn quotient(signature: &str) -> Node {
+    division(signature, "The quotient. Fails if the divisor is 0.", u64::checked_div, |a, b| a / b, Carries::over)
+}
+
+fn remainder(signature: &str) -> Node {
+    division(signature, "The remainder. Fails if the divisor is 0.", u64::checked_rem, |a, b| a % b, Carries::modulo)
+}
+
+/// `body` gives nothing on overflow, and `greatest` gives nothing if wires that are at most so great could overflow.
+fn overflowing(
+    signature: &str,
+    doc: &str,
+    body: impl Fn(u64, u64) -> Option<u64> + Send + Sync + 'static,
+    greatest: fn(u64, u64) -> Option<u64>,
+    expand: fn(&Expansion),
+) -> Node {
+    let body = Body::new(move |a: u64, b: u64| body(a, b).ok_or(OVERFLOW)).expand(expand);
+    let greatest = move |facts: Facts| greatest(facts.wires[0].greatest(), facts.wires[1].greatest());
+    Node::new(signature, doc, move |call| Ok(body.clone().unfailing_if(greatest(call.facts()).is_some())))
+}
+
+/// Of no wires it gives `start`, or is refused if that is no value of its own.
+pub(super) fn reduction(
+    name: &str,
+    doc: &str,
+    start: Option<u64>,
+    body: fn(u64, u64) -> u64,
+    inline: Inline,
+    rule: Rule,
+) -> Node {
+    let start_or_zero = start.unwrap_or(0);
     let body = Body::variadic(move |values, results| {
-        results.set(0, ValueRef::U64(values.iter().filter_map(ValueRef::as_u64).fold(start, body)));
+        results.set(0, ValueRef::U64(values.iter().filter_map(ValueRef::as_u64).reduce(body).unwrap_or(start_or_zero)));
     });
     let body = body.expand(move |e| {
-        e.give((0..e.wire_count()).map(|wire| e.int(wire)).reduce(inline).unwrap_or(e.word(start)));
+        e.give((0..e.wire_count()).map(|wire| e.int(wire)).reduce(inline).unwrap_or(e.word(start_or_zero)));
     });
-    Node::with_body(&format!("{name}(values: u64...) -> u64"), doc, body)
+    let set_up = move |call: &Call| match (call.wires(), start) {
+        ([], None) => Err(no_wires()),
+        _ => Ok(body.clone()),
+    };
+    Node::checked(&format!("{name}(values: u64...) -> u64"), doc, set_up)
+        .giving(move |facts| facts.wires.iter().copied().reduce(rule).unwrap_or(Carries::among(start)))
+}
+
+pub(super) fn no_wires() -> Refusal {
+    Refusal::new("expected at least one value, found none").fix("give a value")
 }
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     add_operators(nodes);
+    add_checked(nodes);
     add_with_constants(nodes);
     nodes.extend([
-        Node::with_body(
-            "div_wire(input: u64, divisor: u64) -> u64",
-            "The quotient. Fails if `divisor` is 0.",
-            Body::new(|a: u64, b: u64| a.checked_div(b).ok_or(DIVISION_BY_ZERO)).expand(|e| {
-                e.fail_if(e.int(1).eq(0));
-                e.give(e.int(0) / e.int(1));
-            }),
+        reduction("sum", "The wrapping sum; 0 of no wires.", Some(0), u64::wrapping_add, |a, b| a + b, Carries::plus),
+        reduction(
+            "product",
+            "The wrapping product; 1 of no wires.",
+            Some(1),
+            u64::wrapping_mul,
+            |a, b| a * b,
+            Carries::times,
         ),
-        Node::with_body(
-            "mod_wire(input: u64, divisor: u64) -> u64",
-            "The remainder. Fails if `divisor` is 0.",
-            Body::new(|a: u64, b: u64| a.checked_rem(b).ok_or(DIVISION_BY_ZERO)).expand(|e| {
-                e.fail_if(e.int(1).eq(0));
-                e.give(e.int(0) % e.int(1));
-            }),
-        ),
-        Node::with_body(
-            "multiples_at_least(value: u64, multiple: u64) -> u64",
-            "`value / multiple`, rounded up; 0 if `multiple` is 0.",
-            binary(
-                |value, multiple| if multiple == 0 { 0 } else { value.div_ceil(multiple) },
-                |value, multiple| value.select((value - 1) / multiple + multiple.ne(0), 0),
-            ),
-        ),
-        Node::with_body(
-            "ceil_to_multiple(value: u64, multiple: u64) -> u64",
-            "`value` rounded up to a multiple, or the greatest `u64` if that overflows; `value` if `multiple` is 0.",
-            binary(
-                |value, multiple| if multiple == 0 { value } else { value.div_ceil(multiple).saturating_mul(multiple) },
-                |value, multiple| {
-                    let rest = value % multiple;
-                    let raised = value + rest.select(multiple - rest, 0);
-                    raised.lt(value).select(u64::MAX, raised)
-                },
-            ),
-        ),
-        reduction("sum", "The wrapping sum; 0 of no wires.", 0, u64::wrapping_add, |a, b| a + b),
-        reduction("product", "The wrapping product; 1 of no wires.", 1, u64::wrapping_mul, |a, b| a * b),
-        reduction("min", "The least; the greatest `u64` of no wires.", u64::MAX, u64::min, |a, b| a.min(b)),
-        reduction("max", "The greatest; 0 of no wires.", 0, u64::max, |a, b| a.max(b)),
+        reduction("min", "The least.", None, u64::min, |a, b| a.min(b), Carries::least_of),
+        reduction("max", "The greatest.", None, u64::max, |a, b| a.max(b), Carries::greatest_of),
     ]);
 }
 
 fn add_operators(nodes: &mut Vec<Node>) {
+    let words = |name: &str| format!("{name}(a: u64, b: u64) -> u64");
+    let bits = |name: &str| format!("{name}(a: u64 @bits, b: u64 @bits) -> u64");
+    let shift = |name: &str| format!("{name}(a: u64, b: u64 @shift) -> u64");
     nodes.extend([
-        operator("u64_add", "`a + b`, wrapping.", u64::wrapping_add, |a, b| a + b),
-        operator("u64_sub", "`a - b`, wrapping.", u64::wrapping_sub, |a, b| a - b),
-        operator("u64_mul", "`a * b`, wrapping.", u64::wrapping_mul, |a, b| a * b),
-        operator("u64_div", "`a / b`; 0 if `b` is 0.", |a, b| a.checked_div(b).unwrap_or(0), |a, b| a / b),
-        operator("u64_mod", "`a % b`; 0 if `b` is 0.", |a, b| a.checked_rem(b).unwrap_or(0), |a, b| a % b),
-        operator("u64_and", "Bitwise and.", |a, b| a & b, |a, b| a & b),
-        operator("u64_or", "Bitwise or.", |a, b| a | b, |a, b| a | b),
-        operator("u64_xor", "Bitwise exclusive or.", |a, b| a ^ b, |a, b| a ^ b),
-        operator("u64_shl", "`a` shifted left by `b % 64`.", |a, b| a << (b % 64), |a, b| a << b),
-        operator("u64_shr", "`a` shifted right by `b % 64`.", |a, b| a >> (b % 64), |a, b| a >> b),
-        operator("u64_eq", "1 if `a == b`, else 0.", |a, b| (a == b).into(), |a, b| a.eq(b)),
-        operator("u64_ne", "1 if `a != b`, else 0.", |a, b| (a != b).into(), |a, b| a.ne(b)),
-        operator("u64_lt", "1 if `a < b`, else 0.", |a, b| (a < b).into(), |a, b| a.lt(b)),
-        operator("u64_le", "1 if `a <= b`, else 0.", |a, b| (a <= b).into(), |a, b| a.le(b)),
-        operator("u64_gt", "1 if `a > b`, else 0.", |a, b| (a > b).into(), |a, b| a.gt(b)),
-        operator("u64_ge", "1 if `a >= b`, else 0.", |a, b| (a >= b).into(), |a, b| a.ge(b)),
+        operator(&words("u64_add"), "`a + b`, wrapping.", u64::wrapping_add, |a, b| a + b, Carries::plus),
+        operator(&words("u64_sub"), "`a - b`, wrapping.", u64::wrapping_sub, |a, b| a - b, Carries::minus),
+        operator(&words("u64_mul"), "`a * b`, wrapping.", u64::wrapping_mul, |a, b| a * b, Carries::times),
         operator(
-            "checked_add",
-            "`a + b`; 0 if that overflows.",
-            |a, b| a.checked_add(b).unwrap_or(0),
-            |a, b| (a + b).lt(a).select(0, a + b),
-        ),
-        operator("checked_sub", "`a - b`; 0 if `b` is greater.", u64::saturating_sub, |a, b| a.lt(b).select(0, a - b)),
-        operator(
-            "checked_mul",
-            "`a * b`; 0 if that overflows.",
-            |a, b| a.checked_mul(b).unwrap_or(0),
-            |a, b| a.mul_high(b).select(0, a * b),
+            &words("u64_div"),
+            "`a / b`; 0 if `b` is 0.",
+            |a, b| a.checked_div(b).unwrap_or(0),
+            |a, b| a / b,
+            |a, b| a.over(b).join(Carries::unsigned(0, 0)),
         ),
         operator(
-            "interleave",
+            &words("u64_mod"),
+            "`a % b`; 0 if `b` is 0.",
+            |a, b| a.checked_rem(b).unwrap_or(0),
+            |a, b| a % b,
+            Carries::modulo,
+        ),
+        operator(&bits("u64_and"), "Bitwise and.", |a, b| a & b, |a, b| a & b, Carries::and),
+        operator(&bits("u64_or"), "Bitwise or.", |a, b| a | b, |a, b| a | b, Carries::or),
+        operator(&bits("u64_xor"), "Bitwise exclusive or.", |a, b| a ^ b, |a, b| a ^ b, Carries::xor),
+        operator(
+            &shift("u64_shl"),
+            "`a` shifted left by `b % 64`.",
+            |a, b| a << (b % 64),
+            |a, b| a << b,
+            Carries::shifted_left,
+        ),
+        operator(
+            &shift("u64_shr"),
+            "`a` shifted right by `b % 64`.",
+            |a, b| a >> (b % 64),
+            |a, b| a >> b,
+            Carries::shifted_right,
+        ),
+        operator(
+            &words("interleave"),
             "The low 32 bits of `a` in the even places, and those of `b` in the odd ones.",
             interleave,
             |a, b| interleave(a, b),
+            Carries::interleaved,
         ),
         Node::with_body(
             "u64_not(input: u64) -> u64",
             "Every bit flipped.",
             Body::new(|n: u64| !n).expand(|e| e.give(!e.int(0))),
+        )
+        .giving(|facts| facts.wires[0].flipped()),
+        Node::new(
+            "u64_run(#added: u64 in 1.., terms: u64...) -> u64",
+            "The first `added` terms less the others, as a run of `+` and `-`. Fails if that is below zero.",
+            run,
+        )
+        .ours()
+        .giving(run_carries),
+    ]);
+}
+
+fn add_checked(nodes: &mut Vec<Node>) {
+    nodes.extend([
+        quotient("div_wire(input: u64, divisor: u64 @divisor) -> u64"),
+        remainder("mod_wire(input: u64, divisor: u64 @divisor) -> u64"),
+        division(
+            "multiples_at_least(value: u64, multiple: u64 @divisor) -> u64",
+            "`value / multiple`, rounded up. Fails if `multiple` is 0.",
+            |value, multiple| if multiple == 0 { None } else { Some(value.div_ceil(multiple)) },
+            |value, multiple| value.select((value - 1) / multiple + 1, 0),
+            |value, multiple| value.over(multiple).plus(Carries::unsigned(0, 1)),
+        ),
+        overflowing(
+            "ceil_to_multiple(value: u64, multiple: u64) -> u64",
+            "`value` rounded up to a multiple; `value` if `multiple` is 0. Fails if that overflows.",
+            |value, multiple| value.checked_next_multiple_of(multiple.max(1)),
+            u64::checked_add,
+            |e| {
+                let rest = e.int(0) % e.int(1);
+                let raised = e.int(0) + rest.select(e.int(1) - rest, 0);
+                e.fail_if(raised.lt(e.int(0)));
+                e.give(raised);
+            },
+        )
+        .giving(|facts| facts.wires[0].plus(facts.wires[1].join(Carries::unsigned(0, 0)))),
+        overflowing(
+            "checked_add(a: u64, b: u64) -> u64",
+            "`a + b`. Fails if that overflows.",
+            u64::checked_add,
+            u64::checked_add,
+            |e| {
+                e.fail_if((e.int(0) + e.int(1)).lt(e.int(0)));
+                e.give(e.int(0) + e.int(1));
+            },
+        )
+        .giving(|facts| facts.wires[0].plus(facts.wires[1])),
+        overflowing(
+            "checked_mul(a: u64, b: u64) -> u64",
+            "`a * b`. Fails if that overflows.",
+            u64::checked_mul,
+            u64::checked_mul,
+            |e| {
+                e.fail_if(e.int(0).mul_high(e.int(1)).ne(0));
+                e.give(e.int(0) * e.int(1));
+            },
+        )
+        .giving(|facts| facts.wires[0].times(facts.wires[1])),
+        operator(
+            "checked_sub(a: u64, b: u64) -> u64",
+            "`a - b`; 0 if `b` is greater.",
+            u64::saturating_sub,
+            |a, b| a.lt(b).select(0, a - b),
+            |a, b| a.minus(b).summing_to(a.words().0.saturating_sub(b.greatest()).into(), a.greatest().into()),
         ),
     ]);
 }
 
 fn add_with_constants(nodes: &mut Vec<Node>) {
+    let plus = |facts: Facts| facts.wires[0].plus(facts.word(0));
+    let times = |facts: Facts| facts.wires[0].times(facts.word(0));
     nodes.extend([
-        Node::new("add(input: u64, #addend: u64) -> u64", "`input + addend`, wrapping.", offset),
-        Node::new("epoch_offset(input: u64, #base_epoch_ms: u64 = 0) -> u64", "The wrapping sum.", offset),
-        Node::new("mul(input: u64, #factor: u64) -> u64", "`input * factor`, wrapping.", scale),
-        Node::new("epoch_scale(input: u64, #factor: u64 = 1) -> u64", "The wrapping product.", scale),
-        Node::new("div(input: u64, #divisor: u64) -> u64", "The quotient. Fails if `divisor` is 0.", |call| {
-            let Some(by) = Divisor::new(call.u64(0)) else { return Ok(always_failing(DIVISION_BY_ZERO)) };
+        Node::new("add(input: u64, #addend: u64) -> u64", "`input + addend`, wrapping.", offset).giving(plus),
+        Node::new("epoch_offset(input: u64, #base_epoch_ms: u64 = 0) -> u64", "The wrapping sum.", offset).giving(plus),
+        Node::new("mul(input: u64, #factor: u64) -> u64", "`input * factor`, wrapping.", scale).giving(times),
+        Node::new("epoch_scale(input: u64, #factor: u64 = 1) -> u64", "The wrapping product.", scale).giving(times),
+        Node::new("div(input: u64, #divisor: u64 in 1..) -> u64", "The quotient.", |call| {
+            let by = call.divisor(0);
             Ok(Body::new(move |n: u64| by.divide(n).0).expand(move |e| e.give(e.int(0) / by.get())))
-        }),
-        Node::new("mod(input: u64, #modulus: u64) -> u64", "The remainder. Fails if `modulus` is 0.", |call| {
-            let Some(by) = Divisor::new(call.u64(0)) else { return Ok(always_failing(DIVISION_BY_ZERO)) };
+        })
+        .with_fix("correct the divisor")
+        .giving(|facts| facts.wires[0].over(facts.word(0)))
+        .or(quotient("div(input: u64, divisor: u64 @divisor) -> u64").ours())
+        .or(Operation::Divide.node("div", "The quotient, rounded towards zero. Fails if `b` is 0.")),
+        Node::new("mod(input: u64, #modulus: u64 in 1..) -> u64", "The remainder.", |call| {
+            let by = call.divisor(0);
             Ok(Body::new(move |n: u64| by.remainder(n)).expand(move |e| e.give(e.int(0) % by.get())))
-        }),
-        Node::new(
+        })
+        .with_fix("correct the divisor")
+        .giving(|facts| facts.wires[0].modulo(facts.word(0)))
+        .or(remainder("mod(input: u64, modulus: u64 @divisor) -> u64").ours())
+        .or(Operation::Remainder.node("mod", "The remainder, with the sign of `a`. Fails if `b` is 0.")),
+        Node::checked(
             "clamp(input: u64, #min: u64, #max: u64) -> u64",
-            "The nearest number from `min` to `max`. Fails if `min` is above `max`.",
+            "The nearest number from `min` to `max`.",
             |call| {
                 let (min, max) = (call.u64(0), call.u64(1));
-                if min > max {
-                    return Ok(always_failing("`min` is above `max`"));
-                }
+                call.in_order(0, 1, ["min", "max"])?;
                 Ok(Body::new(move |n: u64| n.max(min).min(max)).expand(move |e| e.give(e.int(0).max(min).min(max))))
             },
-        ),
+        )
+        .giving(|facts| facts.wires[0].greatest_of(facts.word(0)).least_of(facts.word(1))),
         Node::new(
             "mixed_radix(input: u64 @counter, #radixes: u64...) -> u64...",
             "One digit for each radix, the fastest first. A last radix of 0 takes all that is left.",
             mixed_radix,
-        ),
+        )
+        .giving(digit_carries),
     ]);
+}
+
+/// The least and the greatest exact value of a run.
+fn run_ends(facts: Facts) -> (i128, i128) {
+    let (mut low, mut high) = (0, 0);
+    for (place, term) in (0..).zip(facts.wires) {
+        let (least, greatest) = (i128::from(term.words().0), i128::from(term.greatest()));
+        (low, high) =
+            if place < facts.u64(0) { (low + least, high + greatest) } else { (low - greatest, high - least) };
+    }
+    (low, high)
+}
+
+fn run_carries(facts: Facts) -> Carries {
+    let mut sum = Carries::unsigned(0, 0);
+    for (place, &term) in (0..).zip(facts.wires) {
+        sum = if place < facts.u64(0) { sum.plus(term) } else { sum.minus(term) };
+    }
+    let (low, high) = run_ends(facts);
+    sum.summing_to(low, high)
+}
+
+fn run(call: &Call) -> Result<Body, String> {
+    let count = call.wires().len();
+    let Some(added) = usize::try_from(call.u64(0)).ok().filter(|&added| added <= count) else {
+        return Err(format!("expected at least {} terms, found {count}", call.u64(0)));
+    };
+    let body = match (added, count) {
+        (1, 2) => Body::new(|a: u64, b: u64| a.checked_sub(b).ok_or(BELOW_ZERO)),
+        _ => Body::variadic(move |wires, results| {
+            let mut terms = wires.iter().filter_map(ValueRef::as_u64).map(u128::from);
+            let plus: u128 = terms.by_ref().take(added).sum();
+            let difference = plus.checked_sub(terms.sum()).ok_or(BELOW_ZERO);
+            difference.map(|difference| results.set(0, ValueRef::U64(difference as u64)))
+        }),
+    };
+    let greatest: Vec<_> = call.carries.iter().map(|term| term.greatest()).collect();
+    let body = body.expand(move |e| {
+        let (plus, plus_high) = wide_sum(e, 0..added, &greatest);
+        let (minus, minus_high) = wide_sum(e, added..count, &greatest);
+        e.fail_if(plus_high.eq(minus_high).select(plus.lt(minus), plus_high.lt(minus_high)));
+        e.give(plus - minus);
+    });
+    Ok(body.unfailing_if(run_ends(call.facts()).0 >= 0))
+}
+
+/// The low and the high word of the sum of some wires. A carry is looked for only where there can be one.
+fn wide_sum<'b>(e: &Expansion<'b>, mut wires: std::ops::Range<usize>, greatest: &[u64]) -> (Int<'b>, Int<'b>) {
+    let Some(first) = wires.next() else { return (e.word(0), e.word(0)) };
+    let (mut low, mut high, mut most) = (e.int(first), e.word(0), u128::from(greatest[first]));
+    for wire in wires {
+        (low, most) = (low + e.int(wire), most + u128::from(greatest[wire]));
+        if most >> 64 != 0 {
+            high = high + low.lt(e.int(wire));
+        }
+    }
+    (low, high)
+}
+
+fn digit_carries(facts: Facts) -> Carries {
+    // Dividing by each radix in turn is dividing by their product.
+    let below = (0..facts.result.min(64)).fold(1, |product: u64, place| product.saturating_mul(facts.u64(place)));
+    let rest = facts.wires[0].over(Carries::unsigned(below, u64::MAX));
+    if facts.u64(facts.result) == 0 { rest } else { rest.modulo(facts.word(facts.result)) }
 }
 
 fn offset(call: &Call) -> Result<Body, String> {

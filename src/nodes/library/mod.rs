@@ -5,8 +5,10 @@
 mod adapters;
 mod bytes;
 mod calendar;
+mod comparisons;
 mod context;
 mod diagnostics;
+mod dynamic;
 #[cfg(feature = "data-files")]
 mod files;
 mod floats;
@@ -22,12 +24,13 @@ mod registers;
 mod round_numbers;
 mod sampling;
 mod selection;
+mod signed;
 mod sinks;
 mod spectrum;
 mod text;
 mod vectors;
 
-pub(crate) use adapters::{Reach, conversion, parse_scalar};
+pub(crate) use adapters::{Reach, cast, conversion, parse_scalar};
 pub(super) use adapters::{adapter, all_adapters};
 pub(super) use selection::is_inline;
 pub use sinks::{LogLevel, drain_emitted_rows, set_log_sink};
@@ -38,9 +41,11 @@ pub(super) fn nodes() -> Vec<Node> {
     let families = [
         bytes::add,
         calendar::add,
+        comparisons::add,
         context::add,
         super::control::add,
         diagnostics::add,
+        dynamic::add,
         #[cfg(feature = "data-files")]
         files::add,
         floats::add,
@@ -55,6 +60,7 @@ pub(super) fn nodes() -> Vec<Node> {
         round_numbers::add,
         sampling::add,
         selection::add,
+        signed::add,
         sinks::add,
         spectrum::add,
         text::add,
@@ -97,8 +103,7 @@ pub(super) fn refusal(name: &str) -> Option<String> {
 fn alias(nodes: &mut Vec<Node>, original: &str, names: &[&str]) {
     for &name in names {
         let mut node = nodes.iter().rfind(|node| node.name() == original).expect("it is declared first").clone();
-        node.signature.text = node.signature.text.replacen(original, name, 1).into();
-        node.signature.name = name.into();
+        node.rename(name);
         nodes.push(node);
     }
 }

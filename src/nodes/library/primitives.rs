@@ -4,7 +4,7 @@ use std::ops;
 use std::sync::Arc;
 
 use crate::micro::{Float, Int, Rope, Strings, Table};
-use crate::nodes::{Body, Call};
+use crate::nodes::{Body, Call, Carries, Refusal};
 pub(super) use crate::value::numeric::{GOLDEN_GAMMA, mix};
 
 pub(super) fn mix_inline(n: Int) -> Int {
@@ -46,6 +46,11 @@ pub(super) fn unit(n: u64) -> f64 {
 
 pub(super) fn unit_inline(n: Int) -> Float {
     n.to_float() / TWO_TO_64
+}
+
+/// What `min + unit(n) * (max - min)` can be.
+pub(super) fn scaled_unit(min: f64, max: f64) -> Carries {
+    Carries::spanning([0.0, 1.0]).through(|share| min + share * (max - min))
 }
 
 /// As `f64::clamp`, for any bounds.
@@ -168,6 +173,21 @@ pub(super) fn cycled_strings(strings: Strings) -> Option<Body> {
 }
 
 impl Call<'_> {
+    /// A constant whose declared range starts at 1.
+    pub(super) fn divisor(&self, index: usize) -> Divisor {
+        Divisor::new(self.u64(index)).unwrap_or(Divisor::ONE)
+    }
+
+    /// Refuses two constants of which the first is above the second.
+    pub(super) fn in_order(&self, first: usize, second: usize, [low, high]: [&str; 2]) -> Result<(), Refusal> {
+        if self.u64(first) <= self.u64(second) && self.f64(first) <= self.f64(second) {
+            return Ok(());
+        }
+        let (first, second) = (&self.constants[first], &self.constants[second]);
+        let cause = format!("expected `{low}` to be at most `{high}`, found {first} and {second}");
+        Err(Refusal::new(cause).fix("the bounds are reversed; swap them"))
+    }
+
     pub(super) fn u64_constants(&self) -> impl Iterator<Item = u64> {
         (0..self.constants.len()).map(|index| self.u64(index))
     }

@@ -108,12 +108,14 @@ pub(in crate::nodes) fn add(nodes: &mut Vec<Node>) {
             "The format, with each `{:[0][width][.precision][x|X|b|o]}` replaced by the next value. \
              `{{` and `}}` give single braces. Fails if the values run out.",
             printf,
-        ),
+        )
+        .rendering(),
         Node::new(
             "str_concat(values: any...) -> str",
             "The values joined: floats with no exponent, bytes as lossy UTF-8, and the rest as display text.",
             concatenation,
-        ),
+        )
+        .rendering(),
         Node::new(
             "tile_encode(value: any, #spec: str) -> str",
             "The value as a tile's hole would write it, by `ENCODING|POSITION|TYPE|FORMAT|FLAGS`. Takes None.",

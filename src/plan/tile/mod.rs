@@ -92,8 +92,11 @@ impl GraphBuilder<'_> {
                     survey.tuples.insert(&**projection, tuples);
                     self.survey(&projection.body, survey)?.saturating_add(1).saturating_mul(count.unwrap_or(1))
                 }
-                OperationKind::Constant(_) | OperationKind::Choose => 0,
-                OperationKind::Append(_) | OperationKind::Hole(_) => 0,
+                OperationKind::Choose => {
+                    self.carry_choice(operation);
+                    0
+                }
+                OperationKind::Constant(_) | OperationKind::Append(_) | OperationKind::Hole(_) => 0,
             };
             size = size.saturating_add(inner_size);
         }

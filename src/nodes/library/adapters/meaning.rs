@@ -53,6 +53,22 @@ fn to_scalar(value: ValueRef, from: PortType, to: PortType) -> Converted<ValueRe
     }
 }
 
+/// The number that a value of type `port` is, or that its text spells. An integer stays one.
+#[inline]
+pub(in crate::nodes::library) fn number_of(value: ValueRef, port: PortType) -> Converted<Number> {
+    match value.kind() {
+        Some(kind) if kind <= PortType::Bool => {
+            Ok(Number::read(value, if port == PortType::Dyn { kind } else { port }))
+        }
+        Some(kind @ (PortType::Str | PortType::Json)) => {
+            let mut readings = [PortType::U128, PortType::I128, PortType::F64].into_iter();
+            let number = readings.find_map(|to| Some(Number::read(to_scalar(value, kind, to).ok()?, to)));
+            number.map(Number::narrowed).ok_or("expected a number, found text or JSON that is none")
+        }
+        _ => Err("expected a number, found another kind of value"),
+    }
+}
+
 pub(crate) fn parse(text: &str, to: PortType) -> Converted<ValueRef<'static>> {
     let text = text.trim();
     let number = match to {

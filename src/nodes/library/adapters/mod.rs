@@ -8,13 +8,13 @@ mod vector;
 pub(crate) use meaning::parse as parse_scalar;
 use std::sync::OnceLock;
 
-pub(super) use meaning::convert;
-use number::{Check, IntegerType, Number};
-pub(super) use number::{F64_NAN, narrow};
+pub(super) use meaning::{convert, number_of};
+use number::{Check, IntegerType};
+pub(super) use number::{F64_NAN, Number, narrow};
 
 use super::primitives::TextLimit;
 use super::{floats, selection};
-use crate::nodes::{Body, Call, Need, Node, Returned, Word, adapter_name};
+use crate::nodes::{Body, Call, Carries, Need, Node, Returned, Word, adapter_name};
 use crate::value::{PortType, ValueRef};
 pub(super) use inline::narrow_inline;
 
@@ -63,6 +63,21 @@ pub(crate) fn conversion(from: PortType, to: PortType) -> Option<Reach> {
     };
     let explicit = if (from, to) == (Str, U64) { Reach::Cast } else { Reach::ByName };
     converts(from, to).then_some(if is_implicit { Reach::Implicit } else { explicit })
+}
+
+/// The nodes that `x as T` applies in turn, if there is such a conversion.
+pub(crate) fn cast(from: PortType, to: PortType) -> Option<Vec<String>> {
+    match from {
+        _ if from == to => Some(Vec::new()),
+        // Only the adapters from `f64` truncate before they check the range.
+        PortType::F16 | PortType::F32 if IntegerType::of(to).is_some() => {
+            Some(vec![adapter_name(from, PortType::F64), adapter_name(PortType::F64, to)])
+        }
+        _ if from == PortType::Dyn || to == PortType::Dyn || converts(from, to) => {
+            Some(vec![adapter_name(if to == PortType::Dyn { to } else { from }, to)])
+        }
+        _ => None,
+    }
 }
 
 /// The types of the adapter `name`. One that takes any register view has its own view as both.
@@ -118,15 +133,30 @@ pub(super) fn declare(name: &str, from: PortType, to: PortType) -> Node {
         })
     } else {
         let doc = format!("Converts `{from}` to `{to}`.");
-        Node::new(&format!("{name}(input: {from}) -> {to}"), &doc, move |call| {
-            Ok(body(from, to, TextLimit::of_wire(call)))
+        let hint = if matches!(to, PortType::Bool | PortType::Bytes) { " @bits" } else { "" };
+        Node::new(&format!("{name}(input: {from}{hint}) -> {to}"), &doc, move |call| {
+            Ok(body(from, to, TextLimit::of_wire(call)).unfailing_if(always_fits(call.carries[0], to)))
         })
     };
+    let node = node.converting().giving(move |facts| facts.wires[0].converted(to));
     // Reading a vector from text allocates only to report bad syntax.
     let allocates = to == PortType::Json || to.is_vector() && matches!(from, PortType::Str | PortType::Dyn);
     let mut node = if allocates { node.needs(Need::Allocation) } else { node };
     node.feature = uses_json(from, to).then_some("json");
     node
+}
+
+/// Whether every number that the wire can carry is in the range of the numeric type `to`.
+pub(super) fn always_fits(wire: Carries, to: PortType) -> bool {
+    match (IntegerType::of(to), wire.integers()) {
+        (Some(target), Some((low, high))) => low >= target.least() && high.max(0) as u128 <= target.greatest(),
+        (Some(target), None) => {
+            let (least, greatest) = target.float_range(Check::Truncated);
+            wire.is_within(least, greatest)
+        }
+        (None, _) if to == PortType::F16 => wire.is_within(half::f16::MIN.into(), half::f16::MAX.into()),
+        (None, _) => to == PortType::F32 && wire.is_within(f32::MIN.into(), f32::MAX.into()),
+    }
 }
 
 /// The type that `value` is converted from, on a wire of type `port`.

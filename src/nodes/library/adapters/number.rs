@@ -96,7 +96,7 @@ pub(super) const OUT_OF_RANGE: &str = "the number is outside the range of the ta
 
 /// A number of any type. A `bool` is 1 or 0, and an `f16` or `f32` is widened, which is exact.
 #[derive(Clone, Copy)]
-pub(super) enum Number {
+pub(in crate::nodes::library) enum Number {
     Unsigned(u64),
     Signed(i64),
     WideUnsigned(u128),
@@ -172,13 +172,30 @@ impl Number {
     }
 
     #[inline]
+    pub fn to_f64(self) -> f64 {
+        cast!(self, f64)
+    }
+
+    /// An integer as whether it is negative, and its magnitude.
+    #[inline]
+    pub fn sign_and_magnitude(self) -> Option<(bool, u128)> {
+        match self {
+            Self::Unsigned(n) => Some((false, n.into())),
+            Self::Signed(n) => Some((n < 0, n.unsigned_abs().into())),
+            Self::WideUnsigned(n) => Some((false, n)),
+            Self::WideSigned(n) => Some((n < 0, n.unsigned_abs())),
+            Self::Float(_) => None,
+        }
+    }
+
+    #[inline]
     fn to_f32(self) -> f32 {
         if let Self::Float(x) = self { narrow(x) } else { cast!(self, f32) }
     }
 
     /// The number as a value of the numeric or boolean type `to`.
     #[inline(always)]
-    pub fn convert(self, to: PortType, check: Check) -> Result<ValueRef<'static>, &'static str> {
+    pub(super) fn convert(self, to: PortType, check: Check) -> Result<ValueRef<'static>, &'static str> {
         Ok(match (IntegerType::of(to), to) {
             (Some(integer), _) => integer.value(self.to_integer(integer, check).ok_or(OUT_OF_RANGE)?),
             (_, PortType::F16) => ValueRef::U64(f16::from_f32(self.to_f32()).to_bits().into()),
@@ -189,7 +206,7 @@ impl Number {
     }
 
     #[inline(always)]
-    pub fn to_integer(self, to: IntegerType, check: Check) -> Option<u128> {
+    pub(super) fn to_integer(self, to: IntegerType, check: Check) -> Option<u128> {
         let unsigned = |n: u128| (n <= to.greatest()).then_some(n);
         // Neither this nor the floats below branch on the sign, which data often has at random.
         let greatest_signed = to.greatest().min(i128::MAX as u128) as i128;

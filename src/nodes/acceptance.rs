@@ -1,0 +1,130 @@
+//! What a node accepts on its wires, and the refusals that derive from its declaration.
+
+use std::fmt;
+
+use smallvec::SmallVec;
+
+use super::carries::Kind;
+use super::{Carries, Facts, Hint, Node};
+use crate::value::{PortType, Value};
+
+/// Why a call is refused.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Refusal {
+    pub cause: String,
+    /// The diagnostic's hint.
+    pub fix: Option<String>,
+}
+
+impl Refusal {
+    pub fn new(cause: impl Into<String>) -> Self {
+        Self { cause: cause.into(), fix: None }
+    }
+
+    pub fn fix(self, fix: impl Into<String>) -> Self {
+        Self { fix: Some(fix.into()), ..self }
+    }
+}
+
+impl From<String> for Refusal {
+    fn from(cause: String) -> Self {
+        Self::new(cause)
+    }
+}
+
+impl From<&str> for Refusal {
+    fn from(cause: &str) -> Self {
+        Self::new(cause)
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)?;
+        self.fix.iter().try_for_each(|fix| write!(f, "; {fix}"))
+    }
+}
+
+/// A refusal names the wire that is at fault, if one is.
+pub(crate) type Accepted = Result<(), (Option<usize>, Refusal)>;
+
+const SCALE_IT: &str = "pass `unit_interval(hash(…))`";
+
+impl Carries {
+    /// Refuses a word that means nothing as a number.
+    pub fn as_number(self) -> Result<(), Refusal> {
+        if self.kind() != Kind::Chance {
+            return Ok(());
+        }
+        let cause = "expected a number, found the bits of a float from `chance`, which serve a condition or `blend`";
+        Err(Refusal::new(cause).fix("use `unfair_coin`, which gives 1 or 0"))
+    }
+
+    /// What a wire with this hint wants, what it has instead, and the fix.
+    fn misfit(self, hint: Hint) -> Option<[&'static str; 3]> {
+        let is_integer = self.integers().is_some() || matches!(self.port(), PortType::U128 | PortType::I128);
+        let is_bits = matches!(self.kind(), Kind::Chance | Kind::Blend) || self.is_zero();
+        let is_number = self.exact().is_some() || self.is_small() || self.is_hash();
+        Some(match hint {
+            Hint::Hash if self.is_small() => [
+                "a hash",
+                "a small number, which skews every result",
+                "pass `hash(…)` of it, or `already_hashed(…)` if it is one",
+            ],
+            Hint::Unit if is_integer && !self.is_within(0.0, 1.0) => {
+                ["a float from 0 to 1", "an integer, which is not scaled", SCALE_IT]
+            }
+            Hint::Share if self.is_hash() || self.kind() == Kind::HashAsFloat => {
+                ["a share such as 0.25", "a hash, which is not scaled", SCALE_IT]
+            }
+            Hint::Chance if is_number && !is_bits => {
+                ["the result of `chance` or `blend`", "a number", "use arithmetic: `a * (1.0 - mix) + b * mix`"]
+            }
+            Hint::Divisor if self.is_zero() => ["a number other than 0", "0", "correct the divisor"],
+            Hint::Shift if self.exact().is_some_and(|count| count > 63) => {
+                ["a count from 0 to 63", "a greater one", "a word has 64 bits, so write a smaller count"]
+            }
+            _ => return None,
+        })
+    }
+}
+
+impl Node {
+    /// Whether the wires carry what the node needs. They are as they were before any implicit conversion.
+    pub(crate) fn accepts(&self, wires: &[Carries], constants: &[Value]) -> Accepted {
+        let facts = Facts { wires, constants, result: 0 };
+        let parameters = self.signature.wire_parameters(wires.len()).into_iter().flatten();
+        for (index, (parameter, wire)) in parameters.zip(wires).enumerate() {
+            if !matches!(parameter.hint, Some(Hint::Chance | Hint::Bits)) {
+                wire.as_number().map_err(|refusal| (Some(index), refusal))?;
+            }
+            let Some([wanted, found, fix]) = parameter.hint.and_then(|hint| wire.misfit(hint)) else { continue };
+            if self.excuse.is_none_or(|excuse| !excuse(facts)) {
+                let cause = format!("expected {wanted} for `{}` of `{}`, found {found}", parameter.name, self.name());
+                return Err((Some(index), Refusal::new(cause).fix(fix)));
+            }
+        }
+        self.acceptance.map_or(Ok(()), |acceptance| acceptance(facts))
+    }
+
+    /// What each result of a call carries. The wires may be as they were before any implicit conversion.
+    pub(crate) fn carries(
+        &self,
+        wires: &[Carries],
+        constants: &[Value],
+        results: &[PortType],
+    ) -> SmallVec<[Carries; 2]> {
+        let (Some(rule), Some(parameters)) = (&self.rule, self.signature.wire_parameters(wires.len())) else {
+            return results.iter().map(|&port| Carries::unknown(port)).collect();
+        };
+        let mut converted = SmallVec::<[Carries; 4]>::new();
+        for (parameter, wire) in parameters.zip(wires) {
+            converted.push(parameter.wanted(wire.port()).map_or(*wire, |port| wire.converted(port)));
+        }
+        let carried = |(result, &port)| {
+            let carries = rule(Facts { wires: &converted, constants, result });
+            if carries.port() == port { carries } else { Carries::unknown(port) }
+        };
+        results.iter().enumerate().map(carried).collect()
+    }
+}
