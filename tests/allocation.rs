@@ -57,6 +57,7 @@ fn programs() -> Vec<String> {
 #[test]
 fn what_realtime_accepts_does_not_allocate() {
     let mut options = Options::default();
+    options.grants = dynadat::Grants::all();
     options.target = Target::default().realtime();
     let (mut accepted, mut offenders) = (0, Vec::new());
     for source in programs() {
@@ -95,7 +96,7 @@ fn no_node_allocates_in_a_warm_row_pull_or_batch() {
     for (name, source) in node_programs::all() {
         for engine in ENGINES {
             // A node that is compiled out does not build.
-            let Ok(mut kernel) = Compiler::new(&source).compile_with(engine) else { break };
+            let Ok(mut kernel) = node_programs::compiler(&source).compile_with(engine) else { break };
             if builds_a_heap_value(&*kernel) {
                 break;
             }

@@ -12,7 +12,7 @@ mod reference;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use dynadat::{Compiler, Engine, EvalError, Execution, Kernel, Node, PortType, Purity, Registry, Value};
+use dynadat::{Engine, EvalError, Execution, Kernel, Node, PortType, Purity, Registry, Value};
 
 static REGISTRY: LazyLock<Registry> = LazyLock::new(Registry::default);
 
@@ -21,7 +21,7 @@ static PROGRAMS: LazyLock<BTreeMap<&str, String>> = LazyLock::new(|| node_progra
 /// What native code does with each node in that node's program. It is empty where there is no native code.
 static EXECUTIONS: LazyLock<BTreeMap<&str, Execution>> = LazyLock::new(|| {
     let execution = |(&name, source): (&&'static str, &String)| {
-        let plan = Compiler::new(source).program(Engine::Native).ok()?.plan();
+        let plan = node_programs::compiler(source).program(Engine::Native).ok()?.plan();
         let step = plan.steps.iter().rfind(|step| step.node == name);
         Some((name, step.unwrap_or_else(|| panic!("the program of `{name}` does not call it")).execution))
     };
@@ -29,7 +29,9 @@ static EXECUTIONS: LazyLock<BTreeMap<&str, Execution>> = LazyLock::new(|| {
 });
 
 fn kernel(name: &str, engine: Engine) -> Box<dyn Kernel> {
-    Compiler::new(&PROGRAMS[name]).compile_with(engine).unwrap_or_else(|error| panic!("{name} on {engine}: {error}"))
+    node_programs::compiler(&PROGRAMS[name])
+        .compile_with(engine)
+        .unwrap_or_else(|error| panic!("{name} on {engine}: {error}"))
 }
 
 fn outcome(result: Result<Value, EvalError>) -> Result<Value, String> {
@@ -53,7 +55,7 @@ fn every_node_has_a_program_and_every_program_a_node() {
 #[test]
 fn a_node_s_program_draws_no_warning() {
     let is_warned = |(name, source): &(&&str, &String)| {
-        let program = Compiler::new(source).program(Engine::Interpreter).unwrap();
+        let program = node_programs::compiler(source).program(Engine::Interpreter).unwrap();
         // An adapter's program may convert a value there and back, and none binds `out` as volatile.
         let is_exempt = name.starts_with("__") || REGISTRY.get(name).unwrap().purity() == Purity::Nondeterministic;
         !is_exempt && program.log().iter().any(|event| event.kind == dynadat::EventKind::Warning)

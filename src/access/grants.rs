@@ -1,6 +1,6 @@
-//! The files and variables that a host grants, and the tests of a name against them.
+//! The files and variables that a host grants.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// The files and variables that a program may reach. The default grants none.
 ///
@@ -24,7 +24,7 @@ pub struct Grants {
     pub variables: Vec<String>,
     /// Whether every environment variable may be read.
     pub environment: bool,
-    every_file: bool,
+    pub(super) every_file: bool,
 }
 
 impl Grants {
@@ -32,28 +32,4 @@ impl Grants {
     pub fn all() -> Self {
         Self { environment: true, every_file: true, ..Self::default() }
     }
-}
-
-/// One build's grants.
-#[derive(Clone, Debug)]
-pub(crate) struct Access {
-    grants: Grants,
-}
-
-impl Access {
-    pub fn new<'a>(grants: &Grants, own_folders: impl Iterator<Item = &'a Path>) -> Self {
-        let mut grants = grants.clone();
-        grants.read.extend(own_folders.map(Path::to_owned));
-        Self { grants }
-    }
-
-    /// Whether an existing file may be read.
-    pub fn may_read(&self, path: &Path) -> bool {
-        self.grants.every_file || path.canonicalize().is_ok_and(|real| is_within(&real, &self.grants.read))
-    }
-}
-
-fn is_within(real: &Path, granted: &[PathBuf]) -> bool {
-    // The folder of a bare file name is the empty path, which only names the working directory once joined to it.
-    granted.iter().any(|root| Path::new(".").join(root).canonicalize().is_ok_and(|root| real.starts_with(root)))
 }

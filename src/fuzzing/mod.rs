@@ -95,7 +95,9 @@ impl Workshop {
     pub fn new() -> io::Result<Self> {
         let folder = TempDir::new()?;
         Self::FILES.iter().try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
-        let options = Options { source_dir: Some(folder.path().into()), ..Options::default() };
+        let mut options = Options { source_dir: Some(folder.path().into()), ..Options::default() };
+        options.grants.environment = true;
+        options.grants.write.push(folder.path().into());
         Ok(Self { folder, options, lowered: Mutex::default() })
     }
 
@@ -150,10 +152,22 @@ impl Workshop {
         // Nested projections multiply, and a rare program would take minutes. Past this limit its tile fails instead.
         let mut options = self.options.clone();
         options.limits.tile_repeats = 1 << 15;
+        options.csv = dialect_of(case);
         let comparison = Comparison { options: &options, calls: &case.calls, output: output.as_deref() };
         match guarded("the way from source to IR", || self.lower(case))? {
             Ok(module) => comparison.run(&module, breadth),
             Err(error) => Ok(Agreement { refusal: Some(error.to_string()), ..Agreement::default() }),
         }
     }
+}
+
+/// The first batch of CSV rows picks it, so that it stays the same while the program is shrunk.
+fn dialect_of(case: &Case) -> crate::value::CsvDialect {
+    let dialects = [(',', ""), (',', ""), (';', "0"), ('\t', "\\N"), (' ', "true"), (',', "NaN")];
+    let rows = case.calls.iter().find_map(|call| match call {
+        HostCall::Write(crate::kernel::RowFormat::Csv, _, rows) => Some(*rows),
+        _ => None,
+    });
+    let (delimiter, null) = dialects[rows.unwrap_or(0) % dialects.len()];
+    crate::value::CsvDialect::new(delimiter, null).expect("each is valid")
 }

@@ -60,6 +60,29 @@ fn cluster(index: usize, function: &Function, edges: &mut Vec<(String, String)>)
     Cluster { title: shortened(function.name.to_string()), vertices }
 }
 
+/// Mermaid acts on these wherever they stand in a line, even inside quotes.
+const MERMAID_KEYWORDS: [&str; 3] = ["direction", "style", "classDef"];
+
+/// Mermaid reads HTML and Markdown in a label, so whatever could mean something there is written as an entity.
+fn mermaid_label(text: &str) -> String {
+    let mut label = String::new();
+    for (at, character) in text.char_indices() {
+        let (before, rest) = text.split_at(at);
+        let is_between = |is_it: fn(char) -> bool| before.ends_with(is_it) && rest[1..].starts_with(is_it);
+        let is_plain = match character {
+            '_' => is_between(char::is_alphanumeric),
+            '.' => is_between(|c| c.is_ascii_digit()),
+            // At the start of a label these would begin a block of code, or a list.
+            ' ' => at > 0,
+            ')' => before.contains('('),
+            ':' | ',' | '(' => true,
+            _ => character.is_alphanumeric() && !MERMAID_KEYWORDS.iter().any(|word| rest.starts_with(word)),
+        };
+        if is_plain { label.push(character) } else { label += &format!("#{};", u32::from(character)) }
+    }
+    if label.is_empty() { " ".into() } else { label }
+}
+
 impl Module {
     fn drawing(&self) -> (Vec<Cluster>, Vec<(String, String)>) {
         let mut edges = Vec::new();
@@ -86,13 +109,7 @@ impl Module {
 
     /// The same graph as a Mermaid flowchart.
     pub fn to_mermaid(&self) -> String {
-        // Mermaid reads HTML and Markdown in a label, so all but harmless characters are written as entities.
-        let escaped = |text: &String| {
-            let is_plain = |character: char| character.is_alphanumeric() || " _:,.()".contains(character);
-            let entity =
-                |character| if is_plain(character) { character.to_string() } else { format!("#{};", character as u32) };
-            if text.is_empty() { " ".into() } else { text.chars().map(entity).collect::<String>() }
-        };
+        let escaped = |text: &String| mermaid_label(text);
         let (clusters, edges) = self.drawing();
         let mut chart = String::from("flowchart LR\n");
         for (index, Cluster { title, vertices }) in clusters.iter().enumerate() {
@@ -106,5 +123,23 @@ impl Module {
         }
         chart.extend(edges.iter().map(|(from, to)| format!("  {from} --> {to}\n")));
         chart
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::mermaid_label;
+
+    #[test]
+    fn a_mermaid_label_holds_no_keyword_or_markup() {
+        for (text, label) in [
+            ("go direction LR", "go #100;irection LR"),
+            ("style:\"x", "#115;tyle:#34;x"),
+            ("classDef:<", "#99;lassDef:#60;"),
+            ("1. __a_b__ 1.5", "1#46; #95;#95;a_b#95;#95; 1.5"),
+            (" 1) mod(é)", "#32;1#41; mod(é)"),
+        ] {
+            assert_eq!(mermaid_label(text), label);
+        }
     }
 }

@@ -29,6 +29,14 @@ impl Module {
         self
     }
 
+    /// The module under another name in failures and diagnostics.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn labelled(mut self, label: &str) -> Self {
+        self.unit_mut().label = label.into();
+        self
+    }
+
     /// The module without its source positions.
     #[must_use]
     pub fn stripped(mut self) -> Self {

@@ -1,10 +1,13 @@
 //! What a host can learn of a module without compiling it.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashSet;
 
-use super::{Function, InputKind, Module, OperationKind, Origin, Output, Traversal, Unit};
+use super::flow::Flow;
+use super::{Cursor, Function, Input, InputKind, Module, OperationKind, Origin, Output, Traversal, Unit, Wire};
 use crate::diagnostic::Position;
-use crate::value::PortType;
+use crate::value::{PortType, Value};
 
 /// The outputs and `for` bodies of the root of a module, or of one body.
 #[derive(Clone, Copy, Debug)]
@@ -12,6 +15,22 @@ pub struct Outline<'a> {
     unit: &'a Unit,
     function: &'a Function,
     position: Option<Position>,
+    /// How many of its first inputs a traversal writes.
+    passed: usize,
+}
+
+/// What is computed and read on the way to some wires of one block. Captured consts count as given.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Needs<'a> {
+    /// The node and the constants of each call.
+    pub calls: Vec<(&'a str, &'a [Value])>,
+    /// Whether the first coordinate is read.
+    pub first_coordinate: bool,
+    /// The cursors whose ordinal is read, and starts at 0.
+    pub ordinals: Vec<&'a str>,
+    /// The cursors whose partition is read.
+    pub partitions: Vec<&'a str>,
 }
 
 /// One output, as it was declared.
@@ -38,14 +57,7 @@ impl Module {
     /// The outline of the root.
     #[doc(hidden)]
     pub fn outline(&self) -> Outline<'_> {
-        Outline { unit: self.unit(), function: &self.unit().functions[0], position: None }
-    }
-
-    /// Whether any of its functions calls this node.
-    #[doc(hidden)]
-    pub fn calls(&self, name: &str) -> bool {
-        let mut operations = self.unit().functions.iter().flat_map(|function| function.body.all_operations());
-        operations.any(|operation| matches!(&operation.kind, OperationKind::Call { node, .. } if **node == *name))
+        Outline { unit: self.unit(), function: &self.unit().functions[0], position: None, passed: 0 }
     }
 }
 
@@ -80,8 +92,65 @@ impl<'a> Outline<'a> {
             unit,
             function: &unit.functions[traversal.body as usize],
             position: traversal.position,
+            passed: 1 + traversal.comprehension.elements().len() + traversal.cascaded.len(),
         };
         self.function.traversals.iter().map(body)
+    }
+
+    /// What these outputs need.
+    pub fn needs(self, outputs: &[&str]) -> Needs<'a> {
+        let names: FxHashSet<_> = outputs.iter().copied().collect();
+        let named = self.function.outputs.iter().filter(|output| names.contains(&*output.name));
+        self.needs_of(named.map(|output| output.wire))
+    }
+
+    /// What opening its traversals needs.
+    pub fn needs_of_bodies(self) -> Needs<'a> {
+        let read = |traversal: &'a Traversal| traversal.source_wires().chain(traversal.cascaded.iter().copied());
+        self.needs_of(self.function.traversals.iter().flat_map(read))
+    }
+
+    fn needs_of(self, wires: impl Iterator<Item = Wire>) -> Needs<'a> {
+        let Function { inputs, cursors, body, .. } = self.function;
+        let reached = Flow::upstream(self.function).spread(wires.map(|wire| (wire, ())));
+        let is_read = |input: &Input| reached.contains_key(&input.wire);
+        let first_coordinate =
+            inputs.first().is_some_and(|first| first.kind == InputKind::Coordinate && is_read(first));
+        let mut needs = Needs { first_coordinate, ..Needs::default() };
+        for operation in body.all_operations() {
+            if let OperationKind::Call { node, constants } = &operation.kind
+                && operation.results.iter().any(|result| reached.contains_key(result))
+            {
+                needs.calls.push((node, constants));
+            }
+        }
+        for cursor in cursors {
+            let [ordinal, partition @ ..] = &inputs[cursor.inputs()] else { continue };
+            if is_read(ordinal) && ordinal.default == Value::U64(0) {
+                needs.ordinals.push(&cursor.name);
+            }
+            if partition.iter().any(is_read) {
+                needs.partitions.push(&cursor.name);
+            }
+        }
+        needs
+    }
+
+    /// The outputs that a call of this node leads to.
+    pub fn outputs_computed_from(self, node: &str) -> Vec<&'a str> {
+        let calls = self.function.body.all_operations().filter(|operation| operation.name() == node);
+        let results = calls.flat_map(|call| &call.results).map(|&wire| (wire, ()));
+        let reached = Flow::downstream(self.function).spread(results);
+        let outputs = self.function.outputs.iter().filter(|output| reached.contains_key(&output.wire));
+        outputs.map(|output| &*output.name).collect()
+    }
+
+    /// The externs that it declares and that start as `None`.
+    pub fn unset_externs(self) -> Vec<&'a str> {
+        let of_cursors: FxHashSet<_> = self.function.cursors.iter().flat_map(Cursor::inputs).collect();
+        let own = self.function.inputs.iter().enumerate().skip(self.passed);
+        let declared = own.filter(|(index, input)| input.kind == InputKind::Extern && !of_cursors.contains(index));
+        declared.filter(|(_, input)| input.default == Value::None).map(|(_, input)| &*input.name).collect()
     }
 
     /// For a body, the place of its `for` in the source.
@@ -92,5 +161,13 @@ impl<'a> Outline<'a> {
     /// How many operations it has, those of its tiles included and those of its bodies not.
     pub fn operation_count(self) -> usize {
         self.function.body.all_operations().count()
+    }
+}
+
+impl Cursor {
+    /// Its ordinal, and then the seven fields of any partition.
+    fn inputs(&self) -> Range<usize> {
+        let first = self.ordinal as usize;
+        first..first + if self.over.is_some() { 8 } else { 1 }
     }
 }

@@ -1,10 +1,12 @@
 //! Executable memory. A page is writable or executable, never both, and is unmapped with its code.
 
 use std::any::Any;
+use std::fs::File;
 use std::io::{self, Write};
 use std::sync::Arc;
 
 use memmap2::{Mmap, MmapMut};
+use parking_lot::Mutex;
 
 use super::translate::Preparation;
 use super::{Backend, Unit};
@@ -85,13 +87,24 @@ impl Code {
             format!("{start:x} {:x} {}\n", end - start, name(index).escape_debug())
         };
         let lines: String = starts.zip(ends).enumerate().map(line).collect();
-        let mut file = std::fs::File::options();
-        // Anyone can leave a link under this name, to a file that they may not write themselves.
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::custom_flags(&mut file, libc::O_NOFOLLOW);
-        file.create(true)
-            .append(true)
-            .open(format!("/tmp/perf-{}.map", std::process::id()))?
-            .write_all(lines.as_bytes())
+        append_to_perf_map(&lines)
     }
+}
+
+fn append_to_perf_map(lines: &str) -> io::Result<()> {
+    /// The open map, and the process that it is for, which a fork is not.
+    static MAP: Mutex<Option<(u32, File)>> = Mutex::new(None);
+    let (process, mut map) = (std::process::id(), MAP.lock());
+    if let Some((_, file)) = map.as_mut().filter(|(owner, _)| *owner == process) {
+        return file.write_all(lines.as_bytes());
+    }
+    // An earlier process may have had this number, and anyone can leave a link under the name. What cannot be removed
+    // makes the creation fail.
+    let path = format!("/tmp/perf-{process}.map");
+    _ = std::fs::remove_file(&path);
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let file = options.create_new(true).append(true).open(path)?;
+    map.insert((process, file)).1.write_all(lines.as_bytes())
 }

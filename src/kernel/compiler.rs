@@ -1,7 +1,6 @@
 //! The one way from source, stored IR or an assembled graph to a program.
 
 use std::sync::Arc;
-use std::time::{Instant, SystemTime};
 
 use super::program::Shared;
 use super::{Kernel, Program};
@@ -9,8 +8,8 @@ use crate::diagnostic::{BuildError, Class, Code, Diagnostic};
 use crate::engine::Engine;
 use crate::ir::Module;
 use crate::lower;
-use crate::nodes::{Build, VectorUnit};
-use crate::options::{Cpu, Options};
+use crate::nodes::{Build, Contact};
+use crate::options::Options;
 use crate::traversal::{Evaluator, ExpressionError};
 use crate::value::Value;
 
@@ -66,9 +65,7 @@ impl<'a> Compiler<'a> {
         if let Input::Module(module) = &input {
             options.registry = module.registry().clone();
         }
-        let started = (SystemTime::now(), Instant::now());
-        let vector_unit = VectorUnit::new(options.cpu == Cpu::Avx512);
-        let build = Build { vector_unit, limits: options.limits, source_dir: options.source_dir.clone(), started };
+        let build = options.start_build();
         let constants = Constants(Arc::new((options, build)));
         let options = constants.options();
         match input {
@@ -98,6 +95,16 @@ impl<'a> Compiler<'a> {
         let (module, constants, source) = self.lowered()?;
         let label = module.unit().label.clone();
         Shared::build(module, constants, engine).map_err(|error| error.located(&label, source))
+    }
+
+    /// Refuses what a build would, as far as that shows with no file or variable touched. Gives the compile log.
+    #[doc(hidden)]
+    pub fn check_constants(self) -> Result<Vec<crate::diagnostic::Event>, BuildError> {
+        let (module, constants, source) = self.lowered()?;
+        let options = Options { target: Default::default(), ..constants.options().clone() };
+        let (build, label) = (options.start_build_with(Contact::None), module.unit().label.clone());
+        let program = Shared::build(module, Constants(Arc::new((options, build))), Engine::Interpreter);
+        Ok(program.map_err(|error| error.located(&label, source))?.log().to_vec())
     }
 
     /// Builds the program, and its first kernel.

@@ -12,8 +12,8 @@ use super::selection::{Holder, Selected};
 use super::{Kernel, Selection, cursor};
 use crate::diagnostic::{BuildError, Code, Diagnostic, Event, EventKind};
 use crate::engine::{Engine, Runner, native_obstacle};
-use crate::ir::{Function, InputKind, Module, Name};
-use crate::nodes::{Frame, Purity};
+use crate::ir::{Function, InputKind, Module, Name, check_grants};
+use crate::nodes::{Contact, Frame, Purity};
 use crate::options::Target;
 use crate::options::{Options, Provenance};
 use crate::plan::{EvalError, Graph, Late, Life, Segment, Setting};
@@ -133,9 +133,15 @@ impl Shared {
         }
         let evaluator: Arc<dyn Evaluator + Send + Sync> = Arc::new(constants.clone());
         let (registry, target, build) = (module.registry(), &options.target, constants.build());
-        let setting = Setting { context: &unit.label, registry, target, build, evaluator: &evaluator };
+        let outside_calls = module.outside_calls();
+        if build.outside.contact != Contact::None {
+            check_grants(&outside_calls, &build.outside)?;
+        }
+        let secrets = module.secrets(&outside_calls);
         let (mut log, mut functions) = (unit.log.clone(), Vec::with_capacity(unit.functions.len()));
-        for function in &unit.functions {
+        for (index, function) in unit.functions.iter().enumerate() {
+            let secrets = secrets.get(index);
+            let setting = Setting { context: &unit.label, registry, target, build, secrets, evaluator: &evaluator };
             let graph = Arc::new(Graph::new(function, &setting, &mut log)?);
             functions.push(Prepared { graph, names: OnceLock::new(), compiled: Default::default() });
         }

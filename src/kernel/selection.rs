@@ -9,7 +9,7 @@ use super::{Kernel, RowFormat};
 use crate::ir::Name;
 use crate::nodes::{Arguments, Frame, Header, Status, Template};
 use crate::plan::{Cone, EvalError};
-use crate::value::{PortType, Slot, ValueRef};
+use crate::value::{CsvDialect, PortType, Slot, ValueRef};
 
 /// What every selection of the same outputs of one program shares.
 pub(super) struct Selected {
@@ -19,13 +19,14 @@ pub(super) struct Selected {
     pub cone: Cone,
     /// The frame offset that each output is read at.
     pub offsets: Box<[u32]>,
+    pub csv: CsvDialect,
     pub templates: [OnceLock<Template>; RowFormat::COUNT],
     #[cfg(feature = "jit")]
     pub code: super::fused::SharedCode,
 }
 
 impl Selected {
-    pub fn new(compiled: &Compiled, indices: &[usize], names: Vec<Name>) -> Self {
+    pub fn new(compiled: &Compiled, indices: &[usize], names: Vec<Name>, csv: CsvDialect) -> Self {
         let wanted: Vec<_> = indices.iter().map(|&index| compiled.outputs[index]).collect();
         let (graph, slots) = (&compiled.runner.graph, || wanted.iter().map(|wanted| wanted.slot));
         Self {
@@ -33,6 +34,7 @@ impl Selected {
             ports: slots().map(|slot| graph.port(slot)).collect(),
             cone: Cone::new(graph, slots().collect()),
             offsets: slots().map(Frame::offset).collect(),
+            csv,
             templates: Default::default(),
             #[cfg(feature = "jit")]
             code: Default::default(),
@@ -278,7 +280,7 @@ impl super::Program {
         let indices = names.iter().map(|name| self.find_output(name)).collect::<Result<Vec<_>, _>>()?;
         let new = |indices: &Vec<usize>| {
             let names = indices.iter().map(|&index| self.function().outputs[index].name.clone());
-            Arc::new(Selected::new(&self.compiled, indices, names.collect()))
+            Arc::new(Selected::new(&self.compiled, indices, names.collect(), self.options().csv.clone()))
         };
         Ok(self.compiled.selections.lock().entry(indices).or_insert_with_key(new).clone())
     }

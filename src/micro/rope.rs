@@ -207,16 +207,6 @@ impl Rope {
         self.0.iter().all(Piece::is_plain)
     }
 
-    /// Whether it always writes something.
-    pub fn is_never_empty(&self) -> bool {
-        self.0.iter().any(|piece| match piece {
-            Piece::Entry { strings, .. } => strings.iter().all(|string| !string.is_empty()),
-            Piece::Choice { yes, no, .. } => yes.is_never_empty() && no.is_never_empty(),
-            Piece::Stored { .. } | Piece::Appended { .. } => false,
-            _ => true,
-        })
-    }
-
     /// Applies `escape` at build, if every piece that it could change is known. It leaves plain text alone, and
     /// works on each character by itself if `piecewise`, else on the text as a whole.
     pub fn escaped(&self, escape: fn(&str, &mut String), piecewise: bool) -> Option<Self> {

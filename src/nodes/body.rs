@@ -44,6 +44,8 @@ pub(crate) struct Traits {
     pub may_be_none: bool,
     /// Whether the expansion can take long, and so must not run early.
     pub loops: bool,
+    /// Whether it runs for each row even if no coordinate reaches it.
+    pub each_row: bool,
     /// Whether a slot after the results holds state.
     pub stateful: bool,
     /// Whether the closure's type shows that it sets every result.
@@ -145,6 +147,12 @@ impl Body {
     /// Says that the expansion holds a loop that can take long.
     pub(crate) fn looping(mut self) -> Self {
         self.traits.loops = true;
+        self
+    }
+
+    /// Says that it runs for each row even if no coordinate reaches it.
+    pub(crate) fn each_row(mut self) -> Self {
+        self.traits.each_row = true;
         self
     }
 

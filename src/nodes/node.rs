@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
@@ -25,7 +24,10 @@ pub enum Purity {
 /// Something that a node needs, which a target may forbid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Need {
+    /// To read the file that its first constant names.
     Files,
+    /// To write that file.
+    Writing,
     Environment,
     Clock,
     /// In a warm row.
@@ -37,7 +39,7 @@ pub(crate) enum Need {
 impl Need {
     /// Whether a sandbox target forbids it. A realtime target forbids the others.
     pub fn leaves_sandbox(self) -> bool {
-        matches!(self, Self::Files | Self::Environment | Self::Clock)
+        matches!(self, Self::Files | Self::Writing | Self::Environment | Self::Clock)
     }
 }
 
@@ -308,7 +310,8 @@ impl fmt::Debug for Node {
 pub(crate) struct Build {
     pub vector_unit: super::VectorUnit,
     pub limits: Limits,
-    pub source_dir: Option<PathBuf>,
+    pub csv: crate::value::CsvDialect,
+    pub outside: Arc<super::Outside>,
     /// One reading of the clocks, taken when the build starts.
     pub started: (SystemTime, Instant),
 }

@@ -7,13 +7,15 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Instant, SystemTime};
 
 pub use target::Target;
 pub use tuning::{Cpu, Provenance};
 
 use crate::access::{Access, Grants};
 use crate::diagnostic::Limits;
-use crate::nodes::Registry;
+use crate::nodes::{Build, Contact, Outside, Registry, VectorUnit};
+use crate::value::CsvDialect;
 
 /// The options of a build. Start from the default and set fields.
 ///
@@ -53,11 +55,16 @@ pub struct Options {
     pub target: Target,
     /// The files and environment variables that the program may reach.
     pub grants: Grants,
+    /// Makes a program that writes no file and logs nothing, for looking at one without running it.
+    pub dry_run: bool,
+    /// How rows are written as CSV, by selections and by `emit_row`.
+    pub csv: CsvDialect,
     /// How kernels keep track of what is stale.
     pub provenance: Provenance,
     /// A cap on the instructions that native code uses.
     pub cpu: Cpu,
-    /// Appends the name of each emitted function to `/tmp/perf-PID.map`, so that `perf` can attribute its samples.
+    /// Names each emitted function in `/tmp/perf-PID.map`, so that `perf` can attribute its samples. The first use in a
+    /// process replaces that file.
     pub perf_map: bool,
 }
 
@@ -77,6 +84,8 @@ impl Default for Options {
             registry: Registry::default(),
             target: Target::default(),
             grants: Grants::default(),
+            dry_run: false,
+            csv: CsvDialect::default(),
             provenance: Provenance::default(),
             cpu: Cpu::default(),
             perf_map: false,
@@ -90,8 +99,23 @@ impl Options {
         self.source_dir.iter().chain(&self.library_paths).map(PathBuf::as_path)
     }
 
-    pub(crate) fn access(&self) -> Access {
-        Access::new(&self.grants, self.module_folders())
+    fn access(&self) -> Access {
+        Access::new(&self.grants, self.source_dir.as_deref(), &self.library_paths)
+    }
+
+    /// What the nodes of a build that starts now are set up with.
+    pub(crate) fn start_build(&self) -> Build {
+        self.start_build_with(if self.dry_run { Contact::Reading } else { Contact::Full })
+    }
+
+    pub(crate) fn start_build_with(&self, contact: Contact) -> Build {
+        Build {
+            vector_unit: VectorUnit::new(self.cpu == Cpu::Avx512),
+            limits: self.limits,
+            csv: self.csv.clone(),
+            outside: Arc::new(Outside::new(self.access(), contact)),
+            started: (SystemTime::now(), Instant::now()),
+        }
     }
 
     /// The text of a file that was found in one of [`Options::module_folders`].

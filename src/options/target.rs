@@ -3,7 +3,7 @@
 use crate::diagnostic::{Code, Diagnostic};
 use crate::nodes::{Need, Node};
 
-/// What a program may use. The default allows everything that is registered.
+/// What a program may use. The default allows every node, within the [`Grants`](crate::Grants).
 ///
 /// ```
 /// use dynadat::{Code, Compiler, Target};
@@ -50,7 +50,7 @@ impl Target {
     /// Why the target forbids `need`, if it does.
     pub(crate) fn forbids(&self, need: Need) -> Option<&'static str> {
         let why = match need {
-            Need::Files => "uses a file, which a sandbox target forbids",
+            Need::Files | Need::Writing => "uses a file, which a sandbox target forbids",
             Need::Environment => "reads the environment, which a sandbox target forbids",
             Need::Clock => "reads the clock, which a sandbox target forbids",
             Need::Allocation => "may allocate in a warm row, which a realtime target forbids",

@@ -165,6 +165,9 @@ impl fmt::Display for EvalError {
                 write!(f, " of {context}, so this kernel refuses further work")
             }
             Detail::Message(text) => f.write_str(text),
+            Detail::Step { label: Label { node, binding, secret: Some(secret), .. }, context, cause, .. } => {
+                write!(f, "{cause}: {node} of a value from {secret} in `{binding}` of {context}")
+            }
             Detail::Step { label, context, cause, operands, count } => {
                 write!(f, "{cause}: {}(", label.node)?;
                 for (index, operand) in operands.iter().take(*count as usize).enumerate() {

@@ -72,6 +72,8 @@ pub(crate) struct Label {
     pub node: Name,
     pub binding: Name,
     pub position: Option<Position>,
+    /// The call of `env` or its kin that the step is computed from. Messages show it in place of any value.
+    pub secret: Option<Name>,
 }
 
 pub(crate) struct Graph {

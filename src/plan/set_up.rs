@@ -20,6 +20,8 @@ pub(crate) struct Setting<'a> {
     pub registry: &'a Registry,
     pub target: &'a Target,
     pub build: &'a Build,
+    /// Those of the function that is set up.
+    pub secrets: Option<&'a crate::ir::Secrets>,
     pub evaluator: &'a Arc<dyn Evaluator + Send + Sync>,
 }
 
@@ -144,15 +146,17 @@ impl GraphBuilder<'_> {
             let message = format!("the Rust types of `{node}`'s body are not those of its signature");
             return Err(Diagnostic::new(Code::NodeSetUp, message));
         };
-        let is_volatile = is_volatile || purity == Purity::Nondeterministic;
         let (mut life, mut is_harmless, mut waits) = (Life::Constant, true, false);
         for &slot in &operands {
             life = life.max(self.lives[slot as usize]);
             is_harmless &= self.traits[slot as usize].is_harmless;
             waits |= self.traits[slot as usize].waits;
         }
+        let is_volatile =
+            is_volatile || purity == Purity::Nondeterministic || site.body.traits.each_row && life < Life::Row;
         let life = if is_volatile { Life::Volatile } else { life };
-        let label = Label { node, binding: operation.binding.clone(), position: operation.position };
+        let secret = self.setting.secrets.and_then(|secrets| secrets.get(operation.results.first()?)).cloned();
+        let label = Label { node, binding: operation.binding.clone(), position: operation.position, secret };
         let (is_lazy, is_guarded) = (false, false);
         let is_unread = !operation.results.iter().any(|wire| self.is_read[wire.index()]);
         let step = Step {
@@ -367,7 +371,7 @@ impl Graph {
         if step.waits || !step.operands.get(1).is_some_and(is_zero) {
             return Ok(());
         }
-        let Label { node, binding, position } = &step.label;
+        let Label { node, binding, position, .. } = &step.label;
         let message = format!("the divisor of `{node}` in `{binding}` is always 0, which `strict_values` refuses");
         Err(Diagnostic::new(Code::ConstantFailure, message).at(*position))
     }
@@ -377,7 +381,10 @@ impl Graph {
             let slot = self.slot(output.wire);
             if let (Source::Step(step), None) = (self.sources[slot as usize], self.writer(slot)) {
                 let mut value = Cause::EMPTY;
-                value.set(&super::failure::Shown(self.start_slot(slot).get()));
+                match &self.steps[step as usize].label.secret {
+                    Some(secret) => value.set(&format_args!("a value from {secret}")),
+                    None => value.set(&super::failure::Shown(self.start_slot(slot).get())),
+                }
                 let message = format!("`{}` is folded to {value}", output.name);
                 log.push(Event::new(EventKind::Folded, message, self.steps[step as usize].label.position));
             }

@@ -1,14 +1,60 @@
 //! Turns the JSON document given to `polytile_json` into a template.
 
-use serde_json::{Map, Value as Json};
+use std::borrow::Cow;
+
+use rustc_hash::FxHashSet;
 
 use super::ast::{Part, Word};
 use super::parser::{Excerpt, Parsed, Parser, Text};
 use super::template::Delimiters;
-use crate::diagnostic::{Code, Fault, Offset};
-use crate::value::{PortType, write_json_escaped, write_json_tree};
+use crate::diagnostic::{Code, Fault, Limits, Offset};
+use crate::value::{JsonReader, JsonToken, PortType, write_json_escaped, write_json_number};
 
 type Parts<'a> = Vec<Part<'a>>;
+
+type Members<'j> = [(Cow<'j, str>, Json<'j>)];
+
+/// A document that keeps every member and every digit.
+enum Json<'j> {
+    /// The text of a number, a boolean or `null`.
+    Scalar(String),
+    String(Cow<'j, str>),
+    Array(Vec<Self>),
+    Object(Box<Members<'j>>),
+}
+
+impl<'j> Json<'j> {
+    fn read(reader: &mut JsonReader<'j>) -> Result<Self, &'static str> {
+        Ok(match reader.token()? {
+            JsonToken::Null => Self::Scalar("null".into()),
+            JsonToken::Bool(truth) => Self::Scalar(truth.to_string()),
+            JsonToken::Number(written) => {
+                let mut text = String::new();
+                write_json_number(written, &mut text);
+                Self::Scalar(text)
+            }
+            JsonToken::Text(text) => Self::String(text),
+            JsonToken::Array => {
+                let mut items = Vec::new();
+                while reader.has_item()? {
+                    items.push(Self::read(reader)?);
+                }
+                Self::Array(items)
+            }
+            JsonToken::Object => {
+                let mut members = Vec::new();
+                while let Some(key) = reader.key()? {
+                    members.push((key, Self::read(reader)?));
+                }
+                Self::Object(members.into())
+            }
+        })
+    }
+
+    fn as_str(&self) -> Option<&str> {
+        if let Self::String(text) = self { Some(text) } else { None }
+    }
+}
 
 enum Directive<'j> {
     For(&'j str),
@@ -19,15 +65,20 @@ enum Directive<'j> {
 struct Converter<'p, 'a> {
     parser: &'p mut Parser<'a>,
     delimiters: Delimiters<'a>,
-    /// Every fault is put here, since the JSON reader keeps no places.
+    /// Every fault is put here, since a `Json` keeps no places.
     at: Offset,
 }
 
 impl<'a> Parser<'a> {
     pub(super) fn json_template(&mut self, body: &Excerpt<'a>, delimiters: Delimiters<'a>) -> Parsed<&'a [Part<'a>]> {
+        let mut reader = JsonReader::new(body.as_str(), Limits::default().nesting);
         let mut converter = Converter { parser: self, delimiters, at: body.offset() };
-        let document: Json = serde_json::from_str(body.as_str())
-            .map_err(|error| converter.fault(&format!("expected a JSON document: {error}")))?;
+        let document = Json::read(&mut reader).and_then(|document| reader.finish().map(|()| document));
+        let document = document.map_err(|cause| {
+            let read = &body.as_str()[..reader.offset()];
+            let (line, column) = (read.split('\n').count(), read.chars().rev().take_while(|&c| c != '\n').count() + 1);
+            converter.fault(&format!("expected a JSON document: {cause} at its line {line}, column {column}"))
+        })?;
         let mut parts = Vec::new();
         converter.value(&document, &mut parts)?;
         Ok(self.arena.alloc_slice_copy(&parts))
@@ -81,10 +132,8 @@ impl<'a> Converter<'_, 'a> {
             Json::String(text) => self.string(text, false, out),
             Json::Array(items) => self.array(items, out),
             Json::Object(members) => self.object(members, out),
-            scalar => {
-                let mut text = String::new();
-                write_json_tree(scalar, &mut text);
-                out.push(Part::Text(self.parser.arena.alloc_str(&text)));
+            Json::Scalar(text) => {
+                out.push(Part::Text(self.parser.arena.alloc_str(text)));
                 Ok(())
             }
         }
@@ -154,7 +203,10 @@ impl<'a> Converter<'_, 'a> {
 
     /// The members under a directive's key, between the commas that join them to their neighbours.
     fn member_block(&mut self, value: &Json, (before, after): (&'a str, &'a str)) -> Parsed<Parts<'a>> {
-        let members = value.as_object().ok_or_else(|| self.fault("expected an object as the value of a directive"))?;
+        let Json::Object(members) = value else {
+            return Err(self.fault("expected an object as the value of a directive"));
+        };
+        self.check_keys(members)?;
         let mut parts = Vec::new();
         for (index, (key, value)) in members.iter().enumerate() {
             parts.push(Part::Text(if index == 0 { before } else { ", " }));
@@ -164,10 +216,19 @@ impl<'a> Converter<'_, 'a> {
         Ok(parts)
     }
 
-    fn object(&mut self, members: &Map<String, Json>, out: &mut Parts<'a>) -> Parsed<()> {
+    fn check_keys(&self, members: &Members) -> Parsed<()> {
+        let mut seen = FxHashSet::default();
+        match members.iter().find(|(key, _)| self.directive(key).is_none() && !seen.insert(key)) {
+            Some((key, _)) => Err(self.fault(&format!("the key {key:?} is repeated")).hint("remove one").into()),
+            None => Ok(()),
+        }
+    }
+
+    fn object(&mut self, members: &Members, out: &mut Parts<'a>) -> Parsed<()> {
+        self.check_keys(members)?;
         out.push(Part::Text("{"));
         let first = out.len();
-        let only_directives = members.keys().all(|key| self.directive(key).is_some());
+        let only_directives = members.iter().all(|(key, _)| self.directive(key).is_some());
         let (mut members, mut after_plain, mut dangling) = (members.iter().peekable(), false, false);
         while let Some((key, value)) = members.next() {
             let Some(directive) = self.directive(key) else {

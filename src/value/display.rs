@@ -121,37 +121,6 @@ pub(crate) fn write_hex(bytes: &[u8], out: &mut String) {
     data_encoding::HEXLOWER.encode_append(bytes, out);
 }
 
-/// Whether a CSV cell that holds `text` goes in quotes: if it has a comma, a quote or a line ending.
-#[inline]
-pub(crate) fn needs_csv_quotes(text: &str) -> bool {
-    // A fold with no early exit vectorizes.
-    text.bytes().fold(false, |found, byte| found | (byte == b',') | (byte == b'"') | (byte == b'\n') | (byte == b'\r'))
-}
-
-/// Appends `text` as it stands between the quotes of a CSV cell.
-pub(crate) fn write_csv_escaped(text: &str, out: &mut String) {
-    // SAFETY: this copies whole UTF-8, and only repeats some of its ASCII bytes.
-    let bytes = unsafe { out.as_mut_vec() };
-    let mut end = bytes.len();
-    bytes.resize(end + 2 * text.len(), 0);
-    // Where quotes are common, writing every byte twice beats searching for them.
-    for byte in text.bytes() {
-        bytes[end..end + 2].fill(byte);
-        end += 1 + usize::from(byte == b'"');
-    }
-    bytes.truncate(end);
-}
-
-#[inline]
-pub(crate) fn write_csv_cell(text: &str, out: &mut String) {
-    if !needs_csv_quotes(text) {
-        return out.push_str(text);
-    }
-    out.push('"');
-    write_csv_escaped(text, out);
-    out.push('"');
-}
-
 impl fmt::Display for ValueRef<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
@@ -192,17 +161,5 @@ mod tests {
         ] {
             assert_eq!(value.to_string(), text);
         }
-    }
-
-    #[test]
-    fn a_csv_reader_gets_each_cell_back() {
-        let cells = ["plain", "a,b", "\"", "say \"hi\"", "cr\r", "lf\nlf", "é", ""];
-        let mut line = String::new();
-        for cell in cells {
-            write_csv_cell(cell, &mut line);
-            line.push(',');
-        }
-        line.pop();
-        assert_eq!(csv::Reader::from_reader(line.as_bytes()).headers().unwrap(), &cells[..]);
     }
 }

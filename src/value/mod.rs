@@ -1,9 +1,12 @@
 //! Types, values, their text, and the slots that hold them in a kernel.
 
 mod append;
+mod csv;
 mod display;
 pub(crate) mod float;
 mod json;
+#[cfg(feature = "json")]
+mod json_reader;
 pub(crate) mod numeric;
 pub(crate) mod partition;
 mod port;
@@ -15,11 +18,17 @@ use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use append::{Literal, reserve_long, write_decimal};
-pub(crate) use display::{Element, needs_csv_quotes, write_csv_cell, write_csv_escaped, write_hex};
+pub use csv::CsvDialect;
+pub(crate) use csv::{END_OF_DATA, write_csv_escaped};
+pub(crate) use display::{Element, write_hex};
 use half::f16;
 #[cfg(feature = "json")]
 pub(crate) use json::write_json_tree;
 pub(crate) use json::{needs_json_escapes, write_json_escaped};
+#[cfg(feature = "json")]
+pub(crate) use json_reader::{
+    JSON_TOO_DEEP, JSON_TOO_LARGE, JsonReader, JsonToken, json_number, read_json, write_json_number,
+};
 pub(crate) use partition::resolve_over;
 pub use partition::{Partition, PartitionError, PartitionList};
 pub use port::PortType;

@@ -133,6 +133,8 @@ impl Host {
             let mut options = Options::default();
             (options.source_dir, options.strict) = (Some(self.folder.path().into()), self.strict);
             (options.provenance, options.cpu) = (self.setup.provenance, self.setup.cpu);
+            options.grants.environment = true;
+            options.grants.write.push(self.folder.path().into());
             let mut compiler = Compiler::new(&self.source).options(options.clone());
             if self.setup.way == Way::Bytecode {
                 let module = Module::from_bytecode(&compiler.lower()?.to_bytecode()?, &LoadOptions::default())?;

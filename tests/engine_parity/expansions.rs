@@ -198,6 +198,7 @@ fn compare(kernel: &mut dyn Kernel, names: &[&str], expected: &[Row]) -> Result<
 fn run(node: &Node, random: &mut Random, cpu: Cpu) -> Option<Result<(), String>> {
     let mut round =
         Round { random, node, options: Options::default(), source: "input row: u64\n".into(), wires: Vec::new() };
+    round.options.grants = dynadat::Grants::all();
     round.options.cpu = cpu;
     let names = round.write();
     let names: Vec<_> = names.iter().map(String::as_str).collect();

@@ -7,3 +7,10 @@ pub fn all() -> impl Iterator<Item = (&'static str, String)> {
     let lines = include_str!("../node_programs.txt").lines().map(|line| line.split_once('\t').unwrap());
     lines.map(move |(name, source)| (name, unescaped(source)))
 }
+
+/// Some of the programs read files and variables.
+pub fn compiler(source: &str) -> dynadat::Compiler<'_> {
+    let mut options = dynadat::Options::default();
+    options.grants = dynadat::Grants::all();
+    dynadat::Compiler::new(source).options(options)
+}

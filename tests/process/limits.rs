@@ -17,6 +17,7 @@ fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
 /// Pulls every output, selects `y` for a row, and opens any traversal.
 fn run(source: &str, limits: Limits, engine: Engine) -> Result<(), Box<dyn std::error::Error>> {
     let mut options = Options::default();
+    options.grants = dynadat::Grants::all();
     options.limits = limits;
     let mut kernel = Compiler::new(source).options(options).compile_with(engine)?;
     kernel.set_inputs(&[1]);

@@ -13,6 +13,8 @@ macro_rules! tests {
 
 #[cfg(target_os = "linux")]
 mod child;
+#[cfg(all(target_os = "linux", feature = "data-files"))]
+mod data_files;
 #[cfg(target_os = "linux")]
 mod faults;
 #[cfg(target_os = "linux")]
@@ -28,5 +30,16 @@ mod signals;
 
 fn main() {
     #[cfg(target_os = "linux")]
-    child::run_all(&[signals::TESTS, faults::TESTS, mappings::TESTS, leaks::TESTS, limits::TESTS].concat());
+    child::run_all(
+        &[
+            #[cfg(feature = "data-files")]
+            data_files::TESTS,
+            signals::TESTS,
+            faults::TESTS,
+            mappings::TESTS,
+            leaks::TESTS,
+            limits::TESTS,
+        ]
+        .concat(),
+    );
 }

@@ -147,5 +147,5 @@ fn the_perf_map_follows_no_link() {
     _ = std::fs::remove_file(perf_map());
     std::os::unix::fs::symlink(other.path(), perf_map()).unwrap();
     assert_works(&mut *named_kernel());
-    assert_eq!(named_functions(), []);
+    assert!(!named_functions().is_empty() && other.as_file().metadata().unwrap().len() == 0);
 }

@@ -12,13 +12,13 @@ use crate::common::engines;
 const ROWS: &str = "input n: u64\nextern base: u64 = 1\nh := hash(n + base)\ns := \"row {n}\"";
 const PARTITIONED: &str = "input n: u64\ncursor q = range(0, 100) over \"*/3\"\nk := mod_in(n, q.cursor)";
 const TRAVERSALS: &str = "for p in partitions(\"*/50\", 2000) { cursor q = range(0, 2000) over p\no := q.ordinal }
-for k in 0..0 { o := k }\nfor k in 0..7 { v := k }";
+for k in 0..0 { o := k }\nfor k in 0..7 { o := k }";
 const NESTED: &str = "top := 5\nfor a in 0..3 {\n  for b in 0..{a} { v := a * 10 + b }\n}";
 
 #[test]
 fn threads_and_shards_give_the_bytes_of_one_run() {
     for (source, flags) in
-        [(ROWS, "--cycles 5K"), (PARTITIONED, "--fibers 3"), (TRAVERSALS, "--cycles 30"), (NESTED, "--nested")]
+        [(ROWS, "--cycles 5K"), (PARTITIONED, "--fibers 3"), (TRAVERSALS, "--cycles 30"), (NESTED, "")]
     {
         let folder = Folder::new(source);
         let run = |more: &str| folder.output(&format!("run p.polydat --emit csv {flags} {more}"));
@@ -55,7 +55,7 @@ fn a_failed_row_leaves_every_earlier_row_and_no_later_one() {
     assert_eq!(String::from_utf8(output.stdout).unwrap(), (0..5000).map(|row| format!("{row}\n")).collect::<String>());
     let message = "error: division by zero: div_wire(1, 0) in `q` of p.polydat:2:14, at cycle 5000\n";
     assert_eq!(String::from_utf8(output.stderr).unwrap(), message);
-    assert_eq!(folder.error("run p.polydat --start 4990 --cycles 20"), message);
+    assert_eq!(folder.error("run p.polydat -q --start 4990 --cycles 20"), message);
 }
 
 #[test]
@@ -82,6 +82,7 @@ fn a_full_disk_is_an_error() {
         let output = shell.current_dir(folder.path(".")).output().unwrap();
         assert_eq!(output.status.code(), Some(1));
         assert!(output.stderr.starts_with(b"error: cannot write to rows.jsonl"));
+        assert_eq!(std::fs::read_dir(folder.path(".")).unwrap().count(), 1);
     }
 }
 
@@ -147,7 +148,7 @@ fn a_warning_is_shown_when_it_is_why_nothing_can_be_written() {
 fn a_drawing_as_svg_comes_from_graphviz_or_says_that_it_is_missing() {
     let folder = Folder::new(ROWS);
     let output = folder.run("viz p.polydat --format svg");
-    if std::process::Command::new("dot").arg("-V").output().is_ok() {
+    if std::process::Command::new("dot").arg("-V").output().is_ok_and(|output| output.status.success()) {
         assert!(String::from_utf8(output.stdout).unwrap().contains("<svg"));
     } else {
         assert!(output.status.code() == Some(1) && String::from_utf8(output.stderr).unwrap().contains("Graphviz"));
@@ -208,18 +209,12 @@ fn awkward_values_survive_csv_json_lines_and_json_tiles() {
 }
 
 #[test]
-fn nested_traversals_run_only_when_asked() {
+fn nested_traversals_give_the_innermost_rows() {
     let folder = Folder::new(NESTED);
-    assert!(String::from_utf8(folder.run("run p.polydat").stderr).unwrap().contains("add `--nested`"));
-    assert!(folder.run("run p.polydat -q").stderr.is_empty());
-    assert!(folder.error("run p.polydat --deny-warnings").contains("p.polydat:3:3"));
-    assert_eq!(folder.output("run p.polydat --nested"), "0/1/0/0/0/0 v=10\n0/2/0/0/0/0 v=20\n0/2/0/0/1/0 v=21\n");
-    assert_eq!(
-        folder.output("run p.polydat --nested --emit csv --outputs top,a,v"),
-        "top,a,v\n5,1,10\n5,2,20\n5,2,21\n"
-    );
-    folder.write("p.polydat", "for a in 0..2 { for b in 0..{a} { v := b }\nfor b in 7 { w := b } }");
-    assert_eq!(folder.output("run p.polydat --nested --emit csv"), "w\n7\nv\n0\nw\n7\n");
+    assert_eq!(folder.output("run p.polydat"), "0/1/0/0/0/0 v=10\n0/2/0/0/0/0 v=20\n0/2/0/0/1/0 v=21\n");
+    assert_eq!(folder.output("run p.polydat --emit csv --outputs top,a,v"), "top,a,v\n5,1,10\n5,2,20\n5,2,21\n");
+    folder.write("p.polydat", "for a in 0..2 { for b in 0..{a} { v := b }\nfor b in 7 { v := b } }");
+    assert_eq!(folder.output("run p.polydat --emit csv"), "v\n7\n0\n7\n");
 }
 
 #[test]
@@ -341,7 +336,7 @@ fn a_program_can_be_described() {
     let checked: Value =
         serde_json::from_str(&folder.output("check p.polydat --format json --manifest --stats --events")).unwrap();
     assert_eq!(checked["manifest"][1], serde_json::json!({"name": "c", "type": "u64", "modifiers": ["const"]}));
-    let report = folder.output("run p.polydat --stats --engine closures --timing json");
+    let report = folder.output("run p.polydat --stats --engine closures --timing json --out rows.csv");
     assert!(report.contains("closures: "));
     let timing: Value = serde_json::from_str(report.lines().last().unwrap()).unwrap();
     assert_eq!((&timing["engine"], &timing["rows"]), (&"closures".into(), &2.into()));
@@ -387,16 +382,4 @@ fn diff_agrees_on_a_program_and_refuses_what_does_not_build() {
     assert!(report.starts_with("ok: ") && !report.contains(" 0 of them"), "{report}");
     folder.write("bad.polydat", "q := div_wire(1, 0)");
     assert!(folder.error("diff bad.polydat").contains("division by zero"));
-}
-
-#[test]
-#[cfg(feature = "jit")]
-fn a_run_names_its_functions_for_perf_when_asked() {
-    let folder = Folder::new(ROWS);
-    let mut child = folder.command("run p.polydat --cycles 1K --emit csv --out rows.csv --perf-map").spawn().unwrap();
-    assert!(child.wait().unwrap().success());
-    let path = format!("/tmp/perf-{}.map", child.id());
-    let map = std::fs::read_to_string(&path).unwrap();
-    std::fs::remove_file(path).unwrap();
-    assert!(map.contains("p.polydat batch rows\n"), "{map}");
 }

@@ -78,7 +78,7 @@ fn the_workloads_agree_everywhere() {
 }
 
 #[test]
-fn what_long_runs_have_found_agrees_everywhere() {
+fn nans_the_order_of_failures_and_an_empty_selection_agree_everywhere() {
     let pulls = |names: &[&str]| {
         let pull = HostCall::Pull(names.iter().map(|&name| name.into()).collect());
         (0..4).flat_map(|cycle| [HostCall::At(vec![cycle]), pull.clone()]).collect()

@@ -7,6 +7,10 @@ use dynadat::{Code, Compiler, Engine, LogLevel, Options, Value, drain_emitted_ro
 
 use crate::common::{kernels, number};
 
+fn granted() -> Options {
+    crate::source::options(|options| options.grants = dynadat::Grants::all())
+}
+
 fn drained() -> Vec<String> {
     let mut rows = Vec::new();
     drain_emitted_rows(|row| rows.push(row.into()));
@@ -15,21 +19,19 @@ fn drained() -> Vec<String> {
 
 #[test]
 fn emit_row_writes_each_format() {
-    for (format, names, row) in [
-        (" CSV ", "x,s", "2.0,\"a,\"\"b\r\",7"),
-        ("jsonl", "x, ,s", r#"{"x":2.0,"s":"a,\"b\r"}"#),
-        ("json", "x,s,x,extra", r#"{"x":7,"s":"a,\"b\r"}"#),
-        ("json", "", "{}"),
-        ("text", "", "2.0\na,\"b\r\n7"),
-        ("anything", "x,s", "x=2.0 s=a,\"b\r"),
+    for (format, names, rows) in [
+        (" CSV ", "", ["2.0,,7", "2.0,\"a,\"\"b\r\",7"]),
+        ("jsonl", "x, ,s,n", [r#"{"x":2.0,"s":null,"n":7}"#, r#"{"x":2.0,"s":"a,\"b\r","n":7}"#]),
+        ("text", "", ["2.0\n\n7", "2.0\na,\"b\r\n7"]),
+        ("map", "x,s,n", ["x=2.0 s= n=7", "x=2.0 s=a,\"b\r n=7"]),
     ] {
         let source = format!("input n\nextern s: str\ny := emit_row('{format}', '{names}', 2.0, s, n)");
         for mut kernel in kernels(&source, &Options::default()) {
             kernel.set_inputs(&[7]);
-            assert_eq!((kernel.pull("y").unwrap(), drained()), (Value::None, vec![]));
+            assert_eq!(number(&mut *kernel, "y"), 3);
             kernel.set_input("s", "a,\"b\r".into()).unwrap();
             assert_eq!([number(&mut *kernel, "y"), number(&mut *kernel, "y")], [3, 3]);
-            assert_eq!(drained(), [row]);
+            assert_eq!(drained(), rows);
         }
     }
 }
@@ -67,7 +69,7 @@ fn log_lines_go_to_the_host_s_sink() {
 fn with_no_sink_log_lines_go_to_standard_error() {
     let folder = crate::cli_folder::Folder::new("input n\ny := log_warn(inspect(\"é\\n{n}\", 'key'))\nz := inspect(n)");
     for engine in crate::common::engines() {
-        let output = folder.run(&format!("run p.polydat --cycles 1 --engine {engine}"));
+        let output = folder.run(&format!("run p.polydat --cycles 1 -q --engine {engine}"));
         let expected = "[inspect:key] Str(\"é\\n0\")\nWRN log_warn: é\n0\n[inspect:inspect] U64(0)\n";
         assert_eq!(String::from_utf8(output.stderr).unwrap(), expected);
     }
@@ -79,8 +81,8 @@ fn fft_analyze_writes_a_line_for_each_full_window() {
     let source =
         |file| format!("input n\nvolatile y := fft_analyze(fixed_values_f64(n, 3.0, 1.0, -1.0, 1.0), {file:?}, 4)");
     let file = folder.path().join("spectrum.jsonl");
-    for mut kernel in kernels(&source(&file), &Options::default()) {
-        std::fs::write(&file, "from an earlier run\n").unwrap();
+    for mut kernel in kernels(&source(&file), &granted()) {
+        std::fs::write(&file, "{\"window_size\":2, from an earlier run\n").unwrap();
         for cycle in 0..9 {
             kernel.set_inputs(&[cycle]);
             assert_eq!(number(&mut *kernel, "y"), cycle % 4);
@@ -96,7 +98,7 @@ fn fft_analyze_writes_a_line_for_each_full_window() {
             assert!(spectrum["magnitudes"][2].as_f64().unwrap() < 1e-15 && spectrum["phases"][0] == 0.0, "{line}");
         }
     }
-    for mut kernel in kernels(&source(&folder.path().join("absent/spectrum.jsonl")), &Options::default()) {
+    for mut kernel in kernels(&source(&folder.path().join("absent/spectrum.jsonl")), &granted()) {
         assert_eq!([(); 5].map(|()| kernel.pull("y").is_ok()), [true, true, true, false, true]);
     }
 }
@@ -108,7 +110,7 @@ fn the_environment_the_clock_and_the_thread_are_the_process_s() {
         volatile thread := thread_id()";
     let millis = || SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis() as u64;
     let before = millis();
-    for mut kernel in kernels(source, &Options::default()) {
+    for mut kernel in kernels(source, &granted()) {
         let texts = ["name", "other", "folder"].map(|name| kernel.pull(name).unwrap().to_string());
         assert_eq!(texts, ["dynadat", "x", std::env::temp_dir().to_str().unwrap()]);
         let [built, age, now, thread] = ["built", "age", "now", "thread"].map(|name| number(&mut *kernel, name));
@@ -116,6 +118,6 @@ fn the_environment_the_clock_and_the_thread_are_the_process_s() {
         assert_eq!(number(&mut *kernel, "thread"), thread);
         assert_ne!(std::thread::spawn(move || number(&mut *kernel, "thread")).join().unwrap(), thread);
     }
-    let error = Compiler::new("y := env('DYNADAT_UNSET')").program(Engine::Auto).unwrap_err();
+    let error = Compiler::new("y := env('DYNADAT_UNSET')").options(granted()).program(Engine::Auto).unwrap_err();
     assert_eq!(error.diagnostics()[0].code, Code::NodeSetUp);
 }

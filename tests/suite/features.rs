@@ -13,7 +13,8 @@ fn a_node_that_is_compiled_out_is_refused_with_its_feature_s_name() {
         ("digests", cfg!(feature = "digests"), "y := sha256(u64_to_bytes(n))"),
         ("data-files", cfg!(feature = "data-files"), "y := csv_row(n, 'tests/data/people.csv')"),
     ] {
-        assert_eq!(dynadat::compile(source).is_ok(), is_on, "{source}");
+        let granted = options(|options| options.grants.read.push("tests/data".into()));
+        assert_eq!(Compiler::new(source).options(granted).program(Engine::Auto).is_ok(), is_on, "{source}");
         let options = options(|options| options.target = Target::default().without_feature(feature));
         let error = Compiler::new(source).options(options).program(Engine::Auto).unwrap_err();
         assert_eq!(error.diagnostics()[0].code, Code::Unavailable, "{error}");

@@ -10,6 +10,7 @@ pub const LEVELS: &[Cpu] =
 
 pub fn built(module: &Module, engine: Engine, cpu: Cpu) -> Program {
     let mut options = Options::default();
+    options.grants = dynadat::Grants::all();
     options.cpu = cpu;
     Compiler::from_module(module.clone()).options(options).program(engine).unwrap_or_else(|error| panic!("{error}"))
 }

@@ -1,16 +1,24 @@
 //! The integration tests, in one binary to keep link time down.
 
+mod access;
 mod arithmetic;
 mod batches;
 mod bytecode;
 #[cfg(feature = "cli")]
 mod cli;
 #[cfg(feature = "cli")]
+mod cli_files;
+#[cfg(feature = "cli")]
 mod cli_folder;
+#[cfg(feature = "cli")]
+mod cli_postgres;
+#[cfg(feature = "cli")]
+mod cli_rows;
 #[cfg(feature = "cli")]
 mod cli_transcripts;
 mod common;
 mod comprehensions;
+mod csv_rows;
 #[cfg(feature = "data-files")]
 mod data_files;
 mod diagnostics;

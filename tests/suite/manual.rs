@@ -20,6 +20,7 @@ fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
 #[test]
 fn each_program_builds_with_no_warning_and_runs_alike_on_every_engine() {
     let mut options = Options::default();
+    options.grants.read.push("tests/data".into());
     options.deny_warnings = true;
     let mut count = 0;
     for (_, page) in pages() {

@@ -13,7 +13,7 @@ const VARIABLE: &str = r#"env("CARGO_MANIFEST_DIR")"#;
 
 fn on(target: Target, compiler: Compiler, engine: Engine) -> Result<Box<dyn Kernel>, BuildError> {
     let mut options = Options::default();
-    options.target = target;
+    (options.target, options.grants) = (target, dynadat::Grants::all());
     compiler.options(options).compile_with(engine)
 }
 

@@ -178,8 +178,6 @@ fn each_doubtful_constant_draws_one_warning_that_can_be_denied() {
         "shuffle(n, 1000)",
         "shuffle(n, 0xB8, 1000)",
         "format_u64(n, 36)",
-        "emit_row('cvs', 'n', n)",
-        "emit_row('jsonl', 'n', n, n)",
         "hashed_line_to_string(n, 'names.txt')",
     ] {
         let source = format!("volatile y := {call}");
@@ -223,10 +221,6 @@ fn each_doubtful_constant_draws_one_warning_that_can_be_denied() {
             1:15: `feedback` has fewer bits than `size`, so values repeat; `cycle_walk(position, size)` permutes any range
         format_u64(n, 36)
             1:15: radix 36 is written in decimal; choose 2, 8, 10 or 16
-        emit_row('cvs', 'n', n)
-            1:15: the format `cvs` is written as `map`; the others are `csv`, `jsonl` and `text`
-        emit_row('jsonl', 'n', n, n)
-            1:15: expected as many names as values, found 1 and 2, so the rest are dropped; name each value
         hashed_line_to_string(n, 'names.txt')
             1:15: `source` is the text itself, and has one line; to read a file, call `file_line_at`
     "#]].assert_eq(&text);
@@ -239,7 +233,6 @@ fn sound_constants_draw_none() {
         "weighted_u64(hash(n), '1:5, 2:0') + histribution(hash(n), '5,3 2,')",
         "shuffle(n, 0xB8, 255) + shuffle(n, 0xC, 3)",
         "coin_flip(hash(n), 1) + perlin_2d(n, n, 7, 0.5)",
-        "emit_row('CSV', '', n, n)",
     ] {
         assert_eq!(built_warnings(&format!("y := {call}")), [""; 0], "{call}");
     }

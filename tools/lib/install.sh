@@ -21,3 +21,20 @@ need_packages() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
+
+# Prints the folder of the oldest Rust that the crate supports, after installing it. From conda-forge it also builds
+# for AArch64.
+oldest_rust() {
+    local version toolchain target=aarch64-unknown-linux-gnu
+    version=$(sed -n 's/^rust-version = "\(.*\)"/\1.0/p' Cargo.toml)
+    if ! command -v micromamba >/dev/null; then
+        rustup toolchain install "$version" --profile minimal >&2
+        rustc "+$version" --print sysroot
+        return
+    fi
+    toolchain=$cache/rust-$version-aarch64
+    if [[ ! -d $toolchain/lib/rustlib/$target ]]; then
+        micromamba create -q -y -p "$toolchain" -c conda-forge "rust=$version" "rust-std-$target=$version" >&2 || return
+    fi
+    echo "$toolchain"
+}

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgAction, Args, Parser, ValueEnum};
+use dynadat::RowFormat;
 
 /// Generates deterministic data from Polydat programs.
 #[derive(Parser)]
@@ -110,9 +111,9 @@ pub struct Run {
     /// The same, applied afterwards
     #[arg(long, value_name = "NAME=VALUE")]
     pub set: Vec<String>,
-    /// How many cycles to run; suffixes such as 10M and 4Ki work
-    #[arg(long, value_name = "N", default_value = "10", value_parser = count)]
-    pub cycles: u64,
+    /// How many cycles to run; suffixes such as 10M and 4Ki work [default: 10, or all of each activation]
+    #[arg(long, value_name = "N", value_parser = count)]
+    pub cycles: Option<u64>,
     /// The first cycle
     #[arg(long, value_name = "N", default_value = "0", value_parser = count)]
     pub start: u64,
@@ -125,9 +126,18 @@ pub struct Run {
     /// The outputs to write, in order [default: every binding and tile]
     #[arg(long, value_name = "A,B")]
     pub outputs: Option<String>,
-    /// Write the rows to this file
+    /// Write the rows to this file; without `--emit`, a name in .csv or .jsonl gives the format
     #[arg(long, value_name = "PATH")]
     pub out: Option<PathBuf>,
+    /// What separates CSV fields; `\t` is a tab [default: ,]
+    #[arg(long, value_name = "CHARACTER", value_parser = delimiter)]
+    pub delimiter: Option<char>,
+    /// What CSV has for None; a value with this text is quoted [default: an empty field]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub null: Option<String>,
+    /// Write no CSV header
+    #[arg(long)]
+    pub no_header: bool,
     /// How many threads to use
     #[arg(long, value_name = "N", default_value = "1", value_parser = count)]
     pub fibers: u64,
@@ -140,9 +150,6 @@ pub struct Run {
     /// Narrow each cursor to this partition, from 0
     #[arg(long, value_name = "I")]
     pub partition: Option<usize>,
-    /// Write the rows of the innermost `for` bodies
-    #[arg(long)]
-    pub nested: bool,
     /// First run this many cycles, writing nothing
     #[arg(long, value_name = "N", default_value = "0", value_parser = count)]
     pub warmup: u64,
@@ -273,6 +280,17 @@ pub enum Emit {
     Tile(String),
 }
 
+impl Emit {
+    pub fn format(&self) -> RowFormat {
+        match self {
+            Self::Map => RowFormat::Map,
+            Self::Csv => RowFormat::Csv,
+            Self::Jsonl => RowFormat::JsonLines,
+            Self::Tile(_) => RowFormat::Text,
+        }
+    }
+}
+
 /// The names in the value of `--outputs`.
 pub fn names(list: &str) -> Vec<&str> {
     list.split(',').map(str::trim).filter(|name| !name.is_empty()).collect()
@@ -286,6 +304,10 @@ fn emit(text: &str) -> Result<Emit, &'static str> {
         (_, Some(name)) if !name.is_empty() => Ok(Emit::Tile(name.into())),
         _ => Err("expected map, csv, jsonl or tile:NAME"),
     }
+}
+
+fn delimiter(text: &str) -> Result<char, &'static str> {
+    if matches!(text, "\\t" | "tab") { Ok('\t') } else { text.parse().map_err(|_| "expected one character, or \\t") }
 }
 
 fn count(text: &str) -> Result<u64, &'static str> {

@@ -133,7 +133,7 @@ pub fn viz(arguments: &Viz) -> Outcome {
             if output.status.success() {
                 print(output.stdout)
             } else {
-                Err(Failure::of(format!("`dot` failed: {}", output.status)))
+                Err(Failure::of(format!("Graphviz's `dot` failed: {}", output.status)))
             }
         }
     }

@@ -2,14 +2,15 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use dynadat::{
-    BuildError, Compiler, Engine, Event, EventKind, Form, LoadOptions, Module, Options, Position, Program, Provenance,
-    Target,
+    BuildError, Compiler, Engine, Event, EventKind, Form, Grants, LoadOptions, Module, Options, Position, Program,
+    Provenance, Target, real_path,
 };
 
 use crate::arguments::{EngineName, ProvenanceName, Source, TargetName, Tuning};
+use crate::replacement::Names;
 use crate::report::{self, Failure, Outcome};
 
 /// More warnings than this are only counted.
@@ -18,6 +19,7 @@ const MAX_WARNINGS: usize = 50;
 pub struct Loaded {
     pub module: Module,
     pub options: Options,
+    file: PathBuf,
     /// The source, if FILE was that.
     text: Option<String>,
     quiet: bool,
@@ -32,13 +34,18 @@ fn options(source: &Source, assignments: &[&String]) -> Outcome<Options> {
         (options.label, options.source_dir) =
             (source.file.to_string_lossy().into(), Some(folder.unwrap_or(".".as_ref()).into()));
     }
+    if let Some(path) = source.libraries.iter().find(|path| !path.is_dir()) {
+        return Err(Failure::of(format!("expected a folder of modules after `--lib`, found {}", path.display())));
+    }
     options.library_paths = source.libraries.clone();
     options.strict = source.strict;
     options.deny_warnings = source.deny_warnings;
     options.required_outputs = source.required_outputs.clone();
     options.tile_delimiters = source.tile_delims.as_ref().map(|pair| (pair[0].clone(), pair[1].clone()));
     options.tile_sigil = source.tile_sigil.clone();
-    options.grants = dynadat::Grants::all();
+    options.grants = Grants::all();
+    // Only `run` has effects.
+    options.dry_run = true;
     options.target = source.targets.iter().fold(Target::default(), |target, name| match name {
         TargetName::Sandbox => target.sandbox(),
         TargetName::Realtime => target.realtime(),
@@ -46,7 +53,7 @@ fn options(source: &Source, assignments: &[&String]) -> Outcome<Options> {
     for assignment in assignments {
         let malformed = || Failure::of(format!("expected NAME=VALUE, found `{assignment}`"));
         let (name, value) = assignment.split_once('=').ok_or_else(malformed)?;
-        options.assignments.push((name.trim().into(), value.trim().into()));
+        options.assignments.push((name.trim().into(), value.into()));
     }
     Ok(options)
 }
@@ -57,6 +64,17 @@ fn read(file: &Path, limit: usize) -> io::Result<Vec<u8>> {
         if file == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(file)?) };
     let mut contents = Vec::new();
     reader.take(limit as u64 + 1).read_to_end(&mut contents).map(|_| contents)
+}
+
+fn check_flags_of_stored(source: &Source) -> Outcome {
+    let flags = [
+        ("--lib", !source.libraries.is_empty()),
+        ("--tile-delims", source.tile_delims.is_some()),
+        ("--tile-sigil", source.tile_sigil.is_some()),
+    ];
+    let Some((flag, _)) = flags.iter().find(|(_, is_given)| *is_given) else { return Ok(()) };
+    let file = source.file.display();
+    Err(Failure::of(format!("`{flag}` acts on source, and {file} is compiled; give the flag to `compile`")))
 }
 
 impl Loaded {
@@ -74,11 +92,14 @@ impl Loaded {
         let mut loading = LoadOptions::default();
         loading.compatibility = source.compat;
         let stored = |loaded: Result<Module, BuildError>| -> Outcome<_> {
+            check_flags_of_stored(source)?;
             let mut failure = match loaded {
                 Ok(module) => return Ok((module.adjusted(&options)?, None)),
                 Err(error) => error.diagnostics().to_vec(),
             };
-            failure.iter_mut().for_each(|diagnostic| diagnostic.file = Some(options.label.clone()));
+            for diagnostic in &mut failure {
+                diagnostic.file = Some(options.label.clone());
+            }
             Err(Failure::Build(failure))
         };
         let (module, text) = match Form::of(&contents) {
@@ -86,7 +107,8 @@ impl Loaded {
             Form::Text => stored(Module::from_text(as_text()?, &loading))?,
             _ => (Compiler::new(as_text()?).options(options.clone()).lower()?, Some(as_text()?.into())),
         };
-        Ok(Self { module, options, text, quiet: source.quiet })
+        let file = if source.file == Path::new("-") { "/dev/stdin".into() } else { source.file.clone() };
+        Ok(Self { module, options, file, text, quiet: source.quiet })
     }
 
     fn line(&self, position: Option<Position>) -> Option<&str> {
@@ -104,6 +126,33 @@ impl Loaded {
 
     pub fn check_target(&self) -> Outcome {
         self.module.check_target(&self.options.target).map_err(|error| self.refusal(error))
+    }
+
+    /// Refuses to write `out` if that would destroy a file of the program's.
+    pub fn check_spared(&self, out: &Path) -> Outcome {
+        let Some(Names { partial, whole }) = Names::of(out) else { return Ok(()) };
+        for path in [whole, partial] {
+            if let Some(role) = real_path(&path).and_then(|real| self.role_of(&real)) {
+                return Err(Failure::of(format!("{} is {role}; write to another file", path.display())));
+            }
+        }
+        Ok(())
+    }
+
+    fn role_of(&self, real: &Path) -> Option<&'static str> {
+        let is_it = |path: &Path| real_path(path).as_deref() == Some(real);
+        if is_it(&self.file) {
+            return Some("the program");
+        }
+        let (beside, names) = (self.options.source_dir.as_deref().unwrap_or(".".as_ref()), self.module.file_names());
+        if names.iter().any(|name| is_it(name.as_ref()) || is_it(&beside.join(name))) {
+            return Some("a file that the program uses");
+        }
+        let mut folders = self.options.source_dir.iter().chain(&self.options.library_paths);
+        let is_searched = real.extension() == Some("polydat".as_ref())
+            && folders.any(|folder| is_it(&folder.join(real.file_name().unwrap_or_default())));
+        let is_source = || std::fs::read(real).is_ok_and(|contents| Form::of(&contents) == Form::Source);
+        (is_searched && is_source()).then_some("source in which the program looks for modules")
     }
 
     pub fn compiler(&self) -> Compiler<'_> {
@@ -133,14 +182,22 @@ impl Loaded {
 
     pub fn show_warnings(&self, log: &[Event]) {
         let mut warnings = log.iter().filter(|event| matches!(event.kind, EventKind::Warning | EventKind::Fallback));
-        warnings.by_ref().take(MAX_WARNINGS).for_each(|event| self.warn(&event.message, event.position));
+        for event in warnings.by_ref().take(MAX_WARNINGS) {
+            self.warn(&event.message, event.position);
+        }
         match warnings.count() {
             0 => {}
             more => self.warn(&format!("and {more} more; `check --events` lists them all"), None),
         }
     }
 
-    pub fn warn(&self, message: &str, position: Option<Position>) {
+    pub fn note(&self, message: &str) {
+        if !self.quiet {
+            report::tell(&format!("note: {message}"));
+        }
+    }
+
+    fn warn(&self, message: &str, position: Option<Position>) {
         if !self.quiet {
             report::show_warning(message, self.module.label(), position, self.line(position));
         }

@@ -6,6 +6,7 @@ mod diff;
 mod disasm;
 mod inspect;
 mod load;
+mod replacement;
 mod report;
 mod run;
 mod store;

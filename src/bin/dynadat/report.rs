@@ -67,7 +67,7 @@ pub fn print(text: impl AsRef<[u8]>) -> Outcome {
 }
 
 /// Writes a line to standard error. If even that fails, there is nowhere left to say so.
-fn tell(line: &str) {
+pub fn tell(line: &str) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 

@@ -1,53 +1,57 @@
 //! `compile` and `verify`.
 
-use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use dynadat::Engine;
 
 use crate::arguments::{Compile, Format, TargetName, Verify};
 use crate::load::Loaded;
+use crate::replacement::Replacement;
 use crate::report::{Failure, Outcome, print};
 
 pub fn compile(arguments: &Compile) -> Outcome {
     let loaded = Loaded::new(&arguments.source, &arguments.set.iter().collect::<Vec<_>>())?;
-    loaded.check_target()?;
-    loaded.show_warnings(loaded.module.log());
-    let module = if arguments.strip { loaded.module.stripped() } else { loaded.module };
-    let contents = if arguments.text { module.to_text()?.into_bytes() } else { module.to_bytecode()? };
-    if arguments.out == Path::new("-") {
-        return print(contents);
+    let out = Some(&*arguments.out).filter(|&out| out != Path::new("-"));
+    if let Some(out) = out {
+        loaded.check_spared(out)?;
     }
-    replace(&arguments.out, &contents).map_err(|error| Failure::of_write(error, &arguments.out.to_string_lossy()))
+    check(&loaded)?;
+    // The folders of this machine mean nothing where the module is loaded.
+    let name = Path::new(loaded.module.label()).file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let module = loaded.module.labelled(&name);
+    let module = if arguments.strip { module.stripped() } else { module };
+    let contents = if arguments.text { module.to_text()?.into_bytes() } else { module.to_bytecode()? };
+    match out {
+        Some(out) => replace(out, &contents).map_err(|error| Failure::of_write(error, &out.to_string_lossy())),
+        None => print(contents),
+    }
 }
 
-/// Gives a file new contents, so that a reader sees either all of the old or all of the new.
+/// Refuses what the target forbids, and what any build would refuse whatever files and variables it finds.
+fn check(loaded: &Loaded) -> Outcome {
+    loaded.check_target()?;
+    let log = loaded.compiler().check_constants().map_err(|error| loaded.refusal(error))?;
+    loaded.show_warnings(&log);
+    Ok(())
+}
+
 fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
-    // A link is followed, and a device or a pipe is written to: renaming would destroy them.
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    let existing = fs::metadata(&path).ok();
-    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return fs::write(path, contents);
+    let mut replacement = Replacement::open(path)?;
+    if let Err(error) = replacement.write(contents).and_then(|()| replacement.sync()) {
+        replacement.discard();
+        return Err(error);
     }
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref());
-    let mut fresh = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    if let Some(existing) = existing {
-        fresh.as_file().set_permissions(existing.permissions())?;
-    }
-    fresh.write_all(contents)?;
-    fresh.as_file().sync_all()?;
-    fresh.persist(path).map(drop).map_err(|failure| failure.error)
+    replacement.commit()
 }
 
 pub fn verify(arguments: &Verify) -> Outcome {
     let loaded = Loaded::new(&arguments.source, &[])?;
-    loaded.check_target()?;
+    check(&loaded)?;
     if arguments.source.targets.contains(&TargetName::Realtime) {
-        // How long a text can be is known only once its nodes are set up.
+        // How long a text can be is known only once all its nodes are set up.
         loaded.compiler().program(Engine::Interpreter).map_err(|error| loaded.refusal(error))?;
     }
-    loaded.show_warnings(loaded.module.log());
     match arguments.format {
         Format::Json => print("{\"ok\":true}\n"),
         Format::Text if arguments.source.targets.is_empty() => {

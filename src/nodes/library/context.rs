@@ -1,12 +1,13 @@
 //! What a program can learn from outside itself: the environment, clocks, its thread, a count and chance.
 
 use std::cell::Cell;
+use std::env::VarError;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::primitives::{GOLDEN_GAMMA, constant_text, constant_word, mix};
-use crate::nodes::{Body, Need, Node, Purity, rehearsal};
+use crate::nodes::{Body, Call, Need, Node, Purity, TEMPORARY_FOLDER, rehearsal};
 
 static THREADS: AtomicU64 = AtomicU64::new(0);
 
@@ -30,22 +31,31 @@ fn millis(time: Duration) -> u64 {
     if rehearsal::is_on() { 1 } else { time.as_millis() as u64 }
 }
 
+fn variable(call: &Call, name: &str, default: Option<&str>) -> Result<Body, String> {
+    if let Some(body) = call.build.outside.stand_in() {
+        return Ok(body);
+    }
+    call.build.outside.access.admit_variable(name).map_err(|refusal| refusal.message)?;
+    match (std::env::var(name), default) {
+        (Ok(text), _) => Ok(constant_text(&text)),
+        (Err(VarError::NotPresent), Some(default)) => Ok(constant_text(default)),
+        (Err(VarError::NotPresent), None) => Err(format!("`{name}` is not set; `env_or` takes a default")),
+        (Err(VarError::NotUnicode(_)), _) => Err(format!("`{name}` is not UTF-8")),
+    }
+}
+
 pub(super) fn add(nodes: &mut Vec<Node>) {
     let environment = [
         Node::new("env(#name: str) -> str", "An environment variable, read at build. It must be set.", |call| {
-            let text = std::env::var(call.str(0)).map_err(|error| match error {
-                std::env::VarError::NotPresent => format!("`{}` is not set; `env_or` takes a default", call.str(0)),
-                std::env::VarError::NotUnicode(_) => format!("`{}` is not UTF-8", call.str(0)),
-            });
-            Ok(constant_text(&text?))
+            variable(call, call.str(0), None)
         }),
         Node::new(
             "env_or(#name: str, #default: str) -> str",
             "An environment variable, read at build, or `default` if it is not set.",
-            |call| Ok(constant_text(std::env::var(call.str(0)).as_deref().unwrap_or(call.str(1)))),
+            |call| variable(call, call.str(0), Some(call.str(1))),
         ),
-        Node::new("tmp_dir() -> str", "The system's folder for temporary files.", |_| {
-            Ok(constant_text(std::env::temp_dir().to_str().unwrap_or("/tmp")))
+        Node::new("tmp_dir() -> str", "The system's folder for temporary files.", |call| {
+            variable(call, TEMPORARY_FOLDER, Some(&std::env::temp_dir().to_string_lossy()))
         }),
     ];
     nodes.extend(environment.map(|node| node.needs(Need::Environment)));

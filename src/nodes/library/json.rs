@@ -6,9 +6,11 @@ use super::adapters;
 use super::diagnostics::only;
 use super::primitives::TextLimit;
 use crate::nodes::{Arguments, Body, Call, Need, Node};
-use crate::value::{PortType, ValueRef, write_json_tree};
+use crate::value::{JSON_TOO_DEEP, JSON_TOO_LARGE, PortType, ValueRef, read_json, write_json_tree};
 
 type Built<T = Tree> = Result<T, &'static str>;
+
+const NOT_AN_OBJECT: &str = "expected a JSON object; `json_with` makes one of a value";
 
 /// How much more a tree may grow. Without a bound a chain of these nodes could outgrow memory, or the stack that
 /// copies, writes and drops the tree.
@@ -24,14 +26,14 @@ impl Room {
     }
 
     fn spend(&mut self, bytes: usize) -> Built<()> {
-        self.bytes = self.bytes.checked_sub(size_of::<Tree>() + bytes).ok_or(TextLimit::JSON_EXCEEDED)?;
+        self.bytes = self.bytes.checked_sub(size_of::<Tree>() + bytes).ok_or(JSON_TOO_LARGE)?;
         Ok(())
     }
 
     /// Makes room for `tree` inside `depth` containers.
     fn take(&mut self, tree: &Tree, depth: usize) -> Built<()> {
         if depth > self.depth {
-            return Err("the JSON is nested deeper than the limit `nesting`");
+            return Err(JSON_TOO_DEEP);
         }
         self.spend(tree.as_str().map_or(0, str::len))?;
         match tree {
@@ -50,7 +52,11 @@ impl Room {
     }
 
     fn merge(&mut self, source: &Tree, into: &mut Map<String, Tree>) -> Built<()> {
-        let Tree::Object(members) = source else { return Ok(()) };
+        let members = match source {
+            Tree::Object(members) => members,
+            Tree::Null => return Ok(()),
+            _ => return Err(NOT_AN_OBJECT),
+        };
         self.take(source, 0)?;
         into.extend(members.iter().map(|(key, member)| (key.clone(), member.clone())));
         Ok(())
@@ -65,6 +71,34 @@ fn tree_of(value: ValueRef) -> Tree {
 fn from_wires(call: &Call, build: fn(Room, Arguments) -> Built) -> Result<Body, String> {
     let room = Room::of(call);
     Ok(Body::variadic(move |arguments, results| build(room, arguments).map(|tree| results.set_tree(0, tree))))
+}
+
+/// The body that reads JSON text.
+pub(super) fn parser(call: &Call) -> Body {
+    let Room { bytes, depth } = Room::of(call);
+    Body::new(move |text: &str| read_json(text, depth, bytes))
+}
+
+fn json_object(call: &Call) -> Result<Body, String> {
+    if let Some(port) = call.wires().iter().find(|port| !matches!(port, PortType::Json | PortType::Dyn)) {
+        return Err(format!("expected JSON objects, found a value of type {port}; write `json_with(\"KEY\", VALUE)`"));
+    }
+    from_wires(call, |mut room, parts| {
+        let mut object = Map::new();
+        for part in parts.iter() {
+            let ValueRef::Json(tree) = part else { return Err(NOT_AN_OBJECT) };
+            room.merge(tree, &mut object)?;
+        }
+        Ok(object.into())
+    })
+}
+
+fn cell_as_i32(cell: &Tree) -> Built<i32> {
+    let number = match cell {
+        Tree::String(text) => text.trim().parse().ok(),
+        _ => cell.as_f64().filter(|&x| f64::from(x as i32) == x).map(|x| x as i32),
+    };
+    number.ok_or("a row's member is not an integer that fits i32")
 }
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
@@ -90,29 +124,23 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         ),
         Node::new("json_array(values: any...) -> json", "An array of the values, as `to_json` makes them.", |call| {
             from_wires(call, |mut room, values| values.iter().map(|value| room.child(value)).collect())
+                .map(Body::taking_none)
         }),
         Node::new(
             "json_object(parts: any...) -> json",
-            "One object with the members of each wire that is an object. A later member replaces one of its name.",
-            |call| {
-                from_wires(call, |mut room, parts| {
-                    let mut object = Map::new();
-                    for part in parts.iter() {
-                        if let ValueRef::Json(tree) = part {
-                            room.merge(tree, &mut object)?;
-                        }
-                    }
-                    Ok(object.into())
-                })
-            },
+            "One object with the members of each wire, which is an object or `null`. A later member replaces one of its name.",
+            json_object,
         ),
         Node::new(
             "json_merge(left: json, right: json) -> json",
-            "`left`, with the members of `right` set in it if both are objects.",
+            "`left`, with the members of `right` set in it. Fails unless both are objects, or `right` is `null`.",
             |call| {
                 let room = Room::of(call);
                 Ok(Body::new(move |left: &Tree, right: &Tree| -> Built {
-                    let Tree::Object(members) = left else { return Ok(left.clone()) };
+                    if right.is_null() {
+                        return Ok(left.clone());
+                    }
+                    let members = left.as_object().ok_or(NOT_AN_OBJECT)?;
                     let mut object = Map::with_capacity(members.len() + right.as_object().map_or(0, Map::len));
                     let mut room = room;
                     room.merge(left, &mut object)?;
@@ -120,14 +148,21 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 }))
             },
         ),
-        Node::new("json_field(input: json, #key: str) -> json", "The member named `key`, or `null`.", |call| {
-            let key = call.str(0).to_owned();
-            Ok(Body::new(move |tree: &Tree| tree.get(&key).cloned().unwrap_or_default()))
-        }),
-        Node::function(
+        Node::new(
+            "json_field(input: json, #key: str) -> json",
+            "The member named `key`, or `null`. Fails on an array.",
+            |call| {
+                let key = call.str(0).to_owned();
+                Ok(Body::new(move |tree: &Tree| match tree {
+                    Tree::Array(_) => Err("a JSON array has no named members"),
+                    _ => Ok(tree.get(&key).cloned().unwrap_or_default()),
+                }))
+            },
+        ),
+        Node::new(
             "str_to_json(input: str) -> json",
-            "The parsed text; `null` if it is not JSON.",
-            |text: &str| serde_json::from_str::<Tree>(text).unwrap_or_default(),
+            "The parsed text. Fails if it is not JSON, or if an integer would lose digits.",
+            |call| Ok(parser(call)),
         ),
     ];
     nodes.extend(builders.map(|node| node.needs(Need::Allocation)));
@@ -149,17 +184,17 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         }),
         Node::new(
             "body_column_i32(body: any, #column: str) -> vec_i32",
-            "The numbers in one column of JSON rows: an array, an object's `rows`, or one object.",
+            "The numbers in one column of JSON rows: an array, an object's `rows`, or one object. A row without the member is skipped, and a member that is no `i32` fails.",
             |call| {
                 let column = call.str(0).to_owned();
                 Ok(Body::writer(move |out: &mut Vec<i32>, body: Option<ValueRef>| {
-                    let Some(ValueRef::Json(tree)) = body else { return };
+                    let Some(ValueRef::Json(tree)) = body else { return Ok(()) };
                     let rows = tree.as_array().or_else(|| tree.get("rows")?.as_array());
                     let rows = rows.map_or(std::slice::from_ref(&**tree), Vec::as_slice);
-                    out.extend(rows.iter().filter_map(|row| match row.get(&column)? {
-                        Tree::String(text) => text.trim().parse().ok(),
-                        cell => cell.as_f64().map(|number| number as i32),
-                    }));
+                    for cell in rows.iter().filter_map(|row| row.get(&column)) {
+                        out.push(cell_as_i32(cell)?);
+                    }
+                    Built::Ok(())
                 }))
             },
         ),

@@ -32,6 +32,8 @@ mod vectors;
 
 pub(crate) use adapters::{Reach, cast, conversion, parse_scalar};
 pub(super) use adapters::{adapter, all_adapters};
+#[cfg(feature = "data-files")]
+pub(crate) use files::DataFiles;
 pub(super) use selection::is_inline;
 pub use sinks::{LogLevel, drain_emitted_rows, set_log_sink};
 

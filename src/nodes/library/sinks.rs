@@ -5,10 +5,11 @@ use std::io::Write;
 use std::sync::Arc;
 
 use parking_lot::RwLock;
+use rustc_hash::FxHashSet;
 
 use super::diagnostics::write_debug;
-use crate::nodes::{Arguments, Body, Call, Need, Node, Purity, rehearsal};
-use crate::value::{ValueRef, write_csv_cell};
+use crate::nodes::{Body, Call, Contact, Need, Node, Part, Purity, RowFormat, Style, Template, rehearsal};
+use crate::value::{PortType, ValueRef};
 
 /// Which of the `log_*` nodes a message comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -70,7 +71,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "The input, which it also writes to standard error as `debug_repr` does.",
             |call| {
                 let prefix = format!("[inspect:{}] ", call.str(0));
-                Ok(passing_on(move |value, line| {
+                Ok(passing_on(call, move |value, line| {
                     line.push_str(&prefix);
                     write_debug(value, line);
                     write_to_stderr(line);
@@ -85,19 +86,21 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         Node::new(
             "emit_row(#format: str, #names: str, values: any...) -> u64",
             "The number of values, which it makes into a `csv`, `jsonl`, `text` or `map` row for the host to drain.",
-            |call| Ok(emit_row(call)),
+            emit_row,
         )
-        .doubting(doubt_row)
         .needs(Need::Allocation),
     ];
     nodes.extend(channels.map(|node| node.with_purity(Purity::SideChannel)));
 }
 
 /// A body that gives its input, after showing it to `report` with an empty buffer.
-fn passing_on(report: impl Fn(ValueRef, &mut String) + Send + Sync + 'static) -> Body {
+fn passing_on(call: &Call, report: impl Fn(ValueRef, &mut String) + Send + Sync + 'static) -> Body {
+    let is_heard = call.build.outside.contact == Contact::Full;
     let body = Body::with_scratch(move |line: &mut String, arguments, results| {
-        line.clear();
-        report(arguments.get(0), line);
+        if is_heard || rehearsal::is_on() {
+            line.clear();
+            report(arguments.get(0), line);
+        }
         results.set(0, arguments.get(0));
     });
     body.taking_none()
@@ -113,7 +116,7 @@ fn write_to_stderr(line: &mut String) {
 }
 
 fn log(name: &'static str, tag: &'static str, level: LogLevel) -> Node {
-    let body = passing_on(move |value, line| {
+    let report = move |value: ValueRef, line: &mut String| {
         line.extend([tag, name, ": "]);
         value.write_display(line);
         let sink = LOG_SINK.read().clone().filter(|_| !rehearsal::is_on());
@@ -121,96 +124,55 @@ fn log(name: &'static str, tag: &'static str, level: LogLevel) -> Node {
             Some(sink) => sink(level, &line[tag.len()..]),
             None => write_to_stderr(line),
         }
-    });
+    };
     let doc = "The value, which it also writes to the host's log sink, or else to standard error.";
-    Node::with_body(&format!("{name}(value: any) -> same"), doc, body).needs(Need::Blocking)
+    Node::new(&format!("{name}(value: any) -> same"), doc, move |call| Ok(passing_on(call, report)))
+        .needs(Need::Blocking)
 }
 
-/// How `emit_row` writes a row: each cell's wire behind its prefix, and then an ending.
-struct Layout {
-    cells: Vec<(String, usize)>,
-    ending: &'static str,
-    write: fn(ValueRef, &mut String, &mut String),
-}
-
-impl Layout {
-    fn new(format: &str, names: &str, wires: usize) -> Self {
-        let pairs = listed(names).zip(0..wires);
-        let joined = |separator: &str| (0..wires).map(|wire| (separator.repeat(wire.min(1)), wire)).collect();
-        let display: fn(ValueRef, &mut String, &mut String) = |value, _, out| value.write_display(out);
-        match format.trim().to_ascii_lowercase().as_str() {
-            "text" => Self { cells: joined("\n"), ending: "", write: display },
-            "csv" => Self {
-                cells: joined(","),
-                ending: "",
-                write: |value, cell, out| {
-                    cell.clear();
-                    value.write_display(cell);
-                    write_csv_cell(cell, out);
-                },
-            },
-            "json" | "jsonl" => {
-                let cells = json_members(pairs);
-                let ending = if cells.is_empty() { "{}" } else { "}" };
-                Self { cells, ending, write: |value, _, out| value.write_json(out) }
-            }
-            _ => {
-                let cells = pairs.map(|(name, wire)| (format!("{}{name}=", " ".repeat(wire.min(1))), wire)).collect();
-                Self { cells, ending: "", write: display }
-            }
-        }
-    }
-
-    fn write_row(&self, values: Arguments, cell: &mut String, out: &mut String) {
-        for (prefix, wire) in &self.cells {
-            out.push_str(prefix);
-            (self.write)(values.get(*wire), cell, out);
-        }
-        out.push_str(self.ending);
-    }
-}
-
-fn listed(names: &str) -> impl Iterator<Item = &str> {
-    names.split(',').map(str::trim).filter(|name| !name.is_empty())
-}
-
-fn doubt_row(call: &Call) -> Option<String> {
-    let (names, values) = (listed(call.str(1)).count(), call.wires().len());
-    match &*call.str(0).trim().to_ascii_lowercase() {
-        "csv" | "text" => None,
-        "json" | "jsonl" | "map" => (names != values).then(|| {
-            format!(
-                "expected as many names as values, found {names} and {values}, so the rest are dropped; name each value"
-            )
-        }),
-        other => Some(format!("the format `{other}` is written as `map`; the others are `csv`, `jsonl` and `text`")),
-    }
-}
-
-/// A repeated name keeps its first place and its last wire, as in any JSON object here.
-fn json_members<'a>(pairs: impl Iterator<Item = (&'a str, usize)>) -> Vec<(String, usize)> {
-    let (mut members, mut places) = (Vec::new(), rustc_hash::FxHashMap::default());
-    for (name, wire) in pairs {
-        let place = *places.entry(name).or_insert_with(|| {
-            let mut prefix = String::from(if members.is_empty() { "{" } else { "," });
-            ValueRef::Str(name).write_json(&mut prefix);
-            members.push((prefix + ":", wire));
-            members.len() - 1
-        });
-        members[place].1 = wire;
-    }
-    members
-}
-
-fn emit_row(call: &Call) -> Body {
-    let layout = Layout::new(call.str(0), call.str(1), call.wires().len());
-    Body::with_scratch(move |(row, cell): &mut (String, String), values, results| {
+fn emit_row(call: &Call) -> Result<Body, String> {
+    let template = row_template(call)?;
+    let body = Body::with_scratch(move |row: &mut String, values, results| {
         row.clear();
-        layout.write_row(values, cell, row);
+        template.render(values, row);
         EMITTED.with_borrow_mut(|rows| {
-            rows.text.push_str(row);
+            rows.text.push_str(row.strip_suffix('\n').unwrap_or(row));
             rows.ends.push(rows.text.len());
         });
         results.set(0, ValueRef::U64(values.len() as u64));
-    })
+    });
+    Ok(body.taking_none().each_row())
+}
+
+fn row_template(call: &Call) -> Result<Template, String> {
+    let (format, names) = match &*call.str(0).trim().to_ascii_lowercase() {
+        "csv" => (RowFormat::Csv, vec![""; call.wires().len()]),
+        "json" | "jsonl" => (RowFormat::JsonLines, column_names(call)?),
+        "map" => (RowFormat::Map, column_names(call)?),
+        "text" => return Ok(one_value_a_line(call.wires())),
+        other => return Err(format!("expected the format `csv`, `jsonl`, `map` or `text`, found `{other}`")),
+    };
+    let columns: Vec<_> = names.into_iter().zip(call.wires().iter().copied()).collect();
+    Ok(format.template(&columns, &call.build.csv))
+}
+
+fn column_names<'a>(call: &Call<'a>) -> Result<Vec<&'a str>, String> {
+    let names: Vec<_> = call.str(1).split(',').map(str::trim).filter(|name| !name.is_empty()).collect();
+    if names.len() != call.wires().len() {
+        return Err(format!("expected a name for each of {} values, found {}", call.wires().len(), names.len()));
+    }
+    let mut seen = FxHashSet::default();
+    match names.iter().find(|&&name| !seen.insert(name)) {
+        Some(name) => Err(format!("the name `{name}` is given twice; rename one")),
+        None => Ok(names),
+    }
+}
+
+fn one_value_a_line(wires: &[PortType]) -> Template {
+    let mut template = Template::default();
+    for (wire, &port) in wires.iter().enumerate() {
+        template.push(Part::Hole { wire, port, style: Style::Display });
+        template.literal("\n");
+    }
+    template
 }

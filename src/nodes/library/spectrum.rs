@@ -2,13 +2,16 @@
 
 use std::f64::consts::TAU;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
+use std::path::Path;
 
 use parking_lot::Mutex;
 
 use super::primitives::TextLimit;
-use crate::nodes::{Body, Call, Need, Node, Purity};
+use crate::nodes::{Body, Call, Contact, Need, Node, Purity, rehearsal};
 use crate::value::ValueRef;
+
+const LINE_START: &str = "{\"window_size\":";
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     let node = Node::new(
@@ -16,7 +19,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         "How many samples were held before this one. Each full window's spectrum goes to the file as a line of JSON.",
         set_up,
     );
-    nodes.push(node.with_purity(Purity::Nondeterministic).needs(Need::Files).needs(Need::Blocking));
+    nodes.push(node.with_purity(Purity::Nondeterministic).needs(Need::Writing).needs(Need::Blocking));
 }
 
 #[derive(Default)]
@@ -29,26 +32,58 @@ struct Analyzer {
 }
 
 fn set_up(call: &Call) -> Result<Body, String> {
-    let (path, window) = (call.str(0).to_owned(), TextLimit::of(call).size(call.u64(1).max(2))?);
+    let (name, window, outside) = (call.str(0).to_owned(), TextLimit::of(call).size(call.u64(1))?, &call.build.outside);
+    if window < 2 {
+        return Err(format!("expected a window of at least 2 samples, found {window}"));
+    }
+    if let Some(body) = outside.stand_in() {
+        return Ok(body);
+    }
+    let path = outside.access.file_to_write(&name).map_err(|refusal| refusal.message)?;
+    check_replaceable(&path).map_err(|error| format!("cannot write `{name}`: {error}"))?;
+    let path = (outside.contact == Contact::Full).then_some(path);
     let analyzer = Mutex::<Analyzer>::default();
     Ok(Body::new(move |signal: f64| {
         let mut analyzer = analyzer.lock();
         let held = analyzer.samples.len();
         analyzer.samples.push(signal);
         if held + 1 == window {
-            analyzer.flush(&path).map_err(|error| format!("cannot write `{path}`: {error}"))?;
+            analyzer.flush(path.as_deref()).map_err(|error| format!("cannot write `{name}`: {error}"))?;
         }
         Ok::<_, String>(held as u64)
     }))
 }
 
+/// Only a file that is empty, or that this node wrote, is replaced.
+fn check_replaceable(path: &Path) -> io::Result<()> {
+    if !path.is_file() {
+        return Ok(());
+    }
+    let mut start = Vec::new();
+    File::open(path)?.take(LINE_START.len() as u64).read_to_end(&mut start)?;
+    if start.is_empty() || start == LINE_START.as_bytes() {
+        return Ok(());
+    }
+    Err(io::Error::other("it exists and holds no spectra; name another file, or delete it"))
+}
+
 impl Analyzer {
-    fn flush(&mut self, path: &str) -> io::Result<()> {
+    /// A dry run has no path.
+    fn flush(&mut self, path: Option<&Path>) -> io::Result<()> {
         self.describe();
         self.samples.clear();
+        let Some(path) = path else {
+            if rehearsal::is_on() {
+                rehearsal::keep_line(&self.line);
+            }
+            return Ok(());
+        };
         let file = match &mut self.file {
             Some(file) => file,
-            closed => closed.insert(File::create(path)?),
+            closed => {
+                check_replaceable(path)?;
+                closed.insert(File::create(path)?)
+            }
         };
         file.write_all(self.line.as_bytes())
     }
@@ -61,7 +96,7 @@ impl Analyzer {
         let (magnitudes, phases) = spectrum;
         line.clear();
         for (lead, value) in [
-            ("{\"window_size\":", ValueRef::U64(samples.len() as u64)),
+            (LINE_START, ValueRef::U64(samples.len() as u64)),
             (",\"magnitudes\":", ValueRef::VecF64(magnitudes)),
             (",\"phases\":", ValueRef::VecF64(phases)),
             (",\"dc\":", ValueRef::F64(magnitudes[0])),

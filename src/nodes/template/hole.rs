@@ -5,8 +5,8 @@ use std::fmt::Write;
 use half::f16;
 
 use crate::value::{
-    Encoding, HoleFormat, HoleStyle, PortType, ValueRef, float, needs_csv_quotes, needs_json_escapes, write_csv_cell,
-    write_csv_escaped, write_decimal,
+    CsvDialect, Encoding, HoleFormat, HoleStyle, PortType, ValueRef, float, needs_json_escapes, write_csv_escaped,
+    write_decimal,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -16,10 +16,6 @@ pub(crate) enum Style {
     Joined,
     Printf(Placeholder),
     Tile(HoleStyle),
-    /// Display text as a CSV cell. The only cell of a row is quoted when empty, or the row would be a blank line.
-    Cell {
-        alone: bool,
-    },
     /// The compact text of the JSON form.
     Json,
 }
@@ -87,8 +83,8 @@ fn escape_tail(out: &mut String, start: usize) {
     }
 }
 
-fn quote_tail(out: &mut String, start: usize) {
-    if needs_csv_quotes(&out[start..]) {
+pub(super) fn quote_tail(dialect: &CsvDialect, out: &mut String, start: usize) {
+    if dialect.needs_quotes(&out[start..]) {
         rewrite_tail(out, start, write_csv_escaped);
         out.insert(start, '"');
         out.push('"');
@@ -136,19 +132,6 @@ impl Style {
                 write_hole(HoleStyle { format: HoleFormat::Base, ..style }, port, value, out);
             }
             (Self::Tile(style), _) => write_hole(style, port, widened(port, value), out),
-            (Self::Cell { alone }, _) => {
-                let start = out.len();
-                match value {
-                    ValueRef::Str(text) => write_csv_cell(text, out),
-                    _ => {
-                        value.write_display(out);
-                        quote_tail(out, start);
-                    }
-                }
-                if alone && out.len() == start {
-                    out.push_str("\"\"");
-                }
-            }
             (Self::Json, _) => value.write_json(out),
         }
     }
@@ -233,7 +216,7 @@ pub(super) fn write_hole(style: HoleStyle, port: PortType, value: ValueRef, out:
     }
     match style.encoding {
         Encoding::Raw => {}
-        Encoding::Csv => quote_tail(out, start),
+        Encoding::Csv => quote_tail(CsvDialect::TILE, out, start),
         Encoding::JsonString => escape_tail(out, start),
         Encoding::JsonValue => match (JsonRow::of(port, value), value) {
             (_, ValueRef::None) | (JsonRow::Own, _) => value.write_json(out),

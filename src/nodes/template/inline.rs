@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
+use super::cell::quoted_at_build;
 use super::hole::{JsonRow, Placeholder, Style, write_tile_escaped};
-use crate::micro::{Float, Int, Piece, Rope};
+use crate::micro::{Float, Int, Rope};
 use crate::nodes::Expansion;
-use crate::value::{
-    Encoding, HoleFormat, HoleStyle, PortType, ValueRef, needs_csv_quotes, write_csv_cell, write_csv_escaped,
-    write_json_escaped,
-};
+use crate::value::{CsvDialect, Encoding, HoleFormat, HoleStyle, PortType, ValueRef, write_json_escaped};
 
 pub(super) fn has_truth(port: PortType) -> bool {
     port.is_word() && port != PortType::F16
@@ -34,14 +32,6 @@ enum Held<'b> {
 
 fn quoted(rope: Rope) -> Rope {
     Rope::from("\"") + rope + "\""
-}
-
-/// The text as a CSV cell, if it is known at build whether that needs quotes.
-fn csv_cell(rope: &Rope) -> Option<Rope> {
-    match rope.0.iter().any(|piece| matches!(piece, Piece::Literal(text) if needs_csv_quotes(text))) {
-        true => rope.escaped(write_csv_escaped, true).map(quoted),
-        false => rope.escaped(write_csv_cell, false),
-    }
 }
 
 fn null_unless_finite(x: Float, rope: Rope) -> Rope {
@@ -106,7 +96,7 @@ impl<'b> Held<'b> {
         let text = || held.clone().formatted(style.format);
         match style.encoding {
             Encoding::Raw => text(),
-            Encoding::Csv => csv_cell(&text()?),
+            Encoding::Csv => quoted_at_build(&text()?, CsvDialect::TILE),
             Encoding::JsonString => text()?.escaped(write_tile_escaped, true),
             Encoding::JsonValue => match (JsonRow::of(port, ValueRef::None), &held) {
                 (JsonRow::Own, _) => Some(held.display()),
@@ -125,16 +115,20 @@ impl Style {
             (Self::Display | Self::Joined, held) => Some(held.display()),
             (Self::Printf(placeholder), held) => held.printed(placeholder),
             (Self::Tile(style), held) => held.in_tile(style, port),
-            (Self::Cell { alone }, held) => csv_cell(&held.display()).filter(|rope| !alone || rope.is_never_empty()),
             (Self::Json, Held::Float(x)) => Some(null_unless_finite(x, Rope::json_float(x))),
             (Self::Json, Held::Text(rope)) => rope.escaped(write_json_escaped, true).map(quoted),
             (Self::Json, held) => Some(held.display()),
         }
     }
 
+    /// The text of a wire that is not `None`, if native code can write it with no call.
+    pub(super) fn inline_rope(self, e: &Expansion, wire: usize) -> Option<Rope> {
+        self.inline(Held::of(e, wire)?, e.port(wire))
+    }
+
     pub(super) fn rope(self, e: &Expansion, wire: usize, sees_none: bool) -> Rope {
         let port = e.port(wire);
-        match Held::of(e, wire).and_then(|held| self.inline(held, port)) {
+        match self.inline_rope(e, wire) {
             Some(rope) if sees_none => {
                 let mut absent = String::new();
                 self.write(port, ValueRef::None, &mut absent);

@@ -1,14 +1,17 @@
 //! Text as a list of appends: the one mechanism behind interpolation, `+` on strings, tiles and the row writers.
 
+mod cell;
 mod hole;
 mod inline;
 mod nodes;
+mod row;
 mod tile;
 
 use std::sync::Arc;
 
 pub(crate) use hole::{Style, is_true};
 pub(super) use nodes::add;
+pub use row::RowFormat;
 pub(crate) use tile::truth;
 
 use super::{Arguments, Body, Expansion};
@@ -24,6 +27,7 @@ pub(crate) const TOO_LONG: &str = "the text is longer than the limit `text_bytes
 #[derive(Clone, Debug)]
 pub(crate) enum Part {
     Literal(Literal),
+    Cell(cell::Cell),
     Hole { wire: usize, port: PortType, style: Style },
     If { wire: usize, then: Template, otherwise: Template },
 }
@@ -57,7 +61,7 @@ impl Template {
     fn each_hole(&self, visit: &mut impl FnMut(usize, PortType, Style)) {
         for part in &self.0 {
             match part {
-                Part::Literal(_) => {}
+                Part::Literal(_) | Part::Cell(_) => {}
                 Part::Hole { wire, port, style } => visit(*wire, *port, *style),
                 Part::If { then, otherwise, .. } => [then, otherwise].iter().for_each(|arm| arm.each_hole(visit)),
             }
@@ -68,6 +72,10 @@ impl Template {
         for part in &self.0 {
             match part {
                 Part::Literal(text) => text.write(out),
+                Part::Cell(cell) => match wires.slot(cell.wire) {
+                    Some(slot) if slot.holds_a(PortType::U64) => cell.write(ValueRef::U64(slot.word()), out),
+                    _ => cell.write(wires.get(cell.wire), out),
+                },
                 Part::Hole { wire, port, style } => match wires.slot(*wire) {
                     // Each of these is the same call, compiled for one type.
                     Some(slot) if slot.holds_a(PortType::U64) => {
@@ -90,6 +98,7 @@ impl Template {
     pub fn rope(&self, e: &Expansion, sees_none: bool) -> Rope {
         self.0.iter().fold(Rope::default(), |rope, part| match part {
             Part::Literal(text) => rope + text.as_str(),
+            Part::Cell(cell) => rope + cell.rope(e),
             Part::Hole { wire, style, .. } => rope + style.rope(e, *wire, sees_none),
             Part::If { wire, then, otherwise } => {
                 rope + Rope::choice(inline::is_true(e, *wire), then.rope(e, sees_none), otherwise.rope(e, sees_none))

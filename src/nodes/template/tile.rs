@@ -34,7 +34,7 @@ impl Template {
     /// Whether rendering reaches a required hole that holds `None`.
     fn lacks_a_value(&self, wires: Arguments) -> bool {
         self.0.iter().any(|part| match part {
-            Part::Literal(_) => false,
+            Part::Literal(_) | Part::Cell(_) => false,
             Part::Hole { wire, style, .. } => is_required(*style) && wires.get(*wire).is_none(),
             Part::If { wire, then, otherwise } => {
                 let truth = wires.slot(*wire).is_some_and(|slot| is_true(slot.port(), slot.get()));
@@ -49,6 +49,7 @@ impl Template {
         for part in &self.0 {
             match *part {
                 Part::Literal(ref text) => rope = rope + text.as_str(),
+                Part::Cell(ref cell) => rope = rope + cell.rope(e),
                 Part::Hole { wire, style, .. } if is_required(style) || wire < operands => {
                     rope = rope + style.rope(e, wire, false);
                     lacking = if wire < operands { lacking } else { lacking | e.is_none(wire) };

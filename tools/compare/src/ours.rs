@@ -13,6 +13,7 @@ pub const BATCH_ROWS: usize = 1024;
 
 pub fn program(workload: &Workload, engine: Engine, cpu: Cpu) -> Result<Program, Failure> {
     let mut options = Options::default();
+    options.grants = dynadat::Grants::all();
     options.required_outputs.clone_from(&workload.required);
     options.cpu = cpu;
     Ok(Compiler::new(&workload.source).options(options).program(engine)?)

@@ -1,91 +1,171 @@
-//! Which outputs each block writes.
+//! Which outputs each block computes, and how they are written.
 
-use dynadat::{Declaration, Origin, Outline};
+use dynadat::{Declaration, Origin, Outline, RowFormat};
 
 use crate::arguments::{self, Emit, Run};
 use crate::report::{Failure, Outcome};
 
 /// A block that gives rows, or one that only opens its traversals.
 pub enum Block {
-    Rows(Vec<String>),
+    Rows(Columns),
     Bodies(Vec<Block>),
 }
 
-/// The names of `--outputs`.
-fn listed(arguments: &Run) -> Option<Vec<&str>> {
-    arguments.outputs.as_deref().map(arguments::names)
+pub struct Columns {
+    pub names: Vec<String>,
+    pub shown: Shown,
+    /// Whether computing them calls `emit_row`.
+    pub has_own_rows: bool,
+    place: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shown {
+    Not,
+    As(RowFormat),
+    /// As a `map` row behind the numbers of its traversal, activation and cycle.
+    Numbered,
+}
+
+/// What the flags ask of the columns.
+#[derive(Clone, Copy)]
+pub struct Choice<'a> {
+    pub emit: Option<&'a Emit>,
+    pub names: Option<&'a [&'a str]>,
 }
 
 /// The names that the flags ask for in place of the default.
-pub fn requested(arguments: &Run) -> Option<Vec<&str>> {
-    if let Some(Emit::Tile(name)) = &arguments.emit { Some(vec![name]) } else { listed(arguments) }
+pub fn requested(arguments: &Run) -> Outcome<Option<Vec<&str>>> {
+    match (&arguments.emit, &arguments.outputs) {
+        (Some(Emit::Tile(name)), Some(_)) => {
+            Err(Failure::of(format!("`--emit tile:{name}` writes only `{name}`; leave out `--outputs`")))
+        }
+        (Some(Emit::Tile(name)), None) => Ok(Some(vec![name])),
+        (_, list) => Ok(list.as_deref().map(arguments::names)),
+    }
 }
 
 impl Block {
-    pub fn of_root(root: Outline, arguments: &Run) -> Outcome<Self> {
-        Self::of(root, &mut Vec::new(), true, arguments)
+    pub fn of_root(root: Outline, choice: Choice) -> Outcome<Self> {
+        Self::of(root, true, choice)
     }
 
-    /// `visible` holds the outputs of the blocks around this one.
-    fn of<'a>(outline: Outline<'a>, visible: &mut Vec<&'a str>, is_root: bool, arguments: &Run) -> Outcome<Self> {
-        let (outputs, outer) = (outline.outputs(), visible.len());
-        visible.extend(outputs.iter().map(|output| output.name));
-        let block = if outline.bodies().len() > 0 && (is_root || arguments.nested) {
-            Self::Bodies(
-                outline.bodies().map(|body| Self::of(body, visible, false, arguments)).collect::<Outcome<_>>()?,
-            )
-        } else {
-            let place = match outline.position() {
-                _ if is_root => "the program".to_owned(),
-                Some(position) => format!("the body of the `for` at {position}"),
-                None => "the body of a `for`".to_owned(),
-            };
-            let requested = requested(arguments);
-            let mut named = listed(arguments).into_iter().chain(requested.clone()).flatten();
-            if let Some(name) = named.find(|name| !visible.contains(name)) {
-                return Err(unknown(name, &place, visible));
-            }
-            let defaults = || {
-                outputs
-                    .iter()
-                    .filter(|output| is_default(output, is_root, arguments))
-                    .map(|output| output.name)
-                    .collect()
-            };
-            let names: Vec<_> = requested.unwrap_or_else(defaults);
-            if names.is_empty() && arguments.emit.is_some() {
-                return Err(Failure::of(format!(
-                    "`--emit` has no outputs to write in {place}; name some with `--outputs`"
-                )));
-            }
-            Self::Rows(names.into_iter().map(Into::into).collect())
-        };
-        visible.truncate(outer);
-        Ok(block)
+    fn of(outline: Outline, is_root: bool, choice: Choice) -> Outcome<Self> {
+        if outline.bodies().len() == 0 {
+            return Columns::of(outline, is_root, choice).map(Self::Rows);
+        }
+        outline.bodies().map(|body| Self::of(body, false, choice)).collect::<Outcome<_>>().map(Self::Bodies)
     }
 
-    /// The columns of all the rows that it gives, if one body gives them all.
-    pub fn only_columns(&self) -> Option<&[String]> {
+    /// The columns of each block that gives rows.
+    pub fn leaves(&self) -> Vec<&Columns> {
         match self {
-            Self::Rows(names) => Some(names),
-            Self::Bodies(bodies) if bodies.len() == 1 => bodies[0].only_columns(),
-            Self::Bodies(_) => None,
+            Self::Rows(columns) => vec![columns],
+            Self::Bodies(bodies) => bodies.iter().flat_map(Self::leaves).collect(),
+        }
+    }
+
+    /// The names of the one CSV header, if a table is written as CSV.
+    pub fn csv_header(&self) -> Outcome<Option<&[String]>> {
+        let leaves = self.leaves();
+        let Some(first) = leaves.iter().find(|leaf| leaf.shown == Shown::As(RowFormat::Csv)) else { return Ok(None) };
+        match leaves.iter().find(|leaf| leaf.names != first.names || leaf.shown != first.shown) {
+            None => Ok(Some(&first.names)),
+            Some(other) => Err(Failure::of(format!(
+                "a CSV file has one set of columns, but {} gives {} and {} gives {}; use `--emit jsonl`, or choose with \
+                 `--outputs`",
+                first.place,
+                first.described(),
+                other.place,
+                other.described()
+            ))),
         }
     }
 }
 
-fn is_default(output: &Declaration, is_root: bool, arguments: &Run) -> bool {
+impl Columns {
+    fn of(outline: Outline, is_root: bool, choice: Choice) -> Outcome<Self> {
+        let place = match outline.position() {
+            _ if is_root => "the program".to_owned(),
+            Some(position) => format!("the body of the `for` at {position}"),
+            None => "the body of a `for`".to_owned(),
+        };
+        let outputs = outline.outputs();
+        let shows_fixed = is_root || choice.emit.is_some();
+        let names = match choice.names {
+            Some(names) => known(names, &outputs, &place)?,
+            None => outputs.iter().filter(|output| is_default(output, shows_fixed)).map(|output| output.name).collect(),
+        };
+        if names.is_empty() && choice.emit.is_some() {
+            return Err(Failure::of(format!(
+                "`--emit` has no outputs to write in {place}; name some with `--outputs`"
+            )));
+        }
+        let own_formats = own_formats(outline, &names);
+        let shown = match choice.emit {
+            None if is_root || !own_formats.is_empty() => Shown::Not,
+            None => Shown::Numbered,
+            Some(emit) if own_formats.is_empty() => Shown::As(emit.format()),
+            Some(emit) => beside_own_rows(outline, &names, emit.format(), &own_formats)?,
+        };
+        let names = names.into_iter().map(Into::into).collect();
+        Ok(Self { names, shown, has_own_rows: !own_formats.is_empty(), place })
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        self.names.iter().map(String::as_str).collect()
+    }
+
+    pub fn writes_anything(&self) -> bool {
+        self.has_own_rows || self.shown != Shown::Not
+    }
+
+    fn described(&self) -> String {
+        if self.shown == Shown::Not { "the rows of `emit_row`".into() } else { format!("`{}`", self.names.join(",")) }
+    }
+}
+
+fn is_default(output: &Declaration, shows_fixed: bool) -> bool {
     match output.origin {
         _ if output.name.starts_with("__") => false,
-        Origin::Binding => is_root || arguments.emit.is_some() || !(output.shared || output.captured),
-        Origin::Tile => is_root || arguments.emit.is_none(),
+        Origin::Binding => shows_fixed || !(output.shared || output.captured),
+        Origin::Tile => true,
         _ => false,
     }
 }
 
-fn unknown(name: &str, place: &str, visible: &[&str]) -> Failure {
-    let scored = visible.iter().map(|known| (strsim::osa_distance(name, known), known));
+fn known<'a>(names: &[&'a str], outputs: &[Declaration], place: &str) -> Outcome<Vec<&'a str>> {
+    let Some(name) = names.iter().find(|&&name| !outputs.iter().any(|output| output.name == name)) else {
+        return Ok(names.to_vec());
+    };
+    let scored = outputs.iter().map(|output| (strsim::osa_distance(name, output.name), output.name));
     let nearest = scored.filter(|&(edits, _)| edits <= name.len().div_ceil(3)).min();
     let hint = nearest.map_or_else(String::new, |(_, known)| format!("; did you mean `{known}`?"));
-    Failure::of(format!("expected an output of {place}, found `{name}`{hint}"))
+    Err(Failure::of(format!("expected an output of {place}, found `{name}`{hint}")))
+}
+
+/// The format of each `emit_row` call that the outputs need.
+fn own_formats(outline: Outline, names: &[&str]) -> Vec<String> {
+    let calls = outline.needs(names).calls.into_iter().filter(|&(node, _)| node == "emit_row");
+    calls.filter_map(|(_, constants)| Some(constants.first()?.as_ref().as_str()?.trim().to_ascii_lowercase())).collect()
+}
+
+/// How the columns are shown when `emit_row` writes to the same file.
+fn beside_own_rows(outline: Outline, names: &[&str], format: RowFormat, own_formats: &[String]) -> Outcome<Shown> {
+    let results = outline.outputs_computed_from("emit_row");
+    let Some(other) = names.iter().find(|name| !results.contains(name)) else {
+        return Ok(if format == RowFormat::Text { Shown::As(format) } else { Shown::Not });
+    };
+    let mixes_well = match format {
+        RowFormat::Csv => false,
+        RowFormat::JsonLines => own_formats.iter().all(|own| own.starts_with("json")),
+        _ => true,
+    };
+    if mixes_well {
+        return Ok(Shown::As(format));
+    }
+    Err(Failure::of(format!(
+        "the rows of `emit_row` would be mixed with those that hold `{other}`; leave out `--emit` to write only the \
+         first, or choose with `--outputs`"
+    )))
 }

@@ -1,29 +1,32 @@
 //! `run`.
 
 mod columns;
+mod cursors;
 mod destination;
+mod request;
 mod rows;
 mod schedule;
 
-use std::io::IsTerminal;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use columns::Block;
+use columns::{Block, Columns};
+use cursors::Narrowing;
 use destination::Destination;
-use dynadat::{Kernel, Program, RowFormat, Selection};
-use rows::{RowWriter, borrowed};
+use dynadat::{Kernel, Outline, Program, drain_emitted_rows};
+use parking_lot::Mutex;
+use request::Request;
 use schedule::{Schedule, Stream};
 
-use crate::arguments::{Emit, Format, Run};
+use crate::arguments::{Format, Run};
 use crate::inspect;
 use crate::load::Loaded;
-use crate::report::{Failure, Outcome, print};
+use crate::report::{Failure, Outcome, print, tell};
 
 struct Runner<'a> {
     arguments: &'a Run,
+    request: Request<'a>,
     program: Program,
-    writer: RowWriter,
 }
 
 /// How many rows a run gave, and how long that took.
@@ -33,143 +36,125 @@ pub fn run(arguments: &Run) -> Outcome {
     let started = Instant::now();
     let assignments: Vec<_> = arguments.assignments.iter().chain(&arguments.set).collect();
     let mut loaded = Loaded::new(&arguments.source, &assignments)?;
-    check_nesting(&loaded, arguments)?;
     // A warning may be why there is nothing to write.
-    let root = Block::of_root(loaded.module.outline(), arguments)
-        .inspect_err(|_| loaded.show_warnings(loaded.module.log()))?;
-    if let (Block::Bodies(_), Some(names)) = (&root, columns::requested(arguments)) {
-        loaded.module = loaded.module.cascading(&names);
-    }
+    let request = Request::new(arguments, &mut loaded).inspect_err(|_| loaded.show_warnings(loaded.module.log()))?;
+    loaded.options.dry_run = false;
     let program = loaded.program(&arguments.tuning)?;
     let compile_time = started.elapsed();
 
-    let shows_nothing = matches!(root, Block::Rows(_)) && arguments.emit.is_none() && arguments.timing.is_none();
-    if shows_nothing && std::io::stderr().is_terminal() {
-        loaded.warn("the rows are computed but not written; add `--emit csv`, or another format", None);
+    note_unset_externs(&loaded, loaded.module.outline());
+    if !request.writes_rows() && arguments.timing.is_none() {
+        loaded.note("the rows are computed but not written; add `--emit csv`, or another format");
     }
-    let format = arguments.emit.as_ref().map(|emit| match emit {
-        Emit::Map => RowFormat::Map,
-        Emit::Csv => RowFormat::Csv,
-        Emit::Jsonl => RowFormat::JsonLines,
-        Emit::Tile(_) => RowFormat::Text,
-    });
-    let writer =
-        RowWriter { format, has_own_rows: loaded.module.calls("emit_row"), most_cycles: arguments.cycles.max(1) };
-    let runner = Runner { arguments, program, writer };
-    let tally = match &root {
-        Block::Rows(names) => runner.cycles(names)?,
+    let runner = Runner { arguments, request, program };
+    let tally = match &runner.request.root {
+        Block::Rows(columns) => runner.cycles(columns, &mut loaded)?,
         Block::Bodies(bodies) => runner.traversals(bodies)?,
     };
-    arguments.timing.map_or(Ok(()), |format| print(runner.timing(format, compile_time, tally)))
+    arguments.timing.map_or(Ok(()), |format| runner.report(&runner.timing(format, compile_time, tally)))
 }
 
-fn check_nesting(loaded: &Loaded, arguments: &Run) -> Outcome {
-    let message = "a `for` inside a `for` gives no rows; add `--nested` to run it";
-    for inner in loaded.module.outline().bodies().flat_map(|body| body.bodies()).filter(|_| !arguments.nested) {
-        if arguments.source.deny_warnings {
-            let place = inner.position().map_or_else(String::new, |position| format!(":{position}"));
-            return Err(Failure::of(format!("{}{place}: {message}", loaded.module.label())));
-        }
-        loaded.warn(message, inner.position());
+fn note_unset_externs(loaded: &Loaded, outline: Outline) {
+    for name in outline.unset_externs() {
+        loaded.note(&format!("the extern `{name}` is None; `{name}=VALUE` gives it a value"));
     }
-    Ok(())
+    for body in outline.bodies() {
+        note_unset_externs(loaded, body);
+    }
 }
 
 impl Runner<'_> {
     /// Runs a program that has no `for`.
-    fn cycles(&self, names: &[String]) -> Outcome<Tally> {
-        let (Run { start, cycles, warmup, fibers, chunk, shard, .. }, writer) = (self.arguments, self.writer);
-        let narrowed = |fiber| -> Outcome<(Selection, bool)> {
-            let mut selection = self.program.create_selection(&borrowed(names))?;
-            let is_spread = self.narrow(selection.kernel(), fiber)?;
-            writer.drop_own_rows();
-            Ok((selection, is_spread))
-        };
-        let (mut spare, is_spread) = narrowed(0)?;
-        RowWriter { format: None, ..writer }.cycles(&mut spare, *start, *warmup, &mut String::new())?;
-
-        let mut header = String::new();
-        if shard.0 == 0 {
-            writer.header(names, &mut header);
+    fn cycles(&self, columns: &Columns, loaded: &mut Loaded) -> Outcome<Tally> {
+        let mut first = self.program.create_kernel()?;
+        let narrowing = &Narrowing::new(&mut *first, self.arguments, |_| true)?;
+        if self.arguments.warmup > 0 {
+            let mut spare = if self.request.is_impure { self.silent_kernel(loaded)? } else { first.fork() };
+            narrowing.apply(&mut *spare, 0)?;
+            self.warm_up(&mut *spare, columns)?;
         }
-        let segments = vec![*cycles; if is_spread { *fibers as usize } else { 1 }];
-        self.schedule(&header, &segments, *chunk, || {
-            let mut current: Option<(usize, Selection)> = None;
-            move |fiber, offsets: Range<u64>, stream: &mut Stream| {
-                let selection = match &mut current {
-                    Some((known, selection)) if *known == fiber => selection,
-                    other => &mut other.insert((fiber, narrowed(fiber)?.0)).1,
-                };
-                stream.rows(offsets, |offsets, text| {
-                    writer.cycles(selection, start.wrapping_add(offsets.start), offsets.end - offsets.start, text)
-                })
+        // Each thread forks this kernel, so that all have the consts that it captured.
+        let (first, names, start) = (&Mutex::new(first), &columns.names(), self.arguments.start);
+        self.schedule(&vec![self.request.cycles; narrowing.passes()], self.arguments.chunk, || {
+            let (mut kernel, mut narrowed_for) = (first.lock().fork(), None);
+            move |pass, offsets: Range<u64>, stream: &mut Stream| {
+                if narrowed_for.replace(pass) != Some(pass) {
+                    narrowing.apply(&mut *kernel, pass)?;
+                }
+                let mut selection = kernel.select(names)?;
+                stream.rows(offsets, |offsets, text| columns.write(&mut selection, start, offsets, "", text))
             }
         })
     }
 
-    /// Narrows each cursor that has `over`, and tells whether any is spread over the fibers.
-    fn narrow(&self, kernel: &mut dyn Kernel, fiber: usize) -> Outcome<bool> {
-        let schemas = kernel.cursor_schemas();
-        let cursors: Vec<_> =
-            schemas.iter().filter(|cursor| cursor.has_over).map(|cursor| cursor.name.to_owned()).collect();
-        let mut is_spread = false;
-        for name in cursors {
-            let partitions = kernel.cursor_partitions(&name)?;
-            let count = partitions.len();
-            let refusal = |remedy: &str| Failure::of(format!("the cursor `{name}` has {count} partitions: {remedy}"));
-            let index = match self.arguments.partition {
-                _ if count == 0 => continue,
-                _ if count == 1 => 0,
-                Some(index) => index,
-                None if count as u64 == self.arguments.fibers => {
-                    is_spread = true;
-                    fiber
-                }
-                None => return Err(refusal(&format!("choose one with `--partition`, or give `--fibers {count}`"))),
-            };
-            let partition = partitions.get(index).ok_or_else(|| refusal(&format!("there is no partition {index}")))?;
-            kernel.set_cursor(&name, partition)?;
+    /// A kernel of a second build, which has counters of its own and no effects.
+    fn silent_kernel(&self, loaded: &mut Loaded) -> Outcome<Box<dyn Kernel>> {
+        loaded.options.dry_run = true;
+        loaded.compiler().compile_with(self.program.engine()).map_err(|error| loaded.refusal(error))
+    }
+
+    fn warm_up(&self, kernel: &mut dyn Kernel, columns: &Columns) -> Outcome {
+        let mut selection = kernel.select(&columns.names())?;
+        for cycle in (self.arguments.start..=u64::MAX).take(self.arguments.warmup as usize) {
+            selection.row(cycle).map_err(|error| Failure::of_row(&error, Some(cycle)))?;
+            drain_emitted_rows(|_| ());
         }
-        Ok(is_spread)
+        Ok(())
     }
 
     fn traversals(&self, bodies: &[Block]) -> Outcome<Tally> {
+        let Request { cycles, ref read_cursors, .. } = self.request;
         let mut root = self.program.create_kernel()?;
         root.set_inputs(&[self.arguments.start]);
-        let traversals: Vec<_> = (0..bodies.len()).map(|index| root.traverse(index)).collect::<Result<_, _>>()?;
-        let segments: Vec<_> = traversals.iter().map(|traversal| traversal.len()).collect();
-        let (traversals, writer) = (&traversals, self.writer);
-        self.schedule("", &segments, 1, || {
-            move |number: usize, indices: Range<u64>, stream: &mut Stream| {
-                if let (0, Some(names)) = (indices.start, bodies[number].only_columns()) {
-                    writer.header(names, &mut stream.text);
-                }
-                writer.activations(&traversals[number], &bodies[number], indices, &number.to_string(), stream)
+        let narrowing =
+            Narrowing::new(&mut *root, self.arguments, |name| read_cursors.iter().any(|read| read == name))?;
+        let mut traversals = Vec::new();
+        for pass in 0..narrowing.passes() {
+            narrowing.apply(&mut *root, pass)?;
+            for number in 0..bodies.len() {
+                traversals.push(root.traverse(number)?);
+            }
+        }
+        let segments: Vec<_> =
+            traversals.iter().map(|traversal| if cycles == 0 { 0 } else { traversal.len() }).collect();
+        let traversals = &traversals;
+        self.schedule(&segments, 1, || {
+            move |segment: usize, indices: Range<u64>, stream: &mut Stream| {
+                let number = segment % bodies.len();
+                rows::write_activations(
+                    &traversals[segment],
+                    indices,
+                    &bodies[number],
+                    cycles,
+                    &number.to_string(),
+                    stream,
+                )
             }
         })
     }
 
     /// Everything that can be checked has been by now, so output may start.
-    fn schedule<Worker>(
-        &self,
-        header: &str,
-        segments: &[u64],
-        chunk: u64,
-        worker: impl Fn() -> Worker + Sync,
-    ) -> Outcome<Tally>
+    fn schedule<Worker>(&self, segments: &[u64], chunk: u64, worker: impl Fn() -> Worker + Sync) -> Outcome<Tally>
     where
         Worker: FnMut(usize, Range<u64>, &mut Stream) -> Outcome,
     {
-        let Run { out, source, reports, shard, fibers, unordered, .. } = self.arguments;
-        let mut destination = Destination::open(out.as_deref(), source.quiet)?;
-        print(inspect::reports(&self.program, reports))?;
-        destination.write(header)?;
-        // An `emit_row` that no coordinate reaches fires once a kernel, so a second kernel would repeat its row.
-        let threads = if self.writer.has_own_rows { 1 } else { *fibers };
+        let Run { source, reports, shard, unordered, .. } = self.arguments;
+        self.report(&inspect::reports(&self.program, reports))?;
+        let mut destination = Destination::open(self.request.out, source.quiet)?;
+        let schedule = Schedule { segments, shard: *shard, threads: self.request.threads, chunk, ordered: !unordered };
         let started = Instant::now();
-        let rows =
-            Schedule { segments, shard: *shard, threads, chunk, ordered: !unordered }.run(destination, worker)?;
-        Ok((rows, started.elapsed()))
+        let rows = destination.write(&self.request.header).and_then(|()| schedule.run(&mut destination, worker));
+        Ok((destination.close(rows)?, started.elapsed()))
+    }
+
+    /// Shows a report where it cannot be taken for rows.
+    fn report(&self, text: &str) -> Outcome {
+        let is_beside_rows = self.request.out.is_none_or(|out| out == "/dev/stdout") && self.request.writes_rows();
+        match text.strip_suffix('\n') {
+            Some(lines) if is_beside_rows => tell(lines),
+            _ => print(text)?,
+        }
+        Ok(())
     }
 
     fn timing(&self, format: Format, compile_time: Duration, (rows, run_time): Tally) -> String {

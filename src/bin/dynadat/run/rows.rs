@@ -5,98 +5,77 @@ use std::ops::Range;
 
 use dynadat::{RowFormat, Selection, Traversal, drain_emitted_rows};
 
-use super::columns::Block;
+use super::columns::{Block, Columns, Shown};
 use super::schedule::Stream;
 use crate::report::{Failure, Outcome};
 
-#[derive(Clone, Copy)]
-pub struct RowWriter {
-    /// There is none without `--emit`.
-    pub format: Option<RowFormat>,
-    /// Whether the program calls `emit_row`, whose rows must be collected cycle by cycle.
-    pub has_own_rows: bool,
-    /// The most cycles that an activation runs.
-    pub most_cycles: u64,
-}
-
-pub fn borrowed(names: &[String]) -> Vec<&str> {
-    names.iter().map(String::as_str).collect()
-}
-
-impl RowWriter {
-    pub fn header(self, names: &[String], text: &mut String) {
-        self.format.iter().for_each(|format| format.write_header(borrowed(names), text));
-    }
-
-    /// Drops what `emit_row` gave outside any cycle.
-    pub fn drop_own_rows(self) {
-        if self.has_own_rows {
-            drain_emitted_rows(|_| ());
-        }
-    }
-
-    /// Runs `count` cycles from `first`, wrapping, and appends their rows if there is a format.
-    pub fn cycles(self, selection: &mut Selection, first: u64, count: u64, text: &mut String) -> Outcome {
-        if let (Some(format), false) = (self.format, self.has_own_rows) {
-            return Ok(selection.write_rows(format, first, count as usize, text)?);
-        }
-        for cycle in (0..count).map(|offset| first.wrapping_add(offset)) {
-            selection.row(cycle).map_err(|error| Failure::of_row(&error, Some(cycle)))?;
-            match self.format {
-                Some(format) => {
-                    drain_emitted_rows(|row| text.extend([row, "\n"]));
-                    selection.write_row(format, text);
-                }
-                None => self.drop_own_rows(),
-            }
-        }
-        Ok(())
-    }
-
-    /// Appends the rows of some activations. `path` leads each row that has no format, and names the traversal.
-    pub fn activations(
-        self,
-        traversal: &Traversal,
-        body: &Block,
-        indices: Range<u64>,
+impl Columns {
+    /// Runs the cycles at these offsets from `start`, and appends their rows. `path` leads a numbered row.
+    pub fn write(
+        &self,
+        selection: &mut Selection,
+        start: u64,
+        offsets: Range<u64>,
         path: &str,
-        stream: &mut Stream,
+        text: &mut String,
     ) -> Outcome {
-        let names = if let Block::Rows(names) = body { borrowed(names) } else { Vec::new() };
-        for index in indices {
-            let mut activation = traversal.activation(index)?;
-            self.drop_own_rows();
-            let cycles = 0..activation.cycle_count().min(self.most_cycles);
-            let Block::Bodies(bodies) = body else {
-                let mut selection = activation.kernel().select(&names)?;
-                stream.rows(cycles, |mut cycles, text| match self.format {
-                    Some(_) => self.cycles(&mut selection, cycles.start, cycles.end - cycles.start, text),
-                    None => cycles.try_for_each(|cycle| {
-                        self.cycles(&mut selection, cycle, 1, text)?;
-                        let _ = write!(text, "{path}/{index}/{cycle} ");
-                        selection.write_row(RowFormat::Map, text);
-                        Ok(())
-                    }),
-                })?;
-                continue;
-            };
-            for cycle in cycles {
-                for (number, inner_body) in bodies.iter().enumerate() {
-                    let inner = activation.cycle(cycle).traverse(number)?;
-                    // A lone body's header has been written further out.
-                    if let Some(names) = inner_body.only_columns().filter(|_| bodies.len() > 1 && !inner.is_empty()) {
-                        self.header(names, &mut stream.text);
-                    }
-                    self.activations(
-                        &inner,
-                        inner_body,
-                        0..inner.len(),
-                        &format!("{path}/{index}/{cycle}/{number}"),
-                        stream,
-                    )?;
+        if let (Shown::As(format), false) = (self.shown, self.has_own_rows) {
+            let count = (offsets.end - offsets.start) as usize;
+            return Ok(selection.write_rows(format, start + offsets.start, count, text)?);
+        }
+        // What a const or an outer block gave belongs to no cycle.
+        drain_emitted_rows(|_| ());
+        for cycle in offsets.map(|offset| start + offset) {
+            selection.row(cycle).map_err(|error| Failure::of_row(&error, Some(cycle)))?;
+            if self.has_own_rows {
+                drain_emitted_rows(|row| text.extend([row, "\n"]));
+            }
+            match self.shown {
+                Shown::Not => {}
+                Shown::As(format) => selection.write_row(format, text),
+                Shown::Numbered => {
+                    _ = write!(text, "{path}/{cycle} ");
+                    selection.write_row(RowFormat::Map, text);
                 }
             }
         }
         Ok(())
     }
+}
+
+/// Appends the rows of some activations, each of which runs at most `most_cycles`. `path` names the traversal.
+pub fn write_activations(
+    traversal: &Traversal,
+    indices: Range<u64>,
+    body: &Block,
+    most_cycles: u64,
+    path: &str,
+    stream: &mut Stream,
+) -> Outcome {
+    let names = if let Block::Rows(columns) = body { columns.names() } else { Vec::new() };
+    let mut inner_path = String::new();
+    for index in indices {
+        let mut activation = traversal.activation(index)?;
+        drain_emitted_rows(|_| ());
+        let cycles = 0..activation.cycle_count().min(most_cycles);
+        match body {
+            Block::Rows(columns) => {
+                if columns.shown == Shown::Numbered {
+                    inner_path = format!("{path}/{index}");
+                }
+                let mut selection = activation.kernel().select(&names)?;
+                stream.rows(cycles, |cycles, text| columns.write(&mut selection, 0, cycles, &inner_path, text))?;
+            }
+            Block::Bodies(bodies) => {
+                for cycle in cycles {
+                    for (number, body) in bodies.iter().enumerate() {
+                        let inner = activation.cycle(cycle).traverse(number)?;
+                        let path = format!("{path}/{index}/{cycle}/{number}");
+                        write_activations(&inner, 0..inner.len(), body, most_cycles, &path, stream)?;
+                    }
+                }
+            }
+        }
+    }
+    Ok(())
 }

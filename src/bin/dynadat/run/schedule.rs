@@ -49,8 +49,8 @@ struct Finished {
     outcome: Outcome,
 }
 
-struct Joiner {
-    destination: Destination,
+struct Joiner<'d> {
+    destination: &'d mut Destination,
     ordered: bool,
     /// The only unit that may write. Without order there is one only while a unit is partly written.
     due: Option<u64>,
@@ -60,25 +60,25 @@ struct Joiner {
     outcome: Outcome,
 }
 
-struct Shared {
+struct Shared<'d> {
     backlog: Mutex<Backlog>,
-    joiner: Mutex<Joiner>,
+    joiner: Mutex<Joiner<'d>>,
     progressed: Condvar,
     most_parked: usize,
 }
 
 /// The text of the unit that one thread is working on.
-pub struct Stream<'a> {
-    shared: &'a Shared,
+pub struct Stream<'a, 'd> {
+    shared: &'a Shared<'d>,
     unit: u64,
-    pub text: String,
+    text: String,
     rows: u64,
     rows_a_call: u64,
 }
 
 impl Schedule<'_> {
     /// Each thread makes a worker, which appends the text of some items of one segment. Gives the number of rows.
-    pub fn run<Worker>(&self, destination: Destination, worker: impl Fn() -> Worker + Sync) -> Outcome<u64>
+    pub fn run<Worker>(&self, destination: &mut Destination, worker: impl Fn() -> Worker + Sync) -> Outcome<u64>
     where
         Worker: FnMut(usize, Range<u64>, &mut Stream) -> Outcome,
     {
@@ -107,7 +107,9 @@ impl Schedule<'_> {
         let work = || self.work(&shared, worker());
         std::thread::scope(|scope| {
             // If the system refuses a thread, the others do its share.
-            (1..threads).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, work)));
+            for _ in 1..threads {
+                _ = std::thread::Builder::new().spawn_scoped(scope, work);
+            }
             work();
         });
         let Joiner { rows, outcome, .. } = shared.joiner.into_inner();
@@ -149,7 +151,7 @@ impl Schedule<'_> {
     }
 }
 
-impl Shared {
+impl Shared<'_> {
     /// Hands over a unit and gives an empty buffer, unless the run has ended.
     fn finish(&self, unit: u64, finished: Finished) -> Option<String> {
         let mut joiner = self.joiner.lock();
@@ -163,7 +165,7 @@ impl Shared {
     }
 }
 
-impl Joiner {
+impl Joiner<'_> {
     fn write_what_is_due(&mut self) {
         while self.outcome.is_ok() {
             let Some(unit) = self.due.or_else(|| self.parked.keys().next().copied()) else { return };
@@ -178,7 +180,7 @@ impl Joiner {
     }
 }
 
-impl Stream<'_> {
+impl Stream<'_, '_> {
     /// Has `write` append the rows of `cycles`, a few at a time, so that the text never piles up.
     pub fn rows(
         &mut self,

@@ -78,23 +78,28 @@ fn fill<T: Scalar>(value: ValueRef, out: &mut Vec<T>) -> Converted {
         ValueRef::Bytes(_) => Err("the number of bytes is not a multiple of the element's width"),
         #[cfg(feature = "json")]
         ValueRef::Json(tree) => tree.as_array().ok_or(NOT_AN_ARRAY)?.iter().try_for_each(|item| push_tree(item, out)),
-        // Only numbers convert, and they hold no commas, so the array needs no tree.
         #[cfg(feature = "json")]
-        ValueRef::Str(text) => {
-            let items = text.trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).ok_or(NOT_AN_ARRAY)?;
-            if items.trim_matches([' ', '\t', '\n', '\r']).is_empty() {
-                return Ok(());
-            }
-            items.split(',').try_for_each(|item| {
-                push_tree(&serde_json::Value::Number(serde_json::from_str(item).map_err(|_| NOT_AN_ARRAY)?), out)
-            })
-        }
+        ValueRef::Str(text) => from_text(text, out),
         _ => from_vector(value, out),
     }
 }
 
 #[cfg(feature = "json")]
 const NOT_AN_ARRAY: &str = "expected a JSON array of numbers";
+
+/// Only numbers convert, so the array needs no tree.
+#[cfg(feature = "json")]
+fn from_text<T: Scalar>(text: &str, out: &mut Vec<T>) -> Converted {
+    use crate::value::{JsonReader, JsonToken, json_number};
+
+    let mut reader = JsonReader::new(text.trim(), 1);
+    let Ok(JsonToken::Array) = reader.token() else { return Err(NOT_AN_ARRAY) };
+    while reader.has_item()? {
+        let Ok(JsonToken::Number(written)) = reader.token() else { return Err(NOT_AN_ARRAY) };
+        push_tree(&json_number(written)?.into(), out)?;
+    }
+    reader.finish()
+}
 
 #[cfg(feature = "json")]
 fn push_tree<T: Scalar>(item: &serde_json::Value, out: &mut Vec<T>) -> Converted {

@@ -1,149 +1,208 @@
-//! Nodes that read a data file, once, at build.
+//! Nodes that read a data file, at build.
+//!
+//! The calls of a program are announced before any is set up. The first set-up on a file then reads it, and answers
+//! every call on it in one pass. Only what was asked for is kept.
 
 mod csv;
+mod jsonl;
+mod text;
+mod texts;
 
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::path::{Path, PathBuf};
 
-use serde_json::Value as Tree;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
-use self::csv::Sheet;
-use super::primitives::{constant_word, cycled_strings};
-use crate::micro::Strings;
+use self::text::filled_lines;
+use self::texts::Texts;
+use super::primitives::{Divisor, LONGEST_INLINE_LIST, constant_word, cycled_strings};
+use crate::access::real_path;
+use crate::diagnostic::Limits;
 use crate::nodes::{Body, Call, Need, Node};
+use crate::value::Value;
+
+/// A message lists at most this many names, and this much of each.
+const LISTED_NAMES: usize = 40;
+const LISTED_LENGTH: usize = 60;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Line,
+    JsonRow,
+    JsonCount,
+    JsonField,
+    CsvRow,
+    CsvCount,
+    CsvField,
+}
+
+const NODES: [(Kind, &str, &str); 7] = [
+    (Kind::Line, "file_line_at(index: u64 @counter, #filename: str) -> str", "Line `index % count`."),
+    (
+        Kind::JsonRow,
+        "jsonl_row(ordinal: u64 @counter, #filename: str) -> str",
+        "Line `ordinal % count` of those that are not blank, as written.",
+    ),
+    (Kind::JsonCount, "jsonl_row_count(#filename: str) -> u64", "How many lines are not blank."),
+    (
+        Kind::JsonField,
+        "jsonl_field(ordinal: u64 @counter, #filename: str, #path: str) -> str",
+        "The value at a path such as `user.tags.0` in record `ordinal % count`; `\"\"` if there is none.",
+    ),
+    (
+        Kind::CsvRow,
+        "csv_row(ordinal: u64 @counter, #filename: str) -> str",
+        "Record `ordinal % count` below the header, as written.",
+    ),
+    (Kind::CsvCount, "csv_row_count(#filename: str) -> u64", "How many records lie below the header."),
+    (
+        Kind::CsvField,
+        "csv_field(ordinal: u64 @counter, #filename: str, #column: str) -> str",
+        "The field of record `ordinal % count` in a column, given by its name or as `\"0\"`, `\"1\"` and so on.",
+    ),
+];
+
+/// What a call asks of its file: its kind, and its column or path.
+type Request = (Kind, String);
+
+/// The values of one column or path, or why it has none.
+type Column = Result<Texts, String>;
+
+#[derive(Default)]
+struct DataFile {
+    waiting: BTreeSet<Request>,
+    answers: BTreeMap<Request, Result<Body, String>>,
+    /// A warning for `file_line_at`.
+    doubt: Option<String>,
+}
+
+/// The files of one build, by their real paths.
+#[derive(Default)]
+pub(crate) struct DataFiles(Mutex<FxHashMap<PathBuf, DataFile>>);
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
-    nodes.extend([
-        reader("file_line_at(index: u64 @counter, #filename: str) -> str", "Line `index % count`.", file_line_at),
-        reader(
-            "jsonl_row(ordinal: u64 @counter, #filename: str) -> str",
-            "Line `ordinal % count` of those that are not blank, as written.",
-            |_, text| entries(filled_lines(text).map(|(_, line)| line).collect()),
-        ),
-        reader("jsonl_row_count(#filename: str) -> u64", "How many lines are not blank.", |_, text| {
-            Ok(constant_word(filled_lines(text).count() as u64))
-        }),
-        reader(
-            "jsonl_field(ordinal: u64 @counter, #filename: str, #path: str) -> str",
-            "The value at a path such as `user.tags.0` in record `ordinal % count`; `\"\"` if there is none.",
-            jsonl_field,
-        ),
-        reader(
-            "csv_row(ordinal: u64 @counter, #filename: str) -> str",
-            "Record `ordinal % count` below the header, as written.",
-            |call, text| entries(sheet(call, text)?.records.into_iter().map(|record| record.written).collect()),
-        ),
-        reader("csv_row_count(#filename: str) -> u64", "How many records lie below the header.", |call, text| {
-            Ok(constant_word(sheet(call, text)?.records.len() as u64))
-        }),
-        reader(
-            "csv_field(ordinal: u64 @counter, #filename: str, #column: str) -> str",
-            "The field of record `ordinal % count` in a column, given by its name or as `\"0\"`, `\"1\"` and so on.",
-            csv_field,
-        ),
-    ]);
+    nodes.extend(NODES.map(|(kind, signature, doc)| {
+        let set_up = move |call: &Call| set_up(kind, call).map_err(|why| format!("`{}`: {why}", call.str(0)));
+        Node::new(signature, doc, set_up).needs(Need::Files)
+    }));
 }
 
-/// A node whose first constant names a file, and whose set-up takes that file's text.
-fn reader(signature: &str, doc: &str, set_up: fn(&Call, &str) -> Result<Body, String>) -> Node {
-    let node = Node::new(signature, doc, move |call| {
-        read(call).and_then(|text| set_up(call, &text)).map_err(|why| format!("`{}`: {why}", call.str(0)))
-    });
-    node.needs(Need::Files)
+fn request(kind: Kind, constants: &[Value]) -> Request {
+    (kind, constants.get(1).and_then(|part| part.as_ref().as_str()).unwrap_or("").into())
 }
 
-/// The file's text, with no byte order mark, and with an LF at the end of each line but perhaps the last.
-fn read(call: &Call) -> Result<String, String> {
-    let (name, limits) = (Path::new(call.str(0)), call.limits());
-    let beside_source = call.build.source_dir.as_ref().map(|folder| folder.join(name)).filter(|_| !name.exists());
-    let mut bytes = Vec::new();
-    let most = (limits.text_bytes as u64).saturating_add(1);
-    let opened = File::open(beside_source.as_deref().unwrap_or(name));
-    opened.and_then(|file| file.take(most).read_to_end(&mut bytes)).map_err(|error| match &call.build.source_dir {
-        Some(folder) if name.is_relative() && error.kind() == std::io::ErrorKind::NotFound => {
-            format!("there is no such file in the working directory or in `{}`", folder.display())
+fn identity(path: &Path) -> PathBuf {
+    real_path(path).unwrap_or_else(|| path.into())
+}
+
+impl DataFiles {
+    /// Says that a call of `node` on a file will be set up.
+    pub fn announce(&self, path: &Path, node: &str, constants: &[Value]) {
+        if let Some((kind, ..)) = NODES.iter().find(|(_, signature, _)| signature.split('(').next() == Some(node)) {
+            self.0.lock().entry(identity(path)).or_default().waiting.insert(request(*kind, constants));
         }
-        _ => format!("cannot read it: {error}"),
-    })?;
-    if bytes.len() > limits.text_bytes {
-        return Err(format!("it is longer than the limit `text_bytes`, {}", limits.text_bytes));
     }
-    let text = String::from_utf8(bytes).map_err(|error| {
-        let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|&byte| byte == b'\n').count();
-        format!("line {line} is not UTF-8; save the file as UTF-8")
-    })?;
-    let text = text.strip_prefix('\u{feff}').unwrap_or(&text);
-    let text = if text.contains('\n') { text.to_owned() } else { text.replace('\r', "\n") };
-    if text.lines().nth(limits.table_entries).is_some() {
-        return Err(format!("it has more lines than the limit `table_entries`, {}", limits.table_entries));
+}
+
+fn set_up(kind: Kind, call: &Call) -> Result<Body, String> {
+    let outside = &call.build.outside;
+    if let Some(body) = outside.stand_in() {
+        return Ok(body);
     }
-    Ok(text)
-}
-
-fn entries(strings: Strings) -> Result<Body, String> {
-    cycled_strings(strings).ok_or_else(|| "it holds no data".into())
-}
-
-/// The lines that are not blank, with their numbers.
-fn filled_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty())
-}
-
-fn file_line_at(call: &Call, text: &str) -> Result<Body, String> {
-    let name = call.str(0);
-    if text.lines().next_back().is_some_and(|line| line.trim().is_empty()) {
-        call.warn(format!("`{name}` ends in a blank line, which is a value like the others; delete it"));
-    } else if let Some((number, _)) = filled_lines(text).find(|(_, line)| line.ends_with(char::is_whitespace)) {
-        call.warn(format!("line {number} of `{name}` ends in white space, which is part of its value; delete that"));
+    let path = outside.access.file_to_read(call.str(0)).map_err(|refusal| refusal.message)?;
+    let (request, mut files) = (request(kind, call.constants()), outside.data_files.0.lock());
+    let file = files.entry(identity(&path)).or_default();
+    if !file.answers.contains_key(&request) {
+        file.waiting.insert(request.clone());
+        file.answer_all(&text::read(&path, call.limits())?, call.limits());
     }
-    entries(text.lines().collect())
+    if let (Kind::Line, Some(doubt)) = (kind, &file.doubt) {
+        call.warn(format!("`{}`: {doubt}", call.str(0)));
+    }
+    file.answers[&request].clone()
 }
 
-fn jsonl_field(call: &Call, text: &str) -> Result<Body, String> {
-    let path = call.str(1);
-    let mut is_ever_found = false;
-    let field = |(number, line): (usize, &str)| {
-        let record: Tree = serde_json::from_str(line.trim()).map_err(|error| {
-            let cause = error.to_string().replace(" at line 1 column ", " at column ");
-            format!("line {number} is not one whole JSON value, as each must be in JSON Lines: {cause}")
-        })?;
-        let found = path.split('.').try_fold(&record, |tree, step| match tree {
-            Tree::Array(items) => items.get(step.parse::<usize>().ok()?),
-            _ => tree.get(step),
-        });
-        is_ever_found |= found.is_some();
-        Ok(match found {
-            None | Some(Tree::Null) => String::new(),
-            Some(Tree::String(text)) => text.clone(),
-            Some(other) => other.to_string(),
-        })
+impl DataFile {
+    fn answer_all(&mut self, text: &str, limits: &Limits) {
+        let requests = std::mem::take(&mut self.waiting);
+        let parts = |wanted| requests.iter().filter(move |(kind, _)| *kind == wanted).map(|(_, part)| part.as_str());
+        let is_asked = |kind| parts(kind).next().is_some();
+        if is_asked(Kind::Line) {
+            self.doubt = doubt_lines(text);
+            self.answer(Kind::Line, "", entries(text.lines().collect()));
+        }
+        if is_asked(Kind::JsonRow) {
+            self.answer(Kind::JsonRow, "", entries(filled_lines(text).map(|(_, line)| line).collect()));
+        }
+        if is_asked(Kind::JsonCount) {
+            self.answer(Kind::JsonCount, "", Ok(constant_word(filled_lines(text).count() as u64)));
+        }
+        if is_asked(Kind::JsonField) {
+            let paths: Vec<_> = parts(Kind::JsonField).collect();
+            self.answer_columns(Kind::JsonField, &paths, jsonl::columns(text, &paths, limits.nesting));
+        }
+        if [Kind::CsvRow, Kind::CsvCount, Kind::CsvField].into_iter().any(is_asked) {
+            self.answer_csv(text, &parts(Kind::CsvField).collect::<Vec<_>>(), is_asked(Kind::CsvRow));
+        }
+    }
+
+    fn answer_csv(&mut self, text: &str, names: &[&str], wants_rows: bool) {
+        let (count, rows, columns) = match csv::table(text, names, wants_rows) {
+            Ok(table) => (Ok(constant_word(table.count as u64)), entries(table.rows), Ok(table.columns)),
+            Err(fault) => (Err(fault.clone()), Err(fault.clone()), Err(fault)),
+        };
+        self.answer(Kind::CsvCount, "", count);
+        if wants_rows {
+            self.answer(Kind::CsvRow, "", rows);
+        }
+        self.answer_columns(Kind::CsvField, names, columns);
+    }
+
+    fn answer_columns(&mut self, kind: Kind, parts: &[&str], columns: Result<Vec<Column>, String>) {
+        let columns = columns.unwrap_or_else(|fault| parts.iter().map(|_| Err(fault.clone())).collect());
+        for (part, column) in parts.iter().zip(columns) {
+            self.answer(kind, part, column.and_then(entries));
+        }
+    }
+
+    fn answer(&mut self, kind: Kind, part: &str, answer: Result<Body, String>) {
+        self.answers.insert((kind, part.into()), answer);
+    }
+}
+
+impl fmt::Debug for DataFiles {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.0.lock().keys()).finish()
+    }
+}
+
+/// The body that gives the entry at `input % count`.
+fn entries(texts: Texts) -> Result<Body, String> {
+    let body = match Divisor::new(texts.len() as u64) {
+        Some(count) if texts.len() > LONGEST_INLINE_LIST => {
+            Some(Body::writer(move |out: &mut String, n: u64| out.push_str(texts.get(count.index(n)))))
+        }
+        _ => cycled_strings((0..texts.len()).map(|index| texts.get(index)).collect()),
     };
-    let body = entries(filled_lines(text).map(field).collect::<Result<_, String>>()?)?;
-    if !is_ever_found {
-        call.warn(format!("no record of `{}` has `{path}`, so every value is empty; check the path", call.str(0)));
-    }
-    Ok(body)
+    body.ok_or_else(|| "it holds no data".into())
 }
 
-fn sheet<'a>(call: &Call, text: &'a str) -> Result<Sheet<'a>, String> {
-    let sheet = Sheet::read(text)?;
-    if let Some(title) = sheet.title {
-        call.warn(format!("`{}` starts with the title \"{title}\", which is skipped; delete that line", call.str(0)));
+fn doubt_lines(text: &str) -> Option<String> {
+    if text.lines().next_back()?.trim().is_empty() {
+        return Some("it ends in a blank line, which is a value like the others; delete that".into());
     }
-    if let Some(oddity) = sheet.oddity() {
-        call.warn(format!("`{}`: {oddity}", call.str(0)));
-    }
-    Ok(sheet)
+    let (number, _) = filled_lines(text).find(|(_, line)| line.ends_with(char::is_whitespace))?;
+    Some(format!("line {number} ends in white space, which is part of its value; delete that"))
 }
 
-fn csv_field(call: &Call, text: &str) -> Result<Body, String> {
-    let sheet = sheet(call, text)?;
-    if let Some(line) = sheet.stray_text {
-        return Err(format!("text follows a closing quote on line {line}; write a quote inside a field as `\"\"`"));
+/// Names for a message.
+fn listed<'a>(mut names: impl Iterator<Item = &'a str>) -> String {
+    let shown = |name: &str| format!("{:?}", &name[..name.floor_char_boundary(LISTED_LENGTH)]);
+    let list = names.by_ref().take(LISTED_NAMES).map(shown).collect::<Vec<_>>().join(", ");
+    match names.count() {
+        0 => list,
+        more => format!("{list} and {more} more"),
     }
-    let name = call.str(1);
-    let column =
-        sheet.column(name).ok_or_else(|| format!("no one column is `{name}`; the header is {:?}", sheet.header))?;
-    entries(sheet.records.iter().map(|record| record.fields.get(column).map_or("", String::as_str)).collect())
 }

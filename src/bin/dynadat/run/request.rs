@@ -1,0 +1,144 @@
+//! What the flags ask of one program. A flag that would be ignored, or would give wrong rows, is refused here.
+
+use std::path::Path;
+
+use dynadat::{CsvDialect, Needs, Outline, Purity};
+
+use super::columns::{self, Block, Choice, Shown};
+use crate::arguments::{Emit, Run};
+use crate::load::Loaded;
+use crate::report::{Failure, Outcome};
+
+const DEFAULT_CYCLES: u64 = 10;
+
+/// The nodes whose values depend on how many rows came before.
+const COUNTING_NODES: [&str; 2] = ["counter", "fft_analyze"];
+
+pub struct Request<'a> {
+    pub root: Block,
+    pub header: String,
+    /// The cycles of the program, or with traversals the most of one activation.
+    pub cycles: u64,
+    pub out: Option<&'a Path>,
+    pub threads: u64,
+    /// Whether a warm-up on the program itself would show in the rows or in its effects.
+    pub is_impure: bool,
+    /// The cursors of the root whose partition a row depends on.
+    pub read_cursors: Vec<String>,
+}
+
+impl<'a> Request<'a> {
+    /// Also sets the options of the build, and passes the outputs that are asked for into the bodies.
+    pub fn new(arguments: &'a Run, loaded: &mut Loaded) -> Outcome<Self> {
+        let names = columns::requested(arguments)?;
+        if let Some(names) = names.as_ref().filter(|_| loaded.module.outline().bodies().len() > 0) {
+            loaded.module = loaded.module.clone().cascading(names);
+        }
+        let out = arguments.out.as_deref().filter(|&out| out != Path::new("-"));
+        if let Some(out) = out {
+            loaded.check_spared(out)?;
+        }
+        let root =
+            blocks(loaded.module.outline(), Choice { emit: arguments.emit.as_ref(), names: names.as_deref() }, out)?;
+        loaded.options.csv = dialect(arguments, &root)?;
+        let mut header = String::new();
+        if let Some(names) = root.csv_header()?.filter(|_| arguments.shard.0 == 0 && !arguments.no_header) {
+            dynadat::RowFormat::Csv.write_header(names.iter().map(String::as_str), &loaded.options.csv, &mut header);
+        }
+
+        let mut needs = Vec::new();
+        gather_needs(loaded.module.outline(), &root, &mut needs);
+        let nodes = || needs.iter().flat_map(|needs| &needs.calls).map(|&(node, _)| node);
+        let counting = nodes().find(|node| COUNTING_NODES.contains(node));
+        if let Some(node) = counting.filter(|_| arguments.shard.1 > 1) {
+            return Err(Failure::of(format!(
+                "`{node}` counts the rows of one process, so every shard would start afresh; use the coordinate, or \
+                 leave out `--shard`"
+            )));
+        }
+        if let Some(cursor) = needs[0].ordinals.first() {
+            return Err(Failure::of(format!(
+                "`{cursor}.ordinal` is 0 in every row, since only a `for` moves a cursor; write \
+                 `mod_in(COORDINATE, {cursor}.cursor)`, or declare the cursor in a `for`"
+            )));
+        }
+        let is_impure = |node| loaded.options.registry.get(node).is_some_and(|node| node.purity() != Purity::Pure);
+        Ok(Self {
+            cycles: cycles(arguments, &root, &needs[0])?,
+            threads: if counting.is_some() { 1 } else { arguments.fibers },
+            is_impure: nodes().any(is_impure),
+            read_cursors: needs[0].partitions.iter().map(|&name| name.into()).collect(),
+            root,
+            header,
+            out,
+        })
+    }
+
+    pub fn writes_rows(&self) -> bool {
+        self.root.leaves().iter().any(|leaf| leaf.writes_anything())
+    }
+}
+
+/// Without `--emit`, a file's extension names the format.
+fn blocks(outline: Outline, choice: Choice, out: Option<&Path>) -> Outcome<Block> {
+    let root = Block::of_root(outline, choice)?;
+    let (Some(out), None) = (out, choice.emit) else { return Ok(root) };
+    if root.leaves().iter().any(|leaf| leaf.has_own_rows) {
+        return Ok(root);
+    }
+    let emit = match out.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("csv") => Emit::Csv,
+        Some("jsonl") => Emit::Jsonl,
+        _ if matches!(root, Block::Bodies(_)) => return Ok(root),
+        _ => {
+            let message = format!("the name {} says no format; add `--emit csv`, or another format", out.display());
+            return Err(Failure::of(message));
+        }
+    };
+    Block::of_root(outline, Choice { emit: Some(&emit), ..choice })
+}
+
+fn dialect(arguments: &Run, root: &Block) -> Outcome<CsvDialect> {
+    let Run { delimiter, null, no_header, .. } = arguments;
+    let is_csv = root.leaves().iter().any(|leaf| leaf.shown == Shown::As(dynadat::RowFormat::Csv) || leaf.has_own_rows);
+    let flags = [("--delimiter", delimiter.is_some()), ("--null", null.is_some()), ("--no-header", *no_header)];
+    if let Some((flag, _)) = flags.iter().find(|&&(_, is_given)| is_given && !is_csv) {
+        return Err(Failure::of(format!("`{flag}` is for CSV rows; add `--emit csv`, or leave it out")));
+    }
+    let dialect = CsvDialect::new(delimiter.unwrap_or(','), null.as_deref().unwrap_or(""));
+    dialect.map_err(|error| Failure::of(&error.diagnostics()[0].message))
+}
+
+/// What each block computes, the root first.
+fn gather_needs<'m>(outline: Outline<'m>, block: &Block, all: &mut Vec<Needs<'m>>) {
+    match block {
+        Block::Rows(columns) => all.push(outline.needs(&columns.names())),
+        Block::Bodies(bodies) => {
+            all.push(outline.needs_of_bodies());
+            for (outline, body) in outline.bodies().zip(bodies) {
+                gather_needs(outline, body, all);
+            }
+        }
+    }
+}
+
+fn cycles(arguments: &Run, root: &Block, needs: &Needs) -> Outcome<u64> {
+    let Run { start, cycles, .. } = *arguments;
+    if let Block::Bodies(_) = root {
+        if start != 0 && !needs.first_coordinate {
+            return Err(Failure::of(
+                "`--start` sets the program's first coordinate, which no `for` reads; leave it out, or use `--shard` \
+                 to write part of the rows",
+            ));
+        }
+        return Ok(cycles.unwrap_or(u64::MAX));
+    }
+    let cycles = cycles.unwrap_or(DEFAULT_CYCLES);
+    match start.checked_add(cycles.saturating_sub(1)) {
+        Some(_) => Ok(cycles),
+        None => Err(Failure::of(format!(
+            "{cycles} cycles from {start} go past the last cycle, {}; lower `--start` or `--cycles`",
+            u64::MAX
+        ))),
+    }
+}

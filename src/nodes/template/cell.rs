@@ -1,0 +1,117 @@
+//! One value as a CSV cell, in Rust and as a rope.
+
+use std::sync::Arc;
+
+use super::hole::{Style, quote_tail};
+use crate::micro::{Class, Op, Piece, Rope};
+use crate::nodes::Expansion;
+use crate::value::{CsvDialect, END_OF_DATA, Slot, ValueRef, write_csv_escaped, write_decimal};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Cell {
+    pub wire: usize,
+    dialect: CsvDialect,
+    /// Whether no integer is spelt as `None` is.
+    integers_are_bare: bool,
+}
+
+impl Cell {
+    pub fn new(wire: usize, dialect: CsvDialect) -> Self {
+        Self { wire, integers_are_bare: dialect.null().parse::<u64>().is_err(), dialect }
+    }
+
+    #[inline(always)]
+    pub fn write(&self, value: ValueRef, out: &mut String) {
+        match value {
+            ValueRef::U64(n) if self.integers_are_bare => write_decimal(n, 0, out),
+            ValueRef::Str(text) => self.dialect.write_cell(text, out),
+            ValueRef::None => out.push_str(self.dialect.null()),
+            _ => {
+                let start = out.len();
+                value.write_display(out);
+                quote_tail(&self.dialect, out, start);
+            }
+        }
+    }
+
+    pub fn rope(&self, e: &Expansion) -> Rope {
+        let text = Style::Display.inline_rope(e, self.wire);
+        match text.and_then(|text| quoted_at_build(&text, &self.dialect).or_else(|| self.plain_text(e, text))) {
+            Some(rope) => Rope::choice(e.is_none(self.wire), self.dialect.null().into(), rope),
+            None => {
+                let cell = self.clone();
+                e.appended(self.wire, Arc::new(move |value, out| cell.write(value, out)))
+            }
+        }
+    }
+
+    /// In the default dialect, a slot's plain text needs quotes only when it is empty.
+    fn plain_text(&self, e: &Expansion, text: Rope) -> Option<Rope> {
+        let [Piece::Stored { at, plain: true, .. }] = text.0[..] else { return None };
+        if self.dialect != CsvDialect::default() {
+            return None;
+        }
+        let builder = e.word(0).builder;
+        let length = builder.as_int(builder.value(Op::Load { at: at + Slot::LOW }, Class::Int, &[]));
+        Some(text + Rope::choice(length, Rope::default(), "\"\"".into()))
+    }
+}
+
+/// The text as a cell, if it is known at build where that needs quotes.
+pub(super) fn quoted_at_build(text: &Rope, dialect: &CsvDialect) -> Option<Rope> {
+    let cell = |text: &str| {
+        let mut cell = String::new();
+        dialect.write_cell(text, &mut cell);
+        cell
+    };
+    let is_special = |piece: &Piece| matches!(piece, Piece::Literal(text) if dialect.holds_special(text));
+    match &text.0[..] {
+        _ if never_needs_quotes(text, dialect) => Some(text.clone()),
+        [] => Some(cell("").as_str().into()),
+        [Piece::Literal(text)] => Some(cell(text).as_str().into()),
+        [Piece::Entry { index, strings }] => {
+            Some(Piece::Entry { index: *index, strings: strings.iter().map(|text| cell(text)).collect() }.into())
+        }
+        [Piece::Choice { condition, yes, no }] => {
+            let (yes, no) = (quoted_at_build(yes, dialect)?, quoted_at_build(no, dialect)?);
+            Some(Piece::Choice { condition: *condition, yes, no }.into())
+        }
+        pieces if pieces.iter().any(is_special) => {
+            Some(Rope::from("\"") + text.escaped(write_csv_escaped, true)? + "\"")
+        }
+        _ => None,
+    }
+}
+
+fn never_needs_quotes(text: &Rope, dialect: &CsvDialect) -> bool {
+    // Plain text has no backslash.
+    let may_end_data = !text.is_plain() && may_lie_in(text, END_OF_DATA);
+    let may_be_reserved = ["", dialect.null()].iter().any(|word| dialect.needs_quotes(word) && may_lie_in(text, word));
+    !(may_end_data || may_be_reserved || may_hold_special(text, dialect))
+}
+
+fn may_hold_special(text: &Rope, dialect: &CsvDialect) -> bool {
+    text.0.iter().any(|piece| match piece {
+        Piece::Literal(text) => dialect.holds_special(text),
+        Piece::Entry { strings, .. } => strings.iter().any(|text| dialect.holds_special(text)),
+        Piece::Choice { yes, no, .. } => may_hold_special(yes, dialect) || may_hold_special(no, dialect),
+        Piece::Stored { plain, .. } => !plain || dialect.delimiter() != ',',
+        Piece::Appended { .. } => true,
+        Piece::Decimal { .. } | Piece::Hex { .. } | Piece::Uuid { .. } | Piece::Fixed { .. } => false,
+        Piece::Shortest { .. } => false,
+    })
+}
+
+/// Whether each piece can be part of `word`, as it must if the text is to be that word.
+fn may_lie_in(text: &Rope, word: &str) -> bool {
+    let has_digit = word.contains(|c: char| c.is_ascii_digit());
+    text.0.iter().all(|piece| match piece {
+        Piece::Literal(text) => word.contains(text),
+        Piece::Entry { strings, .. } => strings.iter().any(|text| word.contains(&**text)),
+        Piece::Choice { yes, no, .. } => may_lie_in(yes, word) || may_lie_in(no, word),
+        Piece::Decimal { .. } => has_digit,
+        Piece::Hex { .. } | Piece::Uuid { .. } => word.contains(|c: char| c.is_ascii_hexdigit()),
+        Piece::Fixed { .. } | Piece::Shortest { .. } => has_digit || word.contains("NaN") || word.contains("inf"),
+        Piece::Stored { .. } | Piece::Appended { .. } => true,
+    })
+}
