@@ -1,5 +1,7 @@
 //! Which wires are computed from which.
 
+use std::collections::hash_map::Entry;
+
 use rustc_hash::FxHashMap;
 
 use super::{Block, Function, Wire};
@@ -50,8 +52,8 @@ impl Flow {
         for (start, mark) in starts {
             let mut waiting = vec![start];
             while let Some(wire) = waiting.pop() {
-                if !reached.contains_key(&wire) {
-                    reached.insert(wire, mark.clone());
+                if let Entry::Vacant(place) = reached.entry(wire) {
+                    place.insert(mark.clone());
                     waiting.extend(self.0.get(&wire).into_iter().flatten());
                 }
             }

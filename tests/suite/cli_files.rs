@@ -120,7 +120,7 @@ fn a_name_that_fits_two_files_is_refused_and_one_file_is_read_once() {
 #[test]
 fn only_run_writes_a_program_s_files_and_logs() {
     let folder = Folder::new(
-        "input n: u64\nconst a := fft_analyze(1.0, 'f.jsonl', 2)\nconst b := log_info(inspect(env('TOKEN')))
+        "input n: u64\ntile t := \"@for k in 0..2 {${fft_analyze(k * 1.0, 'f.jsonl', 2)}}\"\nconst a := t\nconst b := log_info(inspect(env('TOKEN')))
         volatile c := fft_analyze(n * 1.0, 'g.jsonl', 2)",
     );
     for command in ["check", "explain", "diff --scripts 1", "verify", "compile -o p.dbc"] {
@@ -130,6 +130,7 @@ fn only_run_writes_a_program_s_files_and_logs() {
     }
     assert!(folder.shown_with_token("run p.polydat --cycles 4 --warmup 6").contains("INF log_info: hunter2"));
     assert_eq!(folder.read("g.jsonl").unwrap().lines().count(), 2);
+    assert!(folder.read("f.jsonl").is_some());
 }
 
 #[test]

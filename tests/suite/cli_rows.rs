@@ -30,6 +30,8 @@ fn these_programs_give_these_rows() {
         ("input (x, z)\ny := \"{x}{z}\"", "--emit map --cycles 2", "y=00\ny=11\n"),
         (OWN_ROWS, "--cycles 2", "0,\"a,b\"\n2,\"a,b\"\n"),
         (OWN_ROWS, "--cycles 1 --emit csv --outputs e --delimiter ;", "0;a,b\n"),
+        (OWN_ROWS, "--cycles 1 --emit tile:e", "0,\"a,b\"\n"),
+        ("e := emit_row('csv', 'a', 5)\ntile t := \"<${e}>\"", "--cycles 1 --emit tile:t", "5\n<1>\n"),
         (OWN_ROWS, "--cycles 1 --emit csv --outputs x", "x\n0\n"),
         ("for k in 0..2 { e := emit_row('map', 'k', k) }", "", "k=0\nk=1\n"),
         ("e := emit_row('csv', 'a', 5)", "--cycles 2", "5\n5\n"),

@@ -11,7 +11,7 @@ use dynadat::RowFormat;
 #[command(name = "dynadat", version)]
 pub enum Command {
     /// Run a program and write its rows
-    Run(Run),
+    Run(Box<Run>),
     /// Build a program without running it
     Check(Check),
     /// Store a program as bytecode or IR text

@@ -1,6 +1,6 @@
 //! Which outputs each block computes, and how they are written.
 
-use dynadat::{Declaration, Origin, Outline, RowFormat};
+use dynadat::{Declaration, Origin, Outline, PortType, RowFormat};
 
 use crate::arguments::{self, Emit, Run};
 use crate::report::{Failure, Outcome};
@@ -152,9 +152,10 @@ fn own_formats(outline: Outline, names: &[&str]) -> Vec<String> {
 
 /// How the columns are shown when `emit_row` writes to the same file.
 fn beside_own_rows(outline: Outline, names: &[&str], format: RowFormat, own_formats: &[String]) -> Outcome<Shown> {
-    let results = outline.outputs_computed_from("emit_row");
-    let Some(other) = names.iter().find(|name| !results.contains(name)) else {
-        return Ok(if format == RowFormat::Text { Shown::As(format) } else { Shown::Not });
+    let (computed, outputs) = (outline.outputs_computed_from("emit_row"), outline.outputs());
+    let is_count = |name: &str| outputs.iter().any(|output| output.name == name && output.port == PortType::U64);
+    let Some(other) = names.iter().find(|name| !(computed.contains(name) && is_count(name))) else {
+        return Ok(Shown::Not);
     };
     let mixes_well = match format {
         RowFormat::Csv => false,
