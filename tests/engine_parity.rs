@@ -28,6 +28,11 @@ static EXECUTIONS: LazyLock<BTreeMap<&str, Execution>> = LazyLock::new(|| {
     PROGRAMS.iter().filter_map(execution).collect()
 });
 
+/// Every node but `limit`, which is declared only so that a stored call of it opens.
+fn nodes() -> Vec<&'static Node> {
+    REGISTRY.nodes().into_iter().filter(|node| node.name() != "limit").collect()
+}
+
 fn kernel(name: &str, engine: Engine) -> Box<dyn Kernel> {
     node_programs::compiler(&PROGRAMS[name])
         .compile_with(engine)
@@ -46,7 +51,7 @@ fn parameters(node: &Node) -> impl Iterator<Item = &str> {
 
 #[test]
 fn every_node_has_a_program_and_every_program_a_node() {
-    let names: Vec<_> = REGISTRY.nodes().into_iter().map(Node::name).collect();
+    let names: Vec<_> = nodes().into_iter().map(Node::name).collect();
     let lacking: Vec<_> = names.iter().filter(|name| !PROGRAMS.contains_key(*name)).collect();
     assert!(lacking.is_empty(), "add a line to tests/node_programs.txt for {lacking:?}");
     assert_eq!(PROGRAMS.keys().find(|name| !names.contains(name)), None);
@@ -67,7 +72,7 @@ fn a_node_s_program_draws_no_warning() {
 fn every_engine_gives_the_same_values_and_failures() {
     let cycles = || (0..12).chain([999, 1 << 32, (1 << 63) - 1, 1 << 63, u64::MAX]);
     let mut failing = 0;
-    for node in REGISTRY.nodes() {
+    for node in nodes() {
         let name = node.name();
         let varies = node.purity() == Purity::Nondeterministic || name == "session_start_millis";
         let comparable = |result: Result<Value, EvalError>| match outcome(result) {

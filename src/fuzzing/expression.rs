@@ -163,6 +163,10 @@ impl Generator<'_> {
             Role::Constant(ref constant) => self.literal(constant.port),
             Role::Wire(None) => self.expand("`any`", U64),
             Role::Wire(Some(_)) if parameter.hint == Some(Hint::Unit) => self.rule("unit", F64),
+            Role::Wire(Some(_)) if parameter.hint == Some(Hint::Hash) => self.rule("hashed", U64),
+            Role::Wire(Some(port)) if matches!(parameter.hint, Some(Hint::Divisor | Hint::Shift)) => {
+                self.expression(port)
+            }
             Role::Wire(Some(port)) if may_be_literal && self.choices.percent(35) => self.literal(port),
             Role::Wire(Some(port)) => {
                 let from = self.choices.percent(6).then(|| self.convertible(port)).flatten();

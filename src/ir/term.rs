@@ -78,8 +78,13 @@ impl Keyword for EventKind {
 }
 
 impl Keyword for Encoding {
-    const WORDS: &[(Self, &str)] =
-        &[(Self::Raw, "raw"), (Self::Csv, "csv"), (Self::JsonString, "json_string"), (Self::JsonValue, "json_value")];
+    const WORDS: &[(Self, &str)] = &[
+        (Self::Raw, "raw"),
+        (Self::Csv, "csv"),
+        (Self::JsonString, "json_string"),
+        (Self::JsonValue, "json_value"),
+        (Self::Sql, "sql"),
+    ];
 }
 
 impl Keyword for ZipMode {
@@ -275,6 +280,7 @@ impl Attribute for HoleStyle {
             HoleFormat::ZeroPadded(width) => Some(form("zero_padded", [integer(width)])),
             HoleFormat::RightAligned(width) => Some(form("right_aligned", [integer(width)])),
             HoleFormat::LeftAligned(width) => Some(form("left_aligned", [integer(width)])),
+            HoleFormat::Compound(layout) => Some(form("compound", [text(layout.to_string())])),
         };
         let style = form(self.encoding.word(), format);
         Ok(if self.required { form("required", [style]) } else { style })
@@ -294,6 +300,7 @@ impl Attribute for HoleStyle {
                 ("zero_padded", [width]) => HoleFormat::ZeroPadded(width.as_integer()?),
                 ("right_aligned", [width]) => HoleFormat::RightAligned(width.as_integer()?),
                 ("left_aligned", [width]) => HoleFormat::LeftAligned(width.as_integer()?),
+                ("compound", [spelling]) => HoleFormat::parse(&spelling.as_name()?).ok()?,
                 _ => return None,
             },
             _ => return None,

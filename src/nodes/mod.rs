@@ -45,5 +45,5 @@ pub use returned::{Outcome, Results, Returned};
 pub(crate) use signature::{Hint, Parameter, Role, Signature};
 pub(crate) use site::{Site, Status};
 pub use template::RowFormat;
-pub(crate) use template::{Part, Style, TOO_LONG, Template, UNCOUNTED_LENGTH, is_true, truth};
+pub(crate) use template::{Part, Style, TOO_LONG, Template, UNCOUNTED_LENGTH, has_truth, is_true, truth};
 pub(crate) use vector_unit::VectorUnit;

@@ -87,6 +87,7 @@ pub struct Node {
     pub(super) other_forms: Vec<Node>,
     passage: Passage,
     takes_lists: bool,
+    has_table_wire: bool,
     /// The feature that the node belongs to, if it can be compiled out.
     pub(crate) feature: Option<&'static str>,
     /// Whether Polydat has no such node.
@@ -147,6 +148,7 @@ impl Node {
             other_forms: Vec::new(),
             passage: Passage::Computes,
             takes_lists: false,
+            has_table_wire: false,
             feature: None,
             ours: false,
             from_host: false,
@@ -248,6 +250,11 @@ impl Node {
         self.takes_lists
     }
 
+    /// Whether it builds a table from its last wire, which a strict build therefore wants to be constant.
+    pub(crate) fn has_table_wire(&self) -> bool {
+        self.has_table_wire
+    }
+
     /// Declares what each result carries. The bounds must hold of every value that the node gives.
     pub(crate) fn giving(self, rule: impl Fn(Facts) -> Carries + Send + Sync + 'static) -> Self {
         Self { rule: Some(Arc::new(rule)), ..self }
@@ -278,16 +285,13 @@ impl Node {
         Self { takes_lists: true, ..self }
     }
 
+    pub(crate) fn with_table_wire(self) -> Self {
+        Self { has_table_wire: true, ..self }
+    }
+
     pub(crate) fn needs(mut self, need: Need) -> Self {
         self.needs.push(need);
         self
-    }
-
-    /// Adds a check for constants that set-up accepts but that are probably a mistake. What it gives is a warning.
-    pub(crate) fn doubting(self, doubt: fn(&Call) -> Option<String>) -> Self {
-        let set_up = self.set_up;
-        let checked = move |call: &Call| set_up(call).inspect(|_| call.warnings.borrow_mut().extend(doubt(call)));
-        Self { set_up: Arc::new(checked), ..self }
     }
 
     pub(crate) fn ours(self) -> Self {

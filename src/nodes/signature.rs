@@ -313,9 +313,8 @@ impl Signature {
             let taken = rest.split_off(..parameter.times(rest.len())).unwrap_or_default();
             let Some(span) = constant.span else { continue };
             if let Some(value) = taken.iter().find(|value| !span.holds(value)) {
-                let finite =
-                    if matches!(value, Value::F64(x) if x.is_infinite()) { ", which is not finite" } else { "" };
-                return Err(format!("expected `{}` to be {span}, found {value}{finite}", parameter.name).into());
+                let expected = span.expected_of(value);
+                return Err(format!("expected `{}` to be {expected}, found {value}", parameter.name).into());
             }
         }
         Ok(())

@@ -24,6 +24,11 @@ impl Span {
         })
     }
 
+    /// What a value that is outside the range should have been.
+    pub fn expected_of(self, value: &Value) -> String {
+        if matches!(value, Value::F64(x) if !x.is_finite()) { "finite".into() } else { self.to_string() }
+    }
+
     pub fn holds(self, value: &Value) -> bool {
         let number = match *value {
             Value::U64(n) => n as f64,

@@ -7,10 +7,12 @@ pub(crate) mod float;
 mod json;
 #[cfg(feature = "json")]
 mod json_reader;
+mod layout;
 pub(crate) mod numeric;
 pub(crate) mod partition;
 mod port;
 mod slot;
+mod sql;
 mod style;
 
 use std::any::Any;
@@ -29,10 +31,12 @@ pub(crate) use json::{needs_json_escapes, write_json_escaped};
 pub(crate) use json_reader::{
     JSON_TOO_DEEP, JSON_TOO_LARGE, JsonReader, JsonToken, json_number, read_json, write_json_number,
 };
+pub(crate) use layout::Layout;
 pub(crate) use partition::resolve_over;
 pub use partition::{Partition, PartitionError, PartitionList};
 pub use port::PortType;
 pub(crate) use slot::Slot;
+pub(crate) use sql::{check_sql_text, write_sql_string};
 pub(crate) use style::{Encoding, HoleFormat, HoleStyle};
 
 /// A value of type `ext`: a partition, a producer, or anything a host defines. `Display` gives its display text.

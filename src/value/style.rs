@@ -1,5 +1,7 @@
 //! How a tile's hole writes its value.
 
+use super::{Layout, PortType};
+
 /// How a hole writes its value. The hole's type is that of its wire.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct HoleStyle {
@@ -24,6 +26,8 @@ pub(crate) enum HoleFormat {
     RightAligned(u16),
     /// `<N`
     LeftAligned(u16),
+    /// A width together with `.N`, `x` or `X`.
+    Compound(Layout),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,21 +38,62 @@ pub(crate) enum Encoding {
     /// Inside a JSON string or key.
     JsonString,
     JsonValue,
+    /// A literal of standard SQL.
+    Sql,
 }
 
 impl HoleFormat {
-    /// Reads the text after a hole's `|`. A format that means nothing is `Base`; one that is too wide is an error.
+    /// The formats, for a hint.
+    pub const LIST: &str = "the formats are a width (`N`, `0N`, `>N` or `<N`), `.N` for a number, `x` or `X` for an \
+                            unsigned integer, and a width before one of those";
+
+    /// Reads the text after a hole's `|`.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let (make, digits): (fn(u16) -> Self, _) = match text.as_bytes() {
-            b"x" => return Ok(Self::LowerHex),
-            b"X" => return Ok(Self::UpperHex),
-            [b'.', ..] => (Self::Decimals, &text[1..]),
-            [b'0', _, ..] => (Self::ZeroPadded, &text[1..]),
-            [b'>', ..] => (Self::RightAligned, &text[1..]),
-            [b'<', ..] => (Self::LeftAligned, &text[1..]),
-            _ => (Self::RightAligned, text),
-        };
-        let Ok(number) = digits.parse::<u64>() else { return Ok(Self::Base) };
-        u16::try_from(number).map(make).map_err(|_| format!("expected at most 65535 in a format, found `{text}`"))
+        let (layout, rest) = Layout::parse(text)?;
+        let is_aligned_plainly = matches!(layout.alignment, None | Some((' ', '<' | '>'))) && !text.starts_with(' ');
+        let is_of_holes =
+            is_aligned_plainly && !layout.plus && !layout.prefixed && !matches!(layout.radix, Some('b' | 'o'));
+        let says_nothing = !text.contains(|each: char| each.is_ascii_alphanumeric()) && !text.is_empty();
+        if !rest.is_empty() || !is_of_holes || says_nothing || text.ends_with('.') {
+            return Err(format!("expected a format, found `{text}`"));
+        }
+        let width =
+            u16::try_from(layout.width).map_err(|_| format!("expected at most 65535 in a format, found `{text}`"))?;
+        Ok(match (width, layout.precision, layout.radix) {
+            _ if text.is_empty() => Self::Base,
+            (0, Some(decimals), None) => Self::Decimals(decimals),
+            (0, None, Some('x')) => Self::LowerHex,
+            (0, None, Some(_)) => Self::UpperHex,
+            (_, None, None) if layout.alignment == Some((' ', '<')) => Self::LeftAligned(width),
+            (_, None, None) if layout.zeros && layout.alignment.is_none() => Self::ZeroPadded(width),
+            (_, None, None) => Self::RightAligned(width),
+            _ => Self::Compound(layout),
+        })
+    }
+
+    #[inline]
+    pub fn layout(self) -> Layout {
+        let plain = Layout::default();
+        match self {
+            Self::Base => plain,
+            Self::Decimals(decimals) => Layout { precision: Some(decimals), ..plain },
+            Self::LowerHex => Layout { radix: Some('x'), ..plain },
+            Self::UpperHex => Layout { radix: Some('X'), ..plain },
+            Self::ZeroPadded(width) => Layout { zeros: true, width: width.into(), ..plain },
+            Self::RightAligned(width) => Layout { width: width.into(), ..plain },
+            Self::LeftAligned(width) => Layout { alignment: Some((' ', '<')), width: width.into(), ..plain },
+            Self::Compound(layout) => layout,
+        }
+    }
+
+    /// Whether it does something to a value of this type. A hole pads any text with zeros, as it does with spaces.
+    pub fn fits(self, port: PortType) -> bool {
+        Layout { zeros: false, ..self.layout() }.fits(port)
+    }
+
+    /// Whether a number is still one in JSON, or in SQL.
+    pub fn is_json_number(self) -> bool {
+        let layout = self.layout();
+        layout.radix.is_none() && !(layout.zeros && layout.width > 1)
     }
 }

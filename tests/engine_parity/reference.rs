@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use dynadat::{Execution, Node, PortType};
 
-use crate::{EXECUTIONS, REGISTRY};
+use crate::{EXECUTIONS, nodes};
 
 const INTRODUCTION: &str = "# Nodes
 
@@ -46,8 +46,7 @@ const ADAPTERS: &str = "
 ";
 
 fn page() -> String {
-    let (adapters, nodes): (Vec<_>, Vec<_>) =
-        REGISTRY.nodes().into_iter().partition(|node| node.name().starts_with("__"));
+    let (adapters, nodes): (Vec<_>, Vec<_>) = nodes().into_iter().partition(|node| node.name().starts_with("__"));
     let mut page = String::from(INTRODUCTION);
     for (place, node) in nodes.into_iter().flat_map(|node| node.forms().enumerate()) {
         let remarks = node.remarks().join("; ").replace("dynadat only", "**dynadat only**");

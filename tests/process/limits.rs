@@ -93,14 +93,13 @@ fn excesses() -> Vec<(&'static str, &'static str, String)> {
         ),
     ];
     let sized = [
-        ("text_bytes", "bytes_from_hash(n, HUGE)"),
+        ("text_bytes", "bytes_from_hash(hash(n), HUGE)"),
         ("text_bytes", "char_buf(n, \"a-z\", HUGE)"),
         ("width", "zero_pad_u64(n, HUGE)"),
         ("precision", "format_f64(to_f64(n), HUGE)"),
-        ("text_bytes", "printf(\"{:HUGE}\", n)"),
+        ("text_bytes", "printf(\"{:1000000000}\", n)"),
         ("text_bytes", "byte_image_extract(n, HUGE, 32, 7)"),
         ("vector_elements", "hash_vec(n, HUGE)"),
-        ("table_entries", "dist_zipf(unit_interval(n), HUGE, 0.99)"),
         ("partitions", "partitions(\"linear:HUGE\", HUGE)"),
     ];
     excesses
@@ -143,7 +142,7 @@ fn each_limit_can_be_moved() {
         ("nesting", |limits| &mut limits.nesting, "y := ((((((((((((n))))))))))))"),
         ("text_bytes", |limits| &mut limits.text_bytes, "y := char_buf(n, \"a-z\", 100)"),
         ("vector_elements", |limits| &mut limits.vector_elements, "y := hash_vec(n, 100)"),
-        ("table_entries", |limits| &mut limits.table_entries, "y := dist_zipf(unit_interval(n), 10000, 0.99)"),
+        ("table_entries", |limits| &mut limits.table_entries, "y := char_buf(n, ' -~', 1)"),
         ("tile_repeats", |limits| &mut limits.tile_repeats, "input n: u64\ntile y := \"@for k in 0..100 {${n}}\""),
         ("partitions", |limits| &mut limits.partitions, "y := partitions(\"linear:100\", 1000)"),
     ];

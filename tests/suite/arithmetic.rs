@@ -199,7 +199,8 @@ fn words_round_to_the_nearest_even_float() {
 #[test]
 fn floats_saturate_to_words() {
     let (values, x) = floats("x", "i");
-    let calls = ["f64_to_u64", "floor_to_u64", "ceil_to_u64", "round_to_u64"].map(|node| format!("{node}(x)"));
+    let calls = ["f64_to_u64", "floor_to_u64", "ceil_to_u64", "round_to_u64"]
+        .map(|node| format!("{node}(select_f64(x == x, x, 0.0))"));
     check(&bindings(&format!("input i: u64\n{x}"), calls), &[&Vec::from_iter(0..64)], |output, row| {
         let x = values[row % values.len()];
         [x, x.floor(), x.ceil(), x.round()][output] as u64

@@ -15,7 +15,7 @@ fn set_up_folding_and_initialization_name_the_step() {
     ];
     let messages = sources.map(|source| format!("{}\n", dynadat::compile(source).err().unwrap()));
     expect![[r#"
-        program:1:6: [V101] `sample_zipf` in `y`: expected `n` from 1 to 10^12, found 0
+        program:1:6: [V101] `sample_zipf` in `y`: expected `n` to be from 1 to 1000000000000, found 0
           | y := sample_zipf(n, 0)
           |      ^
         program:2:15: [V102] division by zero: div_wire(1, 0) in `y` of program

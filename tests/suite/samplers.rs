@@ -70,11 +70,11 @@ fn exponential() {
 }
 
 #[test]
-fn pareto_has_the_tail_that_the_table_cuts_off() {
+fn pareto_has_its_tail_with_a_table_too() {
     let quantile = |share: f64| (1.0 - share).powf(-1.0 / 1.5);
     check("sample_pareto(n, 1.0, 1.5)", |share, _| quantile(share));
     let table = draws("dist_pareto(unit_interval(hash(n)), 1.0, 1.5)", DRAWS / 4);
-    assert_eq!(misfits(&table, &[0.5, 0.9999].map(|share| (share, quantile(share)))), [0.9999]);
+    assert_eq!(misfits(&table, &[0.5, 0.9999].map(|share| (share, quantile(share)))), [0f64; 0]);
 }
 
 #[test]

@@ -62,9 +62,7 @@ fn decimal_digits() {
 #[test]
 fn signed_digits() {
     let draw = |random: &mut Random| random.word().wrapping_mul(random.pick(&[1, u64::MAX]));
-    check("tile y := '${i}|${i | 08}|${i | <22}|'", draw, |n| {
-        format!("{0}|{0:0>8}|{0:<22}|", n.cast_signed().to_string())
-    });
+    check("tile y := '${i}|${i | 08}|${i | <22}|'", draw, |n| format!("{0}|{0:08}|{0:<22}|", n.cast_signed()));
 }
 
 #[test]
@@ -129,7 +127,7 @@ fn shortest_floats() {
             format!("c := clamp_f64(x, -{limit}, {limit})\ntile y := '${{c}} ${{str_concat(c)}} ${{c | 030}}'");
         check(&statements, draw, |n| {
             let x = f64::from_bits(n).clamp(-bound, bound);
-            format!("{x:?} {x} {:0>30}", format!("{x:?}"))
+            format!("{x:?} {x} {x:030?}")
         });
     }
 }
@@ -143,7 +141,8 @@ fn fixed_floats() {
         );
         check(&statements, float_bits, |n| {
             let x = f64::from_bits(n);
-            format!("{x:.places$} {:.places$} {x:12.places$} {:.places$}", x.clamp(-1e6, 1e6), n as f64)
+            let zeros = format!("{:.places$}", 0.0);
+            format!("{x:.places$} {:.places$} {x:12.places$} {n}{}", x.clamp(-1e6, 1e6), &zeros[1..])
         });
     }
 }
@@ -194,12 +193,13 @@ fn any_string_and_float_is_read_back_from_rows_and_tiles() {
     let options = with_nodes([
         Node::function("text(n: u64) -> str", "", awkward_text),
         Node::function("float(n: u64) -> f64", "", float),
+        Node::function("nul() -> str", "", || String::from("\0")),
     ]);
     let source = r#"input n
         s := text(n)
         joined := "{n}{s}"
         x := float(n)
-        sql := sql_string(s)
+        sql := sql_string(replace(s, nul(), ""))
         tile line : csv := "${s},${joined},${x}"
         tile doc : json := {"s": ${s}, "joined": "${n}${s}", "x": ${x}}"#;
     for engine in engines() {
@@ -228,7 +228,8 @@ fn any_string_and_float_is_read_back_from_rows_and_tiles() {
                 assert_eq!(exact.ok().map(f64::to_bits), x.is_finite().then_some(x.to_bits()), "{line}");
             }
         }
-        let literals: String = rows().map(|[s, ..]| format!("'{}'\n", s.replace('\'', "''"))).collect();
+        let literals: String =
+            rows().map(|[s, ..]| format!("'{}'\n", s.replace('\'', "''").replace('\0', ""))).collect();
         assert_eq!(written(&["sql"], RowFormat::Text), literals);
     }
 }

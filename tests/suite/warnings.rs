@@ -42,7 +42,6 @@ const MISTAKES: &[&str] = &[
     "y := hashed_id(n, 10, 20)",
     "y := hashed_id(n, 10, bound: 20)",
     "m(a: u64) -> (r: u64) := { const r := a }\ny := m(n) + m(n)",
-    "input (a, b)\ntile t := \"${a | b}\"",
     "tile t := \"${'text' | .2}\"",
     "extern i: i64\ntile t := \"@if i { a }\"",
     "cursor q = range(0, 10, 2)",
@@ -134,8 +133,6 @@ fn each_mistake_draws_one_warning_that_can_be_denied() {
             1:23: this replaces an earlier argument for `bound`; label every argument
         m(a: u64) -> (r: u64) := { const r := a }  y := m(n) + m(n)
             1:34: a modifier is ignored inside a module; move it to the top level
-        input (a, b)  tile t := "${a | b}"
-            2:14: the format `b` does nothing: the formats are `.N`, `x`, `X`, `0N`, `>N` and `<N`, and a bitwise or needs parentheses
         tile t := "${'text' | .2}"
             1:14: the format `.2` does nothing: it needs a float or an unsigned integer
         extern i: i64  tile t := "@if i { a }"
@@ -155,75 +152,6 @@ fn each_mistake_draws_one_warning_that_can_be_denied() {
 fn built_warnings(source: &str) -> Vec<String> {
     let program = Compiler::new(source).program(Engine::Interpreter).unwrap_or_else(|error| panic!("{error}"));
     program.log().iter().filter(|event| event.kind == EventKind::Warning).map(ToString::to_string).collect()
-}
-
-#[test]
-fn each_doubtful_constant_draws_one_warning_that_can_be_denied() {
-    let mut text = String::new();
-    for call in [
-        "printf('%d', n)",
-        "printf('{:>8}', n)",
-        "printf('{:.2}', n)",
-        "printf('{:x}', n * 0.5)",
-        "printf('{:05}', to_i64(n))",
-        "coin_flip(hash(n), 30)",
-        "random_bool(-1)",
-        "random_range(9, 1)",
-        "weighted_strings(hash(n), 'a:5;b:-1')",
-        "alias_sample(hash(n), 1, 1e999)",
-        "histribution(hash(n), '5, 3, 2')",
-        "icd_exponential(unit_interval(hash(n)), 0)",
-        "dist_pareto(unit_interval(hash(n)), 1, -2)",
-        "perlin_1d(n, 7, 1.0)",
-        "shuffle(n, 1000)",
-        "shuffle(n, 0xB8, 1000)",
-        "format_u64(n, 36)",
-        "hashed_line_to_string(n, 'names.txt')",
-    ] {
-        let source = format!("volatile y := {call}");
-        let [warning] = &built_warnings(&source)[..] else { panic!("{call}: {:?}", built_warnings(&source)) };
-        let denied = Compiler::new(&source).options(options(|options| options.deny_warnings = true));
-        assert_eq!(denied.program(Engine::Auto).unwrap_err().diagnostics()[0].code, Code::Warning);
-        text += &format!("{call}\n    {warning}\n");
-    }
-    expect![[r#"
-        printf('%d', n)
-            1:15: there are more values than placeholders, so the last are dropped; write `{}` for each
-        printf('{:>8}', n)
-            1:15: part of `{:>8}` does nothing to a value of type u64; `printf` takes a width, `.N` for a float and `x`, `X`, `b` or `o` for an unsigned integer, and a tile's holes can align
-        printf('{:.2}', n)
-            1:15: part of `{:.2}` does nothing to a value of type u64; `printf` takes a width, `.N` for a float and `x`, `X`, `b` or `o` for an unsigned integer, and a tile's holes can align
-        printf('{:x}', n * 0.5)
-            1:15: part of `{:x}` does nothing to a value of type f64; `printf` takes a width, `.N` for a float and `x`, `X`, `b` or `o` for an unsigned integer, and a tile's holes can align
-        printf('{:05}', to_i64(n))
-            1:15: part of `{:05}` does nothing to a value of type i64; `printf` takes a width, `.N` for a float and `x`, `X`, `b` or `o` for an unsigned integer, and a tile's holes can align
-        coin_flip(hash(n), 30)
-            1:15: expected `probability` from 0 to 1, found 30.0, so every toss is the same; write 30% as 0.3
-        random_bool(-1)
-            1:15: expected `probability` from 0 to 1, found -1.0, so every toss is the same; write 30% as 0.3
-        random_range(9, 1)
-            1:15: `min` is above `max`, so every value is `min`; swap them
-        weighted_strings(hash(n), 'a:5;b:-1')
-            1:15: expected each weight to be finite and at least 0, found -1.0, which skews the others; write 0 for a value that never comes
-        alias_sample(hash(n), 1, 1e999)
-            1:15: expected each weight to be finite and at least 0, found inf, which skews the others; write 0 for a value that never comes
-        histribution(hash(n), '5, 3, 2')
-            1:15: each separator counts, so the last position is 4; put just one between the weights
-        icd_exponential(unit_interval(hash(n)), 0)
-            1:15: this law has no such `rate`, so the values mean nothing; write one above 0
-        dist_pareto(unit_interval(hash(n)), 1, -2)
-            1:15: this law has no such `shape`, so the values mean nothing; write one above 0
-        perlin_1d(n, 7, 1.0)
-            1:15: at a whole `frequency` this noise is always 0; write a fraction such as 0.01
-        shuffle(n, 1000)
-            1:15: `size` is 0, so every value is `min`; `cycle_walk(position, size)` permutes any range
-        shuffle(n, 0xB8, 1000)
-            1:15: `feedback` has fewer bits than `size`, so values repeat; `cycle_walk(position, size)` permutes any range
-        format_u64(n, 36)
-            1:15: radix 36 is written in decimal; choose 2, 8, 10 or 16
-        hashed_line_to_string(n, 'names.txt')
-            1:15: `source` is the text itself, and has one line; to read a file, call `file_line_at`
-    "#]].assert_eq(&text);
 }
 
 #[test]

@@ -1,35 +1,38 @@
 //! Byte strings, their encodings and their digests.
 
-use data_encoding::{BASE32, BASE64, Encoding, HEXLOWER};
+use data_encoding::{BASE32, BASE64, Encoding, HEXLOWER, HEXLOWER_PERMISSIVE};
 
 use super::context::random_word;
 use super::primitives::{TextLimit, mix, window};
-use crate::nodes::{Body, Node, Purity};
+use crate::nodes::carries::Kind;
+use crate::nodes::{Accepted, Body, Facts, Node, Purity, Refusal};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
         Node::with_body(
-            "u64_to_bytes(input: u64) -> bytes",
+            "u64_to_bytes(input: u64 @bits) -> bytes",
             "Eight bytes, the lowest first.",
             Body::writer(|out: &mut Vec<u8>, n: u64| out.extend(n.to_le_bytes())),
         ),
         Node::new(
             "bytes_from_hash(input: u64 @counter, #size: u64 = 8) -> bytes",
-            "The first `size` bytes of `hash(input)`, `hash(input + 1)` and so on.",
+            "The first `size` bytes of `hash(input)`, `hash(input + 1)` and so on. For more than 8, pass a hash.",
             |call| {
-                let size = TextLimit::of(call).size(call.u64(0));
-                Ok(Body::writer(move |out: &mut Vec<u8>, seed: u64| size.map(|size| fill(out, seed, size))))
+                let size = TextLimit::of(call).size(call.u64(0))?;
+                Ok(Body::writer(move |out: &mut Vec<u8>, seed: u64| fill(out, seed, size)))
             },
-        ),
+        )
+        .accepting(rows_do_not_overlap),
         Node::new("random_bytes(#size: u64 = 8) -> bytes", "Fresh uniform bytes.", |call| {
-            let size = TextLimit::of(call).size(call.u64(0));
-            Ok(Body::writer(move |out: &mut Vec<u8>| size.map(|size| fill(out, random_word(), size))))
+            let size = TextLimit::of(call).size(call.u64(0))?;
+            Ok(Body::writer(move |out: &mut Vec<u8>| fill(out, random_word(), size)))
         })
         .with_purity(Purity::Nondeterministic),
-        Node::new(
+        Node::checked(
             "byte_image_extract(input: u64 @counter, #image_size: u64, #slice_size: u64, #seed: u64) -> bytes",
             "A slice, placed by the input, of `bytes_from_hash(seed, image_size)`, which is made once.",
             |call| {
+                call.slice_fits_image(0)?;
                 let (mut image, wanted) = (Vec::new(), call.u64(1));
                 fill(&mut image, call.u64(2), TextLimit::of(call).size(call.u64(0))?);
                 Ok(Body::writer(move |out: &mut Vec<u8>, n: u64| out.extend(&image[window(image.len(), n, wanted)])))
@@ -51,31 +54,40 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         encoder("to_base32", "Standard base32, padded.", BASE32),
         Node::with_body(
             "from_hex(input: str) -> bytes",
-            "A byte for each pair of hex digits. Any other pair is skipped.",
+            "A byte for each pair of hex digits. Fails on any other text.",
             Body::writer(|out: &mut Vec<u8>, text: &str| {
-                out.extend(text.as_bytes().as_chunks().0.iter().filter_map(|&pair| hex_pair(pair)));
+                decode(&HEXLOWER_PERMISSIVE, text, out).ok_or("expected only pairs of hex digits")
             }),
         ),
         Node::with_body(
             "from_base64(input: str) -> bytes",
-            "The inverse of `to_base64`; empty for any other text.",
-            // The decoder would also take padding in the middle.
+            "The inverse of `to_base64`. Fails on any other text.",
             Body::writer(|out: &mut Vec<u8>, text: &str| {
-                if !text.trim_end_matches('=').contains('=') {
-                    decode(&BASE64, text, out);
-                }
+                // The decoder would also take padding in the middle.
+                let is_whole = !text.trim_end_matches('=').contains('=');
+                decode(&BASE64, text, out).filter(|()| is_whole).ok_or("expected padded base64, with no spaces")
             }),
         ),
         Node::with_body(
             "from_base32(input: str) -> bytes",
-            "The inverse of `to_base32`, or of several joined; empty for any other text.",
-            Body::writer(|out: &mut Vec<u8>, text: &str| decode(&BASE32, text, out)),
+            "The inverse of `to_base32`, or of several joined. Fails on any other text.",
+            Body::writer(|out: &mut Vec<u8>, text: &str| {
+                decode(&BASE32, text, out).ok_or("expected padded base32 in upper case, with no spaces")
+            }),
         ),
         #[cfg(feature = "digests")]
         digest::<md5::Md5>("md5", "The 16-byte MD5 digest."),
         #[cfg(feature = "digests")]
         digest::<sha2::Sha256>("sha256", "The 32-byte SHA-256 digest."),
     ]);
+}
+
+fn rows_do_not_overlap(facts: Facts) -> Accepted {
+    if facts.wires[0].kind() != Kind::Counter || facts.u64(0) <= 8 {
+        return Ok(());
+    }
+    let cause = "expected a hash for `input` of `bytes_from_hash`, found a counter, whose rows would share their bytes";
+    Err((Some(0), Refusal::new(cause).fix("pass `hash(…)` of it")))
 }
 
 fn fill(out: &mut Vec<u8>, seed: u64, size: usize) {
@@ -102,11 +114,11 @@ fn encoder(name: &str, doc: &str, encoding: Encoding) -> Node {
     })
 }
 
-fn decode(encoding: &Encoding, text: &str, out: &mut Vec<u8>) {
-    let Ok(most) = encoding.decode_len(text.len()) else { return };
-    out.resize(most, 0);
-    let length = encoding.decode_mut(text.as_bytes(), out).unwrap_or(0);
+fn decode(encoding: &Encoding, text: &str, out: &mut Vec<u8>) -> Option<()> {
+    out.resize(encoding.decode_len(text.len()).ok()?, 0);
+    let length = encoding.decode_mut(text.as_bytes(), out).ok()?;
     out.truncate(length);
+    Some(())
 }
 
 #[cfg(feature = "digests")]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::primitives::Arithmetic;
 use crate::micro::{Rope, Strings};
-use crate::nodes::{Body, Node};
+use crate::nodes::{Body, Carries, Node, Refusal};
 use crate::value::{ValueRef, write_decimal};
 
 const DAY: u64 = 86_400_000;
@@ -115,15 +115,23 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
              (year: u64, month: u64, day: u64, hour: u64, minute: u64, second: u64, millisecond: u64)",
             "The date and time in UTC, `input` milliseconds after the start of 1970.",
             split.expand(|e| components(e.int(0)).into_iter().for_each(|component| e.give(component))),
-        ),
+        )
+        .giving(|facts| {
+            let (least, greatest) =
+                [(1970, 1 << 30), (1, 12), (1, 31), (0, 23), (0, 59), (0, 59), (0, 999)][facts.result];
+            Carries::unsigned(least, greatest)
+        }),
         Node::new("to_timestamp(input: u64) -> str", "Milliseconds since 1970 as `2025-06-15T15:06:40.000Z`.", |_| {
             timestamp("%FT%T.%LZ")
         }),
-        Node::new(
+        Node::checked(
             "format_timestamp(input: u64, #format: str) -> str",
             "Milliseconds since 1970, in UTC, by `strftime`'s `%Y %y %m %d %H %M %S %s %b %B %a %A %z %F %T %%` \
              and `%L` for milliseconds.",
-            |call| timestamp(call.str(0)),
+            |call| match call.str(0) {
+                format if format.contains('%') => Ok(timestamp(format)?),
+                _ => Err(Refusal::new("expected a format with a `%`, found none").fix("write `%F` for `yyyy-MM-dd`")),
+            },
         )
         .ours(),
     ]);

@@ -143,6 +143,14 @@ fn order_of_values(a: ValueRef, b: ValueRef, ports: [PortType; 2]) -> Result<Opt
     }
 }
 
+/// Whether two values are equal, numbers by value. `None` equals nothing.
+pub(super) fn are_equal(a: ValueRef, b: ValueRef, ports: [PortType; 2]) -> bool {
+    match order_of_values(a, b, ports) {
+        Ok(order) if !ports.contains(&PortType::Str) => order == Some(Ordering::Equal),
+        _ => !a.is_none() && a == b,
+    }
+}
+
 fn by_value(call: &Call, relation: Relation) -> Result<Body, Refusal> {
     let ports = [call.wires()[0], call.wires()[1]];
     if ports == [PortType::Str; 2] {

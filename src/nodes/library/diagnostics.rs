@@ -2,52 +2,62 @@
 
 use std::fmt::Write;
 
+use super::adapters::wire_or_kind;
 use super::primitives::TextLimit;
-use crate::nodes::{Body, Node};
+use crate::nodes::template::widened;
+use crate::nodes::{Body, Node, Style};
 use crate::value::{PortType, ValueRef};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
-        Node::with_body(
+        Node::new(
             "type_of(input: any) -> str",
-            "The keyword of the value's kind, but `String` for text and `u64` for `None`.",
-            Body::writer(|out: &mut String, value: Option<ValueRef>| out.push_str(kind_name(value))),
+            "The keyword of the wire's type, or of the value's on a `dyn` wire; but `String` for text.",
+            |call| {
+                let port = call.wires()[0];
+                Ok(Body::writer(move |out: &mut String, value: Option<ValueRef>| {
+                    out.push_str(type_name(wire_or_kind(port, value.unwrap_or(ValueRef::None))));
+                }))
+            },
         ),
         Node::new("debug_repr(input: any) -> str", "The value with its kind, such as `U64(7)` or `None`.", |call| {
-            let limit = TextLimit::of(call);
+            let (limit, port) = (TextLimit::of(call), call.wires()[0]);
             Ok(Body::writer(move |out: &mut String, value: Option<ValueRef>| {
                 if let Some(ValueRef::Str(text)) = value {
                     limit.reserve_escaped(out, text, |piece, out| write_debug(ValueRef::Str(piece), out))?;
                 }
-                write_debug(value.unwrap_or(ValueRef::None), out);
+                write_debug(widened(port, value.unwrap_or(ValueRef::None)), out);
                 limit.check(out.len())
             }))
         }),
-        Node::with_body(
+        Node::new(
             "exactly_one_value(body: any) -> str",
             "The text of the one value in a vector, or in a JSON result of one row and one column. Fails on any other.",
-            Body::writer(|out: &mut String, value: Option<ValueRef>| {
-                only_value(value.ok_or("there is no value")?).map(|value| value.write_display(out))
-            }),
+            |call| {
+                let port = call.wires()[0];
+                Ok(Body::writer(move |out: &mut String, value: Option<ValueRef>| {
+                    only_value(value.ok_or("there is no value")?).map(|value| Style::Display.write(port, value, out))
+                }))
+            },
         ),
-        Node::with_body(
+        Node::new(
             "json_text(input: any) -> str",
             "The strings, numbers and booleans of a JSON value, one a line; the display text of any other.",
-            Body::writer(|out: &mut String, value: Option<ValueRef>| match value {
-                #[cfg(feature = "json")]
-                Some(ValueRef::Json(tree)) => super::json::write_leaves(tree, out),
-                Some(value) => value.write_display(out),
-                None => {}
-            }),
+            |call| {
+                let port = call.wires()[0];
+                Ok(Body::writer(move |out: &mut String, value: Option<ValueRef>| match value {
+                    #[cfg(feature = "json")]
+                    Some(ValueRef::Json(tree)) => super::json::write_leaves(tree, out),
+                    Some(value) => Style::Display.write(port, value, out),
+                    None => {}
+                }))
+            },
         ),
     ]);
 }
 
-fn kind_name(value: Option<ValueRef>) -> &'static str {
-    match value.and_then(ValueRef::kind).unwrap_or(PortType::U64) {
-        PortType::Str => "String",
-        kind => kind.keyword(),
-    }
+fn type_name(port: PortType) -> &'static str {
+    if port == PortType::Str { "String" } else { port.keyword() }
 }
 
 pub(super) fn write_debug(value: ValueRef, out: &mut String) {
@@ -59,7 +69,7 @@ pub(super) fn write_debug(value: ValueRef, out: &mut String) {
         ValueRef::Bool(_) => "Bool",
         ValueRef::Str(_) => "Str",
         ValueRef::Bytes(_) => "Bytes",
-        _ => kind_name(Some(value)),
+        _ => value.kind().map_or("", type_name),
     });
     out.push('(');
     match value {

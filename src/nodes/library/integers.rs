@@ -15,7 +15,7 @@ pub(super) const DIVISION_BY_ZERO: &str = "division by zero";
 
 const BELOW_ZERO: &str = "the result is below zero (use `checked_sub` to stop at 0, `as f64`, or `u64_sub` to wrap)";
 
-const OVERFLOW: &str = "the result is too great for u64";
+pub(super) const OVERFLOW: &str = "the result is too great for u64";
 
 fn operator(
     signature: &str,
@@ -107,8 +107,6 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             |a, b| a * b,
             Carries::times,
         ),
-        reduction("min", "The least.", None, u64::min, |a, b| a.min(b), Carries::least_of),
-        reduction("max", "The greatest.", None, u64::max, |a, b| a.max(b), Carries::greatest_of),
     ]);
 }
 
@@ -331,9 +329,10 @@ fn wide_sum<'b>(e: &Expansion<'b>, mut wires: std::ops::Range<usize>, greatest: 
 }
 
 fn digit_carries(facts: Facts) -> Carries {
-    // Dividing by each radix in turn is dividing by their product.
+    // Dividing by each radix in turn is dividing by their product, which is at least this.
     let below = (0..facts.result.min(64)).fold(1, |product: u64, place| product.saturating_mul(facts.u64(place)));
-    let rest = facts.wires[0].over(Carries::unsigned(below, u64::MAX));
+    let rest = facts.wires[0].over(Carries::unsigned(below, below));
+    let rest = rest.join(Carries::unsigned(0, 0));
     if facts.u64(facts.result) == 0 { rest } else { rest.modulo(facts.word(facts.result)) }
 }
 

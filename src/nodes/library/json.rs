@@ -5,7 +5,8 @@ use serde_json::{Map, Value as Tree};
 use super::adapters;
 use super::diagnostics::only;
 use super::primitives::TextLimit;
-use crate::nodes::{Arguments, Body, Call, Need, Node};
+use crate::nodes::template::widened;
+use crate::nodes::{Arguments, Body, Call, Need, Node, Refusal};
 use crate::value::{JSON_TOO_DEEP, JSON_TOO_LARGE, PortType, ValueRef, read_json, write_json_tree};
 
 type Built<T = Tree> = Result<T, &'static str>;
@@ -46,8 +47,8 @@ impl Room {
         }
     }
 
-    fn child(&mut self, value: ValueRef) -> Built {
-        let tree = tree_of(value);
+    fn child(&mut self, port: PortType, value: ValueRef) -> Built {
+        let tree = tree_of(port, value);
         self.take(&tree, 1).map(|()| tree)
     }
 
@@ -64,33 +65,38 @@ impl Room {
 }
 
 /// The JSON form, but with bytes as base64.
-fn tree_of(value: ValueRef) -> Tree {
-    if let ValueRef::Bytes(bytes) = value { data_encoding::BASE64.encode(bytes).into() } else { value.to_json() }
+fn tree_of(port: PortType, value: ValueRef) -> Tree {
+    if let ValueRef::Bytes(bytes) = value {
+        data_encoding::BASE64.encode(bytes).into()
+    } else {
+        widened(port, value).to_json()
+    }
 }
 
-fn from_wires(call: &Call, build: fn(Room, Arguments) -> Built) -> Result<Body, String> {
+fn from_wires(call: &Call, build: impl Fn(Room, Arguments) -> Built + Send + Sync + 'static) -> Body {
     let room = Room::of(call);
-    Ok(Body::variadic(move |arguments, results| build(room, arguments).map(|tree| results.set_tree(0, tree))))
+    Body::variadic(move |arguments, results| build(room, arguments).map(|tree| results.set_tree(0, tree)))
 }
 
 /// The body that reads JSON text.
-pub(super) fn parser(call: &Call) -> Body {
+fn parser(call: &Call) -> Body {
     let Room { bytes, depth } = Room::of(call);
     Body::new(move |text: &str| read_json(text, depth, bytes))
 }
 
-fn json_object(call: &Call) -> Result<Body, String> {
+fn json_object(call: &Call) -> Result<Body, Refusal> {
     if let Some(port) = call.wires().iter().find(|port| !matches!(port, PortType::Json | PortType::Dyn)) {
-        return Err(format!("expected JSON objects, found a value of type {port}; write `json_with(\"KEY\", VALUE)`"));
+        let cause = format!("expected JSON objects, found a value of type {port}");
+        return Err(Refusal::new(cause).fix("write `json_with(\"KEY\", VALUE)`"));
     }
-    from_wires(call, |mut room, parts| {
+    Ok(from_wires(call, |mut room, parts| {
         let mut object = Map::new();
         for part in parts.iter() {
             let ValueRef::Json(tree) = part else { return Err(NOT_AN_OBJECT) };
             room.merge(tree, &mut object)?;
         }
         Ok(object.into())
-    })
+    }))
 }
 
 fn cell_as_i32(cell: &Tree) -> Built<i32> {
@@ -103,18 +109,21 @@ fn cell_as_i32(cell: &Tree) -> Built<i32> {
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     let builders = [
-        Node::function(
+        Node::new(
             "to_json(input: any) -> json",
             "The value as JSON: `None` is `null`, bytes are base64, and a string stays a string.",
-            |value: Option<ValueRef>| value.map_or(Tree::Null, tree_of),
+            |call| {
+                let port = call.wires()[0];
+                Ok(Body::new(move |value: Option<ValueRef>| tree_of(port, value.unwrap_or(ValueRef::None))))
+            },
         ),
         Node::new(
             "json_with(#key: str, value: any) -> json",
             "An object of one member, as `to_json` makes it.",
             |call| {
-                let (key, room) = (call.str(0).to_owned(), Room::of(call));
+                let (key, room, port) = (call.str(0).to_owned(), Room::of(call), call.wires()[0]);
                 Ok(Body::new(move |value: Option<ValueRef>| {
-                    { room }.child(value.unwrap_or(ValueRef::None)).map(|member| {
+                    { room }.child(port, value.unwrap_or(ValueRef::None)).map(|member| {
                         let mut object = Map::with_capacity(1);
                         object.insert(key.clone(), member);
                         Tree::Object(object)
@@ -123,10 +132,13 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             },
         ),
         Node::new("json_array(values: any...) -> json", "An array of the values, as `to_json` makes them.", |call| {
-            from_wires(call, |mut room, values| values.iter().map(|value| room.child(value)).collect())
-                .map(Body::taking_none)
+            let ports = call.wires().to_vec();
+            let array = move |mut room: Room, values: Arguments| {
+                values.iter().zip(&ports).map(|(value, &port)| room.child(port, value)).collect()
+            };
+            Ok(from_wires(call, array).taking_none())
         }),
-        Node::new(
+        Node::checked(
             "json_object(parts: any...) -> json",
             "One object with the members of each wire, which is an object or `null`. A later member replaces one of its name.",
             json_object,

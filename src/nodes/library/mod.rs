@@ -16,12 +16,15 @@ mod hashing;
 mod integers;
 #[cfg(feature = "json")]
 mod json;
+mod magnitudes;
+mod nan;
 mod partition;
 #[cfg(feature = "regex")]
 mod patterns;
 mod primitives;
 mod registers;
 mod round_numbers;
+mod rounding;
 mod sampling;
 mod selection;
 mod signed;
@@ -55,11 +58,13 @@ pub(super) fn nodes() -> Vec<Node> {
         integers::add,
         #[cfg(feature = "json")]
         json::add,
+        magnitudes::add,
         partition::add,
         #[cfg(feature = "regex")]
         patterns::add,
         registers::add,
         round_numbers::add,
+        rounding::add,
         sampling::add,
         selection::add,
         signed::add,
@@ -96,6 +101,10 @@ pub(super) fn refusal(name: &str) -> Option<String> {
             "`{name}` reads one of Polydat's lists of names and places, which dynadat does not include; \
                  read a list of your own with `csv_field(ordinal, \"FILE.csv\", \"COLUMN\")`"
         )),
+        "euler_circuit" => Some(
+            "`euler_circuit` repeats values and ignores its stream; use `cycle_walk(position, range, seed, stream)`"
+                .into(),
+        ),
         "tile_render" => Some("`tile_render` is internal to Polydat; declare a `tile` instead".into()),
         _ => feature_of(name).map(|feature| format!("`{name}` needs the `{feature}` feature, which this build lacks")),
     }
@@ -108,4 +117,10 @@ fn alias(nodes: &mut Vec<Node>, original: &str, names: &[&str]) {
         node.rename(name);
         nodes.push(node);
     }
+}
+
+/// The same for a name that Polydat lacks.
+fn our_alias(nodes: &mut Vec<Node>, original: &str, name: &str) {
+    alias(nodes, original, &[name]);
+    nodes.last_mut().expect("it was just added").ours = true;
 }

@@ -22,8 +22,12 @@ fn boxed(value: impl Extension) -> Arc<dyn Extension> {
     Arc::new(value)
 }
 
-fn wrapped(number: u64, partition: &Partition) -> u64 {
-    partition.start + number.checked_rem(partition.size()).unwrap_or(0)
+fn occupied(value: &dyn Extension) -> Outcome<&Partition> {
+    Some(partition(value)?).filter(|partition| partition.size() > 0).ok_or("the partition is empty")
+}
+
+fn wrapped(number: u64, value: &dyn Extension) -> Outcome<u64> {
+    occupied(value).map(|partition| partition.start + number % partition.size())
 }
 
 fn label(name: &str, doc: &str, read: fn(&Partition) -> u64) -> Node {
@@ -65,8 +69,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         label("count_of", "How many partitions were made with this one.", |partition| partition.count),
         Node::function(
             "mod_in(n: u64, partition: ext) -> u64",
-            "Wraps `n` into a partition. An empty partition gives its start.",
-            |number: u64, value: &dyn Extension| partition(value).map(|partition| wrapped(number, partition)),
+            "Wraps `n` into a partition. Fails if it is empty.",
+            |number: u64, value: &dyn Extension| wrapped(number, value),
         ),
         Node::function(
             "at(partition: ext, i: u64) -> u64",
@@ -80,15 +84,15 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         ),
         Node::function(
             "clamp_in(n: u64, partition: ext) -> u64",
-            "The partition's ordinal that is nearest to `n`. An empty partition gives its start.",
+            "The partition's ordinal that is nearest to `n`. Fails if it is empty.",
             |number: u64, value: &dyn Extension| {
-                partition(value).map(|partition| number.min(partition.end.saturating_sub(1)).max(partition.start))
+                occupied(value).map(|partition| number.clamp(partition.start, partition.end - 1))
             },
         ),
         Node::function(
             "random_in(partition: ext, seed: u64 @counter) -> u64",
-            "An ordinal of a partition, chosen by the hash of `seed`. An empty partition gives its start.",
-            |value: &dyn Extension, seed: u64| partition(value).map(|partition| wrapped(mix(seed), partition)),
+            "An ordinal of a partition, chosen by the hash of `seed`. Fails if it is empty.",
+            |value: &dyn Extension, seed: u64| wrapped(mix(seed), value),
         ),
         Node::new(
             "subdivide(partition: ext, n: u64) -> ext",

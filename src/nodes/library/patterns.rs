@@ -5,7 +5,7 @@ use std::sync::Arc;
 use regex::Regex;
 
 use super::primitives::TextLimit;
-use crate::nodes::{Body, Call, Need, Node};
+use crate::nodes::{Body, Call, Need, Node, Refusal};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     let patterns = [
@@ -38,7 +38,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 }))
             },
         ),
-        Node::new(
+        Node::checked(
             "regex_replace(input: str, #pattern: str, #replacement: str) -> str",
             "Replaces every match. In the replacement, `$1` or `${name}` is a group and `$$` is `$`.",
             regex_replace,
@@ -70,8 +70,31 @@ fn pattern_match(call: &Call) -> Result<Body, String> {
     compile(&format!("^(?:{regex})$")).map(tester)
 }
 
-fn regex_replace(call: &Call) -> Result<Body, String> {
+/// Refuses a `$` that names no group, for which the regex would write nothing.
+fn check_groups(regex: &Regex, mut replacement: &str) -> Result<(), Refusal> {
+    while let Some((_, after)) = replacement.split_once('$') {
+        let is_in_name = |character: char| character.is_ascii_alphanumeric() || character == '_';
+        let name;
+        (name, replacement) = match after.strip_prefix('{').and_then(|rest| rest.split_once('}')) {
+            Some(braced) => braced,
+            None if after.starts_with('$') => ("", &after[1..]),
+            None => after.split_at(after.find(|character| !is_in_name(character)).unwrap_or(after.len())),
+        };
+        let exists = match name.parse::<usize>() {
+            Ok(number) => number < regex.captures_len(),
+            Err(_) => name.is_empty() || regex.capture_names().any(|group| group == Some(name)),
+        };
+        if !exists {
+            let fix = "write `${1}x` for a group before a letter, or `$$` for a dollar sign";
+            return Err(Refusal::new(format!("the pattern has no group `{name}`")).fix(fix));
+        }
+    }
+    Ok(())
+}
+
+fn regex_replace(call: &Call) -> Result<Body, Refusal> {
     let (regex, replacement, limit) = (compile(call.str(0))?, call.str(1).to_owned(), TextLimit::of(call));
+    check_groups(&regex, &replacement)?;
     let references = replacement.matches('$').count();
     // `replace_all` would build its whole result before the limit could be checked.
     Ok(Body::writer(move |out: &mut String, text: &str| {

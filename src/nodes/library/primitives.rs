@@ -143,12 +143,6 @@ pub(super) fn count_below_inline<'b>(table: &Table<f64>, x: Float<'b>, zero: Int
     base + table.at(base).lt(x)
 }
 
-/// A call that builds, but whose constants make every evaluation fail.
-pub(super) fn always_failing(cause: impl Into<Arc<str>>) -> Body {
-    let cause = cause.into();
-    Body::variadic(move |_, _| Err::<(), _>(cause.clone()))
-}
-
 pub(super) fn constant_word(word: u64) -> Body {
     Body::new(move || word).expand(move |e| e.give(e.word(word)))
 }
@@ -176,6 +170,13 @@ impl Call<'_> {
     /// A constant whose declared range starts at 1.
     pub(super) fn divisor(&self, index: usize) -> Divisor {
         Divisor::new(self.u64(index)).unwrap_or(Divisor::ONE)
+    }
+
+    /// Refuses a `slice_size` that is above the `image_size` before it, which is the constant at `index`.
+    pub(super) fn slice_fits_image(&self, index: usize) -> Result<(), Refusal> {
+        let refusal =
+            |refusal: Refusal| refusal.fix("the slice is longer than the image; the image's size comes first");
+        self.in_order(index + 1, index, ["slice_size", "image_size"]).map_err(refusal)
     }
 
     /// Refuses two constants of which the first is above the second.
@@ -206,6 +207,9 @@ impl Call<'_> {
 pub(super) struct TextLimit {
     most: usize,
     is_json: bool,
+    /// The depth and the bytes of a tree that is read from text.
+    #[cfg(feature = "json")]
+    pub of_tree: (usize, usize),
 }
 
 impl TextLimit {
@@ -214,14 +218,19 @@ impl TextLimit {
     pub const JSON_EXCEEDED: &str = "the JSON is larger than the limit `json_bytes`";
 
     pub fn of(call: &Call) -> Self {
-        Self { most: call.limits().text_bytes, is_json: false }
+        Self {
+            most: call.limits().text_bytes,
+            is_json: false,
+            #[cfg(feature = "json")]
+            of_tree: (call.limits().nesting, call.limits().json_bytes),
+        }
     }
 
     /// The limit on the text of the call's first wire.
     pub fn of_wire(call: &Call) -> Self {
         let is_json = call.wires().first() == Some(&crate::value::PortType::Json)
             && call.limits().json_bytes < call.limits().text_bytes;
-        if is_json { Self { most: call.limits().json_bytes, is_json } } else { Self::of(call) }
+        if is_json { Self { most: call.limits().json_bytes, is_json, ..Self::of(call) } } else { Self::of(call) }
     }
 
     #[inline]

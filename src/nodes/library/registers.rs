@@ -2,19 +2,13 @@
 
 use bytemuck::{Pod, cast};
 
-use super::adapters::{F64_NAN, narrow, narrow_inline};
-use super::primitives::always_failing;
-use super::vectors::one_nan;
+use super::nan::{narrow, narrow_inline, one_nan, one_wide_nan, one_wide_nan_inline};
 use crate::micro::{Int, Lane, LaneOp, Lanes};
 use crate::nodes::{Body, Call, Expansion, Node};
 
 type Register = [u8; 16];
 
 const NO_SUCH_LANE: &str = "there is no lane of that index";
-
-fn one_wide_nan(x: f64) -> f64 {
-    if x.is_nan() { f64::from_bits(F64_NAN) } else { x }
-}
 
 fn lanewise<T: Pod>(
     (name, view, lane): (&str, &str, Lane),
@@ -75,7 +69,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "reg_splat_f64(k: f64) -> reg_f64x2",
             "`k` in both lanes.",
             Body::new(|k: f64| cast::<_, Register>([one_wide_nan(k); 2]))
-                .expand(|e| e.give(e.float(0).ne(e.float(0)).select(F64_NAN, e.float(0).bits()).splat(Lane::F64))),
+                .expand(|e| e.give(one_wide_nan_inline(e.float(0)).splat(Lane::F64))),
         ),
         Node::with_body(
             "reg_dot_f32(a: reg_f32x4, b: reg_f32x4) -> f64",
@@ -87,9 +81,9 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             .expand(dot_inline),
         ),
         Node::new(
-            "reg_shuffle_bytes(x: reg128, #indices: u64...) -> reg128",
-            "The bytes of `x` at the indices. Fails unless there are 16, each below 16.",
-            |call| Ok(shuffle_bytes(call)),
+            "reg_shuffle_bytes(x: reg128, #indices: u64... in 0..=15) -> reg128",
+            "The bytes of `x` at 16 indices.",
+            shuffle_bytes,
         ),
         Node::with_body(
             "reg_gather_f32(v: vec_f32, offset: u64) -> reg_f32x4",
@@ -187,11 +181,9 @@ fn dot_inline(e: &Expansion) {
     e.give((sum.low_half() & 0xffff_ffff).widen_f32());
 }
 
-fn shuffle_bytes(call: &Call) -> Body {
-    let indices: Option<Vec<u8>> = call.u64_constants().map(|index| (index < 16).then_some(index as u8)).collect();
-    let Some(indices) = indices.and_then(|indices| Register::try_from(indices).ok()) else {
-        return always_failing("expected 16 indices, each below 16");
-    };
-    Body::new(move |bytes: Register| indices.map(|index| bytes[usize::from(index % 16)]))
-        .expand(move |e| e.give(e.lanes(0).shuffle_bytes(indices)))
+fn shuffle_bytes(call: &Call) -> Result<Body, String> {
+    let indices: Vec<u8> = call.u64_constants().map(|index| index as u8).collect();
+    let indices = Register::try_from(indices).map_err(|found| format!("expected 16 indices, found {}", found.len()))?;
+    Ok(Body::new(move |bytes: Register| indices.map(|index| bytes[usize::from(index % 16)]))
+        .expand(move |e| e.give(e.lanes(0).shuffle_bytes(indices))))
 }

@@ -2,68 +2,63 @@
 
 use std::sync::LazyLock;
 
-use super::primitives::{count_below, count_below_inline};
+use super::primitives::count_below;
 use crate::micro::{Float, Int, Table};
-use crate::nodes::{Body, Node};
+use crate::nodes::{Body, Carries, Node};
 
-/// The powers of a base, from below the least float to above the greatest.
-struct Powers {
-    base: f64,
-    logarithm: extern "C" fn(f64, f64) -> f64,
-    /// The index of the power 0.
-    origin: u64,
-    table: Table<f64>,
+/// The numbers that a family rounds to.
+struct Ladder {
+    /// Rising, from 0 to infinity.
+    rungs: Table<f64>,
+    /// For each rung, the least float that is closer to it than to the one below.
+    closest_from: Table<f64>,
+    /// For each octave, how many rungs lie below it.
+    below_octave: Table<u64>,
+    most_in_an_octave: u64,
 }
 
-extern "C" fn log10(x: f64, _: f64) -> f64 {
-    x.log10()
+/// Scales the least float up to the least normal one.
+const SUBNORMAL_SCALE: f64 = (1u64 << 52) as f64;
+
+/// The number of the power of two at or below `x`, counted from 1 at the least float. It is 0 for 0.
+#[inline]
+fn octave(x: f64) -> u64 {
+    if x < f64::MIN_POSITIVE { (x * SUBNORMAL_SCALE).to_bits() >> 52 } else { (x.to_bits() >> 52) + 52 }
 }
 
-extern "C" fn log2(x: f64, _: f64) -> f64 {
-    x.log2()
+fn octave_inline(x: Float) -> Int {
+    x.lt(f64::MIN_POSITIVE).select((x * SUBNORMAL_SCALE).bits() >> 52, (x.bits() >> 52) + 52)
 }
 
-static TENS: LazyLock<Powers> = LazyLock::new(|| Powers::new(10.0, log10, 325));
-static TWOS: LazyLock<Powers> = LazyLock::new(|| Powers::new(2.0, log2, 1075));
+fn powers_of_two() -> impl Iterator<Item = f64> {
+    std::iter::successors(Some(f64::from_bits(1)), |power| Some(power * 2.0)).take_while(|power| power.is_finite())
+}
 
-/// 0, and then the Fibonacci floats from 1 to infinity.
-static FIBONACCI: LazyLock<Table<f64>> = LazyLock::new(|| {
-    let pairs = std::iter::successors(Some((1.0f64, 2.0)), |&(a, b)| a.is_finite().then_some((b, a + b)));
-    std::iter::once(0.0).chain(pairs.map(|(a, _)| a)).collect()
+/// The float nearest to `digits * 10^exponent`.
+fn decimal(digits: u32, exponent: i32) -> f64 {
+    format!("{digits}e{exponent}").parse().expect("it is a float")
+}
+
+const EXPONENTS: std::ops::RangeInclusive<i32> = -324..=308;
+
+/// For an exponent of at most 308.
+pub(super) fn power_of_ten(exponent: usize) -> f64 {
+    static POWERS: LazyLock<Vec<f64>> = LazyLock::new(|| (0..=308).map(|exponent| decimal(1, exponent)).collect());
+    POWERS[exponent]
+}
+
+// A tie goes down, except between numbers of one digit.
+static TENS: LazyLock<Ladder> =
+    LazyLock::new(|| Ladder::new(EXPONENTS.map(|power| (decimal(1, power), decimal(55, power - 2).next_up()))));
+static DIGITS: LazyLock<Ladder> = LazyLock::new(|| {
+    let rungs = |power| (2..=10).map(move |digit| (decimal(digit, power), decimal(10 * digit - 5, power - 1)));
+    Ladder::new(EXPONENTS.flat_map(rungs))
 });
-
-impl Powers {
-    fn new(base: f64, logarithm: extern "C" fn(f64, f64) -> f64, origin: u64) -> Self {
-        // Polydat's powers come from repeated squaring, and so are not always the nearest floats.
-        let power = |index: u64| {
-            let squares = std::iter::successors(Some(base), |square| Some(square * square));
-            let chosen = squares.take(11).enumerate().filter(|(bit, _)| index.abs_diff(origin) >> bit & 1 == 1);
-            let product: f64 = chosen.map(|(_, square)| square).product();
-            if index < origin { 1.0 / product } else { product }
-        };
-        Self { base, logarithm, origin, table: (0..=2 * origin).map(power).collect() }
-    }
-
-    /// The greatest power up to `x`, which is finite and above 0. The logarithm can be off by one either way.
-    fn floor(&self, x: f64) -> f64 {
-        let index = ((self.logarithm)(x, x).floor() + self.origin as f64) as usize;
-        let guess = self.table[index];
-        self.table[if guess > x { index - 1 } else { index + usize::from(guess * self.base <= x) }]
-    }
-
-    fn floor_inline<'b>(&self, x: Float<'b>) -> Float<'b> {
-        let index = x.call(self.logarithm, x).floor().to_signed() + self.origin;
-        let guess = self.table.at(index);
-        self.table.at(guess.gt(x).select(index - 1, index + (guess * self.base).le(x)))
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Family {
-    Power(&'static LazyLock<Powers>),
-    Decade,
-    Fibonacci,
-}
+static TWOS: LazyLock<Ladder> = LazyLock::new(|| Ladder::with_halfway_points(powers_of_two()));
+static FIBONACCI: LazyLock<Ladder> = LazyLock::new(|| {
+    let pairs = std::iter::successors(Some((1.0f64, 2.0)), |&(a, b)| a.is_finite().then_some((b, a + b)));
+    Ladder::with_halfway_points(pairs.map(|(a, _)| a))
+});
 
 #[derive(Clone, Copy)]
 enum Direction {
@@ -72,81 +67,81 @@ enum Direction {
     Closest,
 }
 
-fn rounded(x: f64, family: Family, direction: Direction) -> f64 {
-    if !(x > 0.0 && x.is_finite()) {
-        return 0.0;
+impl Ladder {
+    /// From each rung and the float from which it is the closest.
+    fn new(steps: impl Iterator<Item = (f64, f64)>) -> Self {
+        let mut steps = Vec::from_iter([(0.0, 0.0)].into_iter().chain(steps).chain([(f64::INFINITY, f64::INFINITY)]));
+        steps.dedup_by_key(|&mut (rung, _)| rung);
+        let rungs: Table<f64> = steps.iter().map(|&(rung, _)| rung).collect();
+        let starts = [0.0].into_iter().chain(powers_of_two()).chain([f64::INFINITY]);
+        let below_octave: Table<u64> = starts.map(|start| count_below(&rungs, start) as u64).collect();
+        Self {
+            closest_from: steps.iter().map(|&(rung, from)| from.min(rung)).collect(),
+            most_in_an_octave: below_octave.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap_or(0),
+            rungs,
+            below_octave,
+        }
     }
-    let (low, high) = match family {
-        Family::Power(powers) => {
-            let low = powers.floor(x);
-            (low, if low == x { x } else { low * powers.base })
-        }
-        Family::Fibonacci => {
-            let index = count_below(&FIBONACCI, x);
-            (if FIBONACCI[index] == x { x } else { FIBONACCI[index - 1] }, FIBONACCI[index])
-        }
-        Family::Decade => {
-            let step = TENS.floor(x);
-            return match direction {
-                Direction::Down => (x / step).floor() * step,
-                Direction::Up => (x / step).ceil() * step,
-                Direction::Closest => (x / step).round() * step,
-            };
-        }
-    };
-    match direction {
-        Direction::Up => high,
-        Direction::Closest if (high - x).abs() < (x - low).abs() => high,
-        _ => low,
-    }
-}
 
-/// For an `x` that is finite and above 0.
-fn rounded_inline<'b>(x: Float<'b>, family: Family, direction: Direction, zero: Int<'b>) -> Float<'b> {
-    let (low, high) = match family {
-        Family::Power(powers) => {
-            let low = powers.floor_inline(x);
-            (low, low.eq(x).select_float(x, low * powers.base))
-        }
-        Family::Fibonacci => {
-            let (below, high) = FIBONACCI.pair_at(count_below_inline(&FIBONACCI, x, zero) - 1);
-            (high.eq(x).select_float(x, below), high)
-        }
-        Family::Decade => {
-            let step = TENS.floor_inline(x);
-            return match direction {
-                Direction::Down => (x / step).floor() * step,
-                Direction::Up => (x / step).ceil() * step,
-                Direction::Closest => (x / step).round() * step,
-            };
-        }
-    };
-    match direction {
-        Direction::Down => low,
-        Direction::Up => high,
-        Direction::Closest => (high - x).abs().lt((x - low).abs()).select_float(high, low),
+    fn with_halfway_points(rungs: impl Iterator<Item = f64>) -> Self {
+        let mut last = 0.0;
+        Self::new(rungs.map(|high| {
+            let low = std::mem::replace(&mut last, high);
+            let middle = low + (high - low) / 2.0;
+            (high, if high - middle < middle - low { middle } else { middle.next_up() })
+        }))
+    }
+
+    /// For an `x` that is at least 0.
+    fn round(&self, x: f64, direction: Direction) -> f64 {
+        let first = self.below_octave[octave(x) as usize] as usize;
+        let above = first + self.rungs[first..].iter().take_while(|&&rung| rung < x).count();
+        let goes_down = match direction {
+            Direction::Down => x < self.rungs[above],
+            Direction::Up => false,
+            Direction::Closest => x < self.closest_from[above],
+        };
+        self.rungs[above - usize::from(goes_down)]
+    }
+
+    fn round_inline<'b>(&self, x: Float<'b>, direction: Direction) -> Float<'b> {
+        let first = self.below_octave.at(octave_inline(x));
+        let above = (0..self.most_in_an_octave).fold(first, |count, step| count + self.rungs.at(first + step).lt(x));
+        self.rungs.at(match direction {
+            Direction::Down => above - x.lt(self.rungs.at(above)),
+            Direction::Up => above,
+            Direction::Closest => above - x.lt(self.closest_from.at(above)),
+        })
     }
 }
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
-    for (suffix, what, family) in [
-        ("base10", "power of ten", Family::Power(&TENS)),
-        ("binomial", "power of two", Family::Power(&TWOS)),
-        ("decade", "number of one significant digit", Family::Decade),
-        ("fibonacci", "Fibonacci number", Family::Fibonacci),
+    const NO_SIZE: &str = "the number is negative, infinite or NaN";
+    for (suffix, what, ladder) in [
+        ("base10", "power of ten", &TENS),
+        ("binomial", "power of two", &TWOS),
+        ("decade", "number of one significant digit", &DIGITS),
+        ("fibonacci", "Fibonacci number", &FIBONACCI),
     ] {
         for (prefix, side, direction) in [
             ("floor", "at or below", Direction::Down),
             ("ceiling", "at or above", Direction::Up),
             ("closest", "on either side of", Direction::Closest),
         ] {
-            let body = Body::new(move |x: f64| rounded(x, family, direction)).expand(move |e| {
-                let x = e.float(0);
-                let result = rounded_inline(x, family, direction, e.word(0));
-                e.give((x.gt(0.0) & x.lt(f64::INFINITY)).select_float(result, 0.0));
+            let doc = format!("The nearest {what} {side} `x`; 0 stays 0. Fails unless `x` is finite and at least 0.");
+            let node = Node::new(&format!("{prefix}_{suffix}(x: f64) -> f64"), &doc, move |call| {
+                let ladder: &Ladder = ladder;
+                let body = Body::new(move |x: f64| match (0.0..=f64::MAX).contains(&x) {
+                    true => Ok(ladder.round(x.abs(), direction)),
+                    false => Err(NO_SIZE),
+                });
+                let body = body.expand(move |e| {
+                    e.fail_if((e.float(0).ge(0.0) & e.float(0).le(f64::MAX)).eq(0));
+                    e.give(ladder.round_inline(e.float(0).abs(), direction));
+                });
+                Ok(body.unfailing_if(call.carries[0].is_within(0.0, f64::MAX)))
             });
-            let doc = format!("The nearest {what} {side} `x`; 0.0 unless `x` is finite and above 0.");
-            nodes.push(Node::with_body(&format!("{prefix}_{suffix}(x: f64) -> f64"), &doc, body));
+            nodes.push(node.giving(|_| Carries::spanning([0.0, f64::INFINITY])));
         }
     }
 }

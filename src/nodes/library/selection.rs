@@ -4,9 +4,10 @@ use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use super::adapters::{convert, wire_or_kind};
-use super::primitives::{Divisor, TextLimit, always_failing, constant_text, constant_word, cycled_strings};
+use super::comparisons::are_equal;
+use super::primitives::{Divisor, TextLimit, constant_text, constant_word, cycled_strings};
 use crate::micro::Table;
-use crate::nodes::{Body, Call, Expansion, Node, Word};
+use crate::nodes::{Body, Call, Carries, Expansion, Facts, Node, Refusal, Word};
 use crate::value::{PortType, ValueRef};
 
 /// Whether an expansion can hold a value of this type, and so pass it on.
@@ -18,20 +19,26 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
     const SELECT: &str = "`a` unless `cond` is 0, then `b`. Both are evaluated.";
     let select = |e: &Expansion| e.give(e.select(e.int(0), e.wire(1), e.wire(2)));
     let select_word = Body::new(|cond: u64, a: Word, b: Word| select_unpredictable(cond != 0, a, b)).expand(select);
+    let either = |facts: Facts| facts.wires[1].join(facts.wires[2]);
+    let first_or_second = |facts: Facts| facts.wires[0].join(facts.wires[1]);
     nodes.extend([
-        Node::with_body("select_u64(cond: u64, a: u64, b: u64) -> u64", SELECT, select_word.clone()),
-        Node::with_body("select_f64(cond: u64, a: f64, b: f64) -> f64", SELECT, select_word.clone()),
+        Node::with_body("select_u64(cond: u64 @bits, a: u64 @bits, b: u64 @bits) -> u64", SELECT, select_word.clone())
+            .giving(either),
+        Node::with_body("select_f64(cond: u64 @bits, a: f64, b: f64) -> f64", SELECT, select_word.clone())
+            .giving(either),
         Node::with_body(
-            "select(cond: u64, if_true: u64, if_false: u64) -> u64",
+            "select(cond: u64 @bits, if_true: u64 @bits, if_false: u64 @bits) -> u64",
             "`if_true` unless `cond` is 0, then `if_false`. Both are evaluated.",
             select_word,
-        ),
+        )
+        .giving(either),
         Node::with_body(
-            "select_str(cond: u64, a: str, b: str) -> str",
+            "select_str(cond: u64 @bits, a: str, b: str) -> str",
             SELECT,
             Body::writer(|out: &mut String, cond: u64, a: &str, b: &str| out.push_str(if cond != 0 { a } else { b }))
                 .expand(select),
-        ),
+        )
+        .rendering(),
         Node::new(
             "pick(selectors: bool..., values: any...) -> same",
             "The value whose selector is true. Fails unless exactly one is, and the values are of one type.",
@@ -42,22 +49,30 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "`current` unless it is 0, then `fallback`.",
             Body::new(|current: u64, fallback: u64| if current == 0 { fallback } else { current })
                 .expand(|e| e.give(e.int(0).select(e.int(0), e.int(1)))),
-        ),
+        )
+        .giving(first_or_second),
         Node::with_body(
             "this_or(primary: u64, default: u64) -> u64",
             "`primary` unless it is `None`, then `default`.",
             first_present().expand(first_present_inline),
-        ),
+        )
+        .giving(first_or_second),
         Node::new(
             "default_or(value: any, fallback: any) -> same",
             "`value` unless it is `None`, then `fallback`, converted to the type of `value`.",
             default_or,
-        ),
-        Node::new("identity(input: any) -> same", "The input.", |call| Ok(identity(call.wires()[0]))),
-        Node::with_body(
+        )
+        .giving(first_or_second),
+        Node::new("nullif(value: any, other: any) -> same", "`None` if the two are equal, else `value`.", nullif)
+            .ours()
+            .giving(|facts| facts.wires[0]),
+        Node::new("identity(input: any @bits) -> same", "The input.", |call| Ok(identity(call.wires()[0])))
+            .rendering()
+            .giving(|facts| facts.wires[0]),
+        Node::checked(
             "limit(input: u64, #max_items: u64) -> u64",
-            "The input. `max_items` has no effect on it.",
-            identity(PortType::U64),
+            "Refused, since in Polydat it limits nothing.",
+            |_| Err(Refusal::new("it limits nothing").fix("use `min`, `in_range` or `--cycles`")),
         ),
     ]);
     add_assertions(nodes);
@@ -70,6 +85,28 @@ pub(super) fn identity(port: PortType) -> Body {
         false => Body::variadic(|arguments, results| results.set(0, arguments.get(0))),
     };
     if is_inline(port) { body.expand(|e| e.give(e.wire(0))) } else { body }
+}
+
+fn nullif(call: &Call) -> Result<Body, String> {
+    let ports = [call.wires()[0], call.wires()[1]];
+    let is_number = |port| port <= PortType::Bool;
+    if ports[0] != ports[1] && !ports.contains(&PortType::Dyn) && !ports.into_iter().all(is_number) {
+        return Err(format!("expected two values that can be compared, found {} and {}", ports[0], ports[1]));
+    }
+    let body = Body::variadic(move |wires, results| {
+        if !are_equal(wires.get(0), wires.get(1), ports) {
+            results.set(0, wires.get(0));
+        }
+    });
+    let body = body.taking_none().giving_none();
+    if ports[0] != ports[1] || !matches!(ports[0], PortType::U64 | PortType::I64 | PortType::F64) {
+        return Ok(body);
+    }
+    Ok(body.expand(move |e| {
+        let is_equal = if ports[0] == PortType::F64 { e.float(0).eq(e.float(1)) } else { e.int(0).eq(e.int(1)) };
+        e.none_if(e.is_none(0) | e.is_none(1).select(0, is_equal));
+        e.give(e.wire(0));
+    }))
 }
 
 fn first_present() -> Body {
@@ -130,10 +167,12 @@ fn add_assertions(nodes: &mut Vec<Node>) {
                 e.fail_if(e.is_none(0));
                 e.give(e.int(0));
             }))
-        }),
+        })
+        .giving(|facts| facts.wires[0]),
         Node::new("is_positive(input: u64, #name: str = \"value\") -> u64", "The input. Fails on 0.", |call| {
             Ok(within(1, u64::MAX, format!("`{}` must be above 0", call.str(0))))
-        }),
+        })
+        .giving(|facts| facts.wires[0].greatest_of(Carries::unsigned(1, 1))),
         Node::new(
             "in_range(input: u64, #lo: u64 = 0, #hi: u64 = 18446744073709551615) -> u64",
             "The input. Fails unless it is from `lo` to `hi`.",
@@ -141,7 +180,8 @@ fn add_assertions(nodes: &mut Vec<Node>) {
                 (low, high) if low > high => Err(format!("expected `lo` to be at most `hi`, found {low} and {high}")),
                 (low, high) => Ok(within(low, high, format!("the value is not from {low} to {high}"))),
             },
-        ),
+        )
+        .giving(|facts| facts.wires[0].greatest_of(facts.word(0)).least_of(facts.word(1))),
         Node::new("is_one_of(input: u64, #allowed: u64...) -> u64", "The input. Fails unless it is listed.", |call| {
             let allowed: Arc<[u64]> = call.u64_constants().collect();
             if allowed.is_empty() {
@@ -166,37 +206,43 @@ fn within(low: u64, high: u64, cause: String) -> Body {
     })
 }
 
-pub(super) const NO_VALUES: &str = "there are no values to choose from";
+pub(super) fn no_values() -> Refusal {
+    Refusal::new("expected at least one value to choose from, found none").fix("list the values after the input")
+}
 
 fn add_constants(nodes: &mut Vec<Node>) {
-    const CYCLED: &str = "The value at `input % count`. Fails if there are none.";
+    const CYCLED: &str = "The value at `input % count`.";
     nodes.extend([
-        Node::new("const_u64(#value: u64) -> u64", "The value.", |call| Ok(constant_word(call.u64(0)))),
+        Node::new("const_u64(#value: u64) -> u64", "The value.", |call| Ok(constant_word(call.u64(0))))
+            .giving(|facts| facts.word(0)),
         Node::new("const_f64(#value: f64 = 0) -> f64", "The value.", |call| {
             let value = call.f64(0);
             Ok(Body::new(move || value).expand(move |e| e.give(e.word(value.to_bits()).bits_as_float())))
-        }),
+        })
+        .giving(|facts| Carries::spanning([facts.f64(0)])),
         Node::new("const_str(#value: str = \"\") -> str", "The value.", |call| Ok(constant_text(call.str(0)))),
         Node::new("const_bool(#value: u64 = 0) -> bool", "Whether the value is other than 0.", |call| {
             let value = call.u64(0) != 0;
             Ok(Body::new(move || value).expand(move |e| e.give(e.word(value.into()))))
         }),
-        Node::new("fixed_values_u64(input: u64 @counter, #values: u64...) -> u64", CYCLED, |call| {
+        Node::checked("fixed_values_u64(input: u64 @counter, #values: u64...) -> u64", CYCLED, |call| {
             let values: Table<u64> = call.u64_constants().collect();
-            let Some(count) = Divisor::length_of(&values) else { return Ok(always_failing(NO_VALUES)) };
+            let count = Divisor::length_of(&values).ok_or_else(no_values)?;
             let inline = values.clone();
             Ok(Body::new(move |n: u64| values[count.index(n)])
                 .expand(move |e| e.give(inline.at(e.int(0) % count.get()))))
-        }),
-        Node::new("fixed_values_f64(input: u64 @counter, #values: f64...) -> f64", CYCLED, |call| {
+        })
+        .giving(|facts| Carries::among((0..facts.constants.len()).map(|index| facts.u64(index)))),
+        Node::checked("fixed_values_f64(input: u64 @counter, #values: f64...) -> f64", CYCLED, |call| {
             let values: Table<f64> = call.f64_constants().collect();
-            let Some(count) = Divisor::length_of(&values) else { return Ok(always_failing(NO_VALUES)) };
+            let count = Divisor::length_of(&values).ok_or_else(no_values)?;
             let inline = values.clone();
             Ok(Body::new(move |n: u64| values[count.index(n)])
                 .expand(move |e| e.give(inline.at(e.int(0) % count.get()))))
-        }),
-        Node::new("fixed_values_str(input: u64 @counter, #values: str...) -> str", CYCLED, |call| {
-            Ok(cycled_strings(call.str_constants().collect()).unwrap_or_else(|| always_failing(NO_VALUES)))
+        })
+        .giving(|facts| Carries::spanning((0..facts.constants.len()).map(|index| facts.f64(index)))),
+        Node::checked("fixed_values_str(input: u64 @counter, #values: str...) -> str", CYCLED, |call| {
+            cycled_strings(call.str_constants().collect()).ok_or_else(no_values)
         }),
     ]);
 }

@@ -4,9 +4,14 @@ use super::integers::DIVISION_BY_ZERO;
 use super::primitives::TWO_TO_64;
 use crate::micro::Int;
 use crate::nodes::{Body, Call, Carries, Expansion, Facts, Node, Word};
-use crate::value::PortType;
+use crate::value::{PortType, ValueRef};
 
 pub(super) const NO_I64: &str = "the result is outside the range of i64 (convert an operand with `as f64`)";
+
+/// The value of an `int` wire.
+pub(super) fn int_of(value: ValueRef) -> Option<i128> {
+    if let ValueRef::I64(n) = value { Some(n.into()) } else { value.as_u64().map(i128::from) }
+}
 
 /// What set-up knows of an `int` wire.
 #[derive(Clone, Copy)]

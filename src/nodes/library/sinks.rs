@@ -8,6 +8,7 @@ use parking_lot::RwLock;
 use rustc_hash::FxHashSet;
 
 use super::diagnostics::write_debug;
+use crate::nodes::template::widened;
 use crate::nodes::{Body, Call, Contact, Need, Node, Part, Purity, RowFormat, Style, Template, rehearsal};
 use crate::value::{PortType, ValueRef};
 
@@ -95,11 +96,11 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
 
 /// A body that gives its input, after showing it to `report` with an empty buffer.
 fn passing_on(call: &Call, report: impl Fn(ValueRef, &mut String) + Send + Sync + 'static) -> Body {
-    let is_heard = call.build.outside.contact == Contact::Full;
+    let (is_heard, port) = (call.build.outside.contact == Contact::Full, call.wires()[0]);
     let body = Body::with_scratch(move |line: &mut String, arguments, results| {
         if is_heard || rehearsal::is_on() {
             line.clear();
-            report(arguments.get(0), line);
+            report(widened(port, arguments.get(0)), line);
         }
         results.set(0, arguments.get(0));
     });

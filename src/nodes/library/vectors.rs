@@ -3,9 +3,12 @@
 use bytemuck::Pod;
 use half::f16;
 
+use super::nan::one_nan;
 use super::primitives::{GOLDEN_GAMMA, mix, unit};
 use crate::nodes::{Body, Call, Node};
 use crate::value::ValueRef;
+
+const NO_ELEMENTS: &str = "the vector is empty";
 
 /// The nodes that come for both `vec_i32` and `vec_i64`.
 macro_rules! integer_nodes {
@@ -20,22 +23,23 @@ macro_rules! integer_nodes {
             node(
                 "at",
                 "(v: vec_T, i: u64) -> i64",
-                "Element `i`; 0 past the end.",
+                "Element `i`. Fails past the end.",
                 Body::new(|v: &[$type], i: u64| {
-                    usize::try_from(i).ok().and_then(|i| v.get(i)).map_or(0, |&e| i64::from(e))
+                    let element = usize::try_from(i).ok().and_then(|i| v.get(i));
+                    element.map(|&element| i64::from(element)).ok_or("the index is past the end of the vector")
                 }),
             ),
             node(
                 "min",
                 "(v: vec_T) -> i64",
-                "The least element; 0 if there is none.",
-                Body::new(|v: &[$type]| v.iter().copied().min().map_or(0, i64::from)),
+                "The least element. Fails if there is none.",
+                Body::new(|v: &[$type]| v.iter().copied().min().map(i64::from).ok_or(NO_ELEMENTS)),
             ),
             node(
                 "max",
                 "(v: vec_T) -> i64",
-                "The greatest element; 0 if there is none.",
-                Body::new(|v: &[$type]| v.iter().copied().max().map_or(0, i64::from)),
+                "The greatest element. Fails if there is none.",
+                Body::new(|v: &[$type]| v.iter().copied().max().map(i64::from).ok_or(NO_ELEMENTS)),
             ),
             node(
                 "contains",
@@ -139,8 +143,11 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         }),
         Node::function(
             "lid_mle(distances: vec_f32, k: f64) -> f64",
-            "The likeliest local intrinsic dimension, from the first `k` of the rising distances to neighbours.",
-            intrinsic_dimension,
+            "The likeliest local intrinsic dimension, from the first `k` of the rising distances to neighbours. \
+             Fails if `k` is negative or NaN.",
+            |distances: &[f32], k: f64| {
+                if k >= 0.0 { Ok(intrinsic_dimension(distances, k)) } else { Err("`k` is negative or NaN") }
+            },
         ),
         Node::new(
             "is_stable(samples: vec_f64, #margin: f64 = 0.05, #min_samples: u64 = 8) \
@@ -157,12 +164,6 @@ fn same_bits<T: Pod>(a: &[T], b: &[T]) -> bool {
 
 fn same_length(a: &[f32], b: &[f32]) -> Result<(), &'static str> {
     if a.len() == b.len() { Ok(()) } else { Err("the vectors differ in length") }
-}
-
-/// Other nodes show an element's bits, and processors disagree on those of a NaN.
-#[inline]
-pub(super) fn one_nan(x: f32) -> f32 {
-    if x.is_nan() { super::adapters::narrow(f64::NAN) } else { x }
 }
 
 fn write_scaled(out: &mut Vec<f32>, vector: &[f32], factor: f64) {

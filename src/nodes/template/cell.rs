@@ -2,22 +2,24 @@
 
 use std::sync::Arc;
 
-use super::hole::{Style, quote_tail};
+use super::hole::{Style, quote_tail, write_shown};
 use crate::micro::{Class, Op, Piece, Rope};
 use crate::nodes::Expansion;
-use crate::value::{CsvDialect, END_OF_DATA, Slot, ValueRef, write_csv_escaped, write_decimal};
+use crate::value::{CsvDialect, END_OF_DATA, PortType, Slot, ValueRef, write_csv_escaped, write_decimal};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Cell {
     pub wire: usize,
+    port: PortType,
     dialect: CsvDialect,
-    /// Whether no integer is spelt as `None` is.
+    /// Whether a word is an integer, and none is spelt as `None` is.
     integers_are_bare: bool,
 }
 
 impl Cell {
-    pub fn new(wire: usize, dialect: CsvDialect) -> Self {
-        Self { wire, integers_are_bare: dialect.null().parse::<u64>().is_err(), dialect }
+    pub fn new(wire: usize, port: PortType, dialect: CsvDialect) -> Self {
+        let holds_bits = matches!(port, PortType::F16 | PortType::F32);
+        Self { wire, port, integers_are_bare: !holds_bits && dialect.null().parse::<u64>().is_err(), dialect }
     }
 
     #[inline(always)]
@@ -28,7 +30,7 @@ impl Cell {
             ValueRef::None => out.push_str(self.dialect.null()),
             _ => {
                 let start = out.len();
-                value.write_display(out);
+                write_shown(self.port, value, out);
                 quote_tail(&self.dialect, out, start);
             }
         }

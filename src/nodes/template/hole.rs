@@ -5,8 +5,8 @@ use std::fmt::Write;
 use half::f16;
 
 use crate::value::{
-    CsvDialect, Encoding, HoleFormat, HoleStyle, PortType, ValueRef, float, needs_json_escapes, write_csv_escaped,
-    write_decimal,
+    CsvDialect, Encoding, HoleFormat, HoleStyle, Layout, PortType, ValueRef, check_sql_text, float, needs_json_escapes,
+    write_csv_escaped, write_decimal, write_sql_string,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -14,26 +14,15 @@ pub(crate) enum Style {
     Display,
     /// An operand of `str_concat`.
     Joined,
-    Printf(Placeholder),
+    Printf(Layout),
     Tile(HoleStyle),
     /// The compact text of the JSON form.
     Json,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Placeholder {
-    pub zeros: bool,
-    pub width: u64,
-    pub precision: Option<u64>,
-    pub conversion: Option<char>,
-}
-
-/// The widest padding of a string, and the most decimals of a float.
-const WIDEST: u64 = u16::MAX as u64;
-
 /// An `f16` or `f32` as the `f64` of its value, where a wire holds its bits.
 #[inline(always)]
-pub(super) fn widened(port: PortType, value: ValueRef) -> ValueRef {
+pub(in crate::nodes) fn widened(port: PortType, value: ValueRef) -> ValueRef {
     match (port, value) {
         (PortType::F32, ValueRef::U64(bits)) => ValueRef::F64(f32::from_bits(bits as u32).into()),
         (PortType::F16, ValueRef::U64(bits)) => ValueRef::F64(f16::from_bits(bits as u16).into()),
@@ -41,11 +30,34 @@ pub(super) fn widened(port: PortType, value: ValueRef) -> ValueRef {
     }
 }
 
+/// Appends the display text of a wire. A narrow float has the fewest digits that tell it from other `f32`s.
+#[inline(always)]
+pub(super) fn write_shown(port: PortType, value: ValueRef, out: &mut String) {
+    match widened(port, value) {
+        ValueRef::F64(x) if matches!(port, PortType::F16 | PortType::F32) => float::write_debug(x as f32, out),
+        _ => value.write_display(out),
+    }
+}
+
+/// Whether a value of this type can be a tile's condition.
+pub(crate) fn has_truth(port: PortType) -> bool {
+    !(port == PortType::Bytes || port.is_vector() || port.is_register())
+}
+
 /// The truth of a tile's condition.
 pub(crate) fn is_true(port: PortType, value: ValueRef) -> bool {
     match widened(port, value) {
-        ValueRef::None | ValueRef::Bool(false) | ValueRef::U64(0) | ValueRef::Str("" | "0" | "false") => false,
+        ValueRef::None | ValueRef::Bool(false) | ValueRef::Str("" | "0" | "false") => false,
+        ValueRef::U64(0) | ValueRef::I64(0) | ValueRef::U128(0) | ValueRef::I128(0) => false,
         ValueRef::F64(float) => float != 0.0,
+        #[cfg(feature = "json")]
+        ValueRef::Json(tree) => match &**tree {
+            serde_json::Value::Null => false,
+            serde_json::Value::Bool(truth) => *truth,
+            serde_json::Value::Number(number) => number.as_f64() != Some(0.0),
+            serde_json::Value::String(text) => is_true(PortType::Str, ValueRef::Str(text)),
+            _ => true,
+        },
         _ => true,
     }
 }
@@ -91,70 +103,43 @@ pub(super) fn quote_tail(dialect: &CsvDialect, out: &mut String, start: usize) {
     }
 }
 
-/// Pads what `out` holds from `start` on to `width` characters.
-fn pad_tail(out: &mut String, start: usize, width: usize, fill: char, on_the_left: bool) {
-    let end = out.len();
-    let missing = if width == 0 { 0 } else { width.saturating_sub(out[start..].chars().count()) };
-    out.extend(std::iter::repeat_n(fill, missing));
-    if on_the_left && missing > 0 {
-        out.extend_from_within(start..end);
-        out.drain(start..end);
-    }
-}
-
 impl Style {
-    /// Whether some value makes `fault` give a cause.
-    pub(super) fn may_fault(self, limit: usize) -> bool {
-        [ValueRef::Str(""), ValueRef::F64(0.0)].iter().any(|&value| self.fault(value, limit).is_some())
+    /// Whether some value of this type makes `check` fail.
+    pub fn may_fail(self, port: PortType) -> bool {
+        match self {
+            Self::Joined => matches!(port, PortType::Bytes | PortType::Dyn),
+            Self::Tile(style) => style.encoding == Encoding::Sql && matches!(port, PortType::Str | PortType::Dyn),
+            Self::Display | Self::Printf(_) | Self::Json => false,
+        }
     }
 
-    pub(super) fn fault(self, value: ValueRef, limit: usize) -> Option<&'static str> {
-        let Self::Printf(Placeholder { width, precision, .. }) = self else { return None };
-        match value {
-            ValueRef::Str(_) if width > WIDEST => Some("the width of a string is above 65535"),
-            ValueRef::F64(_) if precision.is_some_and(|digits| digits > WIDEST) => Some("the precision is above 65535"),
-            ValueRef::U64(_) | ValueRef::F64(_) if width > limit as u64 => Some(super::TOO_LONG),
-            _ => None,
+    /// Whether the value can be written.
+    pub fn check(self, value: ValueRef) -> Result<(), &'static str> {
+        match (self, value) {
+            (Self::Joined, ValueRef::Bytes(bytes)) => {
+                str::from_utf8(bytes).map(drop).map_err(|_| "the bytes are not UTF-8 (use `to_hex`)")
+            }
+            (Self::Tile(HoleStyle { encoding: Encoding::Sql, .. }), ValueRef::Str(text)) => check_sql_text(text),
+            _ => Ok(()),
         }
     }
 
     #[inline(always)]
     pub fn write(self, port: PortType, value: ValueRef, out: &mut String) {
-        match (self, value) {
+        match (self, widened(port, value)) {
+            (Self::Joined, ValueRef::F64(x)) if matches!(port, PortType::F16 | PortType::F32) => {
+                float::write_plain(x as f32, out)
+            }
             (Self::Joined, ValueRef::F64(x)) => float::write_plain(x, out),
-            (Self::Joined, ValueRef::Bytes(bytes)) => bytes.utf8_chunks().for_each(|chunk| {
-                out.push_str(chunk.valid());
-                out.extend((!chunk.invalid().is_empty()).then_some(char::REPLACEMENT_CHARACTER));
-            }),
-            (Self::Display | Self::Joined, _) => value.write_display(out),
-            (Self::Printf(placeholder), _) => placeholder.write(value, out),
+            (Self::Joined, ValueRef::Bytes(bytes)) => out.push_str(str::from_utf8(bytes).unwrap_or_default()),
+            (Self::Display | Self::Joined, _) => write_shown(port, value, out),
+            (Self::Printf(layout), number) => layout.write(number, out, |out| write_shown(port, value, out)),
             (Self::Tile(style), ValueRef::None) => {
                 write_hole(HoleStyle { format: HoleFormat::Base, ..style }, port, value, out);
             }
-            (Self::Tile(style), _) => write_hole(style, port, widened(port, value), out),
-            (Self::Json, _) => value.write_json(out),
+            (Self::Tile(style), number) => write_hole(style, port, number, out),
+            (Self::Json, number) => number.write_json(out),
         }
-    }
-}
-
-impl Placeholder {
-    fn write(self, value: ValueRef, out: &mut String) {
-        let start = out.len();
-        match (value, self.conversion, self.precision) {
-            (ValueRef::U64(n), Some('x'), _) => _ = write!(out, "{n:x}"),
-            (ValueRef::U64(n), Some('X'), _) => _ = write!(out, "{n:X}"),
-            (ValueRef::U64(n), Some('b'), _) => _ = write!(out, "{n:b}"),
-            (ValueRef::U64(n), Some('o'), _) => _ = write!(out, "{n:o}"),
-            (ValueRef::U64(n), ..) if self.zeros => return write_decimal(n, self.width as usize, out),
-            (ValueRef::F64(x), _, Some(decimals)) => float::write_fixed(x, decimals as usize, out),
-            _ => value.write_display(out),
-        }
-        let fill = match value {
-            ValueRef::U64(_) | ValueRef::F64(_) if self.zeros => '0',
-            ValueRef::U64(_) | ValueRef::F64(_) | ValueRef::Str(_) => ' ',
-            _ => return,
-        };
-        pad_tail(out, start, self.width as usize, fill, true);
     }
 }
 
@@ -171,7 +156,9 @@ impl JsonRow {
     #[inline(always)]
     pub fn of(port: PortType, value: ValueRef) -> Self {
         match (port, value.kind()) {
-            (PortType::Dyn, Some(PortType::U64 | PortType::F64)) => Self::Bare,
+            (PortType::Dyn, Some(kind)) if kind.is_numeric() => Self::Bare,
+            (PortType::Dyn, Some(kind)) if kind.is_vector() => Self::Own,
+            _ if port.is_vector() => Self::Own,
             (PortType::Dyn, Some(PortType::Bool | PortType::Json)) | (PortType::Bool | PortType::Json, _) => Self::Own,
             _ if port.is_numeric() => Self::Bare,
             _ => Self::Quoted,
@@ -190,32 +177,48 @@ fn write_formatted(format: HoleFormat, value: ValueRef, out: &mut String) {
 }
 
 fn write_rarer_format(format: HoleFormat, value: ValueRef, out: &mut String) {
-    let start = out.len();
-    match (format, value) {
-        (HoleFormat::Decimals(decimals), ValueRef::U64(n)) => float::write_fixed(n as f64, decimals.into(), out),
-        (HoleFormat::ZeroPadded(width), ValueRef::U64(n)) => return write_decimal(n, width.into(), out),
-        (HoleFormat::LowerHex, ValueRef::U64(n)) => _ = write!(out, "{n:x}"),
-        (HoleFormat::UpperHex, ValueRef::U64(n)) => _ = write!(out, "{n:X}"),
+    format.layout().write(value, out, |out| match value {
         #[cfg(feature = "json")]
-        (_, ValueRef::Json(tree)) if tree.is_string() => out.push_str(tree.as_str().unwrap_or_default()),
+        ValueRef::Json(tree) if tree.is_string() => out.push_str(tree.as_str().unwrap_or_default()),
         _ => value.write_display(out),
-    }
-    match format {
-        HoleFormat::ZeroPadded(width) => pad_tail(out, start, width.into(), '0', true),
-        HoleFormat::RightAligned(width) => pad_tail(out, start, width.into(), ' ', true),
-        HoleFormat::LeftAligned(width) => pad_tail(out, start, width.into(), ' ', false),
-        _ => {}
+    });
+}
+
+/// SQL has no literal for NaN or an infinity, so they are `NULL`, as they are `null` in JSON.
+fn write_sql_literal(format: HoleFormat, value: ValueRef, out: &mut String) {
+    let is_number = value.kind().is_some_and(PortType::is_numeric);
+    match (value, format) {
+        (ValueRef::None | ValueRef::Handle(_), _) => out.push_str("NULL"),
+        (ValueRef::F64(x), _) if !x.is_finite() => out.push_str("NULL"),
+        _ if is_number && format.is_json_number() => write_formatted(format, value, out),
+        (ValueRef::Bool(truth), _) => out.push_str(if truth { "TRUE" } else { "FALSE" }),
+        (ValueRef::Str(text), HoleFormat::Base) => write_sql_string(text, out),
+        (ValueRef::Bytes(_), _) => {
+            out.push_str("X'");
+            value.write_display(out);
+            out.push('\'');
+        }
+        _ => {
+            out.push('\'');
+            let start = out.len();
+            format.layout().write(value, out, |out| value.write_display(out));
+            if out[start..].contains('\'') {
+                rewrite_tail(out, start, |each, out| out.push_str(if each == "'" { "''" } else { each }));
+            }
+            out.push('\'');
+        }
     }
 }
 
 #[inline(always)]
 pub(super) fn write_hole(style: HoleStyle, port: PortType, value: ValueRef, out: &mut String) {
     let start = out.len();
-    if style.encoding != Encoding::JsonValue {
+    if !matches!(style.encoding, Encoding::JsonValue | Encoding::Sql) {
         write_formatted(style.format, value, out);
     }
     match style.encoding {
         Encoding::Raw => {}
+        Encoding::Sql => write_sql_literal(style.format, value, out),
         Encoding::Csv => quote_tail(CsvDialect::TILE, out, start),
         Encoding::JsonString => escape_tail(out, start),
         Encoding::JsonValue => match (JsonRow::of(port, value), value) {

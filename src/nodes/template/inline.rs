@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::cell::quoted_at_build;
-use super::hole::{JsonRow, Placeholder, Style, write_tile_escaped};
+use super::hole::{JsonRow, Style, write_tile_escaped};
 use crate::micro::{Float, Int, Rope};
 use crate::nodes::Expansion;
-use crate::value::{CsvDialect, Encoding, HoleFormat, HoleStyle, PortType, ValueRef, write_json_escaped};
+use crate::value::{CsvDialect, Encoding, HoleStyle, Layout, PortType, ValueRef, write_json_escaped};
 
-pub(super) fn has_truth(port: PortType) -> bool {
+pub(super) fn has_inline_truth(port: PortType) -> bool {
     port.is_word() && port != PortType::F16
 }
 
@@ -16,7 +16,6 @@ pub(super) fn is_true<'b>(e: &Expansion<'b>, wire: usize) -> Int<'b> {
     match e.port(wire) {
         PortType::F64 => e.float(wire).ne(0.0),
         PortType::F32 => e.int(wire).widen_f32().ne(0.0),
-        port if port.kind() == PortType::I64 => e.word(1),
         _ => e.int(wire),
     }
 }
@@ -41,6 +40,8 @@ fn null_unless_finite(x: Float, rope: Rope) -> Rope {
 impl<'b> Held<'b> {
     fn of(e: &Expansion<'b>, wire: usize) -> Option<Self> {
         Some(match e.port(wire).kind() {
+            _ if e.port(wire) == PortType::F16 => return None,
+            _ if e.port(wire) == PortType::F32 => Self::Float(e.int(wire).widen_f32()),
             PortType::U64 => Self::Unsigned(e.int(wire)),
             PortType::I64 => Self::Signed(e.int(wire)),
             PortType::F64 => Self::Float(e.float(wire)),
@@ -60,44 +61,35 @@ impl<'b> Held<'b> {
         }
     }
 
-    fn printed(self, placeholder: Placeholder) -> Option<Rope> {
-        let width = u16::try_from(placeholder.width).ok()?;
-        Some(match (self, placeholder.conversion, placeholder.precision) {
-            (Self::Unsigned(_), Some('b' | 'o'), _) => return None,
-            (Self::Unsigned(n), conversion, _) if placeholder.zeros || width == 0 => match conversion {
-                Some(case @ ('x' | 'X')) => Rope::hex(n, width, case == 'X'),
-                _ => Rope::decimal(n, width),
-            },
+    fn laid_out(self, layout: Layout) -> Option<Rope> {
+        let width = u16::try_from(layout.width).ok().filter(|_| layout.is_only_digits())?;
+        Some(match (self, layout.radix, layout.precision) {
+            (Self::Unsigned(n), Some(case @ ('x' | 'X')), _) => Rope::hex(n, width, case == 'X'),
+            (_, Some(_), _) => return None,
+            (Self::Unsigned(n), _, None) => Rope::decimal(n, width),
             _ if width > 0 => return None,
-            (Self::Float(x), _, Some(decimals)) => Rope::fixed(x, decimals.try_into().ok()?),
+            (Self::Float(x), _, Some(decimals)) => Rope::fixed(x, decimals),
+            (number @ (Self::Unsigned(_) | Self::Signed(_)), _, Some(decimals @ 1..)) => {
+                number.display() + "." + "0".repeat(decimals.into()).as_str()
+            }
             (other, ..) => other.display(),
         })
     }
 
-    fn formatted(self, format: HoleFormat) -> Option<Rope> {
-        Some(match (format, self) {
-            (HoleFormat::Decimals(decimals), Self::Float(x)) => Rope::fixed(x, decimals),
-            (HoleFormat::Decimals(decimals), Self::Unsigned(n)) => Rope::fixed(n.to_float(), decimals),
-            (HoleFormat::LowerHex | HoleFormat::UpperHex, Self::Unsigned(n)) => {
-                Rope::hex(n, 0, format == HoleFormat::UpperHex)
-            }
-            (HoleFormat::ZeroPadded(width), Self::Unsigned(n)) => Rope::decimal(n, width),
-            (HoleFormat::ZeroPadded(_) | HoleFormat::RightAligned(_) | HoleFormat::LeftAligned(_), _) => return None,
-            (_, other) => other.display(),
-        })
-    }
-
     fn in_tile(self, style: HoleStyle, port: PortType) -> Option<Rope> {
-        let held = match (port, self) {
-            (PortType::F16, _) => return None,
-            (PortType::F32, Self::Unsigned(bits)) => Self::Float(bits.widen_f32()),
-            (_, held) => held,
-        };
-        let text = || held.clone().formatted(style.format);
+        let (held, layout) = (self, style.format.layout());
+        let text = || held.clone().laid_out(layout);
         match style.encoding {
             Encoding::Raw => text(),
             Encoding::Csv => quoted_at_build(&text()?, CsvDialect::TILE),
             Encoding::JsonString => text()?.escaped(write_tile_escaped, true),
+            Encoding::Sql => match &held {
+                Self::Bool(truth) => Some(Rope::choice(*truth, "TRUE".into(), "FALSE".into())),
+                _ if !style.format.is_json_number() => None,
+                Self::Float(x) => Some(Rope::choice(x.abs().le(f64::MAX), text()?, "NULL".into())),
+                Self::Unsigned(_) | Self::Signed(_) => text(),
+                Self::Text(_) => None,
+            },
             Encoding::JsonValue => match (JsonRow::of(port, ValueRef::None), &held) {
                 (JsonRow::Own, _) => Some(held.display()),
                 (JsonRow::Bare, Self::Float(x)) => Some(null_unless_finite(*x, text()?)),
@@ -111,9 +103,11 @@ impl<'b> Held<'b> {
 impl Style {
     fn inline(self, held: Held, port: PortType) -> Option<Rope> {
         match (self, held) {
+            // The shortest digits of an `f32` are not those of its `f64`.
+            (Self::Display | Self::Joined | Self::Printf(_), _) if port == PortType::F32 => None,
             (Self::Joined, Held::Float(x)) => Some(Rope::plain_float(x)),
             (Self::Display | Self::Joined, held) => Some(held.display()),
-            (Self::Printf(placeholder), held) => held.printed(placeholder),
+            (Self::Printf(layout), held) => held.laid_out(layout),
             (Self::Tile(style), held) => held.in_tile(style, port),
             (Self::Json, Held::Float(x)) => Some(null_unless_finite(x, Rope::json_float(x))),
             (Self::Json, Held::Text(rope)) => rope.escaped(write_json_escaped, true).map(quoted),

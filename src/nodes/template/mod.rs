@@ -9,7 +9,8 @@ mod tile;
 
 use std::sync::Arc;
 
-pub(crate) use hole::{Style, is_true};
+pub(super) use hole::widened;
+pub(crate) use hole::{Style, has_truth, is_true};
 pub(super) use nodes::add;
 pub use row::RowFormat;
 pub(crate) use tile::truth;
@@ -76,16 +77,7 @@ impl Template {
                     Some(slot) if slot.holds_a(PortType::U64) => cell.write(ValueRef::U64(slot.word()), out),
                     _ => cell.write(wires.get(cell.wire), out),
                 },
-                Part::Hole { wire, port, style } => match wires.slot(*wire) {
-                    // Each of these is the same call, compiled for one type.
-                    Some(slot) if slot.holds_a(PortType::U64) => {
-                        style.write(PortType::U64, ValueRef::U64(slot.word()), out)
-                    }
-                    Some(slot) if slot.holds_a(PortType::F64) => {
-                        style.write(PortType::F64, ValueRef::F64(f64::from_bits(slot.word())), out)
-                    }
-                    _ => style.write(*port, wires.get(*wire), out),
-                },
+                Part::Hole { wire, port, style } => render_hole(wires, *wire, *port, *style, out),
                 Part::If { wire, then, otherwise } => {
                     let truth = wires.slot(*wire).is_some_and(|slot| is_true(slot.port(), slot.get()));
                     if truth { then } else { otherwise }.render(wires, out);
@@ -109,38 +101,56 @@ impl Template {
     fn is_inline(&self, wires: &[PortType]) -> bool {
         self.0.iter().all(|part| match part {
             Part::If { wire, then, otherwise } => {
-                inline::has_truth(wires[*wire]) && then.is_inline(wires) && otherwise.is_inline(wires)
+                inline::has_inline_truth(wires[*wire]) && then.is_inline(wires) && otherwise.is_inline(wires)
             }
-            _ => true,
+            Part::Hole { port, style, .. } => !style.may_fail(*port),
+            Part::Literal(_) | Part::Cell(_) => true,
         })
+    }
+
+    /// Whether each hole that rendering reaches can write its value.
+    fn check(&self, wires: Arguments) -> Result<(), &'static str> {
+        for part in &self.0 {
+            match part {
+                Part::Literal(_) | Part::Cell(_) => {}
+                Part::Hole { wire, style, .. } => style.check(wires.get(*wire))?,
+                Part::If { wire, then, otherwise } => {
+                    let truth = wires.slot(*wire).is_some_and(|slot| is_true(slot.port(), slot.get()));
+                    if truth { then } else { otherwise }.check(wires)?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// A body that gives the text, or fails if its long strings together are longer than `limit`.
     pub fn into_body(self, wires: &[PortType], limit: usize) -> Body {
-        let (mut strings, mut may_fault) = (Vec::new(), false);
+        let (mut strings, mut may_fail) = (Vec::new(), false);
         self.each_hole(&mut |wire, port, style| {
             strings.extend((port == PortType::Str).then_some(wire));
-            may_fault |= style.may_fault(limit);
+            may_fail |= style.may_fail(port);
         });
-        let inline = !may_fault && self.is_inline(wires);
+        let inline = self.is_inline(wires);
         let shared = Arc::new((self, strings));
         let held = shared.clone();
-        let body = if shared.1.is_empty() && !may_fault {
+        let body = if shared.1.is_empty() && !may_fail {
             Body::variadic(move |wires, results| results.fill(0, |out| held.0.render(wires, out)))
         } else {
             Body::variadic(move |wires, results| {
                 let (template, strings) = &*held;
                 let lengths = strings.iter().map(|&wire| wires.get(wire).as_str().map_or(0, str::len));
                 let counted = lengths.filter(|&n| n > UNCOUNTED_LENGTH).sum::<usize>();
-                let mut fault = (counted > limit).then_some(TOO_LONG);
-                if may_fault {
-                    template.each_hole(&mut |wire, _, style| fault = fault.or(style.fault(wires.get(wire), limit)));
+                if counted > limit {
+                    return Err(TOO_LONG);
                 }
-                let render = |out: &mut String| {
+                if may_fail {
+                    template.check(wires)?;
+                }
+                results.fill(0, |out: &mut String| {
                     crate::value::reserve_long(out, counted);
                     template.render(wires, out)
-                };
-                fault.map_or(Ok(()), Err).map(|()| results.fill(0, render))
+                });
+                Ok(())
             })
         };
         if !inline {
@@ -153,5 +163,18 @@ impl Template {
             e.fail_if(counted.gt(limit as u64));
             e.give(template.rope(e, false));
         })
+    }
+}
+
+/// Apart from `render`, whose frame an unoptimized build would otherwise make too large for deep nesting.
+#[inline]
+fn render_hole(wires: Arguments, wire: usize, port: PortType, style: Style, out: &mut String) {
+    match wires.slot(wire) {
+        // Each of these is the same call, compiled for one type.
+        Some(slot) if slot.holds_a(PortType::U64) => style.write(PortType::U64, ValueRef::U64(slot.word()), out),
+        Some(slot) if slot.holds_a(PortType::F64) => {
+            style.write(PortType::F64, ValueRef::F64(f64::from_bits(slot.word())), out)
+        }
+        _ => style.write(port, wires.get(wire), out),
     }
 }

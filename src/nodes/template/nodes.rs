@@ -1,48 +1,39 @@
 //! The nodes that are templates.
 
-use super::hole::{Placeholder, widened, write_hole};
+use super::hole::{widened, write_hole};
 use super::{Part, Style, Template, is_true};
-use crate::nodes::{Body, Call, Node};
-use crate::value::{Encoding, HoleFormat, HoleStyle, PortType, ValueRef};
+use crate::nodes::{Body, Call, Node, Refusal};
+use crate::value::{Encoding, HoleFormat, HoleStyle, Layout, PortType, ValueRef};
 
-/// Takes the leading digits off `text`, and gives their number if there are any.
-fn number(text: &mut &str) -> Result<Option<u64>, String> {
-    let (digits, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    *text = rest;
-    let parsed = (!digits.is_empty()).then(|| digits.parse());
-    parsed.transpose().map_err(|_| format!("expected a width or precision that fits u64, found {digits}"))
-}
+const FORMATS: &str = "a placeholder is `{:[[fill]<|^|>][+][#][0][width][.precision][x|X|b|o]}`; `+`, `0` and a \
+                       precision need a number, and a radix an unsigned integer";
 
-fn placeholder(call: &Call, body: &str, port: PortType) -> Result<Style, String> {
-    let mut rest = body.strip_prefix(':').unwrap_or(body);
-    let zeros = matches!(rest.as_bytes(), [b'0', b'0'..=b'9', ..]);
-    let width = number(&mut rest)?.unwrap_or(0);
-    let mut precision = None;
-    if let Some(after) = rest.strip_prefix('.') {
-        rest = after;
-        precision = number(&mut rest)?;
-    }
-    let is_kept = match (rest, port.kind()) {
-        ("" | "d" | "f" | "s" | "?" | "x" | "X" | "b" | "o", PortType::Dyn) => true,
-        ("" | "d" | "?" | "x" | "X" | "b" | "o", PortType::U64) => precision.is_none(),
-        ("" | "f" | "?", PortType::F64) => true,
-        ("" | "s", PortType::Str) => precision.is_none() && !zeros,
-        ("" | "d" | "s" | "?", _) => precision.is_none() && width == 0,
-        _ => false,
+/// The style of what stands between a placeholder's braces.
+fn placeholder(call: &Call, written: &str, port: PortType) -> Result<Style, Refusal> {
+    let (layout, rest) = Layout::parse(written.strip_prefix(':').unwrap_or(written))?;
+    let is_float = matches!(port, PortType::F16 | PortType::F32 | PortType::F64);
+    // These letters change nothing, and are kept where they say what happens anyway.
+    let has_no_more = match rest {
+        "" => true,
+        _ if layout.radix.is_some() => false,
+        "d" => !is_float && port != PortType::Str && layout.precision.is_none(),
+        "f" => is_float || port == PortType::Dyn || layout.precision.is_some(),
+        "s" => !matches!(port.kind(), PortType::U64 | PortType::F64),
+        _ => rest == "?" && port != PortType::Str,
     };
-    if !is_kept {
-        call.warn(format!(
-            "part of `{{{body}}}` does nothing to a value of type {port}; `printf` takes a width, `.N` for a float \
-             and `x`, `X`, `b` or `o` for an unsigned integer, and a tile's holes can align"
-        ));
+    if !has_no_more || !layout.fits(port) {
+        return Err(Refusal::new(format!("`{{{written}}}` is no format for a value of type {port}")).fix(FORMATS));
     }
-    Ok(match (width, precision, rest.chars().next()) {
-        (0, None, None) => Style::Display,
-        (_, _, conversion) => Style::Printf(Placeholder { zeros, width, precision, conversion }),
-    })
+    if layout.width as usize > call.limits().text_bytes {
+        return Err(super::TOO_LONG.into());
+    }
+    if layout.width > u16::MAX.into() && !port.is_numeric() {
+        return Err(format!("expected a `width` of at most 65535 for a value of type {port}").into());
+    }
+    Ok(if layout == Layout::default() { Style::Display } else { Style::Printf(layout) })
 }
 
-fn printf(call: &Call) -> Result<Body, String> {
+fn printf(call: &Call) -> Result<Body, Refusal> {
     let (mut template, mut rest, mut wire) = (Template::default(), call.str(0), 0);
     while let Some(brace) = rest.find(['{', '}']) {
         template.literal(&rest[..brace]);
@@ -52,20 +43,38 @@ fn printf(call: &Call) -> Result<Body, String> {
             rest = after.strip_prefix(mark).unwrap_or(after);
             continue;
         }
-        let body;
-        (body, rest) = after.split_once('}').unwrap_or((after, ""));
-        let port = call.wires().get(wire).copied().unwrap_or(PortType::Dyn);
-        template.push(Part::Hole { wire, port, style: placeholder(call, body, port)? });
+        let unclosed = || Refusal::new("a `{` of the format is not closed").fix("write `{{` for a plain brace");
+        let written;
+        (written, rest) = after.split_once('}').ok_or_else(unclosed)?;
+        if let Some(&port) = call.wires().get(wire) {
+            template.push(Part::Hole { wire, port, style: placeholder(call, written, port)? });
+        }
         wire += 1;
     }
     template.literal(rest);
-    if wire < call.wires().len() {
-        call.warn("there are more values than placeholders, so the last are dropped; write `{}` for each");
-    }
-    if wire > call.wires().len() {
-        return Ok(Body::variadic(|_, _| Err("the format has more placeholders than there are values")));
+    if wire != call.wires().len() {
+        let cause = format!("expected as many placeholders as values, found {wire} and {}", call.wires().len());
+        return Err(Refusal::new(cause).fix("write `{}` for each value"));
     }
     Ok(template.into_body(call.wires(), call.limits().text_bytes))
+}
+
+/// As `str_concat`, but `None` is empty text.
+fn sql_concatenation(call: &Call) -> Result<Body, String> {
+    let (ports, limit) = (call.wires().to_vec(), call.limits().text_bytes);
+    let body = Body::variadic(move |values, results| {
+        results.fill(0, |out: &mut String| {
+            for (value, &port) in values.iter().zip(&ports) {
+                Style::Joined.check(value)?;
+                Style::Joined.write(port, value, out);
+                if out.len() > limit {
+                    return Err(super::TOO_LONG);
+                }
+            }
+            Ok(())
+        })
+    });
+    Ok(body.taking_none())
 }
 
 fn concatenation(call: &Call) -> Result<Body, String> {
@@ -73,50 +82,68 @@ fn concatenation(call: &Call) -> Result<Body, String> {
     Ok(Template(call.wires().iter().enumerate().map(hole).collect()).into_body(call.wires(), call.limits().text_bytes))
 }
 
-fn tile_encode(call: &Call) -> Result<Body, String> {
+fn tile_encode(call: &Call) -> Result<Body, Refusal> {
+    const SPECS: &str =
+        "a spec starts with `text`, `csv`, `sql`, `json|value` or `json|string`, and its flags are `r` and `c`";
     let mut parts = call.str(0).splitn(5, '|');
     let [encoding, position, keyword, format, flags] = std::array::from_fn(|_| parts.next().unwrap_or(""));
     let encoding = match (encoding, position) {
-        _ if flags.contains('r') => Encoding::Raw,
-        ("csv", _) => Encoding::Csv,
-        ("json", "value") => Encoding::JsonValue,
-        ("json", "string") => Encoding::JsonString,
-        _ => Encoding::Raw,
+        _ if flags.contains(|flag| flag != 'r' && flag != 'c') => None,
+        ("text" | "", "" | "value" | "string") => Some(Encoding::Raw),
+        ("csv", "" | "value" | "string") => Some(Encoding::Csv),
+        ("sql", "" | "value") => Some(Encoding::Sql),
+        ("json", "value") => Some(Encoding::JsonValue),
+        ("json", "string") => Some(Encoding::JsonString),
+        _ => None,
     };
-    let style = HoleStyle { format: HoleFormat::parse(format)?, encoding, required: false };
+    let encoding = encoding.ok_or_else(|| Refusal::new(format!("`{}` is no spec", call.str(0))).fix(SPECS))?;
+    let encoding = if flags.contains('r') { Encoding::Raw } else { encoding };
+    let misfit = |cause: String| Refusal::new(cause).fix(HoleFormat::LIST);
+    let (written, format) = (format, HoleFormat::parse(format).map_err(misfit)?);
+    if !format.fits(call.wires()[0]) {
+        return Err(misfit(format!("`{written}` is no format for a value of type {}", call.wires()[0])));
+    }
+    let style = HoleStyle { format, encoding, required: false };
     let row = match PortType::from_keyword(keyword) {
         Some(port) if port.is_numeric() || matches!(port, PortType::Bool | PortType::Str) => Some(port),
         _ => (!keyword.is_empty()).then_some(PortType::Dyn),
     };
     let (port, as_condition) = (call.wires()[0], flags.contains('c'));
-    Ok(Body::writer(move |out: &mut String, value: Option<ValueRef>| {
+    let body = Body::writer(move |out: &mut String, value: Option<ValueRef>| -> Result<(), &'static str> {
         let value = value.unwrap_or(ValueRef::None);
         let truth = is_true(port, value);
         if as_condition {
-            return out.push(if truth { '1' } else { '0' });
+            out.push(if truth { '1' } else { '0' });
+            return Ok(());
         }
         let as_truth = row == Some(PortType::Bool) && !(value.is_none() && encoding == Encoding::JsonValue);
         let value = if as_truth { ValueRef::Bool(truth) } else { widened(port, value) };
+        Style::Tile(style).check(value)?;
         write_hole(style, row.or(value.kind()).unwrap_or(PortType::Dyn), value, out);
-    }))
+        Ok(())
+    });
+    Ok(body.unfailing_if(!Style::Tile(style).may_fail(port)))
 }
 
 pub(in crate::nodes) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
-        Node::new(
+        Node::checked(
             "printf(#format: str, values: any...) -> str",
-            "The format, with each `{:[0][width][.precision][x|X|b|o]}` replaced by the next value. \
-             `{{` and `}}` give single braces. Fails if the values run out.",
+            "The format, with each `{:[[fill]<|^|>][+][#][0][width][.precision][x|X|b|o]}` replaced by the next value. \
+             `{{` and `}}` give single braces.",
             printf,
         )
         .rendering(),
         Node::new(
             "str_concat(values: any...) -> str",
-            "The values joined: floats with no exponent, bytes as lossy UTF-8, and the rest as display text.",
+            "The values joined: floats with no exponent, bytes as UTF-8, and the rest as display text. Fails on other bytes.",
             concatenation,
         )
         .rendering(),
-        Node::new(
+        Node::new("concat(values: any...) -> str", "As `str_concat`, but `None` counts as empty text.", sql_concatenation)
+            .ours()
+            .rendering(),
+        Node::checked(
             "tile_encode(value: any, #spec: str) -> str",
             "The value as a tile's hole would write it, by `ENCODING|POSITION|TYPE|FORMAT|FLAGS`. Takes None.",
             tile_encode,

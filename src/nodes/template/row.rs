@@ -37,7 +37,7 @@ impl RowFormat {
         for (wire, &(name, port)) in columns.iter().enumerate() {
             let mut lead = if wire == 0 { String::new() } else { between.clone() };
             let part = match self {
-                Self::Csv => Part::Cell(Cell::new(wire, csv.clone())),
+                Self::Csv => Part::Cell(Cell::new(wire, port, csv.clone())),
                 Self::JsonLines if !seen.insert(name) => continue,
                 Self::JsonLines => {
                     ValueRef::Str(name).write_json(&mut lead);

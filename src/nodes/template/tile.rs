@@ -10,7 +10,7 @@ use crate::value::{PortType, ValueRef};
 /// 1 where a wire of this type is true as a tile's condition, and otherwise 0.
 pub(crate) fn truth(port: PortType) -> Body {
     let body = Body::new(move |value: Option<ValueRef>| u64::from(value.is_some_and(|value| is_true(port, value))));
-    if inline::has_truth(port) { body.expand(|e| e.give(truth_inline(e, 0).ne(0))) } else { body }
+    if inline::has_inline_truth(port) { body.expand(|e| e.give(truth_inline(e, 0).ne(0))) } else { body }
 }
 
 fn truth_inline<'b>(e: &Expansion<'b>, wire: usize) -> Int<'b> {
@@ -28,6 +28,7 @@ struct Tile {
     /// The wire of each hole that holds text.
     strings: Vec<usize>,
     has_required_hole: bool,
+    may_fail: bool,
 }
 
 impl Template {
@@ -69,16 +70,17 @@ impl Template {
     /// A body that gives the text, or `None` if one of the first `operands` wires is. It fails if its long strings
     /// together are longer than `limit`.
     pub fn into_tile(self, wires: &[PortType], operands: usize, limit: usize) -> Body {
-        let (mut strings, mut has_required_hole) = (Vec::new(), false);
+        let (mut strings, mut has_required_hole, mut may_fail) = (Vec::new(), false, false);
         self.each_hole(&mut |wire, port, style| {
             strings.extend((port == PortType::Str).then_some(wire));
             has_required_hole |= is_required(style);
+            may_fail |= style.may_fail(port);
         });
         let is_inline = self.is_inline(wires);
-        let tile = Arc::new(Tile { template: self, operands, strings, has_required_hole });
+        let tile = Arc::new(Tile { template: self, operands, strings, has_required_hole, may_fail });
         let held = tile.clone();
         // Without strings it cannot fail, and its type says so.
-        let body = if tile.strings.is_empty() {
+        let body = if tile.strings.is_empty() && !may_fail {
             Body::variadic(move |wires, results| _ = held.render(wires, results, limit))
         } else {
             Body::variadic(move |wires, results| held.render(wires, results, limit))
@@ -98,6 +100,9 @@ impl Tile {
         let counted = lengths.filter(|&length| length > UNCOUNTED_LENGTH).sum::<usize>();
         if counted > limit {
             return Err(TOO_LONG);
+        }
+        if self.may_fail {
+            self.template.check(wires)?;
         }
         results.fill(0, |out: &mut String| {
             crate::value::reserve_long(out, counted);

@@ -204,6 +204,7 @@ impl Rendering<'_> {
                 Action::Hole { out, value, style } => {
                     let value = self.read(value);
                     self.write(out).none |= style.required && value.none;
+                    Style::Tile(style).check(value.get()).map_err(|cause| self.fail(cause))?;
                     self.append(out, |out| Style::Tile(style).write(value.port(), value.get(), out))?;
                 }
                 Action::Require { out, operand } => {

@@ -31,21 +31,29 @@ impl Domain {
     fn point(self, size: Size) -> u64 {
         self.at(if let Size::Ord(count) = size { count } else { rounded(self.length(size)) })
     }
+
+    /// The ends of a range, unless one is a count that reaches past the domain.
+    fn ends(self, start: Size, end: Size) -> Result<(u64, u64), PartitionError> {
+        match [start, end].iter().any(|size| matches!(*size, Size::Ord(count) if count > self.high - self.low)) {
+            true => Err(PartitionError("the range ends past the extent")),
+            false => Ok((self.point(start), self.point(end))),
+        }
+    }
 }
 
 pub(super) fn resolve(spec: &Spec, extent: u64, limit: usize) -> Result<Vec<Partition>, PartitionError> {
     let mut domain = Domain { low: 0, high: extent };
     if let Some((start, end)) = spec.window {
-        domain = Domain { low: domain.point(start), high: domain.point(end) };
+        (domain.low, domain.high) = domain.ends(start, end)?;
         if domain.low > domain.high {
             return Err(PartitionError("the window ends before it starts"));
         }
     }
     let intervals = match &spec.chunking {
-        &Chunking::Range(start, end) if domain.point(start) < domain.point(end) => {
-            vec![(domain.point(start), domain.point(end))]
-        }
-        Chunking::Range(..) => return Err(PartitionError("the range is empty or reversed")),
+        &Chunking::Range(start, end) => match domain.ends(start, end)? {
+            (start, end) if start < end => vec![(start, end)],
+            _ => return Err(PartitionError("the range is empty or reversed")),
+        },
         Chunking::List(entries) => Walk::through(entries, domain, limit)?,
     };
     let count = intervals.len() as u64;

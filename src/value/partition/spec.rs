@@ -75,6 +75,10 @@ pub(super) fn parse(text: &str, limit: usize) -> Result<Spec, PartitionError> {
             ));
         }
     };
+    let ends_number = |word: &str| word.ends_with(|last: char| last.is_ascii_digit() || last == '%');
+    if words.windows(2).any(|pair| ends_number(pair[0]) && pair[1].starts_with(|first: char| first.is_ascii_digit())) {
+        return Err(PartitionError("two numbers have only a space between them (write a comma)"));
+    }
     let mut sides = words.split(|word| *word == "in").map(|side| side.concat().replace(['[', ']', '(', ')'], ""));
     let chunking = chunking(&sides.next().unwrap_or_default(), limit)?;
     let window = sides.next().map(|side| range(&side)).transpose()?;

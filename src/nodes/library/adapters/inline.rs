@@ -1,14 +1,10 @@
 //! The expansions of the adapters among numbers, and from those of up to 64 bits to text.
 
-use super::number::{Check, F32_NAN, IntegerType};
+use super::number::{Check, IntegerType};
 use crate::micro::{Float, Int, Piece, Rope};
 use crate::nodes::Expansion;
+use crate::nodes::library::nan::narrow_inline;
 use crate::value::{PortType, float};
-
-/// The bits of `x` rounded to `f32`, with one NaN.
-pub(in crate::nodes::library) fn narrow_inline(x: Float) -> Int {
-    x.ne(x).select(u64::from(F32_NAN), x.narrow_to_f32())
-}
 
 const HALF_INFINITY: u64 = 0x7c00;
 const HALF_NAN: u64 = 0x7e00;
@@ -67,12 +63,14 @@ pub(super) fn between_words(e: &Expansion, from: PortType, to: PortType) {
             if source.signed { n.signed_to_float() } else { n.to_float() }
         }
     };
-    match to {
-        PortType::F16 if from == PortType::F32 => e.give(narrow_to_half(x)),
-        PortType::F16 => e.give(narrow_to_half(x.narrow_to_f32().widen_f32())),
-        PortType::F32 => e.give(narrow_inline(x)),
-        _ => e.give(x),
-    }
+    let (bits, infinity) = match to {
+        PortType::F16 if from == PortType::F32 => (narrow_to_half(x), HALF_INFINITY),
+        PortType::F16 => (narrow_to_half(x.narrow_to_f32().widen_f32()), HALF_INFINITY),
+        PortType::F32 => (narrow_inline(x), f32::INFINITY.to_bits().into()),
+        _ => return e.give(x),
+    };
+    e.fail_if((bits & (to.greatest_word() >> 1)).eq(infinity) & x.abs().le(f64::MAX));
+    e.give(bits);
 }
 
 fn between_integers(e: &Expansion, source: IntegerType, target: IntegerType) {

@@ -4,9 +4,10 @@ use data_encoding::HEXLOWER_PERMISSIVE;
 #[cfg(feature = "json")]
 use serde_json::Value as Tree;
 
-use super::number::{Check, F64_NAN, IntegerType, Number, width, word_of};
+use super::number::{Check, IntegerType, Number, width, word_of};
 use super::{converts, vector};
 use crate::nodes::Results;
+use crate::nodes::library::nan::one_wide_nan;
 use crate::nodes::library::primitives::TextLimit;
 use crate::value::{PortType, ValueRef, float};
 
@@ -35,7 +36,7 @@ pub(in crate::nodes::library) fn convert(
             return results.fill(0, |out| write_bytes(value, from, out).and_then(|()| limit.check(Vec::len(out))));
         }
         #[cfg(feature = "json")]
-        PortType::Json => results.set_tree(0, to_tree(value, from)?),
+        PortType::Json => results.set_tree(0, to_tree(value, from, limit)?),
         #[cfg(not(feature = "json"))]
         PortType::Json => return Err(NO_ADAPTER),
         _ => results.set(0, to_scalar(value, from, to)?),
@@ -75,7 +76,11 @@ pub(crate) fn parse(text: &str, to: PortType) -> Converted<ValueRef<'static>> {
         PortType::Bool if text == "1" || text.eq_ignore_ascii_case("true") => return Ok(ValueRef::Bool(true)),
         PortType::Bool if text == "0" || text.eq_ignore_ascii_case("false") => return Ok(ValueRef::Bool(false)),
         PortType::Bool => return Err("expected `true`, `false`, `1` or `0`"),
-        PortType::F16 | PortType::F32 => text.parse::<f32>().ok().map(|x| Number::Float(x.into())),
+        PortType::F16 | PortType::F32 => match text.parse::<f32>() {
+            // Whether the text is out of range, or is infinite itself, shows in its `f64`.
+            Ok(x) if x.is_infinite() => text.parse().ok().map(Number::Float),
+            single => single.ok().map(|x| Number::Float(x.into())),
+        },
         PortType::F64 => text.parse().ok().map(Number::Float),
         PortType::U128 => text.parse().ok().map(Number::WideUnsigned),
         PortType::I128 => text.parse().ok().map(Number::WideSigned),
@@ -130,11 +135,9 @@ fn check_finite(value: ValueRef) -> Converted {
 
 #[cfg(feature = "json")]
 #[inline(always)]
-fn to_tree(value: ValueRef, from: PortType) -> Converted<Tree> {
+fn to_tree(value: ValueRef, from: PortType, limit: TextLimit) -> Converted<Tree> {
     match (value, Number::read(value, from)) {
-        (ValueRef::Str(text), _) => Ok(serde_json::from_str(text).unwrap_or_else(
-            |error| serde_json::json!({"error": "invalid JSON", "message": error.to_string(), "raw": text}),
-        )),
+        (ValueRef::Str(text), _) => crate::value::read_json(text, limit.of_tree.0, limit.of_tree.1),
         (_, Number::Float(x)) => serde_json::Number::from_f64(x).map(Tree::Number).ok_or(NOT_FINITE),
         _ => check_finite(value).map(|()| value.to_json()),
     }
@@ -181,9 +184,9 @@ fn write_bytes(value: ValueRef, from: PortType, out: &mut Vec<u8>) -> Converted 
 /// Appends a number or `bool` that a slot holds as `bits`.
 #[inline(always)]
 pub(super) fn write_number_bytes(bits: u128, from: PortType, out: &mut Vec<u8>) {
-    let is_nan = from == PortType::F64 && f64::from_bits(bits as u64).is_nan();
+    let bits = if from == PortType::F64 { one_wide_nan(f64::from_bits(bits as u64)).to_bits().into() } else { bits };
     let end = out.len() + width(from);
-    out.extend_from_slice(&if is_nan { F64_NAN.into() } else { bits }.to_le_bytes());
+    out.extend_from_slice(&bits.to_le_bytes());
     out.truncate(end);
 }
 

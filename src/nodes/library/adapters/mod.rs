@@ -9,14 +9,13 @@ pub(crate) use meaning::parse as parse_scalar;
 use std::sync::OnceLock;
 
 pub(super) use meaning::{convert, number_of};
+pub(super) use number::Number;
 use number::{Check, IntegerType};
-pub(super) use number::{F64_NAN, Number, narrow};
 
 use super::primitives::TextLimit;
 use super::{floats, selection};
 use crate::nodes::{Body, Call, Carries, Need, Node, Returned, Word, adapter_name};
 use crate::value::{PortType, ValueRef};
-pub(super) use inline::narrow_inline;
 
 const TYPES: usize = PortType::ALL.len();
 
@@ -155,7 +154,10 @@ pub(super) fn always_fits(wire: Carries, to: PortType) -> bool {
             wire.is_within(least, greatest)
         }
         (None, _) if to == PortType::F16 => wire.is_within(half::f16::MIN.into(), half::f16::MAX.into()),
-        (None, _) => to == PortType::F32 && wire.is_within(f32::MIN.into(), f32::MAX.into()),
+        (None, _) if to == PortType::F32 => {
+            wire.port() == PortType::F16 || wire.is_within(f32::MIN.into(), f32::MAX.into())
+        }
+        (None, _) => false,
     }
 }
 
@@ -215,11 +217,12 @@ fn body(from: PortType, to: PortType, limit: TextLimit) -> Body {
 }
 
 fn wide_to_float(from: PortType, to: PortType) -> Body {
-    let convert = move |n: Number| Word(n.narrowed().convert(to, Check::Truncated).map_or(0, number::word_of));
-    match from {
+    let convert = move |n: Number| n.narrowed().convert(to, Check::Truncated).map(number::word_of).map(Word);
+    let body = match from {
         PortType::U128 => Body::new(move |n: u128| convert(Number::WideUnsigned(n))),
         _ => Body::new(move |n: i128| convert(Number::WideSigned(n))),
-    }
+    };
+    body.unfailing_if(to == PortType::F64)
 }
 
 fn float_to_wide<T: Returned>(
@@ -239,6 +242,7 @@ fn between_words(from: PortType, to: PortType) -> Body {
     match (IntegerType::of(from), IntegerType::of(to)) {
         (Some(from), Some(to)) if to.contains(from) => Body::new(|word: Word| word),
         (_, Some(_)) if from != PortType::Bool => Body::new(convert),
+        _ if matches!(to, PortType::F16 | PortType::F32) => Body::new(convert),
         _ => Body::new(move |word: Word| convert(word).unwrap_or(Word(0))),
     }
 }

@@ -2,6 +2,7 @@
 
 use half::f16;
 
+use crate::nodes::library::nan::narrow;
 use crate::value::{PortType, ValueRef};
 
 /// What the conversions need to know of an integer type.
@@ -128,16 +129,6 @@ pub(super) fn word_of(value: ValueRef) -> u64 {
     }
 }
 
-/// Processors disagree on the bits of the NaNs that they make, so a conversion that shows bits shows these.
-pub(super) const F32_NAN: u32 = 0x7fc0_0000;
-pub(in crate::nodes::library) const F64_NAN: u64 = 0x7ff8 << 48;
-
-/// `x` rounded to `f32`, with one NaN.
-#[inline]
-pub(in crate::nodes::library) fn narrow(x: f64) -> f32 {
-    if x.is_nan() { f32::from_bits(F32_NAN) } else { x as f32 }
-}
-
 impl Number {
     /// The number whose slot, of a type of up to 64 bits, holds `word`.
     #[inline]
@@ -193,13 +184,24 @@ impl Number {
         if let Self::Float(x) = self { narrow(x) } else { cast!(self, f32) }
     }
 
+    /// The bits of a narrow float, unless only the narrowing made it infinite.
+    #[inline]
+    fn unless_overflowed(self, is_infinite: bool, bits: u64) -> Result<ValueRef<'static>, &'static str> {
+        if is_infinite && self.to_f64().is_finite() { Err(OUT_OF_RANGE) } else { Ok(ValueRef::U64(bits)) }
+    }
+
     /// The number as a value of the numeric or boolean type `to`.
     #[inline(always)]
     pub(super) fn convert(self, to: PortType, check: Check) -> Result<ValueRef<'static>, &'static str> {
         Ok(match (IntegerType::of(to), to) {
             (Some(integer), _) => integer.value(self.to_integer(integer, check).ok_or(OUT_OF_RANGE)?),
-            (_, PortType::F16) => ValueRef::U64(f16::from_f32(self.to_f32()).to_bits().into()),
-            (_, PortType::F32) => ValueRef::U64(self.to_f32().to_bits().into()),
+            (_, PortType::F16) => {
+                let half = f16::from_f32(self.to_f32());
+                self.unless_overflowed(half.is_infinite(), half.to_bits().into())?
+            }
+            (_, PortType::F32) => {
+                self.unless_overflowed(self.to_f32().is_infinite(), self.to_f32().to_bits().into())?
+            }
             (_, PortType::Bool) => ValueRef::Bool(cast!(self, f64).abs() > 0.0),
             _ => ValueRef::F64(cast!(self, f64)),
         })

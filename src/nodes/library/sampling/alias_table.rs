@@ -32,8 +32,11 @@ impl Columns {
     pub fn build(&mut self) -> Result<(), &'static str> {
         let Self { weights: shares, thresholds, aliases, small, large } = self;
         let sum: f64 = shares.iter().sum();
-        if sum.is_nan() || sum <= 0.0 {
-            return Err("expected weights whose sum is above 0");
+        if !shares.iter().all(|&weight| weight >= 0.0 && weight.is_finite()) {
+            return Err("expected each weight to be finite and at least 0 (a value of weight 0 never comes)");
+        }
+        if sum == 0.0 || sum.is_infinite() {
+            return Err("expected weights whose sum is finite and above 0");
         }
         let scale = shares.len() as f64 / sum;
         shares.iter_mut().for_each(|share| *share *= scale);

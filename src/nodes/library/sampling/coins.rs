@@ -1,13 +1,14 @@
 //! Coins, and choices in which each outcome is as likely as the next.
 
 use crate::micro::{Int, Rope, Strings};
+use crate::nodes::carries::Kind;
 use crate::nodes::library::context::random_word;
-use crate::nodes::library::primitives::{
-    Divisor, GOLDEN_GAMMA, TWO_TO_64, always_failing, limited, mix, mix_inline, unit,
-};
-use crate::nodes::library::selection::{NO_VALUES, is_inline};
-use crate::nodes::{Body, Call, Node, Purity};
-use crate::value::ValueRef;
+use crate::nodes::library::primitives::{Divisor, GOLDEN_GAMMA, TWO_TO_64, mix, mix_inline, scaled_unit, unit};
+use crate::nodes::library::selection::{is_inline, no_values};
+use crate::nodes::{Body, Call, Carries, Node, Purity};
+use crate::value::{PortType, ValueRef};
+
+const PROBABILITY: &str = "a probability is from 0 to 1, so write 30% as 0.3";
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
@@ -15,98 +16,104 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "fair_coin(input: u64 @counter) -> u64",
             "1 or 0, each half the time.",
             Body::new(|n: u64| mix(n) & 1).expand(|e| e.give(mix_inline(e.int(0)) & 1)),
-        ),
-        Node::new("unfair_coin(input: u64 @counter, #p: f64) -> u64", "1 with probability `p`, else 0.", |call| {
-            coin(call, 1)
-        }),
+        )
+        .giving(|_| Carries::truth()),
         Node::new(
-            "chance(input: u64 @counter, #p: f64) -> u64",
-            "The bits of 1.0, as an integer, with probability `p`; else 0.",
-            |call| coin(call, 1f64.to_bits()),
-        ),
+            "unfair_coin(input: u64 @counter, #p: f64 in 0..=1) -> u64",
+            "1 with probability `p`, else 0.",
+            |call| Ok(coin(call.f64(0), 1)),
+        )
+        .with_fix(PROBABILITY)
+        .giving(|_| Carries::truth()),
         Node::new(
-            "coin_flip(input: u64 @hash, #probability: f64 = 0.5) -> bool",
+            "chance(input: u64 @counter, #p: f64 in 0..=1) -> u64",
+            "The bits of 1.0 with probability `p`, else 0. Only a condition or `blend` takes them.",
+            |call| Ok(coin(call.f64(0), 1f64.to_bits())),
+        )
+        .with_fix(PROBABILITY)
+        .giving(|_| Carries::unsigned(0, 1f64.to_bits()).of_kind(Kind::Chance)),
+        Node::new(
+            "coin_flip(input: u64 @hash, #probability: f64 in 0..=1 = 0.5) -> bool",
             "Whether the input lies in the lowest `probability` of the range of `u64`.",
             |call| {
-                let bound = flip_bound(call.f64(0));
-                Ok(Body::new(move |hash: u64| hash < bound).expand(move |e| e.give(e.int(0).lt(bound))))
+                let (bound, is_sure) = (flip_bound(call.f64(0)), call.f64(0) == 1.0);
+                Ok(Body::new(move |hash: u64| hash < bound || is_sure)
+                    .expand(move |e| e.give(if is_sure { e.word(1) } else { e.int(0).lt(bound) })))
             },
         )
-        .doubting(doubt_probability),
+        .with_fix(PROBABILITY),
         Node::new(
-            "n_of(input: u64 @counter, #n: u64, #m: u64) -> u64",
-            "1 for exactly `n` of each `m` consecutive inputs from a multiple of `m`, else 0. `m` is at most 65536.",
+            "n_of(input: u64 @counter, #n: u64, #m: u64 in 1..=65536) -> u64",
+            "1 for exactly `n` of each `m` consecutive inputs from a multiple of `m`, else 0.",
             n_of,
+        )
+        .giving(|_| Carries::truth()),
+        Node::checked(
+            "one_of(input: u64 @counter, #values: str...) -> str",
+            "One of the values, each as often.",
+            |call| {
+                let values: Strings = call.str_constants().collect();
+                let count = Divisor::length_of(&values).ok_or_else(no_values)?;
+                let inline = values.clone();
+                Ok(Body::writer(move |out: &mut String, n: u64| out.push_str(&values[count.index(mix(n))]))
+                    .expand(move |e| e.give(Rope::entry(&inline, mix_inline(e.int(0)) % count.get()))))
+            },
         ),
-        Node::new("one_of(input: u64 @counter, #values: str...) -> str", "One of the values, each as often.", |call| {
-            let values: Strings = call.str_constants().collect();
-            let Some(count) = Divisor::length_of(&values) else { return Ok(always_failing(NO_VALUES)) };
-            let inline = values.clone();
-            Ok(Body::writer(move |out: &mut String, n: u64| out.push_str(&values[count.index(mix(n))]))
-                .expand(move |e| e.give(Rope::entry(&inline, mix_inline(e.int(0)) % count.get()))))
-        }),
         Node::new(
-            "blend(a: u64, b: u64, #mix: f64) -> u64",
-            "The bits of `a * (1 - mix) + b * mix`, where `a` and `b` are the bits of floats.",
+            "blend(a: u64 @chance, b: u64 @chance, #mix: f64 in 0..=1) -> u64",
+            "The bits of `a * (1 - mix) + b * mix`, where `a` and `b` come from `chance` or `blend`.",
             blend,
-        ),
+        )
+        .giving(|_| Carries::unknown(PortType::U64).of_kind(Kind::Blend)),
         Node::new(
-            "none_at_rate(value: any, input: u64 @counter, #rate: f64) -> same",
+            "none_at_rate(value: any, input: u64 @counter, #rate: f64 in 0..=1) -> same",
             "`None` for the share `rate` of inputs, else `value`. Other nodes draw independently of it.",
             none_at_rate,
         )
-        .ours(),
+        .ours()
+        .with_fix(PROBABILITY)
+        .giving(|facts| facts.wires[0]),
     ]);
     let random = [
-        Node::new(
+        Node::checked(
             "random_range(#min: u64 = 0, #max: u64 = 100) -> u64",
-            "A fresh number from `min` up to but not including `max`; `min` if there is none.",
+            "A fresh number from `min` up to but not including `max`; `min` if they are equal.",
             |call| {
-                let (min, span) = (call.u64(0), Divisor::new(call.u64(1).saturating_sub(call.u64(0))));
+                call.in_order(0, 1, ["min", "max"])?;
+                let (min, span) = (call.u64(0), Divisor::new(call.u64(1) - call.u64(0)));
                 Ok(Body::new(move || min + span.map_or(0, |span| span.remainder(random_word()))))
             },
         )
-        .doubting(|call| {
-            (call.u64(1) < call.u64(0)).then(|| "`min` is above `max`, so every value is `min`; swap them".into())
-        }),
+        .giving(|facts| Carries::unsigned(facts.u64(0), facts.u64(1).saturating_sub(1).max(facts.u64(0)))),
         Node::new("random_f64(#min: f64 = 0, #max: f64 = 1) -> f64", "A fresh float from `min` to `max`.", |call| {
             let (min, span) = (call.f64(0), call.f64(1) - call.f64(0));
             Ok(Body::new(move || min + unit(random_word()) * span))
-        }),
-        Node::new("random_bool(#probability: f64 = 0.5) -> bool", "A fresh toss, true that often.", |call| {
-            let bound = flip_bound(call.f64(0));
-            Ok(Body::new(move || random_word() < bound))
         })
-        .doubting(doubt_probability),
+        .giving(|facts| scaled_unit(facts.f64(0), facts.f64(1))),
+        Node::new("random_bool(#probability: f64 in 0..=1 = 0.5) -> bool", "A fresh toss, true that often.", |call| {
+            let (bound, is_sure) = (flip_bound(call.f64(0)), call.f64(0) == 1.0);
+            Ok(Body::new(move || random_word() < bound || is_sure))
+        })
+        .with_fix(PROBABILITY),
     ];
     nodes.extend(random.map(|node| node.with_purity(Purity::Nondeterministic)));
 }
 
-fn probability(call: &Call, name: &str) -> Result<f64, String> {
-    let p = call.f64(0);
-    if (0.0..=1.0).contains(&p) { Ok(p) } else { Err(format!("expected `{name}` from 0 to 1, found {p:?}")) }
-}
-
-fn doubt_probability(call: &Call) -> Option<String> {
-    probability(call, "probability").err().map(|why| format!("{why}, so every toss is the same; write 30% as 0.3"))
-}
-
 fn flip_bound(probability: f64) -> u64 {
-    (limited(probability, 0.0, 1.0) * TWO_TO_64) as u64
+    (probability * TWO_TO_64) as u64
 }
 
-fn coin(call: &Call, heads: u64) -> Result<Body, String> {
-    let p = probability(call, "p")?;
+fn coin(p: f64, heads: u64) -> Body {
     // The least word whose `unit` is not below `p`, found a bit at a time, so that a toss needs no float.
     let raise = |bound: u64, bit: u32| if unit(bound + ((1 << bit) - 1)) < p { bound + (1 << bit) } else { bound };
     let bound = (0..64).rev().fold(0, raise);
-    Ok(Body::new(move |n: u64| u64::from(mix(n) < bound) * heads)
-        .expand(move |e| e.give(mix_inline(e.int(0)).lt(bound).select(heads, 0))))
+    Body::new(move |n: u64| u64::from(mix(n) < bound) * heads)
+        .expand(move |e| e.give(mix_inline(e.int(0)).lt(bound).select(heads, 0)))
 }
 
 fn none_at_rate(call: &Call) -> Result<Body, String> {
     const SALT: u64 = u64::from_be_bytes(*b"nonerate");
-    let bound = (probability(call, "rate")? * (1u64 << 63) as f64) as u64;
+    let bound = (call.f64(0) * (1u64 << 63) as f64) as u64;
     let body = Body::variadic(move |arguments, results| {
         if matches!(arguments.get(1), ValueRef::U64(n) if mix(n ^ SALT) >> 1 >= bound) {
             results.set(0, arguments.get(0));
@@ -125,8 +132,7 @@ fn n_of(call: &Call) -> Result<Body, String> {
     const WINDOW_SALT: u64 = 0x517C_C1B7_2722_0A95;
     const LONGEST_UNROLLED: u64 = 8;
     let (n, m) = (call.u64(0), call.u64(1));
-    let window =
-        Divisor::new(m).filter(|_| m <= 65536).ok_or_else(|| format!("expected `m` from 1 to 65536, found {m}"))?;
+    let window = call.divisor(1);
     if n > m {
         return Err(format!("expected `n` to be at most `m`, found {n} and {m}"));
     }
@@ -157,7 +163,7 @@ const QUIET: u64 = 1 << 51;
 const FRESH_NAN: u64 = 0xFFF8 << 48;
 
 fn blend(call: &Call) -> Result<Body, String> {
-    let share = probability(call, "mix")?;
+    let share = call.f64(0);
     let body = Body::new(move |a: u64, b: u64| {
         let (first, second) = (f64::from_bits(a) * (1.0 - share), f64::from_bits(b) * share);
         let nan_from = |bits: u64| if f64::from_bits(bits).is_nan() { bits | QUIET } else { FRESH_NAN };

@@ -3,27 +3,53 @@
 mod alias_table;
 mod coins;
 mod distributions;
+mod latencies;
 mod laws;
 mod noise;
 mod permutations;
 mod weighted;
 mod zipf;
 
-use crate::nodes::Node;
+use crate::micro::Float;
+use crate::nodes::{Body, Call, Expansion, Node};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
-    for add in [coins::add, distributions::add, laws::add, noise::add, permutations::add, weighted::add] {
+    for add in [coins::add, distributions::add, latencies::add, laws::add, noise::add, permutations::add, weighted::add]
+    {
         add(nodes);
     }
 }
 
-/// The trimmed pieces of a spec that are not empty, each with its position among all the pieces.
-fn pieces<'a>(spec: &'a str, separators: &'static [char]) -> impl Iterator<Item = (usize, &'a str)> {
-    spec.split(separators).map(str::trim).enumerate().filter(|(_, piece)| !piece.is_empty())
+/// The trimmed pieces of a spec that are not empty.
+fn pieces<'a>(spec: &'a str, separators: &'static [char]) -> impl Iterator<Item = &'a str> {
+    spec.split(separators).map(str::trim).filter(|piece| !piece.is_empty())
+}
+
+/// The body of a quantile function, which fails unless its wire is from 0 to 1.
+fn unit_checked(
+    call: &Call,
+    quantile: impl Fn(f64) -> f64 + Send + Sync + 'static,
+    inline: impl for<'b> Fn(&Expansion<'b>) -> Float<'b> + Send + Sync + 'static,
+) -> Body {
+    const NO_UNIT: &str = "the input is not from 0 to 1 (use `unit_interval` or `clamp_f64`)";
+    let body = Body::new(move |p: f64| if (0.0..=1.0).contains(&p) { Ok(quantile(p)) } else { Err(NO_UNIT) });
+    let body = body.expand(move |e| {
+        e.fail_if((e.float(0).ge(0.0) & e.float(0).le(1.0)).eq(0));
+        e.give(inline(e));
+    });
+    body.unfailing_if(call.carries[0].is_within(0.0, 1.0))
 }
 
 /// A hash as a float strictly between 0 and 1.
 #[inline]
 fn open_unit(hash: u64) -> f64 {
     ((hash >> 12) as f64 + 0.5) / (1u64 << 52) as f64
+}
+
+impl<'b> Float<'b> {
+    /// This, or where `condition` is not 0 what `rare` gives, held to the ends.
+    fn unless_rarely(self, condition: crate::micro::Int<'b>, (low, high): (f64, f64), rare: impl Fn() -> Self) -> Self {
+        let raised = rare().ge(low).select_float(rare(), low);
+        condition.select_float(raised.gt(high).select_float(high, raised), self)
+    }
 }

@@ -6,7 +6,11 @@ use std::ops;
 
 use crate::micro::{Float, Int, Table};
 use crate::nodes::library::primitives::xx_chain;
-use crate::nodes::{Body, Call, Node};
+use crate::nodes::{Body, Call, Carries, Facts, Node, Refusal};
+use crate::value::PortType;
+
+/// Floats from here on are multiples of 256, so the table reads each as it does cell 0.
+const FARTHEST_CELL: f64 = (1u64 << 62) as f64;
 
 /// `f64`, or a `Float` under construction.
 trait Real:
@@ -24,10 +28,10 @@ trait Real:
 
     fn with(self, constant: f64) -> Self;
     fn rounded_down(self) -> Self;
-    /// A whole float, saturated to 32 bits. A NaN's cell shows in no result.
+    /// The cell of a whole float. Only its low byte shows, so the noise repeats every 256 cells.
     fn cell(self) -> Self::Cell;
-    /// The low 32 bits, read as signed.
-    fn from_cell(cell: Self::Cell) -> Self;
+    /// 1.0 for 1, and 0.0 for 0.
+    fn from_bit(bit: Self::Cell) -> Self;
     fn next(cell: Self::Cell) -> Self::Cell;
     fn permuted(permutation: &Table<u64>, cell: Self::Cell) -> Self::Cell;
     /// This, negated if that bit of `hash` is set.
@@ -52,11 +56,11 @@ impl Real for f64 {
     }
 
     fn cell(self) -> i64 {
-        (self as i32).into()
+        if self.abs() < FARTHEST_CELL { self as i64 } else { 0 }
     }
 
-    fn from_cell(cell: i64) -> f64 {
-        (cell as i32).into()
+    fn from_bit(bit: i64) -> f64 {
+        bit as f64
     }
 
     fn next(cell: i64) -> i64 {
@@ -96,11 +100,11 @@ impl<'b> Real for Float<'b> {
     }
 
     fn cell(self) -> Int<'b> {
-        self.limited(i32::MIN.into(), i32::MAX.into()).to_signed()
+        self.abs().lt(FARTHEST_CELL).select(self.to_signed(), 0)
     }
 
-    fn from_cell(cell: Int<'b>) -> Self {
-        if cell.greatest() >> 31 == 0 { cell } else { (cell << 32).signed_shr(32) }.signed_to_float()
+    fn from_bit(bit: Int<'b>) -> Self {
+        bit.to_float()
     }
 
     fn next(cell: Int<'b>) -> Int<'b> {
@@ -128,9 +132,17 @@ impl<'b> Real for Float<'b> {
     }
 }
 
-fn doubt_frequency(call: &Call) -> Option<String> {
-    (call.f64(1).fract() == 0.0)
-        .then(|| "at a whole `frequency` this noise is always 0; write a fraction such as 0.01".into())
+/// Perlin's noise is 0 at the corners of its cells.
+fn off_the_grid(call: &Call) -> Result<(), Refusal> {
+    match call.f64(1).fract() {
+        0.0 => Err(Refusal::new("at a whole `frequency` this noise is always 0").fix("use a frequency such as 0.01")),
+        _ => Ok(()),
+    }
+}
+
+/// Loose bounds, where no coordinate overflows on the way.
+fn noise_carries(facts: Facts) -> Carries {
+    if facts.f64(1).abs() < 1e100 { Carries::spanning([-4.0, 4.0]) } else { Carries::unknown(PortType::F64) }
 }
 
 fn fade<R: Real>(t: R) -> R {
@@ -159,16 +171,13 @@ struct Noise {
 }
 
 impl Noise {
-    fn new(call: &Call) -> Result<Self, String> {
+    fn new(call: &Call) -> Self {
         let octaves = if call.constants().len() > 2 { call.u64(2) } else { 1 };
-        if !(1..=64).contains(&octaves) {
-            return Err(format!("expected `octaves` from 1 to 64, found {octaves}"));
-        }
         let mut permutation: Vec<u64> = (0..256).collect();
         for (index, hash) in (1..256).rev().zip(xx_chain(call.u64(0))) {
             permutation.swap(index, (hash % (index as u64 + 1)) as usize);
         }
-        Ok(Self { permutation: permutation.into(), frequency: call.f64(1), octaves })
+        Self { permutation: permutation.into(), frequency: call.f64(1), octaves }
     }
 
     fn hash<R: Real>(&self, cell: R::Cell) -> R::Cell {
@@ -194,16 +203,16 @@ impl Noise {
         const UNSKEW: f64 = 0.211_324_865_405_187_13;
         let (x, y) = (x * self.frequency, y * self.frequency);
         let skew = (x + y) * SKEW;
-        let (i, j) = ((x + skew).rounded_down().cell(), (y + skew).rounded_down().cell());
-        let unskew = R::from_cell(i + j) * UNSKEW;
-        let (u, v) = (x - (R::from_cell(i) - unskew), y - (R::from_cell(j) - unskew));
+        let (left, bottom) = ((x + skew).rounded_down(), (y + skew).rounded_down());
+        let (i, j, unskew) = (left.cell(), bottom.cell(), (left + bottom) * UNSKEW);
+        let (u, v) = (x - (left - unskew), y - (bottom - unskew));
         let corner = |x: R, y: R, i: R::Cell, j: R::Cell| {
             let reach = x.with(0.5) - x * x - y * y;
             let hash = self.hash::<R>(i + self.hash::<R>(j));
             reach.if_positive((reach * reach) * (reach * reach) * gradient(hash, x, y))
         };
         let (a, b) = (u.above(v), R::opposite(u.above(v)));
-        let middle = corner(u - R::from_cell(a) + UNSKEW, v - R::from_cell(b) + UNSKEW, i + a, j + b);
+        let middle = corner(u - R::from_bit(a) + UNSKEW, v - R::from_bit(b) + UNSKEW, i + a, j + b);
         let far = corner(u - 1.0 + 2.0 * UNSKEW, v - 1.0 + 2.0 * UNSKEW, R::next(i), R::next(j));
         (corner(u, v, i, j) + middle + far) * 70.0
     }
@@ -221,9 +230,10 @@ impl Noise {
 
 /// The set-up of a node whose wires are the coordinates of `$formula`.
 macro_rules! noise {
-    (|$noise:ident, $x:ident $(, $y:ident)?| $formula:expr) => {
+    ($($check:ident,)? |$noise:ident, $x:ident $(, $y:ident)?| $formula:expr) => {
         |call| {
-            let $noise = Noise::new(call)?;
+            $($check(call)?;)?
+            let $noise = Noise::new(call);
             let inline = $noise.clone();
             let body = Body::new(move |$x: u64 $(, $y: u64)?| {
                 let $x = $x as f64;
@@ -241,34 +251,34 @@ macro_rules! noise {
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
-        Node::new(
-            "perlin_1d(input: u64 @counter, #seed: u64, #frequency: f64) -> f64",
+        Node::checked(
+            "perlin_1d(input: u64 @counter, #seed: u64, #frequency: f64 in ..) -> f64",
             "Smooth noise from -1 to 1, which is 0 wherever `input * frequency` is whole.",
-            noise!(|noise, x| noise.perlin_1d(x, noise.frequency)),
+            noise!(off_the_grid, |noise, x| noise.perlin_1d(x, noise.frequency)),
         )
-        .doubting(doubt_frequency),
-        Node::new(
-            "perlin_2d(x: u64 @counter, y: u64 @counter, #seed: u64, #frequency: f64) -> f64",
+        .giving(noise_carries),
+        Node::checked(
+            "perlin_2d(x: u64 @counter, y: u64 @counter, #seed: u64, #frequency: f64 in ..) -> f64",
             "Smooth noise from -1 to 1 over a square grid.",
-            noise!(|noise, x, y| noise.perlin_2d(x, y, noise.frequency)),
+            noise!(off_the_grid, |noise, x, y| noise.perlin_2d(x, y, noise.frequency)),
         )
-        .doubting(doubt_frequency),
-        Node::new(
-            "simplex_2d(x: u64 @counter, y: u64 @counter, #seed: u64, #frequency: f64) -> f64",
+        .giving(noise_carries),
+        Node::checked(
+            "simplex_2d(x: u64 @counter, y: u64 @counter, #seed: u64, #frequency: f64 in ..) -> f64",
             "Smooth noise from about -1 to 1 over a triangular grid.",
             noise!(|noise, x, y| noise.simplex_2d(x, y)),
         ),
-        Node::new(
-            "fractal_noise_1d(input: u64 @counter, #seed: u64, #frequency: f64, #octaves: u64 = 4) -> f64",
-            "Up to 64 octaves of `perlin_1d`, each of twice the frequency and half the weight.",
-            noise!(|noise, x| noise.fractal(x.with(0.0), |frequency| noise.perlin_1d(x, frequency))),
+        Node::checked(
+            "fractal_noise_1d(input: u64 @counter, #seed: u64, #frequency: f64 in .., #octaves: u64 in 1..=64 = 4) -> f64",
+            "Octaves of `perlin_1d`, each of twice the frequency and half the weight.",
+            noise!(off_the_grid, |noise, x| noise.fractal(x.with(0.0), |frequency| noise.perlin_1d(x, frequency))),
         )
-        .doubting(doubt_frequency),
-        Node::new(
-            "fractal_noise_2d(x: u64 @counter, y: u64 @counter, #seed: u64, #frequency: f64, #octaves: u64 = 4) -> f64",
-            "Up to 64 octaves of `perlin_2d`, each of twice the frequency and half the weight.",
-            noise!(|noise, x, y| noise.fractal(x.with(0.0), |frequency| noise.perlin_2d(x, y, frequency))),
+        .giving(noise_carries),
+        Node::checked(
+            "fractal_noise_2d(x: u64 @counter, y: u64 @counter, #seed: u64, #frequency: f64 in .., #octaves: u64 in 1..=64 = 4) -> f64",
+            "Octaves of `perlin_2d`, each of twice the frequency and half the weight.",
+            noise!(off_the_grid, |noise, x, y| noise.fractal(x.with(0.0), |frequency| noise.perlin_2d(x, y, frequency))),
         )
-        .doubting(doubt_frequency),
+        .giving(noise_carries),
     ]);
 }

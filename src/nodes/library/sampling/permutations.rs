@@ -3,9 +3,11 @@
 use std::sync::LazyLock;
 
 use crate::micro::{Int, Table};
-use crate::nodes::library::primitives::{Divisor, GOLDEN_GAMMA};
-use crate::nodes::{Body, Call, Node};
+use crate::nodes::library::primitives::GOLDEN_GAMMA;
+use crate::nodes::{Body, Call, Carries, Node, Refusal};
 use crate::value::numeric::{self, Pcg};
+
+const WALK_INSTEAD: &str = "use `cycle_walk(position, range)`, which permutes any range";
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
@@ -17,7 +19,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 Ok(Body::new(move |position: u64| pcg(sums, seed, stream, position))
                     .expand(move |e| e.give(pcg_inline(seed, e.word(stream), e.int(0)))))
             },
-        ),
+        )
+        .giving(|_| Carries::hash()),
         Node::new(
             "pcg_stream(input: u64 @counter, stream: u64, #seed: u64 = 0) -> u64",
             "As `pcg`, with the stream on a wire.",
@@ -26,23 +29,26 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 Ok(Body::new(move |position: u64, stream: u64| pcg(sums, seed, stream, position))
                     .expand(move |e| e.give(pcg_inline(seed, e.int(1), e.int(0)))))
             },
-        ),
+        )
+        .giving(|_| Carries::hash()),
         Node::new("lfsr_step(input: u64, #feedback: u64) -> u64", "One step of a Galois shift register.", |call| {
             let feedback = call.u64(0);
             Ok(Body::new(move |n: u64| lfsr_step(n, feedback))
                 .expand(move |e| e.give(lfsr_step_inline(e.int(0), feedback))))
         }),
-        Node::new(
-            "shuffle(input: u64 @counter, #feedback: u64 = 0, #size: u64 = 0, #min: u64 = 0) -> u64",
-            "Permutes `size` numbers from `min`, if `feedback` is a full-period polynomial as wide as `size`.",
+        Node::checked(
+            "shuffle(input: u64 @counter, #feedback: u64 = 0, #size: u64 in 1.. = 0, #min: u64 = 0) -> u64",
+            "Permutes `size` numbers from `min`, by a shift register whose `feedback` is about as wide as `size`.",
             shuffle,
         )
-        .doubting(doubt_shuffle),
+        .with_fix(WALK_INSTEAD)
+        .giving(|facts| Carries::unsigned(0, facts.u64(1).saturating_sub(1)).plus(facts.word(2))),
         Node::new(
-            "cycle_walk(position: u64 @counter, #range: u64, #seed: u64 = 0, #stream: u64 = 0) -> u64",
+            "cycle_walk(position: u64 @counter, #range: u64 in 1.., #seed: u64 = 0, #stream: u64 = 0) -> u64",
             "Permutes the numbers below `range`, differently for each seed and stream.",
-            cycle_walk,
-        ),
+            |call| Ok(cycle_walk(call)),
+        )
+        .giving(|facts| Carries::unsigned(0, facts.u64(0).saturating_sub(1))),
     ]);
 }
 
@@ -98,41 +104,71 @@ fn lfsr_step_inline(register: Int, feedback: u64) -> Int {
     (register >> 1) ^ ((register << 63).signed_shr(63) & feedback)
 }
 
-fn doubt_shuffle(call: &Call) -> Option<String> {
-    let (feedback, size) = (call.u64(0), call.u64(1));
-    let why = match size {
-        0 => "`size` is 0, so every value is `min`",
-        _ if feedback.leading_zeros() > size.leading_zeros() => {
-            "`feedback` has fewer bits than `size`, so values repeat"
-        }
-        _ => return None,
-    };
-    Some(format!("{why}; `cycle_walk(position, size)` permutes any range"))
+/// A shift register that steps until it is back among `1..=size`.
+#[derive(Clone, Copy)]
+struct Walker {
+    feedback: u64,
+    size: u64,
+    most_steps: u64,
 }
 
-fn shuffle(call: &Call) -> Result<Body, String> {
-    let (feedback, size, min) = (call.u64(0), call.u64(1), call.u64(2));
-    let Some(divisor) = Divisor::new(size) else {
-        return Ok(Body::new(move |_: u64| min).expand(move |e| e.give(e.word(min))));
-    };
-    if min.checked_add(size - 1).is_none() {
-        return Err(format!("{size} numbers from {min} do not fit in u64"));
+impl Walker {
+    fn new(feedback: u64, size: u64) -> Self {
+        // At the greatest widths the register always comes back into range, so the bound is never reached.
+        let width = (size.ilog2() + 1).max(4);
+        Self { feedback, size, most_steps: if width < 63 { 1 << width } else { u64::MAX } }
     }
-    // At the greatest widths the register always comes back into range, so the bound is never reached.
-    let width = (size.ilog2() + 1).max(4);
-    let most_steps = if width < 63 { 1 << width } else { u64::MAX };
-    let body = Body::new(move |n: u64| {
-        let mut register = divisor.remainder(n) + 1;
-        for _ in 0..most_steps {
-            register = lfsr_step(register, feedback);
-            if register <= size {
-                return min + register.saturating_sub(1);
+
+    /// Where a place below `size` goes, which is 0 if the walk is cut short; and in how many steps.
+    #[inline]
+    fn walk(self, place: u64) -> (u64, u64) {
+        let mut register = place + 1;
+        for step in 0..self.most_steps {
+            register = lfsr_step(register, self.feedback);
+            if register <= self.size {
+                return (register.saturating_sub(1), step + 1);
             }
         }
-        min
-    });
+        (0, self.most_steps)
+    }
+
+    /// A register as wide as its feedback permutes its states, and so the walks permute any that it can hold, unless
+    /// one is cut short. A walk takes about `2^(wide - narrow)` steps, and may take `2^narrow`.
+    fn permutes(self) -> bool {
+        const MOST_STEPS_TRIED: u64 = 1 << 22;
+        let [wide, narrow] = [self.feedback, self.size].map(|word| u64::BITS - word.leading_zeros());
+        if wide == narrow || wide > narrow && wide + 8 <= 2 * narrow {
+            return true;
+        }
+        if self.size > MOST_STEPS_TRIED {
+            return false;
+        }
+        let (mut is_taken, mut steps) = (vec![false; self.size as usize], 0);
+        for place in 0..self.size {
+            let (target, length) = self.walk(place);
+            steps += length;
+            if std::mem::replace(&mut is_taken[target as usize], true) || steps > MOST_STEPS_TRIED {
+                return false;
+            }
+        }
+        true
+    }
+}
+
+fn shuffle(call: &Call) -> Result<Body, Refusal> {
+    let (feedback, size, min) = (call.u64(0), call.u64(1), call.u64(2));
+    if min.checked_add(size - 1).is_none() {
+        return Err(format!("{size} numbers from {min} do not fit in u64").into());
+    }
+    let (walker, divisor) = (Walker::new(feedback, size), call.divisor(1));
+    if !walker.permutes() {
+        let cause =
+            format!("the feedback {feedback:#x} is not known to permute {size} numbers, so values would repeat");
+        return Err(Refusal::new(cause).fix(WALK_INSTEAD));
+    }
+    let body = Body::new(move |n: u64| min + walker.walk(divisor.remainder(n)).0);
     Ok(body.looping().expand(move |e| {
-        let [register, _] = e.repeat([e.int(0) % size + 1, e.word(most_steps)], |[register, left]| {
+        let [register, _] = e.repeat([e.int(0) % size + 1, e.word(walker.most_steps)], |[register, left]| {
             let (register, left) = (lfsr_step_inline(register, feedback), left - 1);
             ([register, left], register.gt(size).select(left, 0))
         });
@@ -173,8 +209,8 @@ impl Feistel {
     }
 }
 
-fn cycle_walk(call: &Call) -> Result<Body, String> {
-    let range = Divisor::new(call.u64(0)).ok_or("expected a `range` above 0")?;
+fn cycle_walk(call: &Call) -> Body {
+    let range = call.divisor(0);
     let half_bits = u64::from((u64::BITS - (range.get() - 1).leading_zeros()).div_ceil(2).max(1));
     let keys = std::array::from_fn(|round| numeric::pcg(call.u64(1), call.u64(2), 1_000_000_000 + round as u64));
     let network = Feistel { half_bits, mask: (1 << half_bits) - 1, keys };
@@ -186,7 +222,7 @@ fn cycle_walk(call: &Call) -> Result<Body, String> {
         value
     });
     // At least a quarter of the network's values are in range, so the passes are few.
-    Ok(body.expand(move |e| {
+    body.expand(move |e| {
         let start = e.int(0) % range.get();
         if u128::from(range.get()) == 1 << (2 * half_bits) {
             return e.give(network.pass_inline(start));
@@ -196,7 +232,7 @@ fn cycle_walk(call: &Call) -> Result<Body, String> {
             ([next], next.ge(range.get()))
         });
         e.give(value);
-    }))
+    })
 }
 
 #[cfg(test)]

@@ -4,14 +4,12 @@ use std::sync::Arc;
 
 use crate::micro::Rope;
 use crate::nodes::library::context::random_word;
-use crate::nodes::library::primitives::{
-    Divisor, LONGEST_INLINE_LIST, TextLimit, always_failing, mix, window, xx_chain,
-};
-use crate::nodes::{Body, Call, Node, Purity};
+use crate::nodes::library::primitives::{Divisor, LONGEST_INLINE_LIST, TextLimit, mix, window, xx_chain};
+use crate::nodes::{Accepted, Body, Call, Facts, Node, Purity, Refusal};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
-        Node::new(
+        Node::checked(
             "char_buf(seed: u64 @counter, #charset: str, length: u64) -> str",
             "`length` characters of a set such as `A-Z0-9`, decided by the seed. An empty set means `a-z`.",
             |call| {
@@ -25,28 +23,25 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 }))
             },
         ),
-        Node::new(
+        Node::checked(
             "random_string(#charset: str = \"A-Za-z0-9\", #length: u64 = 8) -> str",
             "`length` fresh characters of the set.",
             |call| {
-                let alphabet = Alphabet::read(call.str(0), &mut { call.limits().table_entries })?;
-                let length = TextLimit::of(call).size(call.u64(1));
-                Ok(Body::writer(move |out: &mut String| {
-                    length
-                        .map(|length| alphabet.iter().for_each(|set| set.write(hashes(random_word(), 0..length), out)))
-                }))
+                let (alphabet, length) = (Alphabet::required(call)?, TextLimit::of(call).size(call.u64(1))?);
+                Ok(Body::writer(move |out: &mut String| alphabet.write(hashes(random_word(), 0..length), out)))
             },
         )
         .with_purity(Purity::Nondeterministic),
-        Node::new(
+        Node::checked(
             "combinations(input: u64 @counter, #pattern: str) -> str",
             "One character from each set of `A-Z;0-9`, counting through them all with the first place fastest.",
             combinations,
-        ),
-        Node::new(
-            "char_image_extract(input: u64 @counter, #charset: str, #image_size: u64, #slice_size: u64, \
+        )
+        .accepting(every_place_varies),
+        Node::checked(
+            "char_image_extract(input: u64 @counter, #charset: str, #image_size: u64 in 1.., #slice_size: u64, \
              #seed: u64 = 0) -> str",
-            "A slice, placed by the input, of one text of `image_size` characters of the set. Fails if that is 0.",
+            "A slice, placed by the input, of one text of `image_size` characters of the set.",
             char_image_extract,
         ),
     ]);
@@ -60,10 +55,15 @@ struct Alphabet {
 
 impl Alphabet {
     /// The characters of `set`, if it has any. They are taken out of `room`.
-    fn read(set: &str, room: &mut usize) -> Result<Option<Self>, &'static str> {
+    fn read(set: &str, room: &mut usize) -> Result<Option<Self>, Refusal> {
+        refuse_regex_habits(set)?;
         let (written, mut characters) = (Vec::from_iter(set.chars()), Vec::new());
         let mut rest = &written[..];
         while let [first, '-', last, after @ ..] | [first @ last, after @ ..] = rest {
+            if first > last {
+                let fix = format!("write `{last}-{first}`, or put a plain `-` last");
+                return Err(Refusal::new(format!("the range `{first}-{last}` falls, and so is empty")).fix(fix));
+            }
             characters.extend(*first..=*last);
             room.checked_sub(characters.len()).ok_or("there are more characters than the limit `table_entries`")?;
             rest = after;
@@ -72,23 +72,57 @@ impl Alphabet {
         Ok(Divisor::length_of(&characters).map(|count| Self { characters, count }))
     }
 
+    /// The characters of the call's first constant, which must have some.
+    fn required(call: &Call) -> Result<Self, Refusal> {
+        let alphabet = Self::read(call.str(0), &mut { call.limits().table_entries })?;
+        alphabet.ok_or_else(|| "expected a set of at least one character".into())
+    }
+
     #[inline]
     fn write(&self, hashes: impl Iterator<Item = u64>, out: &mut String) {
         out.extend(hashes.map(|hash| self.characters[self.count.index(hash)]));
     }
 }
 
+/// A set is no regex, so the brackets of `[a-c]` and the backslash of `\d` would be drawn too.
+fn refuse_regex_habits(set: &str) -> Result<(), Refusal> {
+    let inside = set.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    if let Some(inside) = inside.filter(|inside| inside.contains(char::is_alphanumeric)) {
+        return Err(Refusal::new("the brackets would be among the characters").fix(format!("write `{inside}`")));
+    }
+    match [("\\d", "0-9"), ("\\w", "A-Za-z0-9_")].into_iter().find(|(class, _)| set.contains(class)) {
+        Some((class, range)) => {
+            Err(Refusal::new(format!("`{class}` is no class here")).fix(format!("write `{range}`")))
+        }
+        None => Ok(()),
+    }
+}
+
+/// A counter gets to the later places in time, but a hash is expected to fill them, and has only 64 bits.
+fn every_place_varies(facts: Facts) -> Accepted {
+    if !facts.wires[0].is_hash() {
+        return Ok(());
+    }
+    let (mut before, mut room) = (Some(1u64), 1 << 20);
+    for part in facts.str(0).split(';') {
+        let count = Alphabet::read(part, &mut room).ok().flatten().map_or(1, |alphabet| alphabet.count.get());
+        if before.is_none() && count > 1 {
+            let cause = "the pattern of `combinations` has more than a hash can fill, so its last places never vary";
+            return Err((Some(0), Refusal::new(cause).fix("use `char_buf`")));
+        }
+        before = before.and_then(|product| product.checked_mul(count));
+    }
+    Ok(())
+}
+
 fn hashes(seed: u64, places: std::ops::Range<usize>) -> impl Iterator<Item = u64> {
     places.map(move |place| mix(seed.wrapping_add(place as u64)))
 }
 
-fn char_image_extract(call: &Call) -> Result<Body, String> {
-    let alphabet = Alphabet::read(call.str(0), &mut { call.limits().table_entries })?;
-    let alphabet = alphabet.ok_or("expected a set of at least one character")?;
+fn char_image_extract(call: &Call) -> Result<Body, Refusal> {
+    call.slice_fits_image(1)?;
+    let alphabet = Alphabet::required(call)?;
     let (size, wanted, seed) = (TextLimit::of(call).size(call.u64(1))?, call.u64(2), call.u64(3));
-    if size == 0 {
-        return Ok(always_failing("`image_size` is 0"));
-    }
     if !alphabet.characters.iter().all(char::is_ascii) {
         // Characters of several widths cannot be found by position, so each slice is drawn afresh.
         return Ok(Body::writer(move |out: &mut String, n: u64| {
@@ -100,27 +134,20 @@ fn char_image_extract(call: &Call) -> Result<Body, String> {
     Ok(Body::writer(move |out: &mut String, n: u64| out.push_str(&image[window(size, n, wanted)])))
 }
 
-fn combinations(call: &Call) -> Result<Body, String> {
+fn combinations(call: &Call) -> Result<Body, Refusal> {
     const MOST_INLINE_PLACES: usize = 64;
     let mut room = call.limits().table_entries;
-    // A part with no characters stands for itself.
-    let place = |part: &str| Alphabet::read(part, &mut room).map(|alphabet| alphabet.ok_or_else(|| part.to_owned()));
-    let places: Arc<[Result<Alphabet, String>]> = call.str(0).split(';').map(place).collect::<Result<_, _>>()?;
+    let places = call.str(0).split(';').filter_map(|part| Alphabet::read(part, &mut room).transpose());
+    let places: Arc<[Alphabet]> = places.collect::<Result<_, _>>()?;
     // Polydat counts modulo the number of combinations, which it saturates. That shows only at the greatest input.
-    let saturates =
-        places.iter().flatten().try_fold(1u64, |product, set| product.checked_mul(set.count.get())).is_none();
+    let saturates = places.iter().try_fold(1u64, |product, set| product.checked_mul(set.count.get())).is_none();
     let inline = places.clone();
     let body = Body::writer(move |out: &mut String, n: u64| {
         let mut rest = if saturates && n == u64::MAX { 0 } else { n };
-        for place in &*places {
-            match place {
-                Ok(alphabet) => {
-                    let digit;
-                    (rest, digit) = alphabet.count.divide(rest);
-                    out.push(alphabet.characters[digit as usize]);
-                }
-                Err(text) => out.push_str(text),
-            }
+        for alphabet in &*places {
+            let digit;
+            (rest, digit) = alphabet.count.divide(rest);
+            out.push(alphabet.characters[digit as usize]);
         }
     });
     if inline.len() > MOST_INLINE_PLACES || call.limits().table_entries - room > LONGEST_INLINE_LIST {
@@ -128,13 +155,10 @@ fn combinations(call: &Call) -> Result<Body, String> {
     }
     Ok(body.expand(move |e| {
         let mut rest = if saturates { e.int(0).eq(u64::MAX).select(0, e.int(0)) } else { e.int(0) };
-        e.give(inline.iter().fold(Rope::default(), |rope, place| match place {
-            Ok(Alphabet { characters, count }) => {
-                let digit;
-                (rest, digit) = (rest / count.get(), rest % count.get());
-                rope + Rope::entry(&characters.iter().map(char::to_string).collect(), digit)
-            }
-            Err(text) => rope + text.as_str(),
+        e.give(inline.iter().fold(Rope::default(), |rope, Alphabet { characters, count }| {
+            let digit;
+            (rest, digit) = (rest / count.get(), rest % count.get());
+            rope + Rope::entry(&characters.iter().map(char::to_string).collect(), digit)
         }));
     }))
 }

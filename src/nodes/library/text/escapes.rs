@@ -3,7 +3,7 @@
 use crate::nodes::library::bytes::hex_pair;
 use crate::nodes::library::primitives::TextLimit;
 use crate::nodes::{Body, Node};
-use crate::value::write_json_escaped;
+use crate::value::{check_sql_text, write_json_escaped, write_sql_string};
 
 /// Where a character has two entities, the first is written.
 const ENTITIES: [(u8, &str); 6] =
@@ -17,21 +17,22 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         Node::with_body("html_decode(input: str) -> str", "The inverse of `html_encode`.", Body::writer(html_decode)),
         Node::with_body(
             "url_decode(input: str) -> str",
-            "Reads each `%XX` as a byte. A `+` stays, and what is then not UTF-8 becomes U+FFFD.",
+            "Reads each `%XX` as a byte. A `+` stays. Fails if the result is not UTF-8.",
             Body::with_scratch(|bytes: &mut Vec<u8>, arguments, results| {
-                results.fill(0, |out| url_decode(arguments.get(0).as_str().unwrap_or(""), bytes, out));
+                results.fill(0, |out| url_decode(arguments.get(0).as_str().unwrap_or(""), bytes, out))
             }),
         ),
         Node::new(
             "sql_string(input: str) -> str",
             "A standard SQL literal: in single quotes, with each inside doubled; `NULL` for `None`. Backslashes stay, \
-             so MySQL needs `NO_BACKSLASH_ESCAPES`.",
+             so MySQL needs `NO_BACKSLASH_ESCAPES`. Fails on a NUL.",
             |call| {
                 let limit = TextLimit::of(call);
                 Ok(Body::writer(move |out: &mut String, text: Option<&str>| {
                     if let Some(text) = text {
+                        check_sql_text(text)?;
                         limit.reserve_escaped(out, text, |piece, out| out.push_str(&piece.replace('\'', "''")))?;
-                        sql_quote(text, out)
+                        write_sql_string(text, out)
                     } else {
                         out.push_str("NULL")
                     }
@@ -87,7 +88,7 @@ fn url_encode(text: &str, out: &mut String) {
     }
 }
 
-fn url_decode(text: &str, bytes: &mut Vec<u8>, out: &mut String) {
+fn url_decode(text: &str, bytes: &mut Vec<u8>, out: &mut String) -> Result<(), &'static str> {
     bytes.clear();
     let mut rest = text.as_bytes();
     while let [byte, after @ ..] = rest {
@@ -95,13 +96,6 @@ fn url_decode(text: &str, bytes: &mut Vec<u8>, out: &mut String) {
         bytes.push(escaped.unwrap_or(*byte));
         rest = &after[if escaped.is_some() { 2 } else { 0 }..];
     }
-    for chunk in bytes.utf8_chunks() {
-        out.push_str(chunk.valid());
-        out.extend((!chunk.invalid().is_empty()).then_some(char::REPLACEMENT_CHARACTER));
-    }
-}
-
-fn sql_quote(text: &str, out: &mut String) {
-    // Quoting each piece between the quotes doubles them.
-    text.split('\'').for_each(|piece| out.extend(["'", piece, "'"]));
+    out.push_str(str::from_utf8(bytes).map_err(|_| "the decoded bytes are not UTF-8")?);
+    Ok(())
 }

@@ -5,43 +5,48 @@ mod escapes;
 mod lists;
 mod numbers;
 mod prose;
+mod strings;
 mod words;
 
+use super::our_alias;
 use super::primitives::{cycled_strings, window, xx};
-use crate::nodes::{Body, Need, Node};
+use crate::nodes::{Body, Carries, Need, Node, Refusal};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
-    for add in [alphabets::add, escapes::add, lists::add, numbers::add] {
+    for add in [alphabets::add, escapes::add, lists::add, numbers::add, strings::add] {
         add(nodes);
     }
     nodes.extend([
         Node::function("str_eq(a: str, b: str) -> u64", "1 if they are the same, else 0.", |a: &str, b: &str| {
             u64::from(a == b)
-        }),
+        })
+        .giving(|_| Carries::truth()),
         Node::function("str_ne(a: str, b: str) -> u64", "1 if they differ, else 0.", |a: &str, b: &str| {
             u64::from(a != b)
-        }),
+        })
+        .giving(|_| Carries::truth()),
         Node::with_body("str_upper(input: str) -> str", "Upper case, by Unicode's rules.", Body::writer(write_upper)),
         Node::with_body("str_lower(input: str) -> str", "Lower case, by Unicode's rules.", Body::writer(write_lower))
             .needs(Need::Allocation),
-        Node::new(
+        Node::checked(
             "hashed_line_to_string(input: u64 @counter, #source: str) -> str",
             "Line `input % count` of the text `source`, leaving out empty lines. It does not hash.",
             |call| {
+                if is_file_name(call.str(0)) {
+                    let cause = "expected the lines themselves for `source`, found the name of a file";
+                    return Err(Refusal::new(cause).fix("use `file_line_at`"));
+                }
                 let lines = call.str(0).lines().filter(|line| !line.is_empty());
                 cycled_strings(lines.collect()).ok_or_else(|| "expected at least one line that is not empty".into())
             },
-        )
-        .doubting(|call| {
-            let why = "`source` is the text itself, and has one line; to read a file, call `file_line_at`";
-            call.str(0).lines().nth(1).is_none().then(|| why.into())
-        }),
-        Node::new(
+        ),
+        Node::checked(
             "hashed_lorem_extract(input: u64 @counter, #min_len: u64, #max_len: u64) -> str",
             "From `min_len` to `max_len` bytes of filler prose, and at most 92,818.",
             |call| {
+                call.in_order(0, 1, ["min_len", "max_len"])?;
                 let (shortest, prose) = (call.u64(0), prose::PROSE.as_str());
-                let lengths = call.u64(1).saturating_sub(shortest).wrapping_add(1);
+                let lengths = (call.u64(1) - shortest).wrapping_add(1);
                 Ok(Body::writer(move |out: &mut String, n: u64| {
                     let length = shortest + n.checked_rem(lengths).unwrap_or(n);
                     out.push_str(&prose[window(prose.len(), xx(n), length)]);
@@ -49,6 +54,15 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             },
         ),
     ]);
+    our_alias(nodes, "str_upper", "upper");
+    our_alias(nodes, "str_lower", "lower");
+}
+
+/// Whether the text is one line that has a slash, or that ends in an extension.
+fn is_file_name(text: &str) -> bool {
+    let is_extension =
+        |last: &str| (1..=5).contains(&last.len()) && last.bytes().all(|byte| byte.is_ascii_alphabetic());
+    !text.contains('\n') && (text.contains('/') || text.rsplit_once('.').is_some_and(|(_, last)| is_extension(last)))
 }
 
 fn write_upper(out: &mut String, text: &str) {

@@ -4,39 +4,39 @@ use std::fmt::Write;
 
 use super::words::write_words;
 use crate::micro::Rope;
-use crate::nodes::library::primitives::{always_failing, xx, xx_inline};
-use crate::nodes::{Body, Node};
+use crate::nodes::library::primitives::{xx, xx_inline};
+use crate::nodes::{Body, Node, Refusal};
 use crate::value::{float, write_decimal};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
-        Node::new(
+        Node::checked(
             "format_u64(input: u64, #radix: u64 = 10) -> str",
-            "Digits behind `0b`, `0o` or `0x` in radix 2, 8 or 16; decimal for any other.",
+            "Digits behind `0b`, `0o` or `0x` in radix 2, 8 or 16, and bare in radix 10.",
             |call| {
                 Ok(match call.u64(0) {
                     2 => Body::writer(|out: &mut String, n: u64| _ = write!(out, "0b{n:b}")),
                     8 => Body::writer(|out: &mut String, n: u64| _ = write!(out, "0o{n:o}")),
                     16 => Body::writer(|out: &mut String, n: u64| _ = write!(out, "0x{n:x}"))
                         .expand(|e| e.give(Rope::from("0x") + Rope::hex(e.int(0), 0, false))),
-                    _ => padded(0),
+                    10 => padded(0),
+                    radix => {
+                        return Err(
+                            Refusal::new(format!("radix {radix} has no notation")).fix("the radix is 2, 8, 10 or 16")
+                        );
+                    }
                 })
             },
-        )
-        .doubting(|call| {
-            let radix = call.u64(0);
-            (![2, 8, 10, 16].contains(&radix))
-                .then(|| format!("radix {radix} is written in decimal; choose 2, 8, 10 or 16"))
-        }),
-        Node::new(
-            "zero_pad_u64(input: u64, #width: u64 = 10) -> str",
-            "Decimal, with zeros in front up to `width` digits. Fails if `width` is above 65535.",
-            |call| Ok(call.u64(0).try_into().map_or_else(|_| always_failing("`width` is above 65535"), padded)),
         ),
         Node::new(
-            "format_f64(input: f64, #precision: u64 = 2) -> str",
-            "Exactly `precision` decimals, rounded half to even. Fails if `precision` is above 65535.",
-            |call| Ok(call.u64(0).try_into().map_or_else(|_| always_failing("`precision` is above 65535"), fixed)),
+            "zero_pad_u64(input: u64, #width: u64 in 0..=65535 = 10) -> str",
+            "Decimal, with zeros in front up to `width` digits.",
+            |call| Ok(padded(call.u64(0) as u16)),
+        ),
+        Node::new(
+            "format_f64(input: f64, #precision: u64 in 0..=65535 = 2) -> str",
+            "Exactly `precision` decimals, rounded half to even.",
+            |call| Ok(fixed(call.u64(0) as u16)),
         ),
         Node::with_body("hashed_uuid(input: u64 @counter) -> str", "A version 4 UUID that the input decides.", uuid()),
         Node::with_body(
@@ -44,16 +44,24 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "The number in English, such as `one hundred forty-five`.",
             Body::writer(|out: &mut String, n: u64| write_words(n, out)),
         ),
-        Node::function("str_to_u64(s: str) -> u64", "The trimmed text as a number; 0 if it is none.", |text: &str| {
-            text.trim().parse().unwrap_or(0u64)
-        }),
+        Node::function(
+            "str_to_u64(s: str) -> u64",
+            "The trimmed text as a number. Fails if it is none.",
+            |text: &str| {
+                text.trim().parse::<u64>().map_err(|_| "expected a whole number that fits u64, with no sign or point")
+            },
+        ),
         Node::function(
             "str_digit_suffix(s: str) -> u64",
-            "The number that the trimmed text ends with; 0 if there is none, or it does not fit.",
+            "The number that the trimmed text ends with; 0 if there is none. Fails if it does not fit.",
             |text: &str| {
                 let text = text.trim_end();
                 let digits = text.bytes().rev().take_while(u8::is_ascii_digit).count();
-                text[text.len() - digits..].parse().unwrap_or(0u64)
+                if digits == 0 {
+                    Ok(0)
+                } else {
+                    text[text.len() - digits..].parse::<u64>().map_err(|_| "the number is too great for u64")
+                }
             },
         ),
     ]);
