@@ -6,7 +6,7 @@
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::{io, mem, ptr};
 
@@ -17,7 +17,16 @@ use crate::nodes::{Header, Status};
 const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
 const NAMES: [&str; 4] = ["SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE"];
 
-static PREVIOUS: OnceLock<[libc::sigaction; 4]> = OnceLock::new();
+/// What handled a signal before.
+struct Previous {
+    action: libc::sigaction,
+    /// Whether it asked, with `SA_RESETHAND`, to run only once, and has.
+    is_spent: AtomicBool,
+}
+
+/// Set before the handler is installed, and never freed, since the handler may be running.
+static PREVIOUS: AtomicPtr<[Previous; 4]> = AtomicPtr::new(ptr::null_mut());
+static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
 
 /// `(offset, step)`: where the code of each step starts, in order.
 type Origins = Vec<(usize, u32)>;
@@ -70,38 +79,59 @@ fn span_of(address: usize) -> Option<&'static Span> {
 }
 
 pub(super) fn is_installed() -> bool {
-    PREVIOUS.get().is_some()
+    IS_INSTALLED.load(SeqCst)
 }
 
 /// Turns a hardware fault inside emitted code into an [`EvalError`](crate::EvalError) of kind `Fault`, which names the
 /// signal and the step. That kernel then refuses further work. It covers the code that is emitted after this call.
 ///
 /// This installs a handler for `SIGSEGV`, `SIGBUS`, `SIGILL` and `SIGFPE`, which passes every other occurrence to the
-/// handler that was there before. The library installs none unless this is called. A second call does nothing.
+/// handler that was there before, on the stack and as often as that one asked. The library installs none unless this is called. A second call does nothing.
 ///
 /// # Errors
-/// If the system refuses a handler.
+/// If the system refuses a handler. All four signals are then as they were.
 pub fn install_fault_handler() -> io::Result<()> {
     let _one_at_a_time = VACANT.lock();
     if is_installed() {
         return Ok(());
     }
-    let exchange = |signal, new: *const libc::sigaction| {
-        // SAFETY: zeros are a valid `sigaction`, and `new` is null or points to one whose handler is signal-safe.
-        unsafe {
-            let mut old = mem::zeroed();
-            if libc::sigaction(signal, new, &mut old) == 0 { Ok(old) } else { Err(io::Error::last_os_error()) }
-        }
-    };
-    let [a, b, c, d] = SIGNALS.map(|signal| exchange(signal, ptr::null()));
-    // The old handlers are recorded first, so that ours never runs without them.
+    let [a, b, c, d] = SIGNALS.map(|signal| exchange(signal, None));
     let previous = [a?, b?, c?, d?];
-    PREVIOUS.get_or_init(|| previous);
-    SIGNALS.into_iter().zip(previous).try_for_each(|(signal, mut action)| {
+    // The old handlers are recorded first, so that ours never runs without them.
+    let record = previous.map(|action| Previous { action, is_spent: AtomicBool::new(false) });
+    PREVIOUS.store(Box::into_raw(Box::new(record)), SeqCst);
+    for (place, (signal, mut action)) in SIGNALS.into_iter().zip(previous).enumerate() {
         action.sa_sigaction = handle as *const () as usize;
-        action.sa_flags = action.sa_flags & (libc::SA_RESTART | libc::SA_NODEFER) | libc::SA_SIGINFO | libc::SA_ONSTACK;
-        exchange(signal, &action).map(drop)
-    })
+        action.sa_flags = action.sa_flags & (libc::SA_RESTART | libc::SA_NODEFER | libc::SA_ONSTACK) | libc::SA_SIGINFO;
+        if let Err(error) = exchange(signal, Some(&action)) {
+            for (&signal, action) in SIGNALS[..place].iter().zip(&previous) {
+                // The system has just let this signal be changed.
+                _ = exchange(signal, Some(action));
+            }
+            return Err(error);
+        }
+    }
+    IS_INSTALLED.store(true, SeqCst);
+    Ok(())
+}
+
+/// Gives how a signal is handled, and changes that if there is a `new` way.
+fn exchange(signal: c_int, new: Option<&libc::sigaction>) -> io::Result<libc::sigaction> {
+    // SAFETY: zeros are a valid `sigaction`, and each new handler is ours, the default or one that was there.
+    unsafe {
+        let mut old = mem::zeroed();
+        match libc::sigaction(signal, new.map_or(ptr::null(), ptr::from_ref), &mut old) {
+            0 => Ok(old),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+}
+
+/// Whether the instruction that was running caused the signal, so that it recurs when that runs again. A signal that
+/// a process sent does not, and nor does the report of bad memory or of a bad tag that is found later.
+fn is_synchronous(signal: c_int, code: c_int) -> bool {
+    const SEGV_MTEAERR: c_int = 8;
+    code > 0 && !matches!((signal, code), (libc::SIGBUS, libc::BUS_MCEERR_AO) | (libc::SIGSEGV, SEGV_MTEAERR))
 }
 
 /// The program counter, the stack pointer, the pinned frame register and the status register.
@@ -127,10 +157,8 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
     // address, and the function's entry has filled its jump buffer. This thread is running that code, so its
     // registration lives.
     unsafe {
-        // A signal that a process sent is no fault, wherever it arrives.
-        let from_hardware = (*info).si_code > 0;
         if let Some([counter, stack, frame, status]) = registers(&mut *context.cast())
-            && from_hardware
+            && is_synchronous(signal, (*info).si_code)
             && let Some(span) = span_of(*counter as usize)
         {
             let (origins, offset) = (&*span.origins.load(SeqCst), *counter as usize - span.start.load(SeqCst));
@@ -141,22 +169,35 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
             (*stack, *counter, *status) = (header.jump[0], header.jump[1], Status::FAULT.0.into());
             return;
         }
-        let Some(previous) = PREVIOUS.get().map(|all| &all[place]) else { return };
-        match previous.sa_sigaction {
-            libc::SIG_IGN if !from_hardware => {}
+        pass_on(&(*PREVIOUS.load(SeqCst))[place], signal, info, context);
+    }
+}
+
+/// Does what the system would have done without our handler.
+///
+/// # Safety
+/// `info` and `context` are those that the handler was given.
+unsafe fn pass_on(previous: &Previous, signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    let libc::sigaction { sa_sigaction: handler, sa_flags: flags, .. } = previous.action;
+    let runs_once = flags & libc::SA_RESETHAND != 0 && handler != libc::SIG_IGN;
+    let handler = if runs_once && previous.is_spent.swap(true, SeqCst) { libc::SIG_DFL } else { handler };
+    // SAFETY: the caller's promise. A handler has the signature that its flags say.
+    unsafe {
+        let recurs = is_synchronous(signal, (*info).si_code);
+        match handler {
+            libc::SIG_IGN if !recurs => {}
+            // A fault cannot be ignored. It meets the default when its instruction runs again.
             libc::SIG_DFL | libc::SIG_IGN => {
-                // A fault recurs when its instruction runs again, and then meets the old disposition.
-                libc::sigaction(signal, previous, ptr::null_mut());
-                if !from_hardware {
+                libc::signal(signal, libc::SIG_DFL);
+                if !recurs {
                     libc::raise(signal);
                 }
             }
-            handler if previous.sa_flags & libc::SA_SIGINFO != 0 => {
-                mem::transmute::<usize, unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void)>(handler)(
-                    signal, info, context,
-                );
+            _ if flags & libc::SA_SIGINFO != 0 => {
+                let handler: unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void) = mem::transmute(handler);
+                handler(signal, info, context);
             }
-            handler => mem::transmute::<usize, unsafe extern "C" fn(c_int)>(handler)(signal),
+            _ => mem::transmute::<usize, unsafe extern "C" fn(c_int)>(handler)(signal),
         }
     }
 }

@@ -17,6 +17,9 @@ tests!(
     a_fault_elsewhere_reaches_the_handler_that_was_there,
     a_fault_elsewhere_still_kills_a_host_with_no_handler,
     without_the_handler_a_fault_in_emitted_code_is_the_hosts,
+    a_handler_that_runs_once_does_not_make_a_crash_loop,
+    the_handler_runs_on_the_stack_that_the_last_one_asked_for,
+    a_late_report_of_bad_memory_has_its_default_effect,
 );
 
 fn protect(page: usize, protection: c_int) {
@@ -129,4 +132,55 @@ fn a_fault_elsewhere_still_kills_a_host_with_no_handler() {
 
 fn without_the_handler_a_fault_in_emitted_code_is_the_hosts() {
     assert_eq!(in_child(|| drop(fault_in_the_middle())).signal(), Some(libc::SIGSEGV));
+}
+
+fn set_handler(signal: c_int, handler: extern "C" fn(c_int), flags: c_int) {
+    // SAFETY: each handler here is signal-safe.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        (action.sa_sigaction, action.sa_flags) = (handler as usize, flags);
+        ok(libc::sigaction(signal, &action, ptr::null_mut()));
+    }
+}
+
+/// As a crash reporter does: it notes the fault and returns, so that the fault recurs and kills the process.
+extern "C" fn report_once(_: c_int) {
+    static REPORTS: AtomicUsize = AtomicUsize::new(0);
+    if REPORTS.fetch_add(1, SeqCst) > 0 {
+        // SAFETY: this is signal-safe.
+        unsafe { libc::_exit(3) };
+    }
+}
+
+fn a_handler_that_runs_once_does_not_make_a_crash_loop() {
+    set_handler(libc::SIGSEGV, report_once, libc::SA_RESETHAND);
+    dynadat::install_fault_handler().unwrap();
+    let page = map(page_size(), libc::PROT_NONE, -1).expose_provenance();
+    assert_eq!(in_child(|| drop(peeking_kernel(page).pull("y"))).signal(), Some(libc::SIGSEGV));
+}
+
+fn the_handler_runs_on_the_stack_that_the_last_one_asked_for() {
+    set_handler(libc::SIGSEGV, report_once, 0);
+    set_handler(libc::SIGBUS, report_once, libc::SA_ONSTACK);
+    dynadat::install_fault_handler().unwrap();
+    // SAFETY: this only reads how a signal is handled.
+    let is_on_stack = |signal| unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        ok(libc::sigaction(signal, ptr::null(), &mut action));
+        action.sa_flags & libc::SA_ONSTACK != 0
+    };
+    assert_eq!([libc::SIGSEGV, libc::SIGBUS].map(is_on_stack), [false, true]);
+}
+
+fn a_late_report_of_bad_memory_has_its_default_effect() {
+    // SAFETY: this only takes away the standard library's report of a stack overflow.
+    unsafe { libc::signal(libc::SIGBUS, libc::SIG_DFL) };
+    dynadat::install_fault_handler().unwrap();
+    // SAFETY: the child sends itself the signal, with the code that the kernel would give it, and is meant to die.
+    let report = || unsafe {
+        let mut info: libc::siginfo_t = mem::zeroed();
+        (info.si_signo, info.si_code) = (libc::SIGBUS, libc::BUS_MCEERR_AO);
+        ok(libc::syscall(libc::SYS_rt_tgsigqueueinfo, libc::getpid(), libc::gettid(), libc::SIGBUS, &info) as c_int);
+    };
+    assert_eq!(in_child(report).signal(), Some(libc::SIGBUS));
 }
