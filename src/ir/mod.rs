@@ -1,5 +1,6 @@
 //! Typed SSA: what a program is once it is lowered, before folding and node set-up.
 
+mod adjust;
 mod assembler;
 mod bytecode;
 mod drawing;

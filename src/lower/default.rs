@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 use super::lowerer::{Lowered, Lowerer};
 use crate::diagnostic::{Code, Diagnostic, Fault, nearest};
 use crate::nodes::parse_scalar;
+use crate::options::assigned_value;
 use crate::syntax::ast::{Expr, ExprKind, Statement, Word};
-use crate::syntax::scaled_integer;
 use crate::value::{PortType, Value, ValueRef};
 
 /// The value of a number with no sign, a plain string, `true` or `false`.
@@ -24,15 +24,6 @@ pub(super) fn literal(kind: ExprKind) -> Option<Value> {
 fn parsed(text: &str, port: PortType) -> Option<Value> {
     let takes_text = matches!(port, PortType::U64 | PortType::F64 | PortType::Bool);
     parse_scalar(text, port).ok().filter(|_| takes_text).map(ValueRef::to_value)
-}
-
-/// Reads the text of an assignment.
-pub(super) fn assigned_value(text: &str, port: PortType) -> Option<Value> {
-    match port {
-        PortType::U64 => scaled_integer(text).map(Value::U64),
-        PortType::Str | PortType::Dyn => Some(text.into()),
-        _ => parsed(text, port),
-    }
 }
 
 /// Collects the names of externs and inputs, at any depth.

@@ -19,7 +19,6 @@ mod operand;
 mod operator;
 mod reads;
 mod scope;
-mod stored;
 mod tile;
 mod traversal;
 mod warning;

@@ -1,5 +1,6 @@
 //! What a host can say about a build.
 
+mod assign;
 mod target;
 mod tuning;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
+pub(crate) use assign::assigned_value;
 pub use target::Target;
 pub use tuning::{Cpu, Provenance};
 

@@ -1,9 +1,8 @@
 //! The options of lowering that still mean something for a module that was stored.
 
-use super::default::assigned_value;
+use super::{InputKind, Module, Origin, Unit};
 use crate::diagnostic::{BuildError, Code, Diagnostic, EventKind};
-use crate::ir::{InputKind, Module, Origin, Unit};
-use crate::options::Options;
+use crate::options::{Options, assigned_value};
 
 impl Module {
     /// Applies `assignments`, `required_outputs` and `deny_warnings` to a module that was loaded and not lowered.
