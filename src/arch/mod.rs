@@ -11,8 +11,8 @@ mod x86_64;
 pub(crate) use aarch64::Aarch64;
 pub(crate) use x86_64::X86_64;
 
-use crate::jit::Backend;
-use crate::micro::Lane;
+use crate::codegen::Backend;
+use crate::codegen::micro::Lane;
 use crate::options::Cpu;
 
 /// The back end of this machine, if it has one, using no instructions newer than `cap`.

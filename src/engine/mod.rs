@@ -10,7 +10,8 @@ use std::sync::Arc;
 #[cfg(feature = "jit")]
 pub(crate) use native::{Fused, FusedKey, Native, Purpose, Warmth};
 
-use crate::nodes::{Header, Site, Status};
+use crate::runtime::{Header, Status};
+use crate::nodes::{Site};
 use crate::options::Options;
 use crate::plan::{Fusion, Graph, Schedule, Segment};
 

@@ -22,7 +22,7 @@ pub struct Census {
 struct Counts {
     nodes: FxHashMap<String, u64>,
     #[cfg(feature = "jit")]
-    templates: BTreeMap<Cpu, crate::jit::tally::Tally>,
+    templates: BTreeMap<Cpu, crate::codegen::tally::Tally>,
 }
 
 thread_local! {
@@ -34,14 +34,14 @@ impl Census {
     pub fn of(run: impl FnOnce()) -> Self {
         COUNTS.set(Some(Counts::default()));
         #[cfg(feature = "jit")]
-        crate::jit::tally::replace(Some(Default::default()));
+        crate::codegen::tally::replace(Some(Default::default()));
         run();
         let counts = COUNTS.take().unwrap_or_default();
         #[cfg_attr(not(feature = "jit"), allow(unused_mut))]
         let mut templates = BTreeMap::new();
         #[cfg(feature = "jit")]
         {
-            crate::jit::tally::replace(None);
+            crate::codegen::tally::replace(None);
             for (cpu, tally) in counts.templates {
                 tally.described().for_each(|(form, count)| *templates.entry((cpu, form)).or_default() += count);
             }
@@ -64,6 +64,6 @@ pub(super) fn count_nodes(module: &Module) {
 pub(super) fn credit(cpu: Cpu) {
     #[cfg(feature = "jit")]
     COUNTS.with_borrow_mut(|counts| {
-        counts.iter_mut().for_each(|counts| crate::jit::tally::drain_into(counts.templates.entry(cpu).or_default()));
+        counts.iter_mut().for_each(|counts| crate::codegen::tally::drain_into(counts.templates.entry(cpu).or_default()));
     });
 }

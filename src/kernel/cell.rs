@@ -8,7 +8,8 @@ use half::f16;
 use parking_lot::RwLock;
 
 use crate::plan::{EvalError, EvalErrorKind};
-use crate::value::{PortType, Slot, Value, ValueRef};
+use crate::runtime::{Slot};
+use crate::value::{PortType, Value, ValueRef};
 
 /// A host's value in the form that a slot of type `port` holds, or what is wrong with it. Nothing is parsed or
 /// widened, but an unsigned number may go to a signed slot, and an `f64` to a narrower float.

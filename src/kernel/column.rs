@@ -1,6 +1,7 @@
 //! The host's columns, which a batch fills.
 
-use crate::value::{PortType, Slot, Value};
+use crate::runtime::{Slot};
+use crate::value::{PortType, Value};
 
 /// The strings of one output, end to end in one buffer that is reused.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

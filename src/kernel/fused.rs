@@ -12,8 +12,8 @@ use super::column::{Cells, Column};
 use super::program::Wanted;
 use super::selection::At;
 use crate::engine::{Fused, FusedKey, Purpose};
-use crate::jit::{CHUNK, Coordinates, Entry};
-use crate::nodes::{Frame, Status};
+use crate::codegen::{CHUNK, Coordinates, Entry};
+use crate::runtime::{Frame, Status};
 use crate::plan::{EvalError, EvalErrorKind};
 
 /// The code made so far. `None` stands for a cone that has no such code.

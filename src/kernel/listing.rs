@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::Program;
 use crate::arch::{Aarch64, X86_64};
-use crate::jit::{Backend, Coordinates, Delivery, Feed, Unit};
-use crate::micro::Dialect;
+use crate::codegen::{Backend, Coordinates, Delivery, Feed, Unit};
+use crate::codegen::micro::Dialect;
 use crate::plan::{EvalError, EvalErrorKind};
 
 /// An architecture that code can be emitted for.

@@ -9,10 +9,10 @@ use super::selection::Holder;
 use super::{Kernel, Selection, SharedCell, Traversal, sealed};
 use crate::engine::Engine;
 use crate::ir::{Initializer, InputKind, Wire};
-use crate::nodes::{Frame, Status};
+use crate::runtime::{Frame, Slot, Status};
 use crate::options::Provenance;
 use crate::plan::{Currency, EvalError, EvalErrorKind, Life};
-use crate::value::{Partition, PortType, Slot, Value, ValueRef};
+use crate::value::{Partition, PortType, Value, ValueRef};
 
 pub(super) struct Machine {
     pub frame: Frame,

@@ -7,9 +7,10 @@ use super::machine::Machine;
 use super::program::{Compiled, Wanted};
 use super::{Kernel, RowFormat};
 use crate::ir::Name;
-use crate::nodes::{Arguments, Frame, Header, Status, Template};
+use crate::runtime::{Frame, Header, Slot, Status};
+use crate::nodes::{Arguments, Template};
 use crate::plan::{Cone, EvalError};
-use crate::value::{CsvDialect, PortType, Slot, ValueRef};
+use crate::value::{CsvDialect, PortType, ValueRef};
 
 /// What every selection of the same outputs of one program shares.
 pub(super) struct Selected {

@@ -4,8 +4,9 @@ use std::marker::PhantomData;
 
 use half::f16;
 
-use super::{Header, Word};
-use crate::value::{Extension, PortType, Slot, ValueRef};
+use crate::runtime::{Header, Slot};
+use super::{Word};
+use crate::value::{Extension, PortType, ValueRef};
 
 /// A type that a node's body can take.
 ///

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use super::argument::Read;
 use super::returned::{Buffer, Report, Store};
-use super::{Arguments, Cause, Expansion, Header, Outcome, Results, Site, Status};
-use crate::value::{PortType, Slot, Value};
+use crate::runtime::{Cause, Header, Slot, Status};
+use super::{Arguments, Expansion, Outcome, Results, Site};
+use crate::value::{PortType, Value};
 
 /// Runs a body on the slots of a frame.
 ///

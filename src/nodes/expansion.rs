@@ -4,8 +4,9 @@ use std::cell::{Cell, RefCell};
 
 use smallvec::SmallVec;
 
-use crate::micro::{Appender, Builder, Class, Float, Id, Int, Lanes, Op, Piece, Rope};
-use crate::value::{PortType, Slot};
+use crate::codegen::micro::{Appender, Builder, Class, Float, Id, Int, Lanes, Op, Piece, Rope};
+use crate::runtime::{Slot};
+use crate::value::{PortType};
 
 /// A wire's value while a function is built.
 #[derive(Clone)]

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use half::f16;
 
-use super::Cause;
-use crate::value::{Extension, PortType, Slot, Value, ValueRef};
+use crate::runtime::{Cause, Slot};
+use crate::value::{Extension, PortType, Value, ValueRef};
 
 /// The word of any type of up to 64 bits, as a slot holds it, so that one body can serve a family of types.
 #[derive(Clone, Copy)]

@@ -8,8 +8,9 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::body::Run;
-use super::{Arguments, Body, Cause, Frame, Header};
-use crate::value::{PortType, Slot};
+use crate::runtime::{Cause, Frame, Header, Slot};
+use super::{Arguments, Body};
+use crate::value::{PortType};
 
 /// How running steps ended: well, or with the failure of one step. Emitted code returns the same number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

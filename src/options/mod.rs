@@ -16,7 +16,8 @@ pub use tuning::{Cpu, Provenance};
 
 use crate::access::{Access, Grants};
 use crate::diagnostic::Limits;
-use crate::nodes::{Build, Contact, Outside, Registry, VectorUnit};
+use crate::arch::{VectorUnit};
+use crate::nodes::{Build, Contact, Outside, Registry};
 use crate::value::CsvDialect;
 
 /// The options of a build. Start from the default and set fields.

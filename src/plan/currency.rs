@@ -4,8 +4,7 @@
 //! Whatever has needed a stale segment is stale too, which lets both walks stop early.
 
 use super::{Late, Life, Schedule, Segment};
-use crate::nodes::{Dialogue, Header, Status};
-use crate::value::Slot;
+use crate::runtime::{Dialogue, Header, Slot, Status};
 
 /// The walks keep their stacks in these, so neither allocates or recurses.
 #[derive(Clone, Copy, Default)]

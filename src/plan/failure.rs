@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::graph::{Graph, Label};
 use crate::diagnostic::Position;
 use crate::ir::Name;
-use crate::nodes::{Cause, Frame, ShortText, Site, Status};
+use crate::runtime::{Cause, Frame, ShortText, Status};
+use crate::nodes::{Site};
 use crate::value::ValueRef;
 
 /// What kind of call went wrong.

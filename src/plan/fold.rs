@@ -8,7 +8,7 @@ use smallvec::smallvec;
 use super::failure::EvalError;
 use super::graph::{Demand, Graph, Life, Source};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::nodes::Status;
+use crate::runtime::{Status};
 
 impl Graph {
     pub(super) fn fold(&mut self) -> Result<(), Diagnostic> {

@@ -6,8 +6,9 @@ use smallvec::SmallVec;
 
 use crate::diagnostic::Position;
 use crate::ir::{Name, Wire};
-use crate::nodes::{Frame, Purity, Site};
-use crate::value::{PortType, Slot};
+use crate::runtime::{Frame, Slot};
+use crate::nodes::{Purity, Site};
+use crate::value::{PortType};
 
 /// What can make a value change. A step has the latest of its operands' lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

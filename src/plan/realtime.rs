@@ -4,9 +4,10 @@ use std::cell::Cell;
 
 use super::graph::{Graph, Life, Step};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::micro::{Builder, Dialect, Op, Piece, Rope, TEXT_OVERRUN};
-use crate::nodes::{Expansion, Frame, Operand, Product, class_of};
-use crate::value::{PortType, Slot};
+use crate::codegen::micro::{Builder, Dialect, Op, Piece, Rope, TEXT_OVERRUN};
+use crate::runtime::{Frame, Slot};
+use crate::nodes::{Expansion, Operand, Product, class_of};
+use crate::value::{PortType};
 
 /// The most bytes that one text may be given.
 const MOST_ROOM: usize = 1 << 20;

@@ -11,7 +11,8 @@ use smallvec::SmallVec;
 
 use super::graph::Step;
 use super::{Demand, Graph, Life, Source};
-use crate::nodes::{Frame, Purity};
+use crate::runtime::{Frame};
+use crate::nodes::{Purity};
 
 /// How much may share a segment.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -9,10 +9,11 @@ use smallvec::SmallVec;
 use super::graph::{Demand, Graph, Label, Life, Source, Step};
 use crate::diagnostic::{Code, Diagnostic, Event, EventKind};
 use crate::ir::{Function, InputKind, Name, Operation, OperationKind, Origin, Wire};
-use crate::nodes::{Body, Build, Call, Carries, Cause, Frame, Need, Purity, Registry, Site, choice};
+use crate::runtime::{Cause, Frame, Slot};
+use crate::nodes::{Body, Build, Call, Carries, Need, Purity, Registry, Site, choice};
 use crate::options::Target;
 use crate::traversal::Evaluator;
-use crate::value::{PortType, Slot, Value, ValueRef};
+use crate::value::{PortType, Value, ValueRef};
 
 /// What a program's functions are set up against.
 pub(crate) struct Setting<'a> {

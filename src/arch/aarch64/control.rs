@@ -4,8 +4,8 @@ use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
 use super::memory::Width;
 use super::{Assembler, FAR, FRAME, ROW, SCRATCH, SPILL};
-use crate::jit::{Layout, Operand, Reg, Templates};
-use crate::micro::{Class, IntOp, Op, Relation};
+use crate::codegen::{Layout, Operand, Reg, Templates};
+use crate::codegen::micro::{Class, IntOp, Op, Relation};
 
 /// No template is longer than this, so a function of fewer than 2^20 / this needs no long branches.
 const LONGEST_TEMPLATE: usize = 256;

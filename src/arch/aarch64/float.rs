@@ -4,8 +4,8 @@ use dynasmrt::DynasmApi;
 
 use super::{Assembler, SCRATCH};
 use crate::arch::DIGIT_SPLITS;
-use crate::jit::Operand;
-use crate::micro::{FloatOp, UnaryOp};
+use crate::codegen::Operand;
+use crate::codegen::micro::{FloatOp, UnaryOp};
 
 impl Assembler {
     /// Leaves the flags alone.

@@ -5,8 +5,8 @@ use dynasmrt::aarch64::encode_logical_immediate_64bit;
 
 use super::{Assembler, FAR, SCRATCH, is_small};
 use crate::arch::DigitSplit;
-use crate::jit::Operand;
-use crate::micro::{Class, IntOp};
+use crate::codegen::Operand;
+use crate::codegen::micro::{Class, IntOp};
 
 impl Assembler {
     pub(super) fn transfer(&mut self, class: Class, to: u8, from: Operand) {

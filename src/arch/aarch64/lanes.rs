@@ -4,8 +4,8 @@ use dynasmrt::DynasmApi;
 
 use super::{Assembler, SCRATCH};
 use crate::arch::quiet_nans;
-use crate::jit::Operand;
-use crate::micro::{Lane, LaneOp};
+use crate::codegen::Operand;
+use crate::codegen::micro::{Lane, LaneOp};
 
 impl Assembler {
     pub(super) fn splat(&mut self, lane: Lane, to: u8, word: u8) {

@@ -4,8 +4,8 @@ use dynasmrt::DynasmApi;
 
 use super::{Assembler, CURSOR, FAR, FRAME, ROW, SCRATCH};
 use crate::arch::UUID_DASHES;
-use crate::jit::Operand;
-use crate::micro::{Class, Op};
+use crate::codegen::Operand;
+use crate::codegen::micro::{Class, Op};
 
 /// What one load or store moves, and in which kind of register.
 #[derive(Clone, Copy)]

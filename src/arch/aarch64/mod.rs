@@ -27,8 +27,8 @@ mod memory;
 use dynasmrt::VecAssembler;
 use dynasmrt::aarch64::{Aarch64Relocation, encode_logical_immediate_64bit};
 
-use crate::jit::{self, Assembled, Backend, Fixed, Machine, Reg, Registers};
-use crate::micro::{Class, Dialect, Function, Instruction, IntOp, Op, Shape};
+use crate::codegen::{self, Assembled, Backend, Fixed, Machine, Reg, Registers};
+use crate::codegen::micro::{Class, Dialect, Function, Instruction, IntOp, Op, Shape};
 
 const FRAME: u8 = 0;
 const SCRATCH: u8 = 16;

@@ -5,8 +5,8 @@ use std::mem::offset_of;
 
 use memmap2::MmapMut;
 
-use crate::jit::Layout;
-use crate::micro::{Builder, Class, Failure, Function, Id, Op, Relation};
+use crate::codegen::Layout;
+use crate::codegen::micro::{Builder, Class, Failure, Function, Id, Op, Relation};
 use crate::options::Cpu;
 
 /// More than either architecture has registers of a kind.

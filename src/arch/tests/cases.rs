@@ -1,6 +1,6 @@
 //! One case for each template: its operation, and the operands that it may be given.
 
-use crate::micro::{Class, FloatOp, IntOp, Lane, LaneOp, Op, Relation, UnaryOp};
+use crate::codegen::micro::{Class, FloatOp, IntOp, Lane, LaneOp, Op, Relation, UnaryOp};
 use crate::options::Cpu;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

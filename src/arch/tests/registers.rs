@@ -8,9 +8,9 @@ use memmap2::MmapMut;
 
 use super::cases::{self, Case, Input};
 use crate::arch::{Aarch64, X86_64, x86_64};
-use crate::jit::{Backend, Entry, Layout, Operand, Reg, Templates};
-use crate::micro::{Class, Id, Instruction, Op};
-use crate::nodes::Status;
+use crate::codegen::{Backend, Entry, Layout, Operand, Reg, Templates};
+use crate::codegen::micro::{Class, Id, Instruction, Op};
+use crate::runtime::{Status};
 use crate::options::Cpu;
 
 type Words = [u64; 8];

@@ -3,8 +3,8 @@
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
 use super::{Assembler, RAX, RDX};
-use crate::jit::{Layout, Operand, Reg, Templates};
-use crate::micro::{Class, IntOp, Op, Relation};
+use crate::codegen::{Layout, Operand, Reg, Templates};
+use crate::codegen::micro::{Class, IntOp, Op, Relation};
 
 macro_rules! conditions {
     ($($name:ident $jump:ident $set:ident $move:ident, $opposite:ident $jump_not:ident $set_not:ident $move_not:ident;)*) => {

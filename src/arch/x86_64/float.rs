@@ -5,8 +5,8 @@ use dynasmrt::{DynasmApi, DynasmLabelApi};
 use super::Assembler;
 use super::pool::Datum;
 use crate::arch::DIGIT_SPLITS;
-use crate::jit::{Operand, Reg};
-use crate::micro::{FloatOp, Relation, UnaryOp};
+use crate::codegen::{Operand, Reg};
+use crate::codegen::micro::{FloatOp, Relation, UnaryOp};
 use crate::options::Cpu;
 
 pub(super) const SIGN: u64 = 1 << 63;

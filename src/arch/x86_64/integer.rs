@@ -6,8 +6,8 @@ use super::control::Condition;
 use super::pool::Datum;
 use super::{Assembler, RAX, RCX, RDX};
 use crate::arch::DigitSplit;
-use crate::jit::{Operand, Reg};
-use crate::micro::IntOp;
+use crate::codegen::{Operand, Reg};
+use crate::codegen::micro::IntOp;
 use crate::options::Cpu;
 
 pub(super) fn immediate(word: u64) -> Option<i32> {

@@ -5,8 +5,8 @@ use dynasmrt::{DynasmApi, DynasmLabelApi};
 use super::Assembler;
 use super::pool::Datum;
 use crate::arch::quiet_nans;
-use crate::jit::{Operand, Reg};
-use crate::micro::{Lane, LaneOp};
+use crate::codegen::{Operand, Reg};
+use crate::codegen::micro::{Lane, LaneOp};
 use crate::options::Cpu;
 
 impl Assembler {

@@ -6,8 +6,8 @@ use super::integer::immediate;
 use super::pool::Datum;
 use super::{Assembler, RAX};
 use crate::arch::UUID_DASHES;
-use crate::jit::Operand;
-use crate::micro::{Class, Op};
+use crate::codegen::Operand;
+use crate::codegen::micro::{Class, Op};
 use crate::options::Cpu;
 
 impl Assembler {

@@ -28,8 +28,8 @@ mod wide;
 use dynasmrt::VecAssembler;
 use dynasmrt::x64::X64Relocation;
 
-use crate::jit::{self, Assembled, Backend, Fixed, Machine, Reg, Registers};
-use crate::micro::{Class, Dialect, Function, Instruction, IntOp, Op, Shape, Vectors};
+use crate::codegen::{self, Assembled, Backend, Fixed, Machine, Reg, Registers};
+use crate::codegen::micro::{Class, Dialect, Function, Instruction, IntOp, Op, Shape, Vectors};
 use crate::options::Cpu;
 
 const RAX: u8 = 0;

@@ -5,8 +5,8 @@ use super::float::{SIGN, predicate, rounding};
 use super::pool::Datum;
 use super::vex::*;
 use super::{Assembler, R12, RBP, RDI};
-use crate::jit::Operand;
-use crate::micro::{FloatOp, IntOp, Op, Relation, UnaryOp};
+use crate::codegen::Operand;
+use crate::codegen::micro::{FloatOp, IntOp, Op, Relation, UnaryOp};
 use crate::options::Cpu;
 
 fn source(operand: Operand) -> Source {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::primitives::Arithmetic;
-use crate::micro::{Rope, Strings};
+use crate::codegen::micro::{Rope, Strings};
 use crate::nodes::{Body, Carries, Node, Refusal};
 use crate::value::{ValueRef, write_decimal};
 

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::adapters::{Number, number_of};
 use super::primitives::TWO_TO_64;
-use crate::micro::{Float, Int};
+use crate::codegen::micro::{Float, Int};
 use crate::nodes::{Accepted, Body, Call, Carries, Expansion, Facts, Node, Refusal};
 use crate::value::{PortType, ValueRef};
 

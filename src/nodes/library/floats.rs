@@ -3,7 +3,7 @@
 use super::adapters::always_fits;
 use super::primitives::{limited, scaled_unit, unit, unit_inline};
 use super::{alias, our_alias};
-use crate::micro::Float;
+use crate::codegen::micro::Float;
 use crate::nodes::{Body, Call, Carries, Facts, Node};
 use crate::value::PortType;
 

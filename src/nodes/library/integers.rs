@@ -2,7 +2,7 @@
 
 use super::primitives::{Arithmetic, Divisor};
 use super::signed::Operation;
-use crate::micro::Int;
+use crate::codegen::micro::Int;
 use crate::nodes::{Body, Call, Carries, Expansion, Facts, Node, Refusal};
 use crate::value::ValueRef;
 

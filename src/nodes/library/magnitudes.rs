@@ -3,7 +3,7 @@
 use super::integers::{no_wires, reduction};
 use super::selection::identity;
 use super::signed::{IntWire, NO_I64, int_of};
-use crate::micro::Float;
+use crate::codegen::micro::Float;
 use crate::nodes::{Body, Call, Carries, Facts, Node, Refusal};
 use crate::value::{PortType, ValueRef};
 

@@ -1,6 +1,6 @@
 //! The one NaN. Processors disagree on the bits of the NaNs that they make, so whatever shows a float's bits shows these.
 
-use crate::micro::{Float, Int};
+use crate::codegen::micro::{Float, Int};
 
 const SINGLE: u32 = 0x7fc0_0000;
 const DOUBLE: u64 = 0x7ff8 << 48;

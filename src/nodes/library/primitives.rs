@@ -3,7 +3,7 @@
 use std::ops;
 use std::sync::Arc;
 
-use crate::micro::{Float, Int, Rope, Strings, Table};
+use crate::codegen::micro::{Float, Int, Rope, Strings, Table};
 use crate::nodes::{Body, Call, Carries, Refusal};
 pub(super) use crate::value::numeric::{GOLDEN_GAMMA, mix};
 

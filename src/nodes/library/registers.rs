@@ -3,7 +3,7 @@
 use bytemuck::{Pod, cast};
 
 use super::nan::{narrow, narrow_inline, one_nan, one_wide_nan, one_wide_nan_inline};
-use crate::micro::{Int, Lane, LaneOp, Lanes};
+use crate::codegen::micro::{Int, Lane, LaneOp, Lanes};
 use crate::nodes::{Body, Call, Expansion, Node};
 
 type Register = [u8; 16];

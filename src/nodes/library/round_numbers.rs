@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::primitives::count_below;
-use crate::micro::{Float, Int, Table};
+use crate::codegen::micro::{Float, Int, Table};
 use crate::nodes::{Body, Carries, Node};
 
 /// The numbers that a family rounds to.

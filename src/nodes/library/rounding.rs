@@ -3,7 +3,7 @@
 use super::alias;
 use super::selection::identity;
 use super::signed::{IntWire, NO_I64};
-use crate::micro::Float;
+use crate::codegen::micro::Float;
 use crate::nodes::{Body, Call, Carries, Facts, Node, Word};
 use crate::value::PortType;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::adapters::{convert, wire_or_kind};
 use super::comparisons::are_equal;
 use super::primitives::{Divisor, TextLimit, constant_text, constant_word, cycled_strings};
-use crate::micro::Table;
+use crate::codegen::micro::Table;
 use crate::nodes::{Body, Call, Carries, Expansion, Facts, Node, Refusal, Word};
 use crate::value::{PortType, ValueRef};
 

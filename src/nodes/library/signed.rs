@@ -2,7 +2,7 @@
 
 use super::integers::DIVISION_BY_ZERO;
 use super::primitives::TWO_TO_64;
-use crate::micro::Int;
+use crate::codegen::micro::Int;
 use crate::nodes::{Body, Call, Carries, Expansion, Facts, Node, Word};
 use crate::value::{PortType, ValueRef};
 

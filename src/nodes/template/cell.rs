@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::hole::{Style, quote_tail, write_shown};
-use crate::micro::{Class, Op, Piece, Rope};
+use crate::codegen::micro::{Class, Op, Piece, Rope};
 use crate::nodes::Expansion;
-use crate::value::{CsvDialect, END_OF_DATA, PortType, Slot, ValueRef, write_csv_escaped, write_decimal};
+use crate::runtime::{Slot};
+use crate::value::{CsvDialect, END_OF_DATA, PortType, ValueRef, write_csv_escaped, write_decimal};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Cell {

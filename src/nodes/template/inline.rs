@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::cell::quoted_at_build;
 use super::hole::{JsonRow, Style, write_tile_escaped};
-use crate::micro::{Float, Int, Rope};
+use crate::codegen::micro::{Float, Int, Rope};
 use crate::nodes::Expansion;
 use crate::value::{CsvDialect, Encoding, HoleStyle, Layout, PortType, ValueRef, write_json_escaped};
 

@@ -16,7 +16,7 @@ pub use row::RowFormat;
 pub(crate) use tile::truth;
 
 use super::{Arguments, Body, Expansion};
-use crate::micro::Rope;
+use crate::codegen::micro::Rope;
 use crate::value::{Literal, PortType, ValueRef};
 
 /// Strings up to this long are not counted against the limit on text, so that native code, which knows only a

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Part, Style, TOO_LONG, Template, UNCOUNTED_LENGTH, inline, is_true};
-use crate::micro::{Int, Rope};
+use crate::codegen::micro::{Int, Rope};
 use crate::nodes::{Arguments, Body, Expansion, Results};
 use crate::value::{PortType, ValueRef};
 

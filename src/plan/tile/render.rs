@@ -10,9 +10,10 @@ use std::sync::Arc;
 
 use crate::diagnostic::Limits;
 use crate::ir::{HoleStyle, Name};
-use crate::nodes::{Dialogue, Driver, Header, Site, Status, Style, TOO_LONG, is_true};
+use crate::runtime::{Dialogue, Header, Slot, Status};
+use crate::nodes::{Driver, Site, Style, TOO_LONG, is_true};
 use crate::traversal::{self, Comprehension, Evaluator};
-use crate::value::{Slot, ValueRef};
+use crate::value::{ValueRef};
 
 #[derive(Clone)]
 pub(super) enum Tuples {

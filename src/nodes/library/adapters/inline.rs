@@ -1,7 +1,7 @@
 //! The expansions of the adapters among numbers, and from those of up to 64 bits to text.
 
 use super::number::{Check, IntegerType};
-use crate::micro::{Float, Int, Piece, Rope};
+use crate::codegen::micro::{Float, Int, Piece, Rope};
 use crate::nodes::Expansion;
 use crate::nodes::library::nan::narrow_inline;
 use crate::value::{PortType, float};

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::hint::select_unpredictable;
 
-use crate::micro::{Int, Table};
+use crate::codegen::micro::{Int, Table};
 use crate::nodes::library::primitives::Divisor;
 
 /// An alias table whose buffers are reused from one list of weights to the next.

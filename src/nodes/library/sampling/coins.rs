@@ -1,6 +1,6 @@
 //! Coins, and choices in which each outcome is as likely as the next.
 
-use crate::micro::{Int, Rope, Strings};
+use crate::codegen::micro::{Int, Rope, Strings};
 use crate::nodes::carries::Kind;
 use crate::nodes::library::context::random_word;
 use crate::nodes::library::primitives::{Divisor, GOLDEN_GAMMA, TWO_TO_64, mix, mix_inline, scaled_unit, unit};

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::zipf::{ZipfQuantiles, pow};
 use super::{pieces, unit_checked};
-use crate::micro::{Float, Table};
+use crate::codegen::micro::{Float, Table};
 use crate::nodes::library::alias;
 use crate::nodes::library::primitives::limited;
 use crate::nodes::{Body, Call, Carries, Expansion, Node, Refusal};

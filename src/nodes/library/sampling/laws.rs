@@ -6,7 +6,7 @@ use std::f64::consts::TAU;
 
 use super::open_unit;
 use super::zipf::{Zipf, pow};
-use crate::micro::{Float, Int};
+use crate::codegen::micro::{Float, Int};
 use crate::nodes::library::primitives::{mix, mix_inline};
 use crate::nodes::{Body, Carries, Node};
 

@@ -4,7 +4,7 @@
 
 use std::ops;
 
-use crate::micro::{Float, Int, Table};
+use crate::codegen::micro::{Float, Int, Table};
 use crate::nodes::library::primitives::xx_chain;
 use crate::nodes::{Body, Call, Carries, Facts, Node, Refusal};
 use crate::value::PortType;

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::micro::{Int, Table};
+use crate::codegen::micro::{Int, Table};
 use crate::nodes::library::primitives::GOLDEN_GAMMA;
 use crate::nodes::{Body, Call, Carries, Node, Refusal};
 use crate::value::numeric::{self, Pcg};

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::alias_table::{AliasTable, Columns};
 use super::pieces;
-use crate::micro::{Rope, Strings, Table};
+use crate::codegen::micro::{Rope, Strings, Table};
 use crate::nodes::library::primitives::{count_below, count_below_inline, mix, mix_inline, unit, unit_inline};
 use crate::nodes::{Body, Call, Carries, Facts, Node, Refusal};
 

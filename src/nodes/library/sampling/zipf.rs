@@ -2,7 +2,7 @@
 //! closed form.
 
 use super::{open_unit, unit_checked};
-use crate::micro::{Float, Table};
+use crate::codegen::micro::{Float, Table};
 use crate::nodes::library::primitives::{count_below, count_below_inline, mix};
 use crate::nodes::{Body, Call, Expansion};
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::micro::Rope;
+use crate::codegen::micro::Rope;
 use crate::nodes::library::context::random_word;
 use crate::nodes::library::primitives::{Divisor, LONGEST_INLINE_LIST, TextLimit, mix, window, xx_chain};
 use crate::nodes::{Accepted, Body, Call, Facts, Node, Purity, Refusal};

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::words::write_words;
-use crate::micro::Rope;
+use crate::codegen::micro::Rope;
 use crate::nodes::library::primitives::{xx, xx_inline};
 use crate::nodes::{Body, Node, Refusal};
 use crate::value::{float, write_decimal};

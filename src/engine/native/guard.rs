@@ -5,8 +5,9 @@
 //! tests its taint and leaves, so its results have none.
 
 use super::translate::Translator;
-use crate::micro::{Failure, Id, Int};
-use crate::nodes::{Product, Status};
+use crate::codegen::micro::{Failure, Id, Int};
+use crate::runtime::{Status};
+use crate::nodes::{Product};
 use crate::plan::{Arm, Demand, Guard, GuardId, Guards};
 
 impl<'a> Translator<'a> {

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use super::rope::decimal_digits;
 use super::{Builder, Class, Float, Id, Int, Op, Piece, Rope, Strings, UnaryOp};
-use crate::value::{Slot, ValueRef, float};
+use crate::runtime::{Slot};
+use crate::value::{ValueRef, float};
 
 /// Appends write whole words and blocks, and so up to this many bytes past the end of their text.
 pub(crate) const TEXT_OVERRUN: usize = 80;

@@ -2,8 +2,8 @@
 
 use std::mem::offset_of;
 
-use crate::micro::{Class, Dialect, Function, Instruction, Op, Relation, Shape};
-use crate::nodes::Header;
+use crate::codegen::micro::{Class, Dialect, Function, Instruction, Op, Relation, Shape};
+use crate::runtime::{Header};
 
 /// A register: 0 to 31 are the integer ones, and 32 to 63 those for floats and vectors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

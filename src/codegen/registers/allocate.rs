@@ -4,7 +4,7 @@
 
 use super::uses::{Uses, is_loop_end};
 use super::{Layout, Machine, Operand, Reg, Registers};
-use crate::micro::{Class, Function, Id, Instruction, Op, Relation};
+use crate::codegen::micro::{Class, Function, Id, Instruction, Op, Relation};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Place {

@@ -10,10 +10,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::functions::{MOST_STEPS_A_FUNCTION, assumptions, operands};
 use super::translate::{Known, Preparation, Translator};
 use super::{Coordinates, Machine, Unit};
-use crate::micro::{Builder, Class, Dialect, Id, IntOp, Op, Shape, TEXT_OVERRUN};
-use crate::nodes::{Frame, Header, Product, Template};
+use crate::codegen::micro::{Builder, Class, Dialect, Id, IntOp, Op, Shape, TEXT_OVERRUN};
+use crate::runtime::{Frame, Header, Slot};
+use crate::nodes::{Product, Template};
 use crate::plan::{Cone, Graph, Life};
-use crate::value::{PortType, Slot};
+use crate::value::{PortType};
 
 /// The most rows that the looping function runs in one call. Their columns stay in the first-level cache.
 pub(crate) const CHUNK: usize = 128;
@@ -259,7 +260,7 @@ impl Planner<'_> {
                                 .expand(&[], true, |e| {
                                     e.give(e.select(
                                         builder.as_int(held.none),
-                                        crate::micro::Rope::default().into(),
+                                        crate::codegen::micro::Rope::default().into(),
                                         text.clone(),
                                     ))
                                 })

@@ -2,7 +2,7 @@
 
 use super::allocate::{Action, Allocation, Place, allocate};
 use super::{Assembled, Machine, Operand, Templates};
-use crate::micro::{Class, Function, Op};
+use crate::codegen::micro::{Class, Function, Op};
 
 /// Stands for no step among origins.
 const ENTRY_OR_EXIT: u32 = u32::MAX;

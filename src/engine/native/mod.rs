@@ -4,9 +4,10 @@ use std::sync::OnceLock;
 
 use super::Runner;
 use crate::arch;
-use crate::jit::{self, Backend, BatchPlan, Code, Coordinates, Delivery, Entry, Feed, SpillLine, Unit};
-use crate::micro::Dialect;
-use crate::nodes::{Frame, Template};
+use crate::codegen::{self, Backend, BatchPlan, Code, Coordinates, Delivery, Entry, Feed, SpillLine, Unit};
+use crate::codegen::micro::Dialect;
+use crate::runtime::{Frame};
+use crate::nodes::{Template};
 use crate::options::Options;
 use crate::plan::Cone;
 

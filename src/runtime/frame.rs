@@ -4,7 +4,7 @@ use std::alloc::{self, Layout};
 use std::fmt;
 use std::ptr::NonNull;
 
-use crate::value::Slot;
+use crate::runtime::{Slot};
 
 /// Text of a fixed size, cut short where it does not fit, so that failing allocates nothing.
 #[derive(Clone, Copy)]

@@ -5,11 +5,12 @@ use std::cell::Cell;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::micro::{Builder, Class, Failure, Id, IntOp, Op, Piece, Rope, Sink, TEXT_OVERRUN};
+use crate::codegen::micro::{Builder, Class, Failure, Id, IntOp, Op, Piece, Rope, Sink, TEXT_OVERRUN};
 pub(super) use crate::nodes::class_of;
-use crate::nodes::{Expansion, Frame, Operand, Product, Site, Status, UNCOUNTED_LENGTH};
+use crate::runtime::{Frame, Slot, Status};
+use crate::nodes::{Expansion, Operand, Product, Site, UNCOUNTED_LENGTH};
 use crate::plan::{Graph, GuardId, Guards, Life, Source};
-use crate::value::{PortType, Slot, ValueRef};
+use crate::value::{PortType, ValueRef};
 
 /// A rope of more pieces is written where it is made, so that a chain of strings stays linear.
 const MOST_PIECES_IN_PLACE: usize = 256;

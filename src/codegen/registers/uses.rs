@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::micro::{Class, Function, Id, Op};
+use crate::codegen::micro::{Class, Function, Id, Op};
 
 #[derive(Clone, Copy)]
 struct Use {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::translate::{Known, Preparation, Translator};
-use crate::micro::{Builder, Class, Dialect, Function, Op};
+use crate::codegen::micro::{Builder, Class, Dialect, Function, Op};
 use crate::plan::{Cone, Graph, Schedule};
 
 /// A longer row is cut into several functions, so that the compiler's working memory stays in the cache.

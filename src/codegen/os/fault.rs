@@ -12,7 +12,7 @@ use std::{io, mem, ptr};
 
 use parking_lot::Mutex;
 
-use crate::nodes::{Header, Status};
+use crate::runtime::{Header, Status};
 
 const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
 const NAMES: [&str; 4] = ["SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE"];

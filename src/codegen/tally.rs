@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Operand;
 use super::allocate::Action;
-use crate::micro::{Class, Op};
+use crate::codegen::micro::{Class, Op};
 
 /// What picks a template's instructions: its micro-op without offsets and addresses, its class, and which of its
 /// operands are constants.

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::translate::Preparation;
 use super::{Backend, Unit};
-use crate::nodes::{Frame, Header, Status};
+use crate::runtime::{Frame, Header, Status};
 
 /// An emitted function. Only a row's reads its second argument.
 pub(crate) type Entry = unsafe extern "C" fn(*mut Header, u64) -> Status;
