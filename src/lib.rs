@@ -30,40 +30,40 @@
 )]
 
 mod access;
-#[cfg(feature = "jit")]
 mod arch;
+mod codegen;
 mod diagnostic;
 mod engine;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 mod ir;
-#[cfg(feature = "jit")]
-mod jit;
 mod kernel;
 mod lower;
-mod micro;
 mod nodes;
 mod options;
 mod plan;
+mod runtime;
 mod syntax;
 mod traversal;
 mod value;
 
 pub use access::Grants;
-pub use diagnostic::{BuildError, Class, Code, Diagnostic, Event, EventKind, Limits, Position};
-pub use engine::Engine;
-pub use ir::{Assembler, Form, LoadOptions, Module, WireId};
 #[cfg(all(feature = "jit", target_os = "linux"))]
-pub use jit::fault::install_fault_handler;
-pub use kernel::{
-    Activation, Column, Compiler, CursorSchema, Execution, Extern, Kernel, Plan, PlannedStep, Program, RowFormat,
-    Selection, SharedCell, TextColumn, Traversal, compile,
-};
+pub use codegen::os::install_fault_handler;
+pub use diagnostic::{BuildError, Class, Code, Diagnostic, Event, EventKind, Limits, Position};
 #[cfg(feature = "disasm")]
-pub use kernel::{Architecture, Listing};
+pub use engine::Listing;
+pub use engine::{Column, Engine, TextColumn};
+pub use ir::{Assembler, Form, LoadOptions, Module, WireId};
+#[cfg(feature = "jit")]
+pub use kernel::Architecture;
+pub use kernel::{
+    Activation, Compiler, CursorSchema, Execution, Extern, Kernel, Plan, PlannedStep, Program, Selection, SharedCell,
+    Traversal, compile,
+};
 pub use nodes::{
-    Argument, Arguments, Body, Call, Function, LogLevel, Node, Outcome, Purity, Registry, Results, Returned, Writer,
-    drain_emitted_rows, set_log_sink,
+    Argument, Arguments, Body, Call, Function, LogLevel, Node, Outcome, Purity, Registry, Results, Returned, RowFormat,
+    Writer, drain_emitted_rows, set_log_sink,
 };
 pub use options::{Cpu, Options, Provenance, Target};
 pub use plan::{EvalError, EvalErrorKind};

@@ -1,5 +1,7 @@
 //! Lets a body's own loop use AVX-512, the one x86-64 level that multiplies and converts 64-bit lanes.
 
+use super::cpu::Cpu;
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct VectorUnit {
     #[cfg(target_arch = "x86_64")]
@@ -13,15 +15,12 @@ fn with_avx512(work: impl FnOnce()) {
 }
 
 impl VectorUnit {
-    /// This processor's, unless the host does not allow AVX-512.
+    /// This processor's, using no instructions newer than `cap`.
     #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-    pub fn new(allows_avx512: bool) -> Self {
+    pub fn new(cap: Cpu) -> Self {
         Self {
             #[cfg(target_arch = "x86_64")]
-            has_avx512: allows_avx512
-                && is_x86_feature_detected!("avx512f")
-                && is_x86_feature_detected!("avx512dq")
-                && is_x86_feature_detected!("avx512vl"),
+            has_avx512: cap.min(Cpu::detect()) == Cpu::Avx512,
         }
     }
 

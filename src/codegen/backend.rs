@@ -1,9 +1,10 @@
 //! What an architecture provides. A back end is a pure function from micro-ops to bytes, and builds on any host.
 
 use std::mem::offset_of;
+use std::panic::Location;
 
-use crate::codegen::micro::{Class, Dialect, Function, Instruction, Op, Relation, Shape};
-use crate::runtime::{Header};
+use super::micro::{Dialect, Id, Instruction, MicroFunction, Op, PassShape, RegClass, Relation};
+use crate::runtime::{Header, StepId};
 
 /// A register: 0 to 31 are the integer ones, and 32 to 63 those for floats and vectors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,7 +68,7 @@ pub(crate) struct Fixed {
 
 /// What a function's entry and exit must do.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Layout {
+pub(crate) struct Linkage {
     /// The callee-saved registers that it uses. They are kept in the jump buffer, in order.
     pub saved: u64,
     pub spills: bool,
@@ -81,7 +82,7 @@ pub(crate) struct Layout {
     pub templates: usize,
 }
 
-impl Layout {
+impl Linkage {
     pub const STACK: u32 = offset_of!(Header, jump) as u32;
     pub const RESUME: u32 = Self::STACK + 8;
     pub const SPILL: u32 = offset_of!(Header, spill) as u32;
@@ -92,18 +93,18 @@ impl Layout {
     }
 }
 
-/// What the simplifier and the register allocator must know of a machine.
-pub(crate) trait Machine {
+/// What the simplifier and the register allocator must know of a processor.
+pub(crate) trait Processor {
     fn dialect(&self) -> Dialect;
 
     /// How a batch runs its pure steps, best first.
-    fn shape(&self) -> Shape;
+    fn shape(&self) -> PassShape;
 
     fn registers(&self) -> Registers;
 
     /// Whether the template for `instruction` takes this constant as its operand at `position`, with no register.
     /// `class` is the constant's.
-    fn takes_constant(&self, instruction: &Instruction, position: usize, class: Class, word: u64) -> bool;
+    fn takes_constant(&self, instruction: &Instruction, position: usize, class: RegClass, word: u64) -> bool;
 
     /// Whether the template that takes this word reads it from memory, so that a spare register would serve better.
     fn reads_from_memory(&self, _op: Op, _word: u64) -> bool {
@@ -121,10 +122,10 @@ pub(crate) trait Templates {
 
     /// Pads to where a function or a hot loop should start.
     fn align(&mut self);
-    /// The emitted `setjmp`, where `layout` asks for one.
-    fn enter(&mut self, layout: Layout, resume: Self::Label);
+    /// The emitted `setjmp`, where `linkage` asks for one.
+    fn enter(&mut self, linkage: Linkage, resume: Self::Label);
     /// Returns 0, or, from `resume`, the status.
-    fn leave(&mut self, layout: Layout, resume: Self::Label);
+    fn leave(&mut self, linkage: Linkage, resume: Self::Label);
     fn set_status(&mut self, status: u32);
     /// The emitted `longjmp`.
     fn long_jump(&mut self);
@@ -138,32 +139,71 @@ pub(crate) trait Templates {
     fn call_step(&mut self, thunk: u64, site: u64, failed: Self::Label);
     fn next_row(&mut self, rows: u32, end_at: u32, top: Self::Label);
 
-    fn copy(&mut self, class: Class, to: Reg, from: Reg);
-    fn constant(&mut self, class: Class, to: Reg, word: u64);
-    fn spill(&mut self, class: Class, from: Reg, at: u32);
-    fn reload(&mut self, class: Class, to: Reg, at: u32);
+    fn copy(&mut self, class: RegClass, to: Reg, from: Reg);
+    fn constant(&mut self, class: RegClass, to: Reg, word: u64);
+    fn spill(&mut self, class: RegClass, from: Reg, at: u32);
+    fn reload(&mut self, class: RegClass, to: Reg, at: u32);
 
     /// Any micro-op but those of control flow. `class` is the result's or, for a store, the stored value's.
-    fn operation(&mut self, op: Op, class: Class, result: Reg, operands: [Operand; 4]);
+    fn operation(&mut self, op: Op, class: RegClass, result: Reg, operands: [Operand; 4]);
 
-    /// The code, followed by any constants that it reads.
-    fn finish(self) -> Result<Vec<u8>, String>;
+    fn trail(&mut self) -> &mut Trail;
+
+    /// Gives `assembled` its bytes, its pool and its templates.
+    fn finish(self, assembled: &mut Assembled) -> Result<(), String>;
 }
 
-/// Functions as position-independent bytes.
+/// For a listing: the line of the template that emitted each instruction.
+#[derive(Default)]
+pub(crate) struct Trail(Option<Vec<(usize, &'static Location<'static>)>>);
+
+impl Trail {
+    pub fn start(&mut self) {
+        self.0 = Some(Vec::new());
+    }
+
+    /// Notes that the caller emits what follows `offset`.
+    #[inline(always)]
+    #[cfg_attr(feature = "disasm", track_caller)]
+    pub fn note(&mut self, offset: usize) {
+        if let (true, Some(marks)) = (cfg!(feature = "disasm"), &mut self.0) {
+            marks.push((offset, Location::caller()));
+        }
+    }
+
+    pub fn into_marks(self) -> Vec<(usize, &'static Location<'static>)> {
+        self.0.unwrap_or_default()
+    }
+}
+
+/// What a run of instructions in a listing stands for.
+#[derive(Clone, Copy)]
+pub(crate) enum Annotation {
+    Entry,
+    /// With the spills and reloads that it needs.
+    MicroOp(Id),
+    Exit,
+    Stub(Id),
+}
+
+/// Functions as position-independent bytes, followed by any constants that they read.
 #[derive(Default)]
 pub(crate) struct Assembled {
     pub bytes: Vec<u8>,
     /// Where each function lies among the bytes.
     pub functions: Vec<std::ops::Range<usize>>,
-    /// `(offset, step)`: where the code of each step starts. `u32::MAX` stands for entry and exit code.
-    pub origins: Vec<(usize, u32)>,
     pub spill_bytes: usize,
+    /// Where the code of each step starts, and that of no step, if the functions mark steps.
+    pub origins: Vec<(usize, Option<StepId>)>,
+    /// Only for a listing, and each by its offset: what the instructions stand for, their templates, and the constants.
+    pub annotations: Vec<(usize, Annotation)>,
+    pub templates: Vec<(usize, &'static Location<'static>)>,
+    pub pool: Vec<(usize, Vec<u64>)>,
 }
 
-pub(crate) trait Backend: Machine + Send + Sync {
-    /// With `guarded`, every function records where a hardware fault lands.
-    fn assemble(&self, functions: &[Function], guarded: bool) -> Result<Assembled, String>;
+pub(crate) trait Backend: Processor + Send + Sync {
+    /// With `catches_faults`, every function records where a hardware fault lands.
+    fn assemble(&self, functions: &[MicroFunction], catches_faults: bool) -> Result<Assembled, String>;
 
     /// Each instruction's offset and text, from a decoder that shares nothing with the templates.
     #[cfg(feature = "disasm")]

@@ -1,113 +1,143 @@
-//! Lays a function out: its hot path, its exit, and then its cold regions and failure stubs.
+//! Lays a function out: its hot path, its exit, and then its cold regions and the stubs of its failures.
+//!
+//! A function that can fail is an emitted `setjmp`: its entry records the stack pointer and a resume address in the
+//! frame. A stub stores what explains the failure, sets a status and takes the `longjmp`, which lands in the exit.
 
-use super::allocate::{Action, Allocation, Place, allocate};
-use super::{Assembled, Machine, Operand, Templates};
-use crate::codegen::micro::{Class, Function, Op};
+use super::backend::{Annotation, Assembled, Operand, Processor, Reg, Templates};
+use super::micro::{Id, MicroFunction, Op, RegClass, Relation};
+use super::registers::{Action, Allocation, Home, allocate};
+use crate::runtime::StepId;
 
-/// Stands for no step among origins.
-const ENTRY_OR_EXIT: u32 = u32::MAX;
-
+/// Code that follows the exit.
 enum Cold<'a, L> {
     Region { start: L, actions: &'a [Action], back: L },
-    Failure { start: L, index: usize },
+    Stub { start: L, index: usize, micro_op: Option<Id> },
 }
 
 struct Emitter<'a, T: Templates> {
     templates: &'a mut T,
-    origins: &'a mut Vec<(usize, u32)>,
-    /// With the origin of each.
-    cold: Vec<(Cold<'a, T::Label>, u32)>,
+    function: &'a MicroFunction,
+    assembled: &'a mut Assembled,
+    /// With the step that each comes from.
+    cold: Vec<(Cold<'a, T::Label>, Option<StepId>)>,
     /// The label that each open region ends or repeats at.
     open: Vec<T::Label>,
-    origin: u32,
+    origin: Option<StepId>,
+    /// In a listing, the micro-op that is being emitted.
+    micro_op: Option<Id>,
     long_jump: T::Label,
 }
 
 pub(crate) fn assemble<T: Templates>(
-    machine: &impl Machine,
+    processor: &impl Processor,
     mut templates: T,
-    functions: &[Function],
-    guarded: bool,
+    functions: &[MicroFunction],
+    catches_faults: bool,
 ) -> Result<Assembled, String> {
     let mut assembled = Assembled::default();
+    if functions.iter().any(|function| function.callees.is_some()) {
+        templates.trail().start();
+    }
     for function in functions {
-        let allocation = allocate(machine, function, guarded);
+        let allocation = allocate(processor, function, catches_faults);
         #[cfg(feature = "fuzzing")]
         super::tally::count(&allocation.actions);
         templates.align();
-        let start = templates.offset();
-        assembled.spill_bytes = assembled.spill_bytes.max(allocation.spill_bytes);
-        let long_jump = templates.label();
-        let origins = &mut assembled.origins;
-        Emitter { templates: &mut templates, origins, cold: Vec::new(), open: Vec::new(), origin: 0, long_jump }
-            .function(machine, function, &allocation);
+        let (start, long_jump) = (templates.offset(), templates.label());
+        let (cold, open) = (Vec::new(), Vec::new());
+        let mut emitter = Emitter {
+            templates: &mut templates,
+            function,
+            assembled: &mut assembled,
+            cold,
+            open,
+            origin: None,
+            micro_op: None,
+            long_jump,
+        };
+        emitter.function(&allocation, processor.registers().fixed.scratch);
         assembled.functions.push(start..templates.offset());
+        assembled.spill_bytes = assembled.spill_bytes.max(allocation.spill_bytes);
     }
-    assembled.bytes = templates.finish()?;
+    templates.finish(&mut assembled)?;
     Ok(assembled)
 }
 
 /// The length of the arm that starts `actions`.
 fn arm_length(actions: &[Action]) -> usize {
     let mut depth = 0;
-    let ends_arm = |action: &Action| {
+    for (length, action) in actions.iter().enumerate() {
         match action {
             Action::Run { op: Op::When { .. }, .. } => depth += 1,
-            Action::Run { op: Op::Otherwise, .. } => return depth == 0,
+            Action::Run { op: Op::Otherwise, .. } if depth == 0 => return length,
             Action::Run { op: Op::EndWhen, .. } => depth -= 1,
             _ => {}
         }
-        false
-    };
-    actions.iter().position(ends_arm).expect("regions are balanced")
+    }
+    unreachable!("the builder balances regions")
 }
 
 impl<'a, T: Templates> Emitter<'a, T> {
-    fn mark(&mut self, origin: u32, function: &Function) {
-        if !function.origins.is_empty() {
+    /// Attributes what follows to a step, if the function marks steps.
+    fn mark(&mut self, origin: Option<StepId>) {
+        if !self.function.origins.is_empty() {
             self.origin = origin;
-            self.origins.push((self.templates.offset(), origin));
+            self.assembled.origins.push((self.templates.offset(), origin));
         }
     }
 
-    fn function(&mut self, machine: &impl Machine, function: &Function, allocation: &'a Allocation) {
+    fn annotate(&mut self, annotation: Annotation) {
+        if self.function.callees.is_some() {
+            self.assembled.annotations.push((self.templates.offset(), annotation));
+        }
+    }
+
+    fn function(&mut self, allocation: &'a Allocation, scratch: [Reg; 2]) {
         let resume = self.templates.label();
-        self.mark(ENTRY_OR_EXIT, function);
-        self.templates.enter(allocation.layout, resume);
+        self.mark(None);
+        self.annotate(Annotation::Entry);
+        self.templates.enter(allocation.linkage, resume);
         self.actions(&allocation.actions);
-        self.mark(ENTRY_OR_EXIT, function);
-        self.templates.leave(allocation.layout, resume);
-        if allocation.layout.sets_jump {
+        self.mark(None);
+        self.annotate(Annotation::Exit);
+        self.templates.leave(allocation.linkage, resume);
+        if allocation.linkage.sets_jump {
             self.templates.bind(self.long_jump);
             self.templates.long_jump();
         }
-        let scratch = machine.registers().fixed.scratch;
         while let Some((cold, origin)) = self.cold.pop() {
-            self.mark(origin, function);
+            self.mark(origin);
             match cold {
                 Cold::Region { start, actions, back } => {
                     self.templates.bind(start);
                     self.actions(actions);
                     self.templates.jump(back);
                 }
-                Cold::Failure { start, index } => {
-                    self.templates.bind(start);
-                    for &(op, class, place) in &allocation.stores[index] {
-                        let operand = match place {
-                            Place::Operand(operand) => operand,
-                            Place::Spilled(at) => {
-                                let register = scratch[usize::from(class != Class::Int)];
-                                self.templates.reload(class, register, at);
-                                Operand::Reg(register)
-                            }
-                        };
-                        self.templates.operation(op, class, scratch[0], [operand; 4]);
+                Cold::Stub { start, index, micro_op } => {
+                    if let Some(id) = micro_op {
+                        self.annotate(Annotation::Stub(id));
                     }
-                    self.templates.set_status(function.failures[index].status);
-                    self.templates.jump(self.long_jump);
+                    self.templates.bind(start);
+                    self.stub(index, allocation, scratch);
                 }
             }
         }
+    }
+
+    fn stub(&mut self, index: usize, allocation: &Allocation, scratch: [Reg; 2]) {
+        for &(op, class, home) in &allocation.stub_stores[index] {
+            let operand = match home {
+                Home::Operand(operand) => operand,
+                Home::Spilled(at) => {
+                    let register = scratch[usize::from(class != RegClass::Int)];
+                    self.templates.reload(class, register, at);
+                    Operand::Reg(register)
+                }
+            };
+            self.templates.operation(op, class, scratch[0], [operand; 4]);
+        }
+        self.templates.set_status(self.function.stubs[index].status.0);
+        self.templates.jump(self.long_jump);
     }
 
     fn actions(&mut self, mut actions: &'a [Action]) {
@@ -117,36 +147,43 @@ impl<'a, T: Templates> Emitter<'a, T> {
                 Action::Constant { class, to, word } => self.templates.constant(class, to, word),
                 Action::Spill { class, from, at } => self.templates.spill(class, from, at),
                 Action::Reload { class, to, at } => self.templates.reload(class, to, at),
-                Action::Origin(origin) => {
-                    self.origin = origin;
-                    self.origins.push((self.templates.offset(), origin));
+                Action::Origin(origin) => self.mark(origin),
+                Action::MicroOp(id) => {
+                    self.micro_op = Some(id);
+                    self.annotate(Annotation::MicroOp(id));
                 }
                 Action::Repeat(relation) => {
                     let top = self.close();
                     self.templates.branch(relation, true, top);
                 }
                 Action::Run { op: Op::When { relation, cold }, operands: [a, b, ..], .. } => {
-                    let (start, back) = (self.templates.label(), self.templates.label());
-                    self.templates.compare(relation, a, b);
-                    self.templates.branch(relation, cold, start);
-                    self.open.push(if cold { back } else { start });
-                    if cold {
-                        let arm;
-                        (arm, actions) = actions.split_at(arm_length(actions));
-                        actions = &actions[1..];
-                        self.cold.push((Cold::Region { start, actions: arm, back }, self.origin));
-                    }
+                    actions = self.when(relation, [a, b], cold, actions);
                 }
                 Action::Run { op, class, result, operands } => self.run(op, class, result, operands),
             }
         }
     }
 
-    fn close(&mut self) -> T::Label {
-        self.open.pop().expect("regions are balanced")
+    /// Opens a region, and gives what is left of `actions` to emit in line: for a cold one, all but its first arm.
+    fn when(&mut self, relation: Relation, [a, b]: [Operand; 2], cold: bool, actions: &'a [Action]) -> &'a [Action] {
+        let (elsewhere, back) = (self.templates.label(), self.templates.label());
+        self.templates.compare(relation, a, b);
+        self.templates.branch(relation, cold, elsewhere);
+        if !cold {
+            self.open.push(elsewhere);
+            return actions;
+        }
+        self.open.push(back);
+        let (arm, rest) = actions.split_at(arm_length(actions));
+        self.cold.push((Cold::Region { start: elsewhere, actions: arm, back }, self.origin));
+        &rest[1..]
     }
 
-    fn run(&mut self, op: Op, class: Class, result: super::Reg, operands: [Operand; 4]) {
+    fn close(&mut self) -> T::Label {
+        self.open.pop().expect("the builder balances regions")
+    }
+
+    fn run(&mut self, op: Op, class: RegClass, result: Reg, operands: [Operand; 4]) {
         match (op, operands) {
             (Op::Otherwise, _) => {
                 let (second_arm, end) = (self.close(), self.templates.label());
@@ -172,7 +209,7 @@ impl<'a, T: Templates> Emitter<'a, T> {
                 let start = self.templates.label();
                 self.templates.compare(relation, a, b);
                 self.templates.branch(relation, true, start);
-                self.cold.push((Cold::Failure { start, index: index as usize }, self.origin));
+                self.cold.push((Cold::Stub { start, index: index as usize, micro_op: self.micro_op }, self.origin));
             }
             (Op::CallStep, [Operand::Constant(thunk), Operand::Constant(site), ..]) => {
                 self.templates.call_step(thunk, site, self.long_jump);

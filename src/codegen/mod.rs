@@ -1,22 +1,24 @@
-//! From steps to executable code: translation to micro-ops, register allocation, the back-end interface, executable
-//! memory and the failure path.
+//! From micro-ops to executable code. Nothing here knows of nodes, steps or kernels.
+//!
+//! ```text
+//! micro ─▶ registers ─▶ emit ─▶ a back end's templates (arch) ─▶ os
+//! ```
 
-mod allocate;
+#[cfg(feature = "jit")]
 mod backend;
-mod batch;
+#[cfg(feature = "jit")]
 mod emit;
-#[cfg(target_os = "linux")]
-pub(crate) mod fault;
-mod functions;
-mod guard;
-mod memory;
-#[cfg(feature = "fuzzing")]
+pub(crate) mod micro;
+#[cfg(feature = "jit")]
+pub(crate) mod os;
+#[cfg(feature = "jit")]
+mod registers;
+#[cfg(all(feature = "jit", feature = "fuzzing"))]
 pub(crate) mod tally;
-mod translate;
-mod uses;
 
-pub(crate) use backend::{Assembled, Backend, Fixed, Layout, Machine, Operand, Reg, Registers, Templates};
-pub(crate) use batch::{BatchPlan, CHUNK, Delivery, Feed};
+#[cfg(feature = "disasm")]
+pub(crate) use backend::Annotation;
+#[cfg(feature = "jit")]
+pub(crate) use backend::{Assembled, Backend, Fixed, Linkage, Operand, Processor, Reg, Registers, Templates, Trail};
+#[cfg(feature = "jit")]
 pub(crate) use emit::assemble;
-pub(crate) use functions::{Coordinates, Unit};
-pub(crate) use memory::{Code, Entry, SpillLine, is_guarded, probe};

@@ -5,16 +5,16 @@ use std::mem::{Discriminant, discriminant};
 
 use rustc_hash::FxHashMap;
 
-use super::Operand;
-use super::allocate::Action;
-use crate::codegen::micro::{Class, Op};
+use super::backend::Operand;
+use super::registers::Action;
+use crate::codegen::micro::{Op, RegClass};
 
 /// What picks a template's instructions: its micro-op without offsets and addresses, its class, and which of its
 /// operands are constants.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Form {
-    Operation(Discriminant<Op>, Option<Op>, Class, [bool; 4]),
-    Transfer(&'static str, Class),
+    Operation(Discriminant<Op>, Option<Op>, RegClass, [bool; 4]),
+    Transfer(&'static str, RegClass),
 }
 
 /// For each form its count, and its first micro-op.
@@ -61,7 +61,9 @@ pub(super) fn count(actions: &[Action]) {
     };
     TALLY.with_borrow_mut(|tally| {
         let Some(Tally(forms)) = tally else { return };
-        actions.iter().filter_map(form).for_each(|(form, op)| forms.entry(form).or_insert((0, op)).0 += 1);
+        for (form, op) in actions.iter().filter_map(form) {
+            forms.entry(form).or_insert((0, op)).0 += 1;
+        }
     });
 }
 

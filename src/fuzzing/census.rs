@@ -64,6 +64,8 @@ pub(super) fn count_nodes(module: &Module) {
 pub(super) fn credit(cpu: Cpu) {
     #[cfg(feature = "jit")]
     COUNTS.with_borrow_mut(|counts| {
-        counts.iter_mut().for_each(|counts| crate::codegen::tally::drain_into(counts.templates.entry(cpu).or_default()));
+        counts
+            .iter_mut()
+            .for_each(|counts| crate::codegen::tally::drain_into(counts.templates.entry(cpu).or_default()));
     });
 }

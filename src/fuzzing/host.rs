@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::HostCall;
-use crate::engine::Engine;
-use crate::kernel::{Activation, Column, Kernel, Selection, SharedCell, TextColumn};
+use crate::engine::{Column, Engine, TextColumn};
+use crate::kernel::{Activation, Kernel, Selection, SharedCell};
 use crate::nodes::{drain_emitted_rows, rehearsal};
 use crate::plan::EvalError;
 use crate::value::{PortType, Value, ValueRef};

@@ -165,7 +165,7 @@ impl Workshop {
 fn dialect_of(case: &Case) -> crate::value::CsvDialect {
     let dialects = [(',', ""), (',', ""), (';', "0"), ('\t', "\\N"), (' ', "true"), (',', "NaN")];
     let rows = case.calls.iter().find_map(|call| match call {
-        HostCall::Write(crate::kernel::RowFormat::Csv, _, rows) => Some(*rows),
+        HostCall::Write(crate::nodes::RowFormat::Csv, _, rows) => Some(*rows),
         _ => None,
     });
     let (delimiter, null) = dialects[rows.unwrap_or(0) % dialects.len()];

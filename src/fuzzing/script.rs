@@ -2,7 +2,7 @@
 
 use super::choices::Choices;
 use crate::ir::{Function, InputKind, Module, Origin};
-use crate::kernel::RowFormat;
+use crate::nodes::RowFormat;
 use crate::value::{PortType, Value};
 
 /// One call of a host. Any list of them is a script: a call that makes no sense where it stands does nothing.

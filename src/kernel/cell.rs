@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use half::f16;
 use parking_lot::RwLock;
 
+use crate::engine::State;
 use crate::plan::{EvalError, EvalErrorKind};
-use crate::runtime::{Slot};
+use crate::runtime::{InputId, Slot};
 use crate::value::{PortType, Value, ValueRef};
 
 /// A host's value in the form that a slot of type `port` holds, or what is wrong with it. Nothing is parsed or
@@ -108,14 +109,14 @@ impl fmt::Debug for SharedCell {
 /// A cell as one kernel sees it.
 #[derive(Clone)]
 pub(super) struct Attached {
-    pub input: u32,
+    pub input: InputId,
     pub cell: SharedCell,
     /// The revision that the kernel's slot holds.
     seen: Option<u64>,
 }
 
 impl Attached {
-    pub fn fresh(input: u32, start: &Slot) -> Self {
+    pub fn fresh(input: InputId, start: &Slot) -> Self {
         Self { input, cell: SharedCell::holding(start.clone()), seen: Some(0) }
     }
 
@@ -131,15 +132,20 @@ impl Attached {
         Ok(())
     }
 
-    /// Copies a new revision into `slot`, and gives whether there was one.
     #[inline]
-    pub fn refresh(&mut self, slot: &mut Slot) -> bool {
-        if self.seen == Some(self.cell.revision()) {
-            return false;
+    pub fn has_news(&self) -> bool {
+        self.seen != Some(self.cell.revision())
+    }
+
+    /// Writes a new revision to the cell's input, if there is one.
+    #[inline]
+    pub fn refresh(&mut self, state: &mut State) {
+        if self.has_news() {
+            let value = self.cell.0.value.read();
+            self.seen = Some(self.cell.revision());
+            let fits = state.write(self.input, value.get());
+            debug_assert!(fits, "a cell is of its input's type");
         }
-        let value = self.cell.0.value.read();
-        self.seen = Some(self.cell.revision());
-        slot.set(value.get())
     }
 }
 

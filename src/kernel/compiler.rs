@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::program::Shared;
-use super::{Kernel, Program};
+use super::interface::Kernel;
+use super::program::{Constants, Program, Shared};
 use crate::diagnostic::{BuildError, Class, Code, Diagnostic};
 use crate::engine::Engine;
 use crate::ir::Module;
 use crate::lower;
-use crate::nodes::{Build, Contact};
+use crate::nodes::Contact;
 use crate::options::Options;
 use crate::traversal::{Evaluator, ExpressionError};
 use crate::value::Value;
@@ -118,20 +118,6 @@ impl<'a> Compiler<'a> {
             let diagnostic = Diagnostic::new(Code::Initialization, error.to_string()).at(error.position());
             BuildError::from(diagnostic).located(&program.module().unit().label, source)
         })
-    }
-}
-
-/// Evaluates the constant expressions of comprehensions, with the registry, target and limits of their program.
-#[derive(Clone)]
-pub(super) struct Constants(Arc<(Options, Build)>);
-
-impl Constants {
-    pub fn options(&self) -> &Options {
-        &self.0.0
-    }
-
-    pub fn build(&self) -> &Build {
-        &self.0.1
     }
 }
 

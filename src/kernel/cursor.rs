@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use super::machine::{Machine, unknown};
-use crate::ir::{Cursor, Function, Wire};
-use crate::plan::{EvalError, EvalErrorKind, Graph};
+use super::instance::Instance;
+use crate::ir::Cursor;
+use crate::plan::{EvalError, EvalErrorKind};
+use crate::runtime::InputId;
 use crate::value::{Partition, resolve_over};
 
 /// What a program declares of a cursor.
@@ -29,40 +30,7 @@ fn failed(cursor: &Cursor, why: impl fmt::Display) -> EvalError {
     EvalError::new(EvalErrorKind::Traversal, format_args!("cursor `{}`: {why}", cursor.name))
 }
 
-/// For each initializer, the first cursor whose extent or clause reads it, or else the number of cursors. An
-/// activation captures its consts after it narrows its cursors, but for those.
-pub(super) fn initializer_stages(function: &Function, graph: &Graph) -> Vec<usize> {
-    let mut stages = vec![function.cursors.len(); function.initializers.len()];
-    if stages.is_empty() || function.cursors.is_empty() {
-        return stages;
-    }
-    let mut initializer_of = vec![None; graph.inputs as usize];
-    (function.initializers.iter().enumerate())
-        .for_each(|(index, first)| initializer_of[first.input as usize] = Some(index));
-    let mut seen = vec![false; graph.sources.len()];
-    for (stage, cursor) in function.cursors.iter().enumerate() {
-        let mut pending: Vec<Wire> = [cursor.start, Some(cursor.end), cursor.over].into_iter().flatten().collect();
-        while let Some(wire) = pending.pop() {
-            let enter = |slot: u32, _| {
-                let first_read = !std::mem::replace(&mut seen[slot as usize], true);
-                if let (true, Some(&Some(index))) = (first_read, initializer_of.get(slot as usize)) {
-                    stages[index] = stage;
-                    pending.push(function.initializers[index].value);
-                }
-                first_read
-            };
-            graph.walk(graph.slot(wire), enter, |_| {});
-        }
-    }
-    stages
-}
-
-impl Machine {
-    pub(super) fn find_cursor(&self, name: &str) -> Result<Cursor, EvalError> {
-        let found = self.program.function().cursors.iter().find(|cursor| &*cursor.name == name);
-        found.cloned().ok_or_else(|| unknown("cursor", name))
-    }
-
+impl Instance {
     fn extent(&mut self, cursor: &Cursor) -> Result<u64, EvalError> {
         let mut bound = |wire| self.pull_wire(wire)?.as_u64().ok_or_else(|| failed(cursor, "its extent is None"));
         let start = cursor.start.map_or(Ok(0), &mut bound)?;
@@ -73,7 +41,7 @@ impl Machine {
         let Some(over) = cursor.over else { return Ok(Vec::new()) };
         let over = self.pull_wire(over)?.to_value();
         let extent = self.extent(cursor)?;
-        resolve_over(over.as_ref(), extent, cursor.open, &self.program.options().limits)
+        resolve_over(over.as_ref(), extent, cursor.open, &self.owner.program.options().limits)
             .map_err(|why| failed(cursor, why))
     }
 
@@ -85,7 +53,7 @@ impl Machine {
             ));
         }
         for (input, value) in (cursor.ordinal + 1..).zip(partition.cursor_fields()) {
-            self.write(input, value.as_ref());
+            self.write(InputId(input), value.as_ref());
         }
         Ok(())
     }

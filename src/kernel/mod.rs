@@ -1,219 +1,31 @@
-//! What a host holds: programs, kernels, cells, cursors, activations and selections.
+//! What a host holds: programs, kernels, cells, cursors, activations and selections. These are handles over an engine's
+//! safe interface, and know nothing of its insides.
+//!
+//! `interface` comes last: it holds the trait `Kernel`, and each method of another handle that gives one.
+
+#![forbid(unsafe_code)]
 
 mod batch;
 mod cell;
-mod column;
 mod compiler;
 mod cursor;
+mod instance;
+mod interface;
 #[cfg(feature = "jit")]
-mod fused;
-#[cfg(feature = "disasm")]
 mod listing;
-mod machine;
 mod program;
 mod report;
-mod rows;
 mod selection;
+mod stages;
 mod traversal;
 
 pub use cell::SharedCell;
-pub use column::{Column, TextColumn};
 pub use compiler::{Compiler, compile};
 pub use cursor::CursorSchema;
-#[cfg(feature = "disasm")]
-pub use listing::{Architecture, Listing};
+pub use interface::{Extern, Kernel};
+#[cfg(feature = "jit")]
+pub use listing::Architecture;
 pub use program::Program;
 pub use report::{Execution, Plan, PlannedStep};
-pub use rows::RowFormat;
 pub use selection::Selection;
 pub use traversal::{Activation, Traversal};
-
-use crate::engine::Engine;
-use crate::plan::EvalError;
-use crate::value::{Partition, PortType, Value, ValueRef};
-
-/// An input that a host sets by name.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Extern<'a> {
-    /// Its name.
-    pub name: &'a str,
-    /// Its type.
-    pub port: PortType,
-    /// What it starts as.
-    pub default: &'a Value,
-}
-
-mod sealed {
-    pub trait Sealed {}
-}
-
-/// One thread's state over a [`Program`]: its inputs, and the steps that are current.
-///
-/// A pull runs the stale steps that its output needs, and no others. A failure is a value, and leaves the kernel
-/// usable. The calls that end in `_at` take an index and borrow their values, so once warm they allocate nothing.
-///
-/// ```
-/// use dynadat::Value;
-///
-/// let mut kernel = dynadat::compile("input cycle: u64\nh := hash(cycle)\nq := div_wire(h, cycle)")?;
-/// kernel.set_inputs(&[0]);
-/// assert!(kernel.pull("q").is_err());
-/// assert_eq!(kernel.pull("h")?, Value::U64(16294208416658607535));
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-pub trait Kernel: Send + sealed::Sealed {
-    /// The program that this kernel runs.
-    fn program(&self) -> &Program;
-
-    /// Writes the first coordinates. With too few the rest keep their values, and extra ones are ignored.
-    fn set_inputs(&mut self, coordinates: &[u64]);
-
-    /// Writes an extern, a shared binding or a const's fallback. `None` unsets it.
-    ///
-    /// # Errors
-    /// If there is no such input, it is a coordinate or a const's slot, or the value is not of its type.
-    fn set_input_at(&mut self, index: usize, value: ValueRef) -> Result<(), EvalError>;
-
-    /// The value of an output, borrowed from the kernel.
-    ///
-    /// # Errors
-    /// If there is no such output, or a step that it needs fails.
-    fn pull_at(&mut self, index: usize) -> Result<ValueRef<'_>, EvalError>;
-
-    /// Brings every output up to date, in order.
-    ///
-    /// # Errors
-    /// At the first step that fails.
-    fn eval(&mut self) -> Result<(), EvalError>;
-
-    /// Makes every step that was not folded run again when it is next needed.
-    fn invalidate_all(&mut self);
-
-    /// Captures the `const` bindings again, from the inputs as they are now.
-    ///
-    /// # Errors
-    /// If one fails. Those before it keep their new values, and those after it their old.
-    fn init(&mut self) -> Result<(), EvalError>;
-
-    /// The value that an input holds.
-    fn input_value(&self, name: &str) -> Option<Value>;
-
-    /// Names the outputs that a hot loop reads.
-    ///
-    /// # Errors
-    /// If one is not an output.
-    fn select(&mut self, names: &[&str]) -> Result<Selection<'_>, EvalError>;
-
-    /// A copy with the same inputs, consts and current steps, which shares this kernel's cells.
-    fn fork(&self) -> Box<dyn Kernel>;
-
-    /// Each `shared` binding's name and cell, in source order.
-    fn shared_cells(&self) -> Vec<(&str, SharedCell)>;
-
-    /// Makes a `shared` binding use `cell`, which may come from any program or engine.
-    ///
-    /// # Errors
-    /// If there is no such binding, or the cell is of another type.
-    fn attach_shared_cell(&mut self, name: &str, cell: SharedCell) -> Result<(), EvalError>;
-
-    /// The partitions that a cursor's `over` clause gives at the current inputs.
-    ///
-    /// # Errors
-    /// If there is no such cursor, or its extent or clause fails or does not resolve.
-    fn cursor_partitions(&mut self, name: &str) -> Result<Vec<Partition>, EvalError>;
-
-    /// Narrows a cursor to a partition.
-    ///
-    /// # Errors
-    /// If there is no such cursor, or it has no `over` clause.
-    fn set_cursor(&mut self, name: &str, partition: &Partition) -> Result<(), EvalError>;
-
-    /// Opens a `for` statement, counted from 0, on a snapshot of the wires that it reads.
-    ///
-    /// # Errors
-    /// If there is no such statement, or one of those wires, a source or a predicate fails.
-    fn traverse(&mut self, index: usize) -> Result<Traversal, EvalError>;
-
-    /// As [`Kernel::set_input_at`], by name.
-    ///
-    /// # Errors
-    /// As there.
-    fn set_input(&mut self, name: &str, value: Value) -> Result<(), EvalError> {
-        let index = self.input_index(name).ok_or_else(|| machine::unknown("input", name))?;
-        self.set_input_at(index, value.as_ref())
-    }
-
-    /// The value of an output, as a copy that belongs to the host.
-    ///
-    /// # Errors
-    /// As for [`Kernel::pull_at`].
-    fn pull(&mut self, name: &str) -> Result<Value, EvalError> {
-        let index = self.program().find_output(name)?;
-        self.pull_at(index).map(ValueRef::to_value)
-    }
-
-    /// The engine that runs this kernel. It is never [`Engine::Auto`].
-    fn engine(&self) -> Engine {
-        self.program().engine()
-    }
-
-    /// What the engine does with each step.
-    fn plan(&self) -> Plan {
-        self.program().plan()
-    }
-
-    /// The inputs: coordinates, then externs and shared bindings, then those that captured consts add.
-    fn input_names(&self) -> Vec<&str> {
-        self.program().function().inputs.iter().map(|input| &*input.name).collect()
-    }
-
-    /// The outputs: inputs, then bindings and tiles.
-    fn output_names(&self) -> Vec<&str> {
-        self.program().function().outputs.iter().map(|output| &*output.name).collect()
-    }
-
-    /// An input's place among [`Kernel::input_names`].
-    fn input_index(&self, name: &str) -> Option<usize> {
-        self.program().names().inputs.get(name).copied()
-    }
-
-    /// An output's place among [`Kernel::output_names`].
-    fn output_index(&self, name: &str) -> Option<usize> {
-        self.program().names().outputs.get(name).copied()
-    }
-
-    /// An output's type.
-    fn output_type(&self, name: &str) -> Option<PortType> {
-        let function = self.program().function();
-        Some(function.types[function.outputs[self.output_index(name)?].wire.index()])
-    }
-
-    /// The externs, a cursor's fields included, in order.
-    fn externs(&self) -> Vec<Extern<'_>> {
-        let function = self.program().function();
-        let externs = function.inputs.iter().filter(|input| input.kind == crate::ir::InputKind::Extern);
-        externs
-            .map(|input| Extern {
-                name: &input.name,
-                port: function.types[input.wire.index()],
-                default: &input.default,
-            })
-            .collect()
-    }
-
-    /// The cursors, in source order.
-    fn cursor_schemas(&self) -> Vec<CursorSchema<'_>> {
-        self.program().function().cursors.iter().map(CursorSchema::of).collect()
-    }
-
-    /// The number of `for` statements.
-    fn traversal_count(&self) -> usize {
-        self.program().function().traversals.len()
-    }
-
-    /// Gives up the kernel for its program, from which each thread can create its own.
-    fn into_program(self: Box<Self>) -> Program {
-        self.program().clone()
-    }
-}

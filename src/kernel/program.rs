@@ -3,22 +3,31 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::compiler::Constants;
-use super::machine::{Machine, unknown};
-use super::selection::{Holder, Selected};
-use super::{Kernel, Selection, cursor};
+use super::stages::staged_initializers;
 use crate::diagnostic::{BuildError, Code, Diagnostic, Event, EventKind};
 use crate::engine::{Engine, Runner, native_obstacle};
-use crate::ir::{Function, InputKind, Module, Name, check_grants};
-use crate::runtime::{Frame};
-use crate::nodes::{Contact, Purity};
-use crate::options::Target;
-use crate::options::{Options, Provenance};
-use crate::plan::{EvalError, Graph, Late, Life, Segment, Setting};
+use crate::ir::{Cursor, Function, InputKind, Module, Name, check_grants};
+use crate::nodes::{Build, Contact};
+use crate::options::{Options, Target};
+use crate::plan::{EvalError, Graph, Setting};
+use crate::runtime::InputId;
 use crate::traversal::Evaluator;
+
+/// Evaluates the constant expressions of comprehensions, with the registry, target and limits of their program.
+#[derive(Clone)]
+pub(super) struct Constants(pub Arc<(Options, Build)>);
+
+impl Constants {
+    pub fn options(&self) -> &Options {
+        &self.0.0
+    }
+
+    pub fn build(&self) -> &Build {
+        &self.0.1
+    }
+}
 
 /// A compiled program. It is immutable, cheap to clone, and `Send + Sync`; each thread creates its own kernel of it.
 ///
@@ -35,7 +44,7 @@ use crate::traversal::Evaluator;
 #[derive(Clone)]
 pub struct Program {
     pub(super) shared: Arc<Shared>,
-    pub(super) compiled: Arc<Compiled>,
+    compiled: Arc<Compiled>,
 }
 
 /// What does not depend on the engine.
@@ -43,11 +52,11 @@ pub(super) struct Shared {
     module: Module,
     pub constants: Constants,
     log: Vec<Event>,
-    functions: Vec<Prepared>,
+    functions: Vec<Planned>,
     native_obstacle: OnceLock<Option<String>>,
 }
 
-struct Prepared {
+struct Planned {
     graph: Arc<Graph>,
     names: OnceLock<Names>,
     /// By engine, so that a body is compiled once an engine however many activations there are.
@@ -57,71 +66,25 @@ struct Prepared {
 pub(super) struct Names {
     pub inputs: FxHashMap<Name, usize>,
     pub outputs: FxHashMap<Name, usize>,
-}
-
-/// A slot, and the segment that makes it current.
-#[derive(Clone, Copy)]
-pub(super) struct Wanted {
-    pub slot: u32,
-    /// The slot's place in a frame.
-    pub offset: u32,
-    pub segment: u32,
-    pub life: Life,
-    /// Whether the segment reads only inputs and constants.
-    #[cfg_attr(not(feature = "jit"), expect(dead_code))]
-    pub needs_nothing: bool,
+    cursors: FxHashMap<Name, usize>,
 }
 
 /// One function on one engine.
-pub(super) struct Compiled {
-    pub index: usize,
-    pub outputs: Box<[Wanted]>,
-    /// It is never `Auto`, and is `Raw` only where that cannot show.
-    pub provenance: Provenance,
-    pub is_volatile: bool,
-    pub shared_inputs: Vec<u32>,
-    /// For each initializer, the cursor that an activation must run it before, or the number of cursors.
-    pub stages: Vec<usize>,
-    /// By the indices of their outputs.
-    pub selections: Mutex<FxHashMap<Vec<usize>, Arc<Selected>>>,
-    pub runner: Runner,
+struct Compiled {
+    index: usize,
+    shared_inputs: Vec<InputId>,
+    staged_initializers: Vec<(usize, usize)>,
+    runner: Arc<Runner>,
 }
 
 impl Compiled {
-    fn new(index: usize, function: &Function, runner: Runner, provenance: Provenance) -> Self {
-        let steps = || runner.graph.steps.iter();
-        let shared = (0..).zip(&function.inputs).filter(|(_, input)| input.kind == InputKind::Shared);
+    fn new(index: usize, function: &Function, runner: Runner) -> Self {
+        let shared = (0..).map(InputId).zip(&function.inputs).filter(|(_, input)| input.kind == InputKind::Shared);
         Self {
             index,
-            outputs: function
-                .outputs
-                .iter()
-                .map(|output| Wanted::new(&runner, runner.graph.slot(output.wire)))
-                .collect(),
-            provenance: match provenance {
-                Provenance::Raw if steps().any(|step| step.purity == Purity::SideChannel) => Provenance::Push,
-                Provenance::Auto => Provenance::PushPull,
-                chosen => chosen,
-            },
-            is_volatile: steps().any(|step| step.life == Life::Volatile),
-            shared_inputs: shared.map(|(index, _)| index).collect(),
-            stages: cursor::initializer_stages(function, &runner.graph),
-            selections: Mutex::default(),
-            runner,
-        }
-    }
-}
-
-impl Wanted {
-    pub fn new(runner: &Runner, slot: u32) -> Self {
-        let segment = runner.schedule.segment_of(slot);
-        let Segment { life, ref needs, late, .. } = runner.schedule.segments[segment as usize];
-        Self {
-            slot,
-            offset: Frame::offset(slot),
-            segment,
-            life,
-            needs_nothing: needs.is_empty() && late == Late::Nothing,
+            shared_inputs: shared.map(|(input, _)| input).collect(),
+            staged_initializers: staged_initializers(function, runner.graph()),
+            runner: Arc::new(runner),
         }
     }
 }
@@ -142,9 +105,11 @@ impl Shared {
         let (mut log, mut functions) = (unit.log.clone(), Vec::with_capacity(unit.functions.len()));
         for (index, function) in unit.functions.iter().enumerate() {
             let secrets = secrets.get(index);
-            let setting = Setting { context: &unit.label, registry, target, build, secrets, evaluator: &evaluator };
+            let longest_texts = if index == 0 { &options.longest_texts[..] } else { &[] };
+            let (context, evaluator) = (&unit.label, &evaluator);
+            let setting = Setting { context, registry, target, build, secrets, longest_texts, evaluator };
             let graph = Arc::new(Graph::new(function, &setting, &mut log)?);
-            functions.push(Prepared { graph, names: OnceLock::new(), compiled: Default::default() });
+            functions.push(Planned { graph, names: OnceLock::new(), compiled: Default::default() });
         }
         let denied = log.iter().filter(|event| options.deny_warnings && event.kind == EventKind::Warning);
         let diagnostics: Vec<_> =
@@ -174,42 +139,19 @@ impl Shared {
                 (_, Some(why)) => return Err(format!("the native engine is not available: {why}")),
             },
         };
-        let (prepared, options) = (&self.functions[index], self.constants.options());
+        let (planned, options) = (&self.functions[index], self.constants.options());
         let compile = || {
-            let runner = Runner::new(prepared.graph.clone(), engine, options);
-            Arc::new(Compiled::new(index, &self.module.unit().functions[index], runner, options.provenance))
+            let function = &self.module.unit().functions[index];
+            Arc::new(Compiled::new(index, function, Runner::new(function, planned.graph.clone(), engine, options)))
         };
-        Ok(Program { shared: self.clone(), compiled: prepared.compiled[place].get_or_init(compile).clone() })
+        Ok(Program { shared: self.clone(), compiled: planned.compiled[place].get_or_init(compile).clone() })
     }
 }
 
 impl Program {
-    /// A kernel that starts afresh: coordinates 0, externs at their defaults, cells of its own, consts captured.
-    /// Nothing is compiled again.
-    ///
-    /// # Errors
-    /// If a captured const or a shared binding's start fails.
-    pub fn create_kernel(&self) -> Result<Box<dyn Kernel>, EvalError> {
-        Ok(self.create_machine()?)
-    }
-
-    fn create_machine(&self) -> Result<Box<Machine>, EvalError> {
-        let mut machine = Box::new(Machine::new(self.clone()));
-        machine.init()?;
-        Ok(machine)
-    }
-
-    /// A selection that owns a new kernel.
-    ///
-    /// # Errors
-    /// As for [`Program::create_kernel`] and [`Kernel::select`].
-    pub fn create_selection(&self, names: &[&str]) -> Result<Selection<'static>, EvalError> {
-        Selection::new(Holder::Owned(self.create_machine()?), names)
-    }
-
     /// The engine that runs this program. It is never [`Engine::Auto`].
     pub fn engine(&self) -> Engine {
-        self.compiled.runner.engine
+        self.runner().engine()
     }
 
     /// The compile log, which is the same on every engine.
@@ -232,7 +174,7 @@ impl Program {
     /// Whether some step is stale at every pull.
     #[cfg(feature = "fuzzing")]
     pub(crate) fn is_volatile(&self) -> bool {
-        self.compiled.is_volatile
+        self.runner().is_volatile()
     }
 
     pub(super) fn options(&self) -> &Options {
@@ -244,18 +186,40 @@ impl Program {
     }
 
     pub(super) fn graph(&self) -> &Graph {
-        &self.compiled.runner.graph
+        self.runner().graph()
+    }
+
+    pub(super) fn runner(&self) -> &Arc<Runner> {
+        &self.compiled.runner
+    }
+
+    pub(super) fn shared_inputs(&self) -> &[InputId] {
+        &self.compiled.shared_inputs
+    }
+
+    pub(super) fn staged_initializers(&self) -> &[(usize, usize)] {
+        &self.compiled.staged_initializers
     }
 
     pub(super) fn names(&self) -> &Names {
         self.shared.functions[self.compiled.index].names.get_or_init(|| Names {
             inputs: self.function().inputs.iter().map(|input| input.name.clone()).zip(0..).collect(),
             outputs: self.function().outputs.iter().map(|output| output.name.clone()).zip(0..).collect(),
+            cursors: self.function().cursors.iter().map(|cursor| cursor.name.clone()).zip(0..).collect(),
         })
     }
 
     pub(super) fn find_output(&self, name: &str) -> Result<usize, EvalError> {
-        self.names().outputs.get(name).copied().ok_or_else(|| unknown("output", name))
+        self.names().outputs.get(name).copied().ok_or_else(|| EvalError::unknown("output", name))
+    }
+
+    pub(super) fn find_outputs(&self, names: &[&str]) -> Result<Vec<usize>, EvalError> {
+        names.iter().map(|name| self.find_output(name)).collect()
+    }
+
+    pub(super) fn find_cursor(&self, name: &str) -> Result<&Cursor, EvalError> {
+        let place = self.names().cursors.get(name).ok_or_else(|| EvalError::unknown("cursor", name))?;
+        Ok(&self.function().cursors[*place])
     }
 }
 

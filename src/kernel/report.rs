@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::Program;
+use super::program::Program;
 use crate::engine::Engine;
-use crate::plan::Life;
+use crate::plan::{EvalError, Life};
 
 /// How a step runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,21 +54,27 @@ impl Plan {
 impl Program {
     /// What the engine does with each step.
     pub fn plan(&self) -> Plan {
-        let (engine, schedule) = (self.engine(), &self.compiled.runner.schedule);
-        let steps = self.graph().steps.iter().map(|step| PlannedStep {
+        let (engine, schedule) = (self.engine(), self.runner().schedule());
+        let steps = self.graph().steps.enumerated().map(|(id, step)| PlannedStep {
             node: step.label.node.to_string(),
             binding: step.label.binding.to_string(),
             execution: match engine {
                 _ if step.life == Life::Constant => Execution::Folded,
-                // A step with no segment is one that a tile's loop calls, or that nothing reads.
-                Engine::Native if step.is_inline() && schedule.segment_of(step.results.start) != 0 => {
-                    Execution::Inlined
-                }
+                Engine::Native if step.is_inline() && schedule.runs(id) => Execution::Inlined,
                 Engine::Interpreter => Execution::Interpreted,
                 _ => Execution::Called,
             },
         });
-        Plan { engine, steps: steps.collect(), segments: schedule.segments.len() - 1 }
+        Plan { engine, steps: steps.collect(), segments: schedule.segments().len() - 1 }
+    }
+
+    /// How a selection of `names` runs its rows and batches, for people: which steps run in vector lanes, why each
+    /// other does not, and what would make it fall back to something slower. The wording may change.
+    ///
+    /// # Errors
+    /// If a name is not an output.
+    pub fn explain_selection(&self, names: &[&str]) -> Result<String, EvalError> {
+        Ok(self.runner().explain(self.find_outputs(names)?))
     }
 }
 

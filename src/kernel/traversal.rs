@@ -2,11 +2,12 @@
 
 use std::fmt;
 
-use super::machine::{Machine, unknown};
-use super::{Kernel, Program};
+use super::instance::Instance;
+use super::program::Program;
 use crate::engine::Engine;
 use crate::ir;
 use crate::plan::{EvalError, EvalErrorKind};
+use crate::runtime::InputId;
 use crate::traversal::Tuples;
 use crate::value::{Value, ValueRef};
 
@@ -30,7 +31,7 @@ pub struct Traversal {
 
 /// A fresh kernel of a `for` body, for one tuple.
 pub struct Activation {
-    machine: Machine,
+    pub(super) instance: Instance,
     elements: usize,
     cycles: u64,
 }
@@ -41,19 +42,19 @@ fn failed(statement: &ir::Traversal, why: impl fmt::Display) -> EvalError {
 }
 
 impl Traversal {
-    pub(super) fn open(machine: &mut Machine, index: usize) -> Result<Self, EvalError> {
-        let outer = machine.program.clone();
-        let statement = outer.function().traversals.get(index).ok_or_else(|| unknown("traversal", index))?;
+    pub(super) fn open(instance: &mut Instance, index: usize) -> Result<Self, EvalError> {
+        let outer = instance.owner.program.clone();
+        let statement = outer.function().traversals.get(index).ok_or_else(|| EvalError::unknown("traversal", index))?;
         let mut cascaded = Vec::with_capacity(statement.cascaded.len());
         for &wire in &statement.cascaded {
-            cascaded.push(machine.pull_wire(wire)?.to_value());
+            cascaded.push(instance.pull_wire(wire)?.to_value());
         }
         let mut values = Vec::with_capacity(statement.reads.len());
         for (_, wire) in &statement.reads {
             // A volatile wire is pulled once, so that the sources and the body agree on it.
             values.push(match statement.cascaded.iter().position(|cascaded| cascaded == wire) {
                 Some(place) => cascaded[place].clone(),
-                None => machine.pull_wire(*wire)?.to_value(),
+                None => instance.pull_wire(*wire)?.to_value(),
             });
         }
         let reads: Vec<_> =
@@ -91,40 +92,41 @@ impl Traversal {
             return Err(failed(statement, format_args!("expected an activation below {}, found {index}", self.len())));
         }
         let body = self.outer.shared.program(statement.body as usize, engine).map_err(|why| failed(statement, why))?;
-        let (mut machine, elements) = (Machine::new(body), statement.comprehension.elements());
-        let (inputs, mut misfit) = (&mut machine.frame.slots_mut()[1..], None);
+        let (mut instance, elements) = (Instance::new(body), statement.comprehension.elements());
+        // The first input is `cycle`.
+        let (input_after_cycle, mut misfit) = (|place: usize| InputId(1 + place as u32), None);
         let mut write = |element: usize, value: ValueRef| {
-            if !inputs[element].set(value) {
+            if !instance.state.write(input_after_cycle(element), value) {
                 let (name, port) = &elements[element];
                 misfit = Some(format!("expected {port} for the element `{name}`, found `{value}`"));
             }
         };
         self.tuples.get(index, &mut write).and(misfit.map_or(Ok(()), Err)).map_err(|why| failed(statement, why))?;
-        for (slot, value) in inputs[elements.len()..].iter_mut().zip(&self.cascaded) {
-            let fits = slot.set(value.as_ref());
-            debug_assert!(fits, "the verifier checks the types of cascaded wires");
+        for (place, value) in (elements.len()..).zip(&self.cascaded) {
+            instance.write(input_after_cycle(place), value.as_ref());
         }
-        let cycles = start(&mut machine)?;
-        Ok(Activation { machine, elements: elements.len(), cycles })
+        let cycles = start(&mut instance)?;
+        Ok(Activation { instance, elements: elements.len(), cycles })
     }
 }
 
 /// Narrows the cursors and captures the consts. Gives the length of the shortest slice, which drives the activation.
-fn start(machine: &mut Machine) -> Result<u64, EvalError> {
-    if machine.program.function().cursors.is_empty() {
-        return machine.init().map(|()| 1);
+fn start(instance: &mut Instance) -> Result<u64, EvalError> {
+    if instance.owner.program.function().cursors.is_empty() {
+        return instance.initialize_all().map(|()| 1);
     }
-    let program = machine.program.clone();
+    let program = instance.owner.program.clone();
     let (function, mut shortest) = (program.function(), None);
+    let mut staged = program.staged_initializers().iter().peekable();
     for stage in 0..=function.cursors.len() {
-        let initializers = function.initializers.iter().zip(&program.compiled.stages);
-        initializers
-            .filter(|&(_, &at)| at == stage)
-            .try_for_each(|(initializer, _)| machine.initialize(initializer))?;
+        while let Some(&(_, place)) = staged.next_if(|&&(own, _)| own == stage) {
+            instance.initialize(&function.initializers[place])?;
+        }
         if let Some(cursor) = function.cursors.get(stage) {
-            let (start, length) = machine.take_slice(cursor)?;
+            let (start, length) = instance.take_slice(cursor)?;
             if shortest.is_none_or(|shortest| length < shortest) {
-                (shortest, machine.slice) = (Some(length), Some((cursor.ordinal, start)));
+                shortest = Some(length);
+                instance.state.drive(InputId(cursor.ordinal), start);
             }
         }
     }
@@ -137,21 +139,10 @@ impl Activation {
         self.cycles
     }
 
-    /// Sets `cycle`, and the driving cursor's ordinal with it. A selection's rows move the same way.
-    pub fn cycle(&mut self, cycle: u64) -> &mut (dyn Kernel + 'static) {
-        self.machine.move_to(cycle);
-        &mut self.machine
-    }
-
-    /// Its kernel, wherever that stands.
-    pub fn kernel(&mut self) -> &mut (dyn Kernel + 'static) {
-        &mut self.machine
-    }
-
     /// The name and value of each element.
     pub fn elements(&self) -> impl Iterator<Item = (&str, ValueRef<'_>)> {
-        let inputs = self.machine.program.function().inputs.iter().zip(self.machine.frame.slots());
-        inputs.skip(1).take(self.elements).map(|(input, slot)| (&*input.name, slot.get()))
+        let inputs = (0..).map(InputId).zip(&self.instance.owner.program.function().inputs).skip(1).take(self.elements);
+        inputs.map(|(input, declared)| (&*declared.name, self.instance.state.input(input).get()))
     }
 }
 

@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 
 use half::f16;
 
+use super::Word;
 use crate::runtime::{Header, Slot};
-use super::{Word};
 use crate::value::{Extension, PortType, ValueRef};
 
 /// A type that a node's body can take.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::argument::Read;
 use super::returned::{Buffer, Report, Store};
-use crate::runtime::{Cause, Header, Slot, Status};
 use super::{Arguments, Expansion, Outcome, Results, Site};
+use crate::runtime::{Cause, Header, Slot, Status};
 use crate::value::{PortType, Value};
 
 /// Runs a body on the slots of a frame.

@@ -4,9 +4,9 @@ use std::cell::{Cell, RefCell};
 
 use smallvec::SmallVec;
 
-use crate::codegen::micro::{Appender, Builder, Class, Float, Id, Int, Lanes, Op, Piece, Rope};
-use crate::runtime::{Slot};
-use crate::value::{PortType};
+use crate::codegen::micro::{Appender, Builder, Float, Id, Int, Lanes, Op, Piece, RegClass, Rope};
+use crate::runtime::Slot;
+use crate::value::PortType;
 
 /// A wire's value while a function is built.
 #[derive(Clone)]
@@ -19,16 +19,17 @@ pub(crate) enum Product {
 }
 
 /// The class of register that holds a type, if one does.
-pub(crate) fn class_of(port: PortType) -> Option<Class> {
+pub(crate) fn class_of(port: PortType) -> Option<RegClass> {
     match port {
-        PortType::F64 => Some(Class::Float),
-        PortType::U128 | PortType::I128 => Some(Class::Lanes),
-        _ if port.is_register() => Some(Class::Lanes),
-        _ => port.is_word().then_some(Class::Int),
+        PortType::F64 => Some(RegClass::Float),
+        PortType::U128 | PortType::I128 => Some(RegClass::Lanes),
+        _ if port.is_register() => Some(RegClass::Lanes),
+        _ => port.is_word().then_some(RegClass::Int),
     }
 }
 
-pub(crate) struct Operand {
+/// One of an expansion's operands.
+pub(crate) struct WireValue {
     pub port: PortType,
     pub value: Product,
     /// 1 where the wire is `None`. Its value is then some value of its type.
@@ -39,11 +40,20 @@ pub(crate) struct Operand {
     pub wanted_in_slot: Cell<bool>,
 }
 
+/// What an expansion has made.
+pub(crate) struct Expanded {
+    pub results: SmallVec<[Product; 2]>,
+    /// Not 0 where the step fails.
+    pub failure: Id,
+    /// 1 where the results are `None`.
+    pub none: Id,
+}
+
 /// An expansion runs on `None` wires and on operands that make it fail, and its results are then ignored. So it must
 /// give some value of the result's type, or any word, for any operands.
 pub(crate) struct Expansion<'b> {
     builder: &'b Builder,
-    operands: &'b [Operand],
+    operands: &'b [WireValue],
     /// 1 where the step does not run.
     skipped: Id,
     results: RefCell<SmallVec<[Product; 2]>>,
@@ -76,15 +86,14 @@ impl From<Rope> for Product {
 }
 
 impl<'b> Expansion<'b> {
-    pub fn new(builder: &'b Builder, operands: &'b [Operand], skipped: Id) -> Self {
+    pub fn new(builder: &'b Builder, operands: &'b [WireValue], skipped: Id) -> Self {
         let (failure, none) = (Cell::new(builder.word(0)), Cell::new(skipped));
         Self { builder, operands, skipped, results: RefCell::default(), failure, none }
     }
 
-    /// The results, the condition on which the step fails, and that on which the results are `None`.
-    pub fn finish(self) -> (SmallVec<[Product; 2]>, Id, Id) {
+    pub fn finish(self) -> Expanded {
         let failure = self.builder.as_int(self.skipped).select(0, self.builder.as_int(self.failure.get()));
-        (self.results.into_inner(), failure.id, self.none.get())
+        Expanded { results: self.results.into_inner(), failure: failure.id, none: self.none.get() }
     }
 
     pub fn wire_count(&self) -> usize {
@@ -124,8 +133,9 @@ impl<'b> Expansion<'b> {
         self.operands[wire].value.clone()
     }
 
-    /// Text that Rust makes from a wire of any type, `None` included.
+    /// Text that Rust makes from a wire, `None` included. Nothing catches a panic there, so it must run no host's code.
     pub fn appended(&self, wire: usize, append: Appender) -> Rope {
+        assert!(!self.port(wire).may_hold_host_code(), "a template over this type is not inline");
         self.operands[wire].wanted_in_slot.set(true);
         Piece::Appended { at: self.operands[wire].at, append }.into()
     }
@@ -136,17 +146,23 @@ impl<'b> Expansion<'b> {
             return None;
         }
         let length = Op::Load { at: self.operands[wire].at + Slot::LOW };
-        Some(self.builder.as_int(self.builder.value(length, Class::Int, &[])))
+        Some(self.builder.as_int(self.builder.value(length, RegClass::Int, &[])))
+    }
+
+    /// The length of a text that is just what a slot holds.
+    pub fn stored_length(&self, text: &Rope) -> Option<Int<'b>> {
+        let [Piece::Stored { at, .. }] = text.0[..] else { return None };
+        Some(self.builder.as_int(self.builder.value(Op::Load { at: at + Slot::LOW }, RegClass::Int, &[])))
     }
 
     /// The length of a `vec_f32` wire, and its four elements from `offset` on, or zeros if it has fewer.
     pub fn four_singles(&self, wire: usize, offset: Int<'b>) -> (Int<'b>, Lanes<'b>) {
         static ZEROS: [u64; 2] = [0; 2];
         assert_eq!(self.port(wire), PortType::VecF32);
-        let load = |op, operands: &[Id]| self.builder.as_int(self.builder.value(op, Class::Int, operands));
+        let load = |op, operands: &[Id]| self.builder.as_int(self.builder.value(op, RegClass::Int, operands));
         let [length, start] =
             [Slot::LOW, Slot::POINTER].map(|field| load(Op::Load { at: self.operands[wire].at + field }, &[]));
-        let zeros = self.builder.as_int(self.builder.address(ZEROS.as_ptr().cast()));
+        let zeros = self.builder.as_int(self.builder.address_of_static(&ZEROS));
         let address = (length - offset.min(length)).ge(4).select(start + offset * 4, zeros);
         let [low, high] = [0, 1].map(|skip| load(Op::Lookup { skip, length: 2 }, &[address.id, self.word(0).id]));
         (length, low.join(high))
@@ -162,7 +178,7 @@ impl<'b> Expansion<'b> {
         match (yes, no) {
             (Product::Text(yes), Product::Text(no)) => Rope::choice(condition, yes, no).into(),
             (Product::Register(yes), Product::Register(no)) => match self.builder.instruction(yes).class {
-                Class::Lanes => {
+                RegClass::Lanes => {
                     let (yes, no) = (self.builder.as_lanes(yes), self.builder.as_lanes(no));
                     let low = self.builder.as_int(condition.id).select(yes.low_half(), no.low_half());
                     low.join(self.builder.as_int(condition.id).select(yes.high_half(), no.high_half())).into()

@@ -312,7 +312,7 @@ impl fmt::Debug for Node {
 /// What every set-up of one program shares.
 #[derive(Clone, Debug)]
 pub(crate) struct Build {
-    pub vector_unit: super::VectorUnit,
+    pub vector_unit: crate::arch::VectorUnit,
     pub limits: Limits,
     pub csv: crate::value::CsvDialect,
     pub outside: Arc<super::Outside>,

@@ -1,49 +1,24 @@
 //! A body bound to the slots of one step.
 
 use std::any::Any;
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::body::Run;
-use crate::runtime::{Cause, Frame, Header, Slot};
 use super::{Arguments, Body};
-use crate::value::{PortType};
+use crate::runtime::{Cause, Frame, Header, Ids, Slot, SlotId, Status, StepId};
+use crate::value::PortType;
 
-/// How running steps ended: well, or with the failure of one step. Emitted code returns the same number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(transparent)]
-#[must_use]
-pub(crate) struct Status(pub u32);
-
-impl Status {
-    pub const OK: Self = Self(0);
-    /// A hardware fault in emitted code.
-    pub const FAULT: Self = Self(u32::MAX);
-    /// No step has run, since a selection's code is not ready.
-    pub const NOT_RUN: Self = Self(u32::MAX - 1);
-    /// Marks a failure that inline code found. Running the step's body gives its cause.
-    pub const UNEXPLAINED: u32 = 1 << 30;
-
-    pub fn failed(step: u32) -> Self {
-        Self(step + 1)
-    }
-
-    /// The step that is running waits for its later operand at `place`.
-    pub fn asking(place: u32) -> Self {
-        Self(1 << 31 | place)
-    }
-
-    /// The place that `asking` was given.
-    pub fn asked(self) -> Option<u32> {
-        (self.0 >> 30 == 0b10).then_some(self.0 & !(1 << 31))
-    }
-
-    pub fn step(self) -> usize {
-        (self.0 & !Self::UNEXPLAINED) as usize - 1
-    }
+/// Gives `use_text` the message of a panic that was caught, and drops its payload.
+#[cold]
+pub(crate) fn panic_text<R>(payload: Box<dyn Any + Send>, use_text: impl FnOnce(&str) -> R) -> R {
+    let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+    let result = use_text(text.unwrap_or("no message"));
+    // A payload's destructor may panic in its turn.
+    catch_unwind(AssertUnwindSafe(|| drop(payload))).unwrap_or_else(std::mem::forget);
+    result
 }
 
 /// Sites are bound to one list of slot types, and run only on frames of that layout.
@@ -72,13 +47,13 @@ unsafe impl Sync for Site {}
 impl Site {
     /// Binds `body` as step `step`, unless its Rust types are not those of the slots. A stateful body's scratch slot
     /// is the one after its results.
-    pub fn bind(body: Body, step: u32, slots: &[Slot], operands: &[u32], results: Range<u32>) -> Option<Self> {
-        let ports = |indices: &mut dyn Iterator<Item = u32>| -> SmallVec<[PortType; 8]> {
-            indices.map(|index| slots[index as usize].port()).collect()
+    pub fn bind(body: Body, step: StepId, slots: &[Slot], operands: &[SlotId], results: Ids<SlotId>) -> Option<Self> {
+        let ports = |ids: &mut dyn Iterator<Item = SlotId>| -> SmallVec<[PortType; 8]> {
+            ids.map(|id| slots[id.index()].port()).collect()
         };
-        let written = results.start..results.end + u32::from(body.traits.stateful);
-        assert!(written.end as usize <= slots.len() && !operands.iter().any(|slot| written.contains(slot)));
-        if !body.callable.fits(&ports(&mut operands.iter().copied()), &ports(&mut results.clone())) {
+        let written = Ids::from(results.start, results.len() + usize::from(body.traits.stateful));
+        assert!(written.end.index() <= slots.len() && !operands.iter().any(|&slot| written.contains(slot)));
+        if !body.callable.fits(&ports(&mut operands.iter().copied()), &ports(&mut results.iter())) {
             return None;
         }
         let operands: SmallVec<_> = operands.iter().map(|&slot| Frame::offset(slot)).collect();
@@ -124,11 +99,8 @@ impl Site {
 
     #[cold]
     unsafe fn panicked(&self, frame: *mut Header, payload: Box<dyn Any + Send>) -> Status {
-        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         // SAFETY: the caller's promise; the body that borrowed the frame has ended.
-        unsafe { (*frame).cause.set(&format_args!("panicked: {}", text.unwrap_or("no message"))) };
-        // A payload's destructor may panic in its turn.
-        catch_unwind(AssertUnwindSafe(|| drop(payload))).unwrap_or_else(std::mem::forget);
+        panic_text(payload, |text| unsafe { (*frame).cause.set(&format_args!("panicked: {text}")) });
         self.failure
     }
 
@@ -189,7 +161,9 @@ impl Site {
     #[cold]
     pub(super) unsafe fn skip(&self, frame: *mut Header) -> Status {
         // SAFETY: the caller's promise.
-        (0..self.result_count as usize).for_each(|index| unsafe { (*self.first_result(frame).add(index)).none = true });
+        for result in unsafe { std::slice::from_raw_parts_mut(self.first_result(frame), self.result_count as usize) } {
+            result.none = true;
+        }
         Status::OK
     }
 

@@ -12,11 +12,13 @@ use std::time::{Instant, SystemTime};
 
 pub(crate) use assign::assigned_value;
 pub use target::Target;
-pub use tuning::{Cpu, Provenance};
+pub use tuning::Provenance;
+
+pub use crate::arch::Cpu;
 
 use crate::access::{Access, Grants};
+use crate::arch::VectorUnit;
 use crate::diagnostic::Limits;
-use crate::arch::{VectorUnit};
 use crate::nodes::{Build, Contact, Outside, Registry};
 use crate::value::CsvDialect;
 
@@ -50,6 +52,9 @@ pub struct Options {
     /// Names of declared externs or inputs, each with the text of its new default. An input becomes an extern. The
     /// last for a name wins.
     pub assignments: Vec<(String, String)>,
+    /// Names of `str` externs, each with the most bytes that it may hold. A longer write is refused. A realtime target
+    /// needs this of each extern that text is made from.
+    pub longest_texts: Vec<(String, usize)>,
     /// The sizes past which a program is refused.
     pub limits: Limits,
     /// The nodes that the program can call.
@@ -66,6 +71,9 @@ pub struct Options {
     pub provenance: Provenance,
     /// A cap on the instructions that native code uses.
     pub cpu: Cpu,
+    /// Makes native code test each bound that it would otherwise trust, and verifies its micro-ops. A wrong bound is
+    /// then an error of kind `Fault`. It is for fuzzers and for those who change the engine, and makes code slower.
+    pub checked: bool,
     /// Names each emitted function in `/tmp/perf-PID.map`, so that `perf` can attribute its samples. The first use in a
     /// process replaces that file.
     pub perf_map: bool,
@@ -83,6 +91,7 @@ impl Default for Options {
             tile_delimiters: None,
             tile_sigil: None,
             assignments: Vec::new(),
+            longest_texts: Vec::new(),
             limits: Limits::default(),
             registry: Registry::default(),
             target: Target::default(),
@@ -91,6 +100,7 @@ impl Default for Options {
             csv: CsvDialect::default(),
             provenance: Provenance::default(),
             cpu: Cpu::default(),
+            checked: false,
             perf_map: false,
         }
     }
@@ -113,7 +123,7 @@ impl Options {
 
     pub(crate) fn start_build_with(&self, contact: Contact) -> Build {
         Build {
-            vector_unit: VectorUnit::new(self.cpu == Cpu::Avx512),
+            vector_unit: VectorUnit::new(self.cpu),
             limits: self.limits,
             csv: self.csv.clone(),
             outside: Arc::new(Outside::new(self.access(), contact)),

@@ -1,4 +1,4 @@
-//! The options that change how fast a program runs, and nothing else.
+//! How a kernel tracks what is stale, which changes how fast a program runs and nothing else.
 
 /// How a kernel finds the steps that a write makes stale. Every mode gives the same values and effects.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,17 +16,4 @@ pub enum Provenance {
     Pull,
     /// A write to the coordinates starts a new epoch, which pulls compare with; any other walks at once.
     PushPull,
-}
-
-/// The newest x86-64 instructions that native code may use, where the processor has them. AArch64 has one level.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Cpu {
-    /// SSE2.
-    Baseline,
-    /// AVX2, BMI1, BMI2 and LZCNT.
-    Avx2,
-    /// Those, and AVX-512 F, DQ and VL.
-    #[default]
-    Avx512,
 }

@@ -1,13 +1,14 @@
 //! The one error of a running kernel, and its one message.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use super::graph::{Graph, Label};
+use super::graph::{Graph, Label, Step};
 use crate::diagnostic::Position;
 use crate::ir::Name;
+use crate::nodes::{Site, panic_text};
 use crate::runtime::{Cause, Frame, ShortText, Status};
-use crate::nodes::{Site};
 use crate::value::ValueRef;
 
 /// What kind of call went wrong.
@@ -22,7 +23,7 @@ pub enum EvalErrorKind {
     Refused,
     /// A cursor did not resolve, a traversal did not open, or an activation could not be made.
     Traversal,
-    /// Emitted code hit a hardware fault. The kernel refuses further work.
+    /// Emitted code hit a hardware fault or, in checked mode, a wrong bound. The kernel refuses further work.
     Fault,
 }
 
@@ -63,10 +64,16 @@ impl fmt::Display for Shown<'_> {
             ValueRef::Str(text) => write!(f, "{text:?}"),
             #[cfg(feature = "json")]
             ValueRef::Json(tree) => tree.fmt(f),
-            ValueRef::Ext(value) => value.fmt(f),
+            // The failure that is being described may be that this panics.
+            ValueRef::Ext(value) => catch_unwind(AssertUnwindSafe(|| value.fmt(f)))
+                .unwrap_or_else(|payload| panic_text(payload, |_| f.write_str("…"))),
             other => write!(f, "{other:?}"),
         }
     }
+}
+
+fn failed_step(graph: &Graph, status: Status) -> &Step {
+    &graph.steps[status.step().expect("the status is a step's failure")]
 }
 
 impl EvalError {
@@ -79,11 +86,16 @@ impl EvalError {
         Self::with(kind, Detail::Message(message.to_string().into()))
     }
 
-    pub(super) fn of_step(graph: &Graph, frame: &Frame, step: usize, cause: Cause) -> Self {
-        let step = &graph.steps[step];
+    #[cold]
+    pub(crate) fn unknown(kind: &str, name: impl fmt::Display) -> Self {
+        Self::new(EvalErrorKind::Unknown, format_args!("the program has no {kind} `{name}`"))
+    }
+
+    pub(super) fn of_step(graph: &Graph, frame: &Frame, status: Status, cause: Cause) -> Self {
+        let step = failed_step(graph, status);
         let mut operands = [ShortText::EMPTY; SHOWN_OPERANDS];
         for (text, &slot) in operands.iter_mut().zip(step.first_operands()) {
-            text.set(&Shown(frame.slots()[slot as usize].get()));
+            text.set(&Shown(frame[slot].get()));
         }
         let (label, context, count) = (step.label.clone(), graph.context.clone(), step.first_operands().len() as u32);
         Self::with(EvalErrorKind::Step, Detail::Step { label, context, cause, operands, count })
@@ -96,19 +108,22 @@ impl EvalError {
     #[cold]
     #[inline(never)]
     pub(crate) unsafe fn from_status(graph: &Graph, frame: &mut Frame, status: Status) -> Self {
-        if status == Status::FAULT {
-            let label = graph.steps.get(frame.header().faulted_step as usize).map(|step| step.label.clone());
+        if status.is_fatal() {
+            if status != Status::FAULT {
+                frame.header().record_fault(status.step(), "a wrong bound");
+            }
+            let label = frame.header().faulted_step().map(|step| graph.steps[step].label.clone());
             let detail = Detail::Fault { label, context: graph.context.clone(), signal: frame.header().cause };
             return Self::with(EvalErrorKind::Fault, detail);
         }
         // Inline code only detects a failure. Its cause is written once, in the body.
-        let site = &graph.steps[status.step()].site;
+        let site = &failed_step(graph, status).site;
         // SAFETY: the caller's promise.
-        if status.0 & Status::UNEXPLAINED != 0 && unsafe { Site::call(frame.as_ptr(), site) } == Status::OK {
+        if status.is_unexplained() && unsafe { Site::call(frame.as_ptr(), site) } == Status::OK {
             frame.header().cause.set(&"internal error: native code failed where the node's body does not");
         }
         let cause = frame.header().cause;
-        Self::of_step(graph, frame, status.step(), cause)
+        Self::of_step(graph, frame, status, cause)
     }
 
     pub(crate) fn at_cycle(self, cycle: u64) -> Self {
@@ -147,7 +162,7 @@ impl EvalError {
         self.label().map(|label| &*label.binding)
     }
 
-    /// The failed step's place in the source, if the program has positions. It is not part of the message.
+    /// The failed step's place in the writer, if the program has positions. It is not part of the message.
     pub fn position(&self) -> Option<Position> {
         self.label()?.position
     }

@@ -6,17 +6,17 @@
 use smallvec::smallvec;
 
 use super::failure::EvalError;
-use super::graph::{Demand, Graph, Life, Source};
+use super::graph::{Demand, Graph, Life, WrittenBy};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::runtime::{Status};
+use crate::runtime::{Per, SlotId, Status, StepId};
 
 impl Graph {
     pub(super) fn fold(&mut self) -> Result<(), Diagnostic> {
-        let mut entered = vec![false; self.steps.len()];
+        let mut entered = Per::like(&self.steps, false);
         let mut open = Vec::new();
         // Starting from each certain step in turn keeps the steps of a program with no choice in their order.
-        for (root, is_certain) in (0..).zip(self.certain_steps()) {
-            if is_certain && !std::mem::replace(&mut entered[root as usize], true) {
+        for (root, &is_certain) in self.certain_steps().enumerated() {
+            if is_certain && entered.insert(root) {
                 open.push((root, 0));
             }
             while let Some((step, place)) = open.pop() {
@@ -25,8 +25,8 @@ impl Graph {
                     continue;
                 };
                 open.push((step, place + 1));
-                if let Source::Step(read) = self.sources[operand as usize]
-                    && !std::mem::replace(&mut entered[read as usize], true)
+                if let WrittenBy::Step(read) = self.written_by[operand]
+                    && entered.insert(read)
                 {
                     open.push((read, 0));
                 }
@@ -36,17 +36,17 @@ impl Graph {
     }
 
     /// For each step, whether it is folded if it can be, however the choices fold.
-    fn certain_steps(&self) -> Vec<bool> {
-        let mut certain = vec![false; self.steps.len()];
-        let mark = |certain: &mut [bool], slots: &[u32]| {
+    fn certain_steps(&self) -> Per<StepId, bool> {
+        let mut certain = Per::like(&self.steps, false);
+        let mark = |certain: &mut Per<StepId, bool>, slots: &[SlotId]| {
             for &slot in slots {
-                if let Source::Step(step) = self.sources[slot as usize] {
-                    certain[step as usize] = true;
+                if let WrittenBy::Step(step) = self.written_by[slot] {
+                    certain[step] = true;
                 }
             }
         };
         mark(&mut certain, &self.exposed);
-        for (index, step) in self.steps.iter().enumerate().rev() {
+        for (index, step) in self.steps.enumerated().rev() {
             certain[index] |= step.is_unread;
             if certain[index] {
                 mark(&mut certain, step.first_operands());
@@ -57,12 +57,12 @@ impl Graph {
 
     /// A step's operand at `place`, once those before it are settled. A choice whose condition has folded becomes a
     /// plain step over the chosen operand.
-    fn operand_to_fold(&mut self, step: u32, place: usize) -> Option<u32> {
-        let step = &mut self.steps[step as usize];
+    fn operand_to_fold(&mut self, step: StepId, place: usize) -> Option<SlotId> {
+        let step = &mut self.steps[step];
         if let (Demand::Chosen, &[condition, a, b], 1) = (&step.demand, &step.operands[..], place)
-            && self.lives[condition as usize] == Life::Constant
+            && self.lives[condition] == Life::Constant
         {
-            let Some(truth) = self.start.slots()[condition as usize].get().as_u64() else {
+            let Some(truth) = self.start[condition].get().as_u64() else {
                 // The result is `None`, whatever the other two hold.
                 return None;
             };
@@ -73,9 +73,9 @@ impl Graph {
     }
 
     /// Gives a step its life, and runs it if that is constant.
-    fn settle(&mut self, index: u32) -> Result<(), Diagnostic> {
-        let step = &self.steps[index as usize];
-        let life_of = |slot: &u32| self.lives[*slot as usize];
+    fn settle(&mut self, index: StepId) -> Result<(), Diagnostic> {
+        let step = &self.steps[index];
+        let life_of = |slot: &SlotId| self.lives[*slot];
         let mut life = match step.demand {
             _ if step.is_volatile => Life::Volatile,
             Demand::Chosen if life_of(&step.operands[0]) == Life::Constant => Life::Constant,
@@ -89,15 +89,17 @@ impl Graph {
                 failed => return Err(self.constant_failure(failed)),
             }
         }
-        let step = &mut self.steps[index as usize];
+        let step = &mut self.steps[index];
         step.life = life;
-        self.lives[step.results.start as usize..step.results.end as usize].fill(life);
+        for slot in step.results.iter() {
+            self.lives[slot] = life;
+        }
         Ok(())
     }
 
     fn constant_failure(&mut self, status: Status) -> Diagnostic {
         let cause = self.start.header().cause;
-        let error = EvalError::of_step(self, &self.start, status.step(), cause);
+        let error = EvalError::of_step(self, &self.start, status, cause);
         Diagnostic::new(Code::ConstantFailure, error.to_string()).at(error.position())
     }
 
@@ -107,23 +109,25 @@ impl Graph {
         if self.steps.iter().all(|step| step.demand == Demand::All) {
             return;
         }
-        let mut harmless = vec![true; self.sources.len()];
+        let mut harmless = Per::like(&self.lives, true);
         for step in self.steps.iter_mut().filter(|step| step.life != Life::Constant) {
-            let all_harmless = |slots: &[u32]| slots.iter().all(|&slot| harmless[slot as usize]);
+            let all_harmless = |slots: &[SlotId]| slots.iter().all(|&slot| harmless[slot]);
             step.is_lazy = !all_harmless(step.later_operands());
             let is_harmless = step.is_harmless() && all_harmless(&step.operands);
-            harmless[step.results.start as usize..step.results.end as usize].fill(is_harmless);
+            for slot in step.results.iter() {
+                harmless[slot] = is_harmless;
+            }
         }
-        let mut guarded = vec![false; self.sources.len()];
+        let mut guarded = Per::like(&self.lives, false);
         for step in self.steps.iter_mut().rev() {
-            step.is_guarded = step.results.clone().any(|slot| guarded[slot as usize]);
+            step.is_guarded = step.results.iter().any(|slot| guarded[slot]);
             let passed_over = match (step.is_guarded, step.is_lazy) {
                 (true, _) => &step.operands,
                 (false, true) => step.later_operands(),
                 (false, false) => &[],
             };
             for &slot in passed_over {
-                guarded[slot as usize] = true;
+                guarded[slot] = true;
             }
         }
     }

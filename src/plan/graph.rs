@@ -1,14 +1,12 @@
 //! A function whose nodes are set up, whose wires have slots, and whose constants are folded.
 
-use std::ops::Range;
-
 use smallvec::SmallVec;
 
 use crate::diagnostic::Position;
 use crate::ir::{Name, Wire};
-use crate::runtime::{Frame, Slot};
 use crate::nodes::{Purity, Site};
-use crate::value::{PortType};
+use crate::runtime::{Frame, Ids, InputId, Per, SlotId, StepId};
+use crate::value::PortType;
 
 /// What can make a value change. A step has the latest of its operands' lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,10 +23,10 @@ pub(crate) enum Life {
 
 /// What writes a slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Source {
+pub(crate) enum WrittenBy {
     /// Input `n` has slot `n`.
     Input,
-    Step(u32),
+    Step(StepId),
     /// A literal, a projection's element, or scratch state.
     Other,
 }
@@ -48,8 +46,8 @@ pub(crate) enum Demand {
 /// One call, operator, adapter, choice or tile.
 pub(crate) struct Step {
     pub site: Site,
-    pub operands: SmallVec<[u32; 4]>,
-    pub results: Range<u32>,
+    pub operands: SmallVec<[SlotId; 4]>,
+    pub results: Ids<SlotId>,
     pub life: Life,
     pub purity: Purity,
     pub label: Label,
@@ -80,19 +78,22 @@ pub(crate) struct Label {
 pub(crate) struct Graph {
     pub context: Name,
     /// Every step comes after those that it reads.
-    pub steps: Vec<Step>,
-    /// What a new kernel's frame starts as.
+    pub steps: Per<StepId, Step>,
+    /// What a new kernel's frame starts as. A constant has its value here.
     pub start: Frame,
-    pub sources: Vec<Source>,
-    pub lives: Vec<Life>,
-    pub inputs: u32,
+    pub written_by: Per<SlotId, WrittenBy>,
+    pub lives: Per<SlotId, Life>,
+    pub inputs: Ids<InputId>,
     /// These are the first inputs.
-    pub coordinates: u32,
+    pub coordinates: Ids<InputId>,
+    /// The most bytes that the host may write to some inputs of text, in their order.
+    pub(super) longest_inputs: Vec<(InputId, usize)>,
+    pub has_cursors: bool,
     /// The slots that something other than a step reads.
-    pub exposed: Vec<u32>,
+    pub exposed: Vec<SlotId>,
     /// Text slots that no step uses, through which a batch reaches the host's buffers.
-    pub sinks: Range<u32>,
-    pub(super) wire_slots: Vec<u32>,
+    pub sinks: Ids<SlotId>,
+    pub(super) wire_slots: Vec<SlotId>,
 }
 
 impl Step {
@@ -115,7 +116,7 @@ impl Step {
         !self.is_inline() || self.site.body.traits.loops
     }
 
-    pub fn first_operands(&self) -> &[u32] {
+    pub fn first_operands(&self) -> &[SlotId] {
         match &self.demand {
             Demand::All => &self.operands,
             Demand::Chosen => &self.operands[..1],
@@ -123,48 +124,64 @@ impl Step {
         }
     }
 
-    pub fn later_operands(&self) -> &[u32] {
+    pub fn later_operands(&self) -> &[SlotId] {
         &self.operands[self.first_operands().len()..]
     }
 }
 
 impl Graph {
-    pub fn slot(&self, wire: Wire) -> u32 {
+    pub fn slot(&self, wire: Wire) -> SlotId {
         self.wire_slots[wire.index()]
     }
 
-    /// The slot as a new kernel holds it: for a constant, with its value.
-    pub fn start_slot(&self, slot: u32) -> &Slot {
-        &self.start.slots()[slot as usize]
+    pub fn is_coordinate(&self, slot: SlotId) -> bool {
+        slot < self.coordinates.end.slot()
     }
 
-    pub fn port(&self, slot: u32) -> PortType {
-        self.start_slot(slot).port()
+    /// The most bytes that the host may write to an input, if it has said.
+    pub fn longest_input(&self, input: InputId) -> Option<usize> {
+        let place = self.longest_inputs.binary_search_by_key(&input, |&(input, _)| input).ok()?;
+        Some(self.longest_inputs[place].1)
+    }
+
+    /// What a listing calls a step, or the code of no step.
+    pub fn heading(&self, step: Option<StepId>) -> String {
+        let Some(step) = step else { return "entry, outputs and exit".into() };
+        let Label { binding, node, .. } = &self.steps[step].label;
+        format!("{}: {node}", binding.escape_debug())
+    }
+
+    pub fn port(&self, slot: SlotId) -> PortType {
+        self.start[slot].port()
     }
 
     /// The step that writes `slot` at run time, if one does.
-    pub fn writer(&self, slot: u32) -> Option<u32> {
-        match self.sources[slot as usize] {
-            Source::Step(step) if self.lives[slot as usize] != Life::Constant => Some(step),
+    pub fn writer(&self, slot: SlotId) -> Option<StepId> {
+        match self.written_by[slot] {
+            WrittenBy::Step(step) if self.lives[slot] != Life::Constant => Some(step),
             _ => None,
         }
     }
 
     /// Walks upstream from `slot` in visit order. `enter` sees each slot that is read, and says whether to go into the
     /// step that writes it; `leave` gets each step entered, after its operands.
-    pub fn walk(&self, slot: u32, mut enter: impl FnMut(u32, Option<u32>) -> bool, mut leave: impl FnMut(u32)) {
-        let mut open = SmallVec::<[(u32, usize); 16]>::new();
+    pub fn walk(
+        &self,
+        slot: SlotId,
+        mut enter: impl FnMut(SlotId, Option<StepId>) -> bool,
+        mut leave: impl FnMut(StepId),
+    ) {
+        let mut open = SmallVec::<[(StepId, usize); 16]>::new();
         let mut next = Some(slot);
         loop {
             if let Some(slot) = next {
                 let writer = self.writer(slot);
-                open.extend(writer.filter(|_| enter(slot, writer)).map(|step| (step, 0)));
-                if writer.is_none() {
-                    enter(slot, None);
+                if let (true, Some(step)) = (enter(slot, writer), writer) {
+                    open.push((step, 0));
                 }
             }
             let Some((step, operand)) = open.last_mut() else { return };
-            next = self.steps[*step as usize].operands.get(*operand).copied();
+            next = self.steps[*step].operands.get(*operand).copied();
             *operand += 1;
             if next.is_none() {
                 leave(*step);

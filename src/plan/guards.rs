@@ -10,6 +10,7 @@
 use rustc_hash::FxHashMap;
 
 use super::graph::{Demand, Graph, Life, Step};
+use crate::runtime::{SlotId, StepId};
 
 /// A guard's place in [`Guards`]. A guard comes after those that it is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -36,7 +37,7 @@ pub(crate) enum Guard {
     /// `outer` holds, and the slot `condition` takes this arm.
     Within {
         outer: GuardId,
-        condition: u32,
+        condition: SlotId,
         arm: Arm,
     },
     Either(GuardId, GuardId),
@@ -54,34 +55,34 @@ struct Lineage {
 pub(crate) struct Guards {
     guards: Vec<(Guard, Lineage)>,
     ids: FxHashMap<Guard, GuardId>,
-    of_slot: FxHashMap<u32, GuardId>,
+    of_slot: FxHashMap<SlotId, GuardId>,
 }
 
 /// Something that has a place in a row's order.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Task {
-    Step(u32),
+    Step(StepId),
     Guard(GuardId),
 }
 
 impl Guards {
     /// `steps` are all that `outputs` may need in a row, each after those that it reads.
-    pub(super) fn new(graph: &Graph, outputs: &[u32], steps: &[u32]) -> Self {
+    pub(super) fn new(graph: &Graph, outputs: &[SlotId], steps: &[StepId]) -> Self {
         let root = Lineage { parent: GuardId::ALWAYS, depth: 0, leap: GuardId::ALWAYS };
         let mut guards = Self {
             guards: vec![(Guard::Always, root), (Guard::Perhaps, root)],
             ids: FxHashMap::default(),
             of_slot: outputs.iter().map(|&slot| (slot, GuardId::ALWAYS)).collect(),
         };
-        for step in steps.iter().rev().map(|&step| &graph.steps[step as usize]) {
+        for step in steps.iter().rev().map(|&step| &graph.steps[step]) {
             let mut own = None;
-            for slot in step.results.clone() {
+            for slot in step.results.iter() {
                 if let Some(&guard) = guards.of_slot.get(&slot) {
                     own = Some(guards.union(own.unwrap_or(guard), guard));
                 }
             }
             let own = own.unwrap_or(GuardId::PERHAPS);
-            guards.of_slot.extend(step.results.clone().map(|slot| (slot, own)));
+            guards.of_slot.extend(step.results.iter().map(|slot| (slot, own)));
             for (place, &slot) in step.operands.iter().enumerate() {
                 let here = guards.of_operand(step, own, place);
                 let so_far = guards.of_slot.get(&slot).copied().unwrap_or(here);
@@ -97,7 +98,7 @@ impl Guards {
     }
 
     /// The guard under which the row needs a slot.
-    pub fn of(&self, slot: u32) -> GuardId {
+    pub fn of(&self, slot: SlotId) -> GuardId {
         self.of_slot.get(&slot).copied().unwrap_or(GuardId::PERHAPS)
     }
 
@@ -167,10 +168,10 @@ impl Guards {
 
     /// What must come before a task: a step's operands and, if it is branched over, its guard; a guard's parts.
     fn prerequisites(&self, graph: &Graph, task: Task) -> Vec<Task> {
-        let writer = |slot: u32| graph.writer(slot).filter(|_| graph.lives[slot as usize] >= Life::Row).map(Task::Step);
+        let writer = |slot: SlotId| graph.writer(slot).filter(|_| graph.lives[slot] >= Life::Row).map(Task::Step);
         match task {
             Task::Step(step) => {
-                let step = &graph.steps[step as usize];
+                let step = &graph.steps[step];
                 let guard = step.is_branched_over().then(|| Task::Guard(self.of(step.results.start)));
                 step.operands.iter().filter_map(|&slot| writer(slot)).chain(guard).collect()
             }
@@ -187,7 +188,7 @@ impl Guards {
     /// The steps in an order where each call follows its guard, or else a call that no order can guard: one that its
     /// own guard reads, or that only a tile's loop can decide on. The guard of an inline step becomes `PERHAPS` if it
     /// is not known by then.
-    pub(super) fn order(&mut self, graph: &Graph, steps: &[u32]) -> Result<Vec<u32>, u32> {
+    pub(super) fn order(&mut self, graph: &Graph, steps: &[StepId]) -> Result<Vec<StepId>, StepId> {
         let mut order = Vec::with_capacity(steps.len());
         // `false` while a task waits for its prerequisites.
         let mut is_placed = FxHashMap::default();
@@ -218,8 +219,8 @@ impl Guards {
         Ok(order)
     }
 
-    fn drop_late_guards(&mut self, graph: &Graph, order: &[u32]) {
-        let steps_up_to: FxHashMap<u32, usize> = order.iter().copied().zip(1..).collect();
+    fn drop_late_guards(&mut self, graph: &Graph, order: &[StepId]) {
+        let steps_up_to: FxHashMap<StepId, usize> = order.iter().copied().zip(1..).collect();
         // For each guard, how many steps must have run before it is known.
         let mut known_after = Vec::<usize>::with_capacity(self.guards.len());
         for &(guard, _) in &self.guards {
@@ -233,7 +234,7 @@ impl Guards {
             });
         }
         for (before, &step) in order.iter().enumerate() {
-            let slot = graph.steps[step as usize].results.start;
+            let slot = graph.steps[step].results.start;
             if known_after[self.of(slot).0 as usize] > before {
                 self.of_slot.insert(slot, GuardId::PERHAPS);
             }

@@ -2,13 +2,14 @@
 //!
 //! A [`Graph`] is a function with its nodes set up, its wires given slots and its constants folded. A [`Schedule`]
 //! groups its steps into segments that run as a whole, and a kernel's [`Currency`] says which of them must run for a
-//! pull. A [`Cone`] is what one selection needs.
+//! pull. A [`Cone`] is what one selection needs, and its guards say when.
 
 mod cone;
 mod currency;
 mod failure;
 mod fold;
 mod graph;
+mod grouping;
 mod guards;
 mod realtime;
 mod schedule;
@@ -18,8 +19,11 @@ mod tile;
 pub(crate) use cone::Cone;
 pub(crate) use currency::Currency;
 pub use failure::{EvalError, EvalErrorKind};
-pub(crate) use graph::{Demand, Graph, Life, Source};
+#[cfg(feature = "jit")]
+pub(crate) use graph::{Demand, WrittenBy};
+pub(crate) use graph::{Graph, Life};
+pub(crate) use grouping::Fusion;
 #[cfg(feature = "jit")]
 pub(crate) use guards::{Arm, Guard, GuardId, Guards};
-pub(crate) use schedule::{Fusion, Late, Schedule, Segment};
+pub(crate) use schedule::{Schedule, Segment, Wanted};
 pub(crate) use set_up::Setting;

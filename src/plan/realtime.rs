@@ -2,67 +2,109 @@
 
 use std::cell::Cell;
 
-use super::graph::{Graph, Life, Step};
-use crate::diagnostic::{Code, Diagnostic};
+use super::graph::{Graph, Life, Step, WrittenBy};
 use crate::codegen::micro::{Builder, Dialect, Op, Piece, Rope, TEXT_OVERRUN};
-use crate::runtime::{Frame, Slot};
-use crate::nodes::{Expansion, Operand, Product, class_of};
-use crate::value::{PortType};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::ir::{Function, InputKind};
+use crate::nodes::{Expansion, Product, WireValue, class_of};
+use crate::runtime::{Frame, InputId, Per, Slot, SlotId};
+use crate::value::PortType;
 
 /// The most bytes that one text may be given.
 const MOST_ROOM: usize = 1 << 20;
 
-/// The micro-ops are thrown away, so any machine will do.
-const DIALECT: Dialect = Dialect { rounds_and_shuffles: true, vectors: None, for_listing: true, marks_steps: false };
+fn stored(slot: SlotId, longest: Option<usize>, plain: bool) -> Rope {
+    Piece::Stored { at: Frame::offset(slot), longest, plain }.into()
+}
 
 impl Graph {
-    pub(super) fn reserve_buffers(&mut self) -> Result<(), Diagnostic> {
-        let constant = |(slot, life): (&Slot, &Life)| {
-            (*life == Life::Constant).then(|| Rope::from(slot.get().as_str().unwrap_or("")))
-        };
-        let mut texts: Vec<_> = self.start.slots().iter().zip(&self.lives).map(constant).collect();
-        // The other steps run only at build, or after the host writes an extern.
-        for step in self.steps.iter().filter(|step| step.life >= Life::Row) {
-            for (place, slot) in step.results.clone().enumerate() {
-                let port = self.port(slot);
-                if !(matches!(port, PortType::Str | PortType::Bytes | PortType::Dyn) || port.is_vector()) {
-                    continue;
-                }
-                let text = self.text_of(step, place, &texts).and_then(|rope| Some((rope.longest()?, rope.is_plain())));
-                let (bound, plain) = text.filter(|&(bound, _)| bound <= MOST_ROOM).ok_or_else(|| {
-                    let (node, binding) = (&step.label.node, &step.label.binding);
-                    let why = "so it may allocate in a warm row, which a realtime target forbids";
-                    let message = format!("the length of what `{node}` gives in `{binding}` has no small bound, {why}");
-                    Diagnostic::new(Code::Forbidden, message).at(step.label.position)
-                })?;
-                texts[slot as usize] =
-                    Some(Piece::Stored { at: Frame::offset(slot), longest: Some(bound), plain }.into());
-                // After a call that appends, such as for a large float, emitted code asks for its whole room again.
-                self.start.slots_mut()[slot as usize].try_edit_text(|text| text.reserve(2 * (bound + TEXT_OVERRUN)));
+    /// Takes the host's word for the greatest length of some externs. The last for a name wins.
+    pub(super) fn bound_inputs(&mut self, function: &Function, longest: &[(String, usize)]) -> Result<(), Diagnostic> {
+        for (name, longest) in longest.iter().rev() {
+            let is_named = |&(_, declared): &(InputId, &crate::ir::Input)| {
+                *declared.name == **name && declared.kind == InputKind::Extern
+            };
+            let found = self.inputs.iter().zip(&function.inputs).find(is_named).map(|(input, _)| input);
+            let Some(input) = found.filter(|input| self.port(input.slot()) == PortType::Str) else {
+                let message = format!("expected an extern of type str in `longest_texts`, found `{name}`");
+                return Err(Diagnostic::new(Code::UnknownName, message));
+            };
+            if self.longest_inputs.iter().all(|&(bounded, _)| bounded != input) {
+                self.longest_inputs.push((input, *longest));
+            }
+        }
+        self.longest_inputs.sort_unstable();
+        for &(input, longest) in &self.longest_inputs {
+            let (declared, length) =
+                (&function.inputs[input.index()], self.start[input.slot()].as_str().map_or(0, str::len));
+            if length > longest {
+                let message =
+                    format!("expected at most {longest} bytes as the default of `{}`, found {length}", declared.name);
+                return Err(Diagnostic::new(Code::Default, message).at(declared.position));
             }
         }
         Ok(())
     }
 
+    /// A step that only externs reach counts too, since it runs in the row after one is written.
+    pub(super) fn reserve_buffers(&mut self) -> Result<(), Diagnostic> {
+        let mut texts = Per::like(&self.lives, None);
+        for (slot, _) in self.lives.enumerated().filter(|(_, life)| **life == Life::Constant) {
+            texts[slot] = Some(Rope::from(self.start[slot].as_str().unwrap_or("")));
+        }
+        for &(input, longest) in self.longest_inputs.iter().filter(|&&(_, longest)| longest <= MOST_ROOM) {
+            texts[input.slot()] = Some(stored(input.slot(), Some(longest), false));
+            self.start[input.slot()].reserve(longest);
+        }
+        for step in self.steps.iter().filter(|step| step.life != Life::Constant) {
+            for (place, slot) in step.results.iter().enumerate() {
+                let port = self.port(slot);
+                if !(matches!(port, PortType::Str | PortType::Bytes | PortType::Dyn) || port.is_vector()) {
+                    continue;
+                }
+                let rope = self.text_of(step, place, &texts);
+                let Some(longest) = rope.as_ref().and_then(Rope::longest).filter(|&longest| longest <= MOST_ROOM)
+                else {
+                    return Err(self.unbounded(step, &texts));
+                };
+                texts[slot] = Some(stored(slot, Some(longest), rope.is_some_and(|rope| rope.is_plain())));
+                // After a call that appends, such as for a large float, emitted code asks for its whole room again.
+                self.start[slot].reserve(2 * (longest + TEXT_OVERRUN));
+            }
+        }
+        Ok(())
+    }
+
+    fn unbounded(&self, step: &Step, texts: &Per<SlotId, Option<Rope>>) -> Diagnostic {
+        let (node, binding) = (&step.label.node, &step.label.binding);
+        let why = "so it may allocate in a warm row, which a realtime target forbids";
+        let message = format!("the length of what `{node}` gives in `{binding}` has no small bound, {why}");
+        let is_open_input = |&slot: &SlotId| {
+            self.written_by[slot] == WrittenBy::Input && self.port(slot) == PortType::Str && texts[slot].is_none()
+        };
+        let fix = "state the greatest length of each `str` extern that it reads: `options.longest_texts.push((NAME.into(), BYTES));`";
+        let hint = step.operands.iter().any(is_open_input).then(|| fix.into());
+        Diagnostic { hint, ..Diagnostic::new(Code::Forbidden, message).at(step.label.position) }
+    }
+
     /// What a step's expansion gives as one of its results, for any numbers and for the `texts` that are known.
-    fn text_of(&self, step: &Step, place: usize, texts: &[Option<Rope>]) -> Option<Rope> {
-        let (expand, builder) = (step.site.body.expand.as_ref()?, Builder::new(DIALECT, 1));
-        let operand = |&slot: &u32| {
+    fn text_of(&self, step: &Step, place: usize, texts: &Per<SlotId, Option<Rope>>) -> Option<Rope> {
+        // The micro-ops are thrown away, so any machine will do.
+        let builder = Builder::new(Dialect { rounds_and_shuffles: true, for_listing: true, ..Dialect::default() }, 1);
+        let operand = |&slot: &SlotId| {
             let (port, at) = (self.port(slot), Frame::offset(slot));
             let value = match class_of(port) {
                 Some(class) => Product::Register(builder.value(Op::Load { at }, class, &[])),
                 None if port == PortType::Str => {
-                    let unknown = || Piece::Stored { at, longest: None, plain: false }.into();
-                    Product::Text(texts[slot as usize].clone().unwrap_or_else(unknown))
+                    texts[slot].clone().unwrap_or_else(|| stored(slot, None, false)).into()
                 }
                 None => Product::Opaque,
             };
-            let none = builder.bounded(Op::LoadFlag { at: at + Slot::NONE }, &[], 1);
-            Operand { port, value, none, at, wanted_in_slot: Cell::new(false) }
+            WireValue { port, value, none: builder.flag(at + Slot::NONE), at, wanted_in_slot: Cell::new(false) }
         };
         let operands: Vec<_> = step.operands.iter().map(operand).collect();
         let expansion = Expansion::new(&builder, &operands, builder.word(0));
-        expand(&expansion);
-        if let Product::Text(rope) = expansion.finish().0.get(place)? { Some(rope.clone()) } else { None }
+        step.site.body.expand.as_ref()?(&expansion);
+        if let Product::Text(rope) = expansion.finish().results.get(place)? { Some(rope.clone()) } else { None }
     }
 }

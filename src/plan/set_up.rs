@@ -1,17 +1,16 @@
 //! Turns a verified function into a graph: sets up each node behind the target's gate, then folds the constants.
 
 use std::cell::RefCell;
-use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::graph::{Demand, Graph, Label, Life, Source, Step};
+use super::graph::{Demand, Graph, Label, Life, Step, WrittenBy};
 use crate::diagnostic::{Code, Diagnostic, Event, EventKind};
 use crate::ir::{Function, InputKind, Name, Operation, OperationKind, Origin, Wire};
-use crate::runtime::{Cause, Frame, Slot};
 use crate::nodes::{Body, Build, Call, Carries, Need, Purity, Registry, Site, choice};
 use crate::options::Target;
+use crate::runtime::{Cause, Frame, Ids, Per, Slot, SlotId, StepId};
 use crate::traversal::Evaluator;
 use crate::value::{PortType, Value, ValueRef};
 
@@ -23,13 +22,15 @@ pub(crate) struct Setting<'a> {
     pub build: &'a Build,
     /// Those of the function that is set up.
     pub secrets: Option<&'a crate::ir::Secrets>,
+    /// Of the function's inputs of text.
+    pub longest_texts: &'a [(String, usize)],
     pub evaluator: &'a Arc<dyn Evaluator + Send + Sync>,
 }
 
-pub(super) type Slots = SmallVec<[u32; 4]>;
+pub(super) type Slots = SmallVec<[SlotId; 4]>;
 
-/// The most text columns that emitted code fills itself.
-const SINKS: u32 = 8;
+/// A function has a sink for each output of text, and at least these, since a selection may name one twice.
+const FEWEST_SINKS: usize = 8;
 
 /// Emitted code reaches a slot by a 32-bit offset.
 const MOST_SLOTS: usize = 1 << 25;
@@ -61,40 +62,39 @@ pub(super) struct GraphBuilder<'a> {
     pub setting: &'a Setting<'a>,
     pub function: &'a Function,
     pub log: &'a mut Vec<Event>,
-    pub steps: Vec<Step>,
-    pub slots: Vec<Slot>,
-    pub lives: Vec<Life>,
-    pub traits: Vec<SlotTraits>,
-    sources: Vec<Source>,
-    pub wire_slots: Vec<u32>,
+    pub steps: Per<StepId, Step>,
+    pub slots: Per<SlotId, Slot>,
+    pub lives: Per<SlotId, Life>,
+    pub traits: Per<SlotId, SlotTraits>,
+    written_by: Per<SlotId, WrittenBy>,
+    pub wire_slots: Vec<SlotId>,
     /// For each wire, whether an operation reads it.
     is_read: Vec<bool>,
     /// What each wire carries.
     carried: Vec<Carries>,
     /// The steps whose divisor may not fold to 0.
-    strict_divisions: Vec<u32>,
+    strict_divisions: Vec<StepId>,
 }
 
 impl GraphBuilder<'_> {
-    pub fn add_slot(&mut self, port: PortType, life: Life, source: Source) -> u32 {
+    pub fn add_slot(&mut self, port: PortType, life: Life, writer: WrittenBy) -> SlotId {
         self.slots.push(Slot::new(port));
         self.lives.push(life);
         self.traits.push(SlotTraits { is_harmless: true, waits: false });
-        self.sources.push(source);
-        self.slots.len() as u32 - 1
+        self.written_by.push(writer)
     }
 
     /// Gives `wire` a new slot that holds `value`, which is of its type.
-    pub fn define(&mut self, wire: Wire, value: ValueRef, life: Life, source: Source) -> u32 {
-        let slot = self.add_slot(self.function.types[wire.index()], life, source);
+    pub fn define(&mut self, wire: Wire, value: ValueRef, life: Life, writer: WrittenBy) -> SlotId {
+        let slot = self.add_slot(self.function.types[wire.index()], life, writer);
         self.wire_slots[wire.index()] = slot;
-        let fits = self.slots[slot as usize].set(value);
+        let fits = self.slots[slot].set(value);
         debug_assert!(fits, "the verifier checks constants and defaults");
         slot
     }
 
-    pub fn port(&self, slot: u32) -> PortType {
-        self.slots[slot as usize].port()
+    pub fn port(&self, slot: SlotId) -> PortType {
+        self.slots[slot].port()
     }
 
     pub fn slots_of(&self, wires: &[Wire]) -> Slots {
@@ -136,22 +136,22 @@ impl GraphBuilder<'_> {
         &mut self,
         operation: &Operation,
         NewStep { node, operands, demand, body, purity }: NewStep,
-        results: Range<u32>,
+        results: Ids<SlotId>,
         is_volatile: bool,
-    ) -> Result<u32, Diagnostic> {
+    ) -> Result<StepId, Diagnostic> {
         if self.slots.len() > MOST_SLOTS {
             return Err(Diagnostic::new(Code::Limit, format!("a function has more than {MOST_SLOTS} values")));
         }
-        let index = self.steps.len() as u32;
+        let index = self.steps.next_id();
         let Some(site) = Site::bind(body, index, &self.slots, &operands, results.clone()) else {
             let message = format!("the Rust types of `{node}`'s body are not those of its signature");
             return Err(Diagnostic::new(Code::NodeSetUp, message));
         };
         let (mut life, mut is_harmless, mut waits) = (Life::Constant, true, false);
         for &slot in &operands {
-            life = life.max(self.lives[slot as usize]);
-            is_harmless &= self.traits[slot as usize].is_harmless;
-            waits |= self.traits[slot as usize].waits;
+            life = life.max(self.lives[slot]);
+            is_harmless &= self.traits[slot].is_harmless;
+            waits |= self.traits[slot].waits;
         }
         let is_volatile =
             is_volatile || purity == Purity::Nondeterministic || site.body.traits.each_row && life < Life::Row;
@@ -175,24 +175,25 @@ impl GraphBuilder<'_> {
             is_unread,
         };
         is_harmless &= step.is_harmless() || step.is_quiet() && life == Life::Constant;
-        for slot in step.results.clone().map(|slot| slot as usize) {
+        for slot in step.results.iter() {
             self.lives[slot] = life;
             self.traits[slot] = SlotTraits { is_harmless, waits };
-            self.sources[slot] = Source::Step(index);
+            self.written_by[slot] = WrittenBy::Step(index);
         }
         self.steps.push(step);
         Ok(index)
     }
 
     /// Adds the step of an operation, and gives its results new slots.
-    fn add_step(&mut self, operation: &Operation, step: NewStep) -> Result<u32, Diagnostic> {
-        let first = self.slots.len() as u32;
+    fn add_step(&mut self, operation: &Operation, step: NewStep) -> Result<StepId, Diagnostic> {
+        let start = self.slots.next_id();
         for &wire in &operation.results {
-            self.wire_slots[wire.index()] = self.add_slot(self.function.types[wire.index()], Life::Row, Source::Other);
+            self.wire_slots[wire.index()] =
+                self.add_slot(self.function.types[wire.index()], Life::Row, WrittenBy::Other);
         }
-        let results = first..self.slots.len() as u32;
+        let results = Ids { start, end: self.slots.next_id() };
         if step.body.traits.stateful {
-            self.add_slot(PortType::Handle, Life::Row, Source::Other);
+            self.add_slot(PortType::Handle, Life::Row, WrittenBy::Other);
         }
         self.bind_step(operation, step, results, operation.volatile)
     }
@@ -203,7 +204,7 @@ impl GraphBuilder<'_> {
         node: &Name,
         operands: Slots,
         (body, purity): (Body, Purity),
-    ) -> Result<u32, Diagnostic> {
+    ) -> Result<StepId, Diagnostic> {
         let step = self.add_step(call, NewStep { node: node.clone(), operands, demand: Demand::All, body, purity })?;
         if call.strict_values && matches!(&**node, "div_wire" | "mod_wire") {
             self.strict_divisions.push(step);
@@ -216,12 +217,12 @@ impl GraphBuilder<'_> {
         NewStep { node: "choose".into(), operands, demand: Demand::Chosen, body, purity: Purity::Pure }
     }
 
-    pub fn add_choose(&mut self, choose: &Operation) -> Result<u32, Diagnostic> {
+    pub fn add_choose(&mut self, choose: &Operation) -> Result<StepId, Diagnostic> {
         self.add_step(choose, self.choice_of(self.slots_of(&choose.operands)))
     }
 
     /// Adds a choice of texts that is part of `tile`, and gives the slot of its result.
-    pub fn add_choice(&mut self, tile: &Operation, operands: Slots) -> Result<u32, Diagnostic> {
+    pub fn add_choice(&mut self, tile: &Operation, operands: Slots) -> Result<SlotId, Diagnostic> {
         self.add_part(tile, self.choice_of(operands), PortType::Str)
     }
 
@@ -232,35 +233,35 @@ impl GraphBuilder<'_> {
         operands: Slots,
         body: Body,
         port: PortType,
-    ) -> Result<u32, Diagnostic> {
+    ) -> Result<SlotId, Diagnostic> {
         let step = NewStep { node: "tile".into(), operands, demand: Demand::All, body, purity: Purity::Pure };
         self.add_part(tile, step, port)
     }
 
-    fn add_part(&mut self, tile: &Operation, step: NewStep, port: PortType) -> Result<u32, Diagnostic> {
-        let result = self.add_slot(port, Life::Row, Source::Other);
-        let step = self.bind_step(tile, step, result..result + 1, false)?;
-        self.steps[step as usize].is_unread = false;
+    fn add_part(&mut self, tile: &Operation, step: NewStep, port: PortType) -> Result<SlotId, Diagnostic> {
+        let result = self.add_slot(port, Life::Row, WrittenBy::Other);
+        let step = self.bind_step(tile, step, Ids::from(result, 1), false)?;
+        self.steps[step].is_unread = false;
         Ok(result)
     }
 
     /// Makes the step that writes `slot`, which nothing reads yet, stale at every pull.
-    pub fn make_volatile(&mut self, slot: u32) {
-        if let Source::Step(step) = self.sources[slot as usize] {
-            let step = &mut self.steps[step as usize];
-            (step.is_volatile, step.life, self.lives[slot as usize]) = (true, Life::Volatile, Life::Volatile);
+    pub fn make_volatile(&mut self, slot: SlotId) {
+        if let WrittenBy::Step(step) = self.written_by[slot] {
+            let step = &mut self.steps[step];
+            (step.is_volatile, step.life, self.lives[slot]) = (true, Life::Volatile, Life::Volatile);
         }
     }
 
     /// Has the step that writes `slot` folded if no operation reads `tile`.
-    pub fn mark_if_unread(&mut self, tile: &Operation, slot: u32) {
-        if let Source::Step(step) = self.sources[slot as usize] {
-            self.steps[step as usize].is_unread = !self.is_read[tile.results[0].index()];
+    pub fn mark_if_unread(&mut self, tile: &Operation, slot: SlotId) {
+        if let WrittenBy::Step(step) = self.written_by[slot] {
+            self.steps[step].is_unread = !self.is_read[tile.results[0].index()];
         }
     }
 
     pub fn add_constant(&mut self, operation: &Operation, value: &Value) {
-        self.define(operation.results[0], value.as_ref(), Life::Constant, Source::Other);
+        self.define(operation.results[0], value.as_ref(), Life::Constant, WrittenBy::Other);
     }
 
     pub fn carry_choice(&mut self, operation: &Operation) {
@@ -320,19 +321,19 @@ impl Graph {
             setting,
             function,
             log,
-            steps: Vec::with_capacity(function.body.operations.len()),
-            slots: Vec::with_capacity(wires + SINKS as usize),
-            lives: Vec::with_capacity(wires + SINKS as usize),
-            traits: Vec::with_capacity(wires + SINKS as usize),
-            sources: Vec::with_capacity(wires + SINKS as usize),
-            wire_slots: vec![0; wires],
+            steps: Per::with_capacity(function.body.operations.len()),
+            slots: Per::with_capacity(wires + FEWEST_SINKS),
+            lives: Per::with_capacity(wires + FEWEST_SINKS),
+            traits: Per::with_capacity(wires + FEWEST_SINKS),
+            written_by: Per::with_capacity(wires + FEWEST_SINKS),
+            wire_slots: vec![SlotId::default(); wires],
             is_read,
             carried: carried_by_literals(function),
             strict_divisions: Vec::new(),
         };
         for input in &function.inputs {
             let life = if input.kind == InputKind::Coordinate { Life::Row } else { Life::Extern };
-            builder.define(input.wire, input.default.as_ref(), life, Source::Input);
+            builder.define(input.wire, input.default.as_ref(), life, WrittenBy::Input);
         }
         for operation in &function.body.operations {
             builder.add(operation).map_err(|error| {
@@ -340,24 +341,31 @@ impl Graph {
                 error.at(position)
             })?;
         }
-        let sinks = builder.slots.len() as u32..builder.slots.len() as u32 + SINKS;
-        sinks.clone().for_each(|_| _ = builder.add_slot(PortType::Str, Life::Constant, Source::Other));
-        let GraphBuilder { steps, slots, lives, sources, wire_slots, strict_divisions, .. } = builder;
+        let texts = function.outputs.iter().filter(|output| function.types[output.wire.index()] == PortType::Str);
+        let sinks = Ids::from(builder.slots.next_id(), texts.count().max(FEWEST_SINKS));
+        for _ in sinks.iter() {
+            builder.add_slot(PortType::Str, Life::Constant, WrittenBy::Other);
+        }
+        let coordinates = function.inputs.iter().filter(|input| input.kind == InputKind::Coordinate);
+        let GraphBuilder { steps, slots, lives, written_by, wire_slots, strict_divisions, .. } = builder;
         let mut graph = Self {
             context: setting.context.clone(),
             steps,
             start: Frame::new(&slots),
-            sources,
+            written_by,
             lives,
-            inputs: function.inputs.len() as u32,
-            coordinates: function.inputs.iter().filter(|input| input.kind == InputKind::Coordinate).count() as u32,
+            inputs: Ids::first(function.inputs.len()),
+            coordinates: Ids::first(coordinates.count()),
+            longest_inputs: Vec::new(),
+            has_cursors: !function.cursors.is_empty(),
             exposed: exposed_wires(function).map(|wire| wire_slots[wire.index()]).collect(),
             sinks,
             wire_slots,
         };
+        graph.bound_inputs(function, setting.longest_texts)?;
         graph.fold()?;
         graph.find_lazy_steps();
-        strict_divisions.into_iter().try_for_each(|step| graph.check_divisor(&graph.steps[step as usize]))?;
+        strict_divisions.into_iter().try_for_each(|step| graph.check_divisor(&graph.steps[step]))?;
         if setting.target.forbids(Need::Allocation).is_some() {
             graph.reserve_buffers()?;
         }
@@ -366,9 +374,7 @@ impl Graph {
     }
 
     fn check_divisor(&self, step: &Step) -> Result<(), Diagnostic> {
-        let is_zero = |&slot: &u32| {
-            self.lives[slot as usize] == Life::Constant && self.start_slot(slot).get() == ValueRef::U64(0)
-        };
+        let is_zero = |&slot: &SlotId| self.lives[slot] == Life::Constant && self.start[slot].get() == ValueRef::U64(0);
         if step.waits || !step.operands.get(1).is_some_and(is_zero) {
             return Ok(());
         }
@@ -380,14 +386,14 @@ impl Graph {
     fn log_folded(&self, function: &Function, log: &mut Vec<Event>) {
         for output in function.outputs.iter().filter(|output| output.origin != Origin::Input) {
             let slot = self.slot(output.wire);
-            if let (Source::Step(step), None) = (self.sources[slot as usize], self.writer(slot)) {
+            if let (WrittenBy::Step(step), None) = (self.written_by[slot], self.writer(slot)) {
                 let mut value = Cause::EMPTY;
-                match &self.steps[step as usize].label.secret {
+                match &self.steps[step].label.secret {
                     Some(secret) => value.set(&format_args!("a value from {secret}")),
-                    None => value.set(&super::failure::Shown(self.start_slot(slot).get())),
+                    None => value.set(&super::failure::Shown(self.start[slot].get())),
                 }
                 let message = format!("`{}` is folded to {value}", output.name);
-                log.push(Event::new(EventKind::Folded, message, self.steps[step as usize].label.position));
+                log.push(Event::new(EventKind::Folded, message, self.steps[step].label.position));
             }
         }
     }

@@ -1,53 +1,13 @@
-//! A kernel's working memory: a header and then its slots, in one allocation that emitted code addresses.
+//! A kernel's working memory: a header and then its slots, in one allocation that emitted code addresses and that never
+//! moves.
 
 use std::alloc::{self, Layout};
-use std::fmt;
+use std::ops::{Index, IndexMut};
 use std::ptr::NonNull;
 
-use crate::runtime::{Slot};
-
-/// Text of a fixed size, cut short where it does not fit, so that failing allocates nothing.
-#[derive(Clone, Copy)]
-pub struct ShortText<const N: usize> {
-    length: u8,
-    cut: bool,
-    bytes: [u8; N],
-}
-
-/// Why a body failed.
-pub type Cause = ShortText<158>;
-
-impl<const N: usize> ShortText<N> {
-    pub(crate) const EMPTY: Self = Self { length: 0, cut: false, bytes: [0; N] };
-
-    /// Replaces the text.
-    #[cold]
-    pub(crate) fn set(&mut self, text: &dyn fmt::Display) {
-        use fmt::Write;
-        (self.length, self.cut) = (0, false);
-        // An error only says that the text was cut, which is recorded.
-        _ = write!(self, "{text}");
-    }
-}
-
-impl<const N: usize> fmt::Write for ShortText<N> {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        const { assert!(N <= u8::MAX as usize) };
-        let start = usize::from(self.length);
-        let kept = if self.cut { "" } else { &text[..text.floor_char_boundary(N - start)] };
-        self.bytes[start..start + kept.len()].copy_from_slice(kept.as_bytes());
-        self.length += kept.len() as u8;
-        self.cut |= kept.len() < text.len();
-        if self.cut { Err(fmt::Error) } else { Ok(()) }
-    }
-}
-
-impl<const N: usize> fmt::Display for ShortText<N> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&String::from_utf8_lossy(&self.bytes[..self.length.into()]))?;
-        f.write_str(if self.cut { "…" } else { "" })
-    }
-}
+use super::index::{SlotId, StepId};
+use super::short_text::Cause;
+use super::slot::Slot;
 
 /// What the scheduler tells a step that asks for its operands, as it runs it. The step puts the default back.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -74,28 +34,46 @@ pub struct Header {
     pub(crate) first_row: u64,
     pub(crate) row_end: u64,
     pub(crate) first_cycle: u64,
-    /// After a hardware fault: the step whose code it hit, or `u32::MAX`. The cause is then the name of the signal.
-    pub(crate) faulted_step: u32,
+    /// After a fatal status: the step whose code it came from, plus 1, or 0. The cause then names the signal.
+    faulted_step: u32,
     pub(crate) cause: Cause,
     pub(crate) dialogue: Dialogue,
 }
 
-/// Owns a header and its slots.
+impl Header {
+    /// Records where a fatal status came from, and why. It is signal-safe.
+    pub(crate) fn record_fault(&mut self, step: Option<StepId>, cause: &str) {
+        self.faulted_step = step.map_or(0, |step| step.0 + 1);
+        self.cause.set(&cause);
+    }
+
+    pub(crate) fn faulted_step(&self) -> Option<StepId> {
+        self.faulted_step.checked_sub(1).map(StepId)
+    }
+}
+
+/// A line of the spill area, aligned for the widest vector.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct SpillLine(#[expect(dead_code, reason = "only emitted code uses it")] [u8; 64]);
+
+/// Owns a header, its slots and its spill area.
 pub(crate) struct Frame {
     header: NonNull<Header>,
     length: usize,
+    spill_area: Vec<SpillLine>,
 }
 
 // SAFETY: slots are `Send`, and the header's pointers are followed only during a call that has just set them or
-// whose kernel owns what they point to.
+// whose frame owns what they point to.
 unsafe impl Send for Frame {}
 // SAFETY: nothing is written through a shared reference.
 unsafe impl Sync for Frame {}
 
 impl Frame {
     /// How far a slot lies from the start of its frame.
-    pub const fn offset(slot: u32) -> u32 {
-        (size_of::<Header>() + slot as usize * size_of::<Slot>()) as u32
+    pub fn offset(slot: SlotId) -> u32 {
+        (size_of::<Header>() + slot.index() * size_of::<Slot>()) as u32
     }
 
     fn layout(length: usize) -> Layout {
@@ -113,7 +91,7 @@ impl Frame {
             for (index, slot) in slots.iter().enumerate() {
                 header.add(1).cast::<Slot>().add(index).write(slot.clone());
             }
-            Self { header, length: slots.len() }
+            Self { header, length: slots.len(), spill_area: Vec::new() }
         }
     }
 
@@ -123,6 +101,13 @@ impl Frame {
         let (mut fork, header) = (Self::new(self.slots()), unsafe { self.header.as_ref() });
         (fork.header().faulted_step, fork.header().cause) = (header.faulted_step, header.cause);
         fork
+    }
+
+    /// Gives emitted code at least this much room to spill registers to.
+    pub fn reserve_spill_area(&mut self, bytes: usize) {
+        let lines = self.spill_area.len().max(bytes.div_ceil(size_of::<SpillLine>()));
+        self.spill_area.resize(lines, SpillLine([0; 64]));
+        self.header().spill = self.spill_area.as_mut_ptr().cast();
     }
 
     #[inline(always)]
@@ -154,6 +139,22 @@ impl Frame {
     pub fn slots_mut(&mut self) -> &mut [Slot] {
         // SAFETY: as for `slots`.
         unsafe { std::slice::from_raw_parts_mut(self.header.as_ptr().add(1).cast(), self.length) }
+    }
+}
+
+impl Index<SlotId> for Frame {
+    type Output = Slot;
+
+    #[inline(always)]
+    fn index(&self, slot: SlotId) -> &Slot {
+        &self.slots()[slot.index()]
+    }
+}
+
+impl IndexMut<SlotId> for Frame {
+    #[inline(always)]
+    fn index_mut(&mut self, slot: SlotId) -> &mut Slot {
+        &mut self.slots_mut()[slot.index()]
     }
 }
 

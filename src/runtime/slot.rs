@@ -4,7 +4,7 @@ use std::mem::{ManuallyDrop, offset_of};
 
 use half::f16;
 
-use super::{PortType, Value, ValueRef};
+use crate::value::{PortType, Value, ValueRef};
 
 /// The storage of one wire. Its type never changes, and says what the three words mean:
 ///
@@ -53,6 +53,7 @@ fn is_boxed(port: PortType) -> bool {
 
 impl Slot {
     pub(crate) const LOW: u32 = offset_of!(Slot, low) as u32;
+    pub(crate) const CAPACITY: u32 = offset_of!(Slot, high) as u32;
     pub(crate) const POINTER: u32 = offset_of!(Slot, pointer) as u32;
     pub(crate) const NONE: u32 = offset_of!(Slot, none) as u32;
 
@@ -122,6 +123,13 @@ impl Slot {
         unsafe { std::str::from_utf8_unchecked(self.elements()) }
     }
 
+    /// The text, if the slot is of type `str` and is not `None`.
+    #[inline(always)]
+    pub(crate) fn as_str(&self) -> Option<&str> {
+        // SAFETY: the type is checked.
+        self.holds_a(PortType::Str).then(|| unsafe { self.text() })
+    }
+
     /// Lends the buffer to `edit`. If that panics, the slot is left empty.
     ///
     /// # Safety
@@ -163,7 +171,6 @@ impl Slot {
     }
 
     /// Gives a buffer room for `capacity` elements in all.
-    #[cfg(feature = "jit")]
     pub(crate) fn reserve(&mut self, capacity: usize) {
         let more = capacity.saturating_sub(self.low as usize);
         // SAFETY: the type says what the buffer holds, and its elements stay as they are.
@@ -174,7 +181,6 @@ impl Slot {
     ///
     /// # Safety
     /// The slot's type is `str`, and its buffer holds UTF-8 up to `end`, which lies within its capacity.
-    #[cfg(feature = "jit")]
     #[inline(always)]
     pub(crate) unsafe fn end_text_at(&mut self, end: *mut u8) {
         self.low = (end.addr() - self.pointer.addr()) as u64;
@@ -287,25 +293,6 @@ impl Slot {
     unsafe fn fill<T: Copy>(&mut self, elements: &[T]) {
         // SAFETY: the caller's promise.
         unsafe { self.edit(|buffer| elements.clone_into(buffer)) }
-    }
-}
-
-impl PortType {
-    /// Whether a wire of this type can hold `value`. Any register view holds any other's bytes.
-    pub(crate) fn holds(self, value: ValueRef) -> bool {
-        match value {
-            ValueRef::None => true,
-            ValueRef::Reg(view, _) => view.is_register() && (self.is_register() || self == Self::Dyn),
-            _ if self == Self::Dyn => true,
-            ValueRef::U64(word) => self.kind() == Self::U64 && word <= self.greatest_word(),
-            ValueRef::I64(word) => match self {
-                Self::I8 => i8::try_from(word).is_ok(),
-                Self::I16 => i16::try_from(word).is_ok(),
-                Self::I32 => i32::try_from(word).is_ok(),
-                other => other == Self::I64,
-            },
-            other => other.kind() == Some(self),
-        }
     }
 }
 

@@ -7,6 +7,11 @@ use std::fmt::{Debug, Display, Write};
 
 use super::write_decimal;
 
+/// The bits of the one NaN that is ever shown: the positive quiet one. Which NaN an operation gives depends on the
+/// processor and on the order of its operands.
+pub(crate) const F32_NAN: u32 = 0x7fc0_0000;
+pub(crate) const F64_NAN: u64 = 0x7ff8 << 48;
+
 /// `f32` or `f64`.
 pub(crate) trait Float: zmij::Float + Copy + Debug + Display + Into<f64> {
     /// Bits in the significand, the implicit one included.

@@ -11,7 +11,6 @@ mod layout;
 pub(crate) mod numeric;
 pub(crate) mod partition;
 mod port;
-mod slot;
 mod sql;
 mod style;
 
@@ -35,7 +34,6 @@ pub(crate) use layout::Layout;
 pub(crate) use partition::resolve_over;
 pub use partition::{Partition, PartitionError, PartitionList};
 pub use port::PortType;
-pub(crate) use slot::Slot;
 pub(crate) use sql::{check_sql_text, write_sql_string};
 pub(crate) use style::{Encoding, HoleFormat, HoleStyle};
 
@@ -282,5 +280,30 @@ impl PartialEq for ValueRef<'_> {
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
         self.as_ref() == other.as_ref()
+    }
+}
+
+impl PortType {
+    /// Whether a wire of this type can hold `value`. Any register view holds any other's bytes.
+    pub(crate) fn holds(self, value: ValueRef) -> bool {
+        match value {
+            ValueRef::None => true,
+            ValueRef::Reg(view, _) => view.is_register() && (self.is_register() || self == Self::Dyn),
+            _ if self == Self::Dyn => true,
+            ValueRef::U64(word) => self.kind() == Self::U64 && word <= self.greatest_word(),
+            ValueRef::I64(word) => match self {
+                Self::I8 => i8::try_from(word).is_ok(),
+                Self::I16 => i16::try_from(word).is_ok(),
+                Self::I32 => i32::try_from(word).is_ok(),
+                other => other == Self::I64,
+            },
+            other => other.kind() == Some(self),
+        }
+    }
+
+    /// Whether a value of this type can be a host's own, whose `Display` or `to_json` may panic. Emitted code must not
+    /// call those.
+    pub(crate) fn may_hold_host_code(self) -> bool {
+        matches!(self, Self::Ext | Self::Dyn)
     }
 }

@@ -1,91 +1,43 @@
-//! Entry and exit, comparisons and branches, calls, and the choice of each micro-op's template.
+//! Entry and exit, comparisons and branches, calls, and the moves of the register allocator.
+//!
+//! Callee-saved registers are kept in the frame's jump buffer, so a failure restores them as a return does, and a function
+//! uses at most 16 bytes of stack.
 
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
+use super::condition::Condition;
+use super::encoder::{Encoder, FAR, FRAME, ROW, SCRATCH, SPILL};
 use super::memory::Width;
-use super::{Assembler, FAR, FRAME, ROW, SCRATCH, SPILL};
-use crate::codegen::{Layout, Operand, Reg, Templates};
-use crate::codegen::micro::{Class, IntOp, Op, Relation};
+use crate::codegen::micro::{Op, RegClass, Relation};
+use crate::codegen::{Assembled, Linkage, Operand, Reg, Templates, Trail};
 
 /// No template is longer than this, so a function of fewer than 2^20 / this needs no long branches.
 const LONGEST_TEMPLATE: usize = 256;
 
-macro_rules! conditions {
-    ($($name:ident $code:ident, $opposite:ident $code_not:ident;)*) => {
-        #[derive(Clone, Copy)]
-        enum Condition { $($name, $opposite,)* }
-
-        impl Condition {
-            fn opposite(self) -> Self {
-                match self { $(Self::$name => Self::$opposite, Self::$opposite => Self::$name,)* }
-            }
-        }
-
-        conditions! { @templates $($name $code $opposite $code_not)* }
-    };
-    (@templates $($name:ident $code:ident)*) => {
-        impl Assembler {
-            fn jump_near_if(&mut self, condition: Condition, to: DynamicLabel) {
-                match condition { $(Condition::$name => a64!(self; b.$code =>to),)* }
-            }
-
-            fn set_if(&mut self, condition: Condition, to: u8) {
-                match condition { $(Condition::$name => a64!(self; cset X(to), $code),)* }
-            }
-
-            fn select(&mut self, condition: Condition, class: Class, to: u8, yes: u8, no: u8) {
-                match (condition, class) { $(
-                    (Condition::$name, Class::Int) => a64!(self; csel X(to), X(yes), X(no), $code),
-                    (Condition::$name, _) => a64!(self; fcsel D(to), D(yes), D(no), $code),
-                )* }
-            }
-        }
-    };
-}
-
-conditions! {
-    Equal eq, NotEqual ne;
-    Below lo, AboveOrEqual hs;
-    Above hi, BelowOrEqual ls;
-    Less lt, GreaterOrEqual ge;
-    Greater gt, LessOrEqual le;
-    Minus mi, Plus pl;
-}
-
-impl From<Relation> for Condition {
-    /// What the flags say after `compare` when the relation holds. `mi` and `ls` are false with a NaN.
-    fn from(relation: Relation) -> Self {
-        match relation {
-            Relation::Equal | Relation::FloatEqual => Self::Equal,
-            Relation::NotEqual | Relation::FloatNotEqual => Self::NotEqual,
-            Relation::Below => Self::Below,
-            Relation::BelowOrEqual | Relation::FloatLessOrEqual => Self::BelowOrEqual,
-            Relation::Above => Self::Above,
-            Relation::AboveOrEqual => Self::AboveOrEqual,
-            Relation::SignedLess => Self::Less,
-            Relation::SignedGreater => Self::Greater,
-            Relation::FloatLess => Self::Minus,
-        }
-    }
-}
-
-impl Assembler {
+impl Encoder {
     fn jump_if(&mut self, condition: Condition, to: DynamicLabel) {
         if !self.is_long {
             return self.jump_near_if(condition, to);
         }
         let over = self.label();
         self.jump_near_if(condition.opposite(), over);
-        a64!(self; b =>to; =>over);
+        a64!(self
+            ; b =>to
+            ; =>over
+        );
     }
 
     /// Leaves the callee's integer result in `x16`, and the frame in `x0` again.
     fn call(&mut self, function: u64) {
         self.load_word(SCRATCH, Operand::Constant(function));
-        a64!(self; blr x16; mov x16, x0; ldr x0, [sp]);
+        a64!(self
+            ; blr x16
+            ; mov x16, x0
+            ; ldr x0, [sp]
+        );
     }
 
-    fn call_math(&mut self, function: u64, result: u8, a: Operand, b: Operand) {
+    pub(super) fn call_math(&mut self, function: u64, result: u8, a: Operand, b: Operand) {
         let second_is_in_the_way = b != a && matches!(b, Operand::Reg(register) if register.number() == 0);
         if second_is_in_the_way {
             self.load_float(31, b);
@@ -96,7 +48,7 @@ impl Assembler {
         self.load_float(result, Operand::Reg(Reg(0)));
     }
 
-    fn call_text(&mut self, function: Operand, context: Operand, word: Operand) {
+    pub(super) fn call_text(&mut self, function: Operand, context: Operand, word: Operand) {
         let Operand::Constant(function) = function else { unreachable!("a function's address is a constant") };
         self.load_word(2, word);
         self.load_word(1, context);
@@ -106,12 +58,12 @@ impl Assembler {
     }
 
     /// The callee-saved registers and, in a function that calls, the return address.
-    fn saves(layout: Layout) -> impl Iterator<Item = (Reg, u32)> {
-        Layout { saved: layout.saved | if layout.calls { Reg(30).bit() } else { 0 }, ..layout }.saves()
+    fn saves(linkage: Linkage) -> impl Iterator<Item = (Reg, u32)> {
+        Linkage { saved: linkage.saved | if linkage.calls { Reg(30).bit() } else { 0 }, ..linkage }.saves()
     }
 }
 
-impl Templates for Assembler {
+impl Templates for Encoder {
     type Label = DynamicLabel;
 
     fn label(&mut self) -> DynamicLabel {
@@ -130,40 +82,61 @@ impl Templates for Assembler {
         self.code.align(16, 0);
     }
 
-    fn enter(&mut self, layout: Layout, resume: DynamicLabel) {
-        self.is_long = layout.templates >= (1 << 20) / LONGEST_TEMPLATE;
-        Self::saves(layout).for_each(|(register, at)| self.store(Width::Word, register.number(), FRAME, at));
-        if layout.sets_jump {
+    fn enter(&mut self, linkage: Linkage, resume: DynamicLabel) {
+        self.is_long = linkage.templates >= (1 << 20) / LONGEST_TEMPLATE;
+        for (register, at) in Self::saves(linkage) {
+            self.store(Width::Word, register.number(), FRAME, at);
+        }
+        if linkage.sets_jump {
             let near = if self.is_long { self.label() } else { resume };
-            a64!(self; mov x16, sp; adr x17, =>near; stp x16, x17, [x0, Layout::STACK as i32]);
+            a64!(self
+                ; mov x16, sp
+                ; adr x17, =>near
+                ; stp x16, x17, [x0, Linkage::STACK as i32]
+            );
             if self.is_long {
                 let over = self.label();
-                a64!(self; b =>over; =>near; b =>resume; =>over);
+                a64!(self
+                    ; b =>over
+                    ; =>near
+                    ; b =>resume
+                    ; =>over
+                );
             }
         }
-        if layout.spills {
-            self.load(Width::Word, SPILL, FRAME, Layout::SPILL);
+        if linkage.spills {
+            self.load(Width::Word, SPILL, FRAME, Linkage::SPILL);
         }
-        if let Some(at) = layout.row_at {
+        if let Some(at) = linkage.row_at {
             self.load(Width::Word, ROW, FRAME, at);
         }
-        if layout.calls {
+        if linkage.calls {
             a64!(self; str x0, [sp, -16]!);
         }
     }
 
-    fn leave(&mut self, layout: Layout, resume: DynamicLabel) {
-        if layout.calls {
+    fn leave(&mut self, linkage: Linkage, resume: DynamicLabel) {
+        if linkage.calls {
             a64!(self; add sp, sp, 16);
         }
-        if layout.sets_jump {
-            a64!(self; movz w16, 0; =>resume);
+        if linkage.sets_jump {
+            a64!(self
+                ; movz w16, 0
+                ; =>resume
+            );
         }
-        if let Some(at) = layout.row_at {
+        if let Some(at) = linkage.row_at {
             self.store(Width::Word, ROW, FRAME, at);
         }
-        Self::saves(layout).for_each(|(register, at)| self.load(Width::Word, register.number(), FRAME, at));
-        if layout.sets_jump { a64!(self; mov w0, w16; ret) } else { a64!(self; movz w0, 0; ret) }
+        for (register, at) in Self::saves(linkage) {
+            self.load(Width::Word, register.number(), FRAME, at);
+        }
+        if linkage.sets_jump {
+            a64!(self; mov w0, w16);
+        } else {
+            a64!(self; movz w0, 0);
+        }
+        a64!(self; ret);
     }
 
     fn set_status(&mut self, status: u32) {
@@ -171,7 +144,12 @@ impl Templates for Assembler {
     }
 
     fn long_jump(&mut self) {
-        a64!(self; ldr x17, [x0, Layout::STACK]; mov sp, x17; ldr x17, [x0, Layout::RESUME]; br x17);
+        a64!(self
+            ; ldr x17, [x0, Linkage::STACK]
+            ; mov sp, x17
+            ; ldr x17, [x0, Linkage::RESUME]
+            ; br x17
+        );
     }
 
     fn jump(&mut self, to: DynamicLabel) {
@@ -202,56 +180,40 @@ impl Templates for Assembler {
 
     fn next_row(&mut self, rows: u32, end_at: u32, top: DynamicLabel) {
         self.load(Width::Word, FAR, FRAME, end_at);
-        a64!(self; add x20, x20, rows; cmp x20, x17);
+        a64!(self
+            ; add x20, x20, rows
+            ; cmp x20, x17
+        );
         self.jump_if(Condition::Below, top);
     }
 
-    fn copy(&mut self, class: Class, to: Reg, from: Reg) {
+    fn copy(&mut self, class: RegClass, to: Reg, from: Reg) {
         self.transfer(class, to.number(), Operand::Reg(from));
     }
 
-    fn constant(&mut self, class: Class, to: Reg, word: u64) {
+    fn constant(&mut self, class: RegClass, to: Reg, word: u64) {
         self.transfer(class, to.number(), Operand::Constant(word));
     }
 
-    fn spill(&mut self, class: Class, from: Reg, at: u32) {
+    fn spill(&mut self, class: RegClass, from: Reg, at: u32) {
         self.store(class.into(), from.number(), SPILL, at);
     }
 
-    fn reload(&mut self, class: Class, to: Reg, at: u32) {
+    fn reload(&mut self, class: RegClass, to: Reg, at: u32) {
         self.load(class.into(), to.number(), SPILL, at);
     }
 
-    fn operation(&mut self, op: Op, class: Class, result: Reg, operands: [Operand; 4]) {
-        let (to, [a, b, yes, no]) = (result.number(), operands);
-        match op {
-            Op::Int(IntOp::Sub) if a == Operand::Constant(0) => a64!(self; neg X(to), X(b.number())),
-            Op::Int(op) => self.int(op, to, a.number(), b),
-            Op::WithShifted { op, left, count } => {
-                self.with_shifted(op, to, a.number(), b.number(), left, count.into())
-            }
-            Op::MulAdd => a64!(self; madd X(to), X(a.number()), X(b.number()), X(yes.number())),
-            Op::Float(op) => self.float(op, to, a.number(), b.number()),
-            Op::Unary(op) => self.unary(op, to, a.number()),
-            Op::Test(relation) => {
-                self.compare(relation, a, b);
-                self.set_if(relation.into(), to);
-            }
-            Op::Select(relation) => {
-                self.compare(relation, a, b);
-                self.select(relation.into(), class, to, yes.number(), no.number());
-            }
-            Op::Splat(lane) => self.splat(lane, to, a.number()),
-            Op::Join => a64!(self; fmov D(to), X(a.number()); ins V(to).D[1], X(b.number())),
-            Op::Lanewise(op, lane) => self.lanewise(op, lane, to, a.number(), b.number()),
-            Op::ShuffleBytes => a64!(self; tbl V(to).B16, {V(a.number()).B16 * 1}, V(b.number()).B16),
-            Op::CallMath(function) => self.call_math(function, to, a, b),
-            Op::CallText => self.call_text(a, b, yes),
-            _ => self.memory(op, class, to, a, b),
-        }
+    fn operation(&mut self, op: Op, class: RegClass, result: Reg, operands: [Operand; 4]) {
+        self.template(op, class, result.number(), operands);
     }
 
-    fn finish(self) -> Result<Vec<u8>, String> {
-        self.code.finalize().map_err(|error| error.to_string())
+    fn trail(&mut self) -> &mut Trail {
+        &mut self.trail
+    }
+
+    fn finish(self, assembled: &mut Assembled) -> Result<(), String> {
+        assembled.templates = self.trail.into_marks();
+        assembled.bytes = self.code.finalize().map_err(|error| error.to_string())?;
+        Ok(())
     }
 }

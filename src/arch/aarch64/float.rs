@@ -2,12 +2,12 @@
 
 use dynasmrt::DynasmApi;
 
-use super::{Assembler, SCRATCH};
-use crate::arch::DIGIT_SPLITS;
+use super::encoder::{Encoder, SCRATCH};
+use crate::arch::recipes::DIGIT_SPLITS;
 use crate::codegen::Operand;
 use crate::codegen::micro::{FloatOp, UnaryOp};
 
-impl Assembler {
+impl Encoder {
     /// Leaves the flags alone.
     pub(super) fn load_float(&mut self, to: u8, from: Operand) {
         match from {
@@ -33,7 +33,10 @@ impl Assembler {
     pub(super) fn unary(&mut self, op: UnaryOp, to: u8, a: u8) {
         match op {
             UnaryOp::LeadingZeros => a64!(self; clz X(to), X(a)),
-            UnaryOp::TrailingZeros => a64!(self; rbit X(to), X(a); clz X(to), X(to)),
+            UnaryOp::TrailingZeros => a64!(self
+                ; rbit X(to), X(a)
+                ; clz X(to), X(to)
+            ),
             UnaryOp::FourDigits => self.digits(&DIGIT_SPLITS[1..], to, a),
             UnaryOp::EightDigits => self.digits(&DIGIT_SPLITS, to, a),
             UnaryOp::Sqrt => a64!(self; fsqrt D(to), D(a)),
@@ -48,8 +51,14 @@ impl Assembler {
             UnaryOp::FloatBits | UnaryOp::LowHalf => a64!(self; fmov X(to), D(a)),
             UnaryOp::HighHalf => a64!(self; umov X(to), V(a).D[1]),
             UnaryOp::FloatFromBits => a64!(self; fmov D(to), X(a)),
-            UnaryOp::Narrow => a64!(self; fcvt s31, D(a); fmov W(to), s31),
-            UnaryOp::Widen => a64!(self; fmov S(to), W(a); fcvt D(to), S(to)),
+            UnaryOp::Narrow => a64!(self
+                ; fcvt s31, D(a)
+                ; fmov W(to), s31
+            ),
+            UnaryOp::Widen => a64!(self
+                ; fmov S(to), W(a)
+                ; fcvt D(to), S(to)
+            ),
         }
     }
 }

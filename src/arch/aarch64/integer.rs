@@ -1,16 +1,18 @@
 //! Integer templates.
+//!
+//! dynasm panics on an immediate that does not encode, so `takes_constant` lets through only those that do.
 
 use dynasmrt::DynasmApi;
 use dynasmrt::aarch64::encode_logical_immediate_64bit;
 
-use super::{Assembler, FAR, SCRATCH, is_small};
-use crate::arch::DigitSplit;
+use super::encoder::{Encoder, FAR, SCRATCH, is_small};
+use crate::arch::recipes::DigitSplit;
 use crate::codegen::Operand;
-use crate::codegen::micro::{Class, IntOp};
+use crate::codegen::micro::{IntOp, RegClass};
 
-impl Assembler {
-    pub(super) fn transfer(&mut self, class: Class, to: u8, from: Operand) {
-        if class == Class::Int { self.load_word(to, from) } else { self.load_float(to, from) }
+impl Encoder {
+    pub(super) fn transfer(&mut self, class: RegClass, to: u8, from: Operand) {
+        if class == RegClass::Int { self.load_word(to, from) } else { self.load_float(to, from) }
     }
 
     /// Leaves the flags alone.
@@ -32,7 +34,9 @@ impl Assembler {
             ((part, shift), 0) => a64!(self; movz X(to), part, lsl shift),
             ((part, shift), _) => a64!(self; movn X(to), !part & 0xffff, lsl shift),
         }
-        needed.for_each(|(part, shift)| a64!(self; movk X(to), part, lsl shift));
+        for (part, shift) in needed {
+            a64!(self; movk X(to), part, lsl shift);
+        }
     }
 
     /// `to = a + addend`, for any addend. A large one goes through `x17`.
@@ -68,13 +72,17 @@ impl Assembler {
             IntOp::Mul => a64!(self; mul X(to), X(a), X(b)),
             IntOp::MulHigh => a64!(self; umulh X(to), X(a), X(b)),
             IntOp::Div => a64!(self; udiv X(to), X(a), X(b)),
-            IntOp::Rem => a64!(self; udiv x16, X(a), X(b); msub X(to), x16, X(b), X(a)),
+            IntOp::Rem => a64!(self
+                ; udiv x16, X(a), X(b)
+                ; msub X(to), x16, X(b), X(a)
+            ),
             IntOp::And => a64!(self; and X(to), X(a), X(b)),
             IntOp::Or => a64!(self; orr X(to), X(a), X(b)),
             IntOp::Xor => a64!(self; eor X(to), X(a), X(b)),
             IntOp::Shl => a64!(self; lsl X(to), X(a), X(b)),
             IntOp::Shr => a64!(self; lsr X(to), X(a), X(b)),
-            _ => unreachable!("{op:?} takes a constant count, or is only wide"),
+            IntOp::Sar | IntOp::RotateLeft => unreachable!("{op:?} takes a constant count"),
+            IntOp::MulLow32 => unreachable!("it is only ever wide"),
         }
     }
 
@@ -93,10 +101,18 @@ impl Assembler {
     pub(super) fn digits(&mut self, splits: &[DigitSplit], to: u8, mut from: u8) {
         for split in splits {
             self.load_word(SCRATCH, Operand::Constant(split.multiplier as u64));
-            a64!(self; mul x16, X(from), x16; lsr x16, x16, split.shift);
-            split.mask.into_iter().for_each(|mask| a64!(self; and x16, x16, mask));
+            a64!(self
+                ; mul x16, X(from), x16
+                ; lsr x16, x16, split.shift
+            );
+            if let Some(mask) = split.mask {
+                a64!(self; and x16, x16, mask);
+            }
             self.load_word(FAR, Operand::Constant(split.divisor));
-            a64!(self; msub X(to), x16, x17, X(from); orr X(to), x16, X(to), lsl split.half_width);
+            a64!(self
+                ; msub X(to), x16, x17, X(from)
+                ; orr X(to), x16, X(to), lsl split.half_width
+            );
             from = to;
         }
     }

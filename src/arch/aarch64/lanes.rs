@@ -2,12 +2,12 @@
 
 use dynasmrt::DynasmApi;
 
-use super::{Assembler, SCRATCH};
-use crate::arch::quiet_nans;
+use super::encoder::{Encoder, SCRATCH};
+use crate::arch::recipes::quiet_nans;
 use crate::codegen::Operand;
 use crate::codegen::micro::{Lane, LaneOp};
 
-impl Assembler {
+impl Encoder {
     pub(super) fn splat(&mut self, lane: Lane, to: u8, word: u8) {
         match lane {
             Lane::I8 => a64!(self; dup V(to).B16, W(word)),
@@ -50,6 +50,9 @@ impl Assembler {
         } else {
             a64!(self; fcmeq v30.D2, V(to).D2, V(to).D2)
         }
-        a64!(self; dup v31.D2, x16; bif V(to).B16, v31.B16, v30.B16);
+        a64!(self
+            ; dup v31.D2, x16
+            ; bif V(to).B16, v31.B16, v30.B16
+        );
     }
 }

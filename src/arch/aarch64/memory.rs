@@ -2,10 +2,10 @@
 
 use dynasmrt::DynasmApi;
 
-use super::{Assembler, CURSOR, FAR, FRAME, ROW, SCRATCH};
-use crate::arch::UUID_DASHES;
+use super::encoder::{CURSOR, Encoder, FAR, FRAME, SCRATCH};
+use crate::arch::recipes::UUID_DASHES;
 use crate::codegen::Operand;
-use crate::codegen::micro::{Class, Op};
+use crate::codegen::micro::RegClass;
 
 /// What one load or store moves, and in which kind of register.
 #[derive(Clone, Copy)]
@@ -19,11 +19,11 @@ pub(super) enum Width {
     Quad,
 }
 
-impl From<Class> for Width {
-    fn from(class: Class) -> Self {
+impl From<RegClass> for Width {
+    fn from(class: RegClass) -> Self {
         match class {
-            Class::Int => Self::Word,
-            Class::Float => Self::Double,
+            RegClass::Int => Self::Word,
+            RegClass::Float => Self::Double,
             _ => Self::Quad,
         }
     }
@@ -61,65 +61,54 @@ macro_rules! access {
     };
 }
 
-impl Assembler {
+impl Encoder {
     access!(load, ldr ldur, ldrb ldurb);
     access!(store, str stur, strb sturb);
 
-    pub(super) fn memory(&mut self, op: Op, class: Class, to: u8, a: Operand, b: Operand) {
-        match (op, a, b) {
-            (Op::Load { at }, ..) => self.load(class.into(), to, FRAME, at),
-            (Op::LoadFlag { at }, ..) => self.load(Width::Byte, to, FRAME, at),
-            (Op::Store { at } | Op::StoreFlag { at }, Operand::Constant(_), _) => {
-                self.load_word(SCRATCH, a);
-                self.store(if matches!(op, Op::Store { .. }) { Width::Word } else { Width::Byte }, SCRATCH, FRAME, at);
-            }
-            (Op::Store { at }, ..) => self.store(class.into(), a.number(), FRAME, at),
-            (Op::StoreFlag { at }, ..) => self.store(Width::Byte, a.number(), FRAME, at),
+    /// A constant goes through `x16`.
+    pub(super) fn store_in_frame(&mut self, width: Width, value: Operand, at: u32) {
+        let Operand::Constant(_) = value else { return self.store(width, value.number(), FRAME, at) };
+        self.load_word(SCRATCH, value);
+        self.store(width, SCRATCH, FRAME, at);
+    }
 
-            (Op::Lookup { skip, .. }, _, Operand::Constant(index)) => {
-                self.load(class.into(), to, a.number(), 8 * (skip + index as u32))
-            }
-            (Op::Lookup { skip, .. }, ..) => self.load_indexed(class, to, a.number(), b.number(), skip),
-            (Op::LoadColumn { skip }, ..) => self.load_indexed(class, to, a.number(), ROW, skip),
-            (Op::StoreColumn { skip: 0 }, ..) if class == Class::Int => {
-                a64!(self; str X(b.number()), [XSP(a.number()), x20, lsl 3])
-            }
-            (Op::StoreColumn { skip: 0 }, ..) => a64!(self; str D(b.number()), [XSP(a.number()), x20, lsl 3]),
-            (Op::StoreColumn { skip }, ..) => {
-                a64!(self; add x16, X(a.number()), x20, lsl 3);
-                self.store(class.into(), b.number(), SCRATCH, 8 * skip);
-            }
-            (Op::Row, ..) => self.add_constant(to, ROW, 0),
-
-            (Op::SetCursor, ..) => self.load_word(CURSOR, a),
-            (Op::Cursor, ..) => a64!(self; mov X(to), x19),
-            (Op::Advance { by }, Operand::Constant(more), _) => self.add_constant(CURSOR, CURSOR, u64::from(by) + more),
-            (Op::Advance { by }, ..) => {
-                a64!(self; add x19, x19, X(a.number()));
-                if by > 0 {
-                    self.add_constant(CURSOR, CURSOR, by.into());
-                }
-            }
-            (Op::Put { to, bytes: 1 }, ..) => self.store(Width::Byte, a.number(), CURSOR, to),
-            (Op::Put { to, bytes: 2 | 4 }, ..) => self.store(Width::Half, a.number(), CURSOR, to),
-            (Op::Put { to, .. }, ..) => self.store(Width::Word, a.number(), CURSOR, to),
-            (Op::PutBlock { to, from }, ..) => {
-                self.load(Width::Quad, 31, a.number(), from);
-                self.store(Width::Quad, 31, CURSOR, to);
-            }
-            (Op::PutHex { to, upper }, ..) => {
-                a64!(self; rev x16, X(a.number()));
-                self.hex_digits(SCRATCH, upper);
-                self.store(Width::Quad, 31, CURSOR, to);
-            }
-            (Op::PutUuid { to }, ..) => self.uuid(to, a.number(), b.number()),
-            _ => unreachable!("{op:?} is control flow, which `jit::emit` lays out"),
+    pub(super) fn lookup(&mut self, class: RegClass, to: u8, table: u8, index: Operand, skip: u32) {
+        match index {
+            Operand::Constant(index) => self.load(class.into(), to, table, 8 * (skip + index as u32)),
+            Operand::Reg(index) => self.load_indexed(class, to, table, index.number(), skip),
         }
     }
 
-    fn load_indexed(&mut self, class: Class, to: u8, base: u8, index: u8, skip: u32) {
+    pub(super) fn store_column(&mut self, class: RegClass, column: u8, value: u8, skip: u32) {
         match (skip, class) {
-            (0, Class::Int) => a64!(self; ldr X(to), [XSP(base), X(index), lsl 3]),
+            (0, RegClass::Int) => a64!(self; str X(value), [XSP(column), x20, lsl 3]),
+            (0, _) => a64!(self; str D(value), [XSP(column), x20, lsl 3]),
+            _ => {
+                a64!(self; add x16, X(column), x20, lsl 3);
+                self.store(class.into(), value, SCRATCH, 8 * skip);
+            }
+        }
+    }
+
+    pub(super) fn advance(&mut self, bytes: Operand, by: u32) {
+        if let Operand::Constant(more) = bytes {
+            return self.add_constant(CURSOR, CURSOR, u64::from(by) + more);
+        }
+        a64!(self; add x19, x19, X(bytes.number()));
+        if by > 0 {
+            self.add_constant(CURSOR, CURSOR, by.into());
+        }
+    }
+
+    pub(super) fn hex(&mut self, to: u32, word: u8, upper: bool) {
+        a64!(self; rev x16, X(word));
+        self.hex_digits(SCRATCH, upper);
+        self.store(Width::Quad, 31, CURSOR, to);
+    }
+
+    pub(super) fn load_indexed(&mut self, class: RegClass, to: u8, base: u8, index: u8, skip: u32) {
+        match (skip, class) {
+            (0, RegClass::Int) => a64!(self; ldr X(to), [XSP(base), X(index), lsl 3]),
             (0, _) => a64!(self; ldr D(to), [XSP(base), X(index), lsl 3]),
             _ => {
                 a64!(self; add x16, X(base), X(index), lsl 3);
@@ -132,24 +121,37 @@ impl Assembler {
     fn hex_digits(&mut self, word: u8, upper: bool) {
         let gap = u32::from(if upper { b'A' } else { b'a' } - b'0' - 10);
         a64!(self
-            ; fmov d31, X(word); ushr v30.B8, v31.B8, 4; zip1 v31.B16, v30.B16, v31.B16
-            ; movi v30.B16, 15; and v31.B16, v31.B16, v30.B16
-            ; movi v30.B16, 9; cmhi v30.B16, v31.B16, v30.B16; movi v29.B16, gap; and v30.B16, v30.B16, v29.B16
-            ; orr v31.H8, 0x30; orr v31.H8, 0x30, lsl 8; add v31.B16, v31.B16, v30.B16
+            ; fmov d31, X(word)
+            ; ushr v30.B8, v31.B8, 4
+            ; zip1 v31.B16, v30.B16, v31.B16
+            ; movi v30.B16, 15
+            ; and v31.B16, v31.B16, v30.B16
+            ; movi v30.B16, 9
+            ; cmhi v30.B16, v31.B16, v30.B16
+            ; movi v29.B16, gap
+            ; and v30.B16, v30.B16, v29.B16
+            ; orr v31.H8, 0x30
+            ; orr v31.H8, 0x30, lsl 8
+            ; add v31.B16, v31.B16, v30.B16
         );
     }
 
     /// Each group is put in place by a store that overlaps its neighbour, and the dashes go in last.
-    fn uuid(&mut self, to: u32, low: u8, high: u8) {
+    pub(super) fn uuid(&mut self, to: u32, low: u8, high: u8) {
         self.add_constant(FAR, CURSOR, to.into());
         self.hex_digits(high, false);
         self.store(Width::Quad, 31, FAR, 20);
         self.store(Width::Single, 31, FAR, 19);
         self.hex_digits(low, false);
         self.store(Width::Double, 31, FAR, 0);
-        a64!(self; ext v31.B16, v31.B16, v31.B16, 8; movz w16, u32::from(b'-'));
+        a64!(self
+            ; ext v31.B16, v31.B16, v31.B16, 8
+            ; movz w16, u32::from(b'-')
+        );
         self.store(Width::Double, 31, FAR, 10);
         self.store(Width::Single, 31, FAR, 9);
-        UUID_DASHES.into_iter().for_each(|dash| self.store(Width::Byte, SCRATCH, FAR, dash));
+        for dash in UUID_DASHES {
+            self.store(Width::Byte, SCRATCH, FAR, dash);
+        }
     }
 }

@@ -5,9 +5,9 @@ use std::mem::offset_of;
 
 use memmap2::MmapMut;
 
-use crate::codegen::Layout;
-use crate::codegen::micro::{Builder, Class, Failure, Function, Id, Op, Relation};
-use crate::options::Cpu;
+use crate::arch::Cpu;
+use crate::codegen::Linkage;
+use crate::codegen::micro::{Builder, Id, MicroFunction, Op, RegClass, Relation, Stub};
 
 /// More than either architecture has registers of a kind.
 const LIVE: usize = 40;
@@ -79,24 +79,24 @@ enum Call {
 }
 
 /// Copies the words, holding them all across the call. It fails in line if its argument is not 0.
-fn function(builder: Builder, call: Call) -> Function {
+fn function(builder: Builder, call: Call) -> MicroFunction {
     let callee = careless_callee as *const () as u64;
-    let argument = builder.value(Op::Argument, Class::Int, &[]);
-    let class = |index| if index < LIVE { Class::Int } else { Class::Float };
+    let argument = builder.value(Op::Argument, RegClass::Int, &[]);
+    let class = |index| if index < LIVE { RegClass::Int } else { RegClass::Float };
     let load = |index| builder.value(Op::Load { at: (offset_of!(Frame, words) + 8 * index) as u32 }, class(index), &[]);
     let mut values: Vec<Id> = (0..2 * LIVE).map(load).collect();
     match call {
         Call::Nothing => {}
-        Call::Math => values[LIVE] = builder.value(Op::CallMath(callee), Class::Float, &values[LIVE..LIVE + 2]),
+        Call::Math => values[LIVE] = builder.value(Op::CallMath(callee), RegClass::Float, &values[LIVE..LIVE + 2]),
         Call::Step(status) => builder.effect(Op::CallStep, &[builder.word(callee), builder.word(status.into())]),
         Call::Text => {
             builder.effect(Op::SetCursor, &[values[0]]);
             builder.effect(Op::CallText, &[builder.word(callee), builder.word(PATTERN), values[1]]);
-            let cursor = builder.value(Op::Cursor, Class::Int, &[]);
+            let cursor = builder.value(Op::Cursor, RegClass::Int, &[]);
             builder.effect(Op::Store { at: offset_of!(Frame, cursor) as u32 }, &[cursor]);
         }
     }
-    let failure = Failure { status: INLINE_FAILURE, words: Default::default(), flags: Default::default() };
+    let failure = Stub::new(crate::runtime::Status(INLINE_FAILURE));
     builder.fail_if(builder.test(Relation::NotEqual, argument, builder.word(0)), failure);
     for (index, value) in values.into_iter().enumerate() {
         builder.effect(Op::Store { at: (offset_of!(Frame, copies) + 8 * index) as u32 }, &[value]);
@@ -135,8 +135,8 @@ fn registers_and_the_stack_survive_far_calls_and_failures() {
             for argument in [0, 1] {
                 let words = std::array::from_fn(|index| (index as f64 + 0.3).to_bits());
                 let mut frame = Frame { header: [0; 64], spill: [0; 1024], words, copies: [0; 2 * LIVE], cursor: 0 };
-                frame.header[Layout::SPILL as usize / 8] = frame.spill.as_mut_ptr().expose_provenance() as u64;
-                // SAFETY: the function is for this machine, and touches only its frame.
+                frame.header[Linkage::SPILL as usize / 8] = frame.spill.as_mut_ptr().expose_provenance() as u64;
+                // SAFETY: the function is for this processor, and touches only its frame.
                 let status =
                     unsafe { strict_caller(&raw mut frame, argument, &raw const memory[range.start], PATTERN) };
                 let expected = if call == Call::Step(5) { 5 } else { argument as u32 * INLINE_FAILURE };

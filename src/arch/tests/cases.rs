@@ -1,14 +1,14 @@
 //! One case for each template: its operation, and the operands that it may be given.
 
-use crate::codegen::micro::{Class, FloatOp, IntOp, Lane, LaneOp, Op, Relation, UnaryOp};
-use crate::options::Cpu;
+use crate::arch::Cpu;
+use crate::codegen::micro::{FloatOp, IntOp, Lane, LaneOp, Op, RegClass, Relation, UnaryOp};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Input {
     /// Any value of the class.
-    Any(Class),
+    Any(RegClass),
     /// A word, or a wide value's words, from 1 to below this.
-    Below(Class, u64),
+    Below(RegClass, u64),
     /// A count that is always a constant.
     Count,
     /// The address of some words that may be read and written.
@@ -16,8 +16,8 @@ pub enum Input {
 }
 
 impl Input {
-    pub fn class(self) -> Class {
-        if let Self::Any(class) | Self::Below(class, _) = self { class } else { Class::Int }
+    pub fn class(self) -> RegClass {
+        if let Self::Any(class) | Self::Below(class, _) = self { class } else { RegClass::Int }
     }
 
     pub fn admits(self, word: u64) -> bool {
@@ -33,17 +33,17 @@ impl Input {
 #[derive(Debug)]
 pub struct Case {
     pub op: Op,
-    pub result: Class,
+    pub result: RegClass,
     pub inputs: Vec<Input>,
     /// Whether it uses the text cursor or the row index.
     pub uses_fixed: bool,
 }
 
-const INT: Input = Input::Any(Class::Int);
-const FLOAT: Input = Input::Any(Class::Float);
-const LANES: Input = Input::Any(Class::Lanes);
-const WIDE: Input = Input::Any(Class::Wide);
-const NOT_ZERO: Input = Input::Below(Class::Int, u64::MAX);
+const INT: Input = Input::Any(RegClass::Int);
+const FLOAT: Input = Input::Any(RegClass::Float);
+const LANES: Input = Input::Any(RegClass::Lanes);
+const WIDE: Input = Input::Any(RegClass::Wide);
+const NOT_ZERO: Input = Input::Below(RegClass::Int, u64::MAX);
 
 const RELATIONS: [Relation; 12] = {
     use Relation::*;
@@ -71,7 +71,7 @@ struct Cases {
 }
 
 impl Cases {
-    fn add(&mut self, ops: impl IntoIterator<Item = Op>, inputs: &[Input], result: Class) {
+    fn add(&mut self, ops: impl IntoIterator<Item = Op>, inputs: &[Input], result: RegClass) {
         let uses_fixed = self.uses_fixed;
         self.cases.extend(ops.into_iter().map(|op| Case { op, result, inputs: inputs.to_vec(), uses_fixed }));
     }
@@ -79,7 +79,7 @@ impl Cases {
 
 /// `at` is the frame offset of the words that `Input::Address` points to.
 pub fn scalar(rounds_and_shuffles: bool, at: u32) -> Vec<Case> {
-    use {Class::*, Input::Address, IntOp::*, UnaryOp::*};
+    use {Input::Address, IntOp::*, RegClass::*, UnaryOp::*};
     let mut all = Cases::default();
     all.add([Add, Sub, Mul, MulHigh, And, Or, Xor].map(Op::Int), &[INT, INT], Int);
     for (left, count) in [(true, 1), (true, 2), (true, 3), (true, 63), (false, 1), (false, 32)] {
@@ -140,12 +140,12 @@ pub fn scalar(rounds_and_shuffles: bool, at: u32) -> Vec<Case> {
 }
 
 pub fn wide(cpu: Cpu, at: u32) -> Vec<Case> {
-    use {Class::*, Input::Address, IntOp::*, UnaryOp::*};
+    use {Input::Address, IntOp::*, RegClass::*, UnaryOp::*};
     let mut all = Cases { cases: Vec::new(), uses_fixed: true };
     all.add([Add, Sub, MulLow32, And, Or, Xor].map(Op::Int), &[WIDE, WIDE], Wide);
     all.add([Shl, Shr].map(Op::Int), &[WIDE, Input::Below(Wide, 64)], Wide);
     all.add(FLOAT_OPS.map(Op::Float), &[WIDE, WIDE], Wide);
-    all.add([Sqrt, Abs, Floor, Ceil, Trunc, FloatBits].map(Op::Unary), &[WIDE], Wide);
+    all.add([Sqrt, Abs, Floor, Ceil, Trunc, FloatBits, FloatFromBits].map(Op::Unary), &[WIDE], Wide);
     all.add(RELATIONS.map(Op::Test), &[WIDE, WIDE], Wide);
     all.add(RELATIONS.map(Op::Select), &[WIDE; 4], Wide);
     for skip in [0, 8] {
@@ -161,4 +161,16 @@ pub fn wide(cpu: Cpu, at: u32) -> Vec<Case> {
         all.add([UnsignedToFloat, SignedToFloat, FloatToSigned, FloatToUnsigned].map(Op::Unary), &[WIDE], Wide);
     }
     all.cases
+}
+
+#[test]
+fn each_row_of_the_table_has_a_case_in_each_form_that_it_claims() {
+    use crate::codegen::micro::{InBatch, Role};
+    let names = |cases: Vec<Case>| cases.iter().map(|case| case.op.definition().name).collect::<Vec<_>>();
+    let (scalar, wide) = (names(scalar(true, 0)), names(wide(Cpu::Avx512, 0)));
+    // The test of the ABI has the calls, and a constant is no instruction of its own.
+    for row in Op::rows().iter().filter(|row| matches!(row.role, Role::Pure | Role::Access) && row.name != "constant") {
+        assert!(scalar.contains(&row.name) || row.name == "mul_low32", "`{}` has no case", row.name);
+        assert_eq!(wide.contains(&row.name), row.in_batch == InBatch::Wide, "the wide case of `{}`", row.name);
+    }
 }

@@ -13,3 +13,9 @@ fn executable(mut memory: MmapMut, code: &[u8]) -> Mmap {
     dynasmrt::cache_control::synchronize_icache(&memory);
     memory.make_exec().unwrap()
 }
+
+pub(super) fn bytes_of(templates: impl crate::codegen::Templates) -> Vec<u8> {
+    let mut assembled = Default::default();
+    templates.finish(&mut assembled).unwrap();
+    assembled.bytes
+}

@@ -7,11 +7,12 @@ use std::mem::offset_of;
 use memmap2::MmapMut;
 
 use super::cases::{self, Case, Input};
-use crate::arch::{Aarch64, X86_64, x86_64};
-use crate::codegen::{Backend, Entry, Layout, Operand, Reg, Templates};
-use crate::codegen::micro::{Class, Id, Instruction, Op};
-use crate::runtime::{Status};
-use crate::options::Cpu;
+use crate::arch::Cpu;
+use crate::arch::{Aarch64, X86_64};
+use crate::codegen::micro::{Id, Instruction, Op, RegClass};
+use crate::codegen::os::Entry;
+use crate::codegen::{Backend, Linkage, Operand, Reg, Templates};
+use crate::runtime::Status;
 
 type Words = [u64; 8];
 
@@ -35,7 +36,7 @@ struct Trial {
 
 struct Subject<F> {
     backend: &'static dyn Backend,
-    assembler: F,
+    encoder: F,
     runs: bool,
     /// The register that a word of the disassembly names.
     named: fn(&str) -> Option<Reg>,
@@ -54,8 +55,8 @@ fn aarch64_register(word: &str) -> Option<Reg> {
     word.strip_prefix(['x', 'w', 'v', 'q', 'd', 's'])?.parse().ok().map(|number: u8| Reg(bank + number))
 }
 
-fn edges(class: Class) -> Vec<u64> {
-    if class == Class::Float {
+fn edges(class: RegClass) -> Vec<u64> {
+    if class == RegClass::Float {
         return [0.0, -0.0, 1.0, -2.5, f64::INFINITY].map(f64::to_bits).into();
     }
     let edges = [1, 4, 8, 64, 128, 256, 4096, 1 << 31, 1 << 32, 1 << 63].into_iter();
@@ -75,21 +76,21 @@ fn values(case: &Case, order: usize, address: u64) -> [u64; 4] {
     })
 }
 
-fn class_of(case: &Case) -> Class {
-    case.inputs.last().filter(|_| case.result == Class::Effect).map_or(case.result, |input| input.class())
+fn class_of(case: &Case) -> RegClass {
+    case.inputs.last().filter(|_| case.result == RegClass::Effect).map_or(case.result, |input| input.class())
 }
 
 impl<T: Templates, F: Fn() -> T> Subject<F> {
     fn allocatable(&self, case: &Case) -> u64 {
         let registers = self.backend.registers();
         let fixed = if case.uses_fixed { registers.fixed.cursor.bit() | registers.fixed.row.bit() } else { 0 };
-        (registers.allocatable | if class_of(case) == Class::Wide { registers.only_wide } else { 0 }) & !fixed
+        (registers.allocatable | if class_of(case) == RegClass::Wide { registers.only_wide } else { 0 }) & !fixed
     }
 
     fn trials(&self, case: &Case, address: u64) -> Vec<Trial> {
         let bank = |mask: u64| Vec::from_iter(Reg::each(self.allocatable(case) & mask));
         let (ints, vectors) = (bank(u32::MAX.into()), bank(!u64::from(u32::MAX)));
-        let bank = |class| if class == Class::Int { &ints } else { &vectors };
+        let bank = |class| if class == RegClass::Int { &ints } else { &vectors };
         let pick = |class, turn: usize| bank(class)[turn % bank(class).len()];
         let class_at = |place: usize| case.inputs.get(place).map(|input| input.class());
         let mut trials = Vec::new();
@@ -102,7 +103,7 @@ impl<T: Templates, F: Fn() -> T> Subject<F> {
             });
             change(&mut operands);
             let result = match operands.get(over) {
-                _ if case.result == Class::Effect => Reg(0),
+                _ if case.result == RegClass::Effect => Reg(0),
                 Some(&Operand::Reg(register)) if bank(case.result).contains(&register) => register,
                 _ => pick(case.result, turn + 4),
             };
@@ -126,7 +127,7 @@ impl<T: Templates, F: Fn() -> T> Subject<F> {
             }
         }
         let instruction = Instruction::new(case.op, case.result, &[Id(0); 4][..places]);
-        for (place, input) in case.inputs.iter().enumerate().filter(|(_, input)| input.class() != Class::Lanes) {
+        for (place, input) in case.inputs.iter().enumerate().filter(|(_, input)| input.class() != RegClass::Lanes) {
             let takes = |&word: &u64| self.backend.takes_constant(&instruction, place, input.class(), word);
             for (turn, word) in
                 edges(input.class()).into_iter().filter(|&word| input.admits(word)).filter(takes).enumerate()
@@ -141,13 +142,13 @@ impl<T: Templates, F: Fn() -> T> Subject<F> {
     }
 
     fn read_back(&self, case: &Case, trial: &Trial) {
-        let mut templates = (self.assembler)();
+        let mut templates = (self.encoder)();
         templates.operation(case.op, class_of(case), trial.result, trial.operands);
         let length = templates.offset();
-        let code = self.backend.disassemble(&templates.finish().unwrap()[..length]);
+        let code = self.backend.disassemble(&super::bytes_of(templates)[..length]);
         let words = code.iter().flat_map(|(_, text)| text.split(|c: char| !c.is_ascii_alphanumeric()));
         let named = words.filter_map(self.named).fold(0, |set, register| set | register.bit());
-        let result = if case.result == Class::Effect { 0 } else { trial.result.bit() };
+        let result = if case.result == RegClass::Effect { 0 } else { trial.result.bit() };
         let given = trial.operands.iter().fold(result, |set, operand| match operand {
             Operand::Reg(register) => set | register.bit(),
             Operand::Constant(_) => set,
@@ -159,16 +160,16 @@ impl<T: Templates, F: Fn() -> T> Subject<F> {
 
     /// Runs each trial between a load and a store of every register.
     fn run(&self, case: &Case, trials: &[Trial], bench: &mut Bench) {
-        let (registers, wide) = (self.backend.registers(), class_of(case) == Class::Wide);
+        let (registers, wide) = (self.backend.registers(), class_of(case) == RegClass::Wide);
         let live = self.allocatable(case) | registers.fixed.cursor.bit() | registers.fixed.row.bit();
-        let vector = if wide { Class::Wide } else { Class::Lanes };
-        let each = || Reg::each(live).map(|at| (if at.0 < Reg::FIRST_VECTOR { Class::Int } else { vector }, at));
-        let layout = Layout { saved: registers.callee_saved, spills: true, wide, ..Layout::default() };
-        let mut templates = (self.assembler)();
+        let vector = if wide { RegClass::Wide } else { RegClass::Lanes };
+        let each = || Reg::each(live).map(|at| (if at.0 < Reg::FIRST_VECTOR { RegClass::Int } else { vector }, at));
+        let linkage = Linkage { saved: registers.callee_saved, spills: true, wide, ..Linkage::default() };
+        let mut templates = (self.encoder)();
         let (exit, resume) = (templates.label(), templates.label());
         let entry = |trial: &Trial| {
             let start = templates.offset();
-            templates.enter(layout, resume);
+            templates.enter(linkage, resume);
             each().for_each(|(class, register)| templates.reload(class, register, 64 * u32::from(register.0)));
             templates.operation(case.op, class_of(case), trial.result, trial.operands);
             templates.jump(exit);
@@ -177,21 +178,21 @@ impl<T: Templates, F: Fn() -> T> Subject<F> {
         let starts: Vec<_> = trials.iter().map(entry).collect();
         templates.bind(exit);
         each().for_each(|(class, register)| templates.spill(class, register, 64 * u32::from(register.0)));
-        templates.leave(layout, resume);
-        let code = templates.finish().unwrap();
+        templates.leave(linkage, resume);
+        let code = super::bytes_of(templates);
         let memory = super::executable(MmapMut::map_anon(code.len()).unwrap(), &code);
 
         let width = |class| match class {
-            Class::Effect => 0,
-            Class::Int | Class::Float => 1,
-            Class::Lanes => 2,
-            Class::Wide => self.backend.shape().lanes() as usize,
+            RegClass::Effect => 0,
+            RegClass::Int | RegClass::Float => 1,
+            RegClass::Lanes => 2,
+            RegClass::Wide => self.backend.shape().lanes() as usize,
         };
         let noise = |index: usize| (index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let mut fresh = bench.clone();
         fresh.registers = std::array::from_fn(|register| std::array::from_fn(|word| noise(8 * register + word)));
         fresh.data = std::array::from_fn(|word| noise(word + 512));
-        fresh.header[Layout::SPILL as usize / 8] = bench.registers.as_ptr().expose_provenance() as u64;
+        fresh.header[Linkage::SPILL as usize / 8] = bench.registers.as_ptr().expose_provenance() as u64;
         let cursor = registers.fixed.cursor.0 as usize;
         fresh.registers[cursor][0] = bench.data[32..].as_ptr().expose_provenance() as u64;
         fresh.registers[registers.fixed.row.0 as usize][0] = 3;
@@ -204,14 +205,14 @@ impl<T: Templates, F: Fn() -> T> Subject<F> {
                 }
             }
             bench.clone_from(&before);
-            // SAFETY: the function is for this machine, and touches only the bench, which is its frame.
+            // SAFETY: the function is for this processor, and touches only the bench, which is its frame.
             let status = unsafe {
                 std::mem::transmute::<*const u8, Entry>(memory.as_ptr().add(start))(std::ptr::from_mut(bench).cast(), 0)
             };
             assert_eq!(status, Status::OK);
             let moves_cursor = matches!(case.op, Op::SetCursor | Op::Advance { .. });
             let (written, class) =
-                if moves_cursor { (cursor, Class::Int) } else { (trial.result.0.into(), case.result) };
+                if moves_cursor { (cursor, RegClass::Int) } else { (trial.result.0.into(), case.result) };
             let mut result = [0; 8];
             result[..width(class)].copy_from_slice(&bench.registers[written][..width(class)]);
             before.registers[written] = bench.registers[written];
@@ -236,8 +237,8 @@ impl<T: Templates, F: Fn() -> T> Subject<F> {
 const DATA: u32 = offset_of!(Bench, data) as u32;
 
 fn sweep_x86_64(cpu: Cpu) {
-    let (backend, runs) = (X86_64::at(cpu), cfg!(target_arch = "x86_64") && cpu <= x86_64::detect());
-    let subject = Subject { backend, assembler: || backend.assembler(), runs, named: x86_64_register };
+    let (backend, runs) = (X86_64::at(cpu), cfg!(target_arch = "x86_64") && cpu <= Cpu::detect());
+    let subject = Subject { backend, encoder: || backend.encoder(), runs, named: x86_64_register };
     subject.sweep(cases::scalar(subject.backend.dialect().rounds_and_shuffles, DATA));
     if cpu > Cpu::Baseline {
         subject.sweep(cases::wide(cpu, DATA));
@@ -262,6 +263,6 @@ fn x86_64_avx512() {
 #[test]
 fn aarch64() {
     let runs = cfg!(target_arch = "aarch64");
-    let subject = Subject { backend: &Aarch64, assembler: || Aarch64.assembler(), runs, named: aarch64_register };
+    let subject = Subject { backend: &Aarch64, encoder: || Aarch64.encoder(), runs, named: aarch64_register };
     subject.sweep(cases::scalar(true, DATA));
 }

@@ -1,14 +1,17 @@
 //! Integer templates.
+//!
+//! Most instructions overwrite their first operand. The special cases each save the copy that this would need, by `lea`,
+//! by a three-operand form, or by swapping the operands.
 
 use dynasmrt::{DynasmApi, DynasmLabelApi};
 
-use super::control::Condition;
+use super::condition::Condition;
+use super::encoder::{Encoder, RAX, RCX, RDX};
 use super::pool::Datum;
-use super::{Assembler, RAX, RCX, RDX};
-use crate::arch::DigitSplit;
-use crate::codegen::{Operand, Reg};
+use crate::arch::Cpu;
+use crate::arch::recipes::DigitSplit;
 use crate::codegen::micro::IntOp;
-use crate::options::Cpu;
+use crate::codegen::{Operand, Reg};
 
 pub(super) fn immediate(word: u64) -> Option<i32> {
     i32::try_from(word as i64).ok()
@@ -16,22 +19,22 @@ pub(super) fn immediate(word: u64) -> Option<i32> {
 
 /// `$mnemonic to, operand`, in its shortest form.
 macro_rules! alu {
-    ($assembler:ident, $mnemonic:ident, $to:expr, $operand:expr) => {
+    ($encoder:ident, $mnemonic:ident, $to:expr, $operand:expr) => {
         match $operand {
-            Operand::Reg(from) => x64!($assembler; $mnemonic Rq($to), Rq(from.number())),
+            Operand::Reg(from) => x64!($encoder; $mnemonic Rq($to), Rq(from.number())),
             Operand::Constant(word) => match immediate(word) {
-                Some(small @ -128..=127) => x64!($assembler; $mnemonic Rq($to), BYTE small as _),
-                Some(large) => x64!($assembler; $mnemonic Rq($to), DWORD large),
+                Some(small @ -128..=127) => x64!($encoder; $mnemonic Rq($to), BYTE small as _),
+                Some(large) => x64!($encoder; $mnemonic Rq($to), DWORD large),
                 None => {
-                    let word = $assembler.datum(Datum::Word(word));
-                    x64!($assembler; $mnemonic Rq($to), [=>word]);
+                    let word = $encoder.datum(Datum::Word(word));
+                    x64!($encoder; $mnemonic Rq($to), [=>word]);
                 }
             },
         }
     };
 }
 
-impl Assembler {
+impl Encoder {
     /// Leaves the flags alone.
     pub(super) fn load_word(&mut self, to: u8, from: Operand) {
         match from {
@@ -75,10 +78,17 @@ impl Assembler {
             }
             (IntOp::MulHigh, ..) => {
                 self.load_word(RAX, b);
-                x64!(self; mul Rq(a); mov Rq(to), rdx);
+                x64!(self
+                    ; mul Rq(a)
+                    ; mov Rq(to), rdx
+                );
             }
             (IntOp::Div | IntOp::Rem, ..) => {
-                x64!(self; mov rax, Rq(a); xor edx, edx; div Rq(b.number()));
+                x64!(self
+                    ; mov rax, Rq(a)
+                    ; xor edx, edx
+                    ; div Rq(b.number())
+                );
                 self.copy_word(to, if op == IntOp::Div { RAX } else { RDX });
             }
             (IntOp::Shl | IntOp::Shr | IntOp::Sar | IntOp::RotateLeft, ..) => self.shift(op, to, a, b),
@@ -92,9 +102,14 @@ impl Assembler {
             }
             (IntOp::And, Operand::Constant(0xff), _) => x64!(self; movzx Rd(to), Rb(a)),
             (IntOp::And, Operand::Constant(0xffff_ffff), _) => x64!(self; mov Rd(to), Rd(a)),
+            // a - b = -b + a
             (IntOp::Sub, Operand::Reg(b), _) if to == b.number() && to != a => {
-                x64!(self; neg Rq(to); add Rq(to), Rq(a))
+                x64!(self
+                    ; neg Rq(to)
+                    ; add Rq(to), Rq(a)
+                )
             }
+            // Every other operation commutes.
             (_, Operand::Reg(held), _) if to == held.number() => self.in_place(op, to, Operand::Reg(Reg(a))),
             // Loading the constant takes the place of the copy.
             (_, Operand::Constant(_), None) if to != a && op.commutes() => {
@@ -138,7 +153,13 @@ impl Assembler {
                 let word = self.datum(Datum::Word(word));
                 x64!(self; imul Rq(to), [=>word]);
             }
-            _ => unreachable!("{op:?} has a template of its own, or is only wide"),
+            (IntOp::MulLow32, _) => unreachable!("it is only ever wide"),
+            (
+                IntOp::MulHigh | IntOp::Div | IntOp::Rem | IntOp::Shl | IntOp::Shr | IntOp::Sar | IntOp::RotateLeft,
+                _,
+            ) => {
+                unreachable!("{op:?} has a template of its own")
+            }
         }
     }
 
@@ -168,12 +189,20 @@ impl Assembler {
 
     pub(super) fn digits(&mut self, splits: &[DigitSplit], to: u8, mut from: u8) {
         for split in splits {
-            x64!(self; imul rax, Rq(from), DWORD split.multiplier; shr rax, split.shift as i8);
-            split.mask.into_iter().for_each(|mask| self.int(IntOp::And, RAX, RAX, Operand::Constant(mask)));
+            x64!(self
+                ; imul rax, Rq(from), DWORD split.multiplier
+                ; shr rax, split.shift as i8
+            );
+            if let Some(mask) = split.mask {
+                self.int(IntOp::And, RAX, RAX, Operand::Constant(mask));
+            }
             // quotient | remainder << w = (lane << w) + quotient * (1 - (divisor << w))
             self.int(IntOp::Mul, RAX, RAX, Operand::Constant(1u64.wrapping_sub(split.divisor << split.half_width)));
             self.copy_word(to, from);
-            x64!(self; shl Rq(to), split.half_width as i8; add Rq(to), rax);
+            x64!(self
+                ; shl Rq(to), split.half_width as i8
+                ; add Rq(to), rax
+            );
             from = to;
         }
     }

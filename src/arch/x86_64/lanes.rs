@@ -2,19 +2,26 @@
 
 use dynasmrt::{DynasmApi, DynasmLabelApi};
 
-use super::Assembler;
+use super::encoder::Encoder;
 use super::pool::Datum;
-use crate::arch::quiet_nans;
-use crate::codegen::{Operand, Reg};
+use crate::arch::Cpu;
+use crate::arch::recipes::quiet_nans;
 use crate::codegen::micro::{Lane, LaneOp};
-use crate::options::Cpu;
+use crate::codegen::{Operand, Reg};
 
-impl Assembler {
+impl Encoder {
     pub(super) fn splat(&mut self, lane: Lane, to: u8, word: u8) {
         x64!(self; movq Rx(to), Rq(word));
         match lane {
-            Lane::I8 => x64!(self; punpcklbw Rx(to), Rx(to); pshuflw Rx(to), Rx(to), 0; punpcklqdq Rx(to), Rx(to)),
-            Lane::I16 => x64!(self; pshuflw Rx(to), Rx(to), 0; punpcklqdq Rx(to), Rx(to)),
+            Lane::I8 => x64!(self
+                ; punpcklbw Rx(to), Rx(to)
+                ; pshuflw Rx(to), Rx(to), 0
+                ; punpcklqdq Rx(to), Rx(to)
+            ),
+            Lane::I16 => x64!(self
+                ; pshuflw Rx(to), Rx(to), 0
+                ; punpcklqdq Rx(to), Rx(to)
+            ),
             Lane::I32 | Lane::F32 => x64!(self; pshufd Rx(to), Rx(to), 0),
             Lane::I64 | Lane::F64 => x64!(self; punpcklqdq Rx(to), Rx(to)),
         }
@@ -38,15 +45,26 @@ impl Assembler {
                 // The odd bytes are multiplied in the high halves of the words, and the even ones in the low.
                 let low_bytes = asm.datum(Datum::Pair(0x00ff_00ff_00ff_00ff, 0x00ff_00ff_00ff_00ff));
                 x64!(asm
-                    ; movaps xmm14, Rx(to); psrlw xmm14, 8; movaps xmm13, [=>low_bytes]; pandn xmm13, Rx(b)
-                    ; pmullw xmm14, xmm13; pmullw Rx(to), Rx(b); pand Rx(to), [=>low_bytes]; por Rx(to), xmm14
+                    ; movaps xmm14, Rx(to)
+                    ; psrlw xmm14, 8
+                    ; movaps xmm13, [=>low_bytes]
+                    ; pandn xmm13, Rx(b)
+                    ; pmullw xmm14, xmm13
+                    ; pmullw Rx(to), Rx(b)
+                    ; pand Rx(to), [=>low_bytes]
+                    ; por Rx(to), xmm14
                 );
             }
             (LaneOp::Mul, Lane::I16) => x64!(asm; pmullw Rx(to), Rx(b)),
             (LaneOp::Mul, Lane::I32) if asm.cpu >= Cpu::Avx2 => x64!(asm; pmulld Rx(to), Rx(b)),
             (LaneOp::Mul, Lane::I32) => x64!(asm
-                ; pshufd xmm14, Rx(to), 0x31; pshufd xmm13, Rx(b), 0x31; pmuludq xmm14, xmm13; pmuludq Rx(to), Rx(b)
-                ; pshufd Rx(to), Rx(to), 8; pshufd xmm14, xmm14, 8; punpckldq Rx(to), xmm14
+                ; pshufd xmm14, Rx(to), 0x31
+                ; pshufd xmm13, Rx(b), 0x31
+                ; pmuludq xmm14, xmm13
+                ; pmuludq Rx(to), Rx(b)
+                ; pshufd Rx(to), Rx(to), 8
+                ; pshufd xmm14, xmm14, 8
+                ; punpckldq Rx(to), xmm14
             ),
             (LaneOp::Mul, Lane::I64) => unreachable!("the builder multiplies the two halves"),
             (LaneOp::Mul, Lane::F32) => x64!(asm; mulps Rx(to), Rx(b)),
@@ -61,6 +79,10 @@ impl Assembler {
         } else {
             x64!(self; cmppd xmm14, xmm14, ORDERED)
         }
-        x64!(self; andps Rx(to), xmm14; andnps xmm14, [=>nans]; orps Rx(to), xmm14);
+        x64!(self
+            ; andps Rx(to), xmm14
+            ; andnps xmm14, [=>nans]
+            ; orps Rx(to), xmm14
+        );
     }
 }

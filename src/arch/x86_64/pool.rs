@@ -1,9 +1,10 @@
 //! The constants that code reads from memory. They follow the code, widest first, so that each is aligned.
 
-use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
+use dynasmrt::x64::X64Relocation;
+use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi, VecAssembler};
 use rustc_hash::FxHashMap;
 
-use super::Assembler;
+use crate::codegen::Assembled;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Datum {
@@ -40,31 +41,39 @@ pub(super) struct Pool {
     pub patches: Vec<(usize, usize, DynamicLabel)>,
 }
 
-impl Assembler {
-    pub(super) fn datum(&mut self, datum: Datum) -> DynamicLabel {
-        *self.pool.labels.entry(datum).or_insert_with(|| {
-            let label = self.code.new_dynamic_label();
-            self.pool.data.push((datum, label));
+impl Pool {
+    pub fn label(&mut self, datum: Datum, code: &mut VecAssembler<X64Relocation>) -> DynamicLabel {
+        *self.labels.entry(datum).or_insert_with(|| {
+            let label = code.new_dynamic_label();
+            self.data.push((datum, label));
             label
         })
     }
 
-    pub(super) fn finish_with_pool(mut self) -> Result<Vec<u8>, String> {
-        self.pool.data.sort_by_key(|(datum, _)| std::cmp::Reverse(datum.words().len()));
-        if let Some((widest, _)) = self.pool.data.first() {
-            self.code.align(8 * widest.words().len(), 0xcc);
+    /// Gives `assembled` the code, with the pool after it.
+    pub fn append_to(mut self, mut code: VecAssembler<X64Relocation>, assembled: &mut Assembled) -> Result<(), String> {
+        self.data.sort_by_key(|(datum, _)| std::cmp::Reverse(datum.words().len()));
+        if let Some((widest, _)) = self.data.first() {
+            code.align(8 * widest.words().len(), 0xcc);
         }
         let mut offsets = FxHashMap::default();
-        for (datum, label) in self.pool.data {
-            self.code.dynamic_label(label);
-            offsets.extend((!self.pool.patches.is_empty()).then_some((label, self.code.offset().0)));
-            datum.words().for_each(|word| self.code.push_u64(word));
+        for (datum, label) in self.data {
+            code.dynamic_label(label);
+            if !self.patches.is_empty() {
+                offsets.insert(label, code.offset().0);
+            }
+            if !assembled.annotations.is_empty() {
+                assembled.pool.push((code.offset().0, datum.words().collect()));
+            }
+            for word in datum.words() {
+                code.push_u64(word);
+            }
         }
-        let mut bytes = self.code.finalize().map_err(|error| error.to_string())?;
-        for (at, end, label) in self.pool.patches {
+        assembled.bytes = code.finalize().map_err(|error| error.to_string())?;
+        for (at, end, label) in self.patches {
             let distance = i32::try_from(offsets[&label] - end).map_err(|error| error.to_string())?;
-            bytes[at..at + 4].copy_from_slice(&distance.to_le_bytes());
+            assembled.bytes[at..at + 4].copy_from_slice(&distance.to_le_bytes());
         }
-        Ok(bytes)
+        Ok(())
     }
 }

@@ -6,9 +6,9 @@ mod tests;
 
 use dynasmrt::DynasmApi;
 
-use super::Assembler;
+use super::encoder::Encoder;
 use super::pool::Datum;
-use crate::options::Cpu;
+use crate::arch::Cpu;
 
 #[derive(Clone, Copy)]
 pub(super) struct Opcode {
@@ -46,7 +46,7 @@ opcodes! {
 
 /// The operand that may be in memory.
 #[derive(Clone, Copy)]
-pub(super) enum Source {
+pub(super) enum RegOrMem {
     Register(u8),
     /// `[base + offset]`
     At(u8, i32),
@@ -65,39 +65,53 @@ pub(super) enum Mask {
     Zeroing,
 }
 
-impl Assembler {
-    pub(super) fn vector(&mut self, opcode: Opcode, register: u8, second: u8, source: Source) {
+impl Encoder {
+    #[cfg_attr(feature = "disasm", track_caller)]
+    pub(super) fn vector(&mut self, opcode: Opcode, register: u8, second: u8, source: RegOrMem) {
         self.encode(opcode, register, second, source, Mask::None, None);
     }
 
-    pub(super) fn vector_with(&mut self, opcode: Opcode, register: u8, second: u8, source: Source, immediate: u8) {
+    #[cfg_attr(feature = "disasm", track_caller)]
+    pub(super) fn vector_with(&mut self, opcode: Opcode, register: u8, second: u8, source: RegOrMem, immediate: u8) {
         self.encode(opcode, register, second, source, Mask::None, Some(immediate));
     }
 
-    pub(super) fn masked(&mut self, opcode: Opcode, register: u8, second: u8, source: Source, mask: Mask) {
+    #[cfg_attr(feature = "disasm", track_caller)]
+    pub(super) fn masked(&mut self, opcode: Opcode, register: u8, second: u8, source: RegOrMem, mask: Mask) {
         self.encode(opcode, register, second, source, mask, None);
     }
 
+    #[cfg_attr(feature = "disasm", track_caller)]
     pub(super) fn convert_unsigned(&mut self, to: u8, from: u8) {
-        self.vector(VCVTUSI2SD, to, to, Source::Register(from));
+        self.vector(VCVTUSI2SD, to, to, RegOrMem::Register(from));
     }
 
     /// `register` goes in the ModRM byte and `second`, which is 0 where there is none, in the prefix.
-    fn encode(&mut self, opcode: Opcode, register: u8, second: u8, source: Source, mask: Mask, immediate: Option<u8>) {
+    #[cfg_attr(feature = "disasm", track_caller)]
+    fn encode(
+        &mut self,
+        opcode: Opcode,
+        register: u8,
+        second: u8,
+        source: RegOrMem,
+        mask: Mask,
+        immediate: Option<u8>,
+    ) {
+        self.note_template();
         let bit = |number: u8, bit: u8| number >> bit & 1;
         // The high bits of the source's registers.
         let (b, x, high_index) = match source {
-            Source::Register(number) => (bit(number, 3), bit(number, 4), 0),
-            Source::At(base, _) => (bit(base, 3), 0, 0),
-            Source::Indexed(base, index, _) => (bit(base, 3), bit(index, 3), bit(index, 4)),
-            Source::Pool(_) | Source::Repeated(_) => (0, 0, 0),
+            RegOrMem::Register(number) => (bit(number, 3), bit(number, 4), 0),
+            RegOrMem::At(base, _) => (bit(base, 3), 0, 0),
+            RegOrMem::Indexed(base, index, _) => (bit(base, 3), bit(index, 3), bit(index, 4)),
+            RegOrMem::Pool(_) | RegOrMem::Repeated(_) => (0, 0, 0),
         };
         let extensions = !(bit(register, 3) << 7 | x << 6 | b << 5) & 0xe0 | opcode.map;
         let operand = (!second & 15) << 3 | 1 << 2 | opcode.prefix;
         let evex = self.cpu == Cpu::Avx512;
         if evex {
             let length = if opcode.prefix == 3 { 0 } else { 2 << 5 };
-            let broadcast = u8::from(matches!(source, Source::Repeated(_))) << 4;
+            let broadcast = u8::from(matches!(source, RegOrMem::Repeated(_))) << 4;
             let masking = u8::from(mask == Mask::Zeroing) << 7 | u8::from(mask != Mask::None);
             let last = masking | length | broadcast | ((bit(second, 4) | high_index) ^ 1) << 3;
             self.code.extend([0x62, extensions | (bit(register, 4) ^ 1) << 4, 0x80 | operand, last, opcode.byte]);
@@ -106,23 +120,23 @@ impl Assembler {
         }
         let register = (register & 7) << 3;
         let (base, scaled_index, offset) = match source {
-            Source::Register(number) => {
+            RegOrMem::Register(number) => {
                 self.code.push(0xc0 | register | number & 7);
                 return self.code.extend(immediate);
             }
-            Source::Pool(datum) => return self.pool_operand(register, datum, immediate),
-            Source::Repeated(word) => {
+            RegOrMem::Pool(datum) => return self.pool_operand(register, datum, immediate),
+            RegOrMem::Repeated(word) => {
                 return self.pool_operand(
                     register,
                     if evex { Datum::Word(word) } else { Datum::Quad(word) },
                     immediate,
                 );
             }
-            Source::At(base, offset) => (base & 7, 4 << 3, offset),
-            Source::Indexed(base, index, offset) => (base & 7, 3 << 6 | (index & 7) << 3, offset),
+            RegOrMem::At(base, offset) => (base & 7, 4 << 3, offset),
+            RegOrMem::Indexed(base, index, offset) => (base & 7, 3 << 6 | (index & 7) << 3, offset),
         };
         // EVEX scales a one-byte displacement by a size that depends on the instruction, so none is used.
-        let displaced = offset != 0 || base == super::RBP;
+        let displaced = offset != 0 || base == super::encoder::RBP;
         self.code.extend([u8::from(displaced) << 7 | register | 4, scaled_index | base]);
         self.code.extend(offset.to_le_bytes().into_iter().filter(|_| displaced).chain(immediate));
     }

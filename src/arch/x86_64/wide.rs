@@ -1,43 +1,43 @@
 //! Templates for several rows at once: eight in a `zmm` under AVX-512, or four in a `ymm` under AVX2. What a level
 //! lacks, `micro::widen` has already rewritten.
 
+use super::encoder::{Encoder, R12, RBP, RDI};
 use super::float::{SIGN, predicate, rounding};
 use super::pool::Datum;
 use super::vex::*;
-use super::{Assembler, R12, RBP, RDI};
+use crate::arch::Cpu;
 use crate::codegen::Operand;
 use crate::codegen::micro::{FloatOp, IntOp, Op, Relation, UnaryOp};
-use crate::options::Cpu;
 
-fn source(operand: Operand) -> Source {
+fn source(operand: Operand) -> RegOrMem {
     match operand {
-        Operand::Reg(register) => Source::Register(register.number()),
-        Operand::Constant(word) => Source::Repeated(word),
+        Operand::Reg(register) => RegOrMem::Register(register.number()),
+        Operand::Constant(word) => RegOrMem::Repeated(word),
     }
 }
 
-impl Assembler {
+impl Encoder {
     pub(super) fn wide_copy(&mut self, to: u8, from: u8) {
         if to != from {
-            self.vector(VMOVDQA, to, 0, Source::Register(from));
+            self.vector(VMOVDQA, to, 0, RegOrMem::Register(from));
         }
     }
 
     pub(super) fn wide_constant(&mut self, to: u8, word: u64) {
-        self.vector(VPBROADCASTQ, to, 0, Source::Pool(Datum::Word(word)));
+        self.vector(VPBROADCASTQ, to, 0, RegOrMem::Pool(Datum::Word(word)));
     }
 
     pub(super) fn wide_spill(&mut self, from: u8, at: u32) {
-        self.vector(VMOVDQU_STORE, from, 0, Source::At(RBP, at as i32));
+        self.vector(VMOVDQU_STORE, from, 0, RegOrMem::At(RBP, at as i32));
     }
 
     pub(super) fn wide_reload(&mut self, to: u8, at: u32) {
-        self.vector(VMOVDQU_LOAD, to, 0, Source::At(RBP, at as i32));
+        self.vector(VMOVDQU_LOAD, to, 0, RegOrMem::At(RBP, at as i32));
     }
 
     pub(super) fn wide(&mut self, op: Op, to: u8, operands: [Operand; 4]) {
         let [a, b, ..] = operands;
-        let column = |skip: u32| Source::Indexed(a.number(), R12, 8 * skip as i32);
+        let column = |skip: u32| RegOrMem::Indexed(a.number(), R12, 8 * skip as i32);
         match op {
             Op::Int(op) => self.wide_int(op, to, a.number(), b),
             Op::Float(FloatOp::Add) => self.vector(VADDPD, to, a.number(), source(b)),
@@ -48,15 +48,15 @@ impl Assembler {
             Op::Test(relation) => self.wide_test(relation, to, a.number(), b.number()),
             Op::Select(relation) => self.wide_select(relation, to, operands.map(Operand::number)),
             Op::Lookup { skip, length } => self.wide_lookup(to, a.number(), b.number(), skip, length),
-            Op::Load { at } => self.vector(VPBROADCASTQ, to, 0, Source::At(RDI, at as i32)),
+            Op::Load { at } => self.vector(VPBROADCASTQ, to, 0, RegOrMem::At(RDI, at as i32)),
             Op::LoadColumn { skip } => self.vector(VMOVDQU_LOAD, to, 0, column(skip)),
             Op::StoreColumn { skip } => self.vector(VMOVDQU_STORE, b.number(), 0, column(skip)),
             Op::Row => {
                 x64!(self; vmovq xmm15, r12);
-                self.vector(VPBROADCASTQ, to, 0, Source::Register(15));
-                self.vector(VPADDQ, to, to, Source::Pool(Datum::Counting));
+                self.vector(VPBROADCASTQ, to, 0, RegOrMem::Register(15));
+                self.vector(VPADDQ, to, to, RegOrMem::Pool(Datum::Counting));
             }
-            _ => unreachable!("`Shape::supports` refuses {op:?}"),
+            _ => unreachable!("the table of micro-ops keeps {op:?} out of lanes"),
         }
     }
 
@@ -81,20 +81,20 @@ impl Assembler {
                     _ => unreachable!("`micro::widen` rewrites or refuses {op:?}"),
                 };
                 // On Intel cores since Golden Cove, this multiply waits for the old value of its result.
-                if op == IntOp::Mul && to != a && !matches!(source(b), Source::Register(b) if b == to) {
-                    self.vector(VPXOR, to, to, Source::Register(to));
+                if op == IntOp::Mul && to != a && !matches!(source(b), RegOrMem::Register(b) if b == to) {
+                    self.vector(VPXOR, to, to, RegOrMem::Register(to));
                 }
                 return self.vector(opcode, to, a, source(b));
             }
         };
-        self.vector_with(group, kind, to, Source::Register(a), count as u8);
+        self.vector_with(group, kind, to, RegOrMem::Register(a), count as u8);
     }
 
     fn wide_unary(&mut self, op: UnaryOp, to: u8, a: u8) {
-        let from = Source::Register(a);
+        let from = RegOrMem::Register(a);
         match op {
             UnaryOp::Sqrt => self.vector(VSQRTPD, to, 0, from),
-            UnaryOp::Abs => self.vector(VPAND, to, a, Source::Repeated(!SIGN)),
+            UnaryOp::Abs => self.vector(VPAND, to, a, RegOrMem::Repeated(!SIGN)),
             UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Trunc => self.vector_with(VROUNDPD, to, 0, from, rounding(op)),
             UnaryOp::FloatBits | UnaryOp::FloatFromBits => self.wide_copy(to, a),
             UnaryOp::UnsignedToFloat => self.vector(VCVTUQQ2PD, to, 0, from),
@@ -102,10 +102,10 @@ impl Assembler {
             UnaryOp::FloatToSigned => self.vector(VCVTTPD2QQ, to, 0, from),
             // The maximum turns a NaN into 0, and the conversion saturates upwards by itself.
             UnaryOp::FloatToUnsigned => {
-                self.vector(VMAXPD, to, a, Source::Repeated(0));
-                self.vector(VCVTTPD2UQQ, to, 0, Source::Register(to));
+                self.vector(VMAXPD, to, a, RegOrMem::Repeated(0));
+                self.vector(VCVTTPD2UQQ, to, 0, RegOrMem::Register(to));
             }
-            _ => unreachable!("`Shape::supports` refuses {op:?}"),
+            _ => unreachable!("the table of micro-ops keeps {op:?} out of lanes"),
         }
     }
 
@@ -117,7 +117,7 @@ impl Assembler {
                 VCMPPD,
                 if self.cpu == Cpu::Avx512 { 1 } else { 15 },
                 a,
-                Source::Register(b),
+                RegOrMem::Register(b),
                 predicate(relation),
             );
             return true;
@@ -129,48 +129,49 @@ impl Assembler {
                 BelowOrEqual => 2,
                 NotEqual => 4,
                 AboveOrEqual => 5,
-                _ => 6,
+                Above | SignedGreater => 6,
+                FloatEqual | FloatNotEqual | FloatLess | FloatLessOrEqual => unreachable!("floats are compared above"),
             };
             let opcode = if matches!(relation, SignedLess | SignedGreater) { VPCMPQ } else { VPCMPUQ };
-            self.vector_with(opcode, 1, a, Source::Register(b), predicate);
+            self.vector_with(opcode, 1, a, RegOrMem::Register(b), predicate);
             return true;
         }
         let (mut greater, mut lesser) =
             if matches!(relation, Below | AboveOrEqual | SignedLess) { (b, a) } else { (a, b) };
         // Flipping the sign bits turns an unsigned order into the signed one.
         if matches!(relation, Below | BelowOrEqual | Above | AboveOrEqual) {
-            self.vector(VPXOR, 15, greater, Source::Repeated(SIGN));
-            self.vector(VPXOR, 14, lesser, Source::Repeated(SIGN));
+            self.vector(VPXOR, 15, greater, RegOrMem::Repeated(SIGN));
+            self.vector(VPXOR, 14, lesser, RegOrMem::Repeated(SIGN));
             (greater, lesser) = (15, 14);
         }
         self.vector(
             if matches!(relation, Equal | NotEqual) { VPCMPEQQ } else { VPCMPGTQ },
             15,
             greater,
-            Source::Register(lesser),
+            RegOrMem::Register(lesser),
         );
         !matches!(relation, NotEqual | BelowOrEqual | AboveOrEqual)
     }
 
     fn wide_test(&mut self, relation: Relation, to: u8, a: u8, b: u8) {
         match (self.wide_compare(relation, a, b), self.cpu) {
-            (_, Cpu::Avx512) => self.masked(VPBROADCASTQ, to, 0, Source::Pool(Datum::Word(1)), Mask::Zeroing),
-            (true, _) => self.vector(VPAND, to, 15, Source::Repeated(1)),
-            (false, _) => self.vector(VPADDQ, to, 15, Source::Repeated(1)),
+            (_, Cpu::Avx512) => self.masked(VPBROADCASTQ, to, 0, RegOrMem::Pool(Datum::Word(1)), Mask::Zeroing),
+            (true, _) => self.vector(VPAND, to, 15, RegOrMem::Repeated(1)),
+            (false, _) => self.vector(VPADDQ, to, 15, RegOrMem::Repeated(1)),
         }
     }
 
     fn wide_select(&mut self, relation: Relation, to: u8, [a, b, yes, no]: [u8; 4]) {
         match relation {
-            Relation::FloatLess if (yes, no) == (a, b) => self.vector(VMINPD, to, a, Source::Register(b)),
-            Relation::FloatLess if (yes, no) == (b, a) => self.vector(VMAXPD, to, b, Source::Register(a)),
+            Relation::FloatLess if (yes, no) == (a, b) => self.vector(VMINPD, to, a, RegOrMem::Register(b)),
+            Relation::FloatLess if (yes, no) == (b, a) => self.vector(VMAXPD, to, b, RegOrMem::Register(a)),
             Relation::Below if (yes, no) == (a, b) && self.cpu == Cpu::Avx512 => {
-                self.vector(VPMINUQ, to, a, Source::Register(b))
+                self.vector(VPMINUQ, to, a, RegOrMem::Register(b))
             }
             _ => match (self.wide_compare(relation, a, b), self.cpu) {
-                (_, Cpu::Avx512) => self.masked(VPBLENDMQ, to, no, Source::Register(yes), Mask::Merging),
-                (true, _) => self.vector_with(VBLENDVPD, to, no, Source::Register(yes), 15 << 4),
-                (false, _) => self.vector_with(VBLENDVPD, to, yes, Source::Register(no), 15 << 4),
+                (_, Cpu::Avx512) => self.masked(VPBLENDMQ, to, no, RegOrMem::Register(yes), Mask::Merging),
+                (true, _) => self.vector_with(VBLENDVPD, to, no, RegOrMem::Register(yes), 15 << 4),
+                (false, _) => self.vector_with(VBLENDVPD, to, yes, RegOrMem::Register(no), 15 << 4),
             },
         }
     }
@@ -180,21 +181,22 @@ impl Assembler {
         // A gather may not overwrite its indices.
         let work = if to == index { 15 } else { to };
         match self.cpu {
-            Cpu::Avx512 if length <= 8 => return self.vector(VPERMQ, to, index, Source::At(table, offset)),
+            Cpu::Avx512 if length <= 8 => return self.vector(VPERMQ, to, index, RegOrMem::At(table, offset)),
             Cpu::Avx512 if length <= 16 && skip == 0 => {
-                self.vector(VMOVDQU_LOAD, work, 0, Source::At(table, 0));
-                self.vector(VPERMT2Q, work, index, Source::At(table, 64));
+                self.vector(VMOVDQU_LOAD, work, 0, RegOrMem::At(table, 0));
+                self.vector(VPERMT2Q, work, index, RegOrMem::At(table, 64));
             }
             cpu => {
                 // Clearing the result keeps the gather from waiting on its old value.
-                self.vector(VPXOR, work, work, Source::Register(work));
+                self.vector(VPXOR, work, work, RegOrMem::Register(work));
                 if cpu == Cpu::Avx512 {
                     const KXNORW_K1_K0_K0: [u8; 4] = [0xc5, 0xfc, 0x46, 0xc8];
+                    self.note_template();
                     self.code.extend(KXNORW_K1_K0_K0);
-                    self.masked(VPGATHERQQ, work, 0, Source::Indexed(table, index, offset), Mask::Merging);
+                    self.masked(VPGATHERQQ, work, 0, RegOrMem::Indexed(table, index, offset), Mask::Merging);
                 } else {
-                    self.vector(VPCMPEQQ, 14, 14, Source::Register(14));
-                    self.vector(VPGATHERQQ, work, 14, Source::Indexed(table, index, offset));
+                    self.vector(VPCMPEQQ, 14, 14, RegOrMem::Register(14));
+                    self.vector(VPGATHERQQ, work, 14, RegOrMem::Indexed(table, index, offset));
                 }
             }
         }

@@ -1,30 +1,47 @@
 //! Appends micro-ops to a function, sharing common terms as it goes.
+//!
+//! A pure instruction is listed under one of its operands, so finding an equal one takes no hashing. One that was made
+//! inside a region is taken off its list when the region ends, since it does not run on every path.
 
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::range::Range;
-use super::{Class, Failure, Function, Id, Instruction, Op, Relation};
+use super::bounds::Bounds;
+use super::{Id, Instruction, MicroFunction, Op, RegClass, Relation, Stub};
+use crate::runtime::StepId;
+
+/// The vector instructions that a function is built for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Vectors {
+    Avx2,
+    Avx512,
+}
 
 /// What the machine that a function is built for can do, where that changes which micro-ops are best.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Dialect {
     /// Whether there are instructions for `Floor`, `Ceil`, `Trunc` and `ShuffleBytes`.
     pub rounds_and_shuffles: bool,
     /// The vector unit that the function is for, if it is for one.
-    pub vectors: Option<super::Vectors>,
+    pub vectors: Option<Vectors>,
     /// Whether addresses are placeholders, so that a listing is the same in every run. Such code is never run.
     pub for_listing: bool,
     /// Whether the function records which step each instruction came from.
     pub marks_steps: bool,
+    /// Whether the function tests the bounds that it relies on.
+    pub checked: bool,
 }
 
 pub(crate) struct Builder {
     pub dialect: Dialect,
-    state: RefCell<State>,
+    state: RefCell<Draft>,
+    /// The step that is being translated.
+    pub(super) origin: Cell<Option<StepId>>,
+    /// For a wide loop in checked mode, the OR of its tests so far.
+    pub(super) gathered_violations: Cell<Option<Id>>,
 }
 
 /// The search for an equal instruction gives up after this many readers of a value, which keeps building linear.
@@ -35,33 +52,33 @@ const SMALL_WORDS: usize = 65;
 
 /// What is kept beside each instruction.
 struct Notes {
-    range: Range,
+    bounds: Bounds,
     /// A pure instruction is listed under one of its operands, newest first. That is where an equal one looks.
     newest_reader: Id,
     older_reader: Id,
 }
 
-struct State {
-    function: Function,
+struct Draft {
+    function: MicroFunction,
     notes: Vec<Notes>,
     small_words: [Id; SMALL_WORDS],
-    constants: FxHashMap<(u64, Class), Id>,
+    constants: FxHashMap<(u64, RegClass), Id>,
     addresses: Vec<usize>,
     literals: Vec<u8>,
     literals_base: Option<Id>,
 }
 
-impl State {
+impl Draft {
     #[inline(always)]
-    fn append(&mut self, instruction: Instruction, range: Range, older_reader: Id) -> Id {
+    fn append(&mut self, instruction: Instruction, bounds: Bounds, older_reader: Id) -> Id {
         self.function.code.push(instruction);
-        self.notes.push(Notes { range, newest_reader: Id::ABSENT, older_reader });
+        self.notes.push(Notes { bounds, newest_reader: Id::ABSENT, older_reader });
         Id(self.notes.len() as u32 - 1)
     }
 
-    fn constant(&mut self, word: u64, class: Class, range: Range) -> Id {
+    fn constant(&mut self, word: u64, class: RegClass, bounds: Bounds) -> Id {
         let next = Id(self.notes.len() as u32);
-        let place = match self.small_words.get_mut(word as usize).filter(|_| class == Class::Int) {
+        let place = match self.small_words.get_mut(word as usize).filter(|_| class == RegClass::Int) {
             Some(place) => place,
             None => self.constants.entry((word, class)).or_insert(Id::ABSENT),
         };
@@ -69,7 +86,7 @@ impl State {
             return *place;
         }
         *place = next;
-        self.append(Instruction::new(Op::Constant(word), class, &[]), range, Id::ABSENT)
+        self.append(Instruction::new(Op::Constant(word), class, &[]), bounds, Id::ABSENT)
     }
 
     /// The operand that a pure instruction is listed under. Constants have too many readers to serve well.
@@ -80,7 +97,7 @@ impl State {
         if is_constant && second != Id::ABSENT { second } else { first }
     }
 
-    fn share(&mut self, instruction: Instruction, range: Range) -> Id {
+    fn share(&mut self, instruction: Instruction, bounds: Bounds) -> Id {
         let owner = self.listed_under(&instruction).index();
         let mut reader = self.notes[owner].newest_reader;
         for _ in 0..MOST_READERS_SEARCHED {
@@ -90,7 +107,7 @@ impl State {
                 None => break,
             }
         }
-        let id = self.append(instruction, range, self.notes[owner].newest_reader);
+        let id = self.append(instruction, bounds, self.notes[owner].newest_reader);
         self.notes[owner].newest_reader = id;
         id
     }
@@ -100,8 +117,9 @@ impl Builder {
     /// `steps` is about how many steps the function will hold.
     pub fn new(dialect: Dialect, steps: usize) -> Self {
         let room = 16 * steps + 16;
-        let state = State {
-            function: Function { code: Vec::with_capacity(room), ..Function::default() },
+        let callees = dialect.for_listing.then(Vec::new);
+        let state = Draft {
+            function: MicroFunction { code: Vec::with_capacity(room), callees, ..MicroFunction::default() },
             notes: Vec::with_capacity(room),
             small_words: [Id::ABSENT; SMALL_WORDS],
             constants: FxHashMap::with_capacity_and_hasher(2 * steps, Default::default()),
@@ -109,35 +127,72 @@ impl Builder {
             literals: Vec::new(),
             literals_base: None,
         };
-        Self { dialect, state: RefCell::new(state) }
+        Self { dialect, state: RefCell::new(state), origin: Cell::new(None), gathered_violations: Cell::new(None) }
+    }
+
+    /// A builder whose function is for `finish_wide`.
+    pub fn for_wide_loop(dialect: Dialect, steps: usize) -> Self {
+        let builder = Self::new(dialect, steps);
+        if dialect.checked {
+            builder.gathered_violations.set(Some(builder.word(0)));
+        }
+        builder
     }
 
     /// Appends an instruction that is no constant as it is, or finds an equal pure one.
     #[inline(always)]
-    pub fn push(&self, op: Op, class: Class, operands: &[Id], range: Range) -> Id {
-        let (state, instruction) = (&mut *self.state.borrow_mut(), Instruction::new(op, class, operands));
-        if op.is_pure() { state.share(instruction, range) } else { state.append(instruction, range, Id::ABSENT) }
+    pub(super) fn push(&self, op: Op, class: RegClass, operands: &[Id], bounds: Bounds) -> Id {
+        let id = {
+            let (state, instruction) = (&mut *self.state.borrow_mut(), Instruction::new(op, class, operands));
+            if op.is_pure() { state.share(instruction, bounds) } else { state.append(instruction, bounds, Id::ABSENT) }
+        };
+        if !matches!(bounds, Bounds::Unknown) && self.dialect.checked {
+            self.check_bounds(id, bounds);
+        }
+        id
     }
 
-    pub fn value(&self, op: Op, class: Class, operands: &[Id]) -> Id {
-        self.push(op, class, operands, Range::Unknown)
+    /// Appends an instruction that nothing else will share.
+    pub(super) fn append(&self, op: Op, class: RegClass, operands: &[Id]) -> Id {
+        self.state.borrow_mut().append(Instruction::new(op, class, operands), Bounds::Unknown, Id::ABSENT)
+    }
+
+    pub fn value(&self, op: Op, class: RegClass, operands: &[Id]) -> Id {
+        self.push(op, class, operands, Bounds::Unknown)
     }
 
     pub fn effect(&self, op: Op, operands: &[Id]) {
-        self.value(op, Class::Effect, operands);
+        self.value(op, RegClass::Effect, operands);
     }
 
-    /// A word that is known to be at most `greatest`.
-    pub fn bounded(&self, op: Op, operands: &[Id], greatest: u64) -> Id {
-        self.push(op, Class::Int, operands, Range::AtMost(greatest))
+    /// A call of Rust. A listing says that it calls `callee`.
+    pub fn call(&self, op: Op, class: RegClass, operands: &[Id], callee: &'static str) -> Id {
+        let id = self.value(op, class, operands);
+        if let Some(callees) = &mut self.state.borrow_mut().function.callees {
+            callees.push((id, callee));
+        }
+        id
+    }
+
+    /// A word with a bound, on which clamps are dropped and room for text is reckoned.
+    ///
+    /// # Safety
+    /// Whenever the instruction runs, it gives at most `greatest`.
+    pub unsafe fn bounded(&self, op: Op, operands: &[Id], greatest: u64) -> Id {
+        self.push(op, RegClass::Int, operands, Bounds::AtMost(greatest))
+    }
+
+    /// The `bool` at this frame offset.
+    pub fn flag(&self, at: u32) -> Id {
+        self.push(Op::LoadFlag { at }, RegClass::Int, &[], Bounds::AtMost(1))
     }
 
     pub fn word(&self, word: u64) -> Id {
-        self.state.borrow_mut().constant(word, Class::Int, Range::AtMost(word))
+        self.state.borrow_mut().constant(word, RegClass::Int, Bounds::AtMost(word))
     }
 
     pub fn float_constant(&self, float: f64) -> Id {
-        self.state.borrow_mut().constant(float.to_bits(), Class::Float, Range::spanning([float]))
+        self.state.borrow_mut().constant(float.to_bits(), RegClass::Float, Bounds::spanning([float]))
     }
 
     #[inline]
@@ -151,13 +206,13 @@ impl Builder {
     }
 
     #[inline]
-    pub(super) fn range(&self, id: Id) -> Range {
-        self.state.borrow().notes[id.index()].range
+    pub(super) fn bounds(&self, id: Id) -> Bounds {
+        self.state.borrow().notes[id.index()].bounds
     }
 
     #[inline]
     pub fn greatest(&self, id: Id) -> u64 {
-        self.range(id).greatest()
+        self.bounds(id).greatest()
     }
 
     /// Whether some pure instruction is known to read `id` already.
@@ -167,15 +222,16 @@ impl Builder {
 
     /// Records a bound that holds of `id` wherever it is used.
     pub(super) fn limit(&self, id: Id, greatest: u64) -> Id {
-        let range = &mut self.state.borrow_mut().notes[id.index()].range;
-        *range = Range::AtMost(range.greatest().min(greatest));
-        id
+        self.assume(id, Bounds::AtMost(self.greatest(id).min(greatest)))
     }
 
-    /// Records the range of the operation that `id` stands in for.
-    pub(super) fn assume(&self, id: Id, range: Range) -> Id {
+    /// Records the bounds of the operation that `id` stands in for.
+    pub(super) fn assume(&self, id: Id, bounds: Bounds) -> Id {
         if self.constant(id).is_none() {
-            self.state.borrow_mut().notes[id.index()].range = range;
+            self.state.borrow_mut().notes[id.index()].bounds = bounds;
+        }
+        if self.dialect.checked {
+            self.check_bounds(id, bounds);
         }
         id
     }
@@ -185,7 +241,7 @@ impl Builder {
     }
 
     /// The number that stands in the code for `address`.
-    pub fn address_word(&self, address: *const ()) -> u64 {
+    pub(super) fn address_word(&self, address: *const ()) -> u64 {
         let address = address.expose_provenance();
         if !self.dialect.for_listing {
             return address as u64;
@@ -198,12 +254,26 @@ impl Builder {
         0x7f00_1000_1000 + 0x100 * index as u64
     }
 
-    /// The address of something that outlives the code.
-    pub fn address(&self, address: *const ()) -> Id {
+    /// # Safety
+    /// What is at `address` outlives the code.
+    pub unsafe fn address(&self, address: *const ()) -> Id {
         self.word(self.address_word(address))
     }
 
-    pub fn keep(&self, data: Arc<dyn Any + Send + Sync>) {
+    pub fn address_of_static<T>(&self, data: &'static T) -> Id {
+        // SAFETY: it lives for ever.
+        unsafe { self.address(std::ptr::from_ref(data).cast()) }
+    }
+
+    /// The address of a part of `data`, which the code then keeps alive.
+    pub fn address_in<T: Send + Sync + 'static, P: ?Sized>(&self, data: Arc<T>, part: fn(&T) -> &P) -> Id {
+        let address = std::ptr::from_ref(part(&data)).cast();
+        self.keep(data);
+        // SAFETY: the function keeps the data, and its executable after it.
+        unsafe { self.address(address) }
+    }
+
+    fn keep(&self, data: Arc<dyn Any + Send + Sync>) {
         self.state.borrow_mut().function.keep.push(data);
     }
 
@@ -211,7 +281,7 @@ impl Builder {
     pub(super) fn literal(&self, text: &[u8]) -> (Id, u32) {
         let known = self.state.borrow().literals_base;
         // The address is filled in by `finish`, so this must not be shared with an equal constant meanwhile.
-        let base = known.unwrap_or_else(|| self.value(Op::Argument, Class::Int, &[]));
+        let base = known.unwrap_or_else(|| self.value(Op::Argument, RegClass::Int, &[]));
         let state = &mut *self.state.borrow_mut();
         state.literals_base = Some(base);
         state.literals.extend_from_slice(text);
@@ -219,10 +289,11 @@ impl Builder {
     }
 
     /// Attributes what follows to `origin`, for listings and hardware faults.
-    pub fn mark(&self, origin: u32) {
+    pub fn mark(&self, origin: Option<StepId>) {
+        self.origin.set(origin);
         if self.dialect.marks_steps {
             let function = &mut self.state.borrow_mut().function;
-            function.origins.push((function.code.len() as u32, origin));
+            function.origins.push((Id(function.code.len() as u32), origin));
         }
     }
 
@@ -234,12 +305,17 @@ impl Builder {
         }
     }
 
-    pub fn fail_if(&self, condition: Id, failure: Failure) {
+    /// Leaves the function through `stub` unless `condition` is 0.
+    pub fn fail_if(&self, condition: Id, stub: Stub) {
         let (relation, operands) = self.relation(condition);
+        self.leave_if(relation, operands, stub);
+    }
+
+    pub(super) fn leave_if(&self, relation: Relation, operands: [Id; 2], stub: Stub) {
         let index = {
-            let failures = &mut self.state.borrow_mut().function.failures;
-            failures.push(failure);
-            failures.len() as u32 - 1
+            let stubs = &mut self.state.borrow_mut().function.stubs;
+            stubs.push(stub);
+            stubs.len() as u32 - 1
         };
         self.effect(Op::FailIf(relation, index), &operands);
     }
@@ -296,13 +372,15 @@ impl Builder {
             };
             let (relation, operands) = self.relation(condition);
             let (next, operands) = (next.map(settled), operands.map(settled));
-            variables.iter().zip(next).for_each(|(&variable, value)| self.effect(Op::Assign, &[variable, value]));
+            for (variable, value) in variables.into_iter().zip(next) {
+                self.effect(Op::Assign, &[variable, value]);
+            }
             self.effect(Op::RepeatIf(relation), &operands);
         });
         variables
     }
 
-    pub fn finish(self) -> Function {
+    pub fn finish(self) -> MicroFunction {
         let (base, mut literals) = {
             let state = &mut *self.state.borrow_mut();
             (state.literals_base, std::mem::take(&mut state.literals))

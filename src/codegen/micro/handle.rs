@@ -2,54 +2,54 @@
 
 use std::ops;
 
-use super::{Builder, Class, FloatOp, Id, IntOp, Lane, LaneOp, Op, Relation, UnaryOp};
+use super::{Builder, FloatOp, Id, IntOp, Lane, LaneOp, Op, RegClass, Relation, UnaryOp};
 
 /// A 64-bit word. Arithmetic wraps, shifts take their count modulo 64, and `/` and `%` by 0 give 0.
 /// As a condition it is true unless it is 0; comparisons give 1 or 0.
 #[derive(Clone, Copy)]
 pub(crate) struct Int<'b> {
-    pub builder: &'b Builder,
+    pub(super) builder: &'b Builder,
     pub id: Id,
 }
 
 /// An `f64`.
 #[derive(Clone, Copy)]
 pub(crate) struct Float<'b> {
-    pub builder: &'b Builder,
+    pub(super) builder: &'b Builder,
     pub id: Id,
 }
 
 /// The 16 bytes of a register or of a 128-bit integer.
 #[derive(Clone, Copy)]
 pub(crate) struct Lanes<'b> {
-    pub builder: &'b Builder,
+    pub(super) builder: &'b Builder,
     pub id: Id,
 }
 
 /// A value of type `T`, or a Rust constant that stands for one.
-pub(crate) trait Operand<T> {
+pub(crate) trait OrConstant<T> {
     fn id(self, builder: &Builder) -> Id;
 }
 
-impl<'b> Operand<Int<'b>> for Int<'b> {
+impl<'b> OrConstant<Int<'b>> for Int<'b> {
     fn id(self, _: &Builder) -> Id {
         self.id
     }
 }
 
-impl Operand<Int<'_>> for u64 {
+impl OrConstant<Int<'_>> for u64 {
     fn id(self, builder: &Builder) -> Id {
         builder.word(self)
     }
 }
 
-impl<'b> Operand<Float<'b>> for Float<'b> {
+impl<'b> OrConstant<Float<'b>> for Float<'b> {
     fn id(self, _: &Builder) -> Id {
         self.id
     }
 }
 
-impl Operand<Float<'_>> for f64 {
+impl OrConstant<Float<'_>> for f64 {
     fn id(self, builder: &Builder) -> Id {
         builder.float_constant(self)
     }
@@ -71,7 +71,7 @@ impl Builder {
 
 macro_rules! operators {
     ($handle:ident, $constant:ty, $build:ident, $($name:ident $method:ident $op:expr,)*) => {$(
-        impl<'b, T: Operand<$handle<'b>>> ops::$name<T> for $handle<'b> {
+        impl<'b, T: OrConstant<$handle<'b>>> ops::$name<T> for $handle<'b> {
             type Output = Self;
 
             fn $method(self, other: T) -> Self {
@@ -100,7 +100,7 @@ operators! { Float, f64, float_op,
 
 macro_rules! comparisons {
     ($($method:ident $relation:ident $swap:literal,)*) => {$(
-        pub fn $method(self, other: impl Operand<Self>) -> Int<'b> {
+        pub fn $method(self, other: impl OrConstant<Self>) -> Int<'b> {
             let other = other.id(self.builder);
             let (a, b) = if $swap { (other, self.id) } else { (self.id, other) };
             self.builder.as_int(self.builder.test(Relation::$relation, a, b))
@@ -145,6 +145,12 @@ impl<'b> Int<'b> {
         self.builder.greatest(self.id)
     }
 
+    /// The same value, with a bound that may be wrong.
+    #[cfg(test)]
+    pub fn claimed_to_be_at_most(self, greatest: u64) -> Self {
+        self.sibling(self.builder.limit(self.id, greatest))
+    }
+
     comparisons! {
         eq Equal false, ne NotEqual false, lt Below false, le BelowOrEqual false, gt Above false, ge AboveOrEqual false,
         signed_lt SignedLess false,
@@ -160,12 +166,12 @@ impl<'b> Int<'b> {
         widen_f32 Widen -> Float,
     }
 
-    fn with(self, op: IntOp, other: impl Operand<Self>) -> Self {
+    fn with(self, op: IntOp, other: impl OrConstant<Self>) -> Self {
         self.sibling(self.builder.int_op(op, self.id, other.id(self.builder)))
     }
 
     /// The high half of the unsigned product.
-    pub fn mul_high(self, other: impl Operand<Self>) -> Self {
+    pub fn mul_high(self, other: impl OrConstant<Self>) -> Self {
         self.with(IntOp::MulHigh, other)
     }
 
@@ -182,33 +188,33 @@ impl<'b> Int<'b> {
         self.sibling(self.builder.unary(UnaryOp::LeadingZeros, (self | 1).id))
     }
 
-    pub fn min(self, other: impl Operand<Self>) -> Self {
+    pub fn min(self, other: impl OrConstant<Self>) -> Self {
         self.sibling(self.builder.minimum(self.id, other.id(self.builder)))
     }
 
-    pub fn max(self, other: impl Operand<Self>) -> Self {
+    pub fn max(self, other: impl OrConstant<Self>) -> Self {
         let other = self.sibling(other.id(self.builder));
         self.gt(other).select(self, other)
     }
 
     /// `yes` unless this is 0, with no branch.
-    pub fn select(self, yes: impl Operand<Self>, no: impl Operand<Self>) -> Self {
+    pub fn select(self, yes: impl OrConstant<Self>, no: impl OrConstant<Self>) -> Self {
         self.sibling(self.builder.select(self.id, yes.id(self.builder), no.id(self.builder)))
     }
 
     /// `yes` unless this is 0, with no branch.
-    pub fn select_float(self, yes: impl Operand<Float<'b>>, no: impl Operand<Float<'b>>) -> Float<'b> {
+    pub fn select_float(self, yes: impl OrConstant<Float<'b>>, no: impl OrConstant<Float<'b>>) -> Float<'b> {
         self.builder.as_float(self.builder.select(self.id, yes.id(self.builder), no.id(self.builder)))
     }
 
     /// The low bits in every lane. A float lane takes that float's bits.
     pub fn splat(self, lane: Lane) -> Lanes<'b> {
-        self.builder.as_lanes(self.builder.value(Op::Splat(lane), Class::Lanes, &[self.id]))
+        self.builder.as_lanes(self.builder.value(Op::Splat(lane), RegClass::Lanes, &[self.id]))
     }
 
     /// Sixteen bytes, of which this is the low half.
     pub fn join(self, high: Self) -> Lanes<'b> {
-        self.builder.as_lanes(self.builder.value(Op::Join, Class::Lanes, &[self.id, high.id]))
+        self.builder.as_lanes(self.builder.value(Op::Join, RegClass::Lanes, &[self.id, high.id]))
     }
 }
 
@@ -224,7 +230,7 @@ impl<'b> Float<'b> {
 
     /// The bounds, if the value is known at build to be finite.
     pub fn bounds(self) -> Option<(f64, f64)> {
-        self.builder.range(self.id).bounds()
+        self.builder.bounds(self.id).interval()
     }
 
     comparisons! {
@@ -263,7 +269,7 @@ impl<'b> Float<'b> {
     }
 
     /// Calls a function of the maths library. One of one argument ignores its second.
-    pub fn call(self, function: extern "C" fn(f64, f64) -> f64, second: impl Operand<Self>) -> Self {
+    pub fn call(self, function: extern "C" fn(f64, f64) -> f64, second: impl OrConstant<Self>) -> Self {
         self.sibling(self.builder.math(function, self.id, second.id(self.builder)))
     }
 }
@@ -279,7 +285,7 @@ impl<'b> Lanes<'b> {
         if (op, lane) == (LaneOp::Mul, Lane::I64) {
             return (self.low_half() * other.low_half()).join(self.high_half() * other.high_half());
         }
-        self.builder.as_lanes(self.builder.value(Op::Lanewise(op, lane), Class::Lanes, &[self.id, other.id]))
+        self.builder.as_lanes(self.builder.value(Op::Lanewise(op, lane), RegClass::Lanes, &[self.id, other.id]))
     }
 
     /// Byte `i` of the result is byte `indices[i] % 16` of this.
@@ -289,7 +295,7 @@ impl<'b> Lanes<'b> {
         if builder.dialect.rounds_and_shuffles {
             let [low, high]: [u64; 2] = bytemuck::cast(indices);
             let indices = word(low).join(word(high));
-            return builder.as_lanes(builder.value(Op::ShuffleBytes, Class::Lanes, &[self.id, indices.id]));
+            return builder.as_lanes(builder.value(Op::ShuffleBytes, RegClass::Lanes, &[self.id, indices.id]));
         }
         let halves = [self.low_half(), self.high_half()];
         let byte = |index: u8| (halves[usize::from(index / 8)] >> u64::from(index % 8 * 8)) & 0xff;

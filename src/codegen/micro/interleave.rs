@@ -1,17 +1,16 @@
 //! Runs a pure loop on several rows at once: in vector lanes, in interleaved copies, or both.
+//!
+//! The loop is built for one row, and then copied. What is the same in every row goes ahead of the loop. The rest is cut
+//! into *turns*, each ending at a slow instruction, and the copies take each turn in order, so that one copy's multiply
+//! is under way while the others start theirs.
 
-use super::{Builder, Class, Function, Id, Instruction, IntOp, Op, Relation, UnaryOp};
-
-/// The vector instructions that a function is built for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Vectors {
-    Avx2,
-    Avx512,
-}
+use super::definition::InBatch;
+use super::{Builder, Id, Instruction, IntOp, MicroFunction, Op, RegClass, Relation, Vectors};
+use crate::runtime::StepId;
 
 /// How many rows one pass of a loop covers.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Shape {
+pub(crate) struct PassShape {
     pub vectors: Option<Vectors>,
     /// Independent copies of the loop's body, which hide the latency of a chain of multiplies. What they spill
     /// costs less than that, since the ports that load and store are otherwise idle.
@@ -23,7 +22,7 @@ const MOST_COPIES: usize = 8;
 /// A long body gets fewer copies, so that the loop stays about the size of a processor's cache of decoded instructions.
 const LONGEST_COPIED_BODY: usize = 4096;
 
-impl Shape {
+impl PassShape {
     pub fn lanes(self) -> u32 {
         match self.vectors {
             None => 1,
@@ -38,14 +37,11 @@ impl Shape {
 
     /// Whether there is a template for `instruction` in this shape.
     pub fn supports(self, instruction: &Instruction) -> bool {
-        use UnaryOp::*;
-        match instruction.op {
-            _ if instruction.class == Class::Lanes => false,
-            Op::Int(IntOp::Div | IntOp::Rem) | Op::Unary(LeadingZeros | TrailingZeros | Narrow | Widen) => {
-                self.vectors.is_none()
-            }
-            Op::Unary(FourDigits | EightDigits | LowHalf | HighHalf) | Op::CallMath(_) => false,
-            op => op.is_pure() || matches!(op, Op::Load { .. }),
+        match instruction.op.definition().in_batch {
+            _ if instruction.class == RegClass::Lanes => false,
+            InBatch::Wide => true,
+            InBatch::Scalar => self.vectors.is_none(),
+            InBatch::Never => false,
         }
     }
 
@@ -105,21 +101,21 @@ fn is_slow(op: Op) -> bool {
 }
 
 struct Copier {
-    shape: Shape,
+    shape: PassShape,
     old: Vec<Instruction>,
-    old_origins: Vec<(u32, u32)>,
+    old_origins: Vec<(Id, Option<StepId>)>,
     changes: Vec<Change>,
     /// Whether each value is known to be below 2^63.
     narrow: Vec<bool>,
     /// What each value has become in each copy, and as an address, which stays one word.
     copies: Vec<[Id; MOST_COPIES]>,
     addresses: Vec<Id>,
-    new: Function,
+    new: MicroFunction,
 }
 
 impl Copier {
-    fn push(&mut self, op: Op, class: Class, operands: [Id; 4]) -> Id {
-        let class = if self.shape.vectors.is_some() && class != Class::Effect { Class::Wide } else { class };
+    fn push(&mut self, op: Op, class: RegClass, operands: [Id; 4]) -> Id {
+        let class = if self.shape.vectors.is_some() && class != RegClass::Effect { RegClass::Wide } else { class };
         self.new.code.push(Instruction { op, class, operands });
         Id(self.new.code.len() as u32 - 1)
     }
@@ -136,15 +132,15 @@ impl Copier {
     }
 
     fn copy(&mut self, index: usize, copy: usize) {
-        let marked = self.old_origins.partition_point(|&(first, _)| first as usize <= index);
-        let origin = self.old_origins[..marked].last().map_or(u32::MAX, |&(_, origin)| origin);
+        let marked = self.old_origins.partition_point(|&(first, _)| first.index() <= index);
+        let origin = self.old_origins[..marked].last().and_then(|&(_, origin)| origin);
         if !self.old_origins.is_empty() && self.new.origins.last().is_none_or(|&(_, last)| last != origin) {
-            self.new.origins.push((self.new.code.len() as u32, origin));
+            self.new.origins.push((Id(self.new.code.len() as u32), origin));
         }
         let (instruction, skip) = (self.old[index], copy as u32 * self.shape.lanes());
         let id = if copy > 0 && self.changes[index] == Change::ByOne {
-            let skip = self.push(Op::Constant(skip.into()), Class::Int, [Id::ABSENT; 4]);
-            self.push(Op::Int(IntOp::Add), Class::Int, [self.copies[index][0], skip, Id::ABSENT, Id::ABSENT])
+            let skip = self.push(Op::Constant(skip.into()), RegClass::Int, [Id::ABSENT; 4]);
+            self.push(Op::Int(IntOp::Add), RegClass::Int, [self.copies[index][0], skip, Id::ABSENT, Id::ABSENT])
         } else {
             let mut operands = instruction.operands.map(|id| self.copies.get(id.index()).map_or(id, |ids| ids[copy]));
             if takes_address(instruction.op) {
@@ -160,7 +156,7 @@ impl Copier {
 impl Builder {
     /// Finishes a function that is one loop over rows, with only what `shape` supports besides its columns. Gives the
     /// rows that a pass covers, too.
-    pub fn finish_wide(self, mut shape: Shape) -> (Function, u32) {
+    pub fn finish_wide(self, mut shape: PassShape) -> (MicroFunction, usize) {
         let narrow = (0..self.length() as u32).map(|index| self.greatest(Id(index)) >> 63 == 0).collect();
         let mut new = self.finish();
         let (live, old, old_origins) = (new.live(), std::mem::take(&mut new.code), std::mem::take(&mut new.origins));
@@ -168,7 +164,7 @@ impl Builder {
         let (fixed, body): (Vec<_>, Vec<_>) =
             (0..old.len()).filter(|&index| live[index]).partition(|&index| changes[index] == Change::Never);
         let (ends, invariant): (Vec<_>, Vec<_>) =
-            fixed.into_iter().partition(|&index| old[index].class == Class::Effect);
+            fixed.into_iter().partition(|&index| old[index].class == RegClass::Effect);
         let [start, end] = ends[..] else { unreachable!("the loop's two ends are its only fixed effects") };
         while shape.copies > 1 && body.len() * shape.copies as usize > LONGEST_COPIED_BODY {
             shape.copies /= 2;
@@ -178,15 +174,21 @@ impl Builder {
         let bases: Vec<_> = bases.map(|instruction| instruction.operands[0]).collect();
         let (copies, addresses) = (vec![[Id::ABSENT; MOST_COPIES]; old.len()], vec![Id::ABSENT; old.len()]);
         let mut copier = Copier { shape, old, old_origins, changes, narrow, copies, addresses, new };
-        bases.into_iter().for_each(|base| _ = copier.address(base));
+        for base in bases {
+            copier.address(base);
+        }
         // Those of these that are addresses have no readers here, and are dropped.
-        invariant.into_iter().chain([start]).for_each(|index| copier.copy(index, 0));
+        for index in invariant.into_iter().chain([start]) {
+            copier.copy(index, 0);
+        }
         for turn in turns {
             for copy in 0..shape.copies as usize {
-                turn.iter().for_each(|&index| copier.copy(index, copy));
+                for &index in turn {
+                    copier.copy(index, copy);
+                }
             }
         }
         copier.copy(end, 0);
-        (copier.new, shape.rows())
+        (copier.new, shape.rows() as usize)
     }
 }

@@ -1,26 +1,43 @@
 //! Micro-ops: the architecture-neutral operations that a node's expansion is made of, and their simplifier.
 //!
 //! An expansion computes with [`Int`], [`Float`] and [`Lanes`], whose operators append to a [`Builder`], and
-//! describes text as a [`Rope`].
+//! describes text as a [`Rope`]. Those cannot reach memory, or claim a bound, but through [`Table`]. The builder's own
+//! methods can, and only `Expansion` and the native tier are given it.
+//!
+//! | Files | Their job |
+//! |---|---|
+//! | `op`, `definition`, `function` | the table of micro-ops, and a function of them |
+//! | `print`, `verify`, `check` | for people; what the allocator assumes; checked mode |
+//! | `builder`, `simplify`, `bounds`, `divide`, `widen` | appending, sharing and rewriting |
+//! | `handle`, `table`, `rope`, `text` | what an expansion computes with |
+//! | `interleave` | a loop's body for several rows at once |
 
 // Expansions are declared beside their bodies on every build, but only native code runs them.
 #![cfg_attr(not(feature = "jit"), allow(unused_imports))]
 
+mod bounds;
 mod builder;
+mod check;
+mod definition;
 mod divide;
+mod function;
 mod handle;
 mod interleave;
 mod op;
-mod range;
+mod print;
 mod rope;
 mod simplify;
 mod table;
 mod text;
+mod verify;
 mod widen;
 
-pub(crate) use builder::{Builder, Dialect};
+pub(crate) use builder::{Builder, Dialect, Vectors};
+#[cfg(test)]
+pub(crate) use definition::{InBatch, Role};
+pub(crate) use function::{Id, Instruction, MicroFunction, RegClass, Stub};
 pub(crate) use handle::{Float, Int, Lanes};
-pub(crate) use interleave::{Shape, Vectors};
+pub(crate) use interleave::PassShape;
 pub(crate) use op::*;
 pub(crate) use rope::{Appender, Piece, Rope};
 pub(crate) use table::{Strings, Table};

@@ -1,100 +1,184 @@
-//! The micro-op set. Every operation is total: it gives some value for any operands, and never traps.
+//! The table of micro-ops. The enums, the builder's sharing, the printer, the verifier and the choice of what runs in
+//! lanes all derive from it, and each back end matches on it with no catch-all arm.
+//!
+//! Every operation is total: it gives some value for any operands, and never traps. A row reads
+//! `Variant = "name" (operands) -> result, role, batch;`.
 
-use std::any::Any;
-use std::sync::Arc;
+use super::definition::{Definition, InBatch, Role, Sort, definition, family, ops};
 
-use smallvec::SmallVec;
+family! { IntOp {
+    Add = "add" (Word, Word) -> Word, Wide;
+    Sub = "sub" (Word, Word) -> Word, Wide;
+    Mul = "mul" (Word, Word) -> Word, Wide;
+    /// The high half of the unsigned product.
+    MulHigh = "mul_high" (Word, Word) -> Word, Scalar;
+    /// The product of the low 32 bits of each operand. It is only ever wide.
+    MulLow32 = "mul_low32" (Word, Word) -> Word, Wide;
+    /// The divisor is never 0.
+    Div = "div" (Word, Word) -> Word, Scalar;
+    Rem = "rem" (Word, Word) -> Word, Scalar;
+    And = "and" (Word, Word) -> Word, Wide;
+    Or = "or" (Word, Word) -> Word, Wide;
+    Xor = "xor" (Word, Word) -> Word, Wide;
+    /// Shifts and rotations take their count modulo 64. That of the last two is a constant.
+    Shl = "shl" (Word, Word) -> Word, Wide;
+    Shr = "shr" (Word, Word) -> Word, Wide;
+    Sar = "sar" (Word, Word) -> Word, Wide;
+    RotateLeft = "rotate_left" (Word, Word) -> Word, Wide;
+}}
 
-/// The instruction that defines a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Id(pub u32);
+family! { FloatOp {
+    Add = "float_add" (Double, Double) -> Double, Wide;
+    Sub = "float_sub" (Double, Double) -> Double, Wide;
+    Mul = "float_mul" (Double, Double) -> Double, Wide;
+    Div = "float_div" (Double, Double) -> Double, Wide;
+}}
 
-impl Id {
-    pub const ABSENT: Id = Id(u32::MAX);
+family! { UnaryOp {
+    /// The operand is not 0.
+    LeadingZeros = "leading_zeros" (Word) -> Word, Scalar;
+    /// The operand is not 0.
+    TrailingZeros = "trailing_zeros" (Word) -> Word, Scalar;
+    /// A number below 10^4, as four bytes of one decimal digit each, the most significant at the lowest address.
+    FourDigits = "four_digits" (Word) -> Word, Never;
+    /// The same for a number below 10^8.
+    EightDigits = "eight_digits" (Word) -> Word, Never;
+    Sqrt = "sqrt" (Double) -> Double, Wide;
+    Abs = "abs" (Double) -> Double, Wide;
+    Floor = "floor" (Double) -> Double, Wide;
+    Ceil = "ceil" (Double) -> Double, Wide;
+    Trunc = "trunc" (Double) -> Double, Wide;
+    UnsignedToFloat = "unsigned_to_float" (Word) -> Double, Wide;
+    SignedToFloat = "signed_to_float" (Word) -> Double, Wide;
+    /// Truncates and saturates; NaN gives 0.
+    FloatToUnsigned = "float_to_unsigned" (Double) -> Word, Wide;
+    /// Truncates a float that lies within `i64`; any other gives an unspecified word.
+    FloatToSigned = "float_to_signed" (Double) -> Word, Wide;
+    FloatBits = "float_bits" (Double) -> Word, Wide;
+    FloatFromBits = "float_from_bits" (Word) -> Double, Wide;
+    /// Rounds to `f32`, and gives its bits.
+    Narrow = "narrow" (Double) -> Word, Scalar;
+    /// From the bits of an `f32`.
+    Widen = "widen" (Word) -> Double, Scalar;
+    LowHalf = "low_half" (Sixteen) -> Word, Never;
+    HighHalf = "high_half" (Sixteen) -> Word, Never;
+}}
 
-    pub fn index(self) -> usize {
-        self.0 as usize
+// Offsets named `at` count bytes from the frame; those named `to`, from the text cursor.
+ops! {
+    families {
+        Int(IntOp),
+        Float(FloatOp),
+        Unary(UnaryOp),
+    }
+    templates {
+        /// `Add`, `Or` or `Xor` of the first operand and the second shifted.
+        WithShifted { op: IntOp, left: bool, count: u8 } = "with_shifted" (Word, Word) -> Word, Pure, Scalar;
+        /// `a * b + c`
+        MulAdd = "mul_add" (Word, Word, Word) -> Word, Pure, Scalar;
+        /// 1 if the relation holds, else 0.
+        Test(relation: Relation) = "test" (Compared, Compared) -> Word, Pure, Wide;
+        /// The third operand if the relation holds, else the fourth.
+        Select(relation: Relation) = "select" (Compared, Compared, T, T) -> T, Pure, Wide;
+        /// The word or float at an index plus `skip`, in a table of `length`.
+        Lookup { skip: u32, length: u32 } = "lookup" (Address, Word) -> T, Pure, Wide;
+        /// Calls `extern "C" fn(f64, f64) -> f64`.
+        CallMath(function: u64) = "call_math" (Double, Double) -> Double, PureCall, Never;
+
+        /// The low bits of a word, in every lane.
+        Splat(lane: Lane) = "splat" (Word) -> Sixteen, Pure, Never;
+        /// The low half, and the high one.
+        Join = "join" (Word, Word) -> Sixteen, Pure, Never;
+        /// A float lane that is NaN is the positive quiet one.
+        Lanewise(op: LaneOp, lane: Lane) = "lanewise" (Sixteen, Sixteen) -> Sixteen, Pure, Never;
+        /// The bytes of the first operand, at the indices in the second.
+        ShuffleBytes = "shuffle_bytes" (Sixteen, Sixteen) -> Sixteen, Pure, Never;
+
+        Load { at: u32 } = "load" () -> T, Access, Wide;
+        LoadFlag { at: u32 } = "load_flag" () -> Word, Access, Never;
+        Store { at: u32 } = "store" (T) -> Nothing, Access, Never;
+        StoreFlag { at: u32 } = "store_flag" (Word) -> Nothing, Access, Never;
+
+        /// The row's index. If wide, each lane's.
+        Row = "row" () -> Word, Access, Wide;
+        /// What a column holds at the row's index plus `skip`.
+        LoadColumn { skip: u32 } = "load_column" (Address) -> T, Access, Wide;
+        StoreColumn { skip: u32 } = "store_column" (Address, T) -> Nothing, Access, Wide;
+
+        SetCursor = "set_cursor" (Address) -> Nothing, Access, Never;
+        Cursor = "cursor" () -> Address, Access, Never;
+        /// Adds the operand and `by` to the cursor.
+        Advance { by: u32 } = "advance" (Word) -> Nothing, Access, Never;
+        /// Writes the low `bytes` (1, 2, 4 or 8) of a word. For 2 it may write 4.
+        Put { to: u32, bytes: u8 } = "put" (Word) -> Nothing, Access, Never;
+        /// Copies 16 bytes.
+        PutBlock { to: u32, from: u32 } = "put_block" (Address) -> Nothing, Access, Never;
+        /// Writes a word as 16 hex digits.
+        PutHex { to: u32, upper: bool } = "put_hex" (Word) -> Nothing, Access, Never;
+        /// Writes the 16 little-endian bytes of a low and a high half as the 36 characters of a UUID.
+        PutUuid { to: u32 } = "put_uuid" (Word, Word) -> Nothing, Access, Never;
+        /// Calls `extern "C" fn(frame, context, word, cursor) -> cursor`, given the function, the context and the word.
+        CallText = "call_text" (Address, Address, Word) -> Nothing, Call, Never;
+    }
+    structure {
+        /// A word, or a float's bits. It takes a register only where a template has no immediate form for it.
+        Constant(bits: u64) = "constant" () -> T, Pure, Wide;
+        /// The function's one argument. It comes first.
+        Argument = "argument" () -> Word, Structure, Never;
+        Copy = "copy" (T) -> T, Structure, Never;
+
+        /// If the relation holds, leaves through the stub of this index.
+        FailIf(relation: Relation, stub: u32) = "fail_if" (Compared, Compared) -> Nothing, Structure, Never;
+        /// Calls a step's body, given the thunk and the site, and leaves with its status unless that is 0.
+        CallStep = "call_step" (Address, Address) -> Nothing, Call, Never;
+
+        /// Starts a region that runs if the relation holds. A cold one is placed out of line.
+        When { relation: Relation, cold: bool } = "when" (Compared, Compared) -> Nothing, Structure, Never;
+        Otherwise = "otherwise" () -> Nothing, Structure, Never;
+        EndWhen = "end_when" () -> Nothing, Structure, Never;
+
+        /// A copy of its operand that `Assign` can change. It keeps its register until the next loop ends.
+        Variable = "variable" (T) -> T, Structure, Never;
+        Loop = "loop" () -> Nothing, Structure, Never;
+        /// Gives a variable a value.
+        Assign = "assign" (T, T) -> Nothing, Structure, Never;
+        /// Goes back to `Loop` if the relation holds.
+        RepeatIf(relation: Relation) = "repeat_if" (Compared, Compared) -> Nothing, Structure, Never;
+
+        /// Starts a loop over the rows of a batch. Its index starts as the word at `at`, and is left there on any exit.
+        RowLoop { at: u32 } = "row_loop" () -> Nothing, Structure, Wide;
+        /// Adds `rows` to the index, and repeats while it is below the word at `at`.
+        NextRow { rows: u32, at: u32 } = "next_row" () -> Nothing, Structure, Wide;
     }
 }
 
-/// What kind of register a value needs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Class {
-    /// The instruction gives no value.
-    Effect,
-    Int,
-    Float,
-    /// The 16 bytes of a register type.
-    Lanes,
-    /// One 64-bit integer or float for each of several rows.
-    Wide,
-}
+impl Op {
+    /// Whether this may be shared, dropped or run early.
+    #[inline(always)]
+    pub fn is_pure(self) -> bool {
+        matches!(self.role(), Role::Pure | Role::PureCall)
+    }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum IntOp {
-    Add,
-    Sub,
-    Mul,
-    /// The high half of the unsigned product.
-    MulHigh,
-    /// The product of the low 32 bits of each operand. Only wide.
-    MulLow32,
-    /// The divisor is never 0.
-    Div,
-    Rem,
-    And,
-    Or,
-    Xor,
-    /// Shifts and rotations take their count modulo 64.
-    Shl,
-    Shr,
-    Sar,
-    RotateLeft,
+    /// Whether this overwrites the caller-saved registers.
+    #[inline(always)]
+    pub fn is_call(self) -> bool {
+        matches!(self.role(), Role::PureCall | Role::Call)
+    }
+
+    /// The relation that its `Compared` operands stand in.
+    pub fn relation(self) -> Option<Relation> {
+        match self {
+            Self::Test(relation) | Self::Select(relation) | Self::RepeatIf(relation) => Some(relation),
+            Self::FailIf(relation, _) | Self::When { relation, .. } => Some(relation),
+            _ => None,
+        }
+    }
 }
 
 impl IntOp {
     pub fn commutes(self) -> bool {
         matches!(self, Self::Add | Self::Mul | Self::MulHigh | Self::MulLow32 | Self::And | Self::Or | Self::Xor)
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum FloatOp {
-    Add,
-    Sub,
-    Mul,
-    Div,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum UnaryOp {
-    /// The operand is not 0.
-    LeadingZeros,
-    /// The operand is not 0.
-    TrailingZeros,
-    /// A number below 10^4, as four bytes of one decimal digit each, the most significant at the lowest address.
-    FourDigits,
-    /// The same for a number below 10^8.
-    EightDigits,
-    Sqrt,
-    Abs,
-    Floor,
-    Ceil,
-    Trunc,
-    UnsignedToFloat,
-    SignedToFloat,
-    /// Truncates and saturates; NaN gives 0.
-    FloatToUnsigned,
-    /// Truncates a float that lies within `i64`; any other gives an unspecified word.
-    FloatToSigned,
-    FloatBits,
-    FloatFromBits,
-    /// Rounds to `f32`, and gives its bits.
-    Narrow,
-    /// From the bits of an `f32`.
-    Widen,
-    LowHalf,
-    HighHalf,
 }
 
 /// A relation between two operands.
@@ -121,6 +205,7 @@ impl Relation {
     }
 }
 
+/// The type of the parts of a 16-byte register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Lane {
     I8,
@@ -136,223 +221,4 @@ pub(crate) enum LaneOp {
     Add,
     Sub,
     Mul,
-}
-
-/// Offsets named `at` count bytes from the frame; those named `to`, from the text cursor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Op {
-    /// A word, or a float's bits. It takes a register only where a template has no immediate form for it.
-    Constant(u64),
-    /// The function's one argument. It comes first.
-    Argument,
-    Copy,
-
-    Int(IntOp),
-    /// `a, b`: `Add`, `Or` or `Xor` of `a` and `b` shifted. Never wide.
-    WithShifted {
-        op: IntOp,
-        left: bool,
-        count: u8,
-    },
-    /// `a, b, c`: `a * b + c`. Never wide.
-    MulAdd,
-    Float(FloatOp),
-    Unary(UnaryOp),
-    /// `a, b`: 1 if the relation holds, else 0.
-    Test(Relation),
-    /// `a, b, yes, no`
-    Select(Relation),
-    /// `table, index`: the word at `index + skip`, of a table of `length` words.
-    Lookup {
-        skip: u32,
-        length: u32,
-    },
-    /// `a, b`: calls `extern "C" fn(f64, f64) -> f64`.
-    CallMath(u64),
-
-    /// The low bits of a word, in every lane.
-    Splat(Lane),
-    /// `low, high`
-    Join,
-    /// A float lane that is NaN is the positive quiet one.
-    Lanewise(LaneOp, Lane),
-    /// `bytes, indices`
-    ShuffleBytes,
-
-    Load {
-        at: u32,
-    },
-    LoadFlag {
-        at: u32,
-    },
-    Store {
-        at: u32,
-    },
-    StoreFlag {
-        at: u32,
-    },
-
-    /// `a, b`: if the relation holds, leaves through the failure of this index.
-    FailIf(Relation, u32),
-    /// `thunk, site`: calls a node's body, and leaves with its status unless that is 0.
-    CallStep,
-
-    /// `a, b`: starts a region that runs if the relation holds. A cold one is placed out of line.
-    When {
-        relation: Relation,
-        cold: bool,
-    },
-    Otherwise,
-    EndWhen,
-    /// A copy of its operand that `Assign` can change. It keeps its register until the next loop ends.
-    Variable,
-    Loop,
-    /// `variable, value`
-    Assign,
-    /// `a, b`: goes back to `Loop` if the relation holds.
-    RepeatIf(Relation),
-
-    /// Starts a loop over the rows of a batch. Its index starts as the word at `at`, and is left there on any exit.
-    RowLoop {
-        at: u32,
-    },
-    /// The row's index. If wide, each lane's.
-    Row,
-    /// `column`: the word of the row's index plus `skip`.
-    LoadColumn {
-        skip: u32,
-    },
-    /// `column, value`
-    StoreColumn {
-        skip: u32,
-    },
-    /// Adds `rows` to the index, and repeats while it is below the word at `at`.
-    NextRow {
-        rows: u32,
-        at: u32,
-    },
-
-    /// Sets the text cursor.
-    SetCursor,
-    Cursor,
-    /// Adds the operand and `by` to the cursor.
-    Advance {
-        by: u32,
-    },
-    /// Writes the low `bytes` (1, 2, 4 or 8) of a word.
-    Put {
-        to: u32,
-        bytes: u8,
-    },
-    /// `source`: copies 16 bytes.
-    PutBlock {
-        to: u32,
-        from: u32,
-    },
-    /// Writes a word as 16 hex digits.
-    PutHex {
-        to: u32,
-        upper: bool,
-    },
-    /// `low, high`: writes 16 little-endian bytes as the 36 characters of a UUID.
-    PutUuid {
-        to: u32,
-    },
-    /// `function, context, word`: calls `extern "C" fn(frame, context, word, cursor) -> cursor`.
-    CallText,
-}
-
-impl Op {
-    /// Whether this may be shared, dropped or run early.
-    #[inline(always)]
-    pub fn is_pure(self) -> bool {
-        matches!(
-            self,
-            Op::Constant(_)
-                | Op::Int(_)
-                | Op::WithShifted { .. }
-                | Op::MulAdd
-                | Op::Float(_)
-                | Op::Unary(_)
-                | Op::Test(_)
-                | Op::Select(_)
-                | Op::Lookup { .. }
-                | Op::CallMath(_)
-                | Op::Splat(_)
-                | Op::Join
-                | Op::Lanewise(..)
-                | Op::ShuffleBytes
-        )
-    }
-
-    /// Whether this overwrites the caller-saved registers.
-    pub fn is_call(self) -> bool {
-        matches!(self, Op::CallMath(_) | Op::CallStep | Op::CallText)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Instruction {
-    pub op: Op,
-    pub class: Class,
-    pub operands: [Id; 4],
-}
-
-impl Instruction {
-    #[inline(always)]
-    pub fn new(op: Op, class: Class, operands: &[Id]) -> Self {
-        let operands = std::array::from_fn(|index| operands.get(index).copied().unwrap_or(Id::ABSENT));
-        Self { op, class, operands }
-    }
-
-    #[inline(always)]
-    pub fn operands(&self) -> &[Id] {
-        &self.operands[..self.operands.iter().filter(|&&id| id != Id::ABSENT).count()]
-    }
-}
-
-/// What the cold stub of a `FailIf` does before it leaves.
-#[derive(Clone, Debug)]
-pub(crate) struct Failure {
-    /// What the function returns. It is not 0.
-    pub status: u32,
-    /// The failing step's operands, and where in the frame each goes.
-    pub words: SmallVec<[(u32, Id); 2]>,
-    /// Their `None` flags.
-    pub flags: SmallVec<[(u32, Id); 2]>,
-}
-
-/// One function, ready for register allocation.
-#[derive(Clone, Default)]
-pub(crate) struct Function {
-    pub code: Vec<Instruction>,
-    pub failures: Vec<Failure>,
-    /// `(first instruction, origin)`, in order, for listings.
-    pub origins: Vec<(u32, u32)>,
-    /// What the addresses in the code point into.
-    pub keep: Vec<Arc<dyn Any + Send + Sync>>,
-}
-
-impl Function {
-    /// Calls `visit` with each value that an instruction reads, those of its cold stub included.
-    #[inline(always)]
-    pub fn each_use(&self, instruction: &Instruction, mut visit: impl FnMut(Id)) {
-        instruction.operands.iter().take_while(|&&id| id != Id::ABSENT).for_each(|&id| visit(id));
-        if let Op::FailIf(_, index) = instruction.op {
-            let failure = &self.failures[index as usize];
-            failure.words.iter().chain(&failure.flags).for_each(|&(_, id)| visit(id));
-        }
-    }
-
-    /// Which instructions have an effect or lead to one.
-    pub fn live(&self) -> Vec<bool> {
-        let mut live = vec![false; self.code.len()];
-        for (index, instruction) in self.code.iter().enumerate().rev() {
-            live[index] |= instruction.class == Class::Effect;
-            if live[index] {
-                self.each_use(instruction, |id| live[id.index()] = true);
-            }
-        }
-        live
-    }
 }

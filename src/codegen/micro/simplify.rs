@@ -1,7 +1,8 @@
 //! Folds and rewrites each pure micro-op as it is built. Float arithmetic is never reordered or contracted.
 
-use super::range::Range;
-use super::{Builder, Class, FloatOp, Id, Instruction, IntOp, Op, Relation, UnaryOp};
+use super::bounds::Bounds;
+use super::definition::Sort;
+use super::{Builder, FloatOp, Id, Instruction, IntOp, Op, RegClass, Relation, UnaryOp};
 
 fn fold_int(op: IntOp, a: u64, b: u64) -> u64 {
     match op {
@@ -87,31 +88,35 @@ impl Builder {
     }
 
     pub(super) fn plain_int(&self, op: IntOp, a: Id, b: Id) -> Id {
-        let range = Range::of_int(op, self.greatest(a), self.greatest(b), self.constant(b));
-        match range.greatest() {
+        let bounds = Bounds::of_int(op, self.greatest(a), self.greatest(b), self.constant(b));
+        match bounds.greatest() {
             0 => self.word(0),
             _ if self.dialect.vectors.is_some() => {
-                self.wide_int(op, a, b).unwrap_or_else(|| self.push(Op::Int(op), Class::Int, &[a, b], range))
+                self.wide_int(op, a, b).unwrap_or_else(|| self.push(Op::Int(op), RegClass::Int, &[a, b], bounds))
             }
             _ => {
-                let fusible = matches!(op, IntOp::Add | IntOp::Or | IntOp::Xor) && self.constant(b).is_none();
-                let fused = fusible.then(|| self.fused(op, a, b, range).or_else(|| self.fused(op, b, a, range)));
-                fused.flatten().unwrap_or_else(|| self.push(Op::Int(op), Class::Int, &[a, b], range))
+                if matches!(op, IntOp::Add | IntOp::Or | IntOp::Xor)
+                    && self.constant(b).is_none()
+                    && let Some(fused) = self.fused(op, a, b, bounds).or_else(|| self.fused(op, b, a, bounds))
+                {
+                    return fused;
+                }
+                self.push(Op::Int(op), RegClass::Int, &[a, b], bounds)
             }
         }
     }
 
     /// `a op b` as one micro-op with the shift or product that `b` is. That needs no register of its own, and on
     /// AArch64 no instruction.
-    fn fused(&self, op: IntOp, a: Id, b: Id, range: Range) -> Option<Id> {
+    fn fused(&self, op: IntOp, a: Id, b: Id, bounds: Bounds) -> Option<Id> {
         match self.instruction(b) {
             _ if self.is_read(b) => None,
             Instruction { op: Op::Int(shift @ (IntOp::Shl | IntOp::Shr)), operands: [x, count, ..], .. } => {
                 let (left, count) = (shift == IntOp::Shl, self.constant(count)? as u8);
-                Some(self.push(Op::WithShifted { op, left, count }, Class::Int, &[a, x], range))
+                Some(self.push(Op::WithShifted { op, left, count }, RegClass::Int, &[a, x], bounds))
             }
             Instruction { op: Op::Int(IntOp::Mul), operands: [x, y, ..], .. } if op == IntOp::Add => {
-                Some(self.push(Op::MulAdd, Class::Int, &[x, y, a], range))
+                Some(self.push(Op::MulAdd, RegClass::Int, &[x, y, a], bounds))
             }
             _ => None,
         }
@@ -161,16 +166,18 @@ impl Builder {
             (FloatOp::Div, _, Some(k)) if k.to_bits() << 12 == 0 && k.is_normal() && k.recip().is_normal() => {
                 self.float_op(FloatOp::Mul, a, self.float_constant(k.recip()))
             }
-            _ => self.push(Op::Float(op), Class::Float, &[a, b], Range::of_float(op, self.range(a), self.range(b))),
+            _ => {
+                self.push(Op::Float(op), RegClass::Float, &[a, b], Bounds::of_float(op, self.bounds(a), self.bounds(b)))
+            }
         }
     }
 
     pub fn math(&self, function: extern "C" fn(f64, f64) -> f64, a: Id, b: Id) -> Id {
-        self.value(Op::CallMath(self.address_word(function as *const ())), Class::Float, &[a, b])
+        self.call(Op::CallMath(self.address_word(function as *const ())), RegClass::Float, &[a, b], "a maths function")
     }
 
     pub fn unary(&self, op: UnaryOp, a: Id) -> Id {
-        let range = self.range(a);
+        let bounds = self.bounds(a);
         let defined_by = self.instruction(a);
         match (op, self.constant(a)) {
             (UnaryOp::UnsignedToFloat, Some(word)) => return self.float_constant(word as f64),
@@ -183,10 +190,10 @@ impl Builder {
             (UnaryOp::LowHalf, _) if defined_by.op == Op::Join => return defined_by.operands[0],
             (UnaryOp::HighHalf, _) if defined_by.op == Op::Join => return defined_by.operands[1],
             // The signed conversions are single instructions everywhere.
-            (UnaryOp::UnsignedToFloat, _) if range.greatest() >> 63 == 0 => {
+            (UnaryOp::UnsignedToFloat, _) if bounds.greatest() >> 63 == 0 => {
                 return self.unary(UnaryOp::SignedToFloat, a);
             }
-            (UnaryOp::FloatToUnsigned, _) if range.bounds().is_some_and(|(low, high)| low > -1.0 && high < 9e18) => {
+            (UnaryOp::FloatToUnsigned, _) if bounds.interval().is_some_and(|(low, high)| low > -1.0 && high < 9e18) => {
                 return self.unary(UnaryOp::FloatToSigned, a);
             }
             (UnaryOp::Floor, _) if !self.dialect.rounds_and_shuffles => return self.math(floor, a, a),
@@ -194,19 +201,14 @@ impl Builder {
             (UnaryOp::Trunc, _) if !self.dialect.rounds_and_shuffles => return self.math(trunc, a, a),
             _ => {}
         }
-        use UnaryOp::*;
-        let class = match op {
-            Sqrt | Abs | Floor | Ceil | Trunc => Class::Float,
-            UnsignedToFloat | SignedToFloat | FloatFromBits | Widen => Class::Float,
-            _ => Class::Int,
-        };
-        self.wide_unary(op, a).unwrap_or_else(|| self.push(Op::Unary(op), class, &[a], Range::of_unary(op, range)))
+        let class = if op.definition().result == Sort::Double { RegClass::Float } else { RegClass::Int };
+        self.wide_unary(op, a).unwrap_or_else(|| self.push(Op::Unary(op), class, &[a], Bounds::of_unary(op, bounds)))
     }
 
     /// What the ranges of the operands say about a relation.
     fn decided(&self, relation: Relation, a: Id, b: Id) -> Option<bool> {
         let words = |id| (self.constant(id).unwrap_or(0), self.greatest(id));
-        let floats = |id| self.range(id).bounds();
+        let floats = |id| self.bounds(id).interval();
         match relation {
             Relation::Below | Relation::BelowOrEqual => ordered(words(a), words(b), relation != Relation::Below),
             Relation::Above | Relation::AboveOrEqual => self.decided(mirrored(relation), b, a),
@@ -234,7 +236,7 @@ impl Builder {
             // ((x R y) == 0) = (x !R y)
             (Relation::Equal, _, Some(0)) => {
                 if let Instruction { op: Op::Test(inner), operands: [x, y, ..], .. } = self.instruction(a) {
-                    let no_nan = self.range(x).bounds().and(self.range(y).bounds()).is_some();
+                    let no_nan = self.bounds(x).interval().and(self.bounds(y).interval()).is_some();
                     match (inner, negated(inner)) {
                         (_, Some(opposite)) => return self.test(opposite, x, y),
                         (Relation::FloatLess, _) if no_nan => return self.test(Relation::FloatLessOrEqual, y, x),
@@ -245,7 +247,7 @@ impl Builder {
             }
             _ => {}
         }
-        self.bounded(Op::Test(relation), &[a, b], 1)
+        self.push(Op::Test(relation), RegClass::Int, &[a, b], Bounds::AtMost(1))
     }
 
     /// `yes` unless `condition` is 0.
@@ -255,28 +257,28 @@ impl Builder {
             (Some(known), ..) => return if known != 0 { yes } else { no },
             _ if yes == no => return yes,
             // (c ? 1 : 0) = (c != 0)
-            (_, Some(1), Some(0)) if class == Class::Int => return self.test(Relation::NotEqual, condition, no),
-            (_, Some(0), Some(1)) if class == Class::Int => return self.test(Relation::Equal, condition, yes),
+            (_, Some(1), Some(0)) if class == RegClass::Int => return self.test(Relation::NotEqual, condition, no),
+            (_, Some(0), Some(1)) if class == RegClass::Int => return self.test(Relation::Equal, condition, yes),
             _ => {}
         }
         let (relation, [a, b]) = self.relation(condition);
-        let range = match (relation, self.range(a).bounds(), self.range(b).bounds()) {
+        let bounds = match (relation, self.bounds(a).interval(), self.bounds(b).interval()) {
             // A minimum is at most either operand.
             (Relation::Below | Relation::BelowOrEqual, ..) if (yes, no) == (a, b) => {
-                Range::AtMost(self.greatest(a).min(self.greatest(b)))
+                Bounds::AtMost(self.greatest(a).min(self.greatest(b)))
             }
             (Relation::Above | Relation::AboveOrEqual, ..) if (yes, no) == (b, a) => {
-                Range::AtMost(self.greatest(a).min(self.greatest(b)))
+                Bounds::AtMost(self.greatest(a).min(self.greatest(b)))
             }
             (Relation::FloatLess, Some(x), Some(y)) if (yes, no) == (a, b) => {
-                Range::Between(x.0.min(y.0), x.1.min(y.1))
+                Bounds::Between(x.0.min(y.0), x.1.min(y.1))
             }
             (Relation::FloatLess, Some(x), Some(y)) if (yes, no) == (b, a) => {
-                Range::Between(x.0.max(y.0), x.1.max(y.1))
+                Bounds::Between(x.0.max(y.0), x.1.max(y.1))
             }
-            _ => self.range(yes).either(self.range(no)),
+            _ => self.bounds(yes).either(self.bounds(no)),
         };
-        self.push(Op::Select(relation), class, &[a, b, yes, no], range)
+        self.push(Op::Select(relation), class, &[a, b, yes, no], bounds)
     }
 
     pub fn minimum(&self, a: Id, b: Id) -> Id {

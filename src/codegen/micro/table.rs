@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::range::Range;
-use super::{Class, Float, Id, Int, IntOp, Op};
+use super::bounds::Bounds;
+use super::{Float, Id, Int, IntOp, Op, RegClass};
 
 /// Wide code loads a short table whole, as two registers of eight words.
 const PADDING: usize = 16;
@@ -43,14 +43,14 @@ impl<T> Deref for Table<T> {
 
 impl<T: Send + Sync + 'static> Table<T> {
     /// An index that is not known to lie inside the table is clamped, so no lookup can read outside it.
-    fn lookup(&self, index: Int, skip: u32, class: Class, range: Range) -> Id {
+    fn lookup(&self, index: Int, skip: u32, class: RegClass, bounds: Bounds) -> Id {
         let builder = index.builder;
         assert!((skip as usize) < PADDING);
         let last = self.length.saturating_sub(1 + skip as usize) as u64;
         let index = builder.minimum(index.id, builder.word(last));
-        builder.keep(self.padded.clone());
-        let base = builder.address(self.padded.as_ptr().cast());
-        builder.push(Op::Lookup { skip, length: self.length as u32 }, class, &[base, index], range)
+        builder.check_at_most(index, builder.word(last));
+        let base = builder.address_in(self.padded.clone(), Vec::as_slice);
+        builder.push(Op::Lookup { skip, length: self.length as u32 }, class, &[base, index], bounds)
     }
 }
 
@@ -58,20 +58,20 @@ impl Table<u64> {
     /// The entry at `index`, or the last one.
     pub fn at<'b>(&self, index: Int<'b>) -> Int<'b> {
         let greatest = self.iter().copied().max().unwrap_or(0);
-        index.sibling(self.lookup(index, 0, Class::Int, Range::AtMost(greatest)))
+        index.sibling(self.lookup(index, 0, RegClass::Int, Bounds::AtMost(greatest)))
     }
 }
 
 impl Table<f64> {
     /// The entry at `index`, or the last one.
     pub fn at<'b>(&self, index: Int<'b>) -> Float<'b> {
-        index.builder.as_float(self.lookup(index, 0, Class::Float, Range::spanning(self.iter().copied())))
+        index.builder.as_float(self.lookup(index, 0, RegClass::Float, Bounds::spanning(self.iter().copied())))
     }
 
     /// The entries at `index` and after it, or the last two.
     pub fn pair_at<'b>(&self, index: Int<'b>) -> (Float<'b>, Float<'b>) {
-        let range = Range::spanning(self.iter().copied());
-        [0, 1].map(|skip| index.builder.as_float(self.lookup(index, skip, Class::Float, range))).into()
+        let bounds = Bounds::spanning(self.iter().copied());
+        [0, 1].map(|skip| index.builder.as_float(self.lookup(index, skip, RegClass::Float, bounds))).into()
     }
 }
 
@@ -103,9 +103,10 @@ impl Strings {
     pub(super) fn packed_at<'b>(&self, index: Int<'b>, stride: usize) -> Int<'b> {
         let builder = index.builder;
         let table = self.packed(stride);
-        let index = builder.minimum(index.id, builder.word(self.len().saturating_sub(1) as u64));
-        let base = builder.address(table.padded.as_ptr().cast());
-        builder.keep(table.padded);
+        let last = builder.word(self.len().saturating_sub(1) as u64);
+        let index = builder.minimum(index.id, last);
+        builder.check_at_most(index, last);
+        let base = builder.address_in(table.padded, Vec::as_slice);
         builder.as_int(builder.int_op(IntOp::Add, builder.int_with(IntOp::Mul, index, stride as u64), base))
     }
 

@@ -1,13 +1,14 @@
 //! Writes a rope through the text cursor.
 //!
 //! No append checks for room. Before a function first runs, its buffers are given the room that its ropes can
-//! need; a call that appends text of unknown length makes that much room again before it returns.
+//! need; a call that appends text of unknown length makes that much room again before it returns. Nothing catches a
+//! panic in such a call, so none runs a host's code.
 
 use std::sync::Arc;
 
 use super::rope::decimal_digits;
-use super::{Builder, Class, Float, Id, Int, Op, Piece, Rope, Strings, UnaryOp};
-use crate::runtime::{Slot};
+use super::{Builder, Float, Id, Int, Op, Piece, RegClass, Rope, Strings, UnaryOp};
+use crate::runtime::Slot;
 use crate::value::{ValueRef, float};
 
 /// Appends write whole words and blocks, and so up to this many bytes past the end of their text.
@@ -36,7 +37,6 @@ pub(crate) struct TextCall {
 
 /// # Safety
 /// `frame` is that of the running function, and `cursor` is the end of the text written into the sink so far.
-#[cfg(feature = "jit")]
 unsafe extern "C" fn call_text(frame: *mut u8, call: &TextCall, word: u64, cursor: *mut u8) -> *mut u8 {
     // SAFETY: the sink is a text slot of this frame, no piece reads it, and pieces write only whole UTF-8.
     unsafe {
@@ -64,20 +64,57 @@ impl Rope {
 impl Builder {
     /// Appends `rope` at the cursor, and moves the cursor to its end.
     pub fn write(&self, rope: &Rope, sink: Sink) {
-        let mut writer = Writer { builder: self, sink, ahead: 0 };
+        let mut writer = RopeWriter { builder: self, sink, ahead: 0 };
+        let start = self.dialect.checked.then(|| writer.length());
         writer.rope(rope);
         writer.settle();
+        if let Some(start) = start
+            && let Some(longest) = rope.longest()
+        {
+            self.check_at_most((writer.length() - start).id, self.word(longest as u64));
+        }
     }
 }
 
-struct Writer<'b> {
+struct RopeWriter<'b> {
     builder: &'b Builder,
     sink: Sink,
     /// Bytes written past the cursor. They fold into the next append's address, so fixed text moves no register.
     ahead: u32,
 }
 
-impl<'b> Writer<'b> {
+impl<'b> RopeWriter<'b> {
+    fn load(&self, at: u32) -> Int<'b> {
+        self.builder.as_int(self.builder.value(Op::Load { at }, RegClass::Int, &[]))
+    }
+
+    /// The length of the sink's text, up to the cursor.
+    fn length(&self) -> Int<'b> {
+        self.builder.as_int(self.builder.value(Op::Cursor, RegClass::Int, &[]))
+            - self.load(self.sink.at + Slot::POINTER)
+    }
+
+    /// Emits an append that writes `bytes` from `to` on. In checked mode it first tests that the sink has that room.
+    fn append(&self, op: Op, operands: &[Id], to: u32, bytes: u32) {
+        if self.builder.dialect.checked {
+            let end = self.length() + u64::from(to + bytes);
+            self.builder.check_at_most(end.id, self.load(self.sink.at + Slot::CAPACITY).id);
+        }
+        self.builder.effect(op, operands);
+    }
+
+    /// Copies a slot's text of at most `longest` bytes in whole blocks.
+    fn short_stored(&mut self, at: u32, longest: usize) {
+        if self.builder.dialect.checked {
+            let [longest, copied] =
+                [longest, longest.next_multiple_of(16)].map(|bytes| self.builder.word(bytes as u64));
+            self.builder.check_at_most(self.load(at + Slot::LOW).id, longest);
+            self.builder.check_at_most(copied, self.load(at + Slot::CAPACITY).id);
+        }
+        self.copy(self.load(at + Slot::POINTER).id, 0, longest);
+        self.advance(self.load(at + Slot::LOW));
+    }
+
     fn advance(&mut self, bytes: Int) {
         self.builder.effect(Op::Advance { by: std::mem::take(&mut self.ahead) }, &[bytes.id]);
     }
@@ -99,7 +136,8 @@ impl<'b> Writer<'b> {
 
     /// Writes a word of which at most `length` bytes count, and stays where it is.
     fn put(&self, word: Int, length: usize) {
-        self.builder.effect(Op::Put { to: self.ahead, bytes: length.next_power_of_two() as u8 }, &[word.id]);
+        let bytes = length.next_power_of_two() as u8;
+        self.append(Op::Put { to: self.ahead, bytes }, &[word.id], self.ahead, bytes.max(4).into());
     }
 
     fn put_exactly(&mut self, word: Int, length: usize) {
@@ -109,24 +147,30 @@ impl<'b> Writer<'b> {
 
     fn copy(&self, source: Id, from: u32, length: usize) {
         for offset in (0..length as u32).step_by(16) {
-            self.builder.effect(Op::PutBlock { to: self.ahead + offset, from: from + offset }, &[source]);
+            let to = self.ahead + offset;
+            self.append(Op::PutBlock { to, from: from + offset }, &[source], to, 16);
         }
     }
 
-    fn call(&mut self, word: Id, append: impl Fn(*const u8, u64, &mut String) + Send + Sync + 'static) {
+    fn call(
+        &mut self,
+        callee: &'static str,
+        word: Id,
+        append: impl Fn(*const u8, u64, &mut String) + Send + Sync + 'static,
+    ) {
         self.settle();
-        let call = Arc::new(TextCall { sink: self.sink, append: Box::new(append) });
-        #[cfg(feature = "jit")]
-        {
-            let function = self.builder.address(call_text as *const ());
-            self.builder.effect(Op::CallText, &[function, self.builder.address(Arc::as_ptr(&call).cast()), word]);
-        }
-        self.builder.keep(call);
-        let _ = word;
+        let (builder, call) = (self.builder, Arc::new(TextCall { sink: self.sink, append: Box::new(append) }));
+        let function = builder.word(builder.address_word(call_text as *const ()));
+        builder.call(Op::CallText, RegClass::Effect, &[function, builder.address_in(call, |call| call), word], callee);
     }
 
-    fn call_with_slot(&mut self, at: u32, append: impl Fn(ValueRef, &mut String) + Send + Sync + 'static) {
-        self.call(self.builder.word(0), move |frame, _, text| {
+    fn call_with_slot(
+        &mut self,
+        callee: &'static str,
+        at: u32,
+        append: impl Fn(ValueRef, &mut String) + Send + Sync + 'static,
+    ) {
+        self.call(callee, self.builder.word(0), move |frame, _, text| {
             // SAFETY: `at` is a slot of the running function's frame, and is not the sink.
             append(unsafe { &*frame.add(at as usize).cast::<Slot>() }.get(), text)
         });
@@ -140,14 +184,16 @@ impl<'b> Writer<'b> {
                 Piece::Decimal { value, width, .. } => self.decimal(builder.as_int(value), width.into()),
                 Piece::Hex { value, width, upper } => self.hex(builder.as_int(value), width.into(), upper),
                 Piece::Uuid { low, high } => {
-                    builder.effect(Op::PutUuid { to: self.ahead }, &[low, high]);
+                    self.append(Op::PutUuid { to: self.ahead }, &[low, high], self.ahead, 36);
                     self.ahead += 36;
                 }
                 Piece::Fixed { value, decimals } => self.fixed(builder.as_float(value), decimals.into()),
                 Piece::Shortest { value, write, .. } => {
-                    self.call(builder.as_float(value).bits().id, move |_, bits, text| {
-                        write(f64::from_bits(bits), text)
-                    });
+                    self.call(
+                        "the writer of shortest digits",
+                        builder.as_float(value).bits().id,
+                        move |_, bits, text| write(f64::from_bits(bits), text),
+                    );
                 }
                 Piece::Entry { index, ref strings } => self.entry(strings, builder.as_int(index)),
                 Piece::Choice { condition, ref yes, ref no } => {
@@ -156,11 +202,10 @@ impl<'b> Writer<'b> {
                     });
                 }
                 Piece::Stored { at, longest: Some(longest @ ..=LONGEST_BLOCK_COPY), .. } => {
-                    self.copy(builder.value(Op::Load { at: at + Slot::POINTER }, Class::Int, &[]), 0, longest);
-                    self.advance(builder.as_int(builder.value(Op::Load { at: at + Slot::LOW }, Class::Int, &[])));
+                    self.short_stored(at, longest)
                 }
                 Piece::Stored { at, .. } => {
-                    self.call_with_slot(at, |value, text| {
+                    self.call_with_slot("the copy of a long text", at, |value, text| {
                         let stored = value.as_str().unwrap_or("");
                         crate::value::reserve_long(text, stored.len());
                         text.push_str(stored);
@@ -168,7 +213,7 @@ impl<'b> Writer<'b> {
                 }
                 Piece::Appended { at, ref append } => {
                     let append = append.clone();
-                    self.call_with_slot(at, move |value, text| append(value, text));
+                    self.call_with_slot("the writer of a hole", at, move |value, text| append(value, text));
                 }
             }
         }
@@ -188,7 +233,9 @@ impl<'b> Writer<'b> {
             }
             _ => {
                 let literal = text.to_owned();
-                self.call(self.builder.word(0), move |_, _, text| text.push_str(&literal));
+                self.call("the copy of a long literal", self.builder.word(0), move |_, _, text| {
+                    text.push_str(&literal)
+                });
             }
         }
     }
@@ -197,7 +244,7 @@ impl<'b> Writer<'b> {
         let longest = strings.longest();
         if longest > LONGEST_BLOCK_COPY || strings.len() > 1 << 16 {
             let strings = strings.clone();
-            return self.call(index.id, move |_, index, text| {
+            return self.call("the copy of a long entry", index.id, move |_, index, text| {
                 text.push_str(&strings[(index as usize).min(strings.len() - 1)]);
             });
         }
@@ -210,7 +257,7 @@ impl<'b> Writer<'b> {
             let address = strings.packed_at(index, stride);
             self.copy(address.id, 0, longest);
             let last = Op::Lookup { skip: stride as u32 / 8 - 1, length: u32::MAX };
-            index.sibling(self.builder.value(last, Class::Int, &[address.id, self.builder.word(0)]))
+            index.sibling(self.builder.value(last, RegClass::Int, &[address.id, self.builder.word(0)]))
         };
         self.advance(last_word >> 56);
     }
@@ -265,7 +312,7 @@ impl<'b> Writer<'b> {
             true => number.constant(64 - 4 * width),
             false => (number | 1 << (4 * (width - 1))).leading_zeros() & 60,
         };
-        self.builder.effect(Op::PutHex { to: self.ahead, upper }, &[(number << unused_bits).id]);
+        self.append(Op::PutHex { to: self.ahead, upper }, &[(number << unused_bits).id], self.ahead, 16);
         match fixed {
             true => self.ahead += width as u32,
             false => {
@@ -277,9 +324,10 @@ impl<'b> Writer<'b> {
 
     /// Scales and rounds to an integer, unless the scaling's own rounding could have decided a tie.
     fn fixed(&mut self, value: Float<'b>, decimals: usize) {
+        const EXACTLY: &str = "the exact writer of decimals";
         let exactly = move |_, bits, text: &mut String| float::write_fixed(f64::from_bits(bits), decimals, text);
         if decimals > 9 {
-            return self.call(value.bits().id, exactly);
+            return self.call(EXACTLY, value.bits().id, exactly);
         }
         // Below 2^40 the product is within 2^-14 of the real one, and adding 2^52 leaves it rounded in the low bits.
         const SHIFTER: f64 = (1u64 << 52) as f64;
@@ -291,7 +339,7 @@ impl<'b> Writer<'b> {
         let greatest = scaled.bounds().map_or(LIMIT, |(_, high)| (high as u64).saturating_add(1).min(LIMIT));
         self.branch(safe.eq(0), true, |writer, unsafe_to_round| {
             if unsafe_to_round {
-                return writer.call(value.bits().id, exactly);
+                return writer.call(EXACTLY, value.bits().id, exactly);
             }
             if !value.bounds().is_some_and(|(low, _)| low > 0.0) {
                 writer.put(safe.constant(b'-'.into()), 1);

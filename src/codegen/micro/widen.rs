@@ -1,6 +1,6 @@
 //! Rewrites what vector units lack, in terms of what they have.
 
-use super::range::Range;
+use super::bounds::Bounds;
 use super::{Builder, FloatOp, Id, IntOp, UnaryOp, Vectors};
 
 const LOW_HALF: u64 = u32::MAX as u64;
@@ -30,7 +30,7 @@ impl Builder {
             (IntOp::Shl | IntOp::Shr, None) if y.greatest() > 63 => self.as_int(self.int_op(op, a, (y & 63).id)),
             _ => return None,
         };
-        Some(self.limit(result.id, Range::of_int(op, x.greatest(), y.greatest(), y.known()).greatest()))
+        Some(self.limit(result.id, Bounds::of_int(op, x.greatest(), y.greatest(), y.known()).greatest()))
     }
 
     /// `x - quotient * divisor`, which is at most `greatest`. If that fits 32 bits, so need the product.
@@ -59,7 +59,7 @@ impl Builder {
             _ if shortfall < divisor => left.min(left - divisor),
             _ => left % divisor,
         };
-        Some(self.limit(result.id, Range::of_int(op, x.greatest(), divisor, Some(divisor)).greatest()))
+        Some(self.limit(result.id, Bounds::of_int(op, x.greatest(), divisor, Some(divisor)).greatest()))
     }
 
     /// AVX2 converts no 64-bit integer, so each half goes through a float's own low bits.
@@ -91,6 +91,6 @@ impl Builder {
             }
             _ => return None,
         };
-        Some(self.assume(result, Range::of_unary(op, self.range(a))))
+        Some(self.assume(result, Bounds::of_unary(op, self.bounds(a))))
     }
 }

@@ -12,7 +12,7 @@ use std::{io, mem, ptr};
 
 use parking_lot::Mutex;
 
-use crate::runtime::{Header, Status};
+use crate::runtime::{Header, Status, StepId};
 
 const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
 const NAMES: [&str; 4] = ["SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE"];
@@ -28,23 +28,23 @@ struct Previous {
 static PREVIOUS: AtomicPtr<[Previous; 4]> = AtomicPtr::new(ptr::null_mut());
 static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
 
-/// `(offset, step)`: where the code of each step starts, in order.
-type Origins = Vec<(usize, u32)>;
+/// Where the code of each step starts, and that of no step, in order.
+type Origins = Vec<(usize, Option<StepId>)>;
 
 /// A range of code, or none while `end` is 0.
 #[derive(Default)]
-struct Span {
+struct CodeRange {
     start: AtomicUsize,
     end: AtomicUsize,
     origins: AtomicPtr<Origins>,
 }
 
 /// Block `n` holds `64 << n` spans. Blocks are never freed, so the handler can read them with no lock.
-static BLOCKS: [OnceLock<Box<[Span]>>; 24] = [const { OnceLock::new() }; 24];
-static VACANT: Mutex<Vec<&'static Span>> = Mutex::new(Vec::new());
+static BLOCKS: [OnceLock<Box<[CodeRange]>>; 24] = [const { OnceLock::new() }; 24];
+static VACANT: Mutex<Vec<&'static CodeRange>> = Mutex::new(Vec::new());
 
 pub(super) struct Registration {
-    span: &'static Span,
+    span: &'static CodeRange,
     _origins: Arc<Origins>,
 }
 
@@ -52,7 +52,9 @@ pub(super) fn register(code: Range<*const u8>, origins: Origins) -> Registration
     let mut vacant = VACANT.lock();
     if vacant.is_empty() {
         let index = BLOCKS.iter().take_while(|block| block.get().is_some()).count();
-        vacant.extend(BLOCKS[index].get_or_init(|| std::iter::repeat_with(Span::default).take(64 << index).collect()));
+        vacant.extend(
+            BLOCKS[index].get_or_init(|| std::iter::repeat_with(CodeRange::default).take(64 << index).collect()),
+        );
     }
     let span = vacant.pop().expect("a block was just added");
     let origins = Arc::new(origins);
@@ -69,9 +71,9 @@ impl Drop for Registration {
     }
 }
 
-fn span_of(address: usize) -> Option<&'static Span> {
+fn span_of(address: usize) -> Option<&'static CodeRange> {
     // Reading `start` on both sides of `end` refuses a span that is being given to other code.
-    let holds = |span: &&Span| {
+    let holds = |span: &&CodeRange| {
         let start = span.start.load(SeqCst);
         (start..span.end.load(SeqCst)).contains(&address) && span.start.load(SeqCst) == start
     };
@@ -164,8 +166,7 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
             let (origins, offset) = (&*span.origins.load(SeqCst), *counter as usize - span.start.load(SeqCst));
             let origin = origins[..origins.partition_point(|&(start, _)| start <= offset)].last();
             let header = &mut *ptr::with_exposed_provenance_mut::<Header>(*frame as usize);
-            header.faulted_step = origin.map_or(u32::MAX, |&(_, step)| step);
-            header.cause.set(&NAMES[place]);
+            header.record_fault(origin.and_then(|&(_, step)| step), NAMES[place]);
             (*stack, *counter, *status) = (header.jump[0], header.jump[1], Status::FAULT.0.into());
             return;
         }

@@ -1,58 +1,64 @@
 //! Register allocation in one pass, which spills the value whose next use is furthest ahead.
 //!
-//! Control flow is structured, so a region need only leave every live value where it found it.
+//! Control flow is structured, so a region need only leave every live value where it found it. A value that lives across
+//! a call prefers a callee-saved register. A constant is never spilled, and takes no register where its template has an
+//! immediate for it. The result is a flat list of actions, which `emit` lays out.
 
 use super::uses::{Uses, is_loop_end};
-use super::{Layout, Machine, Operand, Reg, Registers};
-use crate::codegen::micro::{Class, Function, Id, Instruction, Op, Relation};
+use crate::codegen::backend::{Linkage, Operand, Processor, Reg, Registers};
+use crate::codegen::micro::{Id, Instruction, MicroFunction, Op, RegClass, Relation};
+use crate::runtime::StepId;
 
+/// Where a stub finds a value.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Place {
+pub(in crate::codegen) enum Home {
     Operand(Operand),
     Spilled(u32),
 }
 
 /// A store that a cold stub makes.
-pub(super) type Store = (Op, Class, Place);
+pub(in crate::codegen) type StubStore = (Op, RegClass, Home);
 
 #[derive(Debug)]
-pub(super) enum Action {
+pub(in crate::codegen) enum Action {
     Run {
         op: Op,
-        class: Class,
+        class: RegClass,
         result: Reg,
         operands: [Operand; 4],
     },
     Copy {
-        class: Class,
+        class: RegClass,
         to: Reg,
         from: Reg,
     },
     Constant {
-        class: Class,
+        class: RegClass,
         to: Reg,
         word: u64,
     },
     Spill {
-        class: Class,
+        class: RegClass,
         from: Reg,
         at: u32,
     },
     Reload {
-        class: Class,
+        class: RegClass,
         to: Reg,
         at: u32,
     },
     /// Follows the comparison of a `RepeatIf`, once the registers are as the loop found them.
     Repeat(Relation),
-    Origin(u32),
+    Origin(Option<StepId>),
+    /// Only for a listing: what follows is for this instruction.
+    MicroOp(Id),
 }
 
-pub(super) struct Allocation {
+pub(in crate::codegen) struct Allocation {
     pub actions: Vec<Action>,
-    /// For each of the function's failures.
-    pub stores: Vec<Vec<Store>>,
-    pub layout: Layout,
+    /// For each of the function's stubs.
+    pub stub_stores: Vec<Vec<StubStore>>,
+    pub linkage: Linkage,
     pub spill_bytes: usize,
 }
 
@@ -60,12 +66,12 @@ const NOWHERE: u32 = u32::MAX;
 const INTS: u64 = u32::MAX as u64;
 
 #[derive(Clone, Copy)]
-struct Value {
+struct Whereabouts {
     register: Option<Reg>,
     spilled_at: u32,
 }
 
-struct Region {
+struct RegionStart {
     holders: [Id; 64],
     held: u64,
     /// The length of `Allocator::spilled` at its start.
@@ -73,17 +79,17 @@ struct Region {
 }
 
 struct Allocator<'a, M> {
-    machine: &'a M,
-    function: &'a Function,
+    processor: &'a M,
+    function: &'a MicroFunction,
     registers: Registers,
-    values: Vec<Value>,
+    values: Vec<Whereabouts>,
     uses: Uses,
     holders: [Id; 64],
     free: u64,
     /// The registers of loop variables.
     pinned: u64,
     used: u64,
-    regions: Vec<Region>,
+    regions: Vec<RegionStart>,
     /// The values spilled inside the open regions, whose copies do not exist on other paths.
     spilled: Vec<Id>,
     free_spills: Vec<u32>,
@@ -94,61 +100,74 @@ struct Allocator<'a, M> {
     out: Allocation,
 }
 
-fn bank(class: Class) -> u64 {
-    if class == Class::Int { INTS } else { !INTS }
+fn bank(class: RegClass) -> u64 {
+    if class == RegClass::Int { INTS } else { !INTS }
 }
 
-pub(super) fn allocate<M: Machine>(machine: &M, function: &Function, guarded: bool) -> Allocation {
-    let mut allocator = Allocator::new(machine, function);
-    allocator.out.layout.sets_jump |= guarded;
+pub(in crate::codegen) fn allocate<M: Processor>(
+    processor: &M,
+    function: &MicroFunction,
+    catches_faults: bool,
+) -> Allocation {
+    let mut allocator = Allocator::new(processor, function);
+    allocator.out.linkage.sets_jump |= catches_faults;
     let mut origins = function.origins.iter().peekable();
     while let Some(position) = allocator.uses.live.pop() {
-        while let Some(&(_, origin)) = origins.next_if(|&&(first, _)| first <= position) {
+        while let Some(&(_, origin)) = origins.next_if(|&&(first, _)| first.0 <= position) {
             allocator.out.actions.push(Action::Origin(origin));
+        }
+        if function.callees.is_some() {
+            allocator.out.actions.push(Action::MicroOp(Id(position)));
         }
         allocator.place(position, &function.code[position as usize]);
     }
     let Allocator { mut out, registers, used, spill_bytes, .. } = allocator;
-    out.layout.spills = spill_bytes > 0;
-    out.layout.saved =
+    out.linkage.spills = spill_bytes > 0;
+    out.linkage.saved =
         used & registers.callee_saved | if spill_bytes > 0 { registers.fixed.spill_base.bit() } else { 0 };
-    out.layout.templates = out.actions.len() + out.stores.iter().map(|stores| stores.len() + 1).sum::<usize>();
+    // The marks of a listing emit nothing, and must not change how far its branches reach.
+    let emitting = |action: &&Action| !matches!(action, Action::MicroOp(_));
+    let actions =
+        if function.callees.is_some() { out.actions.iter().filter(emitting).count() } else { out.actions.len() };
+    out.linkage.templates = actions + out.stub_stores.iter().map(|stores| stores.len() + 1).sum::<usize>();
     out.spill_bytes = spill_bytes as usize;
     out
 }
 
-impl<'a, M: Machine> Allocator<'a, M> {
-    fn new(machine: &'a M, function: &'a Function) -> Self {
+impl<'a, M: Processor> Allocator<'a, M> {
+    fn new(processor: &'a M, function: &'a MicroFunction) -> Self {
         let uses = Uses::new(function);
-        let mut registers = machine.registers();
-        let (mut layout, mut used, mut calls, mut cold) = (Layout::default(), 0, Vec::new(), false);
+        let mut registers = processor.registers();
+        let (mut linkage, mut used, mut calls, mut cold) = (Linkage::default(), 0, Vec::new(), false);
         for &position in uses.live.iter().rev() {
             let instruction = &function.code[position as usize];
             match instruction.op {
                 Op::SetCursor => used |= registers.fixed.cursor.bit(),
-                Op::RowLoop { at } => (used, layout.row_at) = (used | registers.fixed.row.bit(), Some(at)),
+                Op::RowLoop { at } => (used, linkage.row_at) = (used | registers.fixed.row.bit(), Some(at)),
                 Op::When { cold: is_cold, .. } => cold = is_cold,
                 Op::Otherwise => cold = false,
-                Op::FailIf(..) => layout.sets_jump = true,
+                Op::FailIf(..) => linkage.sets_jump = true,
                 op if op.is_call() => {
-                    (layout.calls, layout.sets_jump) = (true, layout.sets_jump || op == Op::CallStep);
-                    calls.extend((!cold).then_some(position));
+                    (linkage.calls, linkage.sets_jump) = (true, linkage.sets_jump || op == Op::CallStep);
+                    if !cold {
+                        calls.push(position);
+                    }
                 }
                 _ => {}
             }
         }
         calls.reverse();
         // Only a batch can be wide, and its one wide value may be a constant.
-        layout.wide =
-            layout.row_at.is_some() && function.code.iter().any(|instruction| instruction.class == Class::Wide);
-        registers.allocatable = (registers.allocatable | if layout.wide { registers.only_wide } else { 0 }) & !used;
-        let stores = function.failures.iter().map(|_| Vec::new()).collect();
+        linkage.wide =
+            linkage.row_at.is_some() && function.code.iter().any(|instruction| instruction.class == RegClass::Wide);
+        registers.allocatable = (registers.allocatable | if linkage.wide { registers.only_wide } else { 0 }) & !used;
+        let stub_stores = function.stubs.iter().map(|_| Vec::new()).collect();
         let actions = Vec::with_capacity(uses.live.len() * 5 / 4 + 8);
         Self {
-            machine,
+            processor,
             function,
             registers,
-            values: vec![Value { register: None, spilled_at: NOWHERE }; function.code.len()],
+            values: vec![Whereabouts { register: None, spilled_at: NOWHERE }; function.code.len()],
             uses,
             holders: [Id::ABSENT; 64],
             free: registers.allocatable,
@@ -157,14 +176,14 @@ impl<'a, M: Machine> Allocator<'a, M> {
             regions: Vec::new(),
             spilled: Vec::new(),
             free_spills: Vec::new(),
-            spill_size: if layout.wide { 64 } else { 16 },
+            spill_size: if linkage.wide { 64 } else { 16 },
             spill_bytes: 0,
             calls,
-            out: Allocation { actions, stores, layout, spill_bytes: 0 },
+            out: Allocation { actions, stub_stores, linkage, spill_bytes: 0 },
         }
     }
 
-    fn class(&self, id: Id) -> Class {
+    fn class(&self, id: Id) -> RegClass {
         self.function.code[id.index()].class
     }
 
@@ -186,7 +205,9 @@ impl<'a, M: Machine> Allocator<'a, M> {
 
     fn forget_spill(&mut self, id: Id) {
         let at = std::mem::replace(&mut self.values[id.index()].spilled_at, NOWHERE);
-        self.free_spills.extend((at != NOWHERE).then_some(at));
+        if at != NOWHERE {
+            self.free_spills.push(at);
+        }
     }
 
     /// Frees a register, keeping its value in memory unless it is there already or is a constant.
@@ -198,7 +219,9 @@ impl<'a, M: Machine> Allocator<'a, M> {
                 self.spill_bytes - self.spill_size
             });
             self.values[id.index()].spilled_at = at;
-            self.spilled.extend((!self.regions.is_empty()).then_some(id));
+            if !self.regions.is_empty() {
+                self.spilled.push(id);
+            }
             self.out.actions.push(Action::Spill { class: self.class(id), from: register, at });
         }
         self.vacate(register);
@@ -243,14 +266,15 @@ impl<'a, M: Machine> Allocator<'a, M> {
         let id = instruction.operands[position];
         let word = self.constant(id)?;
         let is_copy = matches!(instruction.op, Op::Variable | Op::Assign | Op::Copy | Op::CallStep | Op::CallText);
-        let takes = is_copy || self.machine.takes_constant(instruction, position, self.class(id), word);
-        (takes && !(self.machine.reads_from_memory(instruction.op, word) && self.deserves_register(id))).then_some(word)
+        let takes = is_copy || self.processor.takes_constant(instruction, position, self.class(id), word);
+        (takes && !(self.processor.reads_from_memory(instruction.op, word) && self.deserves_register(id)))
+            .then_some(word)
     }
 
     /// Whether a constant has a register, or is read often and leaves others that cost nothing to use.
     fn deserves_register(&self, id: Id) -> bool {
         let spare = self.free & INTS & (self.used | !self.registers.callee_saved);
-        self.class(id) == Class::Int
+        self.class(id) == RegClass::Int
             && (self.values[id.index()].register.is_some() || spare.count_ones() > 1 && self.uses.several_remain(id))
     }
 
@@ -275,20 +299,22 @@ impl<'a, M: Machine> Allocator<'a, M> {
     #[inline(always)]
     fn retire(&mut self, id: Id, position: u32) {
         if !self.uses.pass(id, position) {
-            self.values[id.index()].register.into_iter().for_each(|register| self.vacate(register));
+            if let Some(register) = self.values[id.index()].register {
+                self.vacate(register);
+            }
             self.forget_spill(id);
         }
     }
 
     fn open_region(&mut self) {
         let held = self.registers.allocatable & !self.free;
-        self.regions.push(Region { holders: self.holders, held, spilled: self.spilled.len() });
+        self.regions.push(RegionStart { holders: self.holders, held, spilled: self.spilled.len() });
     }
 
     /// Puts back each value that the region found in a register and that `is_needed`, then takes up the state that
     /// the region started in.
     fn restore(&mut self, is_needed: impl Fn(&Self, Id) -> bool) {
-        let region = self.regions.last().map(|region| Region { ..*region }).expect("regions are balanced");
+        let region = self.regions.last().map(|region| RegionStart { ..*region }).expect("regions are balanced");
         let found = |register: Reg| region.holders[register.0 as usize];
         let (mut unchanged, mut displaced) = (0, 0);
         for register in Reg::each(region.held) {
@@ -299,10 +325,16 @@ impl<'a, M: Machine> Allocator<'a, M> {
             }
         }
         for id in Reg::each(displaced).map(found) {
-            self.values[id.index()].register.into_iter().for_each(|register| self.evict(register));
+            if let Some(register) = self.values[id.index()].register {
+                self.evict(register);
+            }
         }
-        Reg::each(displaced).for_each(|register| self.fetch(found(register), register));
-        Reg::each(self.registers.allocatable & !self.free & !unchanged).for_each(|register| self.vacate(register));
+        for register in Reg::each(displaced) {
+            self.fetch(found(register), register);
+        }
+        for register in Reg::each(self.registers.allocatable & !self.free & !unchanged) {
+            self.vacate(register);
+        }
         for register in Reg::each(region.held & !unchanged) {
             if self.uses.remain(found(register)) {
                 self.hold(found(register), register);
@@ -325,8 +357,13 @@ impl<'a, M: Machine> Allocator<'a, M> {
 
     /// Loads the constants of the loop that starts at `start`, while that leaves registers to work with.
     fn hoist_constants(&mut self, start: u32) {
-        let body = self.function.code[start as usize..].iter().take_while(|instruction| !is_loop_end(instruction.op));
-        for instruction in body.take(if self.calls.is_empty() { usize::MAX } else { 0 }) {
+        // A call would only evict them again.
+        if !self.calls.is_empty() {
+            return;
+        }
+        for instruction in
+            self.function.code[start as usize..].iter().take_while(|instruction| !is_loop_end(instruction.op))
+        {
             for (position, &id) in instruction.operands().iter().enumerate() {
                 let bank = bank(self.class(id));
                 let spare = 2 * (self.free & bank).count_ones() > (self.registers.allocatable & bank).count_ones();
@@ -343,15 +380,15 @@ impl<'a, M: Machine> Allocator<'a, M> {
         }
     }
 
-    fn record_failure(&mut self, index: usize) {
-        let failure = &self.function.failures[index];
-        let words = failure.words.iter().map(|&(at, id)| (Op::Store { at }, id));
-        let stores = words.chain(failure.flags.iter().map(|&(at, id)| (Op::StoreFlag { at }, id))).map(|(op, id)| {
+    fn record_stub(&mut self, index: usize) {
+        let stub = &self.function.stubs[index];
+        let words = stub.words.iter().map(|&(at, id)| (Op::Store { at }, id));
+        let stores = words.chain(stub.flags.iter().map(|&(at, id)| (Op::StoreFlag { at }, id))).map(|(op, id)| {
             let value = self.values[id.index()];
             let operand = value.register.map(Operand::Reg).or(self.constant(id).map(Operand::Constant));
-            (op, self.class(id), operand.map_or(Place::Spilled(value.spilled_at), Place::Operand))
+            (op, self.class(id), operand.map_or(Home::Spilled(value.spilled_at), Home::Operand))
         });
-        self.out.stores[index] = stores.collect();
+        self.out.stub_stores[index] = stores.collect();
     }
 
     fn place(&mut self, position: u32, instruction: &Instruction) {
@@ -362,13 +399,15 @@ impl<'a, M: Machine> Allocator<'a, M> {
             Op::NextRow { .. } => self.close_loop(position),
             Op::Otherwise | Op::EndWhen => {
                 self.restore(|allocator, id| allocator.uses.any_after(id, position));
-                self.regions.truncate(self.regions.len() - usize::from(op == Op::EndWhen));
+                if op == Op::EndWhen {
+                    self.regions.pop();
+                }
             }
             _ => {}
         }
         let operands = self.operands(instruction);
         if let Op::FailIf(_, index) = op {
-            self.record_failure(index as usize);
+            self.record_stub(index as usize);
         }
         // What a loop's last comparison reads may be needed on its next pass, so `close_loop` retires that.
         if !is_loop_end(op) {
@@ -378,14 +417,18 @@ impl<'a, M: Machine> Allocator<'a, M> {
             self.calls.pop_if(|call| *call == position);
             let clobbered = self.registers.allocatable & !self.free & !self.registers.callee_saved;
             assert!(clobbered & self.pinned == 0, "a loop with variables makes no calls");
-            Reg::each(clobbered).for_each(|register| self.evict(register));
+            for register in Reg::each(clobbered) {
+                self.evict(register);
+            }
         }
         let (class, result) = match (instruction.class, op) {
             (_, Op::Assign) => (
                 self.class(instruction.operands[0]),
                 self.values[instruction.operands[0].index()].register.expect("pinned"),
             ),
-            (Class::Effect, _) => (instruction.operands().last().map_or(Class::Effect, |&id| self.class(id)), Reg(0)),
+            (RegClass::Effect, _) => {
+                (instruction.operands().last().map_or(RegClass::Effect, |&id| self.class(id)), Reg(0))
+            }
             (class, Op::Select(_)) => (class, self.take(id, &[operands[3], operands[2]], 0)),
             (class, _) => (class, self.take(id, &operands[..2], 0)),
         };

@@ -1,8 +1,11 @@
 //! Where each value is still to be used, as the register allocator passes through a function.
+//!
+//! One backward pass finds what is live and threads each value's uses into a list, nearest first. The allocator then only
+//! steps along those lists, so both are linear in the function.
 
 use smallvec::SmallVec;
 
-use crate::codegen::micro::{Class, Function, Id, Op};
+use crate::codegen::micro::{Id, MicroFunction, Op, RegClass};
 
 #[derive(Clone, Copy)]
 struct Use {
@@ -15,7 +18,7 @@ struct Use {
 const END: u32 = 0;
 
 #[derive(Clone, Copy, Default)]
-struct Span {
+struct UseList {
     next: u32,
     /// The position of the last use. No use is at 0, which stands for none.
     last: u32,
@@ -23,7 +26,7 @@ struct Span {
 
 pub(super) struct Uses {
     uses: Vec<Use>,
-    spans: Vec<Span>,
+    lists: Vec<UseList>,
     /// The positions of the instructions, other than constants, that have an effect or lead to one; last first.
     pub live: Vec<u32>,
 }
@@ -33,7 +36,7 @@ pub(super) fn is_loop_end(op: Op) -> bool {
 }
 
 /// The position of what starts the loop that ends at `end`. Only a loop over rows holds others.
-fn loop_start(function: &Function, end: usize) -> u32 {
+fn loop_start(function: &MicroFunction, end: usize) -> u32 {
     let over_rows = matches!(function.code[end].op, Op::NextRow { .. });
     let starts = |op| if over_rows { matches!(op, Op::RowLoop { .. }) } else { op == Op::Loop };
     function.code[..end].iter().rposition(|instruction| starts(instruction.op)).expect("loops are balanced") as u32
@@ -41,11 +44,11 @@ fn loop_start(function: &Function, end: usize) -> u32 {
 
 impl Uses {
     /// A value that a loop reads from outside is also used at the loop's end.
-    pub fn new(function: &Function) -> Self {
+    pub fn new(function: &MicroFunction) -> Self {
         let length = function.code.len();
         let mut all = Self {
             uses: Vec::with_capacity(2 * length),
-            spans: vec![Span::default(); length],
+            lists: vec![UseList::default(); length],
             live: Vec::with_capacity(length),
         };
         all.uses.push(Use { position: u32::MAX, next: END });
@@ -54,7 +57,7 @@ impl Uses {
             let position = index as u32;
             match instruction.op {
                 Op::Constant(_) => continue,
-                _ if instruction.class != Class::Effect && all.spans[index].last == 0 => continue,
+                _ if instruction.class != RegClass::Effect && all.lists[index].last == 0 => continue,
                 Op::Loop | Op::RowLoop { .. } => _ = loops.pop(),
                 op if is_loop_end(op) => loops.push((loop_start(function, index), position)),
                 _ => {}
@@ -75,36 +78,36 @@ impl Uses {
 
     #[inline(always)]
     fn prepend(&mut self, id: Id, position: u32) {
-        let span = &mut self.spans[id.index()];
-        self.uses.push(Use { position, next: span.next });
-        *span = Span { next: self.uses.len() as u32 - 1, last: span.last.max(position) };
+        let list = &mut self.lists[id.index()];
+        self.uses.push(Use { position, next: list.next });
+        *list = UseList { next: self.uses.len() as u32 - 1, last: list.last.max(position) };
     }
 
     /// The position of the first use that has not been passed, or `u32::MAX`.
     #[inline(always)]
     pub fn next(&self, id: Id) -> u32 {
-        self.uses[self.spans[id.index()].next as usize].position
+        self.uses[self.lists[id.index()].next as usize].position
     }
 
     #[inline(always)]
     pub fn remain(&self, id: Id) -> bool {
-        self.spans[id.index()].next != END
+        self.lists[id.index()].next != END
     }
 
     pub fn several_remain(&self, id: Id) -> bool {
         let after = |entry: u32| self.uses[entry as usize].next;
-        after(after(self.spans[id.index()].next)) != END
+        after(after(self.lists[id.index()].next)) != END
     }
 
     #[inline(always)]
     pub fn any_after(&self, id: Id, position: u32) -> bool {
-        self.spans[id.index()].last > position
+        self.lists[id.index()].last > position
     }
 
     /// Passes the uses up to `position`, and gives whether any remain.
     #[inline(always)]
     pub fn pass(&mut self, id: Id, position: u32) -> bool {
-        let next = &mut self.spans[id.index()].next;
+        let next = &mut self.lists[id.index()].next;
         while self.uses[*next as usize].position <= position {
             *next = self.uses[*next as usize].next;
         }

@@ -5,26 +5,49 @@
 //! tests its taint and leaves, so its results have none.
 
 use super::translate::Translator;
-use crate::codegen::micro::{Failure, Id, Int};
-use crate::runtime::{Status};
-use crate::nodes::{Product};
-use crate::plan::{Arm, Demand, Guard, GuardId, Guards};
+use crate::codegen::micro::{Id, Int, Stub};
+use crate::nodes::Product;
+use crate::plan::{Arm, Demand, Guard, GuardId};
+use crate::runtime::{SlotId, Status, StepId};
 
 impl<'a> Translator<'a> {
-    fn taint_of(&self, slot: u32) -> Int<'a> {
+    /// Deals with an inline step's own `failure`, and with its operands' taint.
+    pub(super) fn taint_or_leave(&mut self, index: StepId, guard: GuardId, failure: Id) {
+        let taint = self.inherited_taint(index) | self.builder.as_int(failure).ne(0);
+        if guard == GuardId::ALWAYS {
+            self.leave_if(taint, index);
+        } else {
+            self.taints.extend(self.graph.steps[index].results.iter().map(|slot| (slot, taint.id)));
+        }
+    }
+
+    /// 1 where a call is needed. If its operands are then tainted, the function leaves first.
+    pub(super) fn must_call(&mut self, index: StepId, guard: GuardId) -> Int<'a> {
+        let is_needed = self.guard_value(guard);
+        let taint = self.inherited_taint(index);
+        self.leave_if(is_needed & taint, index);
+        is_needed
+    }
+
+    /// 1 where a guarded value may be needed, and has not failed. Text that may be long is written only then.
+    pub(super) fn is_wanted(&mut self, slot: SlotId, guard: GuardId) -> Int<'a> {
+        self.guard_value(guard) & self.taint_of(slot).eq(0)
+    }
+
+    fn taint_of(&self, slot: SlotId) -> Int<'a> {
         self.builder.as_int(self.taints.get(&slot).copied().unwrap_or_else(|| self.builder.word(0)))
     }
 
     /// A choice's condition, and the mask of its being `None`.
-    fn condition(&mut self, slot: u32) -> (Int<'a>, Int<'a>) {
+    fn condition(&mut self, slot: SlotId) -> (Int<'a>, Int<'a>) {
         let held = self.read(slot);
         let Product::Register(value) = held.value else { unreachable!("the verifier makes a condition a `u64`") };
         (self.builder.as_int(value), self.builder.as_int(held.none))
     }
 
     /// The taint that a step takes from its operands.
-    pub(super) fn inherited_taint(&mut self, index: u32) -> Int<'a> {
-        let step = &self.graph.steps[index as usize];
+    fn inherited_taint(&mut self, index: StepId) -> Int<'a> {
+        let step = &self.graph.steps[index];
         if let (Demand::Chosen, &[condition, a, b]) = (&step.demand, &step.operands[..]) {
             let (truth, none) = self.condition(condition);
             return self.taint_of(condition) | none.select(0, truth.select(self.taint_of(a), self.taint_of(b)));
@@ -34,16 +57,15 @@ impl<'a> Translator<'a> {
     }
 
     /// Leaves the function unless `condition` is 0. The replay finds which step fails, and on what.
-    pub(super) fn leave_if(&self, condition: Int, index: u32) {
+    fn leave_if(&self, condition: Int, index: StepId) {
         if condition.known() != Some(0) {
-            let failure =
-                Failure { status: Status::failed(index).0, words: Default::default(), flags: Default::default() };
-            self.builder.fail_if(condition.id, failure);
+            self.builder.fail_if(condition.id, Stub::new(Status::failed(index)));
         }
     }
 
     /// 1 where a guard holds, and for one that is not known.
-    pub(super) fn guard_value(&mut self, guards: &Guards, wanted: GuardId) -> Int<'a> {
+    fn guard_value(&mut self, wanted: GuardId) -> Int<'a> {
+        let guards = self.guards.expect("only a row with guards asks");
         let mut pending = vec![wanted];
         while let Some(&id) = pending.last() {
             match self.combine(id, guards.get(id)) {

@@ -1,45 +1,73 @@
-//! Translates steps to micro-ops. A value stays in a register, and text stays a rope, until a slot must hold it.
+//! Translates steps to micro-ops. A value stays in a register, and text stays a rope, until a slot must hold it: because
+//! something outside the function reads it, a call does, or a failure's message will.
+//!
+//! `None` is a mask beside each value. An inline step runs whether or not its operands are `None`, and their masks become
+//! its own. Where a mask is known to be 0, which is nearly everywhere, the simplifier leaves no trace of it.
 
 use std::cell::Cell;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::codegen::micro::{Builder, Class, Failure, Id, IntOp, Op, Piece, Rope, Sink, TEXT_OVERRUN};
-pub(super) use crate::nodes::class_of;
-use crate::runtime::{Frame, Slot, Status};
-use crate::nodes::{Expansion, Operand, Product, Site, UNCOUNTED_LENGTH};
-use crate::plan::{Graph, GuardId, Guards, Life, Source};
+use super::translation::{Preparation, Variant};
+use crate::codegen::micro::{Builder, Id, IntOp, Op, Piece, RegClass, Rope, Sink, Stub, TEXT_OVERRUN};
+use crate::nodes::{Expanded, Expansion, Product, Site, UNCOUNTED_LENGTH, WireValue, class_of};
+use crate::plan::{Cone, Graph, GuardId, Guards, Life, WrittenBy};
+use crate::runtime::{Frame, Slot, SlotId, Status, StepId};
 use crate::value::{PortType, ValueRef};
 
 /// A rope of more pieces is written where it is made, so that a chain of strings stays linear.
 const MOST_PIECES_IN_PLACE: usize = 256;
 
-/// What holds of a slot whenever code of one unit reads it.
+/// What holds of a slot whenever the code of one translation needs it.
 #[derive(Clone, Copy)]
-pub(super) struct Known {
-    pub present: bool,
-    pub greatest: u64,
+struct Known {
+    present: bool,
+    greatest: u64,
     longest: Option<usize>,
     plain: bool,
 }
 
 impl Known {
-    pub const NOTHING: Self = Self { present: false, greatest: u64::MAX, longest: None, plain: false };
-    pub const PRESENT: Self = Self { present: true, ..Self::NOTHING };
+    const NOTHING: Self = Self { present: false, greatest: u64::MAX, longest: None, plain: false };
+    const PRESENT: Self = Self { present: true, ..Self::NOTHING };
 }
 
-/// What must be done to a frame before a unit's code runs on it.
-#[derive(Clone, Default)]
-pub(crate) struct Preparation {
-    /// Slots of text or `vec_f32`, and the capacity that each needs.
-    pub(super) capacities: Vec<(u32, usize)>,
-    /// Slots that the code fills and that are never `None`, so it leaves their flags alone.
-    pub(super) present: Vec<u32>,
+/// What the functions of one translation share: what each may take for granted of a slot, and what the frame needs.
+#[derive(Default)]
+pub(super) struct Knowledge {
+    slots: FxHashMap<SlotId, Known>,
+    pub preparation: Preparation,
 }
 
+impl Knowledge {
+    /// That these slots are not `None`.
+    pub fn present(slots: impl Iterator<Item = SlotId>) -> Self {
+        Self { slots: slots.map(|slot| (slot, Known::PRESENT)).collect(), ..Self::default() }
+    }
+
+    /// What a variant of a selection's code starts from.
+    pub fn of(cone: &Cone, variant: Variant) -> Self {
+        if variant.all_present {
+            Self::present(cone.externs.iter().chain(&cone.settled).copied())
+        } else {
+            Self::default()
+        }
+    }
+}
+
+fn is_short(rope: &Rope) -> bool {
+    rope.longest().is_some_and(|longest| longest <= UNCOUNTED_LENGTH)
+}
+
+/// The slots that some steps read, each as often as they do.
+pub(super) fn reads_of<'a>(graph: &'a Graph, steps: &'a [StepId]) -> impl Iterator<Item = SlotId> + 'a {
+    steps.iter().flat_map(|&step| graph.steps[step].operands.iter().copied())
+}
+
+/// A slot's value within one function.
 #[derive(Clone)]
-pub(super) struct Held {
+pub(super) struct Translated {
     pub value: Product,
     pub none: Id,
     in_slot: bool,
@@ -48,18 +76,17 @@ pub(super) struct Held {
 pub(super) struct Translator<'a> {
     pub graph: &'a Graph,
     pub builder: &'a Builder,
-    pub known: &'a mut FxHashMap<u32, Known>,
-    pub preparation: &'a mut Preparation,
-    held: FxHashMap<u32, Held>,
+    knowledge: &'a mut Knowledge,
+    held: FxHashMap<SlotId, Translated>,
     /// How often the function reads each text slot.
-    text_reads: FxHashMap<u32, u32>,
+    text_reads: FxHashMap<SlotId, u32>,
     /// For a row with lazy steps, when it needs each step.
     pub guards: Option<&'a Guards>,
     pub guard_values: FxHashMap<GuardId, Id>,
     /// The taint of each slot that may have one.
-    pub taints: FxHashMap<u32, Id>,
+    pub taints: FxHashMap<SlotId, Id>,
     /// In a batch, the address of the column that holds a slot's value, and the greatest word in it.
-    pub columns: FxHashMap<u32, (Id, u64)>,
+    pub columns: FxHashMap<SlotId, (Id, u64)>,
 }
 
 impl<'a> Translator<'a> {
@@ -67,52 +94,52 @@ impl<'a> Translator<'a> {
     pub fn new(
         graph: &'a Graph,
         builder: &'a Builder,
-        known: &'a mut FxHashMap<u32, Known>,
-        preparation: &'a mut Preparation,
-        reads: impl Iterator<Item = u32>,
+        knowledge: &'a mut Knowledge,
+        reads: impl Iterator<Item = SlotId>,
     ) -> Self {
         let mut text_reads = FxHashMap::default();
-        reads
-            .filter(|&slot| graph.port(slot) == PortType::Str)
-            .for_each(|slot| *text_reads.entry(slot).or_default() += 1);
+        for slot in reads.filter(|&slot| graph.port(slot) == PortType::Str) {
+            *text_reads.entry(slot).or_default() += 1;
+        }
         let held = FxHashMap::with_capacity_and_hasher(28, Default::default());
         let (guard_values, taints, columns) = Default::default();
-        Self { graph, builder, known, preparation, held, text_reads, guards: None, guard_values, taints, columns }
+        Self { graph, builder, knowledge, held, text_reads, guards: None, guard_values, taints, columns }
     }
 
     /// Says that a slot's value, which is not `None`, is in a register.
-    pub fn define(&mut self, slot: u32, value: Id) {
-        self.held.insert(slot, Held { value: Product::Register(value), none: self.builder.word(0), in_slot: false });
+    pub fn define(&mut self, slot: SlotId, value: Id) {
+        self.held
+            .insert(slot, Translated { value: Product::Register(value), none: self.builder.word(0), in_slot: false });
     }
 
-    pub fn is_never_none(&self, held: &Held) -> bool {
+    pub fn is_never_none(&self, held: &Translated) -> bool {
         self.builder.constant(held.none) == Some(0)
     }
 
-    pub fn read(&mut self, slot: u32) -> Held {
+    pub fn read(&mut self, slot: SlotId) -> Translated {
         if let Some(held) = self.held.get(&slot) {
             return held.clone();
         }
         if let Some((column, greatest)) = self.columns.remove(&slot) {
             let load = Op::LoadColumn { skip: 0 };
             let value = match class_of(self.graph.port(slot)) {
-                Some(Class::Float) => self.builder.value(load, Class::Float, &[column]),
-                _ => self.builder.bounded(load, &[column], greatest),
+                Some(RegClass::Float) => self.builder.value(load, RegClass::Float, &[column]),
+                // SAFETY: the wide loop has filled the column with a value of this bound.
+                _ => unsafe { self.builder.bounded(load, &[column], greatest) },
             };
             self.define(slot, value);
             return self.read(slot);
         }
-        let held =
-            if self.graph.lives[slot as usize] == Life::Constant { self.constant(slot) } else { self.load(slot) };
+        let held = if self.graph.lives[slot] == Life::Constant { self.constant(slot) } else { self.load(slot) };
         self.held.insert(slot, held.clone());
         held
     }
 
-    fn constant(&self, index: u32) -> Held {
-        let (builder, slot) = (self.builder, self.graph.start_slot(index));
+    fn constant(&self, id: SlotId) -> Translated {
+        let (builder, slot) = (self.builder, &self.graph.start[id]);
         let value = match (class_of(slot.port()), slot.get()) {
-            (Some(Class::Float), _) => Product::Register(builder.float_constant(f64::from_bits(slot.word()))),
-            (Some(Class::Int), _) => Product::Register(builder.word(slot.word())),
+            (Some(RegClass::Float), _) => Product::Register(builder.float_constant(f64::from_bits(slot.word()))),
+            (Some(RegClass::Int), _) => Product::Register(builder.word(slot.word())),
             (Some(_), _) => {
                 let half = |word| builder.as_int(builder.word(word));
                 half(slot.word()).join(half((slot.double_word() >> 64) as u64)).into()
@@ -121,67 +148,73 @@ impl<'a> Translator<'a> {
                 Rope::from(text).into()
             }
             (_, ValueRef::None) if slot.port() == PortType::Str => Rope::default().into(),
-            _ => self.in_slot(index, Known::NOTHING),
+            _ => self.in_slot(id, Known::NOTHING),
         };
-        Held { value, none: builder.word(slot.none.into()), in_slot: true }
+        Translated { value, none: builder.word(slot.none.into()), in_slot: true }
     }
 
-    fn in_slot(&self, slot: u32, Known { longest, plain, .. }: Known) -> Product {
+    fn in_slot(&self, slot: SlotId, Known { longest, plain, .. }: Known) -> Product {
         match self.graph.port(slot) {
             PortType::Str => Rope::from(Piece::Stored { at: Frame::offset(slot), longest, plain }).into(),
             _ => Product::Opaque,
         }
     }
 
-    fn load(&self, slot: u32) -> Held {
+    fn load(&self, slot: SlotId) -> Translated {
         let (builder, port, at) = (self.builder, self.graph.port(slot), Frame::offset(slot));
-        let mut known = self.known.get(&slot).copied().unwrap_or(Known::NOTHING);
-        known.present |= slot < self.graph.coordinates;
+        let mut known = self.knowledge.slots.get(&slot).copied().unwrap_or(Known::NOTHING);
+        known.present |= self.graph.is_coordinate(slot);
         // Only inline code can leave a word outside its type, and then only under `None`.
-        if known.present || self.graph.sources[slot as usize] == Source::Input {
+        if known.present || self.graph.written_by[slot] == WrittenBy::Input {
             known.greatest = known.greatest.min(port.greatest_word());
         }
         let value = match class_of(port) {
-            Some(Class::Int) => {
-                Product::Register(builder.bounded(Op::Load { at: at + Slot::LOW }, &[], known.greatest))
+            Some(RegClass::Int) => {
+                // SAFETY: the slot holds a word of its type, or one that this translation has stored with this bound.
+                Product::Register(unsafe { builder.bounded(Op::Load { at: at + Slot::LOW }, &[], known.greatest) })
             }
             Some(class) => Product::Register(builder.value(Op::Load { at: at + Slot::LOW }, class, &[])),
             None => self.in_slot(slot, known),
         };
-        let none =
-            if known.present { builder.word(0) } else { builder.bounded(Op::LoadFlag { at: at + Slot::NONE }, &[], 1) };
-        Held { value, none, in_slot: true }
+        let none = if known.present { builder.word(0) } else { builder.flag(at + Slot::NONE) };
+        Translated { value, none, in_slot: true }
     }
 
-    /// Appends `rope` to a text slot that has `room` bytes free, or writes it from the start.
-    pub fn write(&self, slot: u32, rope: &Rope, room: usize, appending: bool) {
+    fn load_word(&self, slot: SlotId, field: u32) -> Id {
+        self.builder.value(Op::Load { at: Frame::offset(slot) + field }, RegClass::Int, &[])
+    }
+
+    /// Appends `rope` to a text slot that has `room` bytes free.
+    pub fn append(&self, slot: SlotId, rope: &Rope, room: usize) {
+        let end = self.builder.int_op(IntOp::Add, self.load_word(slot, Slot::POINTER), self.load_word(slot, Slot::LOW));
+        self.write(slot, end, rope, room);
+    }
+
+    /// Writes `rope` at an address in a text slot's buffer, and ends the text there.
+    fn write(&self, slot: SlotId, start: Id, rope: &Rope, room: usize) {
         let (builder, at) = (self.builder, Frame::offset(slot));
-        let load = |field| builder.value(Op::Load { at: at + field }, Class::Int, &[]);
-        let start = if appending {
-            builder.int_op(IntOp::Add, load(Slot::POINTER), load(Slot::LOW))
-        } else {
-            load(Slot::POINTER)
-        };
         builder.effect(Op::SetCursor, &[start]);
         builder.write(rope, Sink { at, room });
         // A call may have moved the buffer.
-        let length = builder.int_op(IntOp::Sub, builder.value(Op::Cursor, Class::Int, &[]), load(Slot::POINTER));
+        let end = builder.value(Op::Cursor, RegClass::Int, &[]);
+        let length = builder.int_op(IntOp::Sub, end, self.load_word(slot, Slot::POINTER));
         builder.effect(Op::Store { at: at + Slot::LOW }, &[length]);
     }
 
     /// Makes a slot hold its value.
-    pub fn fill(&mut self, slot: u32) {
+    pub fn fill(&mut self, slot: SlotId) {
         let Some(mut held) = self.held.get(&slot).filter(|held| !held.in_slot).cloned() else { return };
         let (builder, at) = (self.builder, Frame::offset(slot));
         let mut known = Known { present: self.is_never_none(&held), ..Known::NOTHING };
         match &held.value {
             &Product::Register(id) if self.graph.port(slot) == PortType::VecF32 => {
                 let lanes = builder.as_lanes(id);
-                builder.effect(Op::SetCursor, &[builder.value(Op::Load { at: at + Slot::POINTER }, Class::Int, &[])]);
+                builder
+                    .effect(Op::SetCursor, &[builder.value(Op::Load { at: at + Slot::POINTER }, RegClass::Int, &[])]);
                 builder.effect(Op::Put { to: 0, bytes: 8 }, &[lanes.low_half().id]);
                 builder.effect(Op::Put { to: 8, bytes: 8 }, &[lanes.high_half().id]);
                 builder.effect(Op::Store { at: at + Slot::LOW }, &[builder.word(4)]);
-                self.preparation.capacities.push((slot, 4));
+                self.knowledge.preparation.capacities.push((slot, 4));
                 held.value = Product::Opaque;
             }
             Product::Register(id) => {
@@ -190,8 +223,8 @@ impl<'a> Translator<'a> {
             }
             Product::Text(rope) => {
                 let room = rope.room() + TEXT_OVERRUN;
-                self.write(slot, rope, room, false);
-                self.preparation.capacities.push((slot, room));
+                self.write(slot, self.load_word(slot, Slot::POINTER), rope, room);
+                self.knowledge.preparation.capacities.push((slot, room));
                 // A bound that doubled with each string would be reserved in full, whatever the limit on text.
                 known.longest = rope.longest().filter(|&longest| longest <= UNCOUNTED_LENGTH);
                 known.plain = rope.is_plain();
@@ -200,26 +233,21 @@ impl<'a> Translator<'a> {
             Product::Opaque => unreachable!("an expansion gives only what native code can hold"),
         }
         // Explaining a failure runs the step's body, which may raise the flag. So may a row that passes over it.
-        let writer = self.graph.writer(slot).map(|step| &self.graph.steps[step as usize]);
+        let writer = self.graph.writer(slot).map(|step| &self.graph.steps[step]);
         match known.present && writer.is_none_or(|step| !step.site.body.traits.fails && !step.is_guarded) {
-            true => self.preparation.present.push(slot),
+            true => self.knowledge.preparation.present.push(slot),
             false => builder.effect(Op::StoreFlag { at: at + Slot::NONE }, &[held.none]),
         }
-        self.known.insert(slot, known);
-        self.held.insert(slot, Held { in_slot: true, ..held });
+        self.knowledge.slots.insert(slot, known);
+        self.held.insert(slot, Translated { in_slot: true, ..held });
     }
 
     /// Runs `expand` on the values of `slots`, and fills those that it reads from memory.
-    pub fn expand(
-        &mut self,
-        slots: &[u32],
-        takes_none: bool,
-        expand: impl FnOnce(&Expansion),
-    ) -> (SmallVec<[Product; 2]>, Id, Id) {
+    pub fn expand(&mut self, slots: &[SlotId], takes_none: bool, expand: impl FnOnce(&Expansion)) -> Expanded {
         let builder = self.builder;
-        let operand = |&slot: &u32| {
-            let Held { value, none, .. } = self.read(slot);
-            Operand {
+        let operand = |&slot: &SlotId| {
+            let Translated { value, none, .. } = self.read(slot);
+            WireValue {
                 port: self.graph.port(slot),
                 value,
                 none,
@@ -227,7 +255,7 @@ impl<'a> Translator<'a> {
                 wanted_in_slot: Cell::new(false),
             }
         };
-        let operands: SmallVec<[Operand; 3]> = slots.iter().map(operand).collect();
+        let operands: SmallVec<[WireValue; 3]> = slots.iter().map(operand).collect();
         let masks = operands.iter().map(|operand| operand.none).filter(|_| !takes_none);
         let skipped = masks.reduce(|a, b| builder.int_op(IntOp::Or, a, b)).unwrap_or_else(|| builder.word(0));
         let expansion = Expansion::new(builder, &operands, skipped);
@@ -240,86 +268,77 @@ impl<'a> Translator<'a> {
     }
 
     /// Translates a step, and fills those of its results that `escape`.
-    pub fn step(&mut self, index: u32, escapes: impl Fn(u32) -> bool) {
-        let step = &self.graph.steps[index as usize];
-        self.builder.mark(index);
+    pub fn step(&mut self, index: StepId, escapes: impl Fn(SlotId) -> bool) {
+        let step = &self.graph.steps[index];
+        self.builder.mark(Some(index));
         let guard = self.guards.map_or(GuardId::ALWAYS, |guards| guards.of(step.results.start));
         let is_certain = guard == GuardId::ALWAYS;
         let Some(expand) = step.site.body.expand.as_ref().filter(|_| is_certain || !step.is_branched_over()) else {
             return self.call(index, guard);
         };
-        let (results, failure, none) = self.expand(&step.operands, step.site.body.traits.takes_none, &**expand);
+        let Expanded { results, failure, none } =
+            self.expand(&step.operands, step.site.body.traits.takes_none, &**expand);
         if self.guards.is_some() {
-            let taint = self.inherited_taint(index) | self.builder.as_int(failure).ne(0);
-            if is_certain {
-                self.leave_if(taint, index);
-            } else {
-                self.taints.extend(step.results.clone().map(|slot| (slot, taint.id)));
-            }
+            self.taint_or_leave(index, guard, failure);
         } else if self.builder.constant(failure) != Some(0) {
             self.fail_if(failure, index);
         }
         assert_eq!(results.len(), step.results.len(), "`{}` gives each of its results", step.label.node);
-        for (slot, mut value) in step.results.clone().zip(results) {
-            // Text that may be long is written only if it is wanted.
-            if let (Product::Text(rope), Some(guards), false) = (&mut value, self.guards, is_certain)
-                && rope.longest().is_none_or(|longest| longest > UNCOUNTED_LENGTH)
+        for (slot, mut value) in step.results.iter().zip(results) {
+            if let (Product::Text(rope), false) = (&mut value, is_certain)
+                && !is_short(rope)
             {
-                let is_wanted = self.guard_value(guards, guard) & self.builder.as_int(self.taints[&slot]).eq(0);
-                *rope = Rope::choice(is_wanted, std::mem::take(rope), Rope::default());
+                *rope = Rope::choice(self.is_wanted(slot, guard), std::mem::take(rope), Rope::default());
             }
-            let in_place = match &value {
-                Product::Text(rope) => {
-                    let short = rope.longest().is_some_and(|longest| longest <= UNCOUNTED_LENGTH);
-                    short
-                        && rope.size() <= MOST_PIECES_IN_PLACE
-                        && self.text_reads.get(&slot).is_none_or(|&reads| reads < 2)
-                }
-                _ => class_of(self.graph.port(slot)).is_some(),
-            };
-            self.held.insert(slot, Held { value, none, in_slot: false });
-            if escapes(slot) || !in_place {
+            let can_wait = self.can_wait(slot, &value);
+            self.held.insert(slot, Translated { value, none, in_slot: false });
+            if escapes(slot) || !can_wait {
                 self.fill(slot);
             }
         }
     }
 
-    fn fail_if(&mut self, condition: Id, index: u32) {
-        let status = Status::failed(index).0 | Status::UNEXPLAINED;
-        let mut failure = Failure { status, words: SmallVec::new(), flags: SmallVec::new() };
-        for &slot in &self.graph.steps[index as usize].operands {
+    /// Whether a value can stay out of its slot: a number can, and so can a small rope that is read only once.
+    fn can_wait(&self, slot: SlotId, value: &Product) -> bool {
+        let Product::Text(rope) = value else { return class_of(self.graph.port(slot)).is_some() };
+        is_short(rope)
+            && rope.size() <= MOST_PIECES_IN_PLACE
+            && self.text_reads.get(&slot).is_none_or(|&reads| reads < 2)
+    }
+
+    /// The stub leaves the step's operands in their slots, for its body to explain the failure.
+    fn fail_if(&mut self, condition: Id, index: StepId) {
+        let mut stub = Stub::new(Status::unexplained(index));
+        for &slot in &self.graph.steps[index].operands {
             match self.read(slot) {
-                Held { value: Product::Register(id), none, in_slot: false } => {
-                    failure.words.push((Frame::offset(slot) + Slot::LOW, id));
-                    failure.flags.push((Frame::offset(slot) + Slot::NONE, none));
+                Translated { value: Product::Register(id), none, in_slot: false } => {
+                    stub.words.push((Frame::offset(slot) + Slot::LOW, id));
+                    stub.flags.push((Frame::offset(slot) + Slot::NONE, none));
                 }
                 _ => self.fill(slot),
             }
         }
-        self.builder.fail_if(condition, failure);
+        self.builder.fail_if(condition, stub);
     }
 
-    fn call(&mut self, index: u32, guard: GuardId) {
-        let (builder, step) = (self.builder, &self.graph.steps[index as usize]);
+    fn call(&mut self, index: StepId, guard: GuardId) {
+        let (builder, step) = (self.builder, &self.graph.steps[index]);
         let mut present = !step.site.body.traits.may_be_none;
         for &slot in &step.operands {
             let held = self.read(slot);
             present &= self.is_never_none(&held);
             self.fill(slot);
         }
-        let site = builder.address(std::ptr::from_ref(&step.site).cast());
-        let call = || builder.effect(Op::CallStep, &[builder.address(Site::call as *const ()), site]);
+        // SAFETY: an executable keeps its graph, and a function lives for ever.
+        let [site, thunk] =
+            [std::ptr::from_ref(&step.site).cast(), Site::call as *const ()].map(|at| unsafe { builder.address(at) });
+        let call = || _ = builder.call(Op::CallStep, RegClass::Effect, &[thunk, site], "the node's body");
         match self.guards {
             None => call(),
-            Some(guards) => {
-                let is_needed = self.guard_value(guards, guard);
-                let taint = self.inherited_taint(index);
-                self.leave_if(is_needed & taint, index);
-                builder.when(is_needed.id, call);
-            }
+            Some(_) => builder.when(self.must_call(index, guard).id, call),
         }
         // A variadic body may leave a result unset, so only a typed one is believed.
         let known = Known { present: present && step.site.body.traits.typed, ..Known::NOTHING };
-        self.known.extend(step.results.clone().map(|slot| (slot, known)));
+        self.knowledge.slots.extend(step.results.iter().map(|slot| (slot, known)));
     }
 }

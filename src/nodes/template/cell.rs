@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use super::hole::{Style, quote_tail, write_shown};
-use crate::codegen::micro::{Class, Op, Piece, Rope};
+use crate::codegen::micro::{Piece, Rope};
 use crate::nodes::Expansion;
-use crate::runtime::{Slot};
 use crate::value::{CsvDialect, END_OF_DATA, PortType, ValueRef, write_csv_escaped, write_decimal};
 
 #[derive(Clone, Debug)]
@@ -50,12 +49,10 @@ impl Cell {
 
     /// In the default dialect, a slot's plain text needs quotes only when it is empty.
     fn plain_text(&self, e: &Expansion, text: Rope) -> Option<Rope> {
-        let [Piece::Stored { at, plain: true, .. }] = text.0[..] else { return None };
-        if self.dialect != CsvDialect::default() {
+        if self.dialect != CsvDialect::default() || !text.is_plain() {
             return None;
         }
-        let builder = e.word(0).builder;
-        let length = builder.as_int(builder.value(Op::Load { at: at + Slot::LOW }, Class::Int, &[]));
+        let length = e.stored_length(&text)?;
         Some(text + Rope::choice(length, Rope::default(), "\"\"".into()))
     }
 }

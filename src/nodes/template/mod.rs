@@ -103,8 +103,9 @@ impl Template {
             Part::If { wire, then, otherwise } => {
                 inline::has_inline_truth(wires[*wire]) && then.is_inline(wires) && otherwise.is_inline(wires)
             }
-            Part::Hole { port, style, .. } => !style.may_fail(*port),
-            Part::Literal(_) | Part::Cell(_) => true,
+            Part::Hole { wire, port, style } => !style.may_fail(*port) && !wires[*wire].may_hold_host_code(),
+            Part::Cell(cell) => !wires[cell.wire].may_hold_host_code(),
+            Part::Literal(_) => true,
         })
     }
 

@@ -10,10 +10,10 @@ use std::sync::Arc;
 
 use crate::diagnostic::Limits;
 use crate::ir::{HoleStyle, Name};
-use crate::runtime::{Dialogue, Header, Slot, Status};
 use crate::nodes::{Driver, Site, Style, TOO_LONG, is_true};
+use crate::runtime::{Dialogue, Header, Slot, Status};
 use crate::traversal::{self, Comprehension, Evaluator};
-use crate::value::{ValueRef};
+use crate::value::ValueRef;
 
 #[derive(Clone)]
 pub(super) enum Tuples {
@@ -22,7 +22,7 @@ pub(super) enum Tuples {
 }
 
 /// Slots are named by their frame offsets, and `to` is a place in the same routine.
-pub(super) enum Action {
+pub(super) enum Command {
     Run(Box<Site>),
     /// Runs a routine, unless it has run.
     Need(usize),
@@ -78,7 +78,7 @@ pub(super) struct Loop {
 
 pub(super) struct Renderer {
     /// The tile's own comes first.
-    pub routines: Vec<Vec<Action>>,
+    pub routines: Vec<Vec<Command>>,
     pub loops: Vec<Loop>,
     /// The number of wires that it may ask for.
     pub later_operands: usize,
@@ -86,7 +86,7 @@ pub(super) struct Renderer {
     pub limits: Limits,
 }
 
-/// The next action of a routine.
+/// The next command of a routine.
 #[derive(Clone, Copy, Default)]
 struct Bookmark {
     routine: usize,
@@ -152,7 +152,7 @@ impl Rendering<'_> {
     }
 
     fn write<'s>(&mut self, offset: u32) -> &'s mut Slot {
-        // SAFETY: the offset is that of a tile's text or of an element, which no action both reads and writes.
+        // SAFETY: the offset is that of a tile's text or of an element, which no command both reads and writes.
         unsafe { &mut *self.frame.byte_add(offset as usize).cast() }
     }
 
@@ -178,50 +178,50 @@ impl Rendering<'_> {
 
     /// Runs a routine until it ends or must wait. It then leaves a bookmark.
     fn routine(&mut self, Bookmark { routine, mut next }: Bookmark) -> Result<(), Status> {
-        let actions = &self.tile.routines[routine];
-        while let Some(action) = actions.get(next) {
+        let commands = &self.tile.routines[routine];
+        while let Some(command) = commands.get(next) {
             next += 1;
-            match *action {
+            match *command {
                 // SAFETY: the site is bound to this frame's layout, and nothing borrows a slot.
-                Action::Run(ref site) => match unsafe { Site::call(self.frame, site) } {
+                Command::Run(ref site) => match unsafe { Site::call(self.frame, site) } {
                     Status::OK => {}
                     failed => return Err(failed),
                 },
-                Action::Need(needed) => {
+                Command::Need(needed) => {
                     if !std::mem::replace(&mut self.progress.has_run[needed], true) {
                         let bookmarks = [Bookmark { routine, next }, Bookmark { routine: needed, next: 0 }];
                         self.progress.bookmarks.extend(bookmarks);
                         return Ok(());
                     }
                 }
-                Action::Ask(place) => {
+                Command::Ask(place) => {
                     if !std::mem::replace(&mut self.progress.is_at_hand[place as usize], true) {
                         self.progress.bookmarks.push(Bookmark { routine, next });
                         return Err(Status::asking(place));
                     }
                 }
-                Action::Begin { out } => _ = self.write(out).set(ValueRef::Str("")),
-                Action::Append { out, ref text } => self.append(out, |out| out.push_str(text))?,
-                Action::Hole { out, value, style } => {
+                Command::Begin { out } => _ = self.write(out).set(ValueRef::Str("")),
+                Command::Append { out, ref text } => self.append(out, |out| out.push_str(text))?,
+                Command::Hole { out, value, style } => {
                     let value = self.read(value);
                     self.write(out).none |= style.required && value.none;
                     Style::Tile(style).check(value.get()).map_err(|cause| self.fail(cause))?;
                     self.append(out, |out| Style::Tile(style).write(value.port(), value.get(), out))?;
                 }
-                Action::Require { out, operand } => {
+                Command::Require { out, operand } => {
                     if self.read(operand).none {
                         self.write(out).none = true;
                         return Ok(());
                     }
                 }
-                Action::Jump { to } => next = to,
-                Action::JumpIfNone { value, to } => next = if self.read(value).none { to } else { next },
-                Action::JumpUnlessTrue { condition, to } => {
+                Command::Jump { to } => next = to,
+                Command::JumpIfNone { value, to } => next = if self.read(value).none { to } else { next },
+                Command::JumpUnlessTrue { condition, to } => {
                     let condition = self.read(condition);
                     next = if is_true(condition.port(), condition.get()) { next } else { to };
                 }
-                Action::Open(index) => self.open(&self.tile.loops[index])?,
-                Action::Next { index, to } => next = if self.advance(&self.tile.loops[index])? { next } else { to },
+                Command::Open(index) => self.open(&self.tile.loops[index])?,
+                Command::Next { index, to } => next = if self.advance(&self.tile.loops[index])? { next } else { to },
             }
         }
         Ok(())

@@ -6,13 +6,13 @@
 use rustc_hash::FxHashMap;
 
 use super::Survey;
-use super::render::{Action, Loop, Renderer, Tuples};
+use super::render::{Command, Loop, Renderer, Tuples};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Block, Operation, OperationKind, Projection};
-use crate::runtime::{Frame};
-use crate::nodes::{Body};
-use crate::plan::graph::{Demand, Life, Source};
+use crate::nodes::Body;
+use crate::plan::graph::{Demand, Life, WrittenBy};
 use crate::plan::set_up::{GraphBuilder, NewStep, Slots};
+use crate::runtime::{Frame, Ids, SlotId, StepId};
 use crate::value::{PortType, ValueRef};
 
 /// What must be done before a slot is read.
@@ -24,9 +24,9 @@ enum Access {
     Ask(u32),
 }
 
-/// Where the actions of a region go.
-struct Draft {
-    actions: Vec<Action>,
+/// Where the commands of a region go.
+struct Routine {
+    commands: Vec<Command>,
     /// The frame offset of the text that they append to.
     out: u32,
     /// Whether every rendering that does not fail reaches what is written now.
@@ -36,26 +36,26 @@ struct Draft {
 struct Scribe<'b, 's> {
     builder: &'b mut GraphBuilder<'s>,
     survey: &'b Survey,
-    access: FxHashMap<u32, Access>,
+    access: FxHashMap<SlotId, Access>,
     first_operands: Slots,
     /// Each with whether every rendering asks for it.
-    later_operands: Vec<(u32, bool)>,
-    routines: Vec<Vec<Action>>,
+    later_operands: Vec<(SlotId, bool)>,
+    routines: Vec<Vec<Command>>,
     loops: Vec<Loop>,
 }
 
-impl Draft {
+impl Routine {
     /// Adds a jump, whose target `land` sets.
-    fn jump(&mut self, action: Action) -> usize {
-        self.actions.push(action);
-        self.actions.len() - 1
+    fn jump(&mut self, command: Command) -> usize {
+        self.commands.push(command);
+        self.commands.len() - 1
     }
 
     fn land(&mut self, jump: usize) {
-        let here = self.actions.len();
-        match &mut self.actions[jump] {
-            Action::Jump { to } | Action::JumpIfNone { to, .. } => *to = here,
-            Action::JumpUnlessTrue { to, .. } | Action::Next { to, .. } => *to = here,
+        let here = self.commands.len();
+        match &mut self.commands[jump] {
+            Command::Jump { to } | Command::JumpIfNone { to, .. } => *to = here,
+            Command::JumpUnlessTrue { to, .. } | Command::Next { to, .. } => *to = here,
             _ => unreachable!("`jump` is given only jumps"),
         }
     }
@@ -70,13 +70,12 @@ impl GraphBuilder<'_> {
     ) -> Result<(), Diagnostic> {
         let operands = self.slots_of(&tile.operands);
         // A step over an operand waits until rendering needs it, even if the operand is constant.
-        let constants: Vec<_> =
-            operands.iter().copied().filter(|&slot| self.lives[slot as usize] == Life::Constant).collect();
+        let constants: Vec<_> = operands.iter().copied().filter(|&slot| self.lives[slot] == Life::Constant).collect();
         for &slot in &constants {
-            self.lives[slot as usize] = Life::Extern;
+            self.lives[slot] = Life::Extern;
         }
-        let text = self.add_slot(PortType::Str, Life::Row, Source::Other);
-        self.add_slot(PortType::Handle, Life::Row, Source::Other);
+        let text = self.add_slot(PortType::Str, Life::Row, WrittenBy::Other);
+        self.add_slot(PortType::Handle, Life::Row, WrittenBy::Other);
         let mut scribe = Scribe {
             builder: self,
             survey,
@@ -89,7 +88,7 @@ impl GraphBuilder<'_> {
         scribe.routines[0] = scribe.tile(tile, region, text, tile.operands.is_empty())?;
         let Scribe { first_operands: mut operands, later_operands, routines, loops, .. } = scribe;
         for &slot in &constants {
-            self.lives[slot as usize] = Life::Constant;
+            self.lives[slot] = Life::Constant;
         }
 
         let (later, certain): (Vec<_>, Vec<_>) = later_operands.into_iter().unzip();
@@ -99,14 +98,14 @@ impl GraphBuilder<'_> {
         operands.extend(later);
         self.wire_slots[tile.results[0].index()] = text;
         let step = NewStep { node: "tile".into(), operands, demand, body, purity: survey.purity() };
-        self.bind_step(tile, step, text..text + 1, tile.volatile).map(drop)
+        self.bind_step(tile, step, Ids::from(text, 1), tile.volatile).map(drop)
     }
 }
 
 impl Scribe<'_, '_> {
-    fn access(&mut self, slot: u32) -> Access {
+    fn access(&mut self, slot: SlotId) -> Access {
         *self.access.entry(slot).or_insert_with(|| {
-            if self.builder.traits[slot as usize].is_harmless {
+            if self.builder.traits[slot].is_harmless {
                 self.first_operands.push(slot);
                 return Access::Nothing;
             }
@@ -116,20 +115,20 @@ impl Scribe<'_, '_> {
     }
 
     /// Adds what makes a slot ready to read, and gives its frame offset.
-    fn need(&mut self, slot: u32, draft: &mut Draft) -> u32 {
+    fn need(&mut self, slot: SlotId, routine: &mut Routine) -> u32 {
         match self.access(slot) {
             Access::Nothing => {}
-            Access::Routine(routine) => draft.actions.push(Action::Need(routine)),
+            Access::Routine(needed) => routine.commands.push(Command::Need(needed)),
             Access::Ask(place) => {
-                self.later_operands[place as usize].1 |= draft.is_certain;
-                draft.actions.push(Action::Ask(place));
+                self.later_operands[place as usize].1 |= routine.is_certain;
+                routine.commands.push(Command::Ask(place));
             }
         }
         Frame::offset(slot)
     }
 
-    fn add_routine(&mut self, actions: Vec<Action>) -> Access {
-        self.routines.push(actions);
+    fn add_routine(&mut self, commands: Vec<Command>) -> Access {
+        self.routines.push(commands);
         Access::Routine(self.routines.len() - 1)
     }
 
@@ -137,128 +136,139 @@ impl Scribe<'_, '_> {
         &mut self,
         tile: &Operation,
         region: &Block,
-        text: u32,
+        text: SlotId,
         is_certain: bool,
-    ) -> Result<Vec<Action>, Diagnostic> {
+    ) -> Result<Vec<Command>, Diagnostic> {
         let out = Frame::offset(text);
-        let mut draft = Draft { actions: vec![Action::Begin { out }], out, is_certain };
+        let mut routine = Routine { commands: vec![Command::Begin { out }], out, is_certain };
         let operands = self.builder.slots_of(&tile.operands);
-        let operands: Vec<_> = operands.into_iter().map(|slot| self.need(slot, &mut draft)).collect();
-        draft.actions.extend(operands.into_iter().map(|operand| Action::Require { out, operand }));
-        self.region(region, &mut draft)?;
-        Ok(draft.actions)
+        let operands: Vec<_> = operands.into_iter().map(|slot| self.need(slot, &mut routine)).collect();
+        routine.commands.extend(operands.into_iter().map(|operand| Command::Require { out, operand }));
+        self.region(region, &mut routine)?;
+        Ok(routine.commands)
     }
 
-    fn region(&mut self, region: &Block, draft: &mut Draft) -> Result<(), Diagnostic> {
+    fn region(&mut self, region: &Block, routine: &mut Routine) -> Result<(), Diagnostic> {
         for operation in &region.operations {
-            let (operands, out) = (self.builder.slots_of(&operation.operands), draft.out);
+            let (operands, out) = (self.builder.slots_of(&operation.operands), routine.out);
             match &operation.kind {
                 OperationKind::Constant(value) => self.builder.add_constant(operation, value),
                 OperationKind::Call { node, .. } => {
                     let step = self.builder.add_call(operation, node, operands, self.survey.body(operation))?;
-                    self.step(step, draft);
+                    self.step(step, routine);
                 }
                 OperationKind::Choose => {
                     let step = self.builder.add_choose(operation)?;
-                    self.step(step, draft);
+                    self.step(step, routine);
                 }
                 OperationKind::Tile(inner) => {
-                    let text = self.builder.define(operation.results[0], ValueRef::None, Life::Row, Source::Other);
-                    let actions = self.tile(operation, inner, text, false)?;
-                    let access = self.add_routine(actions);
+                    let text = self.builder.define(operation.results[0], ValueRef::None, Life::Row, WrittenBy::Other);
+                    let commands = self.tile(operation, inner, text, false)?;
+                    let access = self.add_routine(commands);
                     self.access.insert(text, access);
                 }
-                OperationKind::Append(text) => draft.actions.push(Action::Append { out, text: text.clone() }),
+                OperationKind::Append(text) => routine.commands.push(Command::Append { out, text: text.clone() }),
                 OperationKind::Hole(style) => {
-                    let value = self.need(operands[0], draft);
-                    draft.actions.push(Action::Hole { out, value, style: *style });
+                    let value = self.need(operands[0], routine);
+                    routine.commands.push(Command::Hole { out, value, style: *style });
                 }
-                OperationKind::If { then, otherwise } => self.branch(operands[0], then, otherwise, draft)?,
-                OperationKind::For(projection) => self.projection(projection, &operands, draft)?,
+                OperationKind::If { then, otherwise } => self.branch(operands[0], then, otherwise, routine)?,
+                OperationKind::For(projection) => self.projection(projection, &operands, routine)?,
             }
         }
         Ok(())
     }
 
-    fn step(&mut self, index: u32, draft: &mut Draft) {
-        let step = &mut self.builder.steps[index as usize];
+    fn step(&mut self, index: StepId, routine: &mut Routine) {
+        let step = &mut self.builder.steps[index];
         if step.life == Life::Constant {
             return;
         }
         // Folding must not reach it, since its operands may be constants that it waits for.
         step.is_unread = false;
-        let (operands, results, run) = (step.operands.clone(), step.results.clone(), Box::new(step.site.clone()));
+        let (operands, results, run) = (step.operands.clone(), step.results, Box::new(step.site.clone()));
         let (is_harmless, is_choice) = (step.is_harmless(), step.demand == Demand::Chosen);
         let access = if is_harmless && operands.iter().all(|&slot| matches!(self.access(slot), Access::Nothing)) {
-            draft.actions.push(Action::Run(run));
+            routine.commands.push(Command::Run(run));
             Access::Nothing
         } else {
-            let mut routine = Draft { actions: Vec::new(), out: draft.out, is_certain: false };
+            let mut own = Routine { commands: Vec::new(), out: routine.out, is_certain: false };
             if is_choice {
-                self.need_chosen(&operands, &mut routine);
+                self.need_chosen(&operands, &mut own);
             } else {
                 for slot in operands {
-                    self.need(slot, &mut routine);
+                    self.need(slot, &mut own);
                 }
             }
-            routine.actions.push(Action::Run(run));
-            self.add_routine(routine.actions)
+            own.commands.push(Command::Run(run));
+            self.add_routine(own.commands)
         };
-        self.access.extend(results.map(|slot| (slot, access)));
+        self.access.extend(results.iter().map(|slot| (slot, access)));
     }
 
-    fn need_chosen(&mut self, operands: &[u32], draft: &mut Draft) {
-        let condition = self.need(operands[0], draft);
-        let past_both = draft.jump(Action::JumpIfNone { value: condition, to: 0 });
-        let past_first = draft.jump(Action::JumpUnlessTrue { condition, to: 0 });
-        self.need(operands[1], draft);
-        let past_second = draft.jump(Action::Jump { to: 0 });
-        draft.land(past_first);
-        self.need(operands[2], draft);
-        draft.land(past_second);
-        draft.land(past_both);
+    fn need_chosen(&mut self, operands: &[SlotId], routine: &mut Routine) {
+        let condition = self.need(operands[0], routine);
+        let past_both = routine.jump(Command::JumpIfNone { value: condition, to: 0 });
+        let past_first = routine.jump(Command::JumpUnlessTrue { condition, to: 0 });
+        self.need(operands[1], routine);
+        let past_second = routine.jump(Command::Jump { to: 0 });
+        routine.land(past_first);
+        self.need(operands[2], routine);
+        routine.land(past_second);
+        routine.land(past_both);
     }
 
-    fn branch(&mut self, condition: u32, then: &Block, otherwise: &Block, draft: &mut Draft) -> Result<(), Diagnostic> {
-        let condition = self.need(condition, draft);
-        let was_certain = std::mem::replace(&mut draft.is_certain, false);
-        let past_then = draft.jump(Action::JumpUnlessTrue { condition, to: 0 });
-        self.region(then, draft)?;
-        let past_otherwise = draft.jump(Action::Jump { to: 0 });
-        draft.land(past_then);
-        self.region(otherwise, draft)?;
-        draft.land(past_otherwise);
-        draft.is_certain = was_certain;
+    fn branch(
+        &mut self,
+        condition: SlotId,
+        then: &Block,
+        otherwise: &Block,
+        routine: &mut Routine,
+    ) -> Result<(), Diagnostic> {
+        let condition = self.need(condition, routine);
+        let was_certain = std::mem::replace(&mut routine.is_certain, false);
+        let past_then = routine.jump(Command::JumpUnlessTrue { condition, to: 0 });
+        self.region(then, routine)?;
+        let past_otherwise = routine.jump(Command::Jump { to: 0 });
+        routine.land(past_then);
+        self.region(otherwise, routine)?;
+        routine.land(past_otherwise);
+        routine.is_certain = was_certain;
         Ok(())
     }
 
-    fn projection(&mut self, projection: &Projection, operands: &[u32], draft: &mut Draft) -> Result<(), Diagnostic> {
+    fn projection(
+        &mut self,
+        projection: &Projection,
+        operands: &[SlotId],
+        routine: &mut Routine,
+    ) -> Result<(), Diagnostic> {
         let tuples = self.survey.tuples(projection).clone();
-        let was_certain = draft.is_certain;
+        let was_certain = routine.is_certain;
         let repeats = match &tuples {
             Tuples::Fixed(tuples) if tuples.len() == 0 => return Ok(()),
             Tuples::Fixed(_) => true,
             Tuples::Late(_) => false,
         };
-        let offsets: Vec<_> = operands.iter().map(|&slot| self.need(slot, draft)).collect();
+        let offsets: Vec<_> = operands.iter().map(|&slot| self.need(slot, routine)).collect();
         let mut elements = Vec::new();
         for &element in &projection.elements {
-            let slot = self.builder.define(element, ValueRef::None, Life::Row, Source::Other);
+            let slot = self.builder.define(element, ValueRef::None, Life::Row, WrittenBy::Other);
             self.access.insert(slot, Access::Nothing);
             elements.push(Frame::offset(slot));
         }
         let (index, first_routine) = (self.loops.len(), self.routines.len());
         let (reads, separator) =
             (projection.reads.iter().cloned().zip(offsets).collect(), projection.separator.clone());
-        self.loops.push(Loop { tuples, reads, elements, out: draft.out, separator, routines: 0..0 });
+        self.loops.push(Loop { tuples, reads, elements, out: routine.out, separator, routines: 0..0 });
 
-        draft.actions.push(Action::Open(index));
-        let top = draft.jump(Action::Next { index, to: 0 });
-        draft.is_certain &= repeats;
-        self.region(&projection.body, draft)?;
-        draft.is_certain = was_certain;
-        draft.actions.push(Action::Jump { to: top });
-        draft.land(top);
+        routine.commands.push(Command::Open(index));
+        let top = routine.jump(Command::Next { index, to: 0 });
+        routine.is_certain &= repeats;
+        self.region(&projection.body, routine)?;
+        routine.is_certain = was_certain;
+        routine.commands.push(Command::Jump { to: top });
+        routine.land(top);
         self.loops[index].routines = first_routine..self.routines.len();
         Ok(())
     }

@@ -11,15 +11,16 @@ use super::render::Tuples;
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Block, Encoding, HoleFormat, HoleStyle, Operation, OperationKind, Projection};
 use crate::nodes::{Part, Style, Template, all_present, truth};
-use crate::plan::graph::{Life, Source};
+use crate::plan::graph::{Life, WrittenBy};
 use crate::plan::set_up::{GraphBuilder, SlotTraits, Slots};
+use crate::runtime::SlotId;
 use crate::value::{PortType, ValueRef};
 
 /// A part of a template, over slots.
 enum Sketch<'a> {
     Literal(&'a str),
-    Hole(u32, HoleStyle),
-    If(u32, [Vec<Sketch<'a>>; 2]),
+    Hole(SlotId, HoleStyle),
+    If(SlotId, [Vec<Sketch<'a>>; 2]),
 }
 
 /// How a tile takes the text of an arm.
@@ -27,13 +28,13 @@ const ARM: HoleStyle = HoleStyle { format: HoleFormat::Base, encoding: Encoding:
 
 /// The slots that a template reads, and the place of each among them.
 #[derive(Default)]
-struct Wires {
+struct TemplateWires {
     slots: Slots,
-    places: FxHashMap<u32, usize>,
+    places: FxHashMap<SlotId, usize>,
 }
 
-impl Wires {
-    fn place(&mut self, slot: u32) -> usize {
+impl TemplateWires {
+    fn place(&mut self, slot: SlotId) -> usize {
         *self.places.entry(slot).or_insert_with(|| {
             self.slots.push(slot);
             self.slots.len() - 1
@@ -58,32 +59,32 @@ impl GraphBuilder<'_> {
         let mut unroller = Unroller { builder: self, survey, appends: 0 };
         let text = unroller.tile(tile, region)?;
         let appends = unroller.appends;
-        self.traits[text as usize].waits = false;
+        self.traits[text].waits = false;
         Ok(appends)
     }
 }
 
 impl Unroller<'_, '_> {
     /// Gives the slot of the tile's text.
-    fn tile(&mut self, tile: &Operation, region: &Block) -> Result<u32, Diagnostic> {
+    fn tile(&mut self, tile: &Operation, region: &Block) -> Result<SlotId, Diagnostic> {
         // Inside the region the operands have been evaluated, whatever they are.
         let operands = self.builder.slots_of(&tile.operands);
-        let outside: Vec<_> = operands.iter().map(|&slot| self.builder.traits[slot as usize]).collect();
+        let outside: Vec<_> = operands.iter().map(|&slot| self.builder.traits[slot]).collect();
         for &slot in &operands {
-            self.builder.traits[slot as usize] = SlotTraits::AT_HAND;
+            self.builder.traits[slot] = SlotTraits::AT_HAND;
         }
         let mut sketch = Vec::new();
         self.region(tile, region, &mut sketch)?;
         let needs_gate = !operands.is_empty() && !self.is_harmless(&sketch);
         for (&slot, traits) in operands.iter().zip(outside) {
-            self.builder.traits[slot as usize] = traits;
+            self.builder.traits[slot] = traits;
         }
 
         let mut text = self.text(tile, &operands, &sketch)?;
         if needs_gate {
             // If an operand is `None`, nothing else is needed.
             let is_present = self.builder.add_helper(tile, operands, all_present(), PortType::U64)?;
-            let none = self.builder.add_slot(PortType::Str, Life::Constant, Source::Other);
+            let none = self.builder.add_slot(PortType::Str, Life::Constant, WrittenBy::Other);
             text = self.builder.add_choice(tile, smallvec![is_present, text, none])?;
         }
         if tile.volatile {
@@ -123,7 +124,7 @@ impl Unroller<'_, '_> {
     fn branch<'a>(
         &mut self,
         tile: &Operation,
-        condition: u32,
+        condition: SlotId,
         regions: [&'a Block; 2],
     ) -> Result<Sketch<'a>, Diagnostic> {
         let mut arms = [Vec::new(), Vec::new()];
@@ -154,8 +155,8 @@ impl Unroller<'_, '_> {
             }
             // The survey has checked every tuple.
             _ = tuples.get(index, &mut |element, value: ValueRef| {
-                let slot = self.builder.define(projection.elements[element], value, Life::Constant, Source::Other);
-                self.builder.traits[slot as usize] = SlotTraits::AT_HAND;
+                let slot = self.builder.define(projection.elements[element], value, Life::Constant, WrittenBy::Other);
+                self.builder.traits[slot] = SlotTraits::AT_HAND;
             });
             self.region(tile, &projection.body, sketch)?;
         }
@@ -166,13 +167,13 @@ impl Unroller<'_, '_> {
         sketch.iter().all(|part| match *part {
             Sketch::Literal(_) => true,
             // The arms of a branch that stays in the template are harmless.
-            Sketch::Hole(slot, _) | Sketch::If(slot, _) => self.builder.traits[slot as usize].is_harmless,
+            Sketch::Hole(slot, _) | Sketch::If(slot, _) => self.builder.traits[slot].is_harmless,
         })
     }
 
     /// Adds the step that writes a sketch, and gives `None` if one of `operands` is.
-    fn text(&mut self, tile: &Operation, operands: &[u32], sketch: &[Sketch]) -> Result<u32, Diagnostic> {
-        let mut wires = Wires::default();
+    fn text(&mut self, tile: &Operation, operands: &[SlotId], sketch: &[Sketch]) -> Result<SlotId, Diagnostic> {
+        let mut wires = TemplateWires::default();
         for &slot in operands {
             wires.place(slot);
         }
@@ -184,7 +185,7 @@ impl Unroller<'_, '_> {
         self.builder.add_helper(tile, wires.slots, body, PortType::Str)
     }
 
-    fn template(&self, sketch: &[Sketch], wires: &mut Wires) -> Template {
+    fn template(&self, sketch: &[Sketch], wires: &mut TemplateWires) -> Template {
         let mut template = Template::default();
         for part in sketch {
             match *part {

@@ -2,10 +2,10 @@
 
 use iced_x86::{Decoder, DecoderOptions, Instruction, OpKind, Register};
 
-use super::{Mask, OPCODES, Opcode, Source};
+use super::{Mask, OPCODES, Opcode, RegOrMem};
+use crate::arch::Cpu;
 use crate::arch::X86_64;
 use crate::arch::x86_64::pool::Datum;
-use crate::options::Cpu;
 
 const IMMEDIATE: u8 = 0x50;
 const WORD: u64 = 0x0123_4567_89ab_cdef;
@@ -16,7 +16,7 @@ struct Form {
     opcode: Opcode,
     register: u8,
     second: u8,
-    source: Source,
+    source: RegOrMem,
     mask: Mask,
     immediate: Option<u8>,
 }
@@ -24,10 +24,14 @@ struct Form {
 impl Form {
     /// The instruction, the length that was emitted for it, and the bytes with their pool.
     fn decode(self) -> (Instruction, usize, Vec<u8>) {
-        let mut assembler = X86_64::at(self.cpu).assembler();
-        assembler.encode(self.opcode, self.register, self.second, self.source, self.mask, self.immediate);
-        let length = dynasmrt::DynasmApi::offset(&assembler.code).0;
-        let bytes = assembler.finish_with_pool().unwrap();
+        let mut encoder = X86_64::at(self.cpu).encoder();
+        encoder.encode(self.opcode, self.register, self.second, self.source, self.mask, self.immediate);
+        let length = dynasmrt::DynasmApi::offset(&encoder.code).0;
+        let bytes = {
+            let mut assembled = crate::codegen::Assembled::default();
+            encoder.pool.append_to(encoder.code, &mut assembled).unwrap();
+            assembled.bytes
+        };
         (Decoder::new(64, &bytes, DecoderOptions::NONE).decode(), length, bytes)
     }
 }
@@ -74,7 +78,7 @@ fn check(name: &str, form: Form, has_second: bool) {
 
     let mut expected = Vec::from_iter(member(name).is_none().then_some(form.register));
     expected.extend(has_second.then_some(form.second));
-    expected.extend(if let Source::Register(number) = form.source { Some(number) } else { None });
+    expected.extend(if let RegOrMem::Register(number) = form.source { Some(number) } else { None });
     let mut found: Vec<_> = registers(&instruction).into_iter().map(number_of).collect();
     if name.ends_with("_STORE") {
         found.reverse();
@@ -98,13 +102,13 @@ fn check(name: &str, form: Form, has_second: bool) {
         (number_of(instruction.memory_base()), index, instruction.memory_displacement64() as i32)
     };
     match form.source {
-        Source::Register(_) => {}
-        Source::At(base, offset) => assert_eq!(address(), (base, None, offset), "{place}"),
-        Source::Indexed(base, index, offset) => assert_eq!(address(), (base, Some((index, 8)), offset), "{place}"),
-        Source::Pool(_) | Source::Repeated(_) => {
+        RegOrMem::Register(_) => {}
+        RegOrMem::At(base, offset) => assert_eq!(address(), (base, None, offset), "{place}"),
+        RegOrMem::Indexed(base, index, offset) => assert_eq!(address(), (base, Some((index, 8)), offset), "{place}"),
+        RegOrMem::Pool(_) | RegOrMem::Repeated(_) => {
             let datum = &bytes[instruction.ip_rel_memory_address() as usize..];
             assert!(!datum.is_empty() && datum.chunks(8).all(|word| word == WORD.to_le_bytes()), "{place}");
-            let broadcasts = form.cpu == Cpu::Avx512 && matches!(form.source, Source::Repeated(_));
+            let broadcasts = form.cpu == Cpu::Avx512 && matches!(form.source, RegOrMem::Repeated(_));
             assert_eq!(instruction.is_broadcast(), broadcasts, "{place}");
         }
     }
@@ -118,7 +122,7 @@ fn sweep(name: &str, opcode: Opcode, cpu: Cpu) -> bool {
         opcode,
         register: member(name).map_or(1, |(number, _)| number),
         second: 0,
-        source: if is_gather { Source::Indexed(3, 2, 0) } else { Source::Register(2) },
+        source: if is_gather { RegOrMem::Indexed(3, 2, 0) } else { RegOrMem::Register(2) },
         mask: if is_gather && evex { Mask::Merging } else { Mask::None },
         immediate: Some(IMMEDIATE),
     };
@@ -132,7 +136,7 @@ fn sweep(name: &str, opcode: Opcode, cpu: Cpu) -> bool {
     let count_at = |seen: u8| operands.iter().map(|&it| number(it, cpu)).find(|it| it.0 == seen).map_or(0, |it| it.1);
     let check = |form: Form| {
         // A gather's registers must differ.
-        let clashes = matches!(form.source, Source::Indexed(_, index, _)
+        let clashes = matches!(form.source, RegOrMem::Indexed(_, index, _)
             if index == form.register || has_second && (form.second == index || form.second == form.register));
         if !(is_gather && clashes) {
             check(name, form, has_second);
@@ -140,26 +144,26 @@ fn sweep(name: &str, opcode: Opcode, cpu: Cpu) -> bool {
     };
     (0..count_at(1)).for_each(|register| check(Form { register, ..plain }));
     (0..count_at(0)).for_each(|second| check(Form { second, ..plain }));
-    (0..count_at(2)).for_each(|number| check(Form { source: Source::Register(number), ..plain }));
+    (0..count_at(2)).for_each(|number| check(Form { source: RegOrMem::Register(number), ..plain }));
     if member(name).is_some() {
         return true;
     }
     let offsets = [0, 8, 64, 127, 128, -64, 8192, i32::MAX, i32::MIN];
     for (base, offset) in (0..16).flat_map(|base| offsets.map(|offset| (base, offset))) {
         check(Form {
-            source: if is_gather { Source::Indexed(base, 2, offset) } else { Source::At(base, offset) },
+            source: if is_gather { RegOrMem::Indexed(base, 2, offset) } else { RegOrMem::At(base, offset) },
             ..plain
         });
     }
     // `rsp` cannot be an index.
     for index in (0..if is_gather && evex { 32 } else { 16 }).filter(|&index| is_gather || index != 4) {
-        [5, 12, 13].into_iter().for_each(|base| check(Form { source: Source::Indexed(base, index, 0), ..plain }));
+        [5, 12, 13].into_iter().for_each(|base| check(Form { source: RegOrMem::Indexed(base, index, 0), ..plain }));
     }
     if !is_gather {
-        check(Form { source: Source::Pool(Datum::Word(WORD)), ..plain });
+        check(Form { source: RegOrMem::Pool(Datum::Word(WORD)), ..plain });
     }
     if !is_gather && has_second && name != "VCVTUSI2SD" {
-        check(Form { source: Source::Repeated(WORD), ..plain });
+        check(Form { source: RegOrMem::Repeated(WORD), ..plain });
         if evex && count_at(1) == 32 {
             [Mask::Merging, Mask::Zeroing].into_iter().for_each(|mask| check(Form { mask, ..plain }));
         }

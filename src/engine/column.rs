@@ -1,7 +1,40 @@
-//! The host's columns, which a batch fills.
+//! Where a batch's rows are, and where they go: to the host's columns, or to text.
 
-use crate::runtime::{Slot};
+use std::ops::Range;
+
+use super::state::At;
+use crate::nodes::RowFormat;
+use crate::plan::EvalError;
+use crate::runtime::Slot;
 use crate::value::{PortType, Value};
+
+/// Where a batch's rows are.
+#[derive(Clone, Copy)]
+pub(crate) enum BatchRows<'a> {
+    /// At consecutive cycles.
+    From(u64),
+    /// In a slice for each coordinate.
+    At(&'a [&'a [u64]]),
+}
+
+impl<'a> BatchRows<'a> {
+    pub(super) fn at(self, row: usize) -> At<'a> {
+        match self {
+            Self::From(first) => At::Cycle(first.wrapping_add(row as u64)),
+            Self::At(coordinates) => At::Place(coordinates, row),
+        }
+    }
+
+    pub(super) fn blame(self, row: usize, error: EvalError) -> EvalError {
+        error.at_cycle(if let At::Cycle(cycle) = self.at(row) { cycle } else { row as u64 })
+    }
+}
+
+/// Where a batch's rows go.
+pub(crate) enum Destination<'a, 'c> {
+    Columns(&'a mut [Column<'c>]),
+    Text(RowFormat, &'a mut String),
+}
 
 /// The strings of one output, end to end in one buffer that is reused.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -94,6 +127,37 @@ impl<'a> Column<'a> {
 
     pub(super) fn takes_none(&self) -> bool {
         self.validity.is_some() || matches!(self.cells, Cells::Values(_))
+    }
+
+    /// Whether emitted code can fill it with values of type `port`.
+    pub(super) fn takes_directly(&self, port: PortType) -> bool {
+        match self.cells {
+            Cells::Words(..) => port.is_word(),
+            Cells::Text(_) => port == PortType::Str,
+            Cells::Values(_) => false,
+        }
+    }
+
+    /// The words that emitted code writes for some rows: the numbers, or where each text ends.
+    pub(super) fn words(&mut self, rows: Range<usize>) -> &mut [u64] {
+        match &mut self.cells {
+            Cells::Words(_, words) => &mut words[rows],
+            Cells::Text(text) => {
+                text.ends.resize(rows.end, 0);
+                &mut text.ends[rows]
+            }
+            Cells::Values(_) => unreachable!("values are delivered a row at a time"),
+        }
+    }
+
+    /// Says that a row which emitted code has written is `None`, and gives whether there is a mask to say it in.
+    pub(super) fn mark_none(&mut self, row: usize) -> bool {
+        let Some(validity) = &mut self.validity else { return false };
+        validity[row] = false;
+        if let Cells::Words(_, words) = &mut self.cells {
+            words[row] = 0;
+        }
+        true
     }
 
     /// Drops the strings from `row` on.

@@ -1,9 +1,12 @@
 //! What is known at build about a value. It removes clamps and checks, shortens divisions and bounds text.
+//!
+//! Memory safety rests on this: a bound that is too small drops the clamp of a table's index, or reserves too little
+//! room for digits. So each must hold for any operands within their own bounds, wanted or not. Checked mode tests them.
 
 use super::{FloatOp, IntOp, UnaryOp};
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Range {
+pub(crate) enum Bounds {
     Unknown,
     /// A word that is at most this, read as unsigned.
     AtMost(u64),
@@ -16,16 +19,16 @@ fn ones_over(word: u64) -> u64 {
     u64::MAX.checked_shr(word.leading_zeros()).unwrap_or(0)
 }
 
-impl Range {
+impl Bounds {
     pub fn greatest(self) -> u64 {
         if let Self::AtMost(greatest) = self { greatest } else { u64::MAX }
     }
 
-    pub fn bounds(self) -> Option<(f64, f64)> {
+    pub fn interval(self) -> Option<(f64, f64)> {
         if let Self::Between(low, high) = self { Some((low, high)) } else { None }
     }
 
-    /// The range that holds all of `floats`.
+    /// The bounds that holds all of `floats`.
     pub fn spanning(floats: impl IntoIterator<Item = f64>) -> Self {
         let (mut low, mut high, mut finite) = (f64::INFINITY, f64::NEG_INFINITY, true);
         for float in floats {
@@ -75,7 +78,7 @@ impl Range {
 
     pub fn of_unary(op: UnaryOp, operand: Self) -> Self {
         const SIGNED_END: f64 = (1u64 << 63) as f64;
-        match (op, operand.bounds()) {
+        match (op, operand.interval()) {
             (UnaryOp::LeadingZeros | UnaryOp::TrailingZeros, _) => Self::AtMost(63),
             (UnaryOp::Narrow | UnaryOp::FourDigits, _) => Self::AtMost(u32::MAX.into()),
             (UnaryOp::UnsignedToFloat, _) => Self::Between(0.0, operand.greatest() as f64),

@@ -1,0 +1,38 @@
+//! The buffer that templates append to, and the registers that they name.
+
+use dynasmrt::aarch64::Aarch64Relocation;
+use dynasmrt::{DynasmApi, VecAssembler};
+
+use crate::codegen::Trail;
+
+pub(super) const FRAME: u8 = 0;
+pub(super) const SCRATCH: u8 = 16;
+/// Holds an address that no immediate offset reaches.
+pub(super) const FAR: u8 = 17;
+pub(super) const CURSOR: u8 = 19;
+pub(super) const ROW: u8 = 20;
+pub(super) const SPILL: u8 = 21;
+
+pub(in crate::arch) struct Encoder {
+    pub(super) code: VecAssembler<Aarch64Relocation>,
+    /// Whether the function may be longer than the 1 MiB that a conditional branch reaches.
+    pub(super) is_long: bool,
+    pub(super) trail: Trail,
+}
+
+/// Whether `add` and `cmp` take the word as an immediate.
+pub(super) fn is_small(word: u64) -> bool {
+    word < 4096
+}
+
+impl Encoder {
+    pub(super) fn new() -> Self {
+        Self { code: VecAssembler::new_with_capacity(0, 2048, 0, 0, 0, 0, 32), is_long: false, trail: Trail::default() }
+    }
+
+    #[inline(always)]
+    #[cfg_attr(feature = "disasm", track_caller)]
+    pub(super) fn note_template(&mut self) {
+        self.trail.note(self.code.offset().0);
+    }
+}

@@ -1,0 +1,69 @@
+//! The template of each micro-op. A new one does not compile until it has an arm here.
+
+use dynasmrt::DynasmApi;
+
+use super::encoder::{CURSOR, Encoder, FRAME, ROW};
+use super::memory::Width;
+use crate::codegen::micro::{IntOp, Op, RegClass, structural};
+use crate::codegen::{Operand, Templates};
+
+impl Encoder {
+    /// `class` is the result's or, for a store, the stored value's.
+    pub(super) fn template(&mut self, op: Op, class: RegClass, to: u8, operands: [Operand; 4]) {
+        let [a, b, c, d] = operands;
+        match op {
+            Op::Int(IntOp::Sub) if a == Operand::Constant(0) => a64!(self; neg X(to), X(b.number())),
+            Op::Int(op) => self.int(op, to, a.number(), b),
+            Op::Float(op) => self.float(op, to, a.number(), b.number()),
+            Op::Unary(op) => self.unary(op, to, a.number()),
+            Op::WithShifted { op, left, count } => {
+                self.with_shifted(op, to, a.number(), b.number(), left, count.into())
+            }
+            Op::MulAdd => a64!(self; madd X(to), X(a.number()), X(b.number()), X(c.number())),
+            Op::Test(relation) => {
+                self.compare(relation, a, b);
+                self.set_if(relation.into(), to);
+            }
+            Op::Select(relation) => {
+                self.compare(relation, a, b);
+                self.select(relation.into(), class, to, c.number(), d.number());
+            }
+            Op::Lookup { skip, .. } => self.lookup(class, to, a.number(), b, skip),
+            Op::CallMath(function) => self.call_math(function, to, a, b),
+
+            Op::Splat(lane) => self.splat(lane, to, a.number()),
+            Op::Join => a64!(self
+                ; fmov D(to), X(a.number())
+                ; ins V(to).D[1], X(b.number())
+            ),
+            Op::Lanewise(op, lane) => self.lanewise(op, lane, to, a.number(), b.number()),
+            Op::ShuffleBytes => a64!(self; tbl V(to).B16, {V(a.number()).B16 * 1}, V(b.number()).B16),
+
+            Op::Load { at } => self.load(class.into(), to, FRAME, at),
+            Op::LoadFlag { at } => self.load(Width::Byte, to, FRAME, at),
+            Op::Store { at } if matches!(a, Operand::Constant(_)) => self.store_in_frame(Width::Word, a, at),
+            Op::Store { at } => self.store_in_frame(class.into(), a, at),
+            Op::StoreFlag { at } => self.store_in_frame(Width::Byte, a, at),
+
+            Op::Row => self.add_constant(to, ROW, 0),
+            Op::LoadColumn { skip } => self.load_indexed(class, to, a.number(), ROW, skip),
+            Op::StoreColumn { skip } => self.store_column(class, a.number(), b.number(), skip),
+
+            Op::SetCursor => self.load_word(CURSOR, a),
+            Op::Cursor => a64!(self; mov X(to), x19),
+            Op::Advance { by } => self.advance(a, by),
+            Op::Put { to, bytes: 1 } => self.store(Width::Byte, a.number(), CURSOR, to),
+            Op::Put { to, bytes: 2 | 4 } => self.store(Width::Half, a.number(), CURSOR, to),
+            Op::Put { to, .. } => self.store(Width::Word, a.number(), CURSOR, to),
+            Op::PutBlock { to, from } => {
+                self.load(Width::Quad, 31, a.number(), from);
+                self.store(Width::Quad, 31, CURSOR, to);
+            }
+            Op::PutHex { to, upper } => self.hex(to, a.number(), upper),
+            Op::PutUuid { to } => self.uuid(to, a.number(), b.number()),
+            Op::CallText => self.call_text(a, b, c),
+
+            structural!() => unreachable!("`codegen::emit` lays out {op:?}"),
+        }
+    }
+}

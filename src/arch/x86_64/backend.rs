@@ -1,0 +1,105 @@
+//! What the builder and the register allocator must know of this architecture, and the way into its templates.
+
+use super::encoder::{Encoder, R12, RAX, RBP, RCX};
+use super::integer::immediate;
+use crate::arch::Cpu;
+use crate::codegen::micro::{Dialect, Instruction, IntOp, MicroFunction, Op, PassShape, RegClass, Vectors};
+use crate::codegen::{self, Assembled, Backend, Fixed, Processor, Reg, Registers};
+
+pub(crate) struct X86_64(Cpu);
+
+impl X86_64 {
+    pub fn at(cpu: Cpu) -> &'static Self {
+        match cpu {
+            Cpu::Baseline => &Self(Cpu::Baseline),
+            Cpu::Avx2 => &Self(Cpu::Avx2),
+            Cpu::Avx512 => &Self(Cpu::Avx512),
+        }
+    }
+
+    pub(in crate::arch) fn encoder(&self) -> Encoder {
+        Encoder::new(self.0)
+    }
+}
+
+impl Processor for X86_64 {
+    fn dialect(&self) -> Dialect {
+        Dialect { rounds_and_shuffles: self.0 >= Cpu::Avx2, ..Dialect::default() }
+    }
+
+    fn shape(&self) -> PassShape {
+        match self.0 {
+            Cpu::Baseline => PassShape { vectors: None, copies: 2 },
+            Cpu::Avx2 => PassShape { vectors: Some(Vectors::Avx2), copies: 4 },
+            Cpu::Avx512 => PassShape { vectors: Some(Vectors::Avx512), copies: 8 },
+        }
+    }
+
+    fn registers(&self) -> Registers {
+        let set = |numbers: &[u8]| numbers.iter().fold(0, |set, &number| set | Reg(number).bit());
+        let shift_count = if self.0 >= Cpu::Avx2 { Reg(RCX).bit() } else { 0 };
+        Registers {
+            allocatable: set(&[3, 6, 8, 9, 10, 11, R12, 13, 14, 15]) | shift_count | 0x1fff << Reg::FIRST_VECTOR,
+            only_wide: if self.0 == Cpu::Avx512 { 0xffff_0000 << Reg::FIRST_VECTOR } else { 0 },
+            callee_saved: set(&[3, RBP, R12, 13, 14, 15]),
+            fixed: Fixed {
+                argument: Reg(6),
+                cursor: Reg(3),
+                row: Reg(R12),
+                spill_base: Reg(RBP),
+                scratch: [Reg(RAX), Reg(Reg::FIRST_VECTOR + 15)],
+            },
+        }
+    }
+
+    fn takes_constant(&self, instruction: &Instruction, position: usize, class: RegClass, word: u64) -> bool {
+        match (class, instruction.op) {
+            (_, Op::Int(IntOp::Shl | IntOp::Shr | IntOp::Sar | IntOp::RotateLeft)) => position == 1,
+            // A wide loop is short of registers, and its load ports are idle.
+            (RegClass::Wide, Op::Int(_) | Op::Float(_)) => position == 1,
+            (RegClass::Wide, _) | (_, Op::Int(IntOp::Div | IntOp::Rem)) => false,
+            (_, Op::Int(IntOp::Sub)) if word == 0 => true,
+            (_, Op::Int(_) | Op::MulAdd | Op::Float(_)) => position == 1,
+            (_, Op::Select(_)) if position > 1 => true,
+            (_, Op::Test(_) | Op::Select(_) | Op::FailIf(..) | Op::When { .. } | Op::RepeatIf(_)) => {
+                position == 1 || class == RegClass::Float
+            }
+            (_, Op::Lookup { .. }) => position == 1 && word < 1 << 24,
+            (_, Op::Advance { .. }) => word < 1 << 24,
+            (_, Op::Store { .. } | Op::StoreFlag { .. } | Op::Put { .. } | Op::CallMath(_)) => true,
+            _ => false,
+        }
+    }
+
+    fn reads_from_memory(&self, op: Op, word: u64) -> bool {
+        let is_plain =
+            matches!(op, Op::Int(IntOp::Add | IntOp::Mul | IntOp::And | IntOp::Or | IntOp::Xor) | Op::MulAdd);
+        is_plain && word > u32::MAX.into() && immediate(word).is_none()
+    }
+}
+
+impl Backend for X86_64 {
+    fn assemble(&self, functions: &[MicroFunction], catches_faults: bool) -> Result<Assembled, String> {
+        codegen::assemble(self, self.encoder(), functions, catches_faults)
+    }
+
+    #[cfg(feature = "disasm")]
+    fn disassemble(&self, code: &[u8]) -> Vec<(usize, String)> {
+        use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, MemorySizeOptions};
+        let mut formatter = IntelFormatter::new();
+        let options = formatter.options_mut();
+        options.set_hex_prefix("0x");
+        options.set_hex_suffix("");
+        options.set_uppercase_hex(false);
+        options.set_space_after_operand_separator(true);
+        options.set_branch_leading_zeros(false);
+        options.set_show_branch_size(false);
+        options.set_memory_size_options(MemorySizeOptions::Minimal);
+        let line = |instruction: iced_x86::Instruction| {
+            let mut text = String::new();
+            formatter.format(&instruction, &mut text);
+            (instruction.ip() as usize, text)
+        };
+        Decoder::new(64, code, DecoderOptions::NONE).into_iter().map(line).collect()
+    }
+}

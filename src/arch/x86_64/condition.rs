@@ -1,0 +1,63 @@
+//! The conditions that the flags can hold after a comparison, and the instructions that act on each.
+
+use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
+
+use super::encoder::Encoder;
+use crate::codegen::micro::Relation;
+
+macro_rules! conditions {
+    ($($name:ident $jump:ident $set:ident $move:ident, $opposite:ident $jump_not:ident $set_not:ident $move_not:ident;)*) => {
+        #[derive(Clone, Copy)]
+        pub(super) enum Condition { $($name, $opposite,)* }
+
+        impl Condition {
+            pub fn opposite(self) -> Self {
+                match self { $(Self::$name => Self::$opposite, Self::$opposite => Self::$name,)* }
+            }
+        }
+
+        conditions! { @templates $($name $jump $set $move $opposite $jump_not $set_not $move_not)* }
+    };
+    (@templates $($name:ident $jump:ident $set:ident $move:ident)*) => {
+        impl Encoder {
+            pub(super) fn jump_if(&mut self, condition: Condition, to: DynamicLabel) {
+                match condition { $(Condition::$name => x64!(self; $jump =>to),)* }
+            }
+
+            pub(super) fn set_if(&mut self, condition: Condition, to: u8) {
+                match condition { $(Condition::$name => x64!(self
+                    ; $set al
+                    ; movzx Rd(to), al
+                ),)* }
+            }
+
+            pub(super) fn move_if(&mut self, condition: Condition, to: u8, from: u8) {
+                match condition { $(Condition::$name => x64!(self; $move Rq(to), Rq(from)),)* }
+            }
+        }
+    };
+}
+
+conditions! {
+    Equal je sete cmove, NotEqual jne setne cmovne;
+    Below jb setb cmovb, AboveOrEqual jae setae cmovae;
+    Above ja seta cmova, BelowOrEqual jbe setbe cmovbe;
+    Less jl setl cmovl, GreaterOrEqual jge setge cmovge;
+    Greater jg setg cmovg, LessOrEqual jle setle cmovle;
+}
+
+impl From<Relation> for Condition {
+    /// What the flags say after `compare` when the relation holds.
+    fn from(relation: Relation) -> Self {
+        match relation {
+            Relation::Equal | Relation::FloatNotEqual => Self::Equal,
+            Relation::NotEqual | Relation::FloatEqual => Self::NotEqual,
+            Relation::Below => Self::Below,
+            Relation::BelowOrEqual => Self::BelowOrEqual,
+            Relation::Above | Relation::FloatLess => Self::Above,
+            Relation::AboveOrEqual | Relation::FloatLessOrEqual => Self::AboveOrEqual,
+            Relation::SignedLess => Self::Less,
+            Relation::SignedGreater => Self::Greater,
+        }
+    }
+}

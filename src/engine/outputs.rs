@@ -1,0 +1,95 @@
+//! What every selection of the same outputs of one program shares. Each kind of code is emitted when it is first
+//! needed, and is kept as long as this is.
+
+use std::sync::{Arc, OnceLock};
+
+#[cfg(feature = "jit")]
+use super::native::{
+    batch::{Batch, Delivery},
+    executable::Executable,
+    generator::Generator,
+    row,
+    translation::Variant,
+};
+use crate::ir::Name;
+use crate::nodes::{RowFormat, Template};
+use crate::plan::{Cone, Graph, Wanted};
+use crate::runtime::Frame;
+use crate::value::{CsvDialect, PortType};
+
+/// Code for each variant. `None` stands for code that there cannot be, or that the system refused memory for.
+#[cfg(feature = "jit")]
+type Variants<T> = [OnceLock<Option<Box<T>>>; Variant::ALL.len()];
+
+pub(crate) struct Outputs {
+    pub names: Vec<Name>,
+    pub ports: Vec<PortType>,
+    pub csv: CsvDialect,
+    pub(super) wanted: Vec<Wanted>,
+    /// The frame offset of each.
+    pub(super) offsets: Box<[u32]>,
+    pub(super) cone: Cone,
+    pub(super) graph: Arc<Graph>,
+    templates: [OnceLock<Template>; RowFormat::COUNT],
+    #[cfg(feature = "jit")]
+    rows: Variants<Executable>,
+    /// For each format, and then for columns.
+    #[cfg(feature = "jit")]
+    batches: [Variants<Batch>; RowFormat::COUNT + 1],
+}
+
+impl Outputs {
+    pub(super) fn new(graph: Arc<Graph>, columns: Vec<(Name, Wanted)>, csv: CsvDialect) -> Self {
+        let (names, wanted): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
+        let slots = || wanted.iter().map(|wanted| wanted.slot);
+        Self {
+            names,
+            ports: slots().map(|slot| graph.port(slot)).collect(),
+            csv,
+            offsets: slots().map(Frame::offset).collect(),
+            cone: Cone::new(&graph, slots().collect()),
+            wanted,
+            graph,
+            templates: Default::default(),
+            #[cfg(feature = "jit")]
+            rows: Default::default(),
+            #[cfg(feature = "jit")]
+            batches: Default::default(),
+        }
+    }
+
+    /// What writes a row in a format.
+    pub(super) fn template(&self, format: RowFormat) -> &Template {
+        self.templates[format as usize].get_or_init(|| {
+            let columns: Vec<_> = self.names.iter().zip(&self.ports).map(|(name, &port)| (&**name, port)).collect();
+            format.template(&columns, &self.csv)
+        })
+    }
+}
+
+#[cfg(feature = "jit")]
+impl Outputs {
+    pub(super) fn row_code(&self, generator: &Generator, variant: Variant) -> Option<&Executable> {
+        let emit = || {
+            let translation = row::translate(&self.graph, &self.cone, variant, generator.dialect());
+            generator.emit(&self.graph, translation).map(Box::new)
+        };
+        self.rows[variant.place()].get_or_init(emit).as_deref()
+    }
+
+    /// Where the rows of a batch go: to text in a format, or else to columns.
+    pub(super) fn delivery(&self, format: Option<RowFormat>) -> Delivery<'_> {
+        format.map_or(Delivery::Columns, |format| Delivery::Text(self.template(format)))
+    }
+
+    pub(super) fn batch_code(
+        &self,
+        generator: &Generator,
+        format: Option<RowFormat>,
+        variant: Variant,
+    ) -> Option<&Batch> {
+        let emit = || Batch::emit(&self.graph, &self.cone, self.delivery(format), variant, generator).map(Box::new);
+        let variants = &self.batches[format.map_or(RowFormat::COUNT, |format| format as usize)];
+        variants[variant.place()].get_or_init(emit).as_deref()
+    }
+}

@@ -1,0 +1,182 @@
+//! A state, together with the code of a row that its frame is ready for.
+//!
+//! A row's code assumes that the frame has room for its text, that what only externs reach is current, perhaps that
+//! none of that is `None`, and that no pull has made a step of the row current. Anything that could undo this needs
+//! the state mutably, and [`PreparedRows::hosted_mut`], the only way to that, drops the code first. So nothing else has
+//! to remember to.
+
+use std::sync::Arc;
+
+#[cfg(feature = "jit")]
+use super::native::{
+    executable::Prepared,
+    translation::{Coordinates, Variant},
+};
+use super::outputs::Outputs;
+use super::state::{At, State};
+use crate::runtime::{Header, Status};
+
+/// A state, and whatever its owner keeps beside it. The state is never replaced.
+pub(crate) struct Hosted<O> {
+    pub state: State,
+    pub owner: O,
+}
+
+pub(crate) enum Holder<'k, O> {
+    Borrowed(&'k mut Hosted<O>),
+    Owned(Box<Hosted<O>>),
+}
+
+impl<O> Holder<'_, O> {
+    #[inline(always)]
+    fn get_mut(&mut self) -> &mut Hosted<O> {
+        match self {
+            Self::Borrowed(hosted) => hosted,
+            Self::Owned(hosted) => hosted,
+        }
+    }
+}
+
+pub(super) struct PreparedRows<'k, O> {
+    /// The function for a row while nothing else need be done before it, and otherwise `not_ready`. Every step that a
+    /// coordinate reaches is stale meanwhile, so a row has no bookkeeping.
+    direct: unsafe extern "C" fn(*mut Header, u64) -> Status,
+    frame: *mut Header,
+    /// A row's functions, by where its coordinates come from.
+    #[cfg(feature = "jit")]
+    code: [Option<Prepared>; 2],
+    /// They are of the state's runner, and keep the code.
+    outputs: Arc<Outputs>,
+    holder: Holder<'k, O>,
+}
+
+// SAFETY: the pointers lead only into the frame, which this owns or borrows exclusively, and into code.
+unsafe impl<O: Send> Send for PreparedRows<'_, O> {}
+
+extern "C" fn not_ready(_: *mut Header, _: u64) -> Status {
+    Status::NOT_RUN
+}
+
+impl<'k, O> PreparedRows<'k, O> {
+    /// Selects the outputs at these places.
+    pub fn new(mut holder: Holder<'k, O>, places: Vec<usize>) -> Self {
+        let state = &mut holder.get_mut().state;
+        let outputs = state.runner().outputs(places);
+        #[cfg(feature = "jit")]
+        if state.runner().is_realtime {
+            make_every_variant(state, &outputs);
+        }
+        Self {
+            direct: not_ready,
+            frame: state.frame().as_ptr(),
+            #[cfg(feature = "jit")]
+            code: [None, None],
+            outputs,
+            holder,
+        }
+    }
+
+    #[inline(always)]
+    pub fn outputs(&self) -> &Outputs {
+        &self.outputs
+    }
+
+    /// The state's frame, which stays where it is.
+    #[inline(always)]
+    pub fn frame(&self) -> *const Header {
+        self.frame
+    }
+
+    #[inline(always)]
+    pub fn hosted(&self) -> &Hosted<O> {
+        match &self.holder {
+            Holder::Borrowed(hosted) => hosted,
+            Holder::Owned(hosted) => hosted,
+        }
+    }
+
+    /// Gives up the prepared code, so that the next row checks again what its code assumes. The outputs are those of
+    /// the state's runner.
+    #[inline(always)]
+    pub fn hosted_mut(&mut self) -> (&mut Hosted<O>, &Outputs) {
+        self.direct = not_ready;
+        #[cfg(feature = "jit")]
+        {
+            self.code = [None, None];
+        }
+        (self.holder.get_mut(), &self.outputs)
+    }
+
+    /// Runs the row of a cycle if that takes one call and no more, and otherwise gives `NOT_RUN`.
+    #[inline(always)]
+    pub fn run_directly(&mut self, cycle: u64) -> Status {
+        // SAFETY: `direct` is emitted code only while that is prepared on `frame`, and it writes the coordinates.
+        unsafe { (self.direct)(self.frame, cycle) }
+    }
+
+    /// Moves to a row, and runs it if it has code. Otherwise gives `NOT_RUN`.
+    #[inline(always)]
+    pub fn run(&mut self, at: At) -> Status {
+        // Writing coordinates only makes steps of the row stale. A state that a cursor drives has no prepared code.
+        self.holder.get_mut().state.go(at);
+        #[cfg(feature = "jit")]
+        return self.run_code(at).unwrap_or(Status::NOT_RUN);
+        #[cfg(not(feature = "jit"))]
+        return Status::NOT_RUN;
+    }
+}
+
+#[cfg(feature = "jit")]
+impl<O> PreparedRows<'_, O> {
+    #[inline(always)]
+    fn run_code(&mut self, at: At) -> Option<Status> {
+        let (coordinates, cycle) = match at {
+            At::Cycle(cycle) => (Coordinates::Cycle, cycle),
+            // Code with guards leaves any value in a step that it does not need, so all that it writes must be stale.
+            At::Coordinates(written)
+                if self.outputs.cone.guards.is_some() && written.len() < self.outputs.graph.coordinates.len() =>
+            {
+                return None;
+            }
+            At::Coordinates(_) | At::Place(..) => (Coordinates::Given, 0),
+        };
+        if self.code[coordinates as usize].is_none() {
+            self.prepare(coordinates)?;
+        }
+        let code = self.code[coordinates as usize].as_ref()?;
+        for function in 0..code.len() {
+            // SAFETY: `prepare` chose the variant whose assumptions hold, and they do until `hosted_mut` drops it.
+            let status = unsafe { code.call(function, cycle) };
+            if status != Status::OK {
+                return Some(status);
+            }
+        }
+        Some(Status::OK)
+    }
+
+    #[inline(never)]
+    fn prepare(&mut self, coordinates: Coordinates) -> Option<()> {
+        let state = &mut self.holder.get_mut().state;
+        let variant = Variant { coordinates, all_present: state.settle(&self.outputs.cone)? };
+        let has_cells = state.runner().has_cells;
+        let code = self.outputs.row_code(state.runner().generator.as_ref()?, variant)?.prepare(state.frame());
+        // Cells must be looked at before each row.
+        if let (Some(only), Coordinates::Cycle, false) = (code.only_function(), coordinates, has_cells) {
+            self.direct = only;
+        }
+        self.code[coordinates as usize] = Some(code);
+        Some(())
+    }
+}
+
+/// Emits the code for each way that a row can run, and gives the frame room for it all.
+#[cfg(feature = "jit")]
+fn make_every_variant(state: &mut State, outputs: &Outputs) {
+    let runner = state.runner().clone();
+    let Some(generator) = runner.generator.as_ref().filter(|_| outputs.cone.obstacle.is_none()) else { return };
+    for variant in Variant::ALL.into_iter().filter(|variant| variant.all_present || outputs.cone.reads_externs()) {
+        if let Some(code) = outputs.row_code(generator, variant) {
+            code.reserve(state.frame());
+        }
+    }
+}

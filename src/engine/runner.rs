@@ -1,0 +1,104 @@
+//! One function on one engine: what all its kernels share.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+#[cfg(feature = "jit")]
+use super::native::{generator::Generator, pull::PullCode};
+use super::outputs::Outputs;
+use super::tier::Engine;
+use crate::ir::{Function, InputKind, Name};
+use crate::nodes::{Need, Purity};
+use crate::options::{Options, Provenance};
+use crate::plan::{Fusion, Graph, Life, Schedule, Wanted};
+use crate::value::CsvDialect;
+
+pub(crate) struct Runner {
+    /// It is never `Auto`.
+    pub(super) engine: Engine,
+    pub(super) schedule: Schedule,
+    /// The function's outputs.
+    pub(super) wanted: Box<[Wanted]>,
+    names: Box<[Name]>,
+    /// It is never `Auto`, and is `Raw` only where that cannot show.
+    pub(super) provenance: Provenance,
+    /// Whether some step is stale at every pull.
+    pub(super) is_volatile: bool,
+    pub(super) has_cells: bool,
+    /// Whether all code is made up front, so that no later row or pull has to.
+    pub(super) is_realtime: bool,
+    csv: CsvDialect,
+    /// By their places among the function's outputs.
+    selections: Mutex<FxHashMap<Vec<usize>, Arc<Outputs>>>,
+    #[cfg(feature = "jit")]
+    pub(super) generator: Option<Generator>,
+    #[cfg(feature = "jit")]
+    pub(super) pull_code: PullCode,
+}
+
+impl Runner {
+    /// `graph` is that of `function`.
+    pub fn new(function: &Function, graph: Arc<Graph>, engine: Engine, options: &Options) -> Self {
+        let has_side_channel = graph.steps.iter().any(|step| step.purity == Purity::SideChannel);
+        let is_volatile = graph.steps.iter().any(|step| step.life == Life::Volatile);
+        let schedule = Schedule::new(graph, if engine == Engine::Interpreter { Fusion::None } else { Fusion::Early });
+        Self {
+            engine,
+            wanted: function.outputs.iter().map(|output| schedule.wanted(schedule.graph().slot(output.wire))).collect(),
+            names: function.outputs.iter().map(|output| output.name.clone()).collect(),
+            schedule,
+            provenance: match options.provenance {
+                Provenance::Raw if has_side_channel => Provenance::Push,
+                Provenance::Auto => Provenance::PushPull,
+                chosen => chosen,
+            },
+            is_volatile,
+            has_cells: function.inputs.iter().any(|input| input.kind == InputKind::Shared),
+            is_realtime: options.target.forbids(Need::Allocation).is_some(),
+            csv: options.csv.clone(),
+            selections: Mutex::default(),
+            #[cfg(feature = "jit")]
+            generator: if engine == Engine::Native { Generator::of_this_machine(options) } else { None },
+            #[cfg(feature = "jit")]
+            pull_code: PullCode::default(),
+        }
+    }
+
+    pub fn engine(&self) -> Engine {
+        self.engine
+    }
+
+    pub fn schedule(&self) -> &Schedule {
+        &self.schedule
+    }
+
+    pub fn graph(&self) -> &Graph {
+        self.schedule.graph()
+    }
+
+    #[cfg(feature = "fuzzing")]
+    pub fn is_volatile(&self) -> bool {
+        self.is_volatile
+    }
+
+    /// The selection of the outputs at these places.
+    pub fn outputs(&self, places: Vec<usize>) -> Arc<Outputs> {
+        let new = |places: &Vec<usize>| {
+            let columns = places.iter().map(|&place| (self.names[place].clone(), self.wanted[place]));
+            Arc::new(Outputs::new(self.schedule.graph().clone(), columns.collect(), self.csv.clone()))
+        };
+        self.selections.lock().entry(places).or_insert_with_key(new).clone()
+    }
+
+    /// How the rows and batches of a selection run, and why, for people.
+    pub fn explain(&self, places: Vec<usize>) -> String {
+        let outputs = self.outputs(places);
+        #[cfg(feature = "jit")]
+        if let Some(generator) = &self.generator {
+            return super::native::report::explain(&outputs, generator);
+        }
+        format!("a row is {} pulls, and a batch is its rows: the engine is {}\n", outputs.names.len(), self.engine)
+    }
+}

@@ -1,0 +1,121 @@
+//! What a kernel is inside: an engine's state, with its program and its cells.
+
+use super::cell::{Attached, SharedCell, coerced};
+use super::program::Program;
+use crate::engine::{Hosted, State};
+use crate::ir::{Initializer, InputKind, Wire};
+use crate::plan::{EvalError, EvalErrorKind};
+use crate::runtime::InputId;
+use crate::value::ValueRef;
+
+/// The one implementation of `Kernel`.
+pub(super) type Instance = Hosted<Belongings>;
+
+pub(super) struct Belongings {
+    pub program: Program,
+    /// In the order of their inputs.
+    pub cells: Vec<Attached>,
+}
+
+impl Instance {
+    /// An instance that is not yet initialized.
+    pub(super) fn new(program: Program) -> Self {
+        let state = State::new(program.runner().clone());
+        let cells = program.shared_inputs().iter().map(|&input| Attached::fresh(input, state.input(input))).collect();
+        Self { state, owner: Belongings { program, cells } }
+    }
+
+    pub(super) fn initialized(program: Program) -> Result<Box<Self>, EvalError> {
+        let mut instance = Box::new(Self::new(program));
+        instance.initialize_all()?;
+        Ok(instance)
+    }
+
+    /// Whether a cell has been written since it was last taken up.
+    #[inline(always)]
+    pub(super) fn has_news(&self) -> bool {
+        self.owner.cells.iter().any(Attached::has_news)
+    }
+
+    /// Takes up what was written to the cells. That locks only a cell whose revision has changed.
+    pub(super) fn poll_cells(&mut self) {
+        for attached in &mut self.owner.cells {
+            attached.refresh(&mut self.state);
+        }
+    }
+
+    /// Pulls a wire that the graph exposes, with the cells as they were last polled.
+    pub(super) fn pull_wire(&mut self, wire: Wire) -> Result<ValueRef<'_>, EvalError> {
+        self.state.pull(self.owner.program.graph().slot(wire))
+    }
+
+    pub(super) fn place_of_cell(&self, input: InputId) -> Option<usize> {
+        self.owner.cells.binary_search_by_key(&input, |attached| attached.input).ok()
+    }
+
+    pub(super) fn cell(&self, input: InputId) -> Option<&SharedCell> {
+        Some(&self.owner.cells[self.place_of_cell(input)?].cell)
+    }
+
+    /// Writes an input with a value that the verifier has shown to be of its type.
+    pub(super) fn write(&mut self, input: InputId, value: ValueRef) {
+        let fits = self.state.write(input, value);
+        debug_assert!(fits, "the verifier checks the types of what initializers, cursors and traversals write");
+    }
+
+    /// Writes an input for the host.
+    pub(super) fn set(&mut self, index: usize, value: ValueRef) -> Result<(), EvalError> {
+        let program = &self.owner.program;
+        let declared = program.function().inputs.get(index).ok_or_else(|| EvalError::unknown("input", index))?;
+        let refused = |why: &str| EvalError::new(EvalErrorKind::Refused, format_args!("`{}` {why}", declared.name));
+        let input = InputId(index as u32);
+        let value = match declared.kind {
+            InputKind::Coordinate => return Err(refused("is a coordinate, which only `set_inputs` writes")),
+            InputKind::ConstSlot => return Err(refused("is a const's slot, which only initialization writes")),
+            _ => coerced(self.state.input(input).port(), value).map_err(|why| refused(&why))?,
+        };
+        if let ValueRef::Str(text) = value
+            && let Some(longest) = program.graph().longest_input(input).filter(|&longest| text.len() > longest)
+        {
+            return Err(refused(&format!("takes at most {longest} bytes, not {}", text.len())));
+        }
+        match self.cell(input) {
+            Some(cell) => cell.set(value)?,
+            None => self.write(input, value),
+        }
+        Ok(())
+    }
+
+    pub(super) fn initialize_all(&mut self) -> Result<(), EvalError> {
+        if self.owner.program.function().initializers.is_empty() {
+            return Ok(());
+        }
+        let program = self.owner.program.clone();
+        self.poll_cells();
+        program.function().initializers.iter().try_for_each(|initializer| self.initialize(initializer))
+    }
+
+    /// Runs an initializer, with the cells as they were last polled. It takes up only the cell that it starts, since
+    /// polling them all for each would be quadratic.
+    pub(super) fn initialize(&mut self, initializer: &Initializer) -> Result<(), EvalError> {
+        let input = InputId(initializer.input);
+        let cell = self.place_of_cell(input);
+        if cell.is_some_and(|place| self.owner.cells[place].cell.revision() != 0) {
+            return Ok(());
+        }
+        let value = self.pull_wire(initializer.value).map_err(|error| error.while_initializing(&initializer.name))?;
+        let value = match (value, initializer.fallback) {
+            (ValueRef::None, Some(fallback)) => self.state.input(InputId(fallback)).get().to_value(),
+            (value, _) => value.to_value(),
+        };
+        match cell {
+            Some(place) => {
+                let attached = &mut self.owner.cells[place];
+                attached.cell.start(value.as_ref());
+                attached.refresh(&mut self.state);
+            }
+            None => self.write(input, value.as_ref()),
+        }
+        Ok(())
+    }
+}
