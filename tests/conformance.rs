@@ -1,5 +1,5 @@
 //! Runs every `.case` file on every engine and provenance mode. `DYNADAT_CASES` names another folder of cases, and
-//! any other argument keeps only the files and cases whose names hold it. The format is in `conformance/README.md`.
+//! the arguments are those of any test, with `FILE::CASE` for a name. The format is in `conformance/README.md`.
 //! With `DYNADAT_EMULATED` set, only the setups that emit different code run, since an emulator is slow.
 //! With `DYNADAT_QUICK` set, only three do.
 
@@ -8,11 +8,13 @@ mod host;
 #[path = "conformance/spelling.rs"]
 mod spelling;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::LazyLock;
 
 use dynadat::{Cpu, Engine, Provenance};
 use host::{Setup, Way};
+use libtest_mimic::{Arguments, Failed, FormatSetting, Trial};
 
 fn setups() -> Vec<Setup> {
     let modes = [Provenance::Auto, Provenance::Raw, Provenance::Push, Provenance::Pull, Provenance::PushPull];
@@ -52,13 +54,36 @@ fn maths_library_differs() -> bool {
     return false;
 }
 
-fn main() -> ExitCode {
-    let arguments: Vec<_> = std::env::args().skip(1).collect();
-    if arguments.iter().any(|argument| argument == "--list") {
-        return ExitCode::SUCCESS;
+fn check(steps: &[String]) -> Result<(), Failed> {
+    static SETUPS: LazyLock<Vec<Setup>> = LazyLock::new(setups);
+    let steps: Vec<_> = steps.iter().map(String::as_str).collect();
+    let run = |setup| std::panic::catch_unwind(|| host::run(&steps, setup)).unwrap_or_else(|_| Err("panicked".into()));
+    for &setup in &*SETUPS {
+        let Err(why) = run(setup) else { continue };
+        if !(maths_library_differs()
+            && run(Setup { engine: Engine::Interpreter, ..setup }).err().as_ref() == Some(&why))
+        {
+            return Err(format!("on {setup:?}\n{why}").into());
+        }
     }
-    let mut options = arguments.iter().take_while(|argument| *argument != "--skip");
-    let filter = options.find(|argument| !argument.starts_with('-')).map_or("", String::as_str);
+    Ok(())
+}
+
+fn trials(file: &Path) -> Vec<Trial> {
+    let (text, stem) = (std::fs::read_to_string(file).unwrap(), file.file_stem().unwrap().display());
+    let (lines, mut trials) = (Vec::from_iter(text.lines().map(String::from)), Vec::new());
+    for case in lines.chunk_by(|_, next| !next.starts_with("case ")) {
+        let Some(name) = case[0].strip_prefix("case ") else { continue };
+        let steps = case[1..].to_vec();
+        trials.push(Trial::test(format!("{stem}::{name}"), move || check(&steps)));
+    }
+    trials
+}
+
+fn main() -> ExitCode {
+    let mut arguments = Arguments::from_args();
+    // Cargo does not pass `--quiet` on to a harness of ours, and there are thousands of cases.
+    arguments.format.get_or_insert(FormatSetting::Terse);
     let own = || PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/conformance/cases");
     let folder = std::env::var_os("DYNADAT_CASES").map_or_else(own, PathBuf::from);
     let entries = std::fs::read_dir(&folder).unwrap_or_else(|error| panic!("{}: {error}", folder.display()));
@@ -66,35 +91,10 @@ fn main() -> ExitCode {
     files.retain(|file| file.extension().is_some_and(|extension| extension == "case"));
     files.sort();
     dynadat::set_log_sink(|_, _| {});
-    let (setups, mut passed, mut failed) = (setups(), 0, 0);
-    for file in files {
-        let (text, file) = (std::fs::read_to_string(&file).unwrap(), file.file_name().unwrap().to_string_lossy());
-        let lines: Vec<_> = text.lines().collect();
-        for case in lines.chunk_by(|_, next| !next.starts_with("case ")) {
-            let Some(name) = case[0].strip_prefix("case ") else { continue };
-            if !(file.contains(filter) || name.contains(filter)) {
-                continue;
-            }
-            let run = |setup: &Setup| {
-                let outcome = std::panic::catch_unwind(|| host::run(&case[1..], *setup));
-                Some((*setup, outcome.unwrap_or_else(|_| Err("panicked".into())).err()?))
-            };
-            match setups.iter().find_map(run) {
-                None => passed += 1,
-                Some((setup, why))
-                    if maths_library_differs()
-                        && run(&Setup { engine: Engine::Interpreter, ..setup })
-                            .is_some_and(|(_, same)| same == why) =>
-                {
-                    println!("{file}: {name} differs from the record as it does on the interpreter");
-                }
-                Some((setup, why)) => {
-                    println!("FAILED {file}: {name}\n  on {setup:?}\n  {why}");
-                    failed += 1;
-                }
-            }
-        }
+    let conclusion = libtest_mimic::run(&arguments, files.iter().flat_map(|file| trials(file)).collect());
+    if conclusion.num_passed + conclusion.num_failed == 0 && !arguments.list && !arguments.ignored {
+        eprintln!("error: no case of {} was tried. To filter other tests, name them: `--test suite`", folder.display());
+        return ExitCode::FAILURE;
     }
-    println!("{passed} passed, {failed} failed");
-    if failed == 0 && (passed > 0 || !filter.is_empty()) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    conclusion.exit_code()
 }

@@ -1,6 +1,6 @@
 //! What the targets that read text or bytes do with a module that they accept.
 
-use dynadat::fuzzing::{Breadth, compare, script};
+use dynadat::fuzzing::{Breadth, CompareError, compare, script};
 use dynadat::{Limits, LoadOptions, Module, Options, Target};
 
 /// Nodes that may rightly take minutes, for constants that a fuzzer soon finds.
@@ -33,7 +33,9 @@ pub fn exercise(module: &Module, input: &[u8]) {
         return;
     }
     let seed = input.len() as u64;
-    if let Err(difference) = compare(module, &options(), &script(module, seed), Breadth::Covering(seed)) {
+    if let Err(CompareError::Differs(difference)) =
+        compare(module, &options(), &script(module, seed), Breadth::Covering(seed))
+    {
         panic!("{difference}");
     }
 }

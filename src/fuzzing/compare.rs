@@ -12,6 +12,7 @@ use crate::ir::{LoadOptions, Module};
 use crate::kernel::Compiler;
 use crate::nodes::rehearsal;
 use crate::options::{Cpu, Options, Provenance};
+use crate::plan::EvalError;
 
 const MODES: [Provenance; 5] =
     [Provenance::Auto, Provenance::Raw, Provenance::Push, Provenance::Pull, Provenance::PushPull];
@@ -31,11 +32,12 @@ pub enum Breadth {
 
 /// One place to run a program.
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Setup {
+pub(super) struct Setup {
     engine: Engine,
     cpu: Cpu,
     provenance: Provenance,
     is_stored: bool,
+    is_checked: bool,
 }
 
 impl fmt::Display for Setup {
@@ -43,6 +45,9 @@ impl fmt::Display for Setup {
         write!(f, "{}", self.engine)?;
         if self.engine == Engine::Native && cfg!(target_arch = "x86_64") {
             write!(f, " at {:?}", self.cpu)?;
+        }
+        if self.is_checked {
+            write!(f, ", checked")?;
         }
         write!(f, ", provenance {:?}{}", self.provenance, if self.is_stored { ", from bytecode" } else { "" })
     }
@@ -52,8 +57,6 @@ impl fmt::Display for Setup {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Agreement {
-    /// Why it does not build, anywhere.
-    pub refusal: Option<String>,
     /// The set-ups that were held against the interpreter.
     pub setups: usize,
     /// The values, lines and effects that each one gave.
@@ -61,6 +64,43 @@ pub struct Agreement {
     /// How many of those were failures.
     pub failures: usize,
 }
+
+/// Why a comparison did not end in an agreement.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum CompareError {
+    /// The program does not build, anywhere, so no call was made.
+    Refused(BuildError),
+    /// A const or a shared binding fails as a kernel is made, everywhere alike, so no call was made.
+    Unstarted(EvalError),
+    /// Some set-up is not as the interpreter.
+    Differs(Box<Difference>),
+}
+
+impl CompareError {
+    /// The difference, if it is one.
+    pub fn difference(self) -> Option<Box<Difference>> {
+        if let Self::Differs(difference) = self { Some(difference) } else { None }
+    }
+}
+
+impl From<Box<Difference>> for CompareError {
+    fn from(difference: Box<Difference>) -> Self {
+        Self::Differs(difference)
+    }
+}
+
+impl fmt::Display for CompareError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Refused(error) => write!(f, "the program does not build: {error}"),
+            Self::Unstarted(error) => write!(f, "the program does not start: {error}"),
+            Self::Differs(difference) => write!(f, "a difference {difference}"),
+        }
+    }
+}
+
+impl std::error::Error for CompareError {}
 
 /// The first thing that was not as on the interpreter.
 #[derive(Clone, Debug, PartialEq)]
@@ -74,17 +114,20 @@ pub struct Difference {
     pub expected: String,
     /// What was given instead.
     pub found: String,
+    /// The set-up that gave it, if running the program showed it.
+    pub(super) setup: Option<Setup>,
 }
 
 impl Difference {
     pub(super) fn of_build(place: &str, expected: impl ToString, found: impl ToString) -> Box<Self> {
-        Box::new(Self { place: place.into(), call: None, expected: expected.to_string(), found: found.to_string() })
+        let (expected, found) = (expected.to_string(), found.to_string());
+        Box::new(Self { place: place.into(), call: None, expected, found, setup: None })
     }
 }
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let call = self.call.as_ref().map_or_else(|| "the build".into(), |call| format!("{call:?}"));
+        let call = self.call.as_ref().map_or_else(|| "the build".into(), HostCall::to_string);
         write!(f, "on {}\n  in       {call}\n  expected {}\n  found    {}", self.place, self.expected, self.found)
     }
 }
@@ -104,7 +147,7 @@ pub(super) fn guarded<T>(place: impl fmt::Display, run: impl FnOnce() -> T) -> R
 /// # Errors
 /// If one did, or could not be written or read.
 pub fn round_trip(module: &Module, options: &Options) -> Result<Module, Box<Difference>> {
-    let loading = LoadOptions { registry: module.registry().clone(), limits: options.limits, compatibility: false };
+    let loading = LoadOptions { registry: module.registry().clone(), ..super::case::loading(options) };
     let trip = || -> Result<_, BuildError> {
         let text = module.to_text()?;
         let bytes = Module::from_text(&text, &loading)?.to_bytecode()?;
@@ -120,7 +163,7 @@ pub fn round_trip(module: &Module, options: &Options) -> Result<Module, Box<Diff
     }
 }
 
-fn setups(breadth: Breadth) -> Vec<Setup> {
+pub(super) fn setups(breadth: Breadth) -> Vec<Setup> {
     static HAS_NATIVE: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| native_obstacle().is_none());
     let levels: &[_] = match (*HAS_NATIVE, cfg!(target_arch = "x86_64")) {
         (false, _) => &[],
@@ -129,21 +172,34 @@ fn setups(breadth: Breadth) -> Vec<Setup> {
     };
     let plain = [Engine::Interpreter, Engine::Closures].map(|engine| (engine, Cpu::default()));
     let engines: Vec<_> = plain.into_iter().chain(levels.iter().map(|&cpu| (Engine::Native, cpu))).collect();
-    let setup = |engine: usize, mode: usize, route: usize| {
-        let (engine, cpu) = engines[engine % engines.len()];
-        Setup { engine, cpu, provenance: MODES[mode % MODES.len()], is_stored: route % 2 == 1 }
+    // The checks change what is fused and spilled, so native code runs both with and without them.
+    let setup = |engine: usize, mode: usize, route: usize, check: usize| {
+        let ((engine, cpu), provenance) = (engines[engine % engines.len()], MODES[mode % MODES.len()]);
+        Setup {
+            engine,
+            cpu,
+            provenance,
+            is_stored: route % 2 == 1,
+            is_checked: engine == Engine::Native && check % 2 == 1,
+        }
     };
     match breadth {
         Breadth::Exhaustive => {
-            (0..engines.len() * MODES.len() * 2).map(|index| setup(index / 2 / MODES.len(), index / 2, index)).collect()
+            let combination = |index| setup(index / 2 / MODES.len(), index / 2, index, index / 2);
+            (0..engines.len() * MODES.len() * 2).map(combination).collect()
         }
         Breadth::Native(turn) => {
             let turn = (turn % 40) as usize;
-            (plain.len()..engines.len()).map(|engine| setup(engine, engine + turn, usize::from(turn < 5))).collect()
+            let level = |engine| setup(engine, engine + turn, usize::from(turn < 5), engine + turn);
+            (plain.len()..engines.len()).map(level).collect()
         }
         Breadth::Covering(turn) => {
-            let turn = (turn % 30) as usize;
-            (0..MODES.len()).map(|index| setup(index + turn, index + turn / 6, index + turn / 3)).collect()
+            let turn = (turn % 60) as usize;
+            let run = |index: usize| {
+                let engine = (index + turn) % engines.len();
+                setup(engine, index + turn / 6, index + turn / 3, engine + turn / 30 + turn)
+            };
+            (0..MODES.len()).map(run).collect()
         }
     }
 }
@@ -155,59 +211,68 @@ pub(super) struct Comparison<'a> {
     pub output: Option<&'a Path>,
 }
 
+/// What a host saw of a program on one set-up, and why it could make no call, if it could not.
+struct Run {
+    transcript: Transcript,
+    obstacle: Option<CompareError>,
+}
+
 impl Comparison<'_> {
-    fn transcript(&self, module: &Module, setup: Setup, is_oracle: bool) -> Result<Transcript, Box<Difference>> {
-        let options = Options { provenance: setup.provenance, cpu: setup.cpu, ..self.options.clone() };
+    fn run_on(&self, module: &Module, setup: Setup, is_oracle: bool) -> Result<Run, Box<Difference>> {
+        let Setup { provenance, cpu, is_checked, .. } = setup;
+        let options = Options { provenance, cpu, checked: is_checked, ..self.options.clone() };
         let (mut host, _rehearsal) = (Host::new(self.calls, is_oracle), rehearsal::start());
-        guarded(setup, || match Compiler::from_module(module.clone()).options(options).program(setup.engine) {
-            Err(error) => host.note("the refusal", error),
-            Ok(program) => {
-                program.log().iter().for_each(|event| host.note("the event", format_args!("{:?} {event}", event.kind)));
-                match program.create_kernel() {
-                    Ok(mut kernel) => host.run(&mut *kernel),
-                    Err(error) => host.note("the refusal", error),
-                }
+        let outcome = guarded(setup, || {
+            let program = Compiler::from_module(module.clone()).options(options).program(setup.engine);
+            let program = program.map_err(CompareError::Refused)?;
+            for event in program.log() {
+                host.note("the event", format_args!("{:?} {event}", event.kind));
             }
+            host.run(&mut *program.create_kernel().map_err(CompareError::Unstarted)?);
+            Ok(())
         })?;
+        if let Err(obstacle) = &outcome {
+            host.note("the refusal", obstacle);
+        }
         host.side_effects();
         census::credit(setup.cpu);
         if let Some((path, Ok(text))) = self.output.map(|path| (path, std::fs::read_to_string(path))) {
             host.note("the file", text);
             _ = std::fs::remove_file(path);
         }
-        Ok(host.transcript)
+        Ok(Run { transcript: host.transcript, obstacle: outcome.err() })
     }
 
-    pub fn run(&self, module: &Module, breadth: Breadth) -> Result<Agreement, Box<Difference>> {
-        let oracle =
-            Setup { engine: Engine::Interpreter, cpu: Cpu::default(), provenance: Provenance::Push, is_stored: false };
-        let (expected, setups) = (self.transcript(module, oracle, true)?, setups(breadth));
+    fn hold_against(&self, expected: &Run, module: &Module, setup: Setup) -> Result<(), Box<Difference>> {
+        let (expected, found) = (&expected.transcript, self.run_on(module, setup, false)?.transcript);
+        let Some(at) = (0..expected.len().max(found.len())).find(|&at| expected.get(at) != found.get(at)) else {
+            return Ok(());
+        };
+        let sides = [expected.get(at), found.get(at)];
+        let call = sides.iter().flatten().map(|(call, _)| *call).min().flatten();
+        let [expected, found] = sides.map(|side| match side {
+            Some((shown_by, seen)) if *shown_by == call => seen.to_string(),
+            _ => "nothing more".into(),
+        });
+        let call = call.and_then(|call| self.calls.get(call)).cloned();
+        Err(Box::new(Difference { place: setup.to_string(), call, expected, found, setup: Some(setup) }))
+    }
+
+    pub fn run(&self, module: &Module, setups: &[Setup]) -> Result<Agreement, CompareError> {
+        let (engine, cpu, provenance) = (Engine::Interpreter, Cpu::default(), Provenance::Push);
+        let oracle = Setup { engine, cpu, provenance, is_stored: false, is_checked: false };
+        let expected = self.run_on(module, oracle, true)?;
         let stored =
             setups.iter().any(|setup| setup.is_stored).then(|| round_trip(module, self.options)).transpose()?;
-        for &setup in &setups {
-            let found = self.transcript(stored.as_ref().filter(|_| setup.is_stored).unwrap_or(module), setup, false)?;
-            if let Some(at) = (0..expected.len().max(found.len())).find(|&at| expected.get(at) != found.get(at)) {
-                let sides = [expected.get(at), found.get(at)];
-                let call = sides.iter().flatten().map(|(call, _)| *call).min().flatten();
-                let [expected, found] = sides.map(|side| match side {
-                    Some((shown_by, seen)) if *shown_by == call => seen.to_string(),
-                    _ => "nothing more".into(),
-                });
-                let call = call.and_then(|call| self.calls.get(call)).cloned();
-                return Err(Box::new(Difference { place: setup.to_string(), call, expected, found }));
-            }
+        for &setup in setups {
+            self.hold_against(&expected, stored.as_ref().filter(|_| setup.is_stored).unwrap_or(module), setup)?;
         }
-        let notes = |wanted: &'static str| {
-            expected.iter().filter_map(move |(_, seen)| match seen {
-                Seen::Note(kind, text) if *kind == wanted => Some(text),
-                _ => None,
-            })
-        };
-        let (refusal, failures) = (notes("the refusal").next().cloned(), notes("the failure").count());
-        if refusal.is_none() {
-            census::count_nodes(module);
+        if let Some(obstacle) = expected.obstacle {
+            return Err(obstacle);
         }
-        Ok(Agreement { refusal, setups: setups.len(), observations: expected.len(), failures })
+        census::count_nodes(module);
+        let failures = expected.transcript.iter().filter(|(_, seen)| matches!(seen, Seen::Note("the failure", _)));
+        Ok(Agreement { setups: setups.len(), observations: expected.transcript.len(), failures: failures.count() })
     }
 }
 
@@ -218,12 +283,12 @@ impl Comparison<'_> {
 /// emitted rows are compared in place of being delivered.
 ///
 /// # Errors
-/// The first difference.
+/// The first difference, or else why no call could be made.
 pub fn compare(
     module: &Module,
     options: &Options,
     calls: &[HostCall],
     breadth: Breadth,
-) -> Result<Agreement, Box<Difference>> {
-    Comparison { options, calls, output: None }.run(module, breadth)
+) -> Result<Agreement, CompareError> {
+    Comparison { options, calls, output: None }.run(module, &setups(breadth))
 }

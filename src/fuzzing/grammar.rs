@@ -1,7 +1,5 @@
 //! The rules of `grammar.txt` and the nodes of the registry, as one kind of program may use them.
 
-use std::sync::OnceLock;
-
 use rustc_hash::FxHashMap;
 
 use super::Dialect;
@@ -19,6 +17,7 @@ pub(super) const THEMES: [&[PortType]; 6] = [
     PortType::ALL,
 ];
 
+#[derive(Debug)]
 pub(super) struct Grammar {
     pub ports: &'static [PortType],
     /// Each alternative as many times as it weighs.
@@ -28,8 +27,9 @@ pub(super) struct Grammar {
     pub adapters: Vec<Callable>,
 }
 
+#[derive(Debug)]
 pub(super) struct Callable {
-    pub node: &'static Node,
+    pub node: Node,
     /// For a node with a result for each constant, the first.
     pub results: Vec<PortType>,
     pub recipe: Option<&'static str>,
@@ -78,19 +78,13 @@ fn rules(ports: &[PortType], dialect: Dialect) -> FxHashMap<&'static str, Vec<&'
 fn is_common(node: &Node) -> bool {
     let varies = node.name().starts_with("random_") && node.signature.wires().count() == 0;
     let differs = node.needs.contains(&Need::Clock) || node.name() == "thread_id" || node.name().starts_with("__dyn");
-    !(node.ours || varies || differs)
+    !(node.ours || node.from_host || varies || differs)
 }
 
 impl Grammar {
-    pub fn of(theme: usize, dialect: Dialect) -> &'static Self {
-        static GRAMMARS: [[OnceLock<Grammar>; 2]; THEMES.len()] = [const { [const { OnceLock::new() }; 2] }; _];
-        GRAMMARS[theme][dialect as usize].get_or_init(|| Self::new(THEMES[theme], dialect))
-    }
-
-    fn new(ports: &'static [PortType], dialect: Dialect) -> Self {
-        static REGISTRY: OnceLock<Registry> = OnceLock::new();
+    pub fn new(ports: &'static [PortType], dialect: Dialect, registry: &Registry) -> Self {
         let rules = rules(ports, dialect);
-        let callable = |node: &'static Node| {
+        let callable = |node: &Node| {
             let written = node.signature().rsplit_once("->")?.1.split(|letter: char| " (),.".contains(letter));
             let results: Vec<_> = written.filter_map(PortType::from_keyword).collect();
             let wires = node.signature.wires().filter_map(|wire| match wire.role {
@@ -102,9 +96,9 @@ impl Grammar {
             let is_allowed = (dialect == Dialect::Full || is_common(node))
                 && recipe.is_none_or(|(_, alternatives)| !alternatives.is_empty());
             let recipe = recipe.map(|(&name, _)| name);
-            (is_themed && is_allowed && !results.is_empty()).then_some(Callable { node, results, recipe })
+            (is_themed && is_allowed && !results.is_empty()).then(|| Callable { node: node.clone(), results, recipe })
         };
-        let all = REGISTRY.get_or_init(Registry::default).nodes().into_iter().filter_map(callable);
+        let all = registry.nodes().into_iter().filter_map(callable);
         let (adapters, nodes) = all.partition(|callable| callable.node.name().starts_with("__"));
         Self { ports, rules, nodes, adapters }
     }

@@ -10,30 +10,37 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod case;
 mod census;
 mod choices;
 mod compare;
+mod culprit;
 mod expression;
 mod grammar;
 mod host;
+mod notation;
 mod program;
 mod script;
 mod shrink;
 
-use std::{fmt, fs, io};
+use std::sync::OnceLock;
+use std::{fs, io};
 
+pub use case::{Case, ParseCaseError};
 #[doc(hidden)]
 pub use census::Census;
 use choices::Choices;
-pub use compare::{Agreement, Breadth, Difference, compare, round_trip};
-use compare::{Comparison, guarded};
+pub use compare::{Agreement, Breadth, CompareError, Difference, compare, round_trip};
+use compare::{Comparison, guarded, setups};
+pub use culprit::Culprit;
+use grammar::{Grammar, THEMES};
 use parking_lot::Mutex;
 pub use script::{HostCall, script};
 use tempfile::TempDir;
 
 use crate::diagnostic::BuildError;
 use crate::ir::Module;
-use crate::kernel::Compiler;
+use crate::nodes::Registry;
 use crate::options::Options;
 
 /// What generated programs may use.
@@ -46,30 +53,6 @@ pub enum Dialect {
     Polydat,
 }
 
-/// A program, and a script of calls on it.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Case {
-    /// The source, in which `$DIR` stands for a workshop's folder.
-    pub source: String,
-    /// The calls.
-    pub calls: Vec<HostCall>,
-}
-
-impl Case {
-    /// A case of these parts.
-    pub fn new(source: impl Into<String>, calls: Vec<HostCall>) -> Self {
-        Self { source: source.into(), calls }
-    }
-}
-
-impl fmt::Display for Case {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.source.lines().try_for_each(|line| writeln!(f, "| {line}"))?;
-        self.calls.iter().try_for_each(|call| writeln!(f, "{call:?}"))
-    }
-}
-
 /// Generates cases and runs them. It owns a temporary folder, outside which they touch no file.
 #[derive(Debug)]
 pub struct Workshop {
@@ -77,6 +60,8 @@ pub struct Workshop {
     options: Options,
     /// The source that was lowered last, since making a case and running it both need that.
     lowered: Mutex<Option<(String, Module)>>,
+    /// For each theme and dialect.
+    grammars: [[OnceLock<Grammar>; 2]; THEMES.len()],
 }
 
 impl Workshop {
@@ -93,12 +78,22 @@ impl Workshop {
     /// # Errors
     /// If they cannot be written.
     pub fn new() -> io::Result<Self> {
+        Self::with_registry(Registry::default())
+    }
+
+    /// A workshop whose programs may call a host's nodes too. Those of [`Dialect::Full`] are generated with such calls.
+    ///
+    /// # Errors
+    /// If its files cannot be written.
+    pub fn with_registry(registry: Registry) -> io::Result<Self> {
         let folder = TempDir::new()?;
-        Self::FILES.iter().try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
-        let mut options = Options { source_dir: Some(folder.path().into()), ..Options::default() };
+        for (name, text) in Self::FILES {
+            fs::write(folder.path().join(name), text)?;
+        }
+        let mut options = Options { source_dir: Some(folder.path().into()), registry, ..Options::default() };
         options.grants.environment = true;
         options.grants.write.push(folder.path().into());
-        Ok(Self { folder, options, lowered: Mutex::default() })
+        Ok(Self { folder, options, lowered: Mutex::default(), grammars: Default::default() })
     }
 
     /// The options that cases are built with.
@@ -120,12 +115,15 @@ impl Workshop {
         if let Some((_, module)) = lowered.as_ref().filter(|(source, _)| *source == case.source) {
             return Ok(module.clone());
         }
-        let module = Compiler::new(&self.source(case)).options(self.options.clone()).lower()?;
+        let module = Case::new(self.source(case), Vec::new()).lower(&self.options)?;
         Ok(lowered.insert((case.source.clone(), module)).1.clone())
     }
 
-    fn case(&self, choices: Choices, seed: u64, dialect: Dialect) -> Case {
-        let case = Case::new(program::source(choices, dialect), Vec::new());
+    fn case(&self, mut choices: Choices, seed: u64, dialect: Dialect) -> Case {
+        let theme = *choices.pick(&[0, 1, 1, 2, 2, 3, 3, 4, 5, 5, 5, 5]);
+        let grammar = &self.grammars[theme][dialect as usize];
+        let grammar = grammar.get_or_init(|| Grammar::new(THEMES[theme], dialect, &self.options.registry));
+        let case = Case::new(program::source(choices, grammar, dialect), Vec::new());
         // What goes wrong in lowering is for the comparison to report.
         let module = guarded("", || self.lower(&case).ok()).ok().flatten();
         Case { calls: module.map_or_else(Vec::new, |module| script(&module, seed)), ..case }
@@ -146,18 +144,25 @@ impl Workshop {
     /// Runs a case as [`compare()`] does, and also compares the file that it may write.
     ///
     /// # Errors
-    /// The first difference.
-    pub fn compare(&self, case: &Case, breadth: Breadth) -> Result<Agreement, Box<Difference>> {
+    /// The first difference, or else why no call could be made.
+    pub fn compare(&self, case: &Case, breadth: Breadth) -> Result<Agreement, CompareError> {
         let output = case.source.contains("spectrum.jsonl").then(|| self.folder.path().join("spectrum.jsonl"));
+        let module = guarded("the way from source to IR", || self.lower(case))?.map_err(CompareError::Refused)?;
+        let comparison = Comparison { options: &self.options_for(case), calls: &case.calls, output: output.as_deref() };
+        comparison.run(&module, &setups(breadth))
+    }
+
+    /// The first step of a case that shows a difference by itself. See [`Difference::culprit`].
+    pub fn culprit(&self, case: &Case, difference: &Difference) -> Option<Culprit> {
+        let module = guarded("", || self.lower(case).ok()).ok()??;
+        difference.culprit(&module, &self.options_for(case), &case.calls)
+    }
+
+    fn options_for(&self, case: &Case) -> Options {
+        let mut options = Options { csv: dialect_of(case), ..self.options.clone() };
         // Nested projections multiply, and a rare program would take minutes. Past this limit its tile fails instead.
-        let mut options = self.options.clone();
         options.limits.tile_repeats = 1 << 15;
-        options.csv = dialect_of(case);
-        let comparison = Comparison { options: &options, calls: &case.calls, output: output.as_deref() };
-        match guarded("the way from source to IR", || self.lower(case))? {
-            Ok(module) => comparison.run(&module, breadth),
-            Err(error) => Ok(Agreement { refusal: Some(error.to_string()), ..Agreement::default() }),
-        }
+        options
     }
 }
 

@@ -4,7 +4,7 @@ use std::mem::{replace, take};
 
 use super::Dialect;
 use super::choices::Choices;
-use super::grammar::{Grammar, THEMES};
+use super::grammar::Grammar;
 use crate::value::PortType::{self, *};
 
 #[derive(Clone)]
@@ -28,7 +28,7 @@ pub(super) enum Within {
 pub(super) struct Generator<'a> {
     pub choices: Choices<'a>,
     pub dialect: Dialect,
-    pub grammar: &'static Grammar,
+    pub grammar: &'a Grammar,
     /// Each depends on an input, so that a step over one is not folded, and cannot fail the build.
     pub scope: Vec<Named>,
     pub within: Within,
@@ -46,8 +46,7 @@ pub(super) struct Generator<'a> {
     pub lines: String,
 }
 
-pub(super) fn source(mut choices: Choices, dialect: Dialect) -> String {
-    let grammar = Grammar::of(*choices.pick(&[0, 1, 1, 2, 2, 3, 3, 4, 5, 5, 5, 5]) % THEMES.len(), dialect);
+pub(super) fn source(mut choices: Choices, grammar: &Grammar, dialect: Dialect) -> String {
     let (scope, elements, lines) = Default::default();
     let (within, depth, expanding, fuel, names) = (Within::Root, 0, 0, 600, 0);
     let has_none = dialect == Dialect::Full || choices.percent(50);

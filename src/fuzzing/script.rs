@@ -1,7 +1,7 @@
 //! Host calls, and a generator of them for any program.
 
 use super::choices::Choices;
-use crate::ir::{Function, InputKind, Module, Origin};
+use crate::ir::{Function, InputKind, Module, OperationKind, Origin};
 use crate::nodes::RowFormat;
 use crate::value::{PortType, Value};
 
@@ -53,15 +53,51 @@ const MOST_PULLED: usize = 48;
 struct Script<'a> {
     choices: Choices<'a>,
     functions: &'a [Function],
+    /// The program's own constants. What it compares an input with is seldom drawn by chance.
+    constants: Vec<&'a Value>,
     calls: Vec<HostCall>,
 }
 
 /// A script of calls for a program. It pulls outputs, and takes some by rows, as columns and as text, between writes.
 pub fn script(module: &Module, seed: u64) -> Vec<HostCall> {
     let functions = &module.unit().functions;
-    let mut script = Script { choices: Choices::Seeded(!seed), functions, calls: Vec::new() };
+    let mut script =
+        Script { choices: Choices::Seeded(!seed), functions, constants: constants(functions), calls: Vec::new() };
     script.kernel(&functions[0], true);
     script.calls
+}
+
+fn constants(functions: &[Function]) -> Vec<&Value> {
+    let mut found = Vec::new();
+    for operation in functions.iter().flat_map(|function| function.body.all_operations()) {
+        match &operation.kind {
+            OperationKind::Constant(value) => found.push(value),
+            OperationKind::Call { constants, .. } => found.extend(constants),
+            _ => {}
+        }
+    }
+    found
+}
+
+/// A constant, or the value that lies `step` (-1, 0 or 1) from it, as an input of this type takes it.
+fn neighbour(constant: &Value, step: i64, port: PortType) -> Option<Value> {
+    let (word, float) = match *constant {
+        Value::U64(number) => (number, number as f64),
+        Value::I64(number) => (number as u64, number as f64),
+        Value::F64(number) => (if number < 0.0 { number as i64 as u64 } else { number as u64 }, number),
+        Value::Str(ref text) if matches!(port, PortType::Str | PortType::Dyn) => {
+            let shorter = text.char_indices().last().map_or("", |(end, _)| &text[..end]);
+            return Some([shorter, text, &format!("{text} ")][(step + 1) as usize].into());
+        }
+        _ => return None,
+    };
+    let word = word.wrapping_add_signed(step);
+    match if port == PortType::Dyn { constant.as_ref().kind()? } else { port } {
+        PortType::U8 | PortType::U16 | PortType::U32 | PortType::U64 => Some(word.into()),
+        PortType::I8 | PortType::I16 | PortType::I32 | PortType::I64 => Some((word as i64).into()),
+        PortType::F32 | PortType::F64 => Some([float.next_down(), float, float.next_up()][(step + 1) as usize].into()),
+        _ => None,
+    }
 }
 
 fn coordinates(function: &Function) -> usize {
@@ -74,7 +110,7 @@ impl Script<'_> {
             function.inputs.iter().filter(|input| input.kind == InputKind::Extern && input.default == Value::None);
         for input in unset.filter(|input| is_root || input.name.starts_with('e')) {
             if self.choices.percent(85) {
-                let value = self.choices.value(function.types[input.wire.index()]);
+                let value = self.value(function.types[input.wire.index()]);
                 self.calls.push(HostCall::Set(input.name.to_string(), value));
             }
         }
@@ -104,7 +140,22 @@ impl Script<'_> {
         }
     }
 
+    /// Now and then one of the program's constants or a neighbour of it.
+    fn near_a_constant(&mut self, port: PortType) -> Option<Value> {
+        if self.constants.is_empty() || !self.choices.percent(30) {
+            return None;
+        }
+        neighbour(self.constants[self.choices.below(self.constants.len())], *self.choices.pick(&[0, 0, -1, 1]), port)
+    }
+
+    fn value(&mut self, port: PortType) -> Value {
+        self.near_a_constant(port).unwrap_or_else(|| self.choices.value(port))
+    }
+
     fn cycle(&mut self) -> u64 {
+        if let Some(Value::U64(cycle)) = self.near_a_constant(PortType::U64) {
+            return cycle;
+        }
         if self.choices.percent(25) { self.choices.below(2000) as u64 } else { self.choices.word() }
     }
 
@@ -150,7 +201,7 @@ impl Script<'_> {
                 let value = match self.choices.below(30) {
                     0..3 => Value::None,
                     3 => self.choices.value(PortType::Dyn),
-                    _ => self.choices.value(port),
+                    _ => self.value(port),
                 };
                 match self.choices.below(4) {
                     0 | 1 if input.kind == InputKind::Shared => HostCall::Publish(name, value),

@@ -11,14 +11,27 @@ fn without_runs<T: Clone>(items: &[T]) -> impl Iterator<Item = Vec<T>> {
     runs.map(|(start, end)| [&items[..start], &items[end..]].concat())
 }
 
-fn simpler_calls(call: &HostCall) -> Vec<HostCall> {
+/// Fewer names, or in place of a lone one, each that is bound above it.
+fn simpler_names(names: &[String], source: &str) -> Vec<Vec<String>> {
+    let mut simpler: Vec<_> = without_runs(names).collect();
+    let heads = source.lines().filter_map(|line| line.split_once(':')?.0.split_whitespace().next_back());
+    let bound: Vec<_> = heads.collect();
+    if let [name] = names
+        && let Some(place) = bound.iter().position(|head| head == name)
+    {
+        simpler.extend(bound[..place].iter().map(|&earlier| vec![earlier.into()]));
+    }
+    simpler
+}
+
+fn simpler_calls(call: &HostCall, source: &str) -> Vec<HostCall> {
     let fewer = |first: u64, rows: usize| {
         let cuts = [(0, rows / 2), (rows.div_ceil(2), rows / 2), (0, rows.saturating_sub(1))].into_iter();
         cuts.filter(move |_| rows > 0).map(move |(skip, rows)| (first.wrapping_add(skip as u64), rows))
     };
     match *call {
-        HostCall::Pull(ref names) => without_runs(names).map(HostCall::Pull).collect(),
-        HostCall::Select(ref names) => without_runs(names).map(HostCall::Select).collect(),
+        HostCall::Pull(ref names) => simpler_names(names, source).into_iter().map(HostCall::Pull).collect(),
+        HostCall::Select(ref names) => simpler_names(names, source).into_iter().map(HostCall::Select).collect(),
         HostCall::Fill(first, rows, mask) => {
             fewer(first, rows).map(|(first, rows)| HostCall::Fill(first, rows, mask)).collect()
         }
@@ -64,7 +77,7 @@ impl Case {
         let with_source = |source| Self { source, ..self.clone() };
         let each_call = self.calls.iter().enumerate().flat_map(move |(place, call)| {
             let replaced = move |call| [&self.calls[..place], &[call], &self.calls[place + 1..]].concat();
-            simpler_calls(call).into_iter().map(replaced)
+            simpler_calls(call, &self.source).into_iter().map(replaced)
         });
         let lines: Vec<_> = self.source.split_inclusive('\n').collect();
         let sources: Vec<_> = without_runs(&lines).map(|lines| lines.concat()).collect();

@@ -213,6 +213,13 @@ fn run(node: &Node, random: &mut Random, cpu: Cpu) -> Option<Result<(), String>>
 fn check(is_wanted: fn(&str) -> bool, usual_rounds: usize) {
     let rounds = std::env::var("EXPANSION_ROUNDS").map_or(usual_rounds, |text| text.parse().unwrap());
     let inlined = EXECUTIONS.iter().filter(|&(name, &execution)| is_wanted(name) && execution == Execution::Inlined);
+    // Asking the library would let a broken native engine excuse itself.
+    if cfg!(all(feature = "jit", target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))) {
+        let unbuilt: Vec<_> = PROGRAMS.keys().filter(|name| !EXECUTIONS.contains_key(*name)).collect();
+        assert!(unbuilt.is_empty(), "the native engine refuses the programs of {unbuilt:?}");
+        let count = inlined.clone().count();
+        assert!(count > 100 && rounds > 0, "only {count} nodes would be tried, {rounds} times each");
+    }
     let faults = inlined.filter_map(|(name, _)| {
         let mut random = Random::new(name.bytes().fold(0, |seed: u64, byte| seed.rotate_left(7) ^ u64::from(byte)));
         let mut levels = [Cpu::Baseline, Cpu::Avx2, Cpu::Avx512].into_iter().cycle().take(rounds);

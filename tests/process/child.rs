@@ -1,8 +1,11 @@
 //! Runs each test in a child process.
 
+use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::Duration;
+
+use libtest_mimic::{Arguments, Failed, Trial};
 
 /// A hang ends at this much processor time, which a busy machine does not use up.
 const MOST_SECONDS: u64 = 300;
@@ -42,39 +45,21 @@ pub fn in_child(run: impl FnOnce()) -> ExitStatus {
     ExitStatus::from_raw(status)
 }
 
-/// Takes those of the usual harness's arguments that choose tests.
+fn check(test: fn()) -> Result<(), Failed> {
+    // The child would write what is buffered once more.
+    std::io::stdout().flush()?;
+    let status = in_child(|| {
+        cap(libc::RLIMIT_CORE as _, 0);
+        cap(libc::RLIMIT_CPU as _, MOST_SECONDS);
+        test();
+    });
+    if status.success() { Ok(()) } else { Err(status.into()) }
+}
+
 pub fn run_all(tests: &[(&str, fn())]) {
-    let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let has = |flag: &str| arguments.iter().any(|argument| argument == flag);
-    let (mut wanted, mut skipped, mut rest) = (Vec::new(), Vec::new(), arguments.iter());
-    while let Some(argument) = rest.next() {
-        match &**argument {
-            "--skip" => skipped.extend(rest.next()),
-            "--format" | "--test-threads" | "--color" => _ = rest.next(),
-            filter => wanted.extend((!filter.starts_with('-')).then_some(argument)),
-        }
-    }
-    let (mut passed, mut failed) = (0, 0);
-    for &(name, test) in tests.iter().filter(|_| !has("--ignored")) {
-        let name = name.trim_start_matches("process::");
-        let is_among = |filters: &[&String]| filters.iter().any(|filter| name.contains(*filter));
-        if is_among(&skipped) || !(wanted.is_empty() || is_among(&wanted)) {
-            continue;
-        }
-        if has("--list") {
-            println!("{name}: test");
-            continue;
-        }
-        let status = in_child(|| {
-            cap(libc::RLIMIT_CORE as _, 0);
-            cap(libc::RLIMIT_CPU as _, MOST_SECONDS);
-            test();
-        });
-        println!("test {name} ... {}", if status.success() { "ok".into() } else { format!("FAILED ({status})") });
-        *(if status.success() { &mut passed } else { &mut failed }) += 1;
-    }
-    if !has("--list") {
-        println!("{passed} passed, {failed} failed");
-    }
-    std::process::exit((failed > 0).into());
+    let mut arguments = Arguments::from_args();
+    // The harness then starts no thread, which a fork needs.
+    arguments.test_threads = Some(1);
+    let trial = |&(name, test): &(&str, fn())| Trial::test(name.trim_start_matches("process::"), move || check(test));
+    libtest_mimic::run(&arguments, tests.iter().map(trial).collect()).exit();
 }

@@ -1,5 +1,5 @@
 //! Tests that need a process to themselves, for its signals, limits and mappings. Each runs in a fork of this one,
-//! which has no other thread. An argument keeps only the tests whose names hold it.
+//! which has no other thread. The arguments are those of any test.
 //!
 //! A debug build runs the largest counts at a fraction: `cargo test --release --test process` runs them whole.
 

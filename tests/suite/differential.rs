@@ -1,7 +1,7 @@
 //! Random programs and host calls, on every engine against the interpreter. `docs/fuzzing.md` has the long runs.
 
-use dynadat::fuzzing::{Breadth, Case, Dialect, HostCall, Workshop, compare, round_trip, script};
-use dynadat::{Compiler, Node, Options, Purity, RowFormat};
+use dynadat::fuzzing::{Breadth, Case, CompareError, Dialect, HostCall, Workshop, compare, round_trip, script};
+use dynadat::{Compiler, Node, Options, Purity, Registry, RowFormat, Value};
 use quickcheck::{Gen, QuickCheck, TestResult};
 
 use crate::common::files;
@@ -19,12 +19,12 @@ fn check(cases: u64, property: impl quickcheck::Testable) {
 fn agrees(workshop: &Workshop, case: Case, turn: u64) -> TestResult {
     let run = |case: &Case| workshop.compare(case, Breadth::Covering(turn));
     match run(&case) {
-        Ok(agreement) if agreement.refusal.is_some() => TestResult::discard(),
         Ok(_) => TestResult::passed(),
-        Err(_) => {
-            let case = case.shrunk(|case| run(case).is_err());
+        Err(CompareError::Differs(_)) => {
+            let case = case.shrunk(|case| matches!(run(case), Err(CompareError::Differs(_))));
             panic!("{}\n{case}", run(&case).unwrap_err())
         }
+        Err(_) => TestResult::discard(),
     }
 }
 
@@ -73,7 +73,7 @@ fn the_workloads_agree_everywhere() {
     for file in files("benches/workloads", "polydat") {
         let module = Compiler::new(&std::fs::read_to_string(&file).unwrap()).lower().unwrap();
         let agreement = compare(&module, &Options::default(), &script(&module, 0), Breadth::Covering(0));
-        assert_eq!(agreement.unwrap_or_else(|difference| panic!("{}: {difference}", file.display())).refusal, None);
+        agreement.unwrap_or_else(|error| panic!("{}: {error}", file.display()));
     }
 }
 
@@ -93,26 +93,76 @@ fn nans_the_order_of_failures_and_an_empty_selection_agree_everywhere() {
     ];
     for case in cases {
         let outcome = WORKSHOP.with(|workshop| workshop.compare(&case, Breadth::Exhaustive));
-        assert_eq!(outcome.unwrap_or_else(|difference| panic!("{difference}\n{case}")).refusal, None);
+        outcome.unwrap_or_else(|error| panic!("{error}\n{case}"));
+    }
+}
+
+/// A workshop with a node that never gives the same twice.
+fn drifting_workshop() -> Workshop {
+    let (mut registry, calls) = (Registry::default(), std::sync::atomic::AtomicU64::new(0));
+    let drifting = move |n: u64| n ^ calls.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+    let node = Node::function("drifting(n: u64) -> u64", "Never the same.", drifting);
+    registry.register(node.with_purity(Purity::Nondeterministic)).unwrap();
+    Workshop::with_registry(registry).unwrap()
+}
+
+#[test]
+fn a_node_that_changes_between_runs_is_caught_traced_and_shrunk() {
+    let workshop = drifting_workshop();
+    let difference = |case: &Case| workshop.compare(case, Breadth::Covering(0)).err()?.difference();
+    let mut case = Case::new("a := hash(cycle)\nb := hash(drifting(hash(cycle) + 2) % 1000)\nc := a + 1\n", Vec::new());
+    case.calls = script(&workshop.lower(&case).unwrap(), 0);
+    let culprit = workshop.culprit(&case, &difference(&case).unwrap()).unwrap();
+    assert_eq!(culprit.to_string(), "`drifting` in `b`, at 2:11");
+    let case = case.shrunk(|case| difference(case).is_some());
+    assert_eq!(case.source, "b := drifting(1 + 2)\n");
+    assert!(case.calls.len() <= 2 && !case.calls.contains(&HostCall::Leave), "{case}");
+}
+
+#[test]
+fn a_hosts_node_is_generated_and_without_it_nothing_agrees() {
+    let workshop = drifting_workshop();
+    let cases = (0..2000).map(|seed| workshop.case_from_seed(seed, Dialect::Full));
+    let differs = |case: &Case| matches!(workshop.compare(case, Breadth::Covering(0)), Err(CompareError::Differs(_)));
+    let case = cases.filter(|case| case.source.contains("drifting(")).find(differs).unwrap();
+    let outcome = WORKSHOP.with(|plain| plain.compare(&case, Breadth::Covering(0)));
+    assert!(
+        matches!(&outcome, Err(CompareError::Refused(error)) if error.to_string().contains("drifting")),
+        "{outcome:?}"
+    );
+}
+
+#[test]
+fn a_case_prints_and_parses_back() {
+    let generated = (0..150).map(|seed| WORKSHOP.with(|workshop| workshop.case_from_seed(seed, Dialect::Full)));
+    let odd_calls = vec![
+        HostCall::Pull(vec!["a b".into(), String::new(), "\"😀".into()]),
+        HostCall::Set("x".into(), Value::F64(94.39999999999999)),
+        HostCall::Set("x".into(), Value::Bytes(Vec::new())),
+        HostCall::FillAt(vec![Vec::new(), vec![1]]),
+        HostCall::FillAt(Vec::new()),
+    ];
+    for case in generated.chain([Case::new("a := 1\r\n\n  # no line end", odd_calls)]) {
+        let text = case.to_string();
+        let parsed: Case = text.parse().unwrap_or_else(|error| panic!("{error}\n{text}"));
+        assert_eq!(parsed.to_string(), text);
+        // A handle equals only itself.
+        assert!(parsed == case || text.contains(" handle"), "{text}");
+    }
+    for line in ["at x", "set e", "set e u64 -1", "fill 0 99999999999", "write xml 0 1", "source 1", "y := 1"] {
+        assert!(format!("| a := 1\n{line}").parse::<Case>().unwrap_err().to_string().starts_with("line 2: "), "{line}");
     }
 }
 
 #[test]
-fn a_node_that_changes_between_runs_is_caught_and_shrunk() {
-    let (mut options, calls) = (Options::default(), std::sync::atomic::AtomicU64::new(0));
-    let drifting = move |n: u64| n ^ calls.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-    let node = Node::function("drifting(n: u64) -> u64", "Never the same.", drifting);
-    options.registry.register(node.with_purity(Purity::Nondeterministic)).unwrap();
-    let lower = |source: &str| Compiler::new(source).options(options.clone()).lower();
-    let differs = |case: &Case| {
-        lower(&case.source).is_ok_and(|module| compare(&module, &options, &case.calls, Breadth::Covering(0)).is_err())
-    };
-    let source = "a := hash(cycle)\nb := hash(drifting(hash(cycle) + 2) % 1000)\nc := a + 1\n";
-    let case = Case::new(source, script(&lower(source).unwrap(), 0));
-    assert!(differs(&case));
-    let case = case.shrunk(differs);
-    assert_eq!(case.source, "b := drifting(1 + 2)\n");
-    assert!(case.calls.len() <= 2 && !case.calls.contains(&HostCall::Leave), "{case}");
+fn scripts_reach_the_programs_constants_and_their_neighbours() {
+    let source = "input n: u64\nextern s: str\ny := n == 1000003\nz := s == \"open sesame\"";
+    let module = Compiler::new(source).lower().unwrap();
+    let calls: Vec<_> = (0..32).flat_map(|seed| script(&module, seed)).collect();
+    for cycle in 1000002..=1000004 {
+        assert!(calls.contains(&HostCall::At(vec![cycle])), "{cycle}");
+    }
+    assert!(calls.contains(&HostCall::Set("s".into(), "open sesame".into())));
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! One program on every engine, and on the native one at every CPU level.
 
+#[path = "../engine_parity/node_programs.rs"]
+mod node_programs;
+
 use dynadat::{Compiler, Cpu, Engine, Module, Options, Program};
 
 use crate::common::{engines, files, lowered};
@@ -47,10 +50,10 @@ impl Workload {
 /// A program for each node that this build has and that gives the same in every run, with its result as `out`.
 pub fn node_programs() -> impl Iterator<Item = (&'static str, Module)> {
     let registry = dynadat::Registry::default();
-    include_str!("../node_programs.txt").lines().filter_map(move |line| {
-        let (node, source) = line.split_once('\t')?;
-        let is_pure = registry.get(node)?.purity() == dynadat::Purity::Pure;
-        let module = Compiler::new(&source.replace("\\n", "\n")).lower().ok()?;
-        (is_pure && !node.starts_with("session_")).then_some((node, module))
+    node_programs::all().filter_map(move |(node, source)| {
+        if registry.get(node)?.purity() != dynadat::Purity::Pure || node.starts_with("session_") {
+            return None;
+        }
+        Some((node, node_programs::compiler(&source).lower().unwrap_or_else(|error| panic!("{node}: {error}"))))
     })
 }

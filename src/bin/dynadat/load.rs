@@ -21,7 +21,7 @@ pub struct Loaded {
     pub options: Options,
     file: PathBuf,
     /// The source, if FILE was that.
-    text: Option<String>,
+    pub text: Option<String>,
     quiet: bool,
 }
 
@@ -77,14 +77,24 @@ fn check_flags_of_stored(source: &Source) -> Outcome {
     Err(Failure::of(format!("`{flag}` acts on source, and {file} is compiled; give the flag to `compile`")))
 }
 
+/// The bytes of FILE.
+pub fn contents(source: &Source) -> Outcome<Vec<u8>> {
+    let Options { label, limits, .. } = options(source, &[])?;
+    read(&source.file, limits.source_bytes.max(limits.bytecode_bytes))
+        .map_err(|error| Failure::of(format!("cannot read {label}: {error}")))
+}
+
 impl Loaded {
     pub fn new(source: &Source, assignments: &[&String]) -> Outcome<Self> {
+        Self::of(&contents(source)?, source, assignments)
+    }
+
+    /// The program in `contents`, as if FILE held that.
+    pub fn of(contents: &[u8], source: &Source, assignments: &[&String]) -> Outcome<Self> {
         let options = options(source, assignments)?;
         let unreadable = |why: &dyn std::fmt::Display| Failure::of(format!("cannot read {}: {why}", options.label));
-        let limit = options.limits.source_bytes.max(options.limits.bytecode_bytes);
-        let contents = read(&source.file, limit).map_err(|error| unreadable(&error))?;
         let as_text = || {
-            str::from_utf8(&contents).map_err(|error| {
+            str::from_utf8(contents).map_err(|error| {
                 let line = contents[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
                 unreadable(&format_args!("line {line} is not UTF-8; save the file as UTF-8"))
             })
@@ -102,8 +112,8 @@ impl Loaded {
             }
             Err(Failure::Build(failure))
         };
-        let (module, text) = match Form::of(&contents) {
-            Form::Bytecode => stored(Module::from_bytecode(&contents, &loading))?,
+        let (module, text) = match Form::of(contents) {
+            Form::Bytecode => stored(Module::from_bytecode(contents, &loading))?,
             Form::Text => stored(Module::from_text(as_text()?, &loading))?,
             _ => (Compiler::new(as_text()?).options(options.clone()).lower()?, Some(as_text()?.into())),
         };

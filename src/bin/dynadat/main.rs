@@ -21,10 +21,13 @@ fn main() -> ExitCode {
     let command = Command::parse();
     let as_json = matches!(
         command,
-        Command::Check(Check { format: Format::Json, .. }) | Command::Verify(Verify { format: Format::Json, .. })
+        Command::Check(Check { format: Format::Json, .. })
+            | Command::Verify(Verify { format: Format::Json, .. })
+            | Command::Diff(diff::Diff { format: Format::Json, .. })
     );
     match execute(&command) {
         Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
+        Err(Failure::Difference) => ExitCode::from(3),
         Err(failure) => {
             failure.show(as_json);
             ExitCode::FAILURE

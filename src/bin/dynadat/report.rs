@@ -10,6 +10,8 @@ use dynadat::{BuildError, Diagnostic, EvalError, Position};
 pub enum Failure {
     Build(Vec<Diagnostic>),
     Message(String),
+    /// `diff` found a difference, and has reported it.
+    Difference,
     /// The reader has gone, which is no error.
     ClosedPipe,
 }
@@ -37,7 +39,7 @@ impl Failure {
 
     pub fn show(&self, as_json: bool) {
         match self {
-            Self::ClosedPipe => {}
+            Self::ClosedPipe | Self::Difference => {}
             Self::Message(message) => tell(&format!("error: {message}")),
             Self::Build(diagnostics) if as_json => {
                 let list = diagnostics.iter().map(Diagnostic::to_json).collect::<Vec<_>>().join(",");

@@ -9,7 +9,7 @@ mod spelling;
 mod steps;
 mod watch;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,9 +17,22 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
-use dynadat::fuzzing::{Agreement, Breadth, Case, Census, Dialect, Workshop, script};
+use dynadat::fuzzing::{Breadth, Case, Census, CompareError, Dialect, Difference, Workshop, script};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+
+/// What came of one case.
+enum Verdict {
+    /// No difference showed but of these kinds, which are meant.
+    Agrees {
+        results: usize,
+        failures: usize,
+        kinds: BTreeSet<&'static str>,
+    },
+    Refused(String),
+    /// The report, and the difference if it is between our own engines.
+    Differs(String, Option<Box<Difference>>),
+}
 
 /// Holds every engine against the interpreter on random programs.
 #[derive(Parser)]
@@ -72,7 +85,7 @@ impl Arguments {
         Dialect::Full
     }
 
-    fn run(&self, workshop: &Workshop, case: &Case, seed: u64) -> Result<Agreement, String> {
+    fn run(&self, workshop: &Workshop, case: &Case, seed: u64) -> Verdict {
         #[cfg(feature = "polydat")]
         if self.polydat {
             return peer::compare(workshop, case);
@@ -82,7 +95,16 @@ impl Arguments {
             (_, true) => Breadth::Native(seed),
             _ => Breadth::Covering(seed),
         };
-        workshop.compare(case, breadth).map_err(|difference| difference.to_string())
+        match workshop.compare(case, breadth) {
+            Ok(agreement) => Verdict::Agrees {
+                results: agreement.observations,
+                failures: agreement.failures,
+                kinds: BTreeSet::new(),
+            },
+            Err(CompareError::Differs(difference)) => Verdict::Differs(difference.to_string(), Some(difference)),
+            Err(CompareError::Refused(error)) => Verdict::Refused(error.diagnostics()[0].message.clone()),
+            Err(other) => Verdict::Refused(other.to_string()),
+        }
     }
 }
 
@@ -90,33 +112,39 @@ impl Arguments {
 struct Totals {
     programs: u64,
     differences: u64,
-    nan_bits: u64,
-    observations: usize,
+    results: usize,
     failures: usize,
-    /// The count and one seed of each kind of refusal, by its text without digits.
+    /// The programs that show each kind of difference from Polydat, and one of their seeds.
+    kinds: BTreeMap<&'static str, (u64, u64)>,
+    /// The same for each kind of refusal, by its text without digits.
     refusals: BTreeMap<String, (u64, u64)>,
 }
 
-/// Prints a difference, unless it turns out to be one that is allowed. Gives whether it did.
-fn report(arguments: &Arguments, workshop: &Workshop, mut case: Case, seed: u64, mut difference: String) -> bool {
-    // A wrong value must not shrink into a program that only one side builds.
-    let is_refusal = |difference: &str| difference.starts_with("Polydat builds");
-    if !arguments.no_shrink {
+fn report(
+    arguments: &Arguments,
+    workshop: &Workshop,
+    mut case: Case,
+    seed: u64,
+    mut found: (String, Option<Box<Difference>>),
+) {
+    // Shrinking would undo the naming of each operation, by which a difference from Polydat is traced. Its report
+    // names one binding and its operands anyway.
+    if !arguments.no_shrink && arguments.dialect() == Dialect::Full {
         case = case.shrunk(|case| {
             watch::begin(seed);
-            let smaller = arguments.run(workshop, case, seed).err();
-            let smaller = smaller.filter(|smaller| is_refusal(smaller) == is_refusal(&difference));
-            smaller.map(|smaller| difference = smaller).is_some()
+            let Verdict::Differs(text, difference) = arguments.run(workshop, case, seed) else { return false };
+            found = (text, difference);
+            true
         });
     }
-    #[cfg(feature = "polydat")]
-    if difference == peer::NAN_BITS {
-        return false;
-    }
     println!("case seed_{seed}");
-    difference.lines().for_each(|line| println!("# {line}"));
+    for line in found.0.lines() {
+        println!("# {line}");
+    }
+    if let Some(culprit) = found.1.and_then(|difference| workshop.culprit(&case, &difference)) {
+        println!("#   step     {culprit}");
+    }
     println!("{}", steps::case_file(workshop, &case));
-    true
 }
 
 fn add_to_corpus(folder: &Path, workshop: &Workshop, case: &Case, seed: u64) -> Outcome {
@@ -151,18 +179,21 @@ fn fuzz(arguments: &Arguments, workshop: &Workshop, totals: &mut Totals) -> Outc
         }
         totals.programs += 1;
         match arguments.run(workshop, &case, seed) {
-            Ok(Agreement { refusal: Some(why), .. }) => {
+            Verdict::Refused(why) => {
                 let kind = why.chars().filter(|letter| !letter.is_ascii_digit() && *letter != '\n').take(120).collect();
                 totals.refusals.entry(kind).or_insert((0, seed)).0 += 1;
             }
-            Ok(agreement) => {
-                totals.observations += agreement.observations;
-                totals.failures += agreement.failures;
+            Verdict::Agrees { results, failures, kinds } => {
+                totals.results += results;
+                totals.failures += failures;
+                for kind in kinds {
+                    totals.kinds.entry(kind).or_insert((0, seed)).0 += 1;
+                }
             }
-            Err(difference) => match report(arguments, workshop, case, seed, difference) {
-                true => totals.differences += 1,
-                false => totals.nan_bits += 1,
-            },
+            Verdict::Differs(text, difference) => {
+                totals.differences += 1;
+                report(arguments, workshop, case, seed, (text, difference));
+            }
         }
         if totals.programs.is_multiple_of(50_000) {
             eprintln!("{} programs, {} differences", totals.programs, totals.differences);
@@ -182,22 +213,25 @@ fn run(arguments: &Arguments) -> Outcome<ExitCode> {
     let (workshop, mut totals, mut outcome) = (Workshop::new()?, Totals::default(), Ok(()));
     let census = watch::watching(|| Census::of(|| outcome = fuzz(arguments, &workshop, &mut totals)))?;
     outcome?;
-    let Totals { programs, differences, nan_bits, observations, failures, refusals } = totals;
-    let built = programs - refusals.values().map(|(count, _)| count).sum::<u64>();
-    let alone: u64 =
-        refusals.iter().filter(|(why, _)| why.starts_with("by Polydat")).map(|(_, (count, _))| count).sum();
+    let Totals { programs, differences, results, failures, kinds, refusals } = totals;
+    let refused =
+        |by: &str| refusals.iter().filter(|(why, _)| why.starts_with(by)).map(|(_, (count, _))| count).sum::<u64>();
+    let built = programs - refused("");
     println!("# {programs} programs from seed {} on {}: {differences} differ", arguments.seed, std::env::consts::ARCH);
     println!("# {built} built ({:.1}%)", built as f64 * 100.0 / programs.max(1) as f64);
-    println!("# {observations} results compared on each set-up, {failures} of them failures");
+    println!("# {results} results compared on each set-up, {failures} of them failures");
     if arguments.dialect() == Dialect::Polydat {
-        println!("# {alone} are refused by Polydat alone, and {nan_bits} differ in the bits of a NaN");
+        println!("# {} are refused by Polydat alone, and {} by us alone", refused("by Polydat"), refused("by us"));
+        for (kind, (count, seed)) in kinds {
+            println!("# {count} differ as listed, as seed {seed}: {kind}");
+        }
     }
     if arguments.dialect() == Dialect::Full && arguments.source.is_none() {
         coverage::print(&census, arguments.verbose);
     }
     let mut refusals = Vec::from_iter(refusals);
     refusals.sort_by_key(|&(_, (count, _))| std::cmp::Reverse(count));
-    for (kind, (count, seed)) in refusals.iter().take(if arguments.verbose { 30 } else { 0 }) {
+    for (kind, (count, seed)) in refusals.iter().take(if arguments.verbose { 50 } else { 0 }) {
         println!("# refused {count} times, as seed {seed}: {kind}");
     }
     Ok(if differences == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })

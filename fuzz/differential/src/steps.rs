@@ -40,8 +40,8 @@ impl fmt::Display for Step {
     }
 }
 
-/// Rows and batches become the pulls that they equal.
-pub fn steps(case: &Case) -> Vec<Step> {
+/// Rows become the pulls that they equal, and so do the first `most_rows` of a batch.
+pub fn steps(case: &Case, most_rows: usize) -> Vec<Step> {
     let coordinates = if case.source.contains("lane: u64") { 2 } else { 1 };
     let (mut steps, mut open) = (vec![Step::Compile], Vec::<&HostCall>::new());
     for call in &case.calls {
@@ -54,7 +54,7 @@ pub fn steps(case: &Case) -> Vec<Step> {
                 Step::At(vec![cycle; coordinates], names.clone())
             }
         };
-        let remark = || Step::Remark(format!("{call:?}").chars().take(110).collect());
+        let remark = || Step::Remark(call.to_string().chars().take(110).collect());
         match *call {
             HostCall::At(ref place) => steps.push(Step::At(place.clone(), Vec::new())),
             HostCall::Row(ref place) => steps.push(Step::At(place.clone(), names)),
@@ -68,16 +68,18 @@ pub fn steps(case: &Case) -> Vec<Step> {
             HostCall::Leave => steps.extend(matches!(open.pop(), Some(HostCall::Enter(..))).then_some(Step::Leave)),
             HostCall::Fill(first, rows, _) | HostCall::Write(_, first, rows) => {
                 steps.push(remark());
-                steps.extend((0..rows as u64).map(|offset| row(first.wrapping_add(offset))));
+                steps.extend((0..rows.min(most_rows) as u64).map(|offset| row(first.wrapping_add(offset))));
             }
             HostCall::FillAt(ref places) => {
                 steps.push(remark());
                 let row = |row| Step::At(places.iter().map(|column: &Vec<u64>| column[row]).collect(), names.clone());
-                steps.extend((0..places.first().map_or(0, Vec::len)).map(row));
+                steps.extend((0..places.first().map_or(0, Vec::len)).take(most_rows).map(row));
             }
             _ => steps.push(remark()),
         }
-        open.extend(matches!(call, HostCall::Fork | HostCall::Enter(..) | HostCall::Select(_)).then_some(call));
+        if matches!(call, HostCall::Fork | HostCall::Enter(..) | HostCall::Select(_)) {
+            open.push(call);
+        }
     }
     steps
 }
@@ -98,45 +100,44 @@ pub trait Implementation: Sized {
     fn leave(&mut self);
 }
 
-/// Each step's answer, if it has one. The steps within an activation that could not be entered have none.
-pub fn answers<T: Implementation>(workshop: &Workshop, case: &Case, steps: &[Step]) -> Answer<Vec<Option<String>>> {
-    let (mut host, mut skipped) = (T::compile(workshop, case)?, 0);
-    let row = |host: &mut T, names: &[String]| {
-        Ok(Vec::from_iter(names.iter().map(|name| host.pull(name).unwrap_or_else(|_| "error".into()))).join(" ; "))
-    };
-    let answer = |step: &Step| {
+impl Step {
+    /// The outputs that it pulls, once `act` has been done.
+    pub fn names(&self) -> &[String] {
+        match self {
+            Self::At(_, names) | Self::Cycle(_, names) | Self::Pull(names) => names,
+            _ => &[],
+        }
+    }
+
+    /// Does all but its pulls, and gives the answer to that.
+    pub fn act(&self, host: &mut impl Implementation) -> Answer<String> {
         let done = |()| "ok".to_owned();
-        let answer = match step {
-            Step::Enter(..) | Step::Leave if skipped > 0 => {
-                skipped += if matches!(step, Step::Leave) { -1 } else { 1 };
-                return None;
+        match self {
+            Self::Remark(_) | Self::Pull(_) => {}
+            Self::Compile => return Ok(done(())),
+            Self::At(place, _) => host.set_inputs(place),
+            Self::Cycle(cycle, _) => host.cycle(*cycle),
+            Self::Set(name, value) => return host.set(name, value).map(done),
+            Self::Narrow(name, index) => return host.narrow(name, *index).map(done),
+            Self::Init => return host.init().map(done),
+            Self::Enter(traversal, index) => {
+                return host.enter(*traversal, *index).map(|count| format!("{count} cycles"));
             }
-            _ if skipped > 0 => return None,
-            Step::Remark(_) => Ok(String::new()),
-            Step::Compile => Ok(done(())),
-            Step::At(place, names) => {
-                host.set_inputs(place);
-                row(&mut host, names)
-            }
-            Step::Cycle(cycle, names) => {
-                host.cycle(*cycle);
-                row(&mut host, names)
-            }
-            Step::Pull(names) => row(&mut host, names),
-            Step::Set(name, value) => host.set(name, value).map(done),
-            Step::Narrow(name, index) => host.narrow(name, *index).map(done),
-            Step::Init => host.init().map(done),
-            Step::Enter(traversal, index) => {
-                host.enter(*traversal, *index).map(|cycles| format!("{cycles} cycles")).inspect_err(|_| skipped = 1)
-            }
-            Step::Leave => {
-                host.leave();
-                Ok(String::new())
-            }
-        };
-        Some(answer.unwrap_or_else(|_| "error".into()))
-    };
-    Ok(steps.iter().map(answer).collect())
+            Self::Leave => host.leave(),
+        }
+        Ok(String::new())
+    }
+}
+
+/// Passes over the steps of an activation that could not be entered, and its `Leave`.
+pub fn skip_activation<'a>(steps: &mut impl Iterator<Item = &'a Step>) {
+    while let Some(step) = steps.next() {
+        match step {
+            Step::Enter(..) => skip_activation(steps),
+            Step::Leave => return,
+            _ => {}
+        }
+    }
 }
 
 pub struct Interpreter {
@@ -145,7 +146,7 @@ pub struct Interpreter {
 }
 
 impl Interpreter {
-    fn kernel(&mut self) -> &mut dyn Kernel {
+    pub fn kernel(&mut self) -> &mut dyn Kernel {
         self.entered.last_mut().map_or(&mut *self.root, Activation::kernel)
     }
 }
@@ -155,10 +156,13 @@ pub fn text(error: impl ToString) -> String {
 }
 
 impl Implementation for Interpreter {
+    /// A refusal starts with its code.
     fn compile(workshop: &Workshop, case: &Case) -> Answer<Self> {
         let source = workshop.source(case);
         let root = Compiler::new(&source).options(workshop.options().clone()).compile_with(Engine::Interpreter);
-        Ok(Self { root: root.map_err(text)?, entered: Vec::new() })
+        let root =
+            root.map_err(|error| format!("{} {}", error.diagnostics()[0].code, error.diagnostics()[0].message))?;
+        Ok(Self { root, entered: Vec::new() })
     }
 
     fn set_inputs(&mut self, coordinates: &[u64]) {
@@ -198,23 +202,45 @@ impl Implementation for Interpreter {
     }
 }
 
-/// The lines of a `.case` file after its name, with our interpreter's answers.
+/// The steps of a case, each with our interpreter's answer.
+fn answered(workshop: &Workshop, case: &Case) -> String {
+    let mut host = match Interpreter::compile(workshop, case) {
+        Ok(host) => host,
+        Err(why) => return format!("compile => error {}\n", why.split(' ').next().unwrap_or_default()),
+    };
+    let (steps, mut lines) = (steps(case, usize::MAX), String::new());
+    let mut rest = steps.iter();
+    while let Some(step) = rest.next() {
+        let acted = step.act(&mut host);
+        if acted.is_err() && matches!(step, Step::Enter(..)) {
+            skip_activation(&mut rest);
+        }
+        let cells = step.names().iter().map(|name| host.pull(name)).chain([acted]);
+        let cells = cells.map(|cell| cell.unwrap_or_else(|_| "error".into())).filter(|cell| !cell.is_empty());
+        _ = match Vec::from_iter(cells).join(" ; ") {
+            answer if answer.is_empty() => writeln!(lines, "{step}"),
+            answer => writeln!(lines, "{step} => {answer}"),
+        };
+    }
+    lines
+}
+
+/// The lines of a `.case` file after its name.
 pub fn case_file(workshop: &Workshop, case: &Case) -> String {
-    let (mut file, steps) = (String::new(), steps(case));
+    let mut file = String::new();
     for (name, contents) in Workshop::FILES {
         if case.source.contains(name.trim_end_matches(".polydat")) {
             _ = writeln!(file, "file {name} {}", quoted(contents));
         }
     }
-    case.source.lines().for_each(|line| _ = writeln!(file, "| {line}"));
-    let run = std::panic::AssertUnwindSafe(|| answers::<Interpreter>(workshop, case, &steps));
-    match std::panic::catch_unwind(run).unwrap_or_else(|_| Ok(vec![Some("?".into()); steps.len()])) {
-        Err(_) => file += "compile => error\n",
-        Ok(answers) => {
-            for (step, answer) in steps.iter().zip(answers).filter_map(|(step, answer)| Some((step, answer?))) {
-                _ = if answer.is_empty() { writeln!(file, "{step}") } else { writeln!(file, "{step} => {answer}") };
-            }
-        }
+    for line in case.source.lines() {
+        _ = writeln!(file, "| {line}");
     }
-    file
+    let steps = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| answered(workshop, case)));
+    file + &steps.unwrap_or_else(|_| steps_alone(case))
+}
+
+/// For a program on which the interpreter panics.
+fn steps_alone(case: &Case) -> String {
+    steps(case, usize::MAX).iter().map(|step| format!("{step}\n")).collect()
 }

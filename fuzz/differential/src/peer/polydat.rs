@@ -1,8 +1,8 @@
-//! Holds our interpreter against Polydat's, through Polydat's public API.
+//! Polydat, through its public API.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use dynadat::fuzzing::{Agreement, Case, Workshop};
+use dynadat::fuzzing::{Case, Workshop};
 use dynadat::{PortType, Value, ValueRef};
 use polydat::ast::{SliceArc, Value as Theirs};
 use polydat::dsl::compile::{CompileOptions, compile_polydat_kernel_with_options};
@@ -11,20 +11,16 @@ use polydat::kernel::activation::Activation;
 use polydat::{Engine, Kernel};
 
 use crate::spelling::{quoted, spell};
-use crate::steps::{Answer, Implementation, Interpreter, Step, answers, steps, text};
+use crate::steps::{Answer, Implementation, text};
 
-struct Polydat {
+pub struct Polydat {
     root: Box<dyn Kernel>,
     entered: Vec<Activation<Box<dyn Kernel>>>,
 }
 
+/// Polydat is built without its `jit` feature, with which its interpreter would fuse the steps of a `for` body.
 fn interpreter() -> Engine {
     Engine::Interpreter(polydat::JitMode::Off)
-}
-
-/// In a `for` body Polydat's interpreter fuses steps whatever it is asked, and then fails pulls outside their cone.
-fn bodies() -> Engine {
-    Engine::Closures(polydat::Provenance::Auto)
 }
 
 /// Polydat reports a failed step by panicking.
@@ -57,7 +53,7 @@ fn spelled(value: &Theirs) -> String {
     })
 }
 
-fn theirs(value: &Value) -> Answer<Theirs> {
+pub fn theirs(value: &Value) -> Answer<Theirs> {
     Ok(match value.clone() {
         Value::None => Theirs::None,
         Value::U64(n) => Theirs::U64(n),
@@ -117,7 +113,7 @@ impl Implementation for Polydat {
     }
 
     fn enter(&mut self, traversal: usize, index: u64) -> Answer<u64> {
-        let activation = caught(|| self.kernel().traverse(traversal)?.activation_on(index as usize, bodies()))?;
+        let activation = caught(|| self.kernel().traverse(traversal)?.activation_on(index as usize, interpreter()))?;
         let cycles = activation.cycle_count();
         self.entered.push(activation);
         Ok(cycles)
@@ -126,68 +122,4 @@ impl Implementation for Polydat {
     fn leave(&mut self) {
         self.entered.pop();
     }
-}
-
-/// The bits of a NaN are unspecified. Where a narrow float or a register shows them, ours are the positive quiet one's.
-pub const NAN_BITS: &str = "only in the bits of a NaN";
-
-/// Our NaN and the bits of infinity, for each width in bytes.
-const NANS: [(usize, u64, u64); 3] =
-    [(2, 0x7e00, 0x7c00), (4, 0x7fc0_0000, 0x7f80_0000), (8, 0x7ff8 << 48, 0x7ff << 52)];
-
-fn differ_in_bits_of_nans(expected: &str, found: &str) -> bool {
-    let bytes = |cell: &str| match cell.split_once(" x") {
-        Some(("reg" | "bytes", hex)) => data_encoding::HEXLOWER.decode(hex.as_bytes()).ok(),
-        _ => cell.parse::<u32>().ok().map(|bits| bits.to_le_bytes().into()),
-    };
-    let word = |lane: &[u8]| lane.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
-    let alike = |(theirs, ours): (Vec<u8>, Vec<u8>)| {
-        let at_width = |&(width, nan, infinity): &(usize, u64, u64)| {
-            let is_nan = |bits: u64| bits & !(1 << (8 * width - 1)) > infinity;
-            theirs.chunks(width).zip(ours.chunks(width)).all(|(a, b)| a == b || is_nan(word(a)) && word(b) == nan)
-        };
-        theirs.len() == ours.len() && NANS.iter().any(at_width)
-    };
-    expected.split(" ; ").zip(found.split(" ; ")).all(|(a, b)| a == b || bytes(a).zip(bytes(b)).is_some_and(alike))
-}
-
-/// Values, `None`, and whether a call fails must agree. The text of a failure is each one's own.
-pub fn compare(workshop: &Workshop, case: &Case) -> Answer<Agreement> {
-    let (mut steps, mut agreement) = (steps(case), Agreement::default());
-    if steps.iter().any(|step| matches!(step, Step::Enter(..))) {
-        // The engine that runs Polydat's bodies reads `None` as 0.
-        steps.retain(|step| !matches!(step, Step::Set(_, Value::None)));
-    }
-    steps.retain(|step| !matches!(step, Step::Set(_, value) if theirs(value).is_err()));
-    let ours = answers::<Interpreter>(workshop, case, &steps);
-    dynadat::drain_emitted_rows(|_| {});
-    match (answers::<Polydat>(workshop, case, &steps), ours) {
-        (Err(_), Err(why)) => agreement.refusal = Some(why),
-        // We accept more than Polydat does.
-        (Err(why), Ok(_)) => agreement.refusal = Some(format!("by Polydat alone: {why}")),
-        (Ok(_), Err(why)) => return Err(format!("Polydat builds this, and we say: {why}")),
-        (Ok(expected), Ok(found)) => {
-            for ((step, expected), found) in steps.iter().zip(expected).zip(found) {
-                let [expected, found] = [expected, found].map(Option::unwrap_or_default);
-                if matches!(step, Step::Set(_, Value::U64(_))) && (&*expected, &*found) == ("ok", "error") {
-                    // Polydat stores a number that does not fit its input, and misreads it from then on.
-                    break;
-                }
-                if expected != found {
-                    if differ_in_bits_of_nans(&expected, &found) {
-                        return Err(NAN_BITS.into());
-                    }
-                    let same = expected.chars().zip(found.chars()).take_while(|(a, b)| a == b).count();
-                    let near = |text: &str| String::from_iter(text.chars().skip(same.saturating_sub(60)).take(160));
-                    let (expected, found) = (near(&expected), near(&found));
-                    return Err(format!(
-                        "against Polydat\n  in       {step}\n  expected {expected}\n  found    {found}"
-                    ));
-                }
-                agreement.observations += found.split(" ; ").filter(|cell| !cell.is_empty()).count();
-                agreement.failures += found.split(" ; ").filter(|&cell| cell == "error").count();
-            }
-        }
-    }
-    Ok(agreement)
 }

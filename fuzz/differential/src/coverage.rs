@@ -6,11 +6,12 @@ use dynadat::Registry;
 use dynadat::fuzzing::Census;
 
 /// The micro-ops are private to the library. Reading their declarations keeps this from missing a new one.
-const MICRO_OPS: &str = include_str!("../../../src/micro/op.rs");
+const MICRO_OPS: &str = include_str!("../../../src/codegen/micro/op.rs");
 
+/// The variants in the braces of an enum, a family or a part of the table.
 fn variants(of: &str) -> impl Iterator<Item = &'static str> {
-    let (_, rest) = MICRO_OPS.split_once(&format!("enum {of} {{")).expect("the enum is declared there");
-    let lines = rest.lines().take_while(|&line| line != "}").filter_map(|line| line.strip_prefix("    "));
+    let (_, rest) = MICRO_OPS.split_once(&format!(" {of} {{\n")).expect("it is declared there");
+    let lines = rest.lines().map(str::trim).take_while(|line| !line.starts_with('}'));
     lines.filter(|line| line.starts_with(char::is_uppercase)).filter_map(|line| line.split([' ', '(', ',']).next())
 }
 
@@ -25,7 +26,7 @@ fn templates() -> Vec<Vec<&'static str>> {
     let transfers =
         ["Spill", "Reload"].into_iter().flat_map(|op| ["Int", "Float", "Lanes"].map(|class| vec![op, class]));
     let families = [("Int", "IntOp"), ("Float", "FloatOp"), ("Unary", "UnaryOp"), ("Splat", "Lane")];
-    let plain = variants("Op").filter(has_template).map(|op| vec![op]);
+    let plain = variants("templates").chain(variants("structure")).filter(has_template).map(|op| vec![op]);
     let relations = variants("Relation").map(|relation| vec![relation]);
     plain
         .chain(families.into_iter().flat_map(|(op, family)| of(op, family)))
