@@ -138,3 +138,23 @@ fn constants_outside_a_law_s_domain_are_refused() {
         assert_eq!(error.diagnostics()[0].code, Code::NodeSetUp, "{error}");
     }
 }
+
+/// Native code computes a tail out of line, in a region that calls. More values are live across it than registers hold.
+#[test]
+fn a_tail_leaves_other_values_as_they_were() {
+    const SAMPLES: usize = 48;
+    let mut source = String::from("input n: u64\n");
+    for index in 0..SAMPLES {
+        let law = ["dist_normal(P, 1.0, 2.0)", "dist_pareto(P, 1.0, 2.0)", "dist_zipf(P, 9000, 1.0)"][index % 3];
+        let share = format!("fixed_values_f64(n + {index}, 0.0001, 0.4, 0.9995, 0.7, 1.0)");
+        source += &format!("v{index} := {}\n", law.replace('P', &share));
+    }
+    let nested = (0..SAMPLES).rev().fold("0.0".to_owned(), |rest, index| format!("v{index} + 0.5 * ({rest})"));
+    source += &format!("y := {nested}");
+    let rows = |engine| {
+        let mut kernel = Compiler::new(&source).compile_with(engine).unwrap();
+        let mut selection = kernel.select(&["y"]).unwrap();
+        Vec::from_iter((0..5).map(|n| selection.row(n).map(|()| selection.get(0).to_value()).unwrap()))
+    };
+    assert_eq!(rows(Engine::Auto), rows(Engine::Interpreter));
+}

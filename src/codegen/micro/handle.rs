@@ -2,6 +2,7 @@
 
 use std::ops;
 
+use super::bounds::Bounds;
 use super::{Builder, FloatOp, Id, IntOp, Lane, LaneOp, Op, RegClass, Relation, UnaryOp};
 
 /// A 64-bit word. Arithmetic wraps, shifts take their count modulo 64, and `/` and `%` by 0 give 0.
@@ -266,6 +267,21 @@ impl<'b> Float<'b> {
     pub fn limited(self, low: f64, high: f64) -> Self {
         let raised = self.lt(low).select_float(low, self);
         raised.gt(high).select_float(high, raised)
+    }
+
+    /// This, or where `condition` is not 0 what `rare` gives, held to the ends. Only those rows run it, out of line.
+    pub fn unless_rarely(self, condition: Int<'b>, (low, high): (f64, f64), rare: impl Fn() -> Self) -> Self {
+        let builder = self.builder;
+        let bounds = builder.bounds(self.id).either(Bounds::spanning([low, high]));
+        let result = builder.push(Op::Copy, RegClass::Float, &[self.id], bounds);
+        builder.branch(condition.id, true, |taken| {
+            if taken {
+                let value = rare();
+                let raised = value.ge(low).select_float(value, low);
+                builder.effect(Op::Assign, &[result, raised.gt(high).select_float(high, raised).id]);
+            }
+        });
+        self.sibling(result)
     }
 
     /// Calls a function of the maths library. One of one argument ignores its second.

@@ -140,7 +140,7 @@ ops! {
         /// A copy of its operand that `Assign` can change. It keeps its register until the next loop ends.
         Variable = "variable" (T) -> T, Structure, Never;
         Loop = "loop" () -> Nothing, Structure, Never;
-        /// Gives a variable a value.
+        /// Gives a value to a variable, or to a `Copy` that was made just before the region that it stands in.
         Assign = "assign" (T, T) -> Nothing, Structure, Never;
         /// Goes back to `Loop` if the relation holds.
         RepeatIf(relation: Relation) = "repeat_if" (Compared, Compared) -> Nothing, Structure, Never;

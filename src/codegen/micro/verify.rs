@@ -95,7 +95,7 @@ impl MicroVerifier<'_> {
         }
         if op == Op::Assign {
             let target = self.function.code[instruction.operands[0].index()].op;
-            require(target == Op::Variable, "it assigns to what is not a variable")?;
+            require(matches!(target, Op::Variable | Op::Copy), "it assigns to what is not a variable")?;
         }
         require(!op.is_call() || !self.is_inside(Construct::Loop), "it calls in a loop that has variables")
     }

@@ -422,10 +422,10 @@ impl<'a, M: Processor> Allocator<'a, M> {
             }
         }
         let (class, result) = match (instruction.class, op) {
-            (_, Op::Assign) => (
-                self.class(instruction.operands[0]),
-                self.values[instruction.operands[0].index()].register.expect("pinned"),
-            ),
+            (_, Op::Assign) => {
+                let Operand::Reg(variable) = operands[0] else { unreachable!("a variable is no constant") };
+                (self.class(instruction.operands[0]), variable)
+            }
             (RegClass::Effect, _) => {
                 (instruction.operands().last().map_or(RegClass::Effect, |&id| self.class(id)), Reg(0))
             }
@@ -444,6 +444,11 @@ impl<'a, M: Processor> Allocator<'a, M> {
         }
         match op {
             Op::Variable => self.pinned |= result.bit(),
+            // A value that is not pinned may have a copy in memory, from which it is put back.
+            Op::Assign => match self.values[instruction.operands[0].index()].spilled_at {
+                NOWHERE => {}
+                at => self.out.actions.push(Action::Spill { class, from: result, at }),
+            },
             Op::When { .. } | Op::Loop | Op::RowLoop { .. } => self.open_region(),
             Op::RepeatIf(relation) => {
                 self.close_loop(position);

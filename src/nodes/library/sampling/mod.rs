@@ -45,16 +45,3 @@ fn unit_checked(
 fn open_unit(hash: u64) -> f64 {
     ((hash >> 12) as f64 + 0.5) / (1u64 << 52) as f64
 }
-
-impl<'b> Float<'b> {
-    /// This, or where `condition` is not 0 what `rare` gives, held to the ends.
-    fn unless_rarely(
-        self,
-        condition: crate::codegen::micro::Int<'b>,
-        (low, high): (f64, f64),
-        rare: impl Fn() -> Self,
-    ) -> Self {
-        let raised = rare().ge(low).select_float(rare(), low);
-        condition.select_float(raised.gt(high).select_float(high, raised), self)
-    }
-}
