@@ -83,7 +83,7 @@ impl ValueRef<'_> {
             Self::Json(tree) => super::write_json_tree(tree, out),
             Self::Reg(PortType::Reg128, bytes) => write_hex(&u128::from_le_bytes(bytes).to_be_bytes(), out),
             // A host's `Display` that fails leaves what it has written.
-            Self::Ext(extension) => _ = write!(out, "{extension}"),
+            Self::Ext(extension) => super::write_extension(&**extension, out),
             Self::Handle(_) => out.push_str("<handle>"),
             _ => {
                 let Some(elements) = self.elements() else { return };
@@ -124,6 +124,11 @@ pub(crate) fn write_hex(bytes: &[u8], out: &mut String) {
 impl fmt::Display for ValueRef<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
+            Self::Ext(extension) => {
+                let mut text = String::new();
+                write!(text, "{extension}")?;
+                f.pad(&text)
+            }
             Self::Str(text) => f.pad(text),
             Self::U64(n) => f.pad(itoa::Buffer::new().format(n)),
             other => {

@@ -27,7 +27,7 @@ impl ValueRef<'_> {
             #[cfg(feature = "json")]
             Self::Ext(extension) => write_json_tree(&extension.to_json(), out),
             #[cfg(not(feature = "json"))]
-            Self::Ext(extension) => write_json_string(&extension.to_string(), out),
+            Self::Ext(extension) => write_json_string(&super::extension_text(&**extension), out),
             _ => match self.elements() {
                 Some(elements) => write_list(elements, ",", out, |element, out| match element {
                     Element::Integer(n) => write_signed(n, out),

@@ -38,6 +38,7 @@ pub(crate) use sql::{check_sql_text, write_sql_string};
 pub(crate) use style::{Encoding, HoleFormat, HoleStyle};
 
 /// A value of type `ext`: a partition, a producer, or anything a host defines. `Display` gives its display text.
+/// If that, or `to_json`, panics or returns an error, the step or the batch that asked for it fails.
 ///
 /// ```
 /// use std::{fmt, sync::Arc};
@@ -64,8 +65,22 @@ pub trait Extension: Any + fmt::Display + fmt::Debug + Send + Sync {
     /// Its JSON form. By default that is its display text, as a string.
     #[cfg(feature = "json")]
     fn to_json(&self) -> serde_json::Value {
-        self.to_string().into()
+        extension_text(self).into()
     }
+}
+
+/// Appends a host's display text. An error would leave it cut short, so it unwinds as a panic does, which fails the step.
+/// Where nothing can unwind, the text stays as it is.
+fn write_extension(extension: &(impl Extension + ?Sized), out: &mut String) {
+    if fmt::Write::write_fmt(out, format_args!("{extension}")).is_err() && cfg!(panic = "unwind") {
+        std::panic::resume_unwind(Box::new("the `Display` of an extension value returned an error"));
+    }
+}
+
+fn extension_text(extension: &(impl Extension + ?Sized)) -> String {
+    let mut text = String::new();
+    write_extension(extension, &mut text);
+    text
 }
 
 impl dyn Extension {
@@ -270,7 +285,7 @@ impl PartialEq for ValueRef<'_> {
             (Self::VecF16(a), Self::VecF16(b)) => same_floats(a, b),
             (Self::VecF32(a), Self::VecF32(b)) => same_floats(a, b),
             (Self::VecF64(a), Self::VecF64(b)) => same_floats(a, b),
-            (Self::Ext(a), Self::Ext(b)) => Arc::ptr_eq(a, b) || a.to_string() == b.to_string(),
+            (Self::Ext(a), Self::Ext(b)) => Arc::ptr_eq(a, b) || extension_text(&**a) == extension_text(&**b),
             (Self::Handle(a), Self::Handle(b)) => Arc::ptr_eq(a, b),
             _ => false,
         }

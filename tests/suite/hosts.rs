@@ -87,3 +87,76 @@ fn a_kernel_a_fork_a_selection_and_an_error_outlive_their_program() {
         assert_eq!(error.to_string(), "division by zero: div_wire(60, 0) in `q` of program");
     }
 }
+
+/// Writes half of its text, and then panics or gives up.
+#[derive(Debug)]
+struct Broken {
+    panics: bool,
+}
+
+impl std::fmt::Display for Broken {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("half")?;
+        if self.panics { std::panic::resume_unwind(Box::new("no text")) } else { Err(std::fmt::Error) }
+    }
+}
+
+impl dynadat::Extension for Broken {}
+
+#[test]
+fn a_value_whose_display_breaks_fails_what_asked_for_its_text() {
+    use dynadat::{EvalErrorKind, RowFormat, Value};
+    let text = r#"dynadat ir 1 entry "main" = @0 function @0 "main" {
+        input coordinate "n" %n: u64  input extern "e" %e: ext  input extern "d" %d: dyn
+        %a: str = call printf(%n, %e) with("{}/{}") in "a"
+        %b: str = call str_concat(%n, %d) in "b"
+        %c: str = tile(%n, %d) in "c" { hole(%n) raw hole(%d) json_value }
+        output input "n" = %n  output input "e" = %e  output input "d" = %d
+        output binding "a" = %a  output binding "b" = %b  output tile "c" = %c }"#;
+    let module = dynadat::Module::from_text(text, &Default::default()).unwrap();
+    for (engine, panics) in engines().into_iter().flat_map(|engine| [(engine, false), (engine, true)]) {
+        let mut kernel = Compiler::from_module(module.clone()).compile_with(engine).unwrap();
+        for name in ["e", "d"] {
+            kernel.set_input(name, Value::Ext(std::sync::Arc::new(Broken { panics }))).unwrap();
+        }
+        for name in ["a", "b", "c"] {
+            assert_eq!(kernel.pull(name).unwrap_err().binding(), Some(name));
+            let mut selection = kernel.select(&[name]).unwrap();
+            assert_eq!(selection.row(1).unwrap_err().binding(), Some(name));
+            let error = selection.write_rows(RowFormat::Csv, 0, 99, &mut String::new()).unwrap_err();
+            assert_eq!((error.binding(), error.cycle()), (Some(name), Some(0)));
+        }
+        for (name, format) in [("e", RowFormat::Csv), ("d", RowFormat::JsonLines), ("e", RowFormat::Map)] {
+            let mut out = String::from("kept");
+            let error = kernel.select(&["n", name]).unwrap().write_rows(format, 0, 99, &mut out).unwrap_err();
+            assert_eq!((error.kind(), &*out), (EvalErrorKind::Refused, "kept"));
+        }
+    }
+}
+
+#[test]
+fn a_selection_gives_nothing_until_a_row_succeeds() {
+    use dynadat::{RowFormat, ValueRef};
+    let source = "input u: u64\na := u + 1\nq := div_wire(100, u % 10)\nk := \"u:{u}\"";
+    // More outputs than are read without a bounds check.
+    let names = ["a", "q", "k"].repeat(7);
+    for engine in engines() {
+        let mut selection = Compiler::new(source).program(engine).unwrap().create_selection(&names).unwrap();
+        let is_blank = |selection: &dynadat::Selection| {
+            let mut row = String::new();
+            selection.write_row(RowFormat::Csv, &mut row);
+            row.is_empty() && (0..names.len()).all(|place| selection.get(place) == ValueRef::None)
+        };
+        assert!(is_blank(&selection));
+        for _ in 0..2 {
+            selection.row(4).unwrap();
+            selection.row(5).unwrap();
+            assert_eq!((selection.u64(0), selection.u64(19), selection.str(2)), (Some(6), Some(20), Some("u:5")));
+            selection.row(20).unwrap_err();
+            assert!(is_blank(&selection) && selection.u64(0).is_none() && selection.str(2).is_none());
+        }
+        selection.row_at(&[5]).unwrap();
+        selection.write_rows(RowFormat::Csv, 1, 3, &mut String::new()).unwrap();
+        assert!(is_blank(&selection));
+    }
+}
