@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::fs;
 use std::path::Path;
 
-use dynadat::{Compiler, Engine, Kernel, LoadOptions, Module, Options, PortType, RowFormat, Target};
+use dynadat::{Compiler, Engine, Kernel, LoadOptions, Module, Options, PortType, RowFormat, Target, ValueRef};
 
 thread_local! {
     static ALLOCATED: Cell<usize> = const { Cell::new(0) };
@@ -75,6 +75,102 @@ fn what_realtime_accepts_does_not_allocate() {
     }
     assert!(offenders.is_empty(), "{} programs allocate:\n{}", offenders.len(), offenders.join("\n\n"));
     assert!(accepted > 1000, "only {accepted} were accepted");
+}
+
+fn realtime(longest_texts: &[(&str, usize)]) -> Options {
+    let mut options = Options::default();
+    options.target = Target::default().realtime();
+    options.longest_texts = longest_texts.iter().map(|&(name, longest)| (name.into(), longest)).collect();
+    options
+}
+
+#[test]
+fn a_realtime_row_does_not_allocate_after_an_extern_changes() {
+    let source = "input n: u64\nextern e: u64 = 1\nextern c: str = \"\"\ny := \"k:{c}\"\nz := \"{n}:{e}:{c}\"";
+    let refusal = Compiler::new(source).options(realtime(&[])).program(Engine::Auto).unwrap_err();
+    assert!(refusal.diagnostics()[0].hint.as_ref().unwrap().contains("longest_texts"));
+    for bounds in [&[("e", 9)][..], &[("missing", 9)]] {
+        assert!(Compiler::new(source).options(realtime(bounds)).program(Engine::Auto).is_err());
+    }
+    let long = "x".repeat(500);
+    for engine in ENGINES {
+        let program = Compiler::new(source).options(realtime(&[("c", 500)])).program(engine).unwrap();
+        let mut selection = program.create_selection(&["y", "z"]).unwrap();
+        let [e, c] = ["e", "c"].map(|name| selection.kernel().input_index(name).unwrap());
+        let bytes = allocated(|| {
+            for (input, value) in [(c, ValueRef::Str(&long)), (e, ValueRef::None), (e, ValueRef::U64(u64::MAX))] {
+                selection.kernel().set_input_at(input, value).unwrap();
+                selection.row(7).unwrap();
+                selection.row_at(&[8]).unwrap();
+            }
+        });
+        assert_eq!((bytes, selection.str(0).map(str::len)), (0, Some(502)), "on {engine}");
+        let error = selection.kernel().set_input("c", (long.clone() + "x").as_str().into()).unwrap_err();
+        assert_eq!(error.to_string(), "`c` takes at most 500 bytes, not 501");
+    }
+}
+
+/// Makes a script's writes, pulls and rows, and gives the bytes that they allocate. There is no warm-up.
+#[cfg(feature = "fuzzing")]
+fn allocated_by(calls: &[dynadat::fuzzing::HostCall], kernel: &mut dyn Kernel) -> usize {
+    use dynadat::fuzzing::HostCall;
+    let names: Vec<_> = kernel.output_names().into_iter().map(String::from).collect();
+    let mut selection = kernel.select(&names.iter().map(String::as_str).collect::<Vec<_>>()).unwrap();
+    let mut bytes = 0;
+    for call in calls {
+        match call {
+            HostCall::Set(name, value) => {
+                let Some(input) = selection.kernel().input_index(name) else { continue };
+                let mut is_taken = false;
+                let by_the_write =
+                    allocated(|| is_taken = selection.kernel().set_input_at(input, value.as_ref()).is_ok());
+                // A refusal has a message, and other types have no bound.
+                let externs = selection.kernel().externs();
+                let is_bounded = |port: PortType| port <= PortType::Str;
+                let counts = is_taken && externs.iter().any(|it| it.name == name && is_bounded(it.port));
+                bytes += if counts { by_the_write } else { 0 } + allocated(|| drop(selection.row(3)));
+            }
+            HostCall::At(place) => bytes += allocated(|| selection.kernel().set_inputs(place)),
+            HostCall::Pull(_) => {
+                bytes +=
+                    (0..names.len()).map(|place| allocated(|| drop(selection.kernel().pull_at(place)))).sum::<usize>();
+            }
+            HostCall::Eval => bytes += allocated(|| drop(selection.kernel().eval())),
+            HostCall::Invalidate => selection.kernel().invalidate_all(),
+            HostCall::Row(place) => bytes += allocated(|| drop(selection.row_at(place))),
+            &(HostCall::Cycle(cycle) | HostCall::Fill(cycle, ..)) => bytes += allocated(|| drop(selection.row(cycle))),
+            _ => {}
+        }
+    }
+    bytes
+}
+
+/// `DYNADAT_REALTIME_PROGRAMS` asks for a longer run.
+#[cfg(feature = "fuzzing")]
+#[test]
+fn no_random_program_that_realtime_accepts_allocates() {
+    use dynadat::fuzzing::{Dialect, Workshop};
+    let seeds = std::env::var("DYNADAT_REALTIME_PROGRAMS").map_or(1000, |count| count.parse().unwrap());
+    let (workshop, mut accepted) = (Workshop::new().unwrap(), 0);
+    for seed in 0..seeds {
+        let case = workshop.case_from_seed(seed, Dialect::Full);
+        let Ok(module) = workshop.lower(&case) else { continue };
+        if module.check_target(&Target::default().realtime()).is_err() {
+            continue;
+        }
+        let build =
+            |options: Options, engine| Compiler::from_module(module.clone()).options(options).compile_with(engine);
+        let Ok(plain) = build(workshop.options().clone(), Engine::Interpreter) else { continue };
+        let texts = plain.externs().into_iter().filter(|it| it.port == PortType::Str);
+        let options = realtime(&texts.map(|it| (it.name, 300)).collect::<Vec<_>>());
+        for engine in ENGINES {
+            let Ok(mut kernel) = build(options.clone(), engine) else { break };
+            assert_eq!(allocated_by(&case.calls, &mut *kernel), 0, "seed {seed} on {engine}:\n{}", case.source);
+            accepted += 1;
+        }
+    }
+    println!("{} of {seeds} programs were accepted", accepted / 3);
+    assert!(accepted > seeds / 10, "only {accepted} builds were accepted");
 }
 
 /// Whether a step builds a JSON value, an extension value or a regex result.

@@ -53,6 +53,17 @@ enum Detail {
 /// A value as messages show it. Nothing here allocates.
 pub(super) struct Shown<'a>(pub ValueRef<'a>);
 
+/// Drops what does not fit, since `serde_json` allocates to report an error.
+#[cfg(feature = "json")]
+struct Unfailing<'a, 'b>(&'a mut fmt::Formatter<'b>);
+
+#[cfg(feature = "json")]
+impl fmt::Write for Unfailing<'_, '_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.write_str(text).or(Ok(()))
+    }
+}
+
 impl fmt::Display for Shown<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
@@ -63,7 +74,7 @@ impl fmt::Display for Shown<'_> {
             ValueRef::Bool(truth) => truth.fmt(f),
             ValueRef::Str(text) => write!(f, "{text:?}"),
             #[cfg(feature = "json")]
-            ValueRef::Json(tree) => tree.fmt(f),
+            ValueRef::Json(tree) => fmt::write(&mut Unfailing(f), format_args!("{tree}")),
             // The failure that is being described may be that this panics.
             ValueRef::Ext(value) => catch_unwind(AssertUnwindSafe(|| value.fmt(f)))
                 .unwrap_or_else(|payload| panic_text(payload, |_| f.write_str("…"))),
