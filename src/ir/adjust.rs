@@ -1,38 +1,52 @@
-//! The options of lowering that still mean something for a module that was stored.
+//! Applies the options of lowering to a module that is already lowered, or refuses them.
 
 use super::{InputKind, Module, Origin, Unit};
-use crate::diagnostic::{BuildError, Code, Diagnostic, EventKind};
+use crate::diagnostic::{BuildError, Code, Diagnostic, EventKind, Limits};
 use crate::options::{Options, assigned_value};
 
 impl Module {
-    /// Applies `assignments`, `required_outputs` and `deny_warnings` to a module that was loaded and not lowered.
+    /// The module as [`Compiler::from_module`](crate::Compiler::from_module) builds it under these options, but for
+    /// its label.
     ///
     /// # Errors
-    /// If a name is unknown, a value does not fit, a denied warning is in the log, or `strict` is asked of a module
-    /// that was lowered without it.
+    /// If a name is unknown, a value does not fit, a denied warning is in the log, a limit is passed, or an option asks
+    /// for what only lowering can do.
     pub fn adjusted(self, options: &Options) -> Result<Self, BuildError> {
         let refuse = |diagnostics| Err(BuildError { diagnostics }.located(&self.unit().label, None));
+        let mut faults = self.unmet(options);
+        if !faults.is_empty() {
+            return refuse(faults);
+        }
+        let is_unchanged = options.assignments.is_empty() && options.required_outputs.is_empty();
+        if is_unchanged && options.limits == Limits::default() {
+            return Ok(self);
+        }
+        let mut unit = self.unit().clone();
+        for (index, (name, text)) in options.assignments.iter().enumerate() {
+            if options.assignments[index + 1..].iter().all(|(later, _)| later != name) {
+                faults.extend(assign(&mut unit, name, text).err());
+            }
+        }
+        faults.extend(keep_outputs(&mut unit, &options.required_outputs).err());
+        if !faults.is_empty() {
+            return refuse(faults);
+        }
+        Self::verified(unit, self.registry(), &options.limits).or_else(|error| refuse(error.diagnostics))
+    }
+
+    fn unmet(&self, options: &Options) -> Vec<Diagnostic> {
         let warnings = self.log().iter().filter(|event| options.deny_warnings && event.kind == EventKind::Warning);
         let mut faults: Vec<_> =
             warnings.map(|event| Diagnostic::new(Code::Warning, &event.message).at(event.position)).collect();
         if options.strict && !self.unit().strict {
             faults.push(Diagnostic::new(Code::Strict, "expected a module from a strict build, found one that is not"));
         }
-        if !faults.is_empty() {
-            return refuse(faults);
+        if options.tile_delimiters.is_some() || options.tile_sigil.is_some() {
+            let message = "expected source for `tile_delimiters` and `tile_sigil` to act on, found a module";
+            let hint = Some("give them to the build that lowers the source, and not to this one".into());
+            faults.push(Diagnostic { hint, ..Diagnostic::new(Code::Misplaced, message) });
         }
-        if options.assignments.is_empty() && options.required_outputs.is_empty() {
-            return Ok(self);
-        }
-        let mut unit = self.unit().clone();
-        let assignments = options.assignments.iter().enumerate();
-        for (index, (name, text)) in assignments {
-            if options.assignments[index + 1..].iter().all(|(later, _)| later != name) {
-                faults.extend(assign(&mut unit, name, text).err());
-            }
-        }
-        faults.extend(keep_outputs(&mut unit, &options.required_outputs).err());
-        if faults.is_empty() { Self::verified(unit, self.registry(), &options.limits) } else { refuse(faults) }
+        faults
     }
 }
 

@@ -48,8 +48,11 @@ impl<'a> Compiler<'a> {
         Self { input: Input::Source(source), options: Options::default() }
     }
 
-    /// Starts from IR that was loaded, assembled or lowered earlier. It keeps the registry that it was verified
-    /// against, and the options that only lowering reads have no effect.
+    /// Starts from IR that was loaded, assembled or lowered earlier.
+    ///
+    /// The options apply as they do to source, but the module keeps the registry that it was verified against, and
+    /// its own label unless they name another. `strict` is refused for a module that was lowered without it, and so are
+    /// `tile_delimiters` and `tile_sigil`.
     pub fn from_module(module: Module) -> Self {
         Self { input: Input::Module(module), options: Options::default() }
     }
@@ -61,9 +64,12 @@ impl<'a> Compiler<'a> {
     }
 
     fn lowered(self) -> Result<(Module, Constants, Option<&'a str>), BuildError> {
-        let Self { input, mut options } = self;
-        if let Input::Module(module) = &input {
+        let Self { mut input, mut options } = self;
+        if let Input::Module(module) = input {
+            let is_renamed = options.label != Options::default().label && *options.label != *module.label();
+            let module = if is_renamed { module.labelled(&options.label) } else { module }.adjusted(&options)?;
             options.registry = module.registry().clone();
+            input = Input::Module(module);
         }
         let build = options.start_build();
         let constants = Constants(Arc::new((options, build)));

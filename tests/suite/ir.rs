@@ -286,3 +286,44 @@ fn cascading_a_name_keeps_a_body_s_consts_and_cursors() {
     let mut inner = outer.kernel().traverse(0).unwrap().activation(0).unwrap();
     assert_eq!(["top", "k", "v"].map(|name| inner.kernel().pull(name).unwrap()), [7, 3, 1].map(Value::U64));
 }
+
+const ADJUSTABLE: &str = r#"dynadat ir 1
+    entry "main" = @root
+    function @root "main" {
+      input coordinate "cycle" %cycle: u64
+      input extern "scale" %scale: u64 = 2
+      %h: u64 = call hash(%cycle)
+      %y: u64 = call u64_mul(%cycle, %scale)
+      output binding "h" = %h
+      output binding "y" = %y
+    }"#;
+
+fn adjusted(adjust: impl FnOnce(&mut Options)) -> Result<Box<dyn dynadat::Kernel>, dynadat::BuildError> {
+    let mut options = Options::default();
+    adjust(&mut options);
+    Compiler::from_module(parsed(ADJUSTABLE).unwrap()).options(options).compile_with(Engine::Auto)
+}
+
+#[test]
+fn options_apply_to_a_module() {
+    let mut kernel = adjusted(|options| {
+        options.assignments = vec![("scale".into(), "1K".into()), ("cycle".into(), "7".into())];
+        options.required_outputs.push("y".into());
+    })
+    .unwrap();
+    assert_eq!(kernel.output_names(), ["y"]);
+    assert_eq!(kernel.pull("y").unwrap(), Value::U64(7000));
+}
+
+#[test]
+fn options_that_a_module_cannot_meet_are_refused() {
+    let refusal = |adjust: fn(&mut Options)| adjusted(adjust).err().unwrap().diagnostics()[0].clone();
+    assert_eq!(refusal(|options| options.assignments.push(("sclae".into(), "1".into()))).code, Code::Default);
+    assert_eq!(refusal(|options| options.assignments.push(("scale".into(), "x".into()))).code, Code::Default);
+    assert_eq!(refusal(|options| options.required_outputs.push("z".into())).code, Code::UnknownName);
+    assert_eq!(refusal(|options| options.strict = true).code, Code::Strict);
+    assert_eq!(refusal(|options| options.tile_sigil = Some("%".into())).code, Code::Misplaced);
+    assert_eq!(refusal(|options| options.limits.operations = 1).code, Code::Limit);
+    let renamed = refusal(|options| (options.label, options.strict) = ("renamed".into(), true));
+    assert_eq!(renamed.file.as_deref(), Some("renamed"));
+}

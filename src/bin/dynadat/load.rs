@@ -166,7 +166,11 @@ impl Loaded {
     }
 
     pub fn compiler(&self) -> Compiler<'_> {
-        Compiler::from_module(self.module.clone()).options(self.options.clone())
+        // The module already has what these options ask for.
+        let mut options = self.options.clone();
+        (options.assignments, options.required_outputs) = (Vec::new(), Vec::new());
+        (options.tile_delimiters, options.tile_sigil, options.label) = (None, None, self.module.label().into());
+        Compiler::from_module(self.module.clone()).options(options)
     }
 
     /// Builds the program, and shows its warnings.
