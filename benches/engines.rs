@@ -6,61 +6,12 @@
 #[macro_use]
 mod common;
 
-use std::hint::black_box;
-
-use common::{ROWS, outputs, selection, workload};
-use dynadat::{Column, Compiler, Engine, Kernel, PortType, RowFormat, Selection, TextColumn};
+use common::{Batches, Pulls, workload};
+use dynadat::Engine;
 use iai_callgrind::{library_benchmark, library_benchmark_group, main};
 
-struct Pulls {
-    kernel: Box<dyn Kernel>,
-    outputs: Vec<usize>,
-}
-
-impl Pulls {
-    fn new(source: &str, engine: Engine) -> Self {
-        let kernel = Compiler::new(source).compile_with(engine).unwrap();
-        let outputs = outputs(source).iter().map(|name| kernel.output_index(name).unwrap()).collect();
-        Self { kernel, outputs }.run()
-    }
-
-    fn run(mut self) -> Self {
-        for cycle in 0..ROWS {
-            self.kernel.set_inputs(&[cycle]);
-            self.outputs.iter().for_each(|&output| _ = black_box(&self.kernel.pull_at(output)));
-        }
-        self
-    }
-}
-
-struct Batches {
-    selection: Selection<'static>,
-    buffers: Vec<(PortType, Vec<u64>, TextColumn)>,
-    text: String,
-}
-
-impl Batches {
-    fn new(name: &str) -> Self {
-        let selection = selection(&workload(name));
-        let buffers = selection.types().iter().map(|&port| (port, vec![0; ROWS as usize], TextColumn::default()));
-        Self { buffers: buffers.collect(), selection, text: String::new() }.fill().write()
-    }
-
-    fn fill(mut self) -> Self {
-        let columns = self.buffers.iter_mut().map(|(port, words, text)| match port {
-            PortType::Str => Column::from(text),
-            PortType::F64 => Column::from(bytemuck::cast_slice_mut::<_, f64>(words)),
-            _ => Column::from(&mut words[..]),
-        });
-        self.selection.fill(0, ROWS as usize, &mut columns.collect::<Vec<_>>()).unwrap();
-        self
-    }
-
-    fn write(mut self) -> Self {
-        self.text.clear();
-        self.selection.write_rows(RowFormat::Csv, 0, ROWS as usize, &mut self.text).unwrap();
-        self
-    }
+fn batches(name: &str) -> Batches {
+    Batches::new(&workload(name))
 }
 
 fn interpreted(name: &str) -> Pulls {
@@ -98,22 +49,21 @@ on_each_workload!(
     }
 );
 on_each_workload!(
-    Batches::new,
-    fn batch(batches: Batches) -> Batches {
-        batches.fill()
+    batches,
+    fn batch(warm: Batches) -> Batches {
+        warm.fill()
     }
 );
 on_each_workload!(
-    Batches::new,
-    fn csv(batches: Batches) -> Batches {
-        batches.write()
+    batches,
+    fn csv(warm: Batches) -> Batches {
+        warm.write()
     }
 );
 on_each_workload!(
-    Batches::new,
-    fn row(mut batches: Batches) -> Batches {
-        common::rows(&mut batches.selection);
-        batches
+    batches,
+    fn row(warm: Batches) -> Batches {
+        warm.rows()
     }
 );
 

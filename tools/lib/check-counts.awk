@@ -23,5 +23,8 @@ END {
     measures = split("compile lower load", measure)
     for (m = 1; m <= measures; m++)
         check(measure[m] "_chain.large", measure[m] "_chain.small", 1, 12)
+    shapes = split("volatile_chain shared_chain choice_chain cursors", shape)
+    for (s = 1; s <= shapes; s++)
+        check(shape[s] ".large", shape[s] ".small", 1, 12)
     exit failed > 0
 }

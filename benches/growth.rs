@@ -1,0 +1,72 @@
+//! The instructions of building and running programs of one shape at two sizes, of which one is ten times the other.
+//! `tools/count-instructions --check` holds each ratio to about ten.
+
+#![allow(missing_docs, reason = "the harness's macros make public items")]
+
+mod common;
+
+use common::selection;
+use iai_callgrind::{library_benchmark_group, main};
+
+/// `link` for each number from 1 to `size`, with `#` standing for that number and `@` for the one before.
+fn repeated(link: &str, size: usize) -> String {
+    // The node library is set up outside what is counted.
+    selection("# outputs: y\ny := hash(n) + 1");
+    (1..=size)
+        .map(|index| link.replace('#', &index.to_string()).replace('@', &(index - 1).to_string()) + "\n")
+        .collect()
+}
+
+fn volatile_source(size: usize) -> String {
+    format!("input n: u64\nvolatile v0 := counter()\n{}", repeated("volatile v# := hash(v@)", size))
+}
+
+fn shared_source(size: usize) -> String {
+    format!("input n: u64\nshared v0 := 1\n{}", repeated("shared v# := hash(v@)", size))
+}
+
+fn choices_source(size: usize) -> String {
+    let links = repeated("v# := if n % (# + 1) > 0 { div_wire(v@, n % (# + 1)) } else { hash(v@) }", size);
+    format!("# outputs: v{size}\ninput n: u64\nv0 := hash(n)\n{links}")
+}
+
+fn cursors_source(size: usize) -> String {
+    let cursors =
+        repeated("const e# := k + #\ncursor c# = range(0, e#) over \"0..100%\"\ny# := hash(c#.ordinal)", size);
+    format!("for k in 1..3 {{\n{cursors}}}\n{}", repeated("cursor r# = range(0, 100) over \"*/2\"", size))
+}
+
+/// Narrows each cursor of the root, and pulls every output of an activation.
+fn run_cursors(source: &str) {
+    let mut kernel = dynadat::compile(source).unwrap();
+    let names: Vec<_> = kernel.cursor_schemas().iter().map(|cursor| cursor.name.to_owned()).collect();
+    for name in names {
+        let partitions = kernel.cursor_partitions(&name).unwrap();
+        kernel.set_cursor(&name, &partitions[1]).unwrap();
+    }
+    kernel.traverse(0).unwrap().activation(1).unwrap().cycle(0).eval().unwrap();
+}
+
+macro_rules! shapes {
+    ($($shape:ident: $source:ident, $run:ident;)*) => {
+        $(
+            #[iai_callgrind::library_benchmark(setup = $source)]
+            #[bench::small(200)]
+            #[bench::large(2_000)]
+            fn $shape(source: String) -> String {
+                $run(&source);
+                source
+            }
+        )*
+
+        library_benchmark_group!(name = growth; benchmarks = $($shape),*);
+    };
+}
+
+shapes! {
+    volatile_chain: volatile_source, selection;
+    shared_chain: shared_source, selection;
+    choice_chain: choices_source, selection;
+    cursors: cursors_source, run_cursors;
+}
+main!(library_benchmark_groups = growth);
