@@ -53,7 +53,8 @@ fn a_failed_row_leaves_every_earlier_row_and_no_later_one() {
     let output = folder.run("run p.polydat --emit tile:q --cycles 1G --fibers 3 --chunk 10");
     assert_eq!(output.status.code(), Some(1));
     assert_eq!(String::from_utf8(output.stdout).unwrap(), (0..5000).map(|row| format!("{row}\n")).collect::<String>());
-    let message = "error: division by zero: div_wire(1, 0) in `q` of p.polydat:2:14, at cycle 5000\n";
+    let message =
+        "error: division by zero (guard it with `if`): div_wire(1, 0) in `q` of p.polydat:2:14, at cycle 5000\n";
     assert_eq!(String::from_utf8(output.stderr).unwrap(), message);
     assert_eq!(folder.error("run p.polydat -q --start 4990 --cycles 20"), message);
 }

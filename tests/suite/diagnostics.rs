@@ -18,13 +18,13 @@ fn set_up_folding_and_initialization_name_the_step() {
         program:1:6: [V101] `sample_zipf` in `y`: expected `n` to be from 1 to 1000000000000, found 0
           | y := sample_zipf(n, 0)
           |      ^
-        program:2:15: [V102] division by zero: div_wire(1, 0) in `y` of program
+        program:2:15: [V102] division by zero (guard it with `if`): div_wire(1, 0) in `y` of program
           | y := if(n, 1, div_wire(1, 0))
           |               ^
-        program:2:12: [V103] initializing `k`: division by zero: div_wire(1, 0) in `k` of program
+        program:2:12: [V103] initializing `k`: division by zero (guard it with `if`): div_wire(1, 0) in `k` of program
           | const k := div_wire(1, e)
           |            ^
-        program:2:13: [V103] initializing `s`: division by zero: mod_wire(1, 0) in `s` of program
+        program:2:13: [V103] initializing `s`: division by zero (guard it with `if`): mod_wire(1, 0) in `s` of program
           | shared s := mod_wire(1, e)
           |             ^
     "#]]

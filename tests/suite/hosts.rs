@@ -84,7 +84,7 @@ fn a_kernel_a_fork_a_selection_and_an_error_outlive_their_program() {
         let expected = Value::Str("30 is a text that lives with the code".into());
         assert_eq!([elsewhere.join().unwrap(), fork.pull("y").unwrap()], [expected.clone(), expected]);
         drop(fork);
-        assert_eq!(error.to_string(), "division by zero: div_wire(60, 0) in `q` of program");
+        assert_eq!(error.to_string(), "division by zero (guard it with `if`): div_wire(60, 0) in `q` of program");
     }
 }
 

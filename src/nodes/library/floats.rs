@@ -1,6 +1,7 @@
 //! Arithmetic on `f64`, and conversions to and from it.
 
 use super::adapters::always_fits;
+use super::integers::DIVISION_BY_ZERO;
 use super::primitives::{limited, scaled_unit, unit, unit_inline};
 use super::{alias, our_alias};
 use crate::codegen::micro::Float;
@@ -38,6 +39,25 @@ fn operator(name: &str, doc: &str, body: Body) -> Node {
     Node::with_body(&format!("{name}(a: f64, b: f64) -> f64"), doc, body)
 }
 
+fn division(
+    name: &str,
+    doc: &str,
+    body: impl Fn(f64, f64) -> f64 + Send + Sync + 'static,
+    inline: for<'b> fn(Float<'b>, Float<'b>) -> Float<'b>,
+) -> Node {
+    let body = Body::new(move |a: f64, b: f64| if b == 0.0 { Err(DIVISION_BY_ZERO) } else { Ok(body(a, b)) });
+    let body = body.expand(move |e| {
+        e.fail_if(e.float(1).eq(0.0));
+        e.give(inline(e.float(0), e.float(1)));
+    });
+    let set_up = move |call: &Call| Ok(body.clone().unfailing_if(call.carries[1].is_never_zero()));
+    Node::new(&format!("{name}(a: f64, b: f64 @divisor) -> f64"), doc, set_up)
+}
+
+extern "C" fn remainder(a: f64, b: f64) -> f64 {
+    a % b
+}
+
 /// What a function carries that is a number from `low` to `high` for every finite float.
 fn bounded(low: f64, high: f64) -> impl Fn(Facts) -> Carries {
     move |facts| facts.wires[0].finite().map_or(Carries::unknown(PortType::F64), |_| Carries::spanning([low, high]))
@@ -56,17 +76,17 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         operator("f64_add", "`a + b`.", formula!(|a, b| a + b)).giving(with_both(|a, b| a + b)),
         operator("f64_sub", "`a - b`.", formula!(|a, b| a - b)).giving(with_both(|a, b| a - b)),
         operator("f64_mul", "`a * b`.", formula!(|a, b| a * b)).giving(with_both(|a, b| a * b)),
-        operator(
-            "f64_div",
-            "`a / b`; 0.0 if `b` is zero.",
-            Body::new(|a: f64, b: f64| if b == 0.0 { 0.0 } else { a / b })
-                .expand(|e| e.give(e.float(1).eq(0.0).select_float(0.0, e.float(0) / e.float(1)))),
-        ),
-        operator(
+        division("f64_div", "`a / b`. Fails if `b` is zero.", |a, b| a / b, |a, b| a / b).giving(|facts| {
+            let (a, b) = (facts.wires[0], facts.wires[1]);
+            if b.is_never_zero() { a.with(b, |a, b| a / b) } else { Carries::unknown(PortType::F64) }
+        }),
+        division(
             "f64_mod",
-            "The remainder, with the sign of `a`; 0.0 if `b` is zero.",
-            called!(|a, b| if b == 0.0 { 0.0 } else { a % b }),
-        ),
+            "The remainder, with the sign of `a`. Fails if `b` is zero.",
+            |a, b| a % b,
+            |a, b| a.call(remainder, b),
+        )
+        .giving(|facts| remainder_carries(facts.wires[0], facts.wires[1])),
         unary("sqrt", "The square root.", formula!(|x| x.sqrt())).giving(|facts| facts.wires[0].through(f64::sqrt)),
         unary("sin", "The sine of an angle in radians.", called!(|x| x.sin())).giving(bounded(-1.0, 1.0)),
         unary("cos", "The cosine of an angle in radians.", called!(|x| x.cos())).giving(bounded(-1.0, 1.0)),

@@ -11,7 +11,7 @@ type Inline = for<'b> fn(Int<'b>, Int<'b>) -> Int<'b>;
 /// What the result of two wires carries.
 type Rule = fn(Carries, Carries) -> Carries;
 
-pub(super) const DIVISION_BY_ZERO: &str = "division by zero";
+pub(super) const DIVISION_BY_ZERO: &str = "division by zero (guard it with `if`)";
 
 const BELOW_ZERO: &str = "the result is below zero (use `checked_sub` to stop at 0, `as f64`, or `u64_sub` to wrap)";
 
@@ -118,20 +118,8 @@ fn add_operators(nodes: &mut Vec<Node>) {
         operator(&words("u64_add"), "`a + b`, wrapping.", u64::wrapping_add, |a, b| a + b, Carries::plus),
         operator(&words("u64_sub"), "`a - b`, wrapping.", u64::wrapping_sub, |a, b| a - b, Carries::minus),
         operator(&words("u64_mul"), "`a * b`, wrapping.", u64::wrapping_mul, |a, b| a * b, Carries::times),
-        operator(
-            &words("u64_div"),
-            "`a / b`; 0 if `b` is 0.",
-            |a, b| a.checked_div(b).unwrap_or(0),
-            |a, b| a / b,
-            |a, b| a.over(b).join(Carries::unsigned(0, 0)),
-        ),
-        operator(
-            &words("u64_mod"),
-            "`a % b`; 0 if `b` is 0.",
-            |a, b| a.checked_rem(b).unwrap_or(0),
-            |a, b| a % b,
-            Carries::modulo,
-        ),
+        quotient("u64_div(a: u64, b: u64 @divisor) -> u64"),
+        remainder("u64_mod(a: u64, b: u64 @divisor) -> u64"),
         operator(&bits("u64_and"), "Bitwise and.", |a, b| a & b, |a, b| a & b, Carries::and),
         operator(&bits("u64_or"), "Bitwise or.", |a, b| a | b, |a, b| a | b, Carries::or),
         operator(&bits("u64_xor"), "Bitwise exclusive or.", |a, b| a ^ b, |a, b| a ^ b, Carries::xor),
