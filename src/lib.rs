@@ -31,6 +31,7 @@
 
 mod access;
 mod arch;
+mod check;
 mod codegen;
 mod diagnostic;
 mod engine;
@@ -39,6 +40,7 @@ pub mod fuzzing;
 mod ir;
 mod kernel;
 mod lower;
+mod migrate;
 mod nodes;
 mod options;
 mod plan;

@@ -83,6 +83,8 @@ codes! {
     Strict = Verification "V213",
     /// A warning, when warnings are denied.
     Warning = Verification "V214",
+    /// What is written has two readings, or does not mean what it seems to.
+    Ambiguous = Verification "V215",
 
     /// A wire is used before it is defined, or outside its region.
     UndefinedWire = Verification "V001",

@@ -20,6 +20,8 @@ pub enum EventKind {
     Tile,
     /// Native code is not available, so the default engine is the closure tier.
     Fallback,
+    /// The program has no `input` statement, and this is one of several names that became coordinates.
+    InferredCoordinate,
 }
 
 /// One entry of the compile log.

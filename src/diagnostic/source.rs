@@ -71,7 +71,6 @@ struct File<'a> {
     name: Arc<str>,
     text: &'a str,
     start: u32,
-    line_end: &'static str,
     index: OnceCell<LineIndex>,
 }
 
@@ -88,12 +87,7 @@ impl<'a> Sources<'a> {
         // One spare offset after each text stands for its end.
         let start = self.files.last().map_or(0, |file| file.start + file.text.len() as u32 + 1);
         u32::try_from(start as usize + text.len() + 1).ok()?;
-        let line_end = match text.split_once('\n') {
-            Some((line, _)) if line.ends_with('\r') => "\r\n",
-            None if text.trim_end().contains('\r') => "\r",
-            _ => "\n",
-        };
-        self.files.push(File { name, text, start, line_end, index: OnceCell::new() });
+        self.files.push(File { name, text, start, index: OnceCell::new() });
         Some(Offset(start))
     }
 
@@ -110,9 +104,10 @@ impl<'a> Sources<'a> {
         &self.file(at).name
     }
 
-    /// What ends the first line of the file that `at` lies in.
-    pub fn line_end(&self, at: Offset) -> &'static str {
-        self.file(at).line_end
+    /// The rest of the file that `at` lies in.
+    pub fn text_from(&self, at: Offset) -> &'a str {
+        let file = self.file(at);
+        file.text.get((at.0 - file.start) as usize..).unwrap_or_default()
     }
 
     pub fn position(&self, at: Offset) -> Position {

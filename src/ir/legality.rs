@@ -4,12 +4,9 @@ use super::{InputKind, OperationKind, Unit};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::nodes::{Need, Registry};
 use crate::options::Target;
-use crate::traversal::Comprehension;
 
 pub(super) fn offences(unit: &Unit, registry: &Registry, target: &Target) -> Vec<Diagnostic> {
     let of_node = |name: &str| target.admit(registry.get(name)?).err();
-    let of_text =
-        |comprehension: &Comprehension| comprehension.calls().into_iter().filter_map(of_node).collect::<Vec<_>>();
     let of_need =
         |need, what: &str| Some(Diagnostic::new(Code::Forbidden, format!("{what} {}", target.forbids(need)?)));
     let mut offences = Vec::new();
@@ -20,19 +17,13 @@ pub(super) fn offences(unit: &Unit, registry: &Registry, target: &Target) -> Vec
         }
         for operation in function.body.all_operations() {
             let found = match &operation.kind {
-                OperationKind::Call { node, .. } => Vec::from_iter(of_node(node)),
-                OperationKind::For(projection) if projection.reads.is_empty() => of_text(&projection.comprehension),
-                OperationKind::For(projection) => {
-                    let opening = of_need(Need::Allocation, "a `@for` over a wire");
-                    opening.into_iter().chain(of_text(&projection.comprehension)).collect()
+                OperationKind::Call { node, .. } => of_node(node),
+                OperationKind::For(projection) if !projection.reads.is_empty() => {
+                    of_need(Need::Allocation, "a `@for` over a wire")
                 }
                 _ => continue,
             };
             offences.extend(found.into_iter().map(|offence| offence.at(operation.position)));
-        }
-        for traversal in &function.traversals {
-            offences
-                .extend(of_text(&traversal.comprehension).into_iter().map(|offence| offence.at(traversal.position)));
         }
     }
     offences.sort_by_key(|offence| offence.position);

@@ -24,3 +24,6 @@ pub(crate) use module::*;
 pub use outline::{Declaration, Needs, Outline};
 pub(crate) use reach::{Secrets, check_grants};
 pub use verified::{Form, LoadOptions, Module};
+
+/// The version of bytecode and of IR text that is written. `migrate` brings each earlier one up to it.
+const VERSION: u32 = 2;

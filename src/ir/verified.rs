@@ -69,6 +69,8 @@ impl Form {
     }
 }
 
+type Upgrade<'a> = &'a dyn Fn(u32, &mut Unit);
+
 impl Module {
     pub(crate) fn verified(unit: Unit, registry: &Registry, limits: &Limits) -> Result<Self, BuildError> {
         Self::verified_with(unit, registry, limits, |_, diagnostic| diagnostic)
@@ -88,34 +90,42 @@ impl Module {
         Err(BuildError { diagnostics: faults.into_iter().map(|(place, fault)| locate(place, fault)).collect() })
     }
 
-    /// Parses and verifies IR text.
-    ///
-    /// # Errors
-    /// The first fault of syntax, or else every broken rule, each with its line and column in `text`.
-    pub fn from_text(text: &str, options: &LoadOptions) -> Result<Self, BuildError> {
-        let parsed = text::parse(text, &options.limits).map_err(BuildError::from).and_then(|(unit, places)| {
-            Self::verified_with(unit, &options.registry, &options.limits, |place, fault| {
-                fault.at(places.iter().find(|(known, _)| *known == place).map(|&(_, position)| position))
-            })
-        });
+    /// Gives the version of the text too. `upgrade` sees it and the unit before the verifier does.
+    pub(crate) fn read_text(text: &str, options: &LoadOptions, upgrade: Upgrade) -> Result<(u32, Self), BuildError> {
+        let parsed =
+            text::parse(text, &options.limits).map_err(BuildError::from).and_then(|(version, mut unit, places)| {
+                upgrade(version, &mut unit);
+                let module = Self::verified_with(unit, &options.registry, &options.limits, |place, fault| {
+                    fault.at(places.iter().find(|(known, _)| *known == place).map(|&(_, position)| position))
+                });
+                Ok((version, module?))
+            });
         parsed.map_err(|mut error| {
             error.diagnostics.sort_by_key(|diagnostic| diagnostic.position);
             error.located(&"<ir>".into(), Some(text))
         })
     }
 
-    /// Decodes and verifies bytecode.
-    ///
-    /// # Errors
-    /// If the bytes are malformed, of a newer version, or name something unknown, or if the module breaks a rule.
-    /// Each diagnostic has a byte offset.
-    pub fn from_bytecode(bytes: &[u8], options: &LoadOptions) -> Result<Self, BuildError> {
+    /// As `read_text`.
+    pub(crate) fn read_bytecode(
+        bytes: &[u8],
+        options: &LoadOptions,
+        upgrade: Upgrade,
+    ) -> Result<(u32, Self), BuildError> {
         let LoadOptions { registry, limits, compatibility } = options;
-        let (unit, offsets) = bytecode::read(bytes, registry, limits, *compatibility).map_err(|fault| *fault)?;
-        Self::verified_with(unit, registry, limits, |place, fault| {
+        let (version, mut unit, offsets) =
+            bytecode::read(bytes, registry, limits, *compatibility).map_err(|fault| *fault)?;
+        upgrade(version, &mut unit);
+        let module = Self::verified_with(unit, registry, limits, |place, fault| {
             let offset = offsets.get(place.function).copied().unwrap_or(0) as u64;
             Diagnostic { offset: Some(offset), ..fault.at(None) }
-        })
+        });
+        Ok((version, module?))
+    }
+
+    /// One of its formulas, as a module of its own.
+    pub(crate) fn of_formula(&self, formula: u32) -> Self {
+        Self { unit: Arc::new(self.unit.of_formula(formula)), registry: self.registry.clone() }
     }
 
     /// The module as IR text.

@@ -9,7 +9,7 @@
 //! | V005 | A call has its node's constants, a comprehension has a legal shape, and only a call, a choice or a tile is volatile. |
 //! | V006 | A call names a node. Inputs, outputs, cursors and reads each have distinct names. Coordinates come first. An initializer, a cursor and a body have the inputs that they write. |
 //! | V007 | Entry points have distinct names and name functions, and `main` names the first. |
-//! | V008 | `append`, `hole`, `if` and `for` stand only in a tile. Every function but the first is the body of one traversal of an earlier function. |
+//! | V008 | `append`, `hole`, `if` and `for` stand only in a tile. Every function but the first is the body of one traversal, or the formula of one comprehension, of an earlier function. |
 //! | P002 | Regions and bodies nest within the limit `nesting`, and the operations are within the limit `operations`. |
 
 use rustc_hash::FxHashSet;
@@ -311,7 +311,7 @@ impl<'a> Verifier<'a> {
         wires.iter().filter_map(|wire| self.function.types.get(wire.index()).copied()).collect()
     }
 
-    fn operation(&self, operation: &Operation, depth: usize) -> Checked {
+    fn operation(&mut self, operation: &Operation, depth: usize) -> Checked {
         let Limits { nesting, operations: most, .. } = *self.limits;
         ensure!(self.total_operations - 1 != most, Limit, "more operations than the limit `operations` of {most}");
         let is_too_deep = depth > nesting && operation.regions().next().is_some();
@@ -387,9 +387,9 @@ impl<'a> Verifier<'a> {
         expected.iter().zip(results).try_for_each(|(&expected, &found)| same_type("a result", expected, found))
     }
 
-    fn projection(&self, projection: &Projection) -> Checked {
+    fn projection(&mut self, projection: &Projection) -> Checked {
         let elements = projection.comprehension.elements();
-        comprehension(&projection.comprehension, projection.reads.iter())?;
+        self.comprehension(&projection.comprehension, projection.reads.iter())?;
         same_count("elements", elements.len(), projection.elements.len())?;
         let found = self.types_of(&projection.elements);
         elements.iter().zip(found).try_for_each(|((_, expected), found)| same_type("an element", *expected, found))
@@ -438,17 +438,51 @@ impl<'a> Verifier<'a> {
         })
     }
 
-    fn traversal(&mut self, traversal: &Traversal) -> Checked {
-        let index = traversal.body as usize;
+    /// Takes a later function as a body or a formula of this one.
+    fn claim(&mut self, function: u32, role: &str) -> Checked<&'a Function> {
+        let index = function as usize;
         let is_free = index > self.index && self.depths.get(index) == Some(&None);
-        ensure!(is_free, Nesting, "expected a later function that no other traversal opens as the body");
+        ensure!(is_free, Nesting, "expected a later function that no other traversal opens as the {role}");
         let (depth, nesting) = (self.depths[self.index].unwrap_or(0) + 1, self.limits.nesting);
         self.depths[index] = Some(depth);
         ensure!(depth <= nesting, Limit, "bodies nest deeper than the limit `nesting` of {nesting}");
+        Ok(&self.unit.functions[index])
+    }
 
-        comprehension(&traversal.comprehension, traversal.reads.iter().map(|(name, _)| name))?;
+    /// The types of a formula's outputs. Opening checks those of its inputs as it writes them.
+    fn formula(&mut self, comprehension: &Comprehension) -> Checked<Vec<PortType>> {
+        let Some(function) = comprehension.formula else { return Ok(Vec::new()) };
+        let formula = self.claim(function, "formula")?;
+        let is_plain = formula.traversals.is_empty() && formula.cursors.is_empty() && formula.initializers.is_empty();
+        ensure!(is_plain, Nesting, "expected only operations and outputs in the formula `{}`", formula.name);
+        let elements = comprehension.elements().iter().map(|(name, _)| name);
+        let known: FxHashSet<_> = elements.chain(comprehension.reads()).collect();
+        if let Some(input) = formula.inputs.iter().find(|input| !known.contains(&input.name)) {
+            return Err((
+                Code::Symbol,
+                format!("expected an element or a read as the formula's input, found `{}`", input.name),
+            ));
+        }
+        Ok(formula.outputs.iter().map_while(|output| formula.types.get(output.wire.index()).copied()).collect())
+    }
+
+    fn comprehension<'n>(&mut self, comprehension: &Comprehension, reads: impl Iterator<Item = &'n Name>) -> Checked {
+        let outputs = self.formula(comprehension)?;
+        comprehension.verify(&outputs).map_err(|message| (Code::Attribute, message))?;
+        let mut names = FxHashSet::default();
+        for name in reads {
+            ensure!(names.insert(name), Symbol, "expected a new name for the read, found `{name}` again");
+        }
+        match comprehension.reads().iter().find(|name| !names.contains(name)) {
+            Some(name) => Err((Code::Symbol, format!("expected a wire for `{name}`, which the comprehension reads"))),
+            None => Ok(()),
+        }
+    }
+
+    fn traversal(&mut self, traversal: &Traversal) -> Checked {
+        let body = self.claim(traversal.body, "body")?;
+        self.comprehension(&traversal.comprehension, traversal.reads.iter().map(|(name, _)| name))?;
         traversal.reads.iter().try_for_each(|(_, wire)| self.read(*wire, "a read").map(drop))?;
-        let body = &self.unit.functions[index];
         Self::input_type(body, 0, &[InputKind::Coordinate], "a coordinate")?;
         let is_alone = body.inputs.get(1).is_some_and(|input| input.kind != InputKind::Coordinate);
         ensure!(is_alone, Symbol, "expected one coordinate and then the elements as the inputs of `{}`", body.name);
@@ -458,17 +492,5 @@ impl<'a> Verifier<'a> {
             let found = Self::input_type(body, index, &[InputKind::Extern], "an extern for an element or a cascade")?;
             same_type("an input of the body", expected?, found)
         })
-    }
-}
-
-fn comprehension<'n>(comprehension: &Comprehension, reads: impl Iterator<Item = &'n Name>) -> Checked {
-    comprehension.verify().map_err(|message| (Code::Attribute, message))?;
-    let mut names = FxHashSet::default();
-    for name in reads {
-        ensure!(names.insert(name), Symbol, "expected a new name for the read, found `{name}` again");
-    }
-    match comprehension.reads().iter().find(|name| !names.contains(name)) {
-        Some(name) => Err((Code::Symbol, format!("expected a wire for `{name}`, which the comprehension reads"))),
-        None => Ok(()),
     }
 }

@@ -1,6 +1,7 @@
 //! Ways through the operations of a function.
 
-use super::{Block, Operation, OperationKind, Wire};
+use super::{Block, Function, Operation, OperationKind, Unit, Wire};
+use crate::traversal::Comprehension;
 
 impl Operation {
     /// The node's name for a call, and otherwise the word that IR text and bytecode know the operation by.
@@ -62,6 +63,56 @@ impl Block {
                     _ => {}
                 }
             }
+        }
+    }
+}
+
+impl Function {
+    pub fn comprehensions(&self) -> impl Iterator<Item = &Comprehension> {
+        let projections = self.body.all_operations().filter_map(|operation| match &operation.kind {
+            OperationKind::For(projection) => Some(&projection.comprehension),
+            _ => None,
+        });
+        projections.chain(self.traversals.iter().map(|traversal| &traversal.comprehension))
+    }
+
+    /// Gives each formula that its tiles name another index.
+    pub fn renumber_formulas(&mut self, mut renumber: impl FnMut(u32) -> u32) {
+        self.body.edit_operations(|operation| {
+            if let OperationKind::For(projection) = &mut operation.kind {
+                projection.comprehension.formula = projection.comprehension.formula.map(&mut renumber);
+            }
+        });
+    }
+}
+
+impl Unit {
+    /// For each function, whether it is a formula and not the root or a body.
+    pub fn formula_flags(&self) -> Vec<bool> {
+        let mut flags = vec![true; self.functions.len()];
+        for index in self.functions.iter().flat_map(|function| &function.traversals).map(|each| each.body).chain([0]) {
+            flags[index as usize] = false;
+        }
+        flags
+    }
+
+    /// A unit whose root is one of this one's formulas.
+    pub fn of_formula(&self, formula: u32) -> Self {
+        let (mut originals, mut functions) = (vec![formula], Vec::new());
+        while let Some(&original) = originals.get(functions.len()) {
+            let mut function = self.functions[original as usize].clone();
+            function.renumber_formulas(|inner| {
+                originals.push(inner);
+                originals.len() as u32 - 1
+            });
+            functions.push(function);
+        }
+        Self {
+            label: self.label.clone(),
+            strict: self.strict,
+            functions,
+            entry_points: vec![("main".into(), 0)],
+            log: Vec::new(),
         }
     }
 }

@@ -1,16 +1,17 @@
 //! The one way from source, stored IR or an assembled graph to a program.
 
-use std::sync::Arc;
+use bumpalo::Bump;
 
+use super::formula;
 use super::interface::Kernel;
-use super::program::{Constants, Program, Shared};
-use crate::diagnostic::{BuildError, Class, Code, Diagnostic};
+use super::program::{Constants, Program};
+use crate::check::{self, Evaluator, check};
+use crate::diagnostic::{BuildError, Code, Diagnostic};
 use crate::engine::Engine;
 use crate::ir::Module;
-use crate::lower;
+use crate::lower::lower;
 use crate::nodes::Contact;
 use crate::options::Options;
-use crate::traversal::{Evaluator, ExpressionError};
 use crate::value::Value;
 
 enum Input<'a> {
@@ -71,20 +72,20 @@ impl<'a> Compiler<'a> {
             options.registry = module.registry().clone();
             input = Input::Module(module);
         }
-        let build = options.start_build();
-        let constants = Constants(Arc::new((options, build)));
+        let constants = Constants::new(options);
         let options = constants.options();
         match input {
             Input::Module(module) => Ok((module, constants, None)),
             Input::Source(source) => {
-                let unit = lower::lower(source, options, &constants)?;
+                let arena = Bump::with_capacity((source.len() * 16).min(1 << 20));
+                let unit = lower(&check(&arena, source, options, &constants)?, options.label.clone(), options.strict);
                 let module = Module::verified(unit, &options.registry, &options.limits);
                 Ok((module.map_err(|error| error.located(&options.label, Some(source)))?, constants, Some(source)))
             }
         }
     }
 
-    /// Stops at verified IR, which can be stored. No node is set up, so no data file is read.
+    /// Stops at verified IR, which can be stored. No data file or variable is read.
     ///
     /// # Errors
     /// If the source is not a program.
@@ -100,7 +101,7 @@ impl<'a> Compiler<'a> {
     pub fn program(self, engine: Engine) -> Result<Program, BuildError> {
         let (module, constants, source) = self.lowered()?;
         let label = module.unit().label.clone();
-        Shared::build(module, constants, engine).map_err(|error| error.located(&label, source))
+        formula::build(module, constants, engine).map_err(|error| error.located(&label, source))
     }
 
     /// Refuses what a build would, as far as that shows with no file or variable touched. Gives the compile log.
@@ -109,7 +110,7 @@ impl<'a> Compiler<'a> {
         let (module, constants, source) = self.lowered()?;
         let options = Options { target: Default::default(), ..constants.options().clone() };
         let (build, label) = (options.start_build_with(Contact::None), module.unit().label.clone());
-        let program = Shared::build(module, Constants(Arc::new((options, build))), Engine::Interpreter);
+        let program = formula::build(module, Constants::of(options, build), Engine::Interpreter);
         Ok(program.map_err(|error| error.located(&label, source))?.log().to_vec())
     }
 
@@ -128,20 +129,13 @@ impl<'a> Compiler<'a> {
 }
 
 impl Evaluator for Constants {
-    fn evaluate(&self, expression: &str) -> Result<Value, ExpressionError> {
-        let options = self.options();
-        let refused = |error: BuildError| {
-            let Diagnostic { code, message, .. } = error.diagnostics()[0].clone();
-            if code.class() == Class::Target {
-                ExpressionError::Refused(message)
-            } else {
-                ExpressionError::Failed(message)
-            }
-        };
-        let unit = lower::lower_expression(expression, options, self)?;
-        let module = Module::verified(unit, &options.registry, &options.limits).map_err(refused)?;
-        let program = Shared::build(module, self.clone(), Engine::Interpreter).map_err(refused)?;
+    fn evaluate(&self, expression: &check::Program) -> Result<Value, Diagnostic> {
+        let (options, first) = (self.options(), |mut error: BuildError| error.diagnostics.swap_remove(0));
+        let module =
+            Module::verified(lower(expression, options.label.clone(), false), &options.registry, &options.limits);
+        let program =
+            formula::build(module.map_err(first)?, self.without_target(), Engine::Interpreter).map_err(first)?;
         let value = program.create_kernel().and_then(|mut kernel| Ok(kernel.pull_at(0)?.to_value()));
-        value.map_err(|error| ExpressionError::Failed(error.to_string()))
+        value.map_err(|error| Diagnostic::new(Code::ConstantFailure, error.to_string()))
     }
 }

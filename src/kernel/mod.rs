@@ -9,6 +9,7 @@ mod batch;
 mod cell;
 mod compiler;
 mod cursor;
+mod formula;
 mod instance;
 mod interface;
 #[cfg(feature = "jit")]
@@ -25,6 +26,7 @@ pub use cursor::CursorSchema;
 pub use interface::{Extern, Kernel};
 #[cfg(feature = "jit")]
 pub use listing::Architecture;
+pub(crate) use program::Constants;
 pub use program::Program;
 pub use report::{Execution, Plan, PlannedStep};
 pub use selection::Selection;

@@ -13,13 +13,33 @@ use crate::nodes::{Build, Contact};
 use crate::options::{Options, Target};
 use crate::plan::{EvalError, Graph, Setting};
 use crate::runtime::InputId;
-use crate::traversal::Evaluator;
+use crate::traversal::Formula;
 
-/// Evaluates the constant expressions of comprehensions, with the registry, target and limits of their program.
+/// By the index of its function, each formula of a module's root and bodies.
+pub(super) type Formulas = Vec<Option<Arc<dyn Formula>>>;
+
+/// What every part of one build shares. It also computes the values that the checker must know.
 #[derive(Clone)]
-pub(super) struct Constants(pub Arc<(Options, Build)>);
+pub(crate) struct Constants(Arc<(Options, Build)>);
 
 impl Constants {
+    pub fn new(options: Options) -> Self {
+        let build = options.start_build();
+        Self::of(options, build)
+    }
+
+    pub fn of(options: Options, build: Build) -> Self {
+        Self(Arc::new((options, build)))
+    }
+
+    /// For what runs outside any row, in a program that has passed its target's gate or is yet to.
+    pub fn without_target(&self) -> Self {
+        if self.options().target == Target::default() {
+            return self.clone();
+        }
+        Self::of(Options { target: Target::default(), ..self.options().clone() }, self.build().clone())
+    }
+
     pub fn options(&self) -> &Options {
         &self.0.0
     }
@@ -51,6 +71,7 @@ pub struct Program {
 pub(super) struct Shared {
     module: Module,
     pub constants: Constants,
+    pub formulas: Formulas,
     log: Vec<Event>,
     functions: Vec<Planned>,
     native_obstacle: OnceLock<Option<String>>,
@@ -90,24 +111,32 @@ impl Compiled {
 }
 
 impl Shared {
-    pub fn build(module: Module, constants: Constants, engine: Engine) -> Result<Program, BuildError> {
+    /// `formulas` is called once the module has passed its target and its grants.
+    pub fn build(
+        module: Module,
+        constants: Constants,
+        engine: Engine,
+        formulas: fn(&Module, &Constants) -> Result<Formulas, BuildError>,
+    ) -> Result<Program, BuildError> {
         let (unit, options) = (module.unit(), constants.options());
         if options.target != Target::default() {
             module.check_target(&options.target)?;
         }
-        let evaluator: Arc<dyn Evaluator + Send + Sync> = Arc::new(constants.clone());
         let (registry, target, build) = (module.registry(), &options.target, constants.build());
         let outside_calls = module.outside_calls();
         if build.outside.contact != Contact::None {
             check_grants(&outside_calls, &build.outside)?;
         }
+        let formulas = formulas(&module, &constants)?;
         let secrets = module.secrets(&outside_calls);
         let (mut log, mut functions) = (unit.log.clone(), Vec::with_capacity(unit.functions.len()));
-        for (index, function) in unit.functions.iter().enumerate() {
-            let secrets = secrets.get(index);
+        for (index, (function, is_formula)) in unit.functions.iter().zip(unit.formula_flags()).enumerate() {
+            // A formula is set up in a program of its own.
+            let function = if is_formula { &Function::default() } else { function };
+            let secrets = secrets.get(index).filter(|_| !is_formula);
             let longest_texts = if index == 0 { &options.longest_texts[..] } else { &[] };
-            let (context, evaluator) = (&unit.label, &evaluator);
-            let setting = Setting { context, registry, target, build, secrets, longest_texts, evaluator };
+            let (context, formulas) = (&unit.label, &formulas);
+            let setting = Setting { context, registry, target, build, secrets, longest_texts, formulas };
             let graph = Arc::new(Graph::new(function, &setting, &mut log)?);
             functions.push(Planned { graph, names: OnceLock::new(), compiled: Default::default() });
         }
@@ -117,7 +146,7 @@ impl Shared {
         if !diagnostics.is_empty() {
             return Err(BuildError { diagnostics });
         }
-        let mut shared = Self { module, constants, log, functions, native_obstacle: OnceLock::new() };
+        let mut shared = Self { module, constants, formulas, log, functions, native_obstacle: OnceLock::new() };
         if let Some(why) = (engine == Engine::Auto).then(|| shared.obstacle().map(str::to_owned)).flatten() {
             shared.log.push(Event::new(EventKind::Fallback, format!("running on closures: {why}"), None));
         }

@@ -59,7 +59,9 @@ impl Traversal {
         }
         let reads: Vec<_> =
             statement.reads.iter().zip(&values).map(|((name, _), value)| (&**name, value.as_ref())).collect();
-        let tuples = statement.comprehension.open(&reads, &outer.shared.constants, &outer.options().limits);
+        let formula =
+            statement.comprehension.formula.and_then(|index| outer.shared.formulas[index as usize].as_deref());
+        let tuples = statement.comprehension.open(&reads, formula, &outer.options().limits);
         Ok(Self { tuples: tuples.map_err(|why| failed(statement, why))?, index, cascaded, outer })
     }
 

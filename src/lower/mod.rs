@@ -1,83 +1,84 @@
-//! Syntax tree to IR: names, modules, types, adapters and tiles.
+//! A checked program to IR. Nothing here can fail: the checker has refused what is wrong, and counted what is too large.
 //!
-//! A block (the program, or a `for` body) first declares every name, and then lowers its bindings, each after those
-//! that it reads. A module call does the same for its body, in a scope of its own. A fault is recorded where it is
-//! found; what depends on it fails in silence, so that independent faults are reported together.
+//! Each block becomes a function, and each term that the program needs becomes an operation of its region. An operation
+//! runs only when something needs its result, so their order says nothing more than what reads what.
 
-mod adapt;
-mod binding;
-mod block;
-mod call;
-mod cursor;
-mod default;
-mod frame;
-mod library;
-mod liveness;
-mod lowerer;
-mod module;
-mod operand;
-mod operator;
-mod reads;
-mod scope;
-mod tile;
-mod traversal;
-mod warning;
+mod interface;
+mod region;
 
-use bumpalo::Bump;
-use lowerer::Lowerer;
+use rustc_hash::FxHashMap;
 
-use crate::diagnostic::{BuildError, Code, Diagnostic};
-use crate::ir::Unit;
-use crate::options::Options;
-use crate::syntax::ast::{Binding, Modifiers, Statement, Word};
-use crate::syntax::{Delimiters, Parser};
-use crate::traversal::{Evaluator, ExpressionError};
+use crate::check::{BlockId, Program, TermId, Tuples};
+use crate::ir::{Function, Name, Traversal, Unit, Wire};
+use crate::traversal::Comprehension;
 
-/// Lowers a program. `evaluator` computes the constant expressions in the sources of its comprehensions.
-pub(crate) fn lower(source: &str, options: &Options, evaluator: &dyn Evaluator) -> Result<Unit, BuildError> {
-    let arena = Bump::with_capacity((source.len() * 16).min(1 << 20));
-    let mut lowerer = Lowerer::new(&arena, options, evaluator);
-    let parser = lowerer.parser(options.label.clone(), source, tile_defaults(options)?)?;
-    match parser.program() {
-        Ok(statements) => lowerer.program(statements),
-        Err(faults) => lowerer.faults = faults,
+pub(crate) fn lower(program: &Program, label: Name, strict: bool) -> Unit {
+    let mut regions = vec![Vec::new(); program.region_count];
+    for (index, term) in program.terms.iter().enumerate().filter(|(_, term)| term.is_needed) {
+        regions[term.region.index()].push(TermId(index as u32));
     }
-    lowerer.finish()
+    let mut lowering = Lowering {
+        program,
+        regions,
+        wires: vec![Wire(0); program.terms.len()],
+        functions: Vec::new(),
+        bodies: 0,
+        node_names: FxHashMap::default(),
+    };
+    lowering.function(program.root, "main".into());
+    Unit {
+        label,
+        strict,
+        functions: lowering.functions,
+        entry_points: vec![("main".into(), 0)],
+        log: program.log.clone(),
+    }
 }
 
-/// Lowers one expression with no free name to a unit that has no input and one output.
-pub(crate) fn lower_expression(
-    text: &str,
-    options: &Options,
-    evaluator: &dyn Evaluator,
-) -> Result<Unit, ExpressionError> {
-    let options = Options { strict: false, deny_warnings: false, required_outputs: Vec::new(), ..options.clone() };
-    let arena = Bump::new();
-    let mut lowerer = Lowerer::new(&arena, &options, evaluator);
-    let parser = lowerer.parser(options.label.clone(), text, Delimiters::default());
-    let mut parser: Parser = parser.map_err(|diagnostic| ExpressionError::Malformed(diagnostic.message))?;
-    let value = parser.whole_expression().map_err(|fault| ExpressionError::Malformed(fault.message))?;
-    // No name is spelt like this, so the expression cannot read its own binding.
-    let targets = arena.alloc([Word { text: "(expression)", at: value.at }]);
-    let binding = arena.alloc(Binding { targets, modifiers: Modifiers::default(), declared: None, value });
-    lowerer.root(arena.alloc([Statement::Binding(binding)]), false);
-    lowerer.finish().map_err(|mut error| {
-        let Diagnostic { code, message, .. } = error.diagnostics.swap_remove(0);
-        match code {
-            Code::UnknownName => ExpressionError::ReadsWire(message),
-            Code::Forbidden => ExpressionError::Refused(message),
-            _ => ExpressionError::Malformed(message),
+struct Lowering<'p, 'a> {
+    program: &'p Program<'a>,
+    /// The needed terms of each region, in order.
+    regions: Vec<Vec<TermId>>,
+    /// For each term that has been lowered, its wire in its own function.
+    wires: Vec<Wire>,
+    functions: Vec<Function>,
+    bodies: usize,
+    node_names: FxHashMap<&'a str, Name>,
+}
+
+impl Lowering<'_, '_> {
+    /// Lowers a block and those that it opens, and gives the index of its function.
+    fn function(&mut self, id: BlockId, name: Name) -> u32 {
+        let (index, block) = (self.functions.len(), self.program.block(id));
+        self.functions.push(Function::default());
+        let mut function = Function { name, ..Function::default() };
+        let inputs = self.ordered_inputs(block);
+        self.add_inputs(&inputs, &mut function);
+        function.body = self.region(block.region, &mut function.types);
+        self.add_interface(block, &inputs, &mut function);
+        for (tuples, body) in &block.traversals {
+            function.traversals.push(self.traversal(tuples, *body));
         }
-    })
-}
-
-fn tile_defaults(options: &Options) -> Result<Delimiters<'_>, BuildError> {
-    let standard = Delimiters::default();
-    let (open, close) = options.tile_delimiters.as_ref().map_or((standard.open, standard.close), |(a, b)| (a, b));
-    let sigil = options.tile_sigil.as_deref().unwrap_or(standard.sigil);
-    if [open, close, sigil].contains(&"") {
-        let message = "expected a tile delimiter or sigil in the options, found an empty string";
-        return Err(Diagnostic::new(Code::Template, message).into());
+        self.functions[index] = function;
+        index as u32
     }
-    Ok(Delimiters { open, close, sigil })
+
+    fn traversal(&mut self, tuples: &Tuples, body: BlockId) -> Traversal {
+        let comprehension = self.comprehension(tuples);
+        let reads = comprehension.reads.iter().cloned().zip(tuples.reads.iter().map(|&read| self.wire(read))).collect();
+        let cascaded = self.cascaded_into(body);
+        self.bodies += 1;
+        let body = self.function(body, format!("body{}", self.bodies).into());
+        Traversal { comprehension, reads, body, cascaded, position: tuples.position }
+    }
+
+    fn comprehension(&mut self, tuples: &Tuples) -> Comprehension {
+        let formula =
+            tuples.formula.map(|block| self.function(block, format!("formula{}", self.functions.len()).into()));
+        Comprehension { formula, ..tuples.comprehension.clone() }
+    }
+
+    fn wire(&self, term: TermId) -> Wire {
+        self.wires[term.index()]
+    }
 }

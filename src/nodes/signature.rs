@@ -244,11 +244,6 @@ impl Signature {
         (each * runs == surplus).then(|| self.wires().flat_map(repeated))
     }
 
-    /// Whether a call's result follows an argument's type, or there may be several.
-    pub fn is_late(&self) -> bool {
-        !matches!(&self.results, Results::Fixed(ports) if ports.len() == 1)
-    }
-
     /// A quick yes for the usual call, which has one result, no variadic run and no `any`. After a no, `check`
     /// decides. A wire that is `None` fits nothing.
     #[inline]

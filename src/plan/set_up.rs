@@ -11,7 +11,7 @@ use crate::ir::{Function, InputKind, Name, Operation, OperationKind, Origin, Wir
 use crate::nodes::{Body, Build, Call, Carries, Need, Purity, Registry, Site, choice};
 use crate::options::Target;
 use crate::runtime::{Cause, Frame, Ids, Per, Slot, SlotId, StepId};
-use crate::traversal::Evaluator;
+use crate::traversal::Formula;
 use crate::value::{PortType, Value, ValueRef};
 
 /// What a program's functions are set up against.
@@ -24,7 +24,8 @@ pub(crate) struct Setting<'a> {
     pub secrets: Option<&'a crate::ir::Secrets>,
     /// Of the function's inputs of text.
     pub longest_texts: &'a [(String, usize)],
-    pub evaluator: &'a Arc<dyn Evaluator + Send + Sync>,
+    /// By the index of its function, each formula that a comprehension has.
+    pub formulas: &'a [Option<Arc<dyn Formula>>],
 }
 
 pub(super) type Slots = SmallVec<[SlotId; 4]>;

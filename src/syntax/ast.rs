@@ -1,9 +1,10 @@
 //! The syntax tree. It lives in an arena, so it is cheap to build and no chain is dropped recursively.
 
+use super::comprehension::Header;
 use crate::diagnostic::Offset;
 use crate::value::{HoleFormat, PortType};
 
-/// A piece of text and where it starts: a name, or the text after `for`.
+/// A piece of text, and where it starts.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Word<'a> {
     pub text: &'a str,
@@ -14,19 +15,20 @@ pub(crate) struct Word<'a> {
 pub(crate) enum Statement<'a> {
     Input(&'a [Declaration<'a>]),
     Extern { name: Word<'a>, declared: PortType, default: Option<&'a Expr<'a>> },
+    Param { declaration: Declaration<'a>, default: Option<&'a Expr<'a>> },
     Binding(&'a Binding<'a>),
     Pragma(Word<'a>),
     Module(&'a Module<'a>),
     Cursor(&'a Cursor<'a>),
-    Traversal { header: Word<'a>, body: &'a [Statement<'a>] },
+    Traversal { header: &'a Header<'a>, body: &'a [Statement<'a>] },
     Tile(&'a Tile<'a>),
 }
 
-/// An input or a module's parameter. Neither needs its type to be a keyword.
+/// An input, or a module's parameter or result.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Declaration<'a> {
     pub name: Word<'a>,
-    pub declared: Option<Word<'a>>,
+    pub declared: Option<PortType>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,7 +43,7 @@ pub(crate) struct Binding<'a> {
     /// One name, or those of a tuple.
     pub targets: &'a [Word<'a>],
     pub modifiers: Modifiers,
-    pub declared: Option<Word<'a>>,
+    pub declared: Option<PortType>,
     pub value: &'a Expr<'a>,
 }
 
@@ -65,6 +67,8 @@ pub(crate) struct Expr<'a> {
     pub kind: ExprKind<'a>,
     /// The operator of an operation, otherwise the first token.
     pub at: Offset,
+    /// Whether it stands in parentheses of its own, which settle how it groups.
+    pub is_bracketed: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -73,8 +77,7 @@ pub(crate) enum ExprKind<'a> {
     Float(f64),
     /// A string that does not interpolate.
     Text(&'a str),
-    /// A string as written, and the arguments of the `printf` call that it stands for.
-    Interpolation(&'a str, &'a [Argument<'a>]),
+    Interpolation(&'a Interpolation<'a>),
     Name(&'a str),
     /// A dotted name, with `__` for each dot.
     Path(&'a str),
@@ -83,22 +86,37 @@ pub(crate) enum ExprKind<'a> {
     Not(&'a Expr<'a>),
     Cast(&'a Expr<'a>, PortType),
     Binary(Operator, &'a Expr<'a>, &'a Expr<'a>),
-    /// Both forms of `if` are a call of that name.
+    /// `x in [a, b]`, which only a `where` has.
+    Among(&'a Expr<'a>, &'a [&'a Expr<'a>]),
+    /// `if c { a } else { b }`. The form `if(c, a, b)` is a call.
+    If(&'a Branches<'a>),
     Call(&'a str, &'a [Argument<'a>]),
-    /// The text after `for`.
-    Producer(&'a str),
+    Producer(&'a Header<'a>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Branches<'a> {
+    pub condition: &'a Expr<'a>,
+    pub then: &'a Expr<'a>,
+    pub otherwise: Option<&'a Expr<'a>>,
+}
+
+/// A string with placeholders.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Interpolation<'a> {
+    pub written: &'a str,
+    /// The text as `printf` takes it.
+    pub format: &'a str,
+    pub values: &'a [&'a Expr<'a>],
+    /// The first name of a placeholder such as `{width:100}`, which may as well be plain text. The string then
+    /// interpolates only if that name is bound.
+    pub doubtful_name: Option<&'a str>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Argument<'a> {
     pub label: Option<Word<'a>>,
     pub value: &'a Expr<'a>,
-}
-
-impl<'a> From<&'a Expr<'a>> for Argument<'a> {
-    fn from(value: &'a Expr<'a>) -> Self {
-        Self { label: None, value }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,6 +129,7 @@ pub(crate) enum Operator {
     LessOrEqual,
     Greater,
     GreaterOrEqual,
+    Coalesce,
     BitOr,
     BitXor,
     BitAnd,
@@ -141,13 +160,14 @@ impl Operator {
             And => 1,
             Equal | NotEqual => 2,
             Less | LessOrEqual | Greater | GreaterOrEqual => 3,
-            BitOr => 4,
-            BitXor => 5,
-            BitAnd => 6,
-            ShiftLeft | ShiftRight => 7,
-            Add | Subtract => 8,
-            Multiply | Divide | Remainder => 9,
-            Power => 10,
+            Coalesce => 4,
+            BitOr => 5,
+            BitXor => 6,
+            BitAnd => 7,
+            ShiftLeft | ShiftRight => 8,
+            Add | Subtract => 9,
+            Multiply | Divide | Remainder => 10,
+            Power => 11,
         }
     }
 }
@@ -157,6 +177,7 @@ pub(crate) enum TileEncoding {
     Text,
     Json,
     Csv,
+    Sql,
 }
 
 /// A `tile` statement, or a binding to `polytile` or `polytile_json`.
@@ -174,18 +195,8 @@ pub(crate) struct Tile<'a> {
 pub(crate) enum Part<'a> {
     Text(&'a str),
     Hole(Hole<'a>),
-    If {
-        condition: &'a Expr<'a>,
-        then: &'a [Part<'a>],
-        otherwise: &'a [Part<'a>],
-    },
-    For {
-        header: Word<'a>,
-        separator: Option<&'a str>,
-        body: &'a [Part<'a>],
-    },
-    /// Members of an object, each of which may be absent and may end in a comma. The last comma is not written.
-    Members(&'a [Part<'a>]),
+    If { condition: &'a Expr<'a>, then: &'a [Part<'a>], otherwise: &'a [Part<'a>] },
+    For { header: &'a Header<'a>, separator: Option<&'a str>, body: &'a [Part<'a>] },
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -2,15 +2,18 @@
 
 use smallvec::SmallVec;
 
-use super::ast::{Argument, Expr, ExprKind, Operator};
+use super::ast::{Argument, Branches, Expr, ExprKind, Operator, Word};
 use super::lexer::Kind;
 use super::parser::{Parsed, Parser};
 use super::statement::is_half_reserved;
 use crate::diagnostic::Offset;
 
+/// Left operands whose operators still lack the right one.
+type Waiting<'a> = SmallVec<[(&'a Expr<'a>, Operator, Offset); 4]>;
+
 impl<'a> Parser<'a> {
     pub(super) fn node(&self, kind: ExprKind<'a>, at: Offset) -> &'a Expr<'a> {
-        self.arena.alloc(Expr { kind, at })
+        self.arena.alloc(Expr { kind, at, is_bracketed: false })
     }
 
     pub(super) fn expression(&mut self) -> Parsed<&'a Expr<'a>> {
@@ -18,9 +21,12 @@ impl<'a> Parser<'a> {
     }
 
     fn operators(&mut self) -> Parsed<&'a Expr<'a>> {
-        let mut waiting = SmallVec::<[(&'a Expr<'a>, Operator, Offset); 4]>::new();
+        let mut waiting = Waiting::new();
         loop {
             let mut right = self.operand()?;
+            while self.header.is_some() && self.spelling(self.token) == "in" {
+                right = self.among(right, &mut waiting)?;
+            }
             let next = if let Kind::Operator(operator) = self.token.kind { Some(operator) } else { None };
             while let Some(&(left, operator, at)) = waiting.last() {
                 if next.is_some_and(|next| next == Operator::Power || next.precedence() > operator.precedence()) {
@@ -32,6 +38,22 @@ impl<'a> Parser<'a> {
             let Some(operator) = next else { return Ok(right) };
             waiting.push((right, operator, self.advance().at));
         }
+    }
+
+    /// Reads `in [a, b]`, which binds as `<` does.
+    fn among(&mut self, mut value: &'a Expr<'a>, waiting: &mut Waiting<'a>) -> Parsed<&'a Expr<'a>> {
+        while let Some(&(left, operator, at)) = waiting.last()
+            && operator.precedence() >= Operator::Less.precedence()
+        {
+            value = self.node(ExprKind::Binary(operator, left, value), at);
+            waiting.pop();
+        }
+        let at = self.advance().at;
+        if self.token.kind != Kind::OpenBracket {
+            return Err(self.unexpected("`[` and a list after `in`"));
+        }
+        let items = self.items()?;
+        Ok(self.node(ExprKind::Among(value, items), at))
     }
 
     fn operand(&mut self) -> Parsed<&'a Expr<'a>> {
@@ -60,7 +82,8 @@ impl<'a> Parser<'a> {
             (Kind::Integer(value), _) => Ok(self.number(ExprKind::Integer(value))),
             (Kind::Float(value), _) => Ok(self.number(ExprKind::Float(value))),
             (Kind::String, _) => self.string_expression(),
-            (Kind::OpenParen, _) => self.enclosed(Kind::OpenParen, Kind::CloseParen, "an operator or `)`"),
+            (Kind::OpenParen, _) => self.bracketed(),
+            (Kind::OpenBrace, _) if self.header.is_some() => self.placeholder(),
             (Kind::OpenBracket, _) => self.list(),
             (Kind::Keyword, "for") => self.producer(),
             (Kind::Name, _) => self.named(),
@@ -75,7 +98,21 @@ impl<'a> Parser<'a> {
 
     fn producer(&mut self) -> Parsed<&'a Expr<'a>> {
         let header = self.for_text()?;
-        Ok(self.node(ExprKind::Producer(header.text), header.at))
+        Ok(self.node(ExprKind::Producer(header), header.at))
+    }
+
+    fn bracketed(&mut self) -> Parsed<&'a Expr<'a>> {
+        let inner = self.enclosed(Kind::OpenParen, Kind::CloseParen, "an operator or `)`")?;
+        Ok(self.arena.alloc(Expr { is_bracketed: true, ..*inner }))
+    }
+
+    /// Reads `{name}`, which is how a header names a wire or an element.
+    fn placeholder(&mut self) -> Parsed<&'a Expr<'a>> {
+        self.advance();
+        let name = self.name("a name after `{`")?;
+        let read = self.name_or_path(name)?;
+        self.expect(Kind::CloseBrace, "`}`")?;
+        Ok(read)
     }
 
     fn enclosed(&mut self, opener: Kind, closer: Kind, expected: &str) -> Parsed<&'a Expr<'a>> {
@@ -93,17 +130,36 @@ impl<'a> Parser<'a> {
     }
 
     fn list(&mut self) -> Parsed<&'a Expr<'a>> {
-        let at = self.advance().at;
-        let elements = if self.token.kind == Kind::CloseBracket { &[] } else { self.separated(Self::expression)? };
+        let at = self.offset();
+        let items = self.items()?;
+        Ok(self.node(ExprKind::List(items), at))
+    }
+
+    fn items(&mut self) -> Parsed<&'a [&'a Expr<'a>]> {
+        self.advance();
+        let items = if self.token.kind == Kind::CloseBracket { &[] } else { self.separated(Self::expression)? };
         self.close(Kind::CloseBracket, "`,` or `]`")?;
-        Ok(self.node(ExprKind::List(elements), at))
+        Ok(items)
     }
 
     fn named(&mut self) -> Parsed<&'a Expr<'a>> {
         let name = self.advance();
+        if self.token.kind == Kind::OpenParen && !is_half_reserved(name.text) {
+            return self.call(name.text, name.at);
+        }
+        if name.text == "if" {
+            return self.branches(name.at);
+        }
+        if let Some(header) = &mut self.header
+            && !matches!(name.text, "true" | "false" | "none")
+        {
+            header.bare_word.get_or_insert(name);
+        }
+        self.name_or_path(name)
+    }
+
+    fn name_or_path(&mut self, name: Word<'a>) -> Parsed<&'a Expr<'a>> {
         match self.token.kind {
-            Kind::OpenParen if !is_half_reserved(name.text) => self.call(name.text, name.at),
-            _ if name.text == "if" => self.branches(name.at),
             Kind::Dot => self.path(name.text, name.at),
             _ => Ok(self.node(ExprKind::Name(name.text), name.at)),
         }
@@ -120,7 +176,10 @@ impl<'a> Parser<'a> {
 
     fn call(&mut self, name: &'a str, at: Offset) -> Parsed<&'a Expr<'a>> {
         self.advance();
-        let arguments = if self.token.kind == Kind::CloseParen { &[] } else { self.separated(Self::argument)? };
+        self.open_calls += 1;
+        let arguments = if self.token.kind == Kind::CloseParen { Ok(&[][..]) } else { self.separated(Self::argument) };
+        self.open_calls -= 1;
+        let arguments = arguments?;
         self.close(Kind::CloseParen, "`,` or `)`")?;
         Ok(self.node(ExprKind::Call(name, arguments), at))
     }
@@ -141,20 +200,24 @@ impl<'a> Parser<'a> {
     /// Reads what follows the word `if` at `at`.
     fn branches(&mut self, mut at: Offset) -> Parsed<&'a Expr<'a>> {
         let mut arms = Vec::new();
-        loop {
+        let mut otherwise = loop {
             arms.push((at, self.expression()?, self.branch()?));
-            if !self.eat_word("else") {
-                return Err(self.unexpected("`else`, which every `if` needs"));
+            // A name `else` may start the next statement.
+            if self.peek().kind == Kind::Bind || !self.eat_word("else") {
+                break None;
             }
             at = self.offset();
             if !self.eat_word("if") {
-                break;
+                break Some(self.branch()?);
             }
+        };
+        loop {
+            let (at, condition, then) = arms.pop().expect("an `if` has an arm");
+            let choice = self.node(ExprKind::If(self.arena.alloc(Branches { condition, then, otherwise })), at);
+            if arms.is_empty() {
+                return Ok(choice);
+            }
+            otherwise = Some(choice);
         }
-        let last = self.branch()?;
-        Ok(arms.into_iter().rfold(last, |otherwise, (at, condition, then)| {
-            let arguments = self.arena.alloc([condition, then, otherwise].map(Argument::from));
-            self.node(ExprKind::Call("if", arguments), at)
-        }))
     }
 }

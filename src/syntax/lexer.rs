@@ -1,5 +1,7 @@
 //! Tokens, read one at a time, since the parser takes tile bodies and the text after `for` as they are.
 
+use std::borrow::Cow;
+
 use super::ast::Operator;
 use super::number;
 
@@ -34,6 +36,7 @@ pub(super) enum Kind {
 pub(super) enum Flaw {
     Character,
     Unclosed,
+    UnclosedComment,
     TooLarge,
     MissingDigits,
 }
@@ -58,12 +61,36 @@ pub(super) fn run_end(bytes: &[u8], start: usize, test: impl Fn(u8) -> bool) -> 
     bytes[start..].iter().position(|&byte| !test(byte)).map_or(bytes.len(), |length| start + length)
 }
 
-/// The end of the comment that starts at `start`, if one does. A line comment leaves its LF.
+/// The end of the comment that starts at `start`, if one does and is closed. A line comment leaves its line end.
 pub(super) fn comment_end(text: &str, start: usize) -> Option<usize> {
     match text.as_bytes()[start..] {
-        [b'#', ..] | [b'/', b'/', ..] => Some(text[start..].find('\n').map_or(text.len(), |length| start + length)),
-        [b'/', b'*', ..] => Some(text[start + 2..].find("*/").map_or(text.len(), |length| start + length + 4)),
+        [b'#', ..] | [b'/', b'/', ..] => Some(run_end(text.as_bytes(), start, |byte| !matches!(byte, b'\n' | b'\r'))),
+        [b'/', b'*', ..] => text[start + 2..].find("*/").map(|length| start + length + 4),
         _ => None,
+    }
+}
+
+/// The text with LF for its line ends, so that how a file was saved changes no value.
+pub(crate) fn with_plain_line_ends(text: &str) -> Cow<'_, str> {
+    if !text.contains('\r') {
+        return text.into();
+    }
+    let text = text.replace("\r\n", "\n");
+    let is_one_line = !text.trim_end().contains('\n');
+    if is_one_line && has_cr_between_tokens(&text) { text.replace('\r', "\n").into() } else { text.into() }
+}
+
+fn has_cr_between_tokens(text: &str) -> bool {
+    let mut end = 0;
+    loop {
+        let token = token_at(text, end);
+        if text[end..token.start].contains('\r') {
+            return true;
+        }
+        if token.kind == Kind::End {
+            return false;
+        }
+        end = token.end;
     }
 }
 
@@ -98,6 +125,7 @@ pub(super) fn token_at(text: &str, from: usize) -> Token {
                 matches!(&text[start..end], "const" | "shared" | "volatile" | "extern" | "pragma" | "for" | "tile");
             (if reserved { Kind::Keyword } else { Kind::Name }, end)
         }
+        [b'/', b'*', ..] => (Kind::Invalid(Flaw::UnclosedComment), text.len()),
         [b'0'..=b'9', ..] => number::read(text, start),
         [b'"' | b'\'', ..] => quote_end(bytes, start).map_or(unclosed, |end| (Kind::String, end)),
         [b'<', b'<', b'<', ..] => text[start..].find(">>>").map_or(unclosed, |at| (Kind::String, start + at + 3)),
@@ -123,6 +151,7 @@ fn punctuation(rest: &[u8]) -> Option<(Kind, usize)> {
         [b'!', b'=', ..] => (Kind::Operator(NotEqual), 2),
         [b'&', b'&', ..] => (Kind::Operator(And), 2),
         [b'|', b'|', ..] => (Kind::Operator(Or), 2),
+        [b'?', b'?', ..] => (Kind::Operator(Coalesce), 2),
         [b'+', ..] => (Kind::Operator(Add), 1),
         [b'-', ..] => (Kind::Operator(Subtract), 1),
         [b'*', ..] => (Kind::Operator(Multiply), 1),
@@ -154,7 +183,7 @@ pub(super) fn for_text_end(text: &str, start: usize) -> usize {
     let (mut at, mut depth) = (start, 0usize);
     while let Some(&byte) = bytes.get(at) {
         let next = match (byte, comment_end(text, at)) {
-            (b'\n', _) | (_, Some(_)) if depth == 0 => break,
+            (b'\n' | b'\r', _) | (_, Some(_)) if depth == 0 => break,
             (_, Some(end)) => Some(end),
             (b'{', _) if depth == 0 => braced_name_end(bytes, at),
             (b'"' | b'\'', _) => Some(quote_end(bytes, at).unwrap_or(text.len())),

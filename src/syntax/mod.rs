@@ -2,6 +2,7 @@
 
 pub(crate) mod ast;
 pub(crate) mod comprehension;
+mod definitions;
 mod expression;
 mod lexer;
 mod number;
@@ -14,6 +15,9 @@ mod string;
 mod template;
 mod tile;
 
+pub(crate) use definitions::defined_names;
+pub(crate) use lexer::with_plain_line_ends;
 pub use number::scaled_integer;
 pub(crate) use parser::Parser;
+pub(crate) use string::leading_name;
 pub(crate) use template::Delimiters;

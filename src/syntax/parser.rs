@@ -55,6 +55,13 @@ impl<'a> Excerpt<'a> {
     }
 }
 
+/// What is noted while an expression after `for` is read.
+#[derive(Clone, Copy, Default)]
+pub(super) struct InHeader<'a> {
+    /// The first name that has no braces around it.
+    pub bare_word: Option<Word<'a>>,
+}
+
 pub(crate) struct Parser<'a> {
     pub(super) arena: &'a Bump,
     pub(super) text: Text<'a>,
@@ -63,8 +70,11 @@ pub(crate) struct Parser<'a> {
     pub(super) previous: Token,
     pub(super) delimiters: Delimiters<'a>,
     pub(super) faults: Vec<Fault>,
+    pub(super) header: Option<InHeader<'a>>,
+    /// The calls whose arguments are being read.
+    pub(super) open_calls: usize,
     depth: usize,
-    nesting_limit: usize,
+    pub(super) nesting_limit: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -77,6 +87,8 @@ impl<'a> Parser<'a> {
             previous: Token { kind: Kind::End, start: 0, end: 0 },
             delimiters,
             faults: Vec::new(),
+            header: None,
+            open_calls: 0,
             depth: 0,
             nesting_limit: nesting,
         }
@@ -96,7 +108,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads the text as exactly one expression.
-    pub fn whole_expression(&mut self) -> Result<&'a Expr<'a>, Box<Fault>> {
+    pub(super) fn whole_expression(&mut self) -> Result<&'a Expr<'a>, Box<Fault>> {
         let expression = self.expression()?;
         self.expect(Kind::End, "an operator or the end of the expression")?;
         Ok(expression)
@@ -104,18 +116,28 @@ impl<'a> Parser<'a> {
 
     /// Reads a placeholder, a hole or a condition.
     pub(super) fn expression_in(&self, excerpt: &Excerpt<'a>) -> Parsed<&'a Expr<'a>> {
+        self.parser_of(excerpt).whole_expression()
+    }
+
+    /// A text that is no copy of the source, and so has only the one place `at`.
+    pub(super) fn text_at(&self, content: &'a str, at: Offset) -> Excerpt<'a> {
+        Excerpt { text: Text { content, origins: self.arena.alloc([(0, at)]) }, range: 0..content.len() }
+    }
+
+    pub(super) fn parser_of(&self, excerpt: &Excerpt<'a>) -> Self {
         let content = &excerpt.text.content[..excerpt.range.end];
         let start = excerpt.range.start;
-        let mut inner = Parser {
+        Parser {
             text: Text { content, ..excerpt.text },
             token: token_at(content, start),
             previous: Token { kind: Kind::End, start, end: start },
             faults: Vec::new(),
+            header: None,
+            open_calls: 0,
             // The inner parser's frames count as a level of their own.
             depth: self.depth + 1,
             ..*self
-        };
-        inner.whole_expression()
+        }
     }
 
     /// Runs a rule one level deeper.
@@ -178,6 +200,7 @@ impl<'a> Parser<'a> {
         if self.token.kind == Kind::Name { Ok(self.advance()) } else { Err(self.unexpected(expected)) }
     }
 
+    /// Every type that a program spells is read here.
     pub(super) fn type_keyword(&mut self) -> Parsed<PortType> {
         let word = self.name("a type")?;
         Ok(word.port_type()?)
@@ -207,6 +230,9 @@ impl<'a> Parser<'a> {
             Kind::Invalid(Flaw::Unclosed) => {
                 let closer = if spelling.starts_with('<') { ">>>" } else { &spelling[..1] };
                 (Code::Token, format!("expected `{closer}` to close this string, found the end of the text"))
+            }
+            Kind::Invalid(Flaw::UnclosedComment) => {
+                (Code::Token, "expected `*/` to close this comment, found the end of the text".into())
             }
             Kind::Invalid(Flaw::TooLarge) => (Code::Token, format!("expected an integer below 2^64, found `{shown}`")),
             Kind::Invalid(Flaw::MissingDigits) => (Code::Token, format!("expected digits after `{shown}`")),

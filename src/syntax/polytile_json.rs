@@ -4,10 +4,11 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashSet;
 
-use super::ast::{Part, Word};
+use super::ast::Part;
+use super::comprehension::Header;
 use super::parser::{Excerpt, Parsed, Parser, Text};
 use super::template::Delimiters;
-use crate::diagnostic::{Code, Fault, Limits, Offset};
+use crate::diagnostic::{Code, Fault, Offset};
 use crate::value::{JsonReader, JsonToken, PortType, write_json_escaped, write_json_number};
 
 type Parts<'a> = Vec<Part<'a>>;
@@ -71,7 +72,7 @@ struct Converter<'p, 'a> {
 
 impl<'a> Parser<'a> {
     pub(super) fn json_template(&mut self, body: &Excerpt<'a>, delimiters: Delimiters<'a>) -> Parsed<&'a [Part<'a>]> {
-        let mut reader = JsonReader::new(body.as_str(), Limits::default().nesting);
+        let mut reader = JsonReader::new(body.as_str(), self.nesting_limit);
         let mut converter = Converter { parser: self, delimiters, at: body.offset() };
         let document = Json::read(&mut reader).and_then(|document| reader.finish().map(|()| document));
         let document = document.map_err(|cause| {
@@ -118,7 +119,7 @@ impl<'a> Converter<'_, 'a> {
         matches!(self.directive(text), Some(Directive::Else))
     }
 
-    fn projection_header(&self, header: &str) -> Parsed<(Word<'a>, Option<&'a str>)> {
+    fn projection_header(&self, header: &str) -> Parsed<(&'a Header<'a>, Option<&'a str>)> {
         self.parser.projection_header(&self.excerpt(header))
     }
 
@@ -227,9 +228,7 @@ impl<'a> Converter<'_, 'a> {
     fn object(&mut self, members: &Members, out: &mut Parts<'a>) -> Parsed<()> {
         self.check_keys(members)?;
         out.push(Part::Text("{"));
-        let first = out.len();
-        let only_directives = members.iter().all(|(key, _)| self.directive(key).is_some());
-        let (mut members, mut after_plain, mut dangling) = (members.iter().peekable(), false, false);
+        let (mut members, mut after_plain) = (members.iter().peekable(), false);
         while let Some((key, value)) = members.next() {
             let Some(directive) = self.directive(key) else {
                 out.extend(after_plain.then_some(Part::Text(", ")));
@@ -243,7 +242,6 @@ impl<'a> Converter<'_, 'a> {
                 (false, Some(_)) => ("", ","),
                 (false, None) => ("", ""),
             };
-            dangling |= only_directives && members.peek().is_some();
             let body = self.member_block(value, commas)?;
             out.push(match directive {
                 Directive::Else => return Err(self.fault("expected an `if` key directly before this `else` key")),
@@ -257,10 +255,6 @@ impl<'a> Converter<'_, 'a> {
                     Part::For { header, separator, body: self.keep(&body) }
                 }
             });
-        }
-        if dangling {
-            let members = out.split_off(first);
-            out.push(Part::Members(self.keep(&members)));
         }
         out.push(Part::Text("}"));
         Ok(())

@@ -15,7 +15,7 @@ impl Parser<'_> {
                 }
                 '–' | '—' | '−' => "write a plain `-`",
                 ';' => "statements need no `;`",
-                '?' => "a choice is written `if c { a } else { b }`",
+                '?' => "a choice is written `if c { a } else { b }`, and a fallback `a ?? b`",
                 '\u{200B}' | '\u{FEFF}' => "this character is invisible: delete it",
                 c if c.is_whitespace() => "this is a no-break or other special space: write a plain space",
                 c if c.is_alphabetic() => "names are made of ASCII letters, digits and `_`",
@@ -39,14 +39,14 @@ impl Parser<'_> {
         Some(hint.into())
     }
 
-    /// A fix for a number that runs straight into a name, as in `1_000` or `5k`.
+    /// A fix for a number that runs straight into a name, as in `1_` or `5k`.
     pub(super) fn number_hint(&self) -> Option<&'static str> {
         let glued = self.previous.end == self.token.start && self.token.kind == Kind::Name;
         if !glued || !matches!(self.previous.kind, Kind::Integer(_) | Kind::Float(_)) {
             return None;
         }
         Some(if self.spelling(self.token).starts_with('_') {
-            "numbers take no `_`: write `1000`, or `1K`"
+            "an `_` stands only between two digits"
         } else {
             "the suffixes of a decimal number are K M G T P, Ki Mi Gi Ti Pi, and m u n"
         })
@@ -57,7 +57,8 @@ impl Parser<'_> {
     pub(super) fn recover(&mut self, start: usize, in_block: bool) -> bool {
         let text = self.text.content;
         let margin = &text[text[..start].rfind('\n').map_or(0, |end| end + 1)..start];
-        if in_block && !margin.trim_ascii().is_empty() || self.token.kind == Kind::Invalid(Flaw::Unclosed) {
+        let runs_to_the_end = matches!(self.token.kind, Kind::Invalid(Flaw::Unclosed | Flaw::UnclosedComment));
+        if in_block && !margin.trim_ascii().is_empty() || runs_to_the_end {
             return false;
         }
         let indent = margin.len() - margin.trim_ascii_start().len();
@@ -82,7 +83,7 @@ impl Parser<'_> {
         let second = token_at(self.text.content, token.end).kind;
         match token.kind {
             Kind::Keyword => true,
-            Kind::Name if matches!(self.spelling(token), "input" | "cursor") => second == Kind::Name,
+            Kind::Name if matches!(self.spelling(token), "input" | "cursor" | "param") && second == Kind::Name => true,
             Kind::Name => matches!(second, Kind::Bind | Kind::Equals),
             _ => false,
         }

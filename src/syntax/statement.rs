@@ -2,10 +2,10 @@
 
 use bumpalo::collections::Vec;
 
-use super::ast::{Binding, Cursor, Declaration, Modifiers, Module, Statement, Word};
-use super::comprehension;
+use super::ast::{Binding, Cursor, Declaration, Expr, Modifiers, Module, Operator, Statement, Word};
+use super::comprehension::Header;
 use super::lexer::{Kind, for_text_end, token_at};
-use super::parser::{Parsed, Parser};
+use super::parser::{Excerpt, Parsed, Parser};
 use crate::diagnostic::{Code, Fault, MOST_FAULTS};
 
 /// The names that can be read, but not called or bound by a plain binding.
@@ -44,6 +44,7 @@ impl<'a> Parser<'a> {
         match (self.token.kind, self.spelling(self.token)) {
             (Kind::Name, "input") => self.input(),
             (Kind::Name, "cursor") => self.cursor(),
+            (Kind::Name, "param") if self.peek().kind == Kind::Name => self.param(),
             (Kind::Keyword, "extern") => self.external(),
             (Kind::Keyword, "pragma") => self.pragma(),
             (Kind::Keyword, "tile") => self.tile(),
@@ -84,7 +85,7 @@ impl<'a> Parser<'a> {
 
     fn declaration(&mut self) -> Parsed<Declaration<'a>> {
         let name = self.name("an input's name")?;
-        let declared = if self.eat(Kind::Colon) { Some(self.name("a type")?) } else { None };
+        let declared = if self.eat(Kind::Colon) { Some(self.type_keyword()?) } else { None };
         Ok(Declaration { name, declared })
     }
 
@@ -95,11 +96,31 @@ impl<'a> Parser<'a> {
             return Err(self.unexpected("`:` and a type").hint("an extern is written `extern name: u64 = 1`").into());
         }
         let declared = self.type_keyword()?;
-        if self.token.kind == Kind::Bind {
-            return Err(self.unexpected("`=`").hint("an extern's default follows a plain `=`").into());
+        Ok(Statement::Extern { name, declared, default: self.default()? })
+    }
+
+    fn param(&mut self) -> Parsed<Statement<'a>> {
+        self.advance();
+        let declaration = self.declaration()?;
+        let default = self.default()?;
+        if declaration.declared.is_none() && default.is_none() {
+            return Err(self.unexpected("`:` and a type").hint("a param is written `param name: u64 = 1`").into());
         }
-        let default = if self.eat(Kind::Equals) { Some(self.expression()?) } else { None };
-        Ok(Statement::Extern { name, declared, default })
+        Ok(Statement::Param { declaration, default })
+    }
+
+    fn default(&mut self) -> Parsed<Option<&'a Expr<'a>>> {
+        if self.token.kind == Kind::Bind {
+            return Err(self.unexpected("`=`").hint("a default follows a plain `=`").into());
+        }
+        if !self.eat(Kind::Equals) {
+            return Ok(None);
+        }
+        // A default may have either sign.
+        if matches!(self.peek().kind, Kind::Integer(_) | Kind::Float(_)) {
+            self.eat(Kind::Operator(Operator::Add));
+        }
+        self.expression().map(Some)
     }
 
     fn cursor(&mut self) -> Parsed<Statement<'a>> {
@@ -119,27 +140,26 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads the keyword `for` and the text that belongs to it.
-    pub(super) fn for_text(&mut self) -> Parsed<Word<'a>> {
-        let end = for_text_end(self.text.content, self.token.end);
-        let header = Word { text: self.text.content[self.token.end..end].trim(), at: self.offset() };
+    pub(super) fn for_text(&mut self) -> Parsed<&'a Header<'a>> {
+        let (at, end) = (self.offset(), for_text_end(self.text.content, self.token.end));
+        let text = Excerpt { text: self.text, range: self.token.end..end };
         self.token.end = end;
         self.resume_at(end);
-        header.comprehension()?;
-        Ok(header)
+        self.comprehension(&text, at, false)
     }
 
     fn modifiers(&mut self) -> Parsed<Modifiers> {
         let mut modifiers = Modifiers::default();
         while self.token.kind == Kind::Keyword {
-            let allowed = match self.spelling(self.token) {
-                "const" => std::mem::replace(&mut modifiers, Modifiers { constant: true, ..Modifiers::default() })
-                    .eq(&Modifiers::default()),
-                "shared" => !std::mem::replace(&mut modifiers.shared, true) && !modifiers.constant,
-                "volatile" => !std::mem::replace(&mut modifiers.volatile, true) && !modifiers.constant,
+            let is_first = modifiers == Modifiers::default();
+            match self.spelling(self.token) {
+                "const" => modifiers.constant = true,
+                "shared" => modifiers.shared = true,
+                "volatile" => modifiers.volatile = true,
                 _ => break,
-            };
-            if !allowed {
-                let hint = "a modifier appears once, and `const` goes with neither `shared` nor `volatile`";
+            }
+            if !is_first {
+                let hint = "a binding is `const`, `shared` or `volatile`, and only one of them";
                 return Err(self.unexpected("a name to bind").hint(hint).into());
             }
             self.statement_word()?;
@@ -156,7 +176,7 @@ impl<'a> Parser<'a> {
         let declared = match self.token.kind {
             Kind::Colon if modifiers.shared => {
                 self.advance();
-                Some(self.name("a type")?)
+                Some(self.type_keyword()?)
             }
             Kind::Colon => {
                 let hint = "only a `shared` binding states its type; convert a value with `as`";
@@ -213,16 +233,9 @@ impl<'a> Parser<'a> {
         while !self.eat(Kind::CloseParen) {
             let name = self.name("a name or `)`")?;
             self.expect(Kind::Colon, "`:` and a type")?;
-            fields.push(Declaration { name, declared: Some(self.name("a type")?) });
+            fields.push(Declaration { name, declared: Some(self.type_keyword()?) });
             self.eat(Kind::Comma);
         }
         Ok(fields.into_bump_slice())
-    }
-}
-
-impl Word<'_> {
-    /// Reads the word as the text after `for`. The tree does not hold the result, since its arena runs no destructors.
-    pub fn comprehension(self) -> Result<comprehension::Header, Fault> {
-        comprehension::parse(self.text).map_err(|message| Fault::new(Code::Comprehension, self.at, message))
     }
 }

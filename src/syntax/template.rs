@@ -3,10 +3,15 @@
 use bumpalo::collections::Vec;
 
 use super::ast::{Hole, Part, Word};
+use super::comprehension::Header;
 use super::lexer::{braced_name_end, continues_name, quote_end};
 use super::parser::{Excerpt, Parsed, Parser};
+use super::string::Rewriter;
 use crate::diagnostic::{Code, Fault};
 use crate::value::HoleFormat;
+
+/// How far a `{` is looked for after `@if(`, which keeps reading a template linear.
+const LONGEST_GLUED_HEADER: usize = 256;
 
 /// What marks holes and directives. None of the three is empty.
 #[derive(Clone, Copy, Debug)]
@@ -47,6 +52,31 @@ impl<'a> Reader<'a> {
 
     fn fault(&self, at: usize, message: impl Into<String>) -> Box<Fault> {
         Fault::new(Code::Template, self.body.slice(at..at).offset(), message).into()
+    }
+
+    /// Refuses a directive that would be written out as text: one glued to its bracket, or an `else` with no `if`.
+    fn refuse_stray_directive(&self) -> Parsed<()> {
+        let sigil = self.delimiters.sigil;
+        let Some(rest) = self.rest().strip_prefix(sigil) else { return Ok(()) };
+        let opens_block = |text: &str| text.trim_start().starts_with('{');
+        if rest.strip_prefix("else").is_some_and(opens_block) {
+            let fault =
+                self.fault(self.at, format!("expected an `{sigil}if` block directly before this `{sigil}else`"));
+            return Err(fault.hint(format!("put `{sigil}else` right after the `}}` of its block")).into());
+        }
+        for word in ["if", "for"] {
+            let Some(header) = rest.strip_prefix(word).filter(|header| header.starts_with('(')) else { continue };
+            if header
+                .bytes()
+                .take_while(|&byte| byte != b'\n' && byte != b'}')
+                .take(LONGEST_GLUED_HEADER)
+                .any(|byte| byte == b'{')
+            {
+                let fault = self.fault(self.at, format!("expected a space after `{sigil}{word}`, found `(`"));
+                return Err(fault.hint(format!("write `{sigil}{word} (…)`")).into());
+            }
+        }
+        Ok(())
     }
 
     /// Reads a hole, and gives what lies between its delimiters.
@@ -162,6 +192,7 @@ impl<'a> Parser<'a> {
                 let (header, separator) = self.projection_header(&reader.header(true)?)?;
                 Part::For { header, separator, body: self.directive_block(reader)? }
             } else {
+                reader.refuse_stray_directive()?;
                 let next = rest.chars().next();
                 reader.at += next.map_or(0, char::len_utf8);
                 let last = match next {
@@ -208,12 +239,20 @@ impl<'a> Parser<'a> {
     }
 
     /// Splits a `@for` header into its source and its separator.
-    pub(super) fn projection_header(&self, header: &Excerpt<'a>) -> Parsed<(Word<'a>, Option<&'a str>)> {
-        let text = self.arena.alloc_str(&header.as_str().replace("\\\"", "\""));
-        let (text, separator) = split_separator(text).map_or((&*text, None), |(source, text)| (source, Some(text)));
-        let source = Word { text, at: header.offset() };
-        source.comprehension()?;
-        Ok((source, separator))
+    pub(super) fn projection_header(&self, header: &Excerpt<'a>) -> Parsed<(&'a Header<'a>, Option<&'a str>)> {
+        // In a block's JSON string, the header's quotes are escaped.
+        let (mut unescaped, mut start) = (Rewriter::new(self.arena, header.text), header.range.start);
+        for (backslash, _) in header.as_str().match_indices("\\\"") {
+            unescaped.copy(start..header.range.start + backslash);
+            start = header.range.start + backslash + 1;
+        }
+        unescaped.copy(start..header.range.end);
+        let text = unescaped.finish();
+        let (source, separator) = match split_separator(text.as_str()) {
+            Some((source, separator)) => (text.slice(0..source.len()), Some(separator)),
+            None => (text, None),
+        };
+        Ok((self.comprehension(&source, header.offset(), true)?, separator))
     }
 
     fn hole(&self, inside: &Excerpt<'a>) -> Parsed<Part<'a>> {

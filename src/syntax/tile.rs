@@ -18,7 +18,8 @@ fn encoding(word: Word<'_>) -> Parsed<TileEncoding> {
         "text" => Ok(TileEncoding::Text),
         "json" => Ok(TileEncoding::Json),
         "csv" => Ok(TileEncoding::Csv),
-        _ => Err(not_one_of(word, "the encoding", &["text", "json", "csv"])),
+        "sql" => Ok(TileEncoding::Sql),
+        _ => Err(not_one_of(word, "the encoding", &["text", "json", "csv", "sql"])),
     }
 }
 
@@ -101,7 +102,7 @@ impl<'a> Parser<'a> {
         if common == 0 {
             return Ok(Excerpt { text: self.text, range: start..end });
         }
-        let mut dedented = Rewriter::new(self);
+        let mut dedented = Rewriter::new(self.arena, self.text);
         let mut at = start;
         for line in body.split_inclusive('\n') {
             dedented.copy(at + indent(line).min(common)..at + line.len());

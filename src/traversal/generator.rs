@@ -2,88 +2,86 @@
 
 use std::iter::successors;
 
+use super::computed::as_float;
+use super::source::integer;
 use super::{Outcome, ensure_room};
+use crate::syntax::comprehension::Generator;
 use crate::value::{PortType, Value};
 
-pub(super) struct Generator {
-    name: &'static str,
-    parameters: &'static [&'static str],
-    pub element_type: PortType,
-    values: fn(&Call) -> Outcome<Vec<Value>>,
-}
-
-const fn generator(
-    name: &'static str,
-    parameters: &'static [&'static str],
-    element_type: PortType,
-    values: fn(&Call) -> Outcome<Vec<Value>>,
-) -> Generator {
-    Generator { name, parameters, element_type, values }
-}
-
-static GENERATORS: [Generator; 10] = [
-    generator("fib", &["n"], PortType::U64, |call| call.collect(fibonacci().take(call.at_most(93)?))),
-    generator("fib_until", &["max"], PortType::U64, |call| call.until(fibonacci())),
-    generator("pow2", &["n"], PortType::U64, |call| call.collect(powers_of_two().take(call.at_most(64)?))),
-    generator("pow2_until", &["max"], PortType::U64, |call| call.until(powers_of_two())),
-    generator("binomial", &["n"], PortType::U64, binomial),
-    generator("geometric", &["a", "r", "n"], PortType::F64, |call| {
-        call.collect(geometric(call.float(0)?, call.finite_above(1, 0.0)?).take(call.count(2)?))
-    }),
-    generator("geometric_until", &["a", "r", "max"], PortType::F64, |call| {
-        let (first, ratio, most) = (call.float(0)?, call.finite_above(1, 1.0)?, call.float(2)?);
-        if first > 0.0 && most == f64::INFINITY {
-            ensure_room(u64::MAX, call.limit)?;
-        }
-        call.collect(geometric(first, ratio).take_while(|&term| first > 0.0 && term <= most))
-    }),
-    generator("linear_starts", &["a", "b", "n"], PortType::F64, |call| {
-        let (first, last, count) = (call.float(0)?, call.float(1)?, call.count(2)?);
-        call.collect((0..count).map(|index| first + (last - first) / count as f64 * index as f64))
-    }),
-    generator("linear_steps", &["a", "b", "n"], PortType::F64, |call| {
-        let (first, last, count) = (call.float(0)?, call.float(1)?, call.count(2)?);
-        let step = (last - first) / count.saturating_sub(1).max(1) as f64;
-        call.collect(
-            (0..count).map(|index| if index > 0 && index + 1 == count { last } else { first + step * index as f64 }),
-        )
-    }),
-    generator("log_steps", &["a", "b", "n"], PortType::F64, log_steps),
-];
-
 impl Generator {
-    pub fn named(name: &str) -> Option<&'static Self> {
-        GENERATORS.iter().find(|generator| generator.name == name)
+    fn parameters(self) -> &'static [&'static str] {
+        match self {
+            Self::Fib | Self::Pow2 | Self::Binomial => &["n"],
+            Self::FibUntil | Self::Pow2Until => &["max"],
+            Self::Geometric => &["a", "r", "n"],
+            Self::GeometricUntil => &["a", "r", "max"],
+            Self::LinearStarts | Self::LinearSteps | Self::LogSteps => &["a", "b", "n"],
+        }
     }
 
-    pub fn values(&'static self, arguments: &[&str], limit: usize) -> Outcome<Vec<Value>> {
-        if arguments.len() != self.parameters.len() {
-            let (name, parameters, found) = (self.name, self.parameters.join(", "), arguments.len());
-            return Err(format!("expected `{name}({parameters})`, found {found} arguments").into());
+    pub(crate) fn element_type(self) -> PortType {
+        match self {
+            Self::Fib | Self::FibUntil | Self::Pow2 | Self::Pow2Until | Self::Binomial => PortType::U64,
+            _ => PortType::F64,
         }
-        (self.values)(&Call { generator: self, arguments, limit })
+    }
+
+    pub(crate) fn check_arity(self, found: usize) -> Outcome<()> {
+        if found == self.parameters().len() {
+            return Ok(());
+        }
+        Err(format!("expected `{}({})`, found {found} arguments", self.keyword(), self.parameters().join(", ")).into())
+    }
+
+    pub(super) fn values(self, arguments: &[Value], limit: usize) -> Outcome<Vec<Value>> {
+        self.check_arity(arguments.len())?;
+        let call = Call { generator: self, arguments, limit };
+        match self {
+            Self::Fib => call.collect(fibonacci().take(call.at_most(93)?)),
+            Self::FibUntil => call.until(fibonacci()),
+            Self::Pow2 => call.collect(powers_of_two().take(call.at_most(64)?)),
+            Self::Pow2Until => call.until(powers_of_two()),
+            Self::Binomial => binomial(&call),
+            Self::Geometric => call.collect(geometric(call.float(0)?, call.finite_above(1, 0.0)?).take(call.count(2)?)),
+            Self::GeometricUntil => geometric_until(&call),
+            Self::LinearStarts => {
+                let (first, last, count) = (call.float(0)?, call.float(1)?, call.count(2)?);
+                call.collect((0..count).map(|index| first + (last - first) / count as f64 * index as f64))
+            }
+            Self::LinearSteps => linear_steps(&call),
+            Self::LogSteps => log_steps(&call),
+        }
     }
 }
 
 struct Call<'a> {
-    generator: &'static Generator,
-    arguments: &'a [&'a str],
+    generator: Generator,
+    arguments: &'a [Value],
     limit: usize,
 }
 
 impl Call<'_> {
-    fn argument<T: std::str::FromStr>(&self, index: usize, expected: &str, fits: impl Fn(&T) -> bool) -> Outcome<T> {
-        let (text, name, parameter) = (self.arguments[index], self.generator.name, self.generator.parameters[index]);
-        let unfit = || format!("expected {expected} for `{parameter}` of `{name}`, found `{text}`").into();
-        text.parse().ok().filter(fits).ok_or_else(unfit)
+    fn argument<T>(&self, index: usize, expected: &str, read: impl Fn(&Value) -> Option<T>) -> Outcome<T> {
+        let (value, name, parameter) =
+            (&self.arguments[index], self.generator.keyword(), self.generator.parameters()[index]);
+        read(value).ok_or_else(|| format!("expected {expected} for `{parameter}` of `{name}`, found `{value}`").into())
     }
 
     fn whole(&self, index: usize) -> Outcome<u64> {
-        self.argument(index, "a plain integer or `{name}`", |_| true)
+        self.argument(index, "a whole number", |value| integer(value).ok()?.try_into().ok())
     }
 
     fn float(&self, index: usize) -> Outcome<f64> {
-        self.argument(index, "a plain number or `{name}`", |_| true)
+        self.argument(index, "a number", |value| as_float(value).or_else(|| value.to_string().trim().parse().ok()))
+    }
+
+    fn float_where(&self, index: usize, expected: &str, fits: impl Fn(f64) -> bool) -> Outcome<f64> {
+        let number = self.float(index)?;
+        self.argument(index, expected, |_| fits(number).then_some(number))
+    }
+
+    fn finite_above(&self, index: usize, least: f64) -> Outcome<f64> {
+        self.float_where(index, &format!("a finite number above {least}"), |x| x.is_finite() && x > least)
     }
 
     fn count(&self, index: usize) -> Outcome<usize> {
@@ -92,15 +90,9 @@ impl Call<'_> {
     }
 
     /// The only argument, which may not ask for terms past `u64`.
-    fn at_most(&self, most: usize) -> Outcome<usize> {
-        self.whole(0)?;
-        self.argument(0, &format!("at most {most}"), |&count| count <= most)
-    }
-
-    fn finite_above(&self, index: usize, least: f64) -> Outcome<f64> {
-        self.argument(index, &format!("a finite number above {least}"), |&number: &f64| {
-            number.is_finite() && number > least
-        })
+    fn at_most(&self, most: u64) -> Outcome<usize> {
+        let count = self.whole(0)?;
+        self.argument(0, &format!("at most {most}"), |_| (count <= most).then_some(count as usize))
     }
 
     fn until(&self, terms: impl Iterator<Item = u64>) -> Outcome<Vec<Value>> {
@@ -127,14 +119,30 @@ fn geometric(first: f64, ratio: f64) -> impl Iterator<Item = f64> {
     successors(Some(first), move |term| Some(term * ratio))
 }
 
+fn geometric_until(call: &Call) -> Outcome<Vec<Value>> {
+    let (first, ratio, most) = (call.finite_above(0, 0.0)?, call.finite_above(1, 1.0)?, call.float(2)?);
+    if most == f64::INFINITY {
+        ensure_room(u64::MAX, call.limit)?;
+    }
+    call.collect(geometric(first, ratio).take_while(|&term| term <= most))
+}
+
 fn binomial(call: &Call) -> Outcome<Vec<Value>> {
     let n = call.at_most(67)? as u128;
     let row = successors(Some((0, 1u128)), |&(k, term)| (k < n).then(|| (k + 1, term * (n - k) / (k + 1))));
     call.collect(row.map(|(_, term)| term as u64))
 }
 
+fn linear_steps(call: &Call) -> Outcome<Vec<Value>> {
+    let (first, last, count) = (call.float(0)?, call.float(1)?, call.count(2)?);
+    let step = (last - first) / count.saturating_sub(1).max(1) as f64;
+    call.collect(
+        (0..count).map(|index| if index > 0 && index + 1 == count { last } else { first + step * index as f64 }),
+    )
+}
+
 fn log_steps(call: &Call) -> Outcome<Vec<Value>> {
-    let positive = |index| call.argument(index, "a number above 0", |&number: &f64| number > 0.0);
+    let positive = |index| call.float_where(index, "a number above 0", |x| x > 0.0);
     let (first, last, count) = (positive(0)?, positive(1)?, call.count(2)?);
     call.collect((0..count).map(|index| match index {
         0 => first,

@@ -1,8 +1,7 @@
 //! Continuous axes: maps a number from 0 to 1 onto an interval, evenly or by a probability law.
 
-use std::f64::consts::PI;
-
 use super::Outcome;
+use super::special::{GREATEST_SHAPE, incomplete_beta, incomplete_gamma, normal_probability};
 use crate::syntax::comprehension::{Continuous, Interval, Law};
 use crate::value::numeric::normal_quantile;
 
@@ -13,25 +12,46 @@ pub(super) struct Axis {
     measure: Option<(Measure, f64, f64)>,
 }
 
+/// A probability this near to another has lost most of its digits to the subtraction.
+const LEAST_MASS: f64 = 1e-12;
+
+/// Refuses an axis that cannot be sampled or, if `needs_ends`, one that has an end at infinity.
+pub(crate) fn check(continuous: Continuous, needs_ends: bool) -> Outcome<()> {
+    let axis = Axis::new(continuous)?;
+    if needs_ends { axis.ends().map(drop) } else { Ok(()) }
+}
+
 impl Axis {
     pub fn new(continuous: Continuous) -> Outcome<Self> {
         let axis = match continuous {
             Continuous::Interval(interval) => Self { interval, includes_low: true, measure: None },
             Continuous::Measure { law, parameters: [a, b], on } => {
-                let measure = Measure { law, a, b };
+                let measure = Measure { law, a, b, start: 0.0 };
+                measure.check().map_err(|expected| format!("expected {expected}, found `{continuous}`"))?;
                 let interval = on.unwrap_or(measure.support());
+                let measure = measure.beyond(interval.low);
                 let ends = (measure, measure.probability(interval.low), measure.probability(interval.high));
                 Self { interval, includes_low: on.is_some() || law != Law::LogNormal, measure: Some(ends) }
             }
         };
-        match axis.interval.low <= axis.interval.high {
-            true => Ok(axis),
-            false => Err(format!("the interval `{}` ends before it starts", axis.interval).into()),
+        let Interval { low, high, .. } = axis.interval;
+        if low.is_nan() || high.is_nan() || low > high {
+            return Err(format!("the interval `{}` ends before it starts", axis.interval).into());
+        }
+        match axis.measure {
+            Some((measure, least, most)) if low < high && most - least <= LEAST_MASS * measure.error_scale(most) => {
+                Err(format!("`{continuous}` has no mass that can be computed on its interval; move or widen it").into())
+            }
+            _ => Ok(axis),
         }
     }
 
-    pub fn ends(&self) -> [f64; 2] {
-        [self.interval.low, self.interval.high].map(|end| self.inside(end))
+    pub fn ends(&self) -> Outcome<[f64; 2]> {
+        let ends = [self.interval.low, self.interval.high];
+        match ends.iter().all(|end| end.is_finite()) {
+            true => Ok(ends.map(|end| self.inside(end))),
+            false => Err(format!("`extrema` needs finite ends, found `{}`; add `on lo..hi`", self.interval).into()),
+        }
     }
 
     pub fn at(&self, unit: f64) -> f64 {
@@ -62,9 +82,40 @@ struct Measure {
     law: Law,
     a: f64,
     b: f64,
+    /// Where an exponential law starts.
+    start: f64,
 }
 
 impl Measure {
+    /// Gives what was expected of the parameters.
+    fn check(self) -> Result<(), &'static str> {
+        let Self { a, b, .. } = self;
+        match self.law {
+            Law::Normal | Law::LogNormal if b < 0.0 => Err("a deviation that is not negative"),
+            Law::Exponential if a <= 0.0 => Err("a rate above 0"),
+            Law::Pareto | Law::Gamma | Law::Beta if a <= 0.0 || b <= 0.0 => Err("parameters above 0"),
+            Law::Gamma if a > GREATEST_SHAPE => Err("a shape of at most 1e8"),
+            Law::Beta if a.max(b) > GREATEST_SHAPE => Err("shapes of at most 1e8"),
+            _ => Ok(()),
+        }
+    }
+
+    /// A law that is this one from `low` on. Far out in a tail, probabilities near 1 have no digits left; but an
+    /// exponential or Pareto tail is the same law, started afresh.
+    fn beyond(self, low: f64) -> Self {
+        let is_far_out = low.is_finite() && self.probability(low) > 1.0 - 1e-6;
+        match self.law {
+            Law::Exponential if is_far_out => Self { start: low, ..self },
+            Law::Pareto if is_far_out => Self { a: low, ..self },
+            _ => self,
+        }
+    }
+
+    /// What the rounding error of a probability is in proportion to.
+    fn error_scale(self, probability: f64) -> f64 {
+        if matches!(self.law, Law::Gamma | Law::Beta | Law::Uniform) { probability } else { 1.0 }
+    }
+
     fn support(self) -> Interval {
         let (low, high) = match self.law {
             Law::Uniform | Law::Beta => (0.0, 1.0),
@@ -82,7 +133,7 @@ impl Measure {
             Law::Uniform => x.min(1.0),
             Law::Normal => normal_probability((x - a) / b),
             Law::LogNormal => normal_probability((x.ln() - a) / b),
-            Law::Exponential => 1.0 - (-a * x).exp(),
+            Law::Exponential => 1.0 - (-a * (x - self.start)).exp(),
             Law::Pareto => 1.0 - (a / x).powf(b),
             Law::Gamma => incomplete_gamma(a, x / b),
             Law::Beta => incomplete_beta(x, a, b),
@@ -95,6 +146,7 @@ impl Measure {
             Law::Uniform => p.clamp(0.0, 1.0),
             Law::Normal => a + b * normal_quantile(p),
             Law::LogNormal => (a + b * normal_quantile(p)).exp(),
+            Law::Exponential if self.start > 0.0 => self.start - (1.0 - p).ln() / a,
             Law::Exponential => -(1.0 - p).ln() / a,
             Law::Pareto => a / (1.0 - p).powf(1.0 / b),
             Law::Gamma | Law::Beta if p <= 0.0 => 0.0,
@@ -118,71 +170,4 @@ fn bisect(function: impl Fn(f64) -> f64, target: f64, mut high: f64) -> f64 {
         *if function(middle) < target { &mut low } else { &mut high } = middle;
     }
     (low + high) / 2.0
-}
-
-fn normal_probability(x: f64) -> f64 {
-    let central = incomplete_gamma(0.5, x * x / 2.0);
-    0.5 * if x < 0.0 { 1.0 - central } else { 1.0 + central }
-}
-
-/// The regularized lower incomplete gamma function, by its series.
-fn incomplete_gamma(a: f64, x: f64) -> f64 {
-    if x <= 0.0 {
-        return 0.0;
-    }
-    if x > a + 50.0 {
-        return 1.0;
-    }
-    let (mut sum, mut term) = (1.0 / a, 1.0 / a);
-    for index in 1..300 {
-        term *= x / (a + f64::from(index));
-        sum += term;
-        if term.abs() < 1e-14 * sum.abs() {
-            break;
-        }
-    }
-    (a * x.ln() - x - log_gamma(a)).exp() * sum
-}
-
-/// The regularized incomplete beta function, by the series of the side that converges faster.
-fn incomplete_beta(x: f64, a: f64, b: f64) -> f64 {
-    let series = |x: f64, a: f64, b: f64| {
-        let (mut sum, mut term) = (0.0, 1.0);
-        for index in (0..300).map(f64::from) {
-            sum += term;
-            term *= x * (a + b + index) / (a + 1.0 + index);
-            if f64::abs(term) < 1e-15 * f64::abs(sum) {
-                break;
-            }
-        }
-        let scale = log_gamma(a + b) - log_gamma(a) - log_gamma(b) + a * x.ln() + b * (1.0 - x).ln();
-        (scale.exp() * sum / a).clamp(0.0, 1.0)
-    };
-    match x {
-        ..=0.0 => 0.0,
-        1.0.. => 1.0,
-        _ if x > (a + 1.0) / (a + b + 2.0) => 1.0 - series(1.0 - x, b, a),
-        _ => series(x, a, b),
-    }
-}
-
-/// By the Lanczos approximation.
-fn log_gamma(x: f64) -> f64 {
-    const LANCZOS: [f64; 8] = [
-        676.5203681218851,
-        -1259.1392167224028,
-        771.3234287776531,
-        -176.6150291621406,
-        12.507343278686905,
-        -0.13857109526572012,
-        9.984369578019572e-6,
-        1.5056327351493116e-7,
-    ];
-    if x < 0.5 {
-        return (PI / (PI * x).sin()).ln() - log_gamma(1.0 - x);
-    }
-    let y = x - 1.0;
-    let t = y + 7.0 + 0.5;
-    let sum = LANCZOS.iter().zip(0..).fold(0.9999999999998099, |sum, (c, j)| sum + c / (y + f64::from(j) + 1.0));
-    0.5 * (2.0 * PI).ln() + t.ln() * (y + 0.5) - t + f64::ln(sum)
 }

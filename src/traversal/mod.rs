@@ -1,10 +1,9 @@
-//! Comprehensions: sources, predicates and orders.
+//! Comprehensions: sources and orders over compiled expressions.
 //!
-//! `build` resolves a header into a [`Comprehension`], `check` holds the rules of its shape, and `open` turns it into
-//! [`Tuples`], which are worked out on demand wherever the order allows.
+//! The checker makes a [`Comprehension`], which is plain data. `rules` says which shapes are legal, and `open` turns one
+//! into [`Tuples`], which are worked out on demand wherever the order allows. No expression is evaluated here: one that
+//! reads an element, as a predicate does, is an output of an IR function, the comprehension's [`Formula`].
 
-mod build;
-mod check;
 mod computed;
 mod environment;
 mod generator;
@@ -12,44 +11,41 @@ mod geometry;
 mod measure;
 mod open;
 mod order;
-mod predicate;
+mod producer;
+mod rules;
 mod sampling;
 mod source;
+mod special;
+mod spread;
 mod tuples;
 
-use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use build::{Scope, Strictness, Usage, producer_value};
+pub(crate) use computed::{Computer, Leaves};
+pub(crate) use measure::check as check_continuous;
+pub(crate) use producer::Producer;
+pub(crate) use rules::{Rigour, check as check_shape};
+pub(crate) use source::{integer, item_type};
 pub(crate) use tuples::Tuples;
 
-use crate::diagnostic::{Code, Diagnostic};
-use crate::syntax::comprehension::{Continuous, Order, Range, ZipMode, scan};
-use crate::value::{Extension, PortType, Value};
+use crate::diagnostic::Code;
+use crate::syntax::comprehension::{Continuous, Generator, Order, Range, ZipMode};
+use crate::value::{PortType, Value, ValueRef};
 
-/// Evaluates constant expressions of the language, which a later stage knows how to do.
-pub(crate) trait Evaluator {
-    fn evaluate(&self, expression: &str) -> Result<Value, ExpressionError>;
+/// A comprehension's function, compiled.
+pub(crate) trait Formula: Send + Sync {
+    /// Each input is named after an element, or a wire that the comprehension reads.
+    fn inputs(&self) -> &[Arc<str>];
+
+    fn start(&self) -> Result<Box<dyn Evaluation>, String>;
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum ExpressionError {
-    /// It is no expression: bad syntax, an unknown function, or types that do not fit.
-    Malformed(String),
-    /// It has a free name.
-    ReadsWire(String),
-    /// It is well formed, and failed when it ran.
-    Failed(String),
-    /// The target forbids one of its nodes.
-    Refused(String),
-}
+/// A formula's inputs and results, for one opening.
+pub(crate) trait Evaluation {
+    /// Gives whether the value is of the input's type.
+    fn set(&mut self, input: usize, value: ValueRef) -> bool;
 
-impl ExpressionError {
-    fn into_message(self) -> String {
-        let (Self::Malformed(message) | Self::ReadsWire(message) | Self::Failed(message) | Self::Refused(message)) =
-            self;
-        message
-    }
+    fn output(&mut self, output: u32) -> Result<ValueRef<'_>, String>;
 }
 
 /// Why a comprehension does not build or open.
@@ -77,20 +73,7 @@ impl From<&str> for ComprehensionError {
     }
 }
 
-impl From<ExpressionError> for ComprehensionError {
-    fn from(error: ExpressionError) -> Self {
-        let code = if matches!(error, ExpressionError::Refused(_)) { Code::Forbidden } else { Code::Comprehension };
-        Self { code, message: error.into_message() }
-    }
-}
-
-impl From<ComprehensionError> for Diagnostic {
-    fn from(error: ComprehensionError) -> Self {
-        Diagnostic::new(error.code, error.message)
-    }
-}
-
-type Outcome<T> = Result<T, ComprehensionError>;
+pub(crate) type Outcome<T> = Result<T, ComprehensionError>;
 
 /// Fails if `count` values or positions are too many to hold.
 fn ensure_room(count: u64, limit: usize) -> Outcome<()> {
@@ -100,14 +83,16 @@ fn ensure_room(count: u64, limit: usize) -> Outcome<()> {
     Err(ComprehensionError::limit(format!("more values or tuples to hold than the limit `table_entries` of {limit}")))
 }
 
-/// A resolved comprehension, as plain data.
+/// A checked comprehension.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Comprehension {
     pub elements: Vec<(Arc<str>, PortType)>,
-    /// The bound wires that it reads. Those that sources read come first.
+    /// The wires that it reads. Those that sources read come first.
     pub reads: Vec<Arc<str>>,
     pub source_read_count: usize,
     pub shape: Shape,
+    /// The index of the function that holds its expressions, if it has any.
+    pub formula: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -116,9 +101,17 @@ pub(crate) enum Shape {
     Product(Vec<Shape>),
     Zip(ZipMode, Vec<Source>),
     Union(Vec<Shape>),
-    /// Keeps the tuples that pass a predicate, which is read when the traversal opens.
-    Filter(Box<Shape>, String),
+    /// Keeps the tuples that pass.
+    Filter(Box<Shape>, Predicate),
     Order(Box<Shape>, Order),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Predicate {
+    /// An output of the formula, a `u64`.
+    Output(u32),
+    /// Source text, as version 1 of the stored forms has it. Loading compiles it, and the verifier refuses it.
+    Written(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -126,14 +119,43 @@ pub(crate) enum Source {
     Values(Arc<[Value]>),
     Range(Range),
     Continuous(Continuous),
-    /// The items of a wire or an earlier element. A string's tokens are typed one by one.
-    Items(String),
-    /// The same, but a string's tokens stay strings, as a tile takes them.
-    Pieces(String),
-    /// The display text of a wire or an earlier element, read as a computed source.
-    Reread(String),
-    /// Text that is read when the traversal opens, because it names something or can fail only then.
-    Deferred(String),
+    /// Values that are made when the traversal opens.
+    Late(Recipe, Vec<Argument>),
+    /// As for `Predicate::Written`.
+    Written(String),
+}
+
+/// What a late source makes of its arguments.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Recipe {
+    /// The items of one value. A string's tokens are typed one by one.
+    Items,
+    /// The same, but a string's tokens stay strings.
+    Pieces,
+    /// The display text of one value, read as a list.
+    Reread,
+    /// The arguments themselves.
+    List,
+    /// Of a low end, a high end and a step.
+    Range {
+        includes_high: bool,
+    },
+    Generator(Generator),
+    /// Of a spec and an extent.
+    Partitions,
+    /// Of a partition and a number of parts.
+    Subdivide,
+    /// Of a partition list, or a spec.
+    PartitionsOf,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Argument {
+    Value(Value),
+    /// An earlier element, or else a wire that the comprehension reads.
+    Name(Arc<str>),
+    /// An output of the formula.
+    Output(u32),
 }
 
 impl Comprehension {
@@ -144,56 +166,15 @@ impl Comprehension {
     pub fn reads(&self) -> &[Arc<str>] {
         &self.reads
     }
-
-    /// The wires that its sources read, which cascade into a body.
-    pub fn source_reads(&self) -> &[Arc<str>] {
-        &self.reads[..self.source_read_count]
-    }
-
-    /// The functions that are called in the text that it evaluates when it opens.
-    pub fn calls(&self) -> Vec<&str> {
-        let (mut texts, mut shapes) = (Vec::new(), vec![&self.shape]);
-        while let Some(shape) = shapes.pop() {
-            match shape {
-                Shape::Source(source) => texts.extend(source::evaluated_text(source)),
-                Shape::Zip(_, sources) => texts.extend(sources.iter().filter_map(source::evaluated_text)),
-                Shape::Product(parts) | Shape::Union(parts) => shapes.extend(parts.iter().rev()),
-                Shape::Order(input, _) => shapes.push(input),
-                Shape::Filter(input, predicate) => {
-                    texts.push(predicate);
-                    shapes.push(input);
-                }
-            }
-        }
-        texts
-            .into_iter()
-            .flat_map(scan::words)
-            .filter(|(_, after)| after.starts_with('('))
-            .map(|(name, _)| name)
-            .collect()
-    }
 }
 
-/// The value of a producer's wire, which is all display text.
-#[derive(Debug)]
-pub(crate) struct Producer(String);
-
-impl Producer {
-    pub fn new(display_text: impl Into<String>) -> Self {
-        Self(display_text.into())
+impl Source {
+    fn arguments(&self) -> &[Argument] {
+        if let Self::Late(_, arguments) = self { arguments } else { &[] }
     }
-}
 
-impl fmt::Display for Producer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl Extension for Producer {}
-
-impl From<Producer> for Value {
-    fn from(producer: Producer) -> Self {
-        Value::Ext(Arc::new(producer))
+    /// Whether its values are the same at every opening.
+    fn is_fixed(&self) -> bool {
+        self.arguments().iter().all(|argument| matches!(argument, Argument::Value(_)))
     }
 }

@@ -1,34 +1,35 @@
 //! Opens a comprehension, at the values of the wires it reads.
 
 use super::environment::Environment;
-use super::predicate::Predicate;
 use super::tuples::{Layout, TOO_MANY_TUPLES, Tuples};
-use super::{Comprehension, ComprehensionError, Evaluator, Outcome, Shape, Source, ensure_room, order, source};
+use super::{
+    Comprehension, ComprehensionError, Formula, Outcome, Predicate, Shape, Source, ensure_room, order, source,
+};
 use crate::diagnostic::Limits;
 use crate::syntax::comprehension::{OrderKind, ZipMode};
-use crate::value::{Value, ValueRef};
+use crate::value::ValueRef;
 
 /// A `where` or a dependent source visits every tuple of its input, which may be this many times `table_entries`.
 const VISITS_PER_ENTRY: u64 = 256;
 
 impl Comprehension {
-    /// `reads` gives the value of each wire that it reads. One that is left out counts as unbound.
+    /// `reads` gives the value of each wire that it reads.
     pub fn open(
         &self,
         reads: &[(&str, ValueRef)],
-        evaluator: &dyn Evaluator,
+        formula: Option<&dyn Formula>,
         limits: &Limits,
     ) -> Result<Tuples, String> {
-        let environment = Environment::new(reads, evaluator, limits).with_elements(&self.elements);
-        open(&self.shape, &environment).map_err(|error| error.message)
+        Environment::new(&self.elements, reads, formula, limits)
+            .and_then(|mut environment| open(&self.shape, &mut environment))
+            .map_err(|error| error.message)
     }
 }
 
-fn open(shape: &Shape, environment: &Environment) -> Outcome<Tuples> {
+fn open(shape: &Shape, environment: &mut Environment) -> Outcome<Tuples> {
     match shape {
-        Shape::Source(source) => source::open(source, environment),
+        Shape::Source(_) | Shape::Zip(..) => open_clause(shape, 0, environment),
         Shape::Product(clauses) => product(clauses, environment),
-        Shape::Zip(mode, sources) => zip(*mode, sources, environment),
         Shape::Union(shapes) => {
             let (mut members, mut len, mut width) = (Vec::new(), 0, 0);
             for shape in shapes {
@@ -40,19 +41,17 @@ fn open(shape: &Shape, environment: &Environment) -> Outcome<Tuples> {
         }
         Shape::Filter(input, predicate) => {
             let input = open(input, environment)?;
-            let survivors = survivors(&input, &Predicate::parse(predicate), environment)?;
+            let survivors = survivors(&input, predicate, environment)?;
             Ok(input.picked(survivors))
         }
         Shape::Order(input, order) => {
             let (input, predicate) = match &**input {
-                Shape::Filter(input, predicate) if order.kind != OrderKind::Lex => {
-                    (input, Some(Predicate::parse(predicate)))
-                }
+                Shape::Filter(input, predicate) if order.kind != OrderKind::Lex => (input, Some(predicate)),
                 _ => (input, None),
             };
             match continuous_grid(input) {
-                Some(sources) => order::sample(&sources, *order, predicate.as_ref(), environment),
-                None => order::arrange(open(input, environment)?, *order, predicate.as_ref(), environment),
+                Some(sources) => order::sample(&sources, *order, predicate, environment),
+                None => order::arrange(open(input, environment)?, *order, predicate, environment),
             }
         }
     }
@@ -80,8 +79,13 @@ fn append(members: &mut Vec<(u64, Tuples)>, len: &mut u64, member: Tuples) -> Ou
     Ok(())
 }
 
-fn zip(mode: ZipMode, sources: &[Source], environment: &Environment) -> Outcome<Tuples> {
-    let sources: Vec<_> = sources.iter().map(|source| source::open(source, environment)).collect::<Outcome<_>>()?;
+/// Opens a source or a zip, whose first element is number `first`.
+fn open_clause(clause: &Shape, first: usize, environment: &mut Environment) -> Outcome<Tuples> {
+    let mut sources = Vec::new();
+    for (source, element) in sources_of(clause).iter().zip(first..) {
+        sources.push(source::open(source, element, environment)?);
+    }
+    let Shape::Zip(mode, _) = clause else { return Tuples::product(sources) };
     let lengths = sources.iter().map(Tuples::len);
     let (shortest, longest) = (lengths.clone().min().unwrap_or(0), lengths.max().unwrap_or(0));
     let len = match mode {
@@ -97,15 +101,15 @@ fn zip(mode: ZipMode, sources: &[Source], environment: &Environment) -> Outcome<
     Ok(Tuples::new(len, sources.len(), Layout::Zip(sources)))
 }
 
-fn product(clauses: &[Shape], environment: &Environment) -> Outcome<Tuples> {
+fn product(clauses: &[Shape], environment: &mut Environment) -> Outcome<Tuples> {
     let mut opened: Vec<Tuples> = Vec::with_capacity(clauses.len());
     let mut width = 0;
     for clause in clauses {
         let sources = sources_of(clause);
-        if sources.iter().flat_map(source::names).any(|name| environment.is_element(&name, width)) {
+        if sources.iter().flat_map(Source::arguments).any(|argument| environment.depends_on_elements(argument, width)) {
             opened = vec![dependent(Tuples::product(opened)?, clause, environment)?];
         } else {
-            opened.push(open(clause, environment)?);
+            opened.push(open_clause(clause, width, environment)?);
         }
         width += sources.len();
     }
@@ -113,44 +117,41 @@ fn product(clauses: &[Shape], environment: &Environment) -> Outcome<Tuples> {
 }
 
 /// Opens a clause once for each tuple of the clauses before it.
-fn dependent(prefix: Tuples, clause: &Shape, environment: &Environment) -> Outcome<Tuples> {
+fn dependent(prefix: Tuples, clause: &Shape, environment: &mut Environment) -> Outcome<Tuples> {
+    ensure_few_visits(&prefix, environment.limits)?;
     let (mut positions, mut members, mut len, mut footprint) = (Vec::new(), Vec::new(), 0, 0);
-    for_each_tuple(&prefix, environment, |position, environment| {
-        let member = open(clause, environment)?;
+    for position in 0..prefix.len() {
+        environment.set_prefix(Some((&prefix, position)))?;
+        let member = open_clause(clause, prefix.width, environment)?;
         if member.len() > 0 {
             footprint += member.footprint();
             ensure_room(footprint, environment.limits.table_entries)?;
             positions.push(position);
             append(&mut members, &mut len, member)?;
         }
-        Ok(())
-    })?;
+    }
+    environment.set_prefix(None)?;
     let width = prefix.width + sources_of(clause).len();
     Ok(Tuples::new(len, width, Layout::Dependent { prefix: Box::new(prefix), positions, members }))
 }
 
 /// The positions of the tuples that pass, rising.
-pub(super) fn survivors(input: &Tuples, predicate: &Predicate, environment: &Environment) -> Outcome<Vec<u64>> {
+pub(super) fn survivors(input: &Tuples, predicate: &Predicate, environment: &mut Environment) -> Outcome<Vec<u64>> {
+    ensure_few_visits(input, environment.limits)?;
     let mut positions = Vec::new();
-    for_each_tuple(input, environment, |position, environment| {
-        positions.extend(predicate.holds(environment)?.then_some(position));
-        ensure_room(positions.len() as u64, environment.limits.table_entries)
-    })?;
+    for position in 0..input.len() {
+        if environment.passes(predicate, |each| input.visit(position, 0, each))? {
+            positions.push(position);
+            ensure_room(positions.len() as u64, environment.limits.table_entries)?;
+        }
+    }
     Ok(positions)
 }
 
-fn for_each_tuple(
-    input: &Tuples,
-    environment: &Environment,
-    mut each: impl FnMut(u64, &Environment) -> Outcome<()>,
-) -> Outcome<()> {
-    if input.len() / VISITS_PER_ENTRY > environment.limits.table_entries as u64 {
-        let (count, limit) = (input.len(), format!("{VISITS_PER_ENTRY} times the limit `table_entries`"));
-        return Err(ComprehensionError::limit(format!("{count} tuples to visit one by one are more than {limit}")));
+fn ensure_few_visits(input: &Tuples, limits: &Limits) -> Outcome<()> {
+    if input.len() <= VISITS_PER_ENTRY.saturating_mul(limits.table_entries as u64) {
+        return Ok(());
     }
-    let mut tuple = vec![Value::None; input.width];
-    (0..input.len()).try_for_each(|position| {
-        input.copy(position, &mut tuple);
-        each(position, &environment.with_tuple(&tuple))
-    })
+    let (count, limit) = (input.len(), format!("{VISITS_PER_ENTRY} times the limit `table_entries`"));
+    Err(ComprehensionError::limit(format!("{count} tuples to visit one by one are more than {limit}")))
 }

@@ -2,15 +2,16 @@
 
 use std::ops::ControlFlow;
 
+use rustc_hash::FxHashSet;
+
 use super::environment::Environment;
 use super::measure::Axis;
 use super::open::survivors;
-use super::predicate::Predicate;
 use super::sampling::{self, SOBOL_AXES, Sampler};
 use super::tuples::{Layout, Tuples};
-use super::{Outcome, Source, ensure_room, geometry, source};
+use super::{Outcome, Predicate, Source, ensure_room, geometry, source};
 use crate::syntax::comprehension::{Order, OrderKind};
-use crate::value::Value;
+use crate::value::{Value, ValueRef};
 
 /// With a `where`, sampling starts afresh with twice as many until it has tried this multiple of the count.
 const MAX_OVERSAMPLING: u64 = 64;
@@ -20,7 +21,7 @@ pub(super) fn arrange(
     input: Tuples,
     order: Order,
     predicate: Option<&Predicate>,
-    environment: &Environment,
+    environment: &mut Environment,
 ) -> Outcome<Tuples> {
     let limit = environment.limits.table_entries;
     let survivors = predicate.map(|predicate| survivors(&input, predicate, environment)).transpose()?;
@@ -54,10 +55,23 @@ pub(super) fn arrange(
         }
         _ => match survivors {
             Some(survivors) => sampled_survivors(order, &sizes, input.len(), &survivors, limit)?,
-            None => ensure_room(wanted, limit).map(|()| sampling::positions(order, &sizes, input.len(), wanted))?,
+            None => {
+                ensure_room(wanted, limit)?;
+                completed(sampling::positions(order, &sizes, input.len(), wanted), wanted)
+            }
         },
     };
     Ok(input.picked(positions))
+}
+
+/// A low-discrepancy sequence can miss tuples. The first of those make up the count.
+fn completed(mut positions: Vec<u64>, wanted: u64) -> Vec<u64> {
+    let missing = wanted as usize - positions.len();
+    if missing > 0 {
+        let taken: FxHashSet<_> = positions.iter().copied().collect();
+        positions.extend((0..).filter(|position| !taken.contains(position)).take(missing));
+    }
+    positions
 }
 
 /// The positions that a geometric order gives. Only `extrema` counts levels and not tuples.
@@ -102,14 +116,17 @@ pub(super) fn sample(
     sources: &[&Source],
     order: Order,
     predicate: Option<&Predicate>,
-    environment: &Environment,
+    environment: &mut Environment,
 ) -> Outcome<Tuples> {
     if order.kind == OrderKind::Extrema {
-        let ends = |source: &&Source| match source {
-            Source::Continuous(continuous) => Ok(Tuples::of_values(Axis::new(*continuous)?.ends().map(Value::F64))),
-            discrete => source::open(discrete, environment),
-        };
-        let grid = Tuples::product(sources.iter().map(ends).collect::<Outcome<_>>()?)?;
+        let mut axes = Vec::new();
+        for (element, source) in sources.iter().enumerate() {
+            axes.push(match source {
+                Source::Continuous(continuous) => Tuples::of_values(Axis::new(*continuous)?.ends()?.map(Value::F64)),
+                discrete => source::open(discrete, element, environment)?,
+            });
+        }
+        let grid = Tuples::product(axes)?;
         let strata = arrange(grid, order, None, environment)?;
         let Some(predicate) = predicate else { return Ok(strata) };
         let survivors = survivors(&strata, predicate, environment)?;
@@ -120,7 +137,7 @@ pub(super) fn sample(
     for (element, source) in sources.iter().enumerate() {
         match source {
             Source::Continuous(axis) => continuous.push((element, Axis::new(*axis)?)),
-            _ => discrete.push((element, source::open(source, environment)?)),
+            _ => discrete.push((element, source::open(source, element, environment)?)),
         }
     }
     let width = sources.len();
@@ -139,7 +156,12 @@ pub(super) fn sample(
             for ((element, measure), axis) in continuous.iter().zip(discrete.len()..) {
                 tuple[*element] = Value::F64(measure.at(sampler.unit(sample, axis)));
             }
-            if predicate.map_or(Ok(true), |predicate| predicate.holds(&environment.with_tuple(&tuple)))? {
+            let visit = |each: &mut dyn FnMut(usize, ValueRef)| {
+                for (element, value) in tuple.iter().enumerate() {
+                    each(element, value.as_ref());
+                }
+            };
+            if predicate.map_or(Ok(true), |predicate| environment.passes(predicate, visit))? {
                 rows.extend_from_slice(&tuple);
                 kept += 1;
                 if kept == wanted {
@@ -148,6 +170,11 @@ pub(super) fn sample(
             }
         }
         tried *= 2;
+    }
+    if kept < wanted {
+        let tried = wanted * MAX_OVERSAMPLING;
+        let remedy = "narrow the interval to where the predicate holds";
+        return Err(format!("expected {wanted} samples that pass `where`, found {kept} among {tried}; {remedy}").into());
     }
     Ok(Tuples::new(kept, width, Layout::Rows(rows.into())))
 }

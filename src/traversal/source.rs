@@ -1,162 +1,167 @@
 //! Opens one source.
 
-use super::computed::Computer;
+use bumpalo::Bump;
+
+use super::computed::{Computer, Leaves};
 use super::environment::Environment;
-use super::generator::Generator;
 use super::tuples::Tuples;
-use super::{ExpressionError, Outcome, Source};
-use crate::syntax::comprehension::{Literal, RangeText, scan};
-use crate::value::{PartitionList, Value, ValueRef};
+use super::{Outcome, Recipe, Source};
+use crate::diagnostic::{Limits, Offset};
+use crate::syntax::ast::{Expr, ExprKind};
+use crate::syntax::comprehension::{List, Literal, Range, RangeOf, SourceKind, scan};
+use crate::syntax::{Delimiters, Parser};
+use crate::value::{PartitionList, PortType, Value, ValueRef};
 
 /// The extent of `partitions` where none is given.
 const DEFAULT_EXTENT: u64 = 100;
 
-/// The form of a source that is not a plain list, range or name.
-pub(super) enum Deferred<'a> {
-    Range(RangeText<'a>),
-    Partitions {
-        spec: &'a str,
-        extent: Option<&'a str>,
-    },
-    Subdivide {
-        partition: &'a str,
-        parts: &'a str,
-    },
-    /// `w.partitions`
-    PartitionsField(String),
-    Generator(&'static Generator, Vec<&'a str>),
-    List(Vec<&'a str>),
-    Expression,
-}
-
-impl<'a> Deferred<'a> {
-    pub fn of(text: &'a str) -> Self {
-        if let Some(range) = RangeText::split(text) {
-            return Self::Range(range);
-        }
-        if let Some(inner) = scan::enclosed(text, '[', ']') {
-            return Self::List(scan::items(inner).collect());
-        }
-        if let Some(wire) = text.strip_suffix(".partitions").and_then(scan::wire_name) {
-            return Self::PartitionsField(wire);
-        }
-        let Some((name, arguments)) = scan::call(text) else { return Self::Expression };
-        match (name, &arguments[..]) {
-            ("partitions", &[spec]) => Self::Partitions { spec, extent: None },
-            ("partitions", &[spec, extent]) => Self::Partitions { spec, extent: Some(extent) },
-            ("subdivide", &[partition, parts]) => Self::Subdivide { partition, parts },
-            _ => Generator::named(name).map_or(Self::Expression, |generator| Self::Generator(generator, arguments)),
-        }
-    }
-}
-
-/// The wires and elements that a deferred source reads.
-pub(super) fn deferred_names(text: &str) -> Vec<String> {
-    let mut names: Vec<_> = scan::placeholders(text).map(|(_, name)| name).collect();
-    match Deferred::of(text) {
-        Deferred::Partitions { spec: wire, .. } | Deferred::Subdivide { partition: wire, .. } => {
-            names.extend(scan::wire_name(wire));
-        }
-        Deferred::PartitionsField(wire) => names.push(wire),
-        Deferred::List(items) => {
-            names.extend(items.into_iter().filter(|item| Literal::parse(item).is_none()).filter_map(scan::wire_name));
-        }
-        Deferred::Range(_) | Deferred::Generator(..) | Deferred::Expression => {}
-    }
-    names
-}
-
-/// The wires and elements that a source reads. One that reads any is late.
-pub(super) fn names(source: &Source) -> Vec<String> {
-    match source {
-        Source::Values(_) | Source::Range(_) | Source::Continuous(_) => Vec::new(),
-        Source::Items(name) | Source::Pieces(name) | Source::Reread(name) => vec![name.clone()],
-        Source::Deferred(text) => deferred_names(text),
-    }
-}
-
-/// The text of a source that goes to the evaluator when the traversal opens.
-pub(super) fn evaluated_text(source: &Source) -> Option<&str> {
-    match source {
-        Source::Deferred(text) if matches!(Deferred::of(text), Deferred::List(_) | Deferred::Expression) => Some(text),
-        _ => None,
-    }
-}
-
-pub(super) fn open(source: &Source, environment: &Environment) -> Outcome<Tuples> {
-    let items = |name, token: fn(&str) -> Value| {
-        Tuples::of_values(environment.value(name).map_or_else(Vec::new, |value| items(value, token)))
+/// Opens the source of element number `element`.
+pub(super) fn open(source: &Source, element: usize, environment: &mut Environment) -> Outcome<Tuples> {
+    let is_signed = environment.element_type(element) == PortType::I64;
+    let (recipe, arguments) = match source {
+        Source::Values(values) => return Ok(Tuples::of_values(values.clone())),
+        Source::Range(range) => return Tuples::of_range(*range, is_signed),
+        Source::Continuous(_) | Source::Written(_) => return Err("this source has no values of its own".into()),
+        Source::Late(recipe, arguments) => (*recipe, arguments),
     };
-    Ok(match source {
-        Source::Values(values) => Tuples::of_values(values.clone()),
-        Source::Range(range) => Tuples::of_range(*range)?,
-        Source::Continuous(_) => return Err("an interval or a measure has no values of its own".into()),
-        Source::Items(name) => items(name, typed_token),
-        Source::Pieces(name) => items(name, |token| token.into()),
-        Source::Reread(name) => match environment.value(name) {
-            Some(value) => Tuples::of_values(reread(value.to_string().trim(), environment)?),
-            None => Tuples::of_values([]),
-        },
-        Source::Deferred(text) => match environment.substituted(text) {
-            Some(text) => open_deferred(&text, environment)?,
-            None => Tuples::of_values([]),
-        },
-    })
+    let arguments = arguments.iter().map(|argument| environment.value(argument)).collect::<Outcome<Vec<_>>>()?;
+    let limits = environment.limits;
+    let mut values = match (recipe, &arguments[..]) {
+        (Recipe::Range { includes_high }, [low, high, step]) => {
+            let range = RangeOf { low, high, includes_high, step: Some(step) }.try_map(|bound| integer(bound))?;
+            return late_range(range.into(), is_signed);
+        }
+        (Recipe::Items, [value]) => items(value.as_ref(), typed_token),
+        (Recipe::Pieces, [value]) => items(value.as_ref(), |token| token.into()),
+        (Recipe::Reread, [value]) => reread(value.to_string().trim(), limits)?,
+        (Recipe::List, _) => arguments,
+        (Recipe::Generator(generator), _) => generator.values(&arguments, limits.table_entries)?,
+        _ => partitions(recipe, &arguments, limits.partitions)?.iter().map(|&partition| partition.into()).collect(),
+    };
+    for value in values.iter_mut().filter(|_| is_signed) {
+        if let Some(number) = value.as_ref().as_u64().and_then(|number| i64::try_from(number).ok()) {
+            *value = Value::I64(number);
+        }
+    }
+    Ok(Tuples::of_values(values))
 }
 
-fn reread(text: &str, environment: &Environment) -> Outcome<Vec<Value>> {
-    let computer = Computer(environment);
+/// An integer of any type, or a text that spells one.
+pub(crate) fn integer(value: &Value) -> Outcome<i128> {
+    match *value {
+        Value::U64(number) => Ok(number.into()),
+        Value::I64(number) => Ok(number.into()),
+        _ => value.to_string().trim().parse().map_err(|_| format!("expected an integer, found `{value}`").into()),
+    }
+}
+
+fn late_range(range: Range, is_signed: bool) -> Outcome<Tuples> {
+    range.check_step()?;
+    range.check_ends(is_signed)?;
+    Tuples::of_range(range, is_signed)
+}
+
+impl Range {
+    pub(crate) fn check_step(self) -> Outcome<()> {
+        match self.step {
+            1.. => Ok(()),
+            step => {
+                Err(format!("expected a step above 0, found {step}; to count down, use `order reverse_lex`").into())
+            }
+        }
+    }
+
+    /// Fails unless all its values are of their element's type.
+    pub(crate) fn check_ends(self, is_signed: bool) -> Outcome<()> {
+        let (least, most, port) = match is_signed {
+            true => (i64::MIN.into(), i64::MAX.into(), PortType::I64),
+            false => (0, u64::MAX.into(), PortType::U64),
+        };
+        let Self { low, high, .. } = self;
+        match low >= high || (low >= least && high - 1 <= most) {
+            true => Ok(()),
+            false => Err(format!("expected a range of {port} values, found {low}..{high}").into()),
+        }
+    }
+}
+
+fn partitions(recipe: Recipe, arguments: &[Value], limit: usize) -> Outcome<PartitionList> {
+    let count = |value: &Value| -> Outcome<u64> {
+        u64::try_from(integer(value)?).map_err(|_| format!("expected a count, found `{value}`").into())
+    };
+    let resolve = |spec: &Value, extent| PartitionList::resolve_within(&spec.to_string(), extent, limit);
+    let list = match (recipe, arguments) {
+        (Recipe::Partitions, [spec]) | (Recipe::PartitionsOf, [spec @ Value::Str(_)]) => resolve(spec, DEFAULT_EXTENT),
+        (Recipe::Partitions, [spec, extent]) => resolve(spec, count(extent)?),
+        (Recipe::Subdivide, [whole, parts]) => {
+            let unfit = || format!("expected a partition to subdivide, found `{whole}`");
+            whole.as_ref().as_partition().ok_or_else(unfit)?.subdivide(count(parts)?, limit)
+        }
+        (Recipe::PartitionsOf, [list]) => {
+            let unfit = || format!("expected a spec or a partition list, found `{list}`");
+            Ok(list.as_ref().as_partition_list().ok_or_else(unfit)?.clone())
+        }
+        _ => return Err(format!("this source cannot take {} arguments", arguments.len()).into()),
+    };
+    list.map_err(|why| why.to_string().into())
+}
+
+/// A value is never read as code, so a list in a string holds only literals.
+struct OnlyLiterals;
+
+impl<'a> Leaves<'a> for OnlyLiterals {
+    fn value(&mut self, leaf: &'a Expr<'a>) -> Outcome<Value> {
+        match leaf.kind {
+            ExprKind::Integer(number) => Ok(number.into()),
+            ExprKind::Float(number) => Ok(number.into()),
+            ExprKind::Text(text) => Ok(text.into()),
+            ExprKind::Interpolation(interpolation) => Ok(interpolation.written.into()),
+            _ => Err("expected only numbers and quoted strings in a list that a string spells".into()),
+        }
+    }
+}
+
+/// The values of a text that spells a list, such as `["a b", "c"]`, or else its tokens.
+fn reread(text: &str, limits: &Limits) -> Outcome<Vec<Value>> {
     if text.is_empty() {
         return Err("the source's text is blank".into());
     }
-    if Computer::knows(text) || RangeText::split(text).is_some() {
-        return computer.values(text, 0);
+    let tokens = |text| Ok(scan::tokens(text).map(typed_token).collect());
+    if let Some(quoted) = scan::quoted(text) {
+        return tokens(quoted);
     }
-    match computer.expression(text) {
-        Err(ExpressionError::ReadsWire(_)) if scan::is_bare(text) => Ok(scan::tokens(text).map(typed_token).collect()),
-        Err(ExpressionError::ReadsWire(_)) => Ok(Vec::new()),
-        result => Ok(result?),
+    if scan::is_bare(text) || text.len() > limits.source_bytes {
+        return tokens(text);
+    }
+    let arena = Bump::new();
+    let source = Parser::new(&arena, text, Offset(0), Delimiters::default(), limits.nesting).whole_source();
+    match source.map(|source| source.kind) {
+        Ok(SourceKind::Literals(literals)) => Ok(literals.iter().map(|&literal| literal.into()).collect()),
+        Ok(SourceKind::Computed(List::Expression(_))) => tokens(text),
+        Ok(SourceKind::Computed(list)) => Computer { leaves: &mut OnlyLiterals, limits }.values(&list),
+        Err(fault) if text.starts_with('[') => Err(fault.message.into()),
+        _ => tokens(text),
     }
 }
 
-fn open_deferred(text: &str, environment: &Environment) -> Outcome<Tuples> {
-    let limit = environment.limits.partitions;
-    let whole = |number: &str| {
-        number.parse::<u64>().map_err(|_| format!("expected a plain integer in `{text}`, found `{number}`"))
-    };
-    let resolve = |spec: &str, extent| PartitionList::resolve_within(spec, extent, limit);
-    let partitions = match Deferred::of(text) {
-        Deferred::Range(range) => {
-            return Tuples::of_range(range.integers().ok_or_else(|| format!("expected integers in `{text}`"))?);
+impl From<Literal<'_>> for Value {
+    fn from(literal: Literal) -> Self {
+        match literal {
+            Literal::Bool(truth) => Value::Bool(truth),
+            Literal::Integer(number) => u64::try_from(number).map_or(Value::I64(number as i64), Value::U64),
+            Literal::Float(number) => Value::F64(number),
+            Literal::Text(text) => text.into(),
         }
-        Deferred::Partitions { spec, extent } => {
-            let extent = extent.map_or(Ok(DEFAULT_EXTENT), whole)?;
-            match scan::wire_name(spec) {
-                Some(wire) => environment.value(&wire).map(|spec| resolve(&spec.to_string(), extent)),
-                None => Some(resolve(scan::quoted(spec).unwrap_or(spec), extent)),
-            }
-        }
-        Deferred::Subdivide { partition, parts } => {
-            let unfit = || format!("expected the name of a partition in `{text}`, found `{partition}`");
-            match environment.value(&scan::wire_name(partition).ok_or_else(unfit)?) {
-                Some(value) => Some(value.as_partition().ok_or_else(unfit)?.subdivide(whole(parts)?, limit)),
-                None => None,
-            }
-        }
-        Deferred::PartitionsField(wire) => match environment.value(&wire) {
-            Some(ValueRef::Str(spec)) => Some(resolve(spec, DEFAULT_EXTENT)),
-            Some(value) => {
-                let unfit = || format!("expected a spec or a partition list in `{wire}`");
-                Some(Ok(value.as_partition_list().ok_or_else(unfit)?.clone()))
-            }
-            None => None,
-        },
-        Deferred::Generator(..) | Deferred::List(_) | Deferred::Expression => {
-            return Computer(environment).values(text, 0).map(Tuples::of_values);
-        }
-    };
-    let partitions = partitions.transpose().map_err(|error| format!("`{text}`: {error}"))?.unwrap_or_default();
-    Ok(Tuples::of_values(partitions.iter().map(|&partition| partition.into()).collect::<Vec<_>>()))
+    }
+}
+
+/// The type of the `items` of a value of this type, but for a string.
+pub(crate) fn item_type(port: PortType) -> PortType {
+    match port {
+        PortType::VecF16 | PortType::VecF32 | PortType::VecF64 => PortType::F64,
+        vector if vector.is_vector() => PortType::I64,
+        other => other,
+    }
 }
 
 /// A token of a wire or of a computed string, as the first type that reads it.
@@ -191,17 +196,4 @@ pub(super) fn items(value: ValueRef, token: fn(&str) -> Value) -> Vec<Value> {
             None => vec![value.to_value()],
         },
     }
-}
-
-/// The values of a written list. A negative integer wraps, unless it stands among floats.
-pub(super) fn literal_values(literals: &[Literal]) -> Vec<Value> {
-    let has_float = literals.iter().any(|literal| matches!(literal, Literal::Float(_)));
-    let value = |literal: &Literal| match *literal {
-        Literal::Bool(truth) => Value::Bool(truth),
-        Literal::Integer(number) if has_float => Value::F64(number as f64),
-        Literal::Integer(number) => Value::U64(number as u64),
-        Literal::Float(number) => Value::F64(number),
-        Literal::Text(ref text) => text.as_str().into(),
-    };
-    literals.iter().map(value).collect()
 }

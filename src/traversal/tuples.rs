@@ -17,6 +17,7 @@ pub(super) enum Layout {
     Range {
         first: u64,
         step: u64,
+        is_signed: bool,
     },
     /// Whole tuples, one after another.
     Rows(Arc<[Value]>),
@@ -59,9 +60,9 @@ impl Tuples {
         Self::new(values.len() as u64, 1, Layout::Rows(values))
     }
 
-    pub(super) fn of_range(range: Range) -> Outcome<Self> {
+    pub(super) fn of_range(range: Range, is_signed: bool) -> Outcome<Self> {
         let len = range_length(range).try_into().map_err(|_| TOO_MANY_TUPLES)?;
-        Ok(Self::new(len, 1, Layout::Range { first: range.low as u64, step: range.step.max(1) as u64 }))
+        Ok(Self::new(len, 1, Layout::Range { first: range.low as u64, step: range.step.max(1) as u64, is_signed }))
     }
 
     pub(super) fn product(mut clauses: Vec<Tuples>) -> Outcome<Self> {
@@ -98,14 +99,17 @@ impl Tuples {
     }
 
     /// `first` is the index of this part's first element in the whole tuple.
-    fn visit(&self, mut index: u64, first: usize, each: &mut dyn FnMut(usize, ValueRef)) {
+    pub(super) fn visit(&self, mut index: u64, first: usize, each: &mut dyn FnMut(usize, ValueRef)) {
         match &self.layout {
-            Layout::Range { first: low, step } => {
-                each(first, ValueRef::U64(low.wrapping_add(index.wrapping_mul(*step))))
+            Layout::Range { first: low, step, is_signed } => {
+                let word = low.wrapping_add(index.wrapping_mul(*step));
+                each(first, if *is_signed { ValueRef::I64(word as i64) } else { ValueRef::U64(word) })
             }
             Layout::Rows(values) => {
                 let row = &values[index as usize * self.width..][..self.width];
-                row.iter().zip(first..).for_each(|(value, element)| each(element, value.as_ref()));
+                for (value, element) in row.iter().zip(first..) {
+                    each(element, value.as_ref());
+                }
             }
             Layout::Product(clauses) => {
                 let mut element = first + self.width;
@@ -116,10 +120,9 @@ impl Tuples {
                 }
             }
             Layout::Zip(sources) => {
-                sources
-                    .iter()
-                    .zip(first..)
-                    .for_each(|(source, element)| source.visit(index % source.len, element, each));
+                for (source, element) in sources.iter().zip(first..) {
+                    source.visit(index % source.len, element, each);
+                }
             }
             Layout::Union(members) => {
                 let (member, _, within) = locate(members, index);

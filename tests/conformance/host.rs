@@ -252,6 +252,10 @@ impl Host {
                 return self.row(names, None);
             }
             "compile" => return Ok(self.compile()),
+            "mentions" => {
+                let refusal = self.kernel().err().map(|error| error.to_string()).ok_or("the program builds")?;
+                return Ok(if refusal.contains(rest) { "yes".into() } else { refusal });
+            }
             "set" => self.kernel()?.set_input(first, read(second))?,
             "init" => self.kernel()?.init()?,
             "narrow" => {

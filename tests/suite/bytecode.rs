@@ -4,7 +4,7 @@ use dynadat::{Code, Compiler, Limits, LoadOptions, Module, Options, Target};
 use expect_test::expect;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::common::{behaviour, engines, files, lowered};
+use crate::common::{behaviour, engines, files, lowered, path};
 
 const VERSION: usize = 8;
 const FLAGS: usize = 12;
@@ -24,19 +24,44 @@ fn edited(bytes: &[u8], edit: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
 }
 
 fn stored() -> Vec<Vec<u8>> {
-    files("tests/ir/v1", "dbc").iter().map(|file| std::fs::read(file).unwrap()).collect()
+    files("tests/ir/v2", "dbc").iter().map(|file| std::fs::read(file).unwrap()).collect()
 }
 
-/// The files in `v1` were written by the first release. Never write them again: add new ones.
+/// Each folder was written by the first release of its version. Never write its files again: add new ones.
 #[test]
-fn stored_files_of_version_1_give_their_rows() {
-    for file in files("tests/ir/v1", "dbc") {
-        let module = load(&std::fs::read(&file).unwrap()).unwrap();
-        for engine in engines() {
-            let mut kernel = Compiler::from_module(module.clone()).compile_with(engine).unwrap();
-            expect_test::expect_file![file.with_extension("rows")].assert_eq(&behaviour(&mut *kernel));
+fn stored_files_of_every_version_give_their_rows() {
+    for file in ["tests/ir/v1", "tests/ir/v2"].iter().flat_map(|folder| files(folder, "dbc")) {
+        let text = std::fs::read_to_string(file.with_extension("ir")).unwrap();
+        let from_text = Module::from_text(&text, &LoadOptions::default()).unwrap();
+        let from_bytecode = load(&std::fs::read(&file).unwrap()).unwrap();
+        let stored_again = load(&from_bytecode.to_bytecode().unwrap()).unwrap();
+        for module in [from_text, from_bytecode, stored_again] {
+            for engine in engines() {
+                let mut kernel = Compiler::from_module(module.clone()).compile_with(engine).unwrap();
+                expect_test::expect_file![file.with_extension("rows")].assert_eq(&behaviour(&mut *kernel));
+            }
         }
     }
+}
+
+#[test]
+fn a_stored_call_that_source_cannot_make_opens_and_is_refused_when_built() {
+    let files = files("tests/ir/v1/refused", "dbc");
+    for file in files {
+        let module = load(&std::fs::read(&file).unwrap()).unwrap();
+        for engine in engines() {
+            let error = Compiler::from_module(module.clone()).compile_with(engine).err().unwrap();
+            expect_test::expect_file![file.with_extension("error")].assert_eq(&format!("{error}\n"));
+        }
+    }
+}
+
+#[test]
+fn a_stored_warning_can_be_denied() {
+    let module = load(&std::fs::read(path("tests/ir/v1/total.dbc")).unwrap()).unwrap();
+    let options = crate::source::options(|options| options.deny_warnings = true);
+    let error = Compiler::from_module(module).options(options).program(Default::default()).unwrap_err();
+    expect!["tests/ir/v1/total.polydat:10:12: [V214] `!` flips every bit, so of a comparison it is always true; write `… == 0`, or turn the comparison round"].assert_eq(&error.to_string());
 }
 
 #[test]
@@ -57,7 +82,7 @@ fn each_refusal_has_its_code_and_offset() {
         b"not bytecode".to_vec(),
         bytes[..40].to_vec(),
         damaged,
-        edited(&bytes, |bytes| bytes[VERSION] = 2),
+        edited(&bytes, |bytes| bytes[VERSION] = 3),
         edited(&bytes, |bytes| bytes[FLAGS] = 2),
         edited(&bytes, |bytes| bytes[FLAGS + 2] = 1),
         edited(&bytes, |bytes| bytes.extend([99, 1, 1, 0])),
@@ -72,13 +97,13 @@ fn each_refusal_has_its_code_and_offset() {
     expect![[r#"
         byte 0: [B001] expected the magic number of dynadat bytecode, found other bytes
         byte 16: [B001] expected a whole file of 127 bytes, found 40
-        byte 119: [B002] expected contents with the checksum 197378ab4585ae56, found e84c99b1e7540dfe
-        byte 8: [B003] expected bytecode of version 1, found version 2
-        byte 12: [B004] expected only fields of version 1, found the unknown required flags 0x2
-        byte 12: [B005] expected only fields of version 1, found the unknown optional flags 0x10000
+        byte 119: [B002] expected contents with the checksum 5ba1231d29872b63, found 9bc394d9d1eea12c
+        byte 8: [B003] expected bytecode of version 1 to 2, found version 3
+        byte 12: [B004] expected only fields of version 2, found the unknown required flags 0x2
+        byte 12: [B005] expected only fields of version 2, found the unknown optional flags 0x10000
           hint: compatibility mode (`--compat`) passes over it
-        byte 119: [B004] expected only fields of version 1, found the unknown required section 99
-        byte 119: [B005] expected only fields of version 1, found the unknown optional section 99
+        byte 119: [B004] expected only fields of version 2, found the unknown required section 99
+        byte 119: [B005] expected only fields of version 2, found the unknown optional section 99
           hint: compatibility mode (`--compat`) passes over it
         byte 62: [B004] expected a known type, found "q64"
         byte 73: [B006] expected a known operation, found "cash"
@@ -102,7 +127,7 @@ fn compatibility_mode_passes_over_only_optional_fields() {
     assert_eq!(reloaded(edited(&bytes, |bytes| bytes[FLAGS + 2] = 1)), Ok(bytes.clone()));
     assert_eq!(reloaded(edited(&bytes, |bytes| bytes.extend([99, 1, 1, 0]))), Err(Code::UnknownRequiredField));
     assert_eq!(reloaded(edited(&bytes, |bytes| bytes[FLAGS] = 2)), Err(Code::UnknownRequiredField));
-    assert_eq!(reloaded(edited(&bytes, |bytes| bytes[VERSION] = 2)), Err(Code::Version));
+    assert_eq!(reloaded(edited(&bytes, |bytes| bytes[VERSION] = 3)), Err(Code::Version));
 }
 
 #[test]

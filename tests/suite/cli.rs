@@ -140,9 +140,15 @@ fn text_that_is_not_utf8_is_refused_by_its_line() {
 }
 
 #[test]
-fn a_warning_is_shown_when_it_is_why_nothing_can_be_written() {
-    let folder = Folder::new("# one long comment\ry := hash(n)\r");
-    assert!(folder.error("run p.polydat --emit csv").contains("save it with LF line ends"));
+fn run_refuses_coordinates_that_were_never_declared() {
+    let folder = Folder::new("total := n * 2\ny := amount + total");
+    folder.output("compile p.polydat -o p.dbc --strip");
+    for program in ["p.polydat", "p.dbc"] {
+        let error = folder.error(&format!("run {program} --emit csv"));
+        assert!(error.contains("`amount`, `n`") && error.contains("input (amount, n)"), "{error}");
+    }
+    folder.write("p.polydat", "# lines that end in CR\ry := n + 1\r");
+    assert_eq!(folder.output("run p.polydat --emit csv --cycles 1"), "y\n1\n");
 }
 
 #[test]
@@ -251,7 +257,7 @@ fn diagnostics_show_their_line_or_come_as_json() {
     let mut shown = folder.error("check p.polydat");
     for (source, command) in [
         ("input n: u64\nx := hsah(n)", "run"),
-        ("input n: u64\nx := hash(n, 5)", "check --deny-warnings"),
+        ("input n: u64\nx := hash(n, 5)", "check"),
         ("x := div_wire(1, 0)", "check"),
         ("x := env('A')\ny := tmp_dir()", "verify --target sandbox"),
         ("x := env('A')", "verify --target sandbox --format json"),
@@ -382,5 +388,5 @@ fn diff_agrees_on_a_program_and_refuses_what_does_not_build() {
     let report = folder.output("diff p.polydat --scripts 1 --set base=7");
     assert!(report.starts_with("ok: ") && !report.contains(" 0 of them"), "{report}");
     folder.write("bad.polydat", "q := div_wire(1, 0)");
-    assert!(folder.error("diff bad.polydat").contains("division by zero"));
+    assert!(folder.error("diff bad.polydat").contains("other than 0"));
 }

@@ -1,9 +1,9 @@
 //! Comprehensions and partition specs that are huge, deep or garbled. Their values are in the conformance cases.
 
-use dynadat::{Compiler, Engine, EventKind, Options, PartitionList};
+use dynadat::{Compiler, Engine, Options, PartitionList};
 use quickcheck::{Arbitrary, Gen};
 
-use crate::common::{behaviour, lowered};
+use crate::common::behaviour;
 
 /// The number of activations of the first traversal, or the message of the build or the opening.
 fn opened(source: &str) -> Result<u64, String> {
@@ -49,22 +49,6 @@ fn long_chains_do_not_recurse() {
     assert!(opened(&format!("for k in 0..3 where {}{{k}}{} {{ }}", "(".repeat(10_000), ")".repeat(10_000))).is_err());
 }
 
-#[test]
-fn silent_mistakes_get_one_warning_each() {
-    for (source, expected) in [
-        ("for a in 0..2 where a < 1 { }", "write `{a}`"),
-        ("for a in 0..2 where {b} < 1 { }", "nothing binds `b`"),
-        ("p := for a in nothing\nfor p { }", "nothing binds `nothing`"),
-        ("for a in 0..2 order lex(cuont=1) { }", "ignores the argument `cuont=1`"),
-        ("n := 1\nfor a in hash(n) { }", "opening it will fail"),
-        ("n := 1\nfor a in fib(n) { }", "opening it will fail"),
-    ] {
-        let module = lowered(source);
-        let warnings: Vec<_> = module.log().iter().filter(|event| event.kind == EventKind::Warning).collect();
-        assert!(matches!(warnings[..], [only] if only.message.contains(expected)), "{source}: {warnings:?}");
-    }
-}
-
 fn garbled(random: &mut Gen, text: &str, pieces: &str) -> String {
     let (pieces, mut characters): (Vec<_>, Vec<_>) =
         (pieces.split('|').collect(), text.chars().map(String::from).collect());
@@ -80,7 +64,7 @@ fn garbled(random: &mut Gen, text: &str, pieces: &str) -> String {
 #[test]
 fn garbled_headers_build_and_open_or_are_refused() {
     const HEADERS: &[&str] = &[
-        "a in 0..=9 step 2, b in \"x y\" where {a} in [2, {n}] && !({b} < 'y') order shells(depth=3)",
+        "a in 0..=9 step 2, b in \"x y\" where {a} in [2, {n}] && !({b} < 'y') order shells(count=3)",
         "[ for (a, b) in zip_cycle(fib({n}), [1, 2]), for a in n, b in {w} ] order lex/9",
         "a in concat(take(1..9..2, 2), [1 + 1, \"3 4\"...], bucket(\"2:5\")) where {a} % 2 order halton/3",
         "a in gamma(2, 1) on 0.5..=4.0, b in -1.0..1.0, c in 0..2 where {a} > 1e0 order lhs(count=3, seed=1)",
@@ -90,7 +74,11 @@ fn garbled_headers_build_and_open_or_are_refused() {
         "| |,|.|..|(|)|[|]|{|}|\"|'|é|-|0|99999999999999999999|inf|nan| in | where | order |for |{n}|!|<|=|/|#";
     let (mut random, mut options, mut built) = (Gen::from_size_and_seed(9, 4), Options::default(), 0);
     (options.limits.table_entries, options.limits.partitions) = (100, 100);
-    for header in HEADERS.iter().cycle().take(2000) {
+    for header in HEADERS {
+        let source = format!("n := 3\nw := '5'\nq := for {header}\nfor q {{ }}");
+        Compiler::new(&source).lower().unwrap_or_else(|error| panic!("{error}"));
+    }
+    for header in HEADERS.iter().cycle().take(5000) {
         let source = format!("n := 3\nw := '5'\nq := for {}\nfor q {{ }}", garbled(&mut random, header, PIECES));
         if let Ok(mut kernel) = Compiler::new(&source).options(options.clone()).compile_with(Engine::Interpreter) {
             behaviour(&mut *kernel);

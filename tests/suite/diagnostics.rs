@@ -9,7 +9,7 @@ use crate::common::files;
 fn set_up_folding_and_initialization_name_the_step() {
     let sources = [
         "y := sample_zipf(n, 0)",
-        "input n\ny := if(n, 1, div_wire(1, 0))",
+        "input n\ny := if(n, 1, is_positive(0))",
         "extern e: u64 = 0\nconst k := div_wire(1, e)",
         "extern e: u64 = 0\nshared s := mod_wire(1, e)",
     ];
@@ -18,8 +18,8 @@ fn set_up_folding_and_initialization_name_the_step() {
         program:1:6: [V101] `sample_zipf` in `y`: expected `n` to be from 1 to 1000000000000, found 0
           | y := sample_zipf(n, 0)
           |      ^
-        program:2:15: [V102] division by zero (guard it with `if`): div_wire(1, 0) in `y` of program
-          | y := if(n, 1, div_wire(1, 0))
+        program:2:15: [V102] `value` must be above 0: is_positive(0) in `y` of program
+          | y := if(n, 1, is_positive(0))
           |               ^
         program:2:12: [V103] initializing `k`: division by zero (guard it with `if`): div_wire(1, 0) in `k` of program
           | const k := div_wire(1, e)

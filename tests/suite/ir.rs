@@ -57,7 +57,7 @@ fn random_programs_round_trip_and_behave_the_same() {
         "volatile NEW := OLD",
         "f_NEW := OLD * 1e-NUMBER\nNEW := OLD",
         "s_NEW := 'a\"\\\\\\n\u{1}é{OLD}'\nNEW := OLD",
-        "tile t_NEW : json := [${OLD | 08}, @if OLD { @for k in 0..3 { \"${k + OLD}\" } } @else { 0 }]\nNEW := OLD",
+        "tile t_NEW : json := [\"${OLD | 08}\", @if OLD { @for k in 0..3 { \"${k + OLD}\" } } @else { 0 }]\nNEW := OLD",
         "cursor c_NEW = range(0, 100) over \"10%..30%\"\nNEW := mod_in(OLD, c_NEW.cursor)",
         "for k in 0..9, m in 'a b' where {k} < {OLD} order lhs/3 { v := k + OLD }\nNEW := OLD",
     ];

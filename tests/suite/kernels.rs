@@ -238,7 +238,7 @@ fn a_body_is_folded_once_however_many_activations_there_are() {
 }
 
 #[test]
-fn in_a_projection_a_module_s_unread_locals_run_only_if_they_read_no_wire() {
+fn in_a_projection_a_module_s_unread_locals_run_only_if_they_are_constant() {
     let (options, noted) = noting();
     let source = |local| {
         format!(
@@ -246,22 +246,21 @@ fn in_a_projection_a_module_s_unread_locals_run_only_if_they_read_no_wire() {
         )
     };
     for mut kernel in kernels(&source("note(3 + 4) + note(b) + note(div_wire(1, a)) + note(counter())"), &options) {
-        assert_eq!((kernel.pull("t").unwrap(), noted()), ("01{}0".into(), vec![7]));
+        assert_eq!((kernel.pull("t").unwrap(), noted()), ("01{}0".into(), vec![7, 3]));
     }
-    let error = Compiler::new(&source("div_wire(1, 0)")).program(Engine::Auto).unwrap_err();
+    let error = Compiler::new(&source("is_positive(0)")).program(Engine::Auto).unwrap_err();
     assert_eq!(error.diagnostics()[0].code, Code::ConstantFailure);
 }
 
 #[test]
 fn the_compile_log_is_the_same_on_every_engine() {
-    let source = "input n\nextern e: u64\nk := 2 * 3\nx := sin(n)\ny := hash(n, 5)\ntile t := '${n}'";
+    let source = "input n\nextern e: u64\nk := 2 * 3\nx := sin(n)\ny := hash(n)\ntile t := '${n}'";
     let logs: Vec<_> =
         engines().into_iter().map(|engine| Compiler::new(source).program(engine).unwrap().log().to_vec()).collect();
     assert!(logs.iter().all(|log| *log == logs[0]));
     expect_test::expect![[r#"
         ExternWithoutDefault 2:8: the extern `e` has no default, so it is None until it is set
         Adapter 4:10: u64 is converted to f64 for `input` of `sin`
-        Warning 5:14: this argument is dropped, since the node is `hash(input: u64) -> u64`; remove it
         Tile 6:6: tile `t` compiles to a list of appends, 1 long
         Folded 3:8: `k` is folded to 6
     "#]]

@@ -19,10 +19,12 @@ const ORDER: &[&str] = &[
     "nodes",
     "options",
     "ir",
+    "check",
     "lower",
     "plan",
     "engine",
     "kernel",
+    "migrate",
     "fuzzing",
 ];
 

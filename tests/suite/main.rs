@@ -41,6 +41,7 @@ mod listings;
 mod machines;
 #[cfg(all(feature = "cli", feature = "data-files"))]
 mod manual;
+mod mistakes;
 mod options;
 mod parser;
 mod random;
@@ -51,4 +52,3 @@ mod source_limits;
 mod targets;
 mod text;
 mod threads;
-mod warnings;

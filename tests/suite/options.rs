@@ -25,9 +25,9 @@ fn folders() -> ([TempDir; 3], Options) {
 #[test]
 fn each_place_of_the_search_hides_those_after_it() {
     let (folders, options) = folders();
-    let source = "y := sawtooth(n, 14)";
-    assert_eq!(y_at_seven(source, &options), Value::F64(0.5));
-    let places = [(2, "sawtooth"), (1, "b"), (1, "a"), (1, "Z"), (1, "sawtooth"), (0, "z")];
+    assert_eq!(y_at_seven("y := sawtooth(n, 14)", &options), Value::F64(0.5));
+    let source = "y := sawtooth(n)";
+    let places = [(2, "sawtooth"), (1, "b"), (1, "a"), (1, "Z"), (1, "sawtooth"), (0, "sawtooth")];
     for (value, (folder, file)) in (1..).zip(places) {
         fs::write(folders[folder].path().join(format!("{file}.polydat")), constant_module("sawtooth", value)).unwrap();
         assert_eq!(y_at_seven(source, &options), Value::U64(value), "{folder}/{file}");
@@ -89,7 +89,7 @@ fn assignments_replace_defaults_and_pin_inputs() {
         "input (a, n) extern u: u64 = 1 extern x: f64 extern b: bool extern s: dyn\ny := \"{a} {n} {u} {x} {b} {s}\"";
     let pairs = [("u", "2"), ("u", "+4Ki"), ("a", "10M"), ("x", "-.5"), ("b", "TRUE"), ("s", "{n}")];
     assert_eq!(y_at_seven(source, &assigning(&pairs)), "10000000 7 4096 -0.5 true {n}".into());
-    for pair in [("u", "0x10"), ("u", "1_000"), ("u", "5m"), ("u", "20000P"), ("b", "yes"), ("y", "1"), ("z", "1")] {
+    for pair in [("u", "0x10"), ("u", "1_"), ("u", "5m"), ("u", "20000P"), ("b", "yes"), ("y", "1"), ("z", "1")] {
         assert_eq!(codes(source, &assigning(&[pair])), [Code::Default], "{pair:?}");
     }
 }

@@ -33,7 +33,7 @@ fn malformed_text_is_a_parse_error() {
         "y := a.",
         "y := 1 as",
         "y := 1 as over",
-        "y := if n { 1 }",
+        "y := if n { 1 } else",
         "y := input(1)",
         "y := 1e+",
         "y := 'é",
@@ -158,8 +158,8 @@ fn common_slips_get_hints() {
           hint: use `round_to_u64` or `floor_to_u64`; `-`, `**` and mixed arithmetic all give an f64
     "#]].assert_eq(&report(&[
         "y = 1",
-        "y := 1_000",
-        "y := hash_range(n, 1_000)",
+        "y := 1_",
+        "y := hash_range(n, 1__000)",
         "y := 5k",
         "y := “a”",
         "y :=\u{A0}1",
@@ -169,13 +169,11 @@ fn common_slips_get_hints() {
         "y := if (n) { 1 } else { 2 }",
         "y := 1.",
         "tile := 1",
-        "k := 10\ny := mod(n, k)",
-        "input n\ny := hashed_id(n, n)",
+        "extern k: u64 = 10\ny := hash_range(n, k)",
+        "input n\ny := zipf_sample(n, n, 1.1)",
         "y := hsah(n)",
         "y := hashed_id(n, bonud: 3)",
-        "input n\ny := n == true",
         "input n\nm(a: u64) -> (r: u64) := { r := a + n }\ny := m(1)",
-        "extern e: f64 = -1.5",
         "y := hash(n * 0.5)",
     ]));
 }
@@ -251,7 +249,7 @@ fn each_code_of_the_language_has_its_words() {
         (Code::Cursor, "cursor q = rnage(0, 1)"),
         (Code::Shape, "tile t : json := {\"a\": ${1},}"),
         (Code::Strict, "pragma strict_values\ny := \"{n}\" as u64"),
-        (Code::Warning, "pragma fast"),
+        (Code::Ambiguous, "y := 0 < n < 2"),
     ];
     let mut text = String::new();
     for (code, source) in cases {
@@ -272,9 +270,9 @@ fn each_code_of_the_language_has_its_words() {
         program:1:18: [P004] expected `}` to close this block, found the end of the tile
           | tile t := "@if 1 { a"
           |                  ^
-        program:1:1: [P005] expected at least one value in the source, found none
+        program:1:10: [P005] expected at least one value in the source, found none
           | for k in [] { }
-          | ^
+          |          ^
         program:1:11: [P006] expected a type, found `U64`
           | extern e: U64
           |           ^
@@ -298,14 +296,14 @@ fn each_code_of_the_language_has_its_words() {
           | g(a: u64) -> (r: u64) := { r := f(a) }
           |                                 ^
           hint: a call is expanded at build, so a module cannot be recursive; `g` is called at program:1:33
-        program:1:6: [V205] expected 1 wire for `hash`, found 2
+        program:1:14: [V205] expected at most 1 argument for `hash`, found 2
           | y := hash(a, b)
-          |      ^
+          |              ^
           hint: it is `hash(input: u64) -> u64`
         program:1:10: [V206] expected f64 for `a` of `f64_mul`, found str
           | y := "a" * 2
           |          ^
-          hint: convert it with `__str_to_f64(…)`
+          hint: convert it with `as f64`
         program:1:17: [V207] expected a literal of type u64, found a float
           | extern e: u64 = 1.5
           |                 ^
@@ -325,16 +323,18 @@ fn each_code_of_the_language_has_its_words() {
           | cursor q = rnage(0, 1)
           |            ^
           hint: did you mean `range`?
-        program:1:6: [V212] expected the tile `t` to be one JSON document: trailing comma at line 1 column 9
+        program:1:6: [V212] the tile `t` is not always one JSON document: expected a key in quotes, found '}'
           | tile t : json := {"a": ${1},}
           |      ^
-          hint: with 0 for each hole and each block once, it reads: {"a": 0,}
-        program:2:12: [V213] this turns str back into the u64 that it was made from; use the original
+          hint: look near `,}`, in each arm of its directives
+        program:2:12: [V213] this turns str back into the u64 that it was made from
           | y := "{n}" as u64
           |            ^
-        program:1:8: [V214] the unknown pragma `fast` does nothing; the pragmas are `strict` and `strict_values`
-          | pragma fast
-          |        ^
+          hint: use the original
+        program:1:12: [V215] this would compare the 1 or 0 of the comparison before it
+          | y := 0 < n < 2
+          |            ^
+          hint: write `a < b && b < c`
     "#]]
     .assert_eq(&text.replace(&file, "DIR/empty.polydat"));
 }

@@ -1,6 +1,6 @@
 //! Helpers for the tests of program text.
 
-use dynadat::{BuildError, Code, Compiler, Engine, EventKind, Module, Options, Value};
+use dynadat::{BuildError, Code, Compiler, Engine, Module, Options, Value};
 
 /// The default options, as changed by `change`.
 pub fn options(change: impl FnOnce(&mut Options)) -> Options {
@@ -22,13 +22,6 @@ pub fn refusal(source: &str, options: &Options) -> BuildError {
 #[track_caller]
 pub fn codes(source: &str, options: &Options) -> Vec<Code> {
     refusal(source, options).diagnostics().iter().map(|diagnostic| diagnostic.code).collect()
-}
-
-/// Each warning, with its place.
-#[track_caller]
-pub fn warnings(source: &str) -> Vec<String> {
-    let module = lower(source, &Options::default()).unwrap_or_else(|error| panic!("{error}"));
-    module.log().iter().filter(|event| event.kind == EventKind::Warning).map(ToString::to_string).collect()
 }
 
 /// The output `y` when the first coordinate is 7.

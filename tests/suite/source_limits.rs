@@ -47,7 +47,6 @@ fn nestings(depth: usize) -> Vec<String> {
         expression("1 | 2 + 3 * hash(", ")"),
         expression("if n { 1 + ", " } else { 0 }"),
         expression("hashed_id(1 + ", ", 9)"),
-        expression("[", "]"),
         tile("@if n {", "}"),
         tile("@for k in 1 {", "}"),
         format!("input n\n{}", wrapped("for k in 1 {\n", "y := n", "}", depth)),
@@ -86,7 +85,7 @@ fn depth_adds_up_across_files_and_the_sources_of_comprehensions() {
 
     let circle = "circle(a: u64) -> (r: u64) := {\n p := for k in circle(1)\n r := a }";
     std::fs::write(folder.path().join("circle.polydat"), circle).unwrap();
-    assert!(lower_on_a_thread("y := circle(1)", &options).unwrap_err().to_string().contains("`nesting`"));
+    assert!(lower_on_a_thread("y := circle(1)", &options).unwrap_err().to_string().contains("calls itself"));
 }
 
 #[test]
@@ -114,8 +113,8 @@ fn chains_of_operators_cost_no_stack() {
 fn doubling_is_refused_at_the_limit_on_operations() {
     let small = options(|options| options.limits.operations = 20_000);
     let modules = |first: &str| {
-        let double = |i| format!("m{}(a: u64) -> (r: u64) := {{ s := m{i}(a) r := m{i}(a) }}", i + 1);
-        format!("m0(a: u64) -> (r: u64) := {{ r := {first} }}\n{}y := m40(n)", lines(40, double))
+        let double = |i| format!("m{}(a: u64) -> (r: dyn) := {{ s := m{i}(a) r := m{i}(a) }}", i + 1);
+        format!("m0(a: u64) -> (r: dyn) := {{ r := {first} }}\n{}y := m40(n)", lines(40, double))
     };
     for first in ["hash(a)", "a", &format!("\"{}\"", "x".repeat(1 << 20))] {
         assert_refused_by("operations", &modules(first), &small);

@@ -32,7 +32,7 @@ for k in 0..2 where str_eq(tmp_dir(), "") { line := file_line_at(k, "absent.txt"
     expect![[r#"
         program:2:6: [T001] `env` reads the environment, which a sandbox target forbids
         program:3:28: [T001] `current_epoch_millis` reads the clock, which a sandbox target forbids
-        program:6:1: [T001] `tmp_dir` reads the environment, which a sandbox target forbids
+        program:6:28: [T001] `tmp_dir` reads the environment, which a sandbox target forbids
         program:6:53: [T001] `file_line_at` uses a file, which a sandbox target forbids"#]]
     .assert_eq(&report(Target::default().sandbox()));
     expect![[r#"
@@ -61,9 +61,9 @@ fn a_sandbox_refuses_each_way_in_at_build() {
         format!("tile t := <<<@for k in 0..2 where str_eq({VARIABLE}, '') {{ ${{k}} }}>>>"),
         format!("for k in 0..2 {{ for j in 0..2 {{ x := {VARIABLE} }} }}"),
         format!("for k in {VARIABLE} {{ }}"),
-        format!("for k in concat([{VARIABLE}], ['a']) {{ }}"),
+        format!("for k in [{VARIABLE}, 'a'] {{ }}"),
         format!("w := 'a'\nfor k in [w, {VARIABLE}] {{ }}"),
-        format!("p := for k in [{VARIABLE}]"),
+        format!("p := for k in [{VARIABLE}]\nfor p {{ }}"),
         format!("for k in 0..2 where str_eq({VARIABLE}, '') {{ }}"),
     ];
     for source in &sources {
@@ -88,21 +88,19 @@ fn a_sandbox_reads_no_module_file() {
 }
 
 #[test]
-fn a_sandbox_guards_text_that_is_read_when_a_traversal_opens() {
-    let source = "extern w: str\nfor k in {w} { }\nfor k in 0..1 where str_eq({w}, '') { }\nfor k in 0..1 where str_eq('{w}', '') { }";
+fn no_value_is_read_as_code_when_a_traversal_opens() {
+    let source = "extern w: str\nfor k in {w} { }\nfor k in 0..1 where {w} == 'x' { }\nfor k in 0..1 where str_eq('{w}', '') { }";
     let bytes = lowered(source).to_bytecode().unwrap();
-    let texts = [VARIABLE.to_owned(), VARIABLE.to_owned(), format!("' + {VARIABLE} + '")];
     for engine in engines() {
-        for (index, text) in texts.iter().enumerate() {
-            let open = |target| {
-                let module = Module::from_bytecode(&bytes, &LoadOptions::default()).unwrap();
-                let mut kernel = on(target, Compiler::from_module(module), engine).unwrap();
-                kernel.set_input("w", Value::from(text.as_str())).unwrap();
-                kernel.traverse(index).map(drop).map_err(|error| error.to_string())
-            };
-            assert_eq!(open(Target::default()), Ok(()));
-            assert!(open(Target::default().sandbox()).unwrap_err().contains("sandbox"), "{text}");
-        }
+        let module = Module::from_bytecode(&bytes, &LoadOptions::default()).unwrap();
+        let mut kernel = on(Target::default(), Compiler::from_module(module), engine).unwrap();
+        kernel.set_input("w", Value::from(VARIABLE)).unwrap();
+        let first = kernel.traverse(0).unwrap().activation(0).unwrap().kernel().pull("k").unwrap();
+        assert_eq!(first, Value::from(VARIABLE));
+        kernel.set_input("w", Value::from(format!("' + {VARIABLE} + '").as_str())).unwrap();
+        assert!(kernel.traverse(1).unwrap().is_empty() && kernel.traverse(2).unwrap().is_empty());
+        kernel.set_input("w", Value::from(format!("[{VARIABLE}]").as_str())).unwrap();
+        assert!(kernel.traverse(0).unwrap_err().to_string().contains("only numbers and quoted strings"));
     }
 }
 

@@ -3,10 +3,10 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::diagnostic::{Code, Diagnostic};
+use crate::ir::VERSION;
 
 /// Its first byte is no UTF-8, so no source or IR text starts like this.
 pub(in crate::ir) const MAGIC: &[u8; 8] = b"\x89DYNADAT";
-const VERSION: u32 = 1;
 
 /// The flags in the low half must be understood by a reader; the others may be passed over.
 const REQUIRED_FLAGS: u32 = 0xFFFF;
@@ -57,7 +57,7 @@ pub(super) fn pack(strict: bool, sections: [&[u8]; 7]) -> Vec<u8> {
 }
 
 /// Checks the frame. Gives the strict flag and the known sections, of which an absent one is empty.
-pub(super) fn unpack(bytes: &[u8], compatibility: bool) -> Decoded<(bool, [Bytes<'_>; 7])> {
+pub(super) fn unpack(bytes: &[u8], compatibility: bool) -> Decoded<(u32, bool, [Bytes<'_>; 7])> {
     let mut file = Bytes { bytes, offset: 0 };
     if !bytes.starts_with(MAGIC) {
         return Err(fault(
@@ -68,11 +68,11 @@ pub(super) fn unpack(bytes: &[u8], compatibility: bool) -> Decoded<(bool, [Bytes
     }
     file.offset = MAGIC.len();
     let version = u32::from_le_bytes(file.array()?);
-    if version != VERSION {
+    if !(1..=VERSION).contains(&version) {
         return Err(fault(
             Code::Version,
             8,
-            format!("expected bytecode of version {VERSION}, found version {version}"),
+            format!("expected bytecode of version 1 to {VERSION}, found version {version}"),
         ));
     }
     let (flags, length) = (u32::from_le_bytes(file.array()?), u64::from_le_bytes(file.array()?));
@@ -114,7 +114,7 @@ pub(super) fn unpack(bytes: &[u8], compatibility: bool) -> Decoded<(bool, [Bytes
     }
     match sections[..REQUIRED_SECTIONS].iter().position(Bytes::is_empty) {
         Some(index) => Err(file.malformed(format!("expected the section `{}`, found none", SECTION_NAMES[index]))),
-        None => Ok((flags & STRICT_FLAG != 0, sections)),
+        None => Ok((version, flags & STRICT_FLAG != 0, sections)),
     }
 }
 

@@ -47,12 +47,13 @@ pub(in crate::ir) fn read(
     registry: &Registry,
     limits: &Limits,
     compatibility: bool,
-) -> Result<(Unit, Vec<usize>), Box<Diagnostic>> {
+) -> Result<(u32, Unit, Vec<usize>), Box<Diagnostic>> {
     if bytes.len() > limits.bytecode_bytes {
         let message = format!("the file is longer than the limit `bytecode_bytes` of {}", limits.bytecode_bytes);
         return Err(fault(Code::Limit, 0, message));
     }
-    let (strict, [strings, types, constants, operations, program, log, positions]) = unpack(bytes, compatibility)?;
+    let (version, strict, [strings, types, constants, operations, program, log, positions]) =
+        unpack(bytes, compatibility)?;
     let mut reader = Reader {
         bytes: strings,
         positions: Some(positions).filter(|positions| !positions.is_empty()),
@@ -86,7 +87,7 @@ pub(in crate::ir) fn read(
         unit.log.push(Event::new(reader.keyword()?, reader.text()?, reader.position()?));
     }
     reader.positions.iter().try_for_each(Bytes::finish)?;
-    Ok((unit, offsets))
+    Ok((version, unit, offsets))
 }
 
 impl<'a> Reader<'a> {

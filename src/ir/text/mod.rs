@@ -7,9 +7,6 @@ mod printer;
 pub(super) use parser::parse;
 pub(super) use printer::print;
 
-/// The version that follows `dynadat ir`.
-const VERSION: u32 = 1;
-
 /// Whether the text starts as IR text does, which no source can.
 pub(super) fn is_ir_text(text: &str) -> bool {
     let mut lexer = lexer::Lexer::new(text);

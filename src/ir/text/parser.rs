@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::VERSION;
 use super::lexer::{Lexer, Token};
 use crate::diagnostic::{Code, Diagnostic, Event, Limits, Position};
+use crate::ir::VERSION;
 use crate::ir::term::{Attribute, Keyword, MAX_TERM_DEPTH, Term};
 use crate::ir::verify::{Part, Place};
 use crate::ir::{
@@ -15,8 +15,11 @@ use crate::value::{PortType, Value};
 
 type Parsed<T> = Result<T, Diagnostic>;
 
-/// Gives the unit, and where in the text each of its parts stands.
-pub(in crate::ir) fn parse(text: &str, limits: &Limits) -> Parsed<(Unit, Vec<(Place, Position)>)> {
+/// Where in the text each part of a unit stands.
+type Places = Vec<(Place, Position)>;
+
+/// Gives the text's version first.
+pub(in crate::ir) fn parse(text: &str, limits: &Limits) -> Parsed<(u32, Unit, Places)> {
     if text.len() > limits.source_bytes {
         let message = format!("the text is longer than the limit `source_bytes` of {}", limits.source_bytes);
         return Err(Diagnostic::new(Code::Limit, message));
@@ -35,7 +38,7 @@ pub(in crate::ir) fn parse(text: &str, limits: &Limits) -> Parsed<(Unit, Vec<(Pl
         wires: FxHashMap::default(),
         types: Vec::new(),
     };
-    Ok((parser.unit()?, parser.places))
+    Ok((parser.version()?, parser.unit()?, parser.places))
 }
 
 struct Parser<'a> {
@@ -208,13 +211,17 @@ impl<'a> Parser<'a> {
         self.flag(word)
     }
 
-    fn unit(&mut self) -> Parsed<Unit> {
+    fn version(&mut self) -> Parsed<u32> {
         self.expect(Token::Word("dynadat"))?;
         self.expect(Token::Word("ir"))?;
-        if self.token != Token::Integer(VERSION.into()) {
-            return Err(self.unexpected(&format!("IR text of version {VERSION}")));
-        }
+        let Some(version) = (1..=VERSION).find(|&version| self.token == Token::Integer(version.into())) else {
+            return Err(self.unexpected(&format!("IR text of version 1 to {VERSION}")));
+        };
         self.advance()?;
+        Ok(version)
+    }
+
+    fn unit(&mut self) -> Parsed<Unit> {
         let label = self.optional("label", Self::name)?.unwrap_or_else(|| "<ir>".into());
         let strict = self.flag("strict")?;
         let mut unit = Unit { label, strict, functions: Vec::new(), entry_points: Vec::new(), log: Vec::new() };

@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display, Write};
 
-use super::VERSION;
 use crate::diagnostic::{Diagnostic, Position};
+use crate::ir::VERSION;
 use crate::ir::numbering::{Numbering, stored};
 use crate::ir::term::{Keyword, Term};
 use crate::ir::{Block, Function, Name, Operation, OperationKind, Unit, Wire};

@@ -14,6 +14,7 @@ mod files;
 mod floats;
 mod hashing;
 mod integers;
+mod intrinsics;
 #[cfg(feature = "json")]
 mod json;
 mod magnitudes;
@@ -56,6 +57,7 @@ pub(super) fn nodes() -> Vec<Node> {
         floats::add,
         hashing::add,
         integers::add,
+        intrinsics::add,
         #[cfg(feature = "json")]
         json::add,
         magnitudes::add,

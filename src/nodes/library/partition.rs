@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::nodes::{Body, Need, Node};
-use crate::syntax::comprehension;
+use crate::syntax::Parser;
 use crate::traversal::Producer;
 use crate::value::numeric::mix;
 use crate::value::{Extension, Partition, PartitionList};
@@ -109,10 +109,13 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "streamer(#spec: str) -> ext",
             "A comprehension as a value that can be shown but not traversed.",
             |call| {
-                if let Some(name) = comprehension::parse(call.str(0))?.producer() {
-                    return Err(format!("expected `NAME in SOURCE`, found `{name}`"));
+                let arena = bumpalo::Bump::new();
+                let parser =
+                    Parser::new(&arena, call.str(0), Default::default(), Default::default(), call.limits().nesting);
+                if let Some(name) = parser.whole_header().map_err(|fault| fault.message)?.producer() {
+                    return Err(format!("expected `NAME in SOURCE`, found `{}`", name.text));
                 }
-                let producer = boxed(Producer::new(format!("for {}", call.str(0))));
+                let producer = boxed(Producer::of_text(format!("for {}", call.str(0))));
                 Ok(Body::new(move || producer.clone()))
             },
         ),

@@ -105,13 +105,14 @@ impl GraphBuilder<'_> {
 
     fn open(&self, projection: &Projection) -> Tuples {
         let Projection { comprehension, reads, .. } = projection;
+        let formula = comprehension.formula.and_then(|function| self.setting.formulas[function as usize].clone());
         // One that does not open is tried again, and fails, when rendering reaches it.
         if reads.is_empty()
-            && let Ok(tuples) = comprehension.open(&[], &**self.setting.evaluator, &self.setting.build.limits)
+            && let Ok(tuples) = comprehension.open(&[], formula.as_deref(), &self.setting.build.limits)
         {
             return Tuples::Fixed(Arc::new(tuples));
         }
-        Tuples::Late(comprehension.clone())
+        Tuples::Late(comprehension.clone(), formula)
     }
 
     /// The number of tuples, if they are at hand and few, and every value is of its element's type.

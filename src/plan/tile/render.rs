@@ -12,13 +12,13 @@ use crate::diagnostic::Limits;
 use crate::ir::{HoleStyle, Name};
 use crate::nodes::{Driver, Site, Style, TOO_LONG, is_true};
 use crate::runtime::{Dialogue, Header, Slot, Status};
-use crate::traversal::{self, Comprehension, Evaluator};
+use crate::traversal::{self, Comprehension, Formula};
 use crate::value::ValueRef;
 
 #[derive(Clone)]
 pub(super) enum Tuples {
     Fixed(Arc<traversal::Tuples>),
-    Late(Comprehension),
+    Late(Comprehension, Option<Arc<dyn Formula>>),
 }
 
 /// Slots are named by their frame offsets, and `to` is a place in the same routine.
@@ -82,7 +82,6 @@ pub(super) struct Renderer {
     pub loops: Vec<Loop>,
     /// The number of wires that it may ask for.
     pub later_operands: usize,
-    pub evaluator: Arc<dyn Evaluator + Send + Sync>,
     pub limits: Limits,
 }
 
@@ -230,12 +229,12 @@ impl Rendering<'_> {
     fn open(&mut self, projection: &Loop) -> Result<(), Status> {
         let (count, opened) = match &projection.tuples {
             Tuples::Fixed(tuples) => (tuples.len(), None),
-            Tuples::Late(comprehension) => {
+            Tuples::Late(comprehension, formula) => {
                 let reads: Vec<_> = projection.reads.iter().map(|(name, at)| (&**name, self.read(*at).get())).collect();
                 if let Some((name, _)) = reads.iter().find(|(_, value)| value.is_none()) {
                     return Err(self.fail(&format!("`{name}`, which a `@for` reads, is None")));
                 }
-                let opened = comprehension.open(&reads, &*self.tile.evaluator, &self.tile.limits);
+                let opened = comprehension.open(&reads, formula.as_deref(), &self.tile.limits);
                 let tuples = opened.map_err(|why| self.fail(&why))?;
                 (tuples.len(), Some(tuples))
             }

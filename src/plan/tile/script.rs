@@ -92,8 +92,8 @@ impl GraphBuilder<'_> {
         }
 
         let (later, certain): (Vec<_>, Vec<_>) = later_operands.into_iter().unzip();
-        let (evaluator, limits) = (self.setting.evaluator.clone(), self.setting.build.limits);
-        let body = Body::driver(Renderer { routines, loops, later_operands: later.len(), evaluator, limits });
+        let limits = self.setting.build.limits;
+        let body = Body::driver(Renderer { routines, loops, later_operands: later.len(), limits });
         let demand = if later.is_empty() { Demand::All } else { Demand::Asked { certain: certain.into() } };
         operands.extend(later);
         self.wire_slots[tile.results[0].index()] = text;
@@ -248,7 +248,7 @@ impl Scribe<'_, '_> {
         let repeats = match &tuples {
             Tuples::Fixed(tuples) if tuples.len() == 0 => return Ok(()),
             Tuples::Fixed(_) => true,
-            Tuples::Late(_) => false,
+            Tuples::Late(..) => false,
         };
         let offsets: Vec<_> = operands.iter().map(|&slot| self.need(slot, routine)).collect();
         let mut elements = Vec::new();

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::scan;
+use crate::syntax::number::plain_digits;
 
 keywords! {
     /// The name of an order.
@@ -35,60 +36,50 @@ pub(crate) struct Order {
     pub seed: Option<u64>,
 }
 
-/// An order with what only messages and display text need.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct WrittenOrder {
-    pub order: Order,
-    pub text: String,
-    /// The arguments that have no effect.
-    pub ignored: Vec<String>,
-}
-
-pub(crate) fn parse(text: &str) -> Result<WrittenOrder, String> {
-    let mut written = WrittenOrder {
-        order: Order { kind: OrderKind::Lex, count: None, seed: None },
-        text: text.into(),
-        ignored: Vec::new(),
-    };
-    let (name, arguments) = match (scan::call(text), text.split_once('/')) {
+pub(crate) fn parse(text: &str) -> Result<Order, String> {
+    let (name, arguments, count) = match (scan::call(text), text.split_once('/')) {
         (Some(("space_filling", arguments)), _) => match arguments.split_first() {
-            Some((&name @ ("halton" | "sobol" | "lhs"), rest)) => (name, rest.to_vec()),
+            Some((&name @ ("halton" | "sobol" | "lhs"), rest)) => (name, rest.to_vec(), None),
             _ => return Err("expected `halton`, `sobol` or `lhs` as the first argument of `space_filling`".into()),
         },
-        (Some(call), _) => call,
-        (None, Some((name, count))) => {
-            let count = count.trim();
-            let problem = |_| format!("expected a whole number after `{name}/`, found `{count}`");
-            written.order.count = Some(count.parse().map_err(problem)?);
-            (name.trim(), Vec::new())
-        }
-        (None, None) => (text, Vec::new()),
+        (Some((name, arguments)), _) => (name, arguments, None),
+        (None, Some((name, count))) => (name.trim(), Vec::new(), Some(whole_number(count.trim(), "the count")?)),
+        (None, None) => (text, Vec::new(), None),
     };
     let kind = OrderKind::from_keyword(name)
         .ok_or_else(|| format!("expected an order ({}), found `{name}`", OrderKind::KEYWORDS.join(", ")))?;
-    written.order.kind = kind;
-    let count_key = match kind {
-        OrderKind::Extrema => "strata",
-        OrderKind::Shells => "depth",
-        _ => "count",
-    };
+    let mut order = Order { kind, count, seed: None };
     for argument in arguments {
-        let (key, value) = argument.split_once('=').map_or(("", ""), |(key, value)| (key.trim(), value.trim()));
-        match (key, value.parse().ok()) {
-            ("seed", _) if !matches!(kind, OrderKind::Shuffle | OrderKind::Lhs) => {
-                return Err(format!("`{name}` takes no seed; only `shuffle` and `lhs` do"));
-            }
-            ("seed", Some(seed)) => written.order.seed = Some(seed),
-            (_, Some(count)) if key == count_key => written.order.count = Some(count),
-            ("origin", _) if kind == OrderKind::Shells => {
-                if !matches!(value, "outer" | "center" | "corner") {
-                    return Err(format!("expected the origin `outer`, `center` or `corner`, found `{value}`"));
-                }
-            }
-            _ => written.ignored.push(argument.into()),
-        }
+        order.set(argument)?;
     }
-    Ok(written)
+    Ok(order)
+}
+
+fn whole_number(text: &str, what: &str) -> Result<u64, String> {
+    let number = plain_digits(text).and_then(|digits| digits.parse().ok());
+    number.ok_or_else(|| format!("expected a whole number for {what}, found `{text}`"))
+}
+
+impl Order {
+    fn set(&mut self, argument: &str) -> Result<(), String> {
+        let (key, value) = argument.split_once('=').map_or(("", ""), |(key, value)| (key.trim(), value.trim()));
+        let count_key = if self.kind == OrderKind::Extrema { "strata" } else { "count" };
+        let takes_seed = matches!(self.kind, OrderKind::Shuffle | OrderKind::Lhs);
+        match (self.kind, key) {
+            _ if key == count_key => self.count = Some(whole_number(value, &format!("`{key}`"))?),
+            (_, "seed") if takes_seed => self.seed = Some(whole_number(value, "`seed`")?),
+            (OrderKind::Shells, "origin") if value == "outer" => {}
+            (OrderKind::Shells, "origin") => return Err(format!("expected the origin `outer`, found `{value}`")),
+            (OrderKind::Shells, "depth") => {
+                return Err(format!("`shells` counts tuples, not shells; write `shells/{value}` for that many"));
+            }
+            _ => {
+                let (name, seed) = (self.kind.keyword(), if takes_seed { " or `seed=N`" } else { "" });
+                return Err(format!("expected `{count_key}=N`{seed} for `{name}`, found `{argument}`"));
+            }
+        }
+        Ok(())
+    }
 }
 
 impl fmt::Display for Order {

@@ -1,8 +1,8 @@
-//! Cuts a comprehension's text, which is not made of the language's tokens, at its brackets and quotes.
+//! Cuts a header at its brackets and quotes. Its bare lists, such as `load, dry run`, are not made of tokens.
 
 /// Each byte that lies outside quotes, with its offset and the number of brackets around it. A bracket counts as
 /// lying outside its own pair, and quote marks are left out.
-pub(crate) fn unquoted(text: &str) -> impl Iterator<Item = (usize, u8, isize)> {
+fn unquoted(text: &str) -> impl Iterator<Item = (usize, u8, isize)> {
     let (mut quote, mut depth) = (None, 0);
     text.bytes().enumerate().filter_map(move |(offset, byte)| {
         match (quote, byte) {
@@ -76,51 +76,14 @@ pub(crate) fn is_identifier(text: &str) -> bool {
     text.starts_with(|first: char| !first.is_ascii_digit()) && text.chars().all(is_word_character)
 }
 
-/// The wire that a name or a dotted path stands for.
-pub(crate) fn wire_name(text: &str) -> Option<String> {
-    text.split('.').all(is_identifier).then(|| text.replace('.', "__"))
+/// Whether the text is a name or a dotted path.
+pub(super) fn is_path(text: &str) -> bool {
+    text.split('.').all(is_identifier)
 }
 
-/// The wire of a text that is one `{name}`.
-pub(crate) fn placeholder(text: &str) -> Option<String> {
-    wire_name(text.strip_prefix('{')?.strip_suffix('}')?)
-}
-
-fn path_length(text: &str) -> usize {
-    text.find(|character| !is_word_character(character) && character != '.').unwrap_or(text.len())
-}
-
-/// The place and the wire of each `{name}`, those inside quotes too.
-pub(crate) fn placeholders(text: &str) -> impl Iterator<Item = (std::ops::Range<usize>, String)> {
-    text.match_indices('{').filter_map(|(start, _)| {
-        let place = start..start + path_length(&text[start + 1..]) + 2;
-        Some((place.clone(), placeholder(text.get(place)?)?))
-    })
-}
-
-/// The words and numbers outside quotes and placeholders, each with the text that follows it.
-pub(crate) fn words(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    let mut next = 0;
-    unquoted(text).filter_map(move |(start, byte, _)| {
-        if start < next || !is_word_character(byte.into()) {
-            return None;
-        }
-        let run = &text[start..start + path_length(&text[start..])];
-        let word = run.split("..").next().unwrap_or(run);
-        next = start + word.len();
-        let is_placeholder = text[..start].ends_with('{') && text[next..].starts_with('}');
-        (!is_placeholder).then(|| (word, text[next..].trim_start()))
-    })
-}
-
-/// The wires that an expression names without braces.
-pub(crate) fn bare_names(text: &str) -> impl Iterator<Item = String> {
-    let mut previous = "";
-    words(text).filter_map(move |(word, after)| {
-        let is_type = std::mem::replace(&mut previous, word) == "as";
-        let is_keyword = matches!(word, "as" | "in" | "if" | "else" | "true" | "false");
-        if is_type || is_keyword || after.starts_with(['(', ':']) { None } else { wire_name(word) }
-    })
+/// Whether the text is one `{name}`.
+pub(super) fn is_placeholder(text: &str) -> bool {
+    text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).is_some_and(is_path)
 }
 
 /// The pieces between commas, semicolons and ASCII white space.
@@ -131,23 +94,4 @@ pub(crate) fn tokens(text: &str) -> impl Iterator<Item = &str> {
 /// Whether the text has none of the characters that a bare list may not hold.
 pub(crate) fn is_bare(text: &str) -> bool {
     !text.contains(|character| "()[]{}'\"+*/%=<>!&|~^?".contains(character)) && !text.contains("..")
-}
-
-/// The text on one line: outside quotes, comments are dropped and all white space is spaces.
-pub(super) fn flattened(text: &str) -> String {
-    let mut flat = String::with_capacity(text.len());
-    let mut rest = text;
-    while let Some(first) = rest.chars().next() {
-        let through = |skip: usize, end: &str| rest[skip..].find(end).map_or(rest.len(), |at| skip + at + end.len());
-        let (length, kept) = match first {
-            '"' | '\'' => (through(1, &rest[..1]), true),
-            '/' if rest.starts_with("/*") => (through(2, "*/"), false),
-            _ if first == '#' || rest.starts_with("//") => (through(1, "\n"), false),
-            '\r' if rest.starts_with("\r\n") => (2, false),
-            _ => (first.len_utf8(), !first.is_ascii_whitespace()),
-        };
-        flat.push_str(if kept { &rest[..length] } else { " " });
-        rest = &rest[length..];
-    }
-    flat
 }

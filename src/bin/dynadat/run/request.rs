@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use dynadat::{CsvDialect, Needs, Outline, Purity};
+use dynadat::{CsvDialect, EventKind, Module, Needs, Outline, Purity};
 
 use super::columns::{self, Block, Choice, Shown};
 use crate::arguments::{Emit, Run};
@@ -30,6 +30,7 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     /// Also sets the options of the build, and passes the outputs that are asked for into the bodies.
     pub fn new(arguments: &'a Run, loaded: &mut Loaded) -> Outcome<Self> {
+        refuse_inferred_coordinates(&loaded.module)?;
         let names = columns::requested(arguments)?;
         if let Some(names) = names.as_ref().filter(|_| loaded.module.outline().bodies().len() > 0) {
             loaded.module = loaded.module.clone().cascading(names);
@@ -141,4 +142,17 @@ fn cycles(arguments: &Run, root: &Block, needs: &Needs) -> Outcome<u64> {
             u64::MAX
         ))),
     }
+}
+
+/// Every coordinate of a run is the cycle, so a second one that was never declared is a name that was never bound.
+fn refuse_inferred_coordinates(module: &Module) -> Outcome<()> {
+    let coordinates: Vec<_> = module.outline().coordinates().collect();
+    if !module.log().iter().any(|event| event.kind == EventKind::InferredCoordinate) {
+        return Ok(());
+    }
+    Err(Failure::of(format!(
+        "nothing binds `{}`, so each would be the row's number; bind them, or declare them with `input ({})`",
+        coordinates.join("`, `"),
+        coordinates.join(", ")
+    )))
 }

@@ -1,0 +1,326 @@
+//! Calls: finding what a name calls, and holding the arguments of a node against its declaration.
+
+use smallvec::SmallVec;
+
+use super::TermKind;
+use super::arguments::{Parameters, count};
+use super::checker::{Checked, Checker, Reported};
+use super::conversion::whole_number;
+use super::library::Callable;
+use super::scope::Env;
+use super::typed::{Class, Form, Reach, Typed};
+use crate::diagnostic::{Code, Fault, Offset};
+use crate::nodes::{Carries, Given, Node, Parameter, Purity, Refusal, Role};
+use crate::syntax::ast::{Argument, Expr, ExprKind, Word};
+use crate::value::{PortType, Value};
+
+/// Values, each with its place in the source.
+type Placed<'a> = SmallVec<[(Typed<'a>, Offset); 4]>;
+
+impl<'a> Checker<'a> {
+    /// Gives the first `wanted` results of a call.
+    pub fn call(
+        &mut self,
+        name: Word<'a>,
+        arguments: &'a [Argument<'a>],
+        env: Env<'a>,
+        wanted: usize,
+    ) -> Checked<&'a [Typed<'a>]> {
+        let results = self.deeper(name.at, |checker| match checker.callable(name, env)? {
+            Callable::Module(callee) => checker.call_module(callee, name, arguments, env, wanted),
+            Callable::Node(node) => checker.call_node(node, name.at, arguments, env),
+            Callable::Intrinsic => checker.call_intrinsic(name, arguments, env),
+        })?;
+        results.get(..wanted).ok_or_else(|| self.too_many_targets(name, results.len(), wanted))
+    }
+
+    fn call_intrinsic(
+        &mut self,
+        name: Word<'a>,
+        arguments: &'a [Argument<'a>],
+        env: Env<'a>,
+    ) -> Checked<&'a [Typed<'a>]> {
+        let value = match name.text {
+            "if" => {
+                let kind = ExprKind::Call(name.text, arguments);
+                self.branches(self.arena.alloc(Expr { kind, at: name.at, is_bracketed: false }), env)?
+            }
+            _ => self.first_present(name.text, arguments, name.at, env)?,
+        };
+        Ok(self.arena.alloc([value]))
+    }
+
+    pub fn too_many_targets(&mut self, name: Word<'a>, results: usize, wanted: usize) -> Reported {
+        let message = format!("expected {} from `{}`, found {results}", count(wanted, "result"), name.text);
+        self.fail(Code::Arguments, name.at, message)
+    }
+
+    fn call_node(
+        &mut self,
+        node: &'a Node,
+        at: Offset,
+        arguments: &'a [Argument<'a>],
+        env: Env<'a>,
+    ) -> Checked<&'a [Typed<'a>]> {
+        let mut values = bumpalo::collections::Vec::with_capacity_in(arguments.len(), self.arena);
+        for (place, argument) in arguments.iter().enumerate() {
+            let at = argument.value.at;
+            values.push(match argument.value.kind {
+                ExprKind::Text(written) if node.is_verbatim(place, argument) => self.constant(written.into(), at),
+                ExprKind::Interpolation(string) if node.is_verbatim(place, argument) => {
+                    self.constant(string.written.into(), at)
+                }
+                ExprKind::List(items) if node.takes_lists() => self.list(items, at, env),
+                _ => self.argument(argument.value, env),
+            }?);
+        }
+        self.call_with_values(node, at, arguments, &mut values)
+    }
+
+    /// Sorts checked arguments into wires and constants.
+    fn call_with_values(
+        &mut self,
+        node: &'a Node,
+        at: Offset,
+        arguments: &'a [Argument<'a>],
+        values: &mut [Typed<'a>],
+    ) -> Checked<&'a [Typed<'a>]> {
+        let node = self.form_of(node, arguments, values)?;
+        let declared = &node.signature.parameters;
+        let names: SmallVec<[_; 8]> = declared.iter().map(|parameter| &*parameter.name).collect();
+        let variadic = declared.iter().position(|parameter| parameter.variadic);
+        let signature = &|| node.signature().to_owned();
+        let parameters = Parameters {
+            call: Word { text: node.name(), at },
+            names: &names,
+            variadic,
+            skips_labelled: true,
+            signature,
+        };
+        let places = self.places(&parameters, arguments)?;
+
+        let (mut wires, mut constants, mut failures) = (Placed::new(), Vec::new(), Vec::new());
+        for (place, parameter) in declared.iter().enumerate() {
+            let mut is_given = false;
+            for ((argument, &value), _) in arguments.iter().zip(&*values).zip(&places).filter(|&(_, &at)| at == place) {
+                is_given = true;
+                match &parameter.role {
+                    Role::Wire(_) => {
+                        wires.push((self.wire_argument(node, parameter, value, argument.value.at)?, argument.value.at))
+                    }
+                    Role::Constant(constant) => {
+                        let given = (value, argument.value);
+                        constants.push(self.constant_argument(node, parameter, constant.port, given, &mut failures)?);
+                    }
+                }
+            }
+            match &parameter.role {
+                _ if is_given || parameter.variadic => {}
+                Role::Constant(constant) if constant.default.is_some() => constants.extend(constant.default.clone()),
+                _ => return Err(self.missing_argument(&parameters, place)),
+            }
+        }
+        self.refuse_changing_weights(node, &wires)?;
+        let results = self.add_call(node, &wires, constants, at)?;
+        for fault in failures {
+            self.defer(results[0].term, fault);
+        }
+        Ok(results)
+    }
+
+    /// The form of an overloaded node that suits the arguments.
+    fn form_of(&mut self, node: &'a Node, arguments: &[Argument<'a>], values: &mut [Typed<'a>]) -> Checked<&'a Node> {
+        if node.forms().nth(1).is_none() {
+            return Ok(node);
+        }
+        let has_signed = values.iter().any(|value| value.class() == Class::Signed);
+        for (place, (argument, value)) in arguments.iter().zip(&mut *values).enumerate() {
+            if has_signed || node.wants_integer_at(place) {
+                *value = self.as_integer(*value, argument.value.at)?;
+            }
+        }
+        let given = |(argument, &value): (&Argument<'a>, &Typed<'a>)| Given {
+            label: argument.label.map(|label| label.text),
+            port: value.port,
+            known: self.is_known(value),
+        };
+        Ok(node.form_for(&arguments.iter().zip(&*values).map(given).collect::<SmallVec<[_; 4]>>()))
+    }
+
+    fn wire_argument(
+        &mut self,
+        node: &Node,
+        parameter: &Parameter,
+        value: Typed<'a>,
+        at: Offset,
+    ) -> Checked<Typed<'a>> {
+        match value.form {
+            Form::List if node.takes_lists() => {
+                let items = self.value_of(value, at)?;
+                self.constant(format!("[{items}]").into(), at)
+            }
+            Form::Negative(_) if parameter.wants_integer() => self.as_integer(value, at),
+            _ => Ok(value),
+        }
+    }
+
+    /// The value of a constant. If computing it fails, that goes to `failures`, since the call may never be needed.
+    fn constant_argument(
+        &mut self,
+        node: &Node,
+        parameter: &Parameter,
+        port: PortType,
+        (value, written): (Typed<'a>, &Expr),
+        failures: &mut Vec<Fault>,
+    ) -> Checked<Value> {
+        let (at, reader) = (written.at, || format!("`{}` of `{}`", parameter.name, node.name()));
+        if let (Form::Interpolated(text), true) = (value.form, node.verbatim) {
+            return Ok(text.into());
+        }
+        if !self.is_known(value) {
+            let message = format!("expected a value that is known at build for {}, found one that is not", reader());
+            let hint = "write a literal or a `param`; for arithmetic on wires use an operator, as in `hash(a) % b`";
+            return Err(self.refuse(Code::Arguments, at, message, hint));
+        }
+        if matches!(written.kind, ExprKind::Integer(_) | ExprKind::Float(_) | ExprKind::Text(_)) {
+            self.refund_literal();
+        }
+        let value = if matches!(value.port, PortType::F16 | PortType::F32) {
+            self.convert(value, PortType::F64, at)?
+        } else {
+            value
+        };
+        let found = match self.computed(value, at) {
+            Ok(found) => found,
+            Err(fault) => {
+                failures.push(fault);
+                return Ok(match port {
+                    PortType::U64 => Value::U64(1),
+                    PortType::F64 => Value::F64(1.0),
+                    _ => "".into(),
+                });
+            }
+        };
+        constant_of_type(port, &found).ok_or_else(|| {
+            let expected = match port {
+                PortType::U64 => "a whole number that is not negative",
+                PortType::F64 => "a number",
+                _ => "a string",
+            };
+            let shown = if let Value::Str(text) = &found { format!("{text:?}") } else { format!("{found}") };
+            let fault = Fault::new(Code::Type, at, format!("expected {expected} for {}, found {shown}", reader()));
+            self.report(Fault { hint: parameter.fix_for_kind(&found), ..fault })
+        })
+    }
+
+    /// A strict build wants the table of a weighted choice made once.
+    fn refuse_changing_weights(&mut self, node: &Node, wires: &Placed<'a>) -> Checked<()> {
+        match wires.last() {
+            Some(&(weights, at))
+                if self.options.strict && node.has_table_wire() && !self.reach(weights).is_constant() =>
+            {
+                let message = "a strict build expects weights that are known at build, found some that can change";
+                Err(self.fail(Code::Strict, at, message))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Calls a node that takes no constants, for an operator or a conversion.
+    pub fn apply(&mut self, name: &str, values: &[Typed<'a>], at: Offset) -> Checked<Typed<'a>> {
+        self.apply_with(name, Vec::new(), values, at)
+    }
+
+    pub fn apply_with(
+        &mut self,
+        name: &str,
+        constants: Vec<Value>,
+        values: &[Typed<'a>],
+        at: Offset,
+    ) -> Checked<Typed<'a>> {
+        let registry = &self.options.registry;
+        let Some(mut node) = registry.get(name) else {
+            let message =
+                registry.refusal(name).map_or_else(|| format!("this build lacks `{name}`"), |why| why.message);
+            return Err(self.fail(Code::Unavailable, at, message));
+        };
+        if constants.is_empty() && node.forms().nth(1).is_some() {
+            let given = values.iter().map(|value| Given { label: None, port: value.port, known: false });
+            node = node.form_for(&given.collect::<SmallVec<[_; 4]>>());
+        }
+        let wires: Placed = values.iter().map(|&value| (value, at)).collect();
+        Ok(self.add_call(node, &wires, constants, at)?[0])
+    }
+
+    /// Adapts the wires, adds the call, and works out what is known of its results.
+    fn add_call(
+        &mut self,
+        node: &'a Node,
+        wires: &Placed<'a>,
+        constants: Vec<Value>,
+        at: Offset,
+    ) -> Checked<&'a [Typed<'a>]> {
+        let name = node.name();
+        let Some(parameters) = node.signature.wire_parameters(wires.len()) else {
+            let message =
+                format!("expected runs of arguments of one length for `{name}`, found {} in all", wires.len());
+            return Err(self.refuse(Code::Arguments, at, message, format!("it is `{}`", node.signature())));
+        };
+        let mut values = SmallVec::<[Typed; 4]>::new();
+        for (parameter, &(value, at)) in parameters.zip(wires) {
+            let declared = if let Role::Wire(Some(port)) = parameter.role { port } else { PortType::I64 };
+            let wanted = parameter.wanted(value.port).unwrap_or(declared);
+            values.push(self.adapt(value, wanted, at, &|| format!("`{}` of `{name}`", parameter.name))?);
+        }
+        let types: SmallVec<[_; 8]> = values.iter().map(|value| value.port).collect();
+        let ports = node.signature.check(&types, &constants).map_err(|why| self.fail(Code::Arguments, at, why))?;
+        if let (true, [value]) = (node.is_conversion(), &values[..]) {
+            self.check_round_trip(*value, ports[0], at)?;
+        }
+
+        // A literal that took the wanted type was never of another.
+        let is_fitted = |(given, _): &(Typed, Offset)| matches!(given.form, Form::None | Form::Negative(_));
+        let carried = wires
+            .iter()
+            .zip(&values)
+            .map(|(wire, &adapted)| self.carries(if is_fitted(wire) { adapted } else { wire.0 }));
+        let carried: SmallVec<[Carries; 4]> = carried.collect();
+        let (accepted, carries) = (node.accepts(&carried, &constants), node.carries(&carried, &constants, &ports));
+        let operands: SmallVec<[_; 4]> = values.iter().map(|value| value.term).collect();
+        let mut first = self.add_operation(TermKind::Call { node, constants }, &operands, carries[0], at)?;
+        if let Err((wire, refusal)) = accepted {
+            self.defer(first.term, Self::refusal(Code::Type, wire.map_or(at, |wire| wires[wire].1), refusal));
+        }
+        let volatile = node.purity() == Purity::Nondeterministic;
+        // A host's node that the target lacks is not even set up.
+        let unknown = !node.is_foldable() || node.from_host && self.options.target.admit(node).is_err();
+        self.program[first.term].reach |= Reach { volatile, unknown, ..Reach::default() };
+        if volatile && values.is_empty() {
+            self.free_running.push((first.term, Word { text: name, at }));
+        }
+        if node.renders() {
+            first.earlier_types = values.iter().fold(0, |types, value| types | value.types_so_far());
+        }
+        let results = self.arena.alloc_slice_fill_copy(ports.len(), first);
+        for (result, &carries) in results.iter_mut().zip(&carries).skip(1) {
+            *result = self.add_term(TermKind::Result, &[first.term], carries, at);
+        }
+        Ok(results)
+    }
+
+    pub fn refusal(code: Code, at: Offset, Refusal { cause, fix }: Refusal) -> Fault {
+        Fault { code, at, message: cause, hint: fix }
+    }
+}
+
+/// A constant as its parameter takes it: any number as a float, and a whole one or a `bool` as an integer.
+fn constant_of_type(port: PortType, value: &Value) -> Option<Value> {
+    match (port, value) {
+        (PortType::U64, &Value::I64(number)) => u64::try_from(number).ok().map(Value::U64),
+        (PortType::U64, &Value::Bool(truth)) => Some(Value::U64(truth.into())),
+        (PortType::U64, Value::F64(_)) => constant_of_type(port, &whole_number(value)?),
+        (PortType::F64, &Value::U64(number)) => Some(Value::F64(number as f64)),
+        (PortType::F64, &Value::I64(number)) => Some(Value::F64(number as f64)),
+        _ => (value.as_ref().kind() == Some(port)).then(|| value.clone()),
+    }
+}

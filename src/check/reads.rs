@@ -1,0 +1,63 @@
+//! Finds the names that an expression or a template mentions, without checking anything.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::checker::Checker;
+use super::scope::{Definition, Env};
+use crate::syntax::ast::{Expr, ExprKind, Part};
+
+impl<'a> Checker<'a> {
+    /// Visits each name and dotted name, from left to right. The words of a list are none.
+    pub fn for_each_read(&self, expression: &'a Expr<'a>, env: Env<'a>, mut visit: impl FnMut(&'a Expr<'a>)) {
+        let mut waiting: SmallVec<[_; 16]> = smallvec![expression];
+        while let Some(expression) = waiting.pop() {
+            match expression.kind {
+                ExprKind::Integer(_) | ExprKind::Float(_) | ExprKind::Text(_) => {}
+                ExprKind::List(_) | ExprKind::Producer(_) => {}
+                ExprKind::Name(_) | ExprKind::Path(_) => visit(expression),
+                ExprKind::Negate(operand) | ExprKind::Not(operand) | ExprKind::Cast(operand, _) => {
+                    waiting.push(operand)
+                }
+                ExprKind::Binary(_, left, right) => waiting.extend([right, left]),
+                ExprKind::Among(value, items) => waiting.extend(items.iter().rev().copied().chain([value])),
+                ExprKind::If(branches) => {
+                    waiting.extend(branches.otherwise.into_iter().chain([branches.then, branches.condition]));
+                }
+                ExprKind::Interpolation(interpolation) if self.interpolates(interpolation, env) => {
+                    waiting.extend(interpolation.values.iter().rev().copied());
+                }
+                ExprKind::Interpolation(_) => {}
+                ExprKind::Call(name, arguments) => {
+                    for (place, argument) in arguments.iter().enumerate().rev() {
+                        let is_pattern = matches!(argument.value.kind, ExprKind::Interpolation(_))
+                            && self.options.registry.get(name).is_some_and(|node| node.is_verbatim(place, argument));
+                        waiting.extend((!is_pattern).then_some(argument.value));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Visits what a definition mentions. A projection's source is left out, and its elements are not.
+    pub fn for_each_read_of(&self, definition: Definition<'a>, env: Env<'a>, mut visit: impl FnMut(&'a Expr<'a>)) {
+        let mut waiting = match definition {
+            Definition::Binding(binding) => return self.for_each_read(binding.value, env, visit),
+            Definition::Param(_, Some(default)) => return self.for_each_read(default, env, visit),
+            Definition::Param(_, None) => return,
+            Definition::Tile(tile) => vec![tile.template],
+        };
+        while let Some(parts) = waiting.pop() {
+            for part in parts {
+                match *part {
+                    Part::Text(_) => {}
+                    Part::Hole(hole) => self.for_each_read(hole.value, env, &mut visit),
+                    Part::If { condition, then, otherwise } => {
+                        self.for_each_read(condition, env, &mut visit);
+                        waiting.extend([otherwise, then]);
+                    }
+                    Part::For { body, .. } => waiting.push(body),
+                }
+            }
+        }
+    }
+}
