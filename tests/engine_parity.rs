@@ -4,6 +4,8 @@
 mod expansions;
 #[path = "engine_parity/node_programs.rs"]
 mod node_programs;
+#[path = "engine_parity/operators.rs"]
+mod operators;
 #[path = "suite/random.rs"]
 mod random;
 #[path = "engine_parity/reference.rs"]

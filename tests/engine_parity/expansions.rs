@@ -61,6 +61,7 @@ impl Round<'_> {
     fn constant(&mut self, port: PortType, count: usize) -> String {
         let (random, name) = (&mut *self.random, self.node.name());
         match port {
+            PortType::U64 if name == "u64_run" => (1 + random.below(count as u64)).to_string(),
             PortType::U64 if count == 16 => random.below(16).to_string(),
             PortType::U64 if SLOW.contains(&name) || random.below(4) == 0 => {
                 (random.below(300) >> random.below(6)).to_string()
@@ -125,8 +126,14 @@ impl Round<'_> {
         let mut arguments = Vec::new();
         for parameter in parameters(self.node) {
             let keyword = parameter.split([' ', '.']).nth(1).unwrap();
-            let port = PortType::from_keyword(keyword).unwrap_or(any);
             for _ in 0..if parameter.ends_with("...") { count } else { 1 } {
+                let port = match keyword {
+                    "int" => self.random.pick(&[PortType::U64, PortType::I64]),
+                    "any" if name.starts_with("value_") => {
+                        self.random.pick(&[PortType::U64, PortType::I64, PortType::F64])
+                    }
+                    _ => PortType::from_keyword(keyword).unwrap_or(any),
+                };
                 arguments.push(if parameter.starts_with('#') { self.constant(port, count) } else { self.wire(port) });
             }
         }
@@ -210,6 +217,14 @@ fn run(node: &Node, random: &mut Random, cpu: Cpu) -> Option<Result<(), String>>
     Some(compare(&mut *native, &names, &expected).map_err(|why| format!("on {cpu:?}, {why}\n{}", round.source)))
 }
 
+/// The first form, and each other but those of text and those that round an integer to tens.
+fn inlined_forms(node: &Node) -> impl Iterator<Item = &Node> {
+    let is_called = |form: &Node| {
+        [": str", ": bytes", "u64, digits", "i64, digits"].iter().any(|part| form.signature().contains(part))
+    };
+    node.forms().take(1).chain(node.forms().skip(1).filter(move |form| !is_called(form)))
+}
+
 fn check(is_wanted: fn(&str) -> bool, usual_rounds: usize) {
     let rounds = std::env::var("EXPANSION_ROUNDS").map_or(usual_rounds, |text| text.parse().unwrap());
     let inlined = EXECUTIONS.iter().filter(|&(name, &execution)| is_wanted(name) && execution == Execution::Inlined);
@@ -220,14 +235,15 @@ fn check(is_wanted: fn(&str) -> bool, usual_rounds: usize) {
         let count = inlined.clone().count();
         assert!(count > 100 && rounds > 0, "only {count} nodes would be tried, {rounds} times each");
     }
-    let faults = inlined.filter_map(|(name, _)| {
+    let faults = inlined.flat_map(|(name, _)| inlined_forms(REGISTRY.get(name).unwrap())).filter_map(|node| {
+        let name = node.name();
         let mut random = Random::new(name.bytes().fold(0, |seed: u64, byte| seed.rotate_left(7) ^ u64::from(byte)));
         let mut levels = [Cpu::Baseline, Cpu::Avx2, Cpu::Avx512].into_iter().cycle().take(rounds);
         let outcome = levels.try_for_each(|cpu| {
-            let accepted = (0..500).find_map(|_| run(REGISTRY.get(name).unwrap(), &mut random, cpu));
+            let accepted = (0..500).find_map(|_| run(node, &mut random, cpu));
             accepted.unwrap_or(Err("no round could be built".into()))
         });
-        Some(format!("`{name}`: {}", outcome.err()?))
+        Some(format!("`{}`: {}", node.signature(), outcome.err()?))
     });
     let faults: Vec<_> = faults.collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
