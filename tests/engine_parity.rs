@@ -30,9 +30,10 @@ static EXECUTIONS: LazyLock<BTreeMap<&str, Execution>> = LazyLock::new(|| {
     PROGRAMS.iter().filter_map(execution).collect()
 });
 
-/// Every node but `limit`, which is declared only so that a stored call of it opens.
+/// Every node that source can reach. The others are declared so that stored calls of them open.
 fn nodes() -> Vec<&'static Node> {
-    REGISTRY.nodes().into_iter().filter(|node| node.name() != "limit").collect()
+    let is_only_stored = |node: &Node| matches!(node.name(), "limit" | "default_or" | "__refused");
+    REGISTRY.nodes().into_iter().filter(|node| !is_only_stored(node)).collect()
 }
 
 fn kernel(name: &str, engine: Engine) -> Box<dyn Kernel> {
@@ -107,10 +108,10 @@ fn every_engine_gives_the_same_values_and_failures() {
 #[test]
 fn native_code_inlines_every_scalar_and_register_node_and_every_table() {
     const TABLES: &str = "one_of one_of_weighted weighted_strings fixed_values_str hashed_line_to_string select_str \
-        csv_field csv_row jsonl_field jsonl_row file_line_at pick default_or identity none_at_rate \
+        csv_field csv_row jsonl_field jsonl_row file_line_at pick identity none_at_rate \
         reg_gather_f32 vec_to_reg_f32 reg_to_vec_f32";
-    // Its rejection loop calls the maths library several times a round.
-    const CALLED: &str = "sample_zipf";
+    // A rejection loop that calls the maths library several times a round, and a look-up in a hash set.
+    const CALLED: [&str; 2] = ["sample_zipf", "__among_floats"];
     let is_scalar = |written: &str| {
         let keyword = written.rsplit(": ").next().unwrap().trim_end_matches(['.', ')']);
         let is_word = |port| port <= PortType::Bool && !matches!(port, PortType::U128 | PortType::I128);
@@ -122,6 +123,6 @@ fn native_code_inlines_every_scalar_and_register_node_and_every_table() {
         node.purity() == Purity::Pure && (is_numeric || TABLES.split(' ').any(|name| name == node.name()))
     };
     let called = EXECUTIONS.iter().filter(|&(_, &execution)| execution == Execution::Called).map(|(&name, _)| name);
-    let offenders = called.filter(|&name| name != CALLED && must_inline(REGISTRY.get(name).unwrap()));
+    let offenders = called.filter(|&name| !CALLED.contains(&name) && must_inline(REGISTRY.get(name).unwrap()));
     assert_eq!(offenders.collect::<Vec<_>>(), [""; 0]);
 }

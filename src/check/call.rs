@@ -285,7 +285,9 @@ impl<'a> Checker<'a> {
             .zip(&values)
             .map(|(wire, &adapted)| self.carries(if is_fitted(wire) { adapted } else { wire.0 }));
         let carried: SmallVec<[Carries; 4]> = carried.collect();
-        let (accepted, carries) = (node.accepts(&carried, &constants), node.carries(&carried, &constants, &ports));
+        let table = values.last().filter(|_| node.has_table_wire()).and_then(|&last| self.literal(last));
+        let accepted = node.accepts(&carried, table.map_or(&constants, std::slice::from_ref));
+        let carries = node.carries(&carried, &constants, &ports);
         let operands: SmallVec<[_; 4]> = values.iter().map(|value| value.term).collect();
         let mut first = self.add_operation(TermKind::Call { node, constants }, &operands, carries[0], at)?;
         if let Err((wire, refusal)) = accepted {

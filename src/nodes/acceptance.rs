@@ -80,9 +80,11 @@ impl Carries {
             Hint::Chance if is_number && !is_bits => {
                 ["the result of `chance` or `blend`", "a number", "use arithmetic: `a * (1.0 - mix) + b * mix`"]
             }
-            Hint::Divisor if self.is_zero() => ["a number other than 0", "0", "correct the divisor"],
+            Hint::Divisor if self.is_zero() => {
+                ["a divisor other than 0", "0", "correct it, or guard the division with `if`"]
+            }
             Hint::Shift if self.exact().is_some_and(|count| count > 63) => {
-                ["a count from 0 to 63", "a greater one", "a word has 64 bits, so write a smaller count"]
+                ["a shift by 0 to 63", "a greater one", "a word has 64 bits, so write a smaller count"]
             }
             _ => return None,
         })
@@ -100,7 +102,11 @@ impl Node {
             }
             let Some([wanted, found, fix]) = parameter.hint.and_then(|hint| wire.misfit(hint)) else { continue };
             if self.excuse.is_none_or(|excuse| !excuse(facts)) {
-                let cause = format!("expected {wanted} for `{}` of `{}`, found {found}", parameter.name, self.name());
+                // The name of an operator's node would mean nothing to one who wrote `/` or `<<`.
+                let is_operand = matches!(parameter.hint, Some(Hint::Divisor | Hint::Shift));
+                let place =
+                    if is_operand { String::new() } else { format!(" for `{}` of `{}`", parameter.name, self.name()) };
+                let cause = format!("expected {wanted}{place}, found {found}");
                 return Err((Some(index), Refusal::new(cause).fix(fix)));
             }
         }

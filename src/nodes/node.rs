@@ -251,6 +251,7 @@ impl Node {
     }
 
     /// Whether it builds a table from its last wire, which a strict build therefore wants to be constant.
+    /// Where it is a literal, `accepts` is given it as the constant.
     pub(crate) fn has_table_wire(&self) -> bool {
         self.has_table_wire
     }

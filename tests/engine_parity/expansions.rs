@@ -140,7 +140,10 @@ impl Round<'_> {
         let results = if results.ends_with("...") { count } else { results.split(',').count() };
         let names: Vec<_> = (0..results).map(|index| format!("out{index}")).collect();
         let targets = if results == 1 { names[0].clone() } else { format!("({})", names.join(", ")) };
-        self.source += &format!("{targets} := {name}({})\n", arguments.join(", "));
+        let call = format!("{name}({})", arguments.join(", "));
+        // The word of a `chance` can be no column.
+        let call = if name == "chance" { format!("blend({call}, 0, 0.0)") } else { call };
+        self.source += &format!("{targets} := {call}\n");
         names
     }
 }

@@ -119,3 +119,17 @@ fn the_remainder_by_a_float_is_exact() {
         Some(Value::F64((rest as f64 / SCALE).copysign(exact(a) as f64)))
     });
 }
+
+#[test]
+fn a_stored_default_or_converts_its_fallback() {
+    let mut graph = Assembler::new("stored");
+    let [value, fallback] = [("value", PortType::U64), ("fallback", PortType::F64)]
+        .map(|(name, port)| graph.external(name, port, Value::None));
+    let result = graph.call("default_or", &[value, fallback], &[]).unwrap();
+    graph.output("y", result);
+    let mut kernel = Compiler::from_module(graph.finish().unwrap()).compile_with(Engine::Auto).unwrap();
+    for (name, given, expected) in [("fallback", Value::F64(2.7), 2), ("value", Value::U64(9), 9)] {
+        kernel.set_input(name, given).unwrap();
+        assert_eq!(kernel.pull("y").unwrap(), Value::U64(expected));
+    }
+}

@@ -28,11 +28,15 @@ fn threshold(bias: f64) -> u64 {
     high << 32
 }
 
+pub(super) fn is_weight(weight: f64) -> bool {
+    weight >= 0.0 && weight.is_finite()
+}
+
 impl Columns {
     pub fn build(&mut self) -> Result<(), &'static str> {
         let Self { weights: shares, thresholds, aliases, small, large } = self;
         let sum: f64 = shares.iter().sum();
-        if !shares.iter().all(|&weight| weight >= 0.0 && weight.is_finite()) {
+        if !shares.iter().all(|&weight| is_weight(weight)) {
             return Err("expected each weight to be finite and at least 0 (a value of weight 0 never comes)");
         }
         if sum == 0.0 || sum.is_infinite() {

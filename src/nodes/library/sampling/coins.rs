@@ -104,6 +104,9 @@ fn flip_bound(probability: f64) -> u64 {
 }
 
 fn coin(p: f64, heads: u64) -> Body {
+    if p == 1.0 {
+        return Body::new(move |_: u64| heads).expand(move |e| e.give(e.word(heads)));
+    }
     // The least word whose `unit` is not below `p`, found a bit at a time, so that a toss needs no float.
     let raise = |bound: u64, bit: u32| if unit(bound + ((1 << bit) - 1)) < p { bound + (1 << bit) } else { bound };
     let bound = (0..64).rev().fold(0, raise);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::str::FromStr;
 
-use super::alias_table::{AliasTable, Columns};
+use super::alias_table::{AliasTable, Columns, is_weight};
 use super::pieces;
 use crate::codegen::micro::{Rope, Strings, Table};
 use crate::nodes::library::primitives::{count_below, count_below_inline, mix, mix_inline, unit, unit_inline};
@@ -61,7 +61,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                     .map(|value| results.fill(0, |out: &mut String| out.push_str(value)))
             }),
         )
-        .with_table_wire(),
+        .with_table_wire()
+        .excusing(|facts| !facts.constants.is_empty() && takes_turns(string_pairs(facts))),
         Node::checked(
             "one_of_weighted(input: u64 @counter, #spec: str) -> str",
             "One of the strings of `\"a:3;b:1\"`, by weight. It hashes its input, which `weighted_strings` does not.",
@@ -70,9 +71,11 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
     ]);
 }
 
-/// With equal weights a counter needs no hashing, since the values take turns.
+/// With equal weights a counter needs no hashing, since the values take turns. Weights that are wrong in themselves
+/// are left to the refusal that says so.
 fn takes_turns<T>(pairs: Pairs<T>) -> bool {
-    pairs.is_ok_and(|pairs| pairs.windows(2).all(|two| two[0].1 == two[1].1))
+    let Ok(pairs) = pairs else { return true };
+    pairs.windows(2).all(|two| two[0].1 == two[1].1) || !pairs.iter().all(|&(_, weight)| is_weight(weight))
 }
 
 fn pairs<T: FromStr>(spec: &str, separators: &'static [char], tidy: fn(&str) -> &str) -> Pairs<T> {
