@@ -86,3 +86,7 @@ pub use {
 #[doc = include_str!("../docs/limits.md")]
 #[doc = include_str!("../docs/coming-from-polydat.md")]
 struct Manual;
+
+#[cfg(all(doctest, feature = "fuzzing"))]
+#[doc = include_str!("../docs/fuzzing.md")]
+struct FuzzingManual;

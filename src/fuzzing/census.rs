@@ -1,10 +1,11 @@
-//! Counts the nodes and templates that comparisons reach.
+//! Counts the nodes, templates and nestings that comparisons reach.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::nesting::Pairs;
 use crate::ir::Module;
 use crate::options::Cpu;
 
@@ -16,11 +17,17 @@ pub struct Census {
     pub nodes: BTreeMap<String, u64>,
     /// How often each template was emitted at each CPU level: its micro-op, class of register and kinds of operands.
     pub templates: BTreeMap<(Cpu, String), u64>,
+    /// Each way in which one construct can lie within another, and whether a workshop's program that ran had it.
+    pub pairs: Vec<(String, bool)>,
+    /// How many texts of `json` tiles were held to be valid JSON.
+    pub documents: u64,
 }
 
 #[derive(Default)]
 struct Counts {
     nodes: FxHashMap<String, u64>,
+    pairs: Pairs,
+    documents: u64,
     #[cfg(feature = "jit")]
     templates: BTreeMap<Cpu, crate::codegen::tally::Tally>,
 }
@@ -46,7 +53,12 @@ impl Census {
                 tally.described().for_each(|(form, count)| *templates.entry((cpu, form)).or_default() += count);
             }
         }
-        Self { nodes: counts.nodes.into_iter().collect(), templates }
+        Self {
+            nodes: counts.nodes.into_iter().collect(),
+            templates,
+            pairs: counts.pairs.described(),
+            documents: counts.documents,
+        }
     }
 }
 
@@ -57,6 +69,14 @@ pub(super) fn count_nodes(module: &Module) {
             *nodes.entry(operation.name().into()).or_default() += 1;
         }
     });
+}
+
+pub(super) fn count_pairs(pairs: &Pairs) {
+    COUNTS.with_borrow_mut(|counts| counts.as_mut().map(|counts| counts.pairs.add(pairs)));
+}
+
+pub(super) fn count_document() {
+    COUNTS.with_borrow_mut(|counts| counts.as_mut().map(|counts| counts.documents += 1));
 }
 
 /// Puts the templates that were emitted since the last call down to this level.

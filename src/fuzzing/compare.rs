@@ -72,7 +72,7 @@ pub enum CompareError {
     /// The program does not build, anywhere, so no call was made.
     Refused(BuildError),
     /// A const or a shared binding fails as a kernel is made, everywhere alike, so no call was made.
-    Unstarted(EvalError),
+    Unstarted(Box<EvalError>),
     /// Some set-up is not as the interpreter.
     Differs(Box<Difference>),
 }
@@ -209,6 +209,8 @@ pub(super) struct Comparison<'a> {
     pub calls: &'a [HostCall],
     /// A file that the program may write.
     pub output: Option<&'a Path>,
+    /// The outputs that must be valid JSON.
+    pub documents: &'a [String],
 }
 
 /// What a host saw of a program on one set-up, and why it could make no call, if it could not.
@@ -224,16 +226,20 @@ impl Comparison<'_> {
         // The module already has what these options ask for.
         (options.assignments, options.required_outputs) = (Vec::new(), Vec::new());
         (options.tile_delimiters, options.tile_sigil, options.label) = (None, None, module.label().into());
-        let (mut host, _rehearsal) = (Host::new(self.calls, is_oracle), rehearsal::start());
+        let (mut host, _rehearsal) = (Host::new(self.calls, self.documents, is_oracle), rehearsal::start());
         let outcome = guarded(setup, || {
             let program = Compiler::from_module(module.clone()).options(options).program(setup.engine);
             let program = program.map_err(CompareError::Refused)?;
             for event in program.log() {
                 host.note("the event", format_args!("{:?} {event}", event.kind));
             }
-            host.run(&mut *program.create_kernel().map_err(CompareError::Unstarted)?);
+            host.run(&mut *program.create_kernel().map_err(|error| CompareError::Unstarted(error.into()))?);
             Ok(())
         })?;
+        if let Some((call, text)) = host.invalid_document.take() {
+            let (place, expected, call) = (setup.to_string(), "valid JSON".into(), self.calls.get(call).cloned());
+            return Err(Box::new(Difference { place, call, expected, found: text, setup: None }));
+        }
         if let Err(obstacle) = &outcome {
             host.note("the refusal", obstacle);
         }
@@ -293,5 +299,5 @@ pub fn compare(
     calls: &[HostCall],
     breadth: Breadth,
 ) -> Result<Agreement, CompareError> {
-    Comparison { options, calls, output: None }.run(module, &setups(breadth))
+    Comparison { options, calls, output: None, documents: &[] }.run(module, &setups(breadth))
 }

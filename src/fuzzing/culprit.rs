@@ -58,7 +58,7 @@ impl Difference {
         };
         // These would show the program's own outputs.
         let calls: Vec<_> = calls.iter().filter(|call| **call != HostCall::Eval).map(probing).collect();
-        let comparison = Comparison { options, calls: &calls, output: None };
+        let comparison = Comparison { options, calls: &calls, output: None, documents: &[] };
         for (index, function) in module.unit().functions.iter().enumerate() {
             let steps = function.body.operations.iter().filter(|step| !matches!(step.kind, OperationKind::Constant(_)));
             for step in steps {

@@ -33,9 +33,15 @@ pub(super) struct Callable {
     /// For a node with a result for each constant, the first.
     pub results: Vec<PortType>,
     pub recipe: Option<&'static str>,
+    /// Whether the node has other forms, which an argument of another type might choose.
+    pub is_overloaded: bool,
 }
 
 impl Callable {
+    pub fn is_adapter(&self) -> bool {
+        self.node.name().strip_prefix("__").is_some_and(|name| name.contains("_to_") || name.starts_with("reg_view"))
+    }
+
     /// Whether the result is an `ext` that is no partition, which no other node could read.
     pub fn is_last(&self) -> bool {
         self.results[0] == Ext && self.node.name() != "partition_at"
@@ -62,6 +68,9 @@ fn rules(ports: &[PortType], dialect: Dialect) -> FxHashMap<&'static str, Vec<&'
         let header = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
         if let Some(header) = header.filter(|header| header.starts_with(|first: char| first.is_ascii_lowercase())) {
             names = header;
+            for name in names.split(' ') {
+                rules.entry(name).or_default();
+            }
             continue;
         }
         for (name, (text, weight, common)) in
@@ -74,6 +83,12 @@ fn rules(ports: &[PortType], dialect: Dialect) -> FxHashMap<&'static str, Vec<&'
     rules
 }
 
+/// A result that has the type of an argument is left out.
+fn results_of(node: &Node) -> Vec<PortType> {
+    let written = node.signature().rsplit_once("->").map_or("", |(_, written)| written);
+    written.split(|letter: char| " (),.".contains(letter)).filter_map(PortType::from_keyword).collect()
+}
+
 /// Whether Polydat has the node, and gives values that can be compared with ours.
 fn is_common(node: &Node) -> bool {
     let varies = node.name().starts_with("random_") && node.signature.wires().count() == 0;
@@ -84,22 +99,33 @@ fn is_common(node: &Node) -> bool {
 impl Grammar {
     pub fn new(ports: &'static [PortType], dialect: Dialect, registry: &Registry) -> Self {
         let rules = rules(ports, dialect);
-        let callable = |node: &Node| {
-            let written = node.signature().rsplit_once("->")?.1.split(|letter: char| " (),.".contains(letter));
-            let results: Vec<_> = written.filter_map(PortType::from_keyword).collect();
+        let callable = |node: &Node, place: usize, is_overloaded: bool| {
+            let results = results_of(node);
             let wires = node.signature.wires().filter_map(|wire| match wire.role {
                 Role::Wire(port) => port,
                 Role::Constant(_) => None,
             });
             let is_themed = wires.chain(results.iter().copied()).all(|port| ports.contains(&port));
-            let recipe = rules.get_key_value(&*format!("call.{}", node.name()));
-            let is_allowed = (dialect == Dialect::Full || is_common(node))
+            let name =
+                if place == 0 { format!("call.{}", node.name()) } else { format!("call.{}.{place}", node.name()) };
+            let recipe = rules.get_key_value(&*name);
+            // Polydat's nodes have one form.
+            let is_allowed = (dialect == Dialect::Full || is_common(node) && place == 0)
                 && recipe.is_none_or(|(_, alternatives)| !alternatives.is_empty());
             let recipe = recipe.map(|(&name, _)| name);
-            (is_themed && is_allowed && !results.is_empty()).then(|| Callable { node: node.clone(), results, recipe })
+            (is_themed && is_allowed && !results.is_empty()).then(|| Callable {
+                node: node.clone(),
+                results,
+                recipe,
+                is_overloaded,
+            })
         };
-        let all = registry.nodes().into_iter().filter_map(callable);
-        let (adapters, nodes) = all.partition(|callable| callable.node.name().starts_with("__"));
+        let mut all = Vec::new();
+        for node in registry.nodes() {
+            let is_overloaded = node.forms().count() > 1;
+            all.extend(node.forms().enumerate().filter_map(|(place, form)| callable(form, place, is_overloaded)));
+        }
+        let (adapters, nodes) = all.into_iter().partition(|callable| callable.is_adapter());
         Self { ports, rules, nodes, adapters }
     }
 

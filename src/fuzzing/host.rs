@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::HostCall;
+use super::{HostCall, census};
 use crate::engine::{Column, Engine, TextColumn};
 use crate::kernel::{Activation, Kernel, Selection, SharedCell};
 use crate::nodes::{drain_emitted_rows, rehearsal};
@@ -29,6 +29,10 @@ pub(super) type Transcript = Vec<(Option<usize>, Seen)>;
 
 pub(super) struct Host<'a> {
     calls: &'a [HostCall],
+    /// The outputs that must be valid JSON.
+    documents: &'a [String],
+    /// The first text of theirs that was not, with the index of its call.
+    pub invalid_document: Option<(usize, String)>,
     /// The index of the call being made.
     place: Option<usize>,
     /// The oracle takes rows and batches as the pulls that they are defined to equal.
@@ -85,8 +89,17 @@ impl Cells {
 }
 
 impl<'a> Host<'a> {
-    pub fn new(calls: &'a [HostCall], is_oracle: bool) -> Self {
-        Self { calls, place: None, is_oracle, entered: 0, cells: Vec::new(), transcript: Vec::new() }
+    pub fn new(calls: &'a [HostCall], documents: &'a [String], is_oracle: bool) -> Self {
+        Self {
+            calls,
+            documents,
+            invalid_document: None,
+            place: None,
+            is_oracle,
+            entered: 0,
+            cells: Vec::new(),
+            transcript: Vec::new(),
+        }
     }
 
     pub fn note(&mut self, kind: &'static str, text: impl ToString) {
@@ -98,6 +111,20 @@ impl<'a> Host<'a> {
             // As trees, objects would be equal whatever the order of their keys.
             ValueRef::Json(tree) => self.note("JSON", tree),
             _ => self.transcript.push((self.place, Seen::Value(value.to_value()))),
+        }
+    }
+
+    fn pulled(&mut self, name: &str, value: ValueRef) {
+        self.value(value);
+        // Every other set-up is held to the oracle's text.
+        if let ValueRef::Str(text) = value
+            && self.is_oracle
+            && self.documents.iter().any(|document| document == name)
+        {
+            census::count_document();
+            if serde_json::from_str::<serde_json::Value>(text).is_err() {
+                self.invalid_document.get_or_insert((self.place.unwrap_or_default(), text.into()));
+            }
         }
     }
 
@@ -153,7 +180,9 @@ impl<'a> Host<'a> {
             HostCall::Pull(names) => {
                 for name in names {
                     let index = kernel.output_index(name).unwrap_or(usize::MAX);
-                    self.outcome(kernel.pull_at(index)).into_iter().for_each(|value| self.value(value));
+                    if let Some(value) = self.outcome(kernel.pull_at(index)) {
+                        self.pulled(name, value);
+                    }
                 }
                 return;
             }
@@ -258,7 +287,8 @@ impl<'a> Host<'a> {
         let names: Vec<_> = selection.names().map(String::from).collect();
         let (kernel, start) = (selection.kernel(), self.transcript.len());
         kernel.set_inputs(coordinates);
-        let outcome = names.iter().try_for_each(|name| kernel.pull(name).map(|value| self.value(value.as_ref())));
+        let outcome =
+            names.iter().try_for_each(|name| kernel.pull(name).map(|value| self.pulled(name, value.as_ref())));
         outcome.inspect_err(|_| self.transcript.truncate(start))
     }
 

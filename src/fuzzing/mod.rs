@@ -15,9 +15,11 @@ mod census;
 mod choices;
 mod compare;
 mod culprit;
+mod enclosure;
 mod expression;
 mod grammar;
 mod host;
+mod nesting;
 mod notation;
 mod program;
 mod script;
@@ -141,15 +143,24 @@ impl Workshop {
         self.case(choices, seed, dialect)
     }
 
-    /// Runs a case as [`compare()`] does, and also compares the file that it may write.
+    /// Runs a case as [`compare()`] does, and also compares the file that it may write. Each pull of a `json` tile
+    /// that is outside a module and has no raw hole must give valid JSON.
     ///
     /// # Errors
     /// The first difference, or else why no call could be made.
     pub fn compare(&self, case: &Case, breadth: Breadth) -> Result<Agreement, CompareError> {
         let output = case.source.contains("spectrum.jsonl").then(|| self.folder.path().join("spectrum.jsonl"));
         let module = guarded("the way from source to IR", || self.lower(case))?.map_err(CompareError::Refused)?;
-        let comparison = Comparison { options: &self.options_for(case), calls: &case.calls, output: output.as_deref() };
-        comparison.run(&module, &setups(breadth))
+        let (options, survey) = (self.options_for(case), nesting::survey(&case.source, &self.options.limits));
+        let comparison = Comparison {
+            options: &options,
+            calls: &case.calls,
+            output: output.as_deref(),
+            documents: &survey.documents,
+        };
+        let agreement = comparison.run(&module, &setups(breadth))?;
+        census::count_pairs(&survey.pairs);
+        Ok(agreement)
     }
 
     /// The first step of a case that shows a difference by itself. See [`Difference::culprit`].

@@ -4,15 +4,28 @@ use std::mem::{replace, take};
 
 use super::Dialect;
 use super::choices::Choices;
+use super::enclosure::Defined;
 use super::grammar::Grammar;
+use crate::nodes::Purity;
 use crate::value::PortType::{self, *};
 
 #[derive(Clone)]
 pub(super) struct Named {
     pub name: String,
     pub port: PortType,
-    /// Whether no coordinate reaches it, so that a `const` may read it.
-    pub is_settled: bool,
+    pub standing: Standing,
+}
+
+/// What a name's value depends on, which decides where it may be read.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Standing {
+    /// Known at build: a small positive `u64`, for a node's constants.
+    Known,
+    /// No coordinate reaches it, so a `const` may read it.
+    Settled,
+    Varying,
+    /// An element of a `@for` or of the header being made. No binding can read it.
+    Element,
 }
 
 /// What the statements being generated are part of.
@@ -29,11 +42,13 @@ pub(super) struct Generator<'a> {
     pub choices: Choices<'a>,
     pub dialect: Dialect,
     pub grammar: &'a Grammar,
-    /// Each depends on an input, so that a step over one is not folded, and cannot fail the build.
+    /// All but the known ones depend on an input, so that a step over one is not folded, and cannot fail the build.
     pub scope: Vec<Named>,
+    /// Whether expressions read only the elements of the header being made, as in the `where` of a tile.
+    pub is_confined: bool,
     pub within: Within,
-    /// Polydat runs `for` bodies on engines that misread `None`, so its programs have one or the other.
-    pub has_none: bool,
+    /// How many headers and placeholders the expression being generated stands in.
+    pub headers: usize,
     /// How much deeper the expression being generated may nest.
     pub depth: usize,
     /// How many rules are being expanded.
@@ -43,29 +58,32 @@ pub(super) struct Generator<'a> {
     /// The elements of the `for` being generated.
     pub elements: Vec<Named>,
     pub names: usize,
+    pub modules: Vec<Defined>,
+    /// The text of the modules and params, which stands first in the program.
+    pub definitions: String,
     pub lines: String,
 }
 
-pub(super) fn source(mut choices: Choices, grammar: &Grammar, dialect: Dialect) -> String {
-    let (scope, elements, lines) = Default::default();
-    let (within, depth, expanding, fuel, names) = (Within::Root, 0, 0, 600, 0);
-    let has_none = dialect == Dialect::Full || choices.percent(50);
+pub(super) fn source(choices: Choices, grammar: &Grammar, dialect: Dialect) -> String {
     let mut generator = Generator {
         choices,
         dialect,
         grammar,
-        scope,
-        within,
-        has_none,
-        depth,
-        expanding,
-        fuel,
-        elements,
-        names,
-        lines,
+        scope: Vec::new(),
+        is_confined: false,
+        within: Within::Root,
+        headers: 0,
+        depth: 0,
+        expanding: 0,
+        fuel: 400,
+        elements: Vec::new(),
+        names: 0,
+        modules: Vec::new(),
+        definitions: String::new(),
+        lines: String::new(),
     };
     generator.root();
-    generator.lines
+    generator.definitions + &generator.lines
 }
 
 impl Generator<'_> {
@@ -73,35 +91,68 @@ impl Generator<'_> {
         self.lines.extend([&line, "\n"]);
     }
 
-    fn fresh(&mut self, stem: &str) -> String {
+    pub fn fresh(&mut self, stem: &str) -> String {
         self.names += 1;
         format!("{stem}{}", self.names)
     }
 
-    fn declare(&mut self, name: &str, port: PortType, is_settled: bool) {
-        self.scope.push(Named { name: name.into(), port, is_settled });
+    fn declare(&mut self, name: &str, port: PortType, standing: Standing) {
+        self.scope.push(Named { name: name.into(), port, standing });
+    }
+
+    /// Names a binding of the current block.
+    fn declare_bound(&mut self, name: &str, port: PortType) {
+        self.declare(name, port, if self.within == Within::Capture { Standing::Settled } else { Standing::Varying });
     }
 
     /// Binds a value, and gives its name.
     pub fn bind(&mut self, modifier: &str, value: &str, port: PortType) -> String {
         let name = self.fresh("v");
         self.line(format!("{modifier}{name} := {value}"));
-        self.declare(&name, port, self.within == Within::Capture);
+        self.declare_bound(&name, port);
+        name
+    }
+
+    /// A name that is known at build. A module has only what its caller gave it.
+    pub fn known_name(&mut self) -> String {
+        let known = self.choices.among(self.scope.iter().filter(|named| named.standing == Standing::Known));
+        match known.map(|named| named.name.clone()) {
+            Some(name) => name,
+            None if self.within == Within::Module => self.choices.between(1, 9).to_string(),
+            None => {
+                let (name, value) = (self.fresh("p"), self.choices.between(1, 9));
+                self.definitions += &format!("param {name} = {value}\n");
+                self.declare(&name, U64, Standing::Known);
+                name
+            }
+        }
+    }
+
+    /// A literal, or now and then a `param` that has it as its value.
+    pub fn spelt_any_way(&mut self, literal: String, port: PortType) -> String {
+        // A header would have to know the name, to put it in braces.
+        let is_in_reach = self.within != Within::Module && self.headers == 0;
+        if self.dialect != Dialect::Full || !is_in_reach || !self.choices.percent(5) {
+            return literal;
+        }
+        let name = self.fresh("p");
+        self.definitions += &format!("param {name}: {port} = {literal}\n");
         name
     }
 
     pub fn declare_extern(&mut self, port: PortType) -> String {
         let name = self.fresh("e");
         let default = match port {
-            _ if self.has_none && self.choices.percent(25) => None,
+            _ if self.choices.percent(25) => None,
             U64 | Dyn => Some(self.choices.word().to_string()),
             F64 => Some(format!("\"{:?}\"", self.choices.float())),
+            I64 if self.dialect == Dialect::Full => Some((self.choices.word() as i64).to_string()),
             Bool => Some(self.choices.percent(50).to_string()),
             Str => Some(self.literal(Str)),
             _ => None,
         };
         self.line(format!("extern {name}: {port}{}", default.map_or_else(String::new, |text| format!(" = {text}"))));
-        self.declare(&name, port, true);
+        self.declare(&name, port, Standing::Settled);
         name
     }
 
@@ -109,60 +160,66 @@ impl Generator<'_> {
         if self.choices.percent(2) {
             self.line("pragma strict".into());
         }
-        self.declare("cycle", U64, false);
+        self.declare("cycle", U64, Standing::Varying);
         match self.choices.below(40) {
             0..32 => self.line("input cycle: u64".into()),
             32..39 => {
                 self.line("input (cycle: u64, lane: u64)".into());
-                self.declare("lane", U64, false);
+                self.declare("lane", U64, Standing::Varying);
             }
             // The coordinate is inferred.
             _ => _ = self.bind("", "hash(cycle)", U64),
         }
         if self.choices.below(500) == 499 {
             // Moves the program's slots beyond the reach of short offsets.
-            (0..self.choices.between(100, 700)).for_each(|index| self.line(format!("extern pad{index}: u64 = 0")));
+            for index in 0..self.choices.between(100, 700) {
+                self.line(format!("extern pad{index}: u64 = 0"));
+            }
         }
         self.statements(6);
     }
 
-    fn statements(&mut self, most: usize) {
+    pub fn statements(&mut self, most: usize) {
         let mut later = String::new();
         for _ in 0..self.choices.between(1, most) {
             self.depth = self.choices.between(1, 2);
             let (is_text, is_root) = (self.grammar.ports.contains(&Str), self.within == Within::Root);
-            let may_traverse =
-                if self.dialect == Dialect::Full { self.within != Within::Module } else { is_root && !self.has_none };
+            let (is_full, is_block) = (self.dialect == Dialect::Full, self.within != Within::Module);
             match self.choices.below(100) {
-                0..52 => self.call(),
-                52..66 if is_text => self.tile(),
-                66..68 => self.crowd(),
-                82..84 => self.tangle(),
-                68..72 if self.within != Within::Module => self.capture(),
-                72..74 if is_root => self.module(),
-                74..76 if is_root => self.cursor(),
-                76..79 if may_traverse => self.traversal(),
-                79 if is_root => {
+                0..42 => self.call(),
+                42..54 if is_text => _ = self.tile("tile"),
+                54..56 => self.crowd(),
+                56..58 => self.tangle(),
+                58..62 if is_block => self.capture(),
+                62..64 if is_root => self.cursor(),
+                64..68 if is_block => self.traversal(),
+                68..72 if is_full => self.nest(if is_text { "nest" } else { "guard" }),
+                72..77 if is_full => self.nest("guard"),
+                77 if is_root => {
                     let (name, value) = (self.fresh("v"), self.expression(U64));
                     later += &format!("{name} := {value}\n");
-                    self.declare(&name, U64, false);
+                    self.declare(&name, U64, Standing::Varying);
                 }
-                80 if is_text => {
-                    let (name, list) = (self.fresh("v"), self.expand("[`word`, `float`, cycle]", Str));
+                78 if is_text => {
+                    let (name, list) = (self.fresh("v"), self.expand("[`word`, `float`, red]", Str));
                     self.line(format!("{name} := {list}"));
                 }
+                79 if is_text && is_full && is_block && self.choices.percent(40) => _ = self.tile("tile.doubtful"),
                 choice => {
                     let port = self.port();
                     let value = self.compound(port);
-                    self.bind(
-                        if choice == 81 && self.within != Within::Module { "volatile " } else { "" },
-                        &value,
-                        port,
-                    );
+                    self.bind(if choice == 81 && is_block { "volatile " } else { "" }, &value, port);
                 }
             }
         }
         self.lines += &later;
+    }
+
+    /// Binds constructs within constructs.
+    fn nest(&mut self, rule: &str) {
+        self.depth = 0;
+        let (value, is_volatile) = (self.rule(rule, U64), self.within != Within::Module && self.choices.percent(15));
+        self.bind(if is_volatile { "volatile " } else { "" }, &value, U64);
     }
 
     /// Binds a call of a node, each being as likely as another.
@@ -178,23 +235,31 @@ impl Generator<'_> {
         let value = self.call_of(callable, is_tame);
         match callable.results[..] {
             _ if callable.is_last() || callable.node.signature.wires().count() == 0 => {
-                let name = self.bind("", &value, callable.results[0]);
-                self.scope.pop_if(|last| last.name == name && (callable.is_last() || value.contains("const_")));
+                self.bind("", &value, callable.results[0]);
+                // A step over a constant is folded. Polydat counts for an operand that is not needed too.
+                if callable.is_last() || callable.node.purity() == Purity::Pure || self.dialect == Dialect::Polydat {
+                    self.scope.pop();
+                }
             }
             [port] => _ = self.bind("", &value, port),
             ref ports => {
                 let names: Vec<_> = ports.iter().map(|_| self.fresh("v")).collect();
                 self.line(format!("({}) := {value}", names.join(", ")));
-                names.iter().zip(ports).for_each(|(name, &port)| self.declare(name, port, false));
+                for (name, &port) in names.iter().zip(ports) {
+                    self.declare_bound(name, port);
+                }
             }
         }
     }
 
-    fn tile(&mut self) {
-        self.depth = 0;
-        let (tile, name) = (self.rule("tile", Str), self.fresh("t"));
+    /// Writes a tile by a rule, and gives its name.
+    pub fn tile(&mut self, rule: &str) -> String {
+        let depth = replace(&mut self.depth, 0);
+        let (tile, name) = (self.rule(rule, Str), self.fresh("t"));
         self.line(format!("{}{name} {tile}", if tile.starts_with(":= polytile") { "" } else { "tile " }));
-        self.declare(&name, Str, false);
+        self.declare_bound(&name, Str);
+        self.depth = depth;
+        name
     }
 
     /// Keeps more values alive than there are registers, often across a call.
@@ -219,10 +284,10 @@ impl Generator<'_> {
     /// Joins steps that often fail, or have an effect, in several orders. Fusing the joins must not change which runs first.
     fn tangle(&mut self) {
         self.depth = 0;
-        let mut names: Vec<_> = (0..self.choices.between(2, 3)).map(|_| self.hoist_rule("showing", U64)).collect();
+        let mut names: Vec<_> = (0..self.choices.between(2, 3)).map(|_| self.expand("`@showing:u64`", U64)).collect();
         for _ in 0..self.choices.between(2, 4) {
             let (left, right) = (self.choices.pick(&names), self.choices.pick(&names));
-            let value = format!("{left} {} {right}", self.rule("arithmetic", U64));
+            let value = format!("{left} {} {right}", self.rule("wrapping", U64));
             names.push(self.bind("", &value, U64));
         }
     }
@@ -232,48 +297,37 @@ impl Generator<'_> {
         if self.choices.percent(30) {
             let (name, start) = (self.fresh("s"), self.literal(port));
             self.line(format!("shared {name} := {start}"));
-            return self.declare(&name, port, true);
+            return self.declare(&name, port, Standing::Settled);
         }
-        if !self.scope.iter().any(|named| named.is_settled && named.port == U64) {
+        if !self.scope.iter().any(|named| named.standing == Standing::Settled && named.port == U64) {
             self.declare_extern(U64);
         }
         let outer = replace(&mut self.within, Within::Capture);
-        let (value, modifier) = (self.compound(port), *self.choices.pick(&["const ", "const ", "shared "]));
+        let is_nest = self.dialect == Dialect::Full && port == U64 && self.choices.percent(10);
+        let value = if is_nest { self.rule("nest", U64) } else { self.compound(port) };
+        let modifier = *self.choices.pick(&["const ", "const ", "shared "]);
         self.bind(modifier, &value, port);
         self.within = outer;
     }
 
-    /// Generates statements that see only `scope`, and gives their text and the names that they add.
-    fn block(&mut self, within: Within, scope: Vec<Named>, first: String) -> (String, Vec<Named>) {
-        let known = scope.len();
-        let outer =
-            (replace(&mut self.within, within), replace(&mut self.scope, scope), replace(&mut self.lines, first));
-        self.statements(3);
-        self.within = outer.0;
-        (replace(&mut self.lines, outer.2), replace(&mut self.scope, outer.1).split_off(known))
-    }
-
-    fn module(&mut self) {
-        let (name, second) = (self.fresh("m"), *self.choices.pick(&[U64, F64]));
-        let parameters =
-            [("a", U64), ("b", second)].map(|(name, port)| Named { name: name.into(), port, is_settled: false });
-        let (body, bound) = self.block(Within::Module, parameters.into(), String::new());
-        let Some(Named { name: result, port, .. }) = bound.last() else { return };
-        self.line(format!("{name}(a: u64, b: {second}) -> ({result}: {port}) := {{\n{body}}}"));
-        for _ in 0..self.choices.between(1, 2) {
-            self.depth = 0;
-            let value = format!("{name}({}, b: {})", self.hoist(U64), self.hoist(second));
-            self.bind("", &value, *port);
-        }
+    /// Gives the text of the statements that `fill` generates, which see only `scope`.
+    pub fn block(&mut self, within: Within, scope: Vec<Named>, fill: impl FnOnce(&mut Self)) -> String {
+        let (within, scope, lines) =
+            (replace(&mut self.within, within), replace(&mut self.scope, scope), take(&mut self.lines));
+        let place = (take(&mut self.is_confined), take(&mut self.elements), self.depth);
+        fill(self);
+        (self.is_confined, self.elements, self.depth) = place;
+        (self.within, self.scope) = (within, scope);
+        replace(&mut self.lines, lines)
     }
 
     fn cursor(&mut self) {
         let (name, constructor) = (self.fresh("q"), self.rule("cursor", U64));
         self.line(format!("cursor {name} = {constructor}"));
-        self.declare(&format!("{name}.ordinal"), U64, true);
-        if constructor.contains("over") && self.has_none {
-            self.declare(&format!("{name}.cursor.end_ordinal"), U64, true);
-            self.declare(&format!("{name}.cursor"), Ext, true);
+        self.declare(&format!("{name}.ordinal"), U64, Standing::Settled);
+        if constructor.contains("over") {
+            self.declare(&format!("{name}.cursor.end_ordinal"), U64, Standing::Settled);
+            self.declare(&format!("{name}.cursor"), Ext, Standing::Settled);
         }
     }
 
@@ -290,15 +344,18 @@ impl Generator<'_> {
             let over = over.map_or_else(String::new, |element| format!(" over {}", element.name));
             let name = self.fresh("q");
             first = format!("cursor {name} = range(0, 100){over}\n");
-            scope.push(Named { name: format!("{name}.ordinal"), port: U64, is_settled: true });
+            scope.push(Named { name: format!("{name}.ordinal"), port: U64, standing: Standing::Settled });
         }
         let outer = self.scope.iter().filter(|named| !named.name.contains('.'));
-        // Nor can those engines hand 16 bytes to a body.
-        let outer = outer.filter(|named| {
-            self.dialect == Dialect::Full || !(named.port.is_register() || matches!(named.port, U128 | I128))
+        let handed_in = |named: &Named| match named.standing {
+            Standing::Varying if named.name != "cycle" => Named { standing: Standing::Settled, ..named.clone() },
+            _ => named.clone(),
+        };
+        scope.splice(..0, outer.map(handed_in));
+        let body = self.block(Within::Body, scope, |generator| {
+            generator.lines = first;
+            generator.statements(3);
         });
-        scope.splice(..0, outer.map(|named| Named { is_settled: named.name != "cycle", ..named.clone() }));
-        let (body, _) = self.block(Within::Body, scope, first);
         self.line(format!("for {header} {{\n{body}}}"));
     }
 }

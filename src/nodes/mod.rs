@@ -39,7 +39,7 @@ pub use registry::Registry;
 pub(crate) use registry::adapter_name;
 pub(crate) use returned::Word;
 pub use returned::{Outcome, Results, Returned};
-pub(crate) use signature::{Hint, Parameter, Role, Signature};
+pub(crate) use signature::{Constant, Hint, Parameter, Role, Signature};
 pub(crate) use site::{Site, panic_text};
 pub use template::RowFormat;
 pub(crate) use template::{Part, Style, TOO_LONG, Template, UNCOUNTED_LENGTH, has_truth, is_true, truth};

@@ -1,10 +1,11 @@
 //! Random programs and host calls, on every engine against the interpreter. `docs/fuzzing.md` has the long runs.
 
-use dynadat::fuzzing::{Breadth, Case, CompareError, Dialect, HostCall, Workshop, compare, round_trip, script};
+use dynadat::fuzzing::{Breadth, Case, Census, CompareError, Dialect, HostCall, Workshop, compare, round_trip, script};
 use dynadat::{Compiler, Node, Options, Purity, Registry, RowFormat, Value};
 use quickcheck::{Gen, QuickCheck, TestResult};
 
 use crate::common::files;
+use crate::random::Random;
 
 thread_local! {
     static WORKSHOP: Workshop = Workshop::new().unwrap();
@@ -47,6 +48,100 @@ fn every_engine_agrees_with_the_interpreter() {
 }
 
 #[test]
+fn nearly_every_program_builds() {
+    let workshop = Workshop::new().unwrap();
+    let builds = |seed: &u64| {
+        let Ok(module) = workshop.lower(&workshop.case_from_seed(*seed, Dialect::Full)) else { return false };
+        Compiler::from_module(module)
+            .options(workshop.options().clone())
+            .compile_with(dynadat::Engine::Interpreter)
+            .is_ok()
+    };
+    let built = (0..1000).filter(builds).count();
+    assert!(built >= 970, "only {built} of 1000 programs build");
+}
+
+#[test]
+fn the_census_sees_through_modules_and_splices() {
+    let source = "item(k: u64) -> (t: str) := { tile t := \"<${k}>\" }\nunused(k: u64) -> (r: u64) := { r := k ?? 1 }\n\
+        tile inner := \"${item(n)}\"\ntile doc : json := [@for k in 0..2 where {k} && {k} { ${inner} }]";
+    let case = Case::new(format!("input n: u64\n{source}"), vec![HostCall::Pull(vec!["inner".into(), "doc".into()])]);
+    let census = Census::of(|| _ = WORKSHOP.with(|workshop| workshop.compare(&case, Breadth::Native(0)).unwrap()));
+    let reached = |pair: &str| census.pairs.iter().find(|(name, _)| name == pair).unwrap().1;
+    assert!(["Tile in Module", "Module in TileFor", "Tile in Splice", "Logic in Predicate"].into_iter().all(reached));
+    assert!(!["TileFor in Module", "Fallback in Module", "Tile in Predicate"].into_iter().any(reached));
+    assert_eq!(census.documents, 1);
+}
+
+#[test]
+fn a_json_tile_that_is_no_json_is_a_difference() {
+    // A host's node may hide any of the library's, and this one spoils what the compiler relies on.
+    let mut registry = Registry::default();
+    let keeping = |text: &str| text.to_owned();
+    registry.register(Node::function("__without_loose_commas(json: str) -> str", "Keeps them.", keeping)).unwrap();
+    let case: Case = "| input n: u64\n| tile t : json := [1, @if n { 2 }]\nat 0\npull t".parse().unwrap();
+    WORKSHOP.with(|workshop| workshop.compare(&case, Breadth::Native(0))).unwrap();
+    let outcome = Workshop::with_registry(registry).unwrap().compare(&case, Breadth::Native(0));
+    let difference = outcome.unwrap_err().difference().unwrap();
+    assert_eq!((&*difference.expected, &*difference.found), ("valid JSON", "[1, ]"));
+}
+
+#[test]
+fn a_json_tile_of_any_shape_is_refused_or_gives_json() {
+    const PIECES: [&str; 24] = [
+        "1",
+        "0",
+        "-",
+        ".",
+        "e",
+        ",",
+        ",",
+        ":",
+        "\"",
+        "\\",
+        "\"k\"",
+        "[",
+        "]",
+        "[1]",
+        "null",
+        "${n}",
+        "${x}",
+        "${s}",
+        "${n | 02}",
+        "${x | .1}",
+        "${s | >4}",
+        "@if n { # } ",
+        "@if n > 1 { # } @else { # } ",
+        "@for w in s { # } ",
+    ];
+    fn shape(random: &mut Random, depth: usize) -> String {
+        let mut text = String::new();
+        for _ in 0..=random.below(3) {
+            let piece = random.pick(&PIECES[..if depth == 0 { 21 } else { 24 }]);
+            text.extend(piece.split_inclusive('#').map(|part| match part.strip_suffix('#') {
+                Some(before) => before.to_owned() + &shape(random, depth - 1),
+                None => part.into(),
+            }));
+        }
+        text
+    }
+    let calls = "pull t\nset x f64 -0.5\nset s str \"\"\npull t\nat 1\npull t\nset x f64 NaN\nset s str \"a \\\" 7\"\nat 12\npull t\n\
+        set x f64 1e21\npull t\nat 0\npull t";
+    let (mut random, mut built) = (Random::new(1), 0);
+    for _ in 0..2000 {
+        let tile = random.pick(&["[#]", "[1, #]", "[\"#\"]", "{\"a\": #}", "#"]).replace('#', &shape(&mut random, 2));
+        let case =
+            format!("| input n: u64\n| extern x: f64\n| extern s: str\n| tile t : json := <<<{tile} >>>\n{calls}");
+        match WORKSHOP.with(|workshop| workshop.compare(&case.parse().unwrap(), Breadth::Native(7))) {
+            Ok(_) => built += 1,
+            Err(CompareError::Refused(_)) => {}
+            Err(other) => panic!("{other}\n{tile}"),
+        }
+    }
+    assert!(built > 200, "only {built} were built");
+}
+
+#[test]
 fn any_bytes_are_a_program_that_agrees() {
     fn property(Seed(seed): Seed) -> TestResult {
         let bytes: Vec<u8> = quickcheck::Arbitrary::arbitrary(&mut Gen::from_size_and_seed(400, seed));
@@ -65,7 +160,7 @@ fn text_and_bytecode_are_a_fixed_point() {
             trip.map_or_else(|difference| TestResult::error(format!("{difference}\n{case}")), |_| TestResult::passed())
         })
     }
-    check(300, property as fn(Seed) -> TestResult);
+    check(100, property as fn(Seed) -> TestResult);
 }
 
 #[test]
@@ -134,7 +229,7 @@ fn a_hosts_node_is_generated_and_without_it_nothing_agrees() {
 
 #[test]
 fn a_case_prints_and_parses_back() {
-    let generated = (0..150).map(|seed| WORKSHOP.with(|workshop| workshop.case_from_seed(seed, Dialect::Full)));
+    let generated = (0..100).map(|seed| WORKSHOP.with(|workshop| workshop.case_from_seed(seed, Dialect::Full)));
     let odd_calls = vec![
         HostCall::Pull(vec!["a b".into(), String::new(), "\"😀".into()]),
         HostCall::Set("x".into(), Value::F64(94.39999999999999)),

@@ -37,8 +37,7 @@ fn templates() -> Vec<Vec<&'static str>> {
 }
 
 fn print_share(what: &str, all: usize, missed: &[String]) {
-    let missed_list =
-        if missed.is_empty() { String::new() } else { format!("; not {}", missed[..missed.len().min(20)].join(", ")) };
+    let missed_list = if missed.is_empty() { String::new() } else { format!("; not {}", missed.join(", ")) };
     println!("# reached {} of {all} {what}{missed_list}", all - missed.len());
 }
 
@@ -47,6 +46,9 @@ pub fn print(census: &Census, is_verbose: bool) {
     let (nodes, templates) = (registry.nodes(), templates());
     let missed = nodes.iter().map(|node| node.name().to_owned()).filter(|name| !census.nodes.contains_key(name));
     print_share("nodes", nodes.len(), &missed.collect::<Vec<_>>());
+    let missed = census.pairs.iter().filter(|(_, is_reached)| !is_reached).map(|(pair, _)| pair.clone());
+    print_share("pairs of nested constructs", census.pairs.len(), &missed.collect::<Vec<_>>());
+    println!("# {} texts of `json` tiles were valid JSON", census.documents);
     let words = |form| str::split(form, |letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let forms: BTreeSet<Vec<_>> = census.templates.keys().map(|(_, form)| words(form).collect()).collect();
     let is_reached = |template: &[&str]| match template {

@@ -8,8 +8,8 @@ mod polydat;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use dynadat::Value;
 use dynadat::fuzzing::{Case, Workshop};
+use dynadat::{PortType, Value};
 use kinds::Evidence;
 
 use self::polydat::{Polydat, theirs};
@@ -42,6 +42,10 @@ fn definitions(source: &str) -> HashMap<&str, &str> {
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
+}
+
+fn is_module(word: &str) -> bool {
+    word.strip_prefix('m').is_some_and(|rest| rest.parse::<u32>().is_ok())
 }
 
 /// The text of a failure is each one's own.
@@ -77,12 +81,15 @@ impl Pair<'_> {
         }
         let text = self.definitions.get(name).copied().unwrap_or_default();
         let (mut operands, mut modules, mut is_inherited) = (Vec::new(), String::new(), false);
-        for word in words(text).filter(|&word| word != name) {
+        // A cursor's field is an output with `__` for each dot.
+        let flattened = text.replace(".cursor", "__cursor").replace(".ordinal", "__ordinal").replace(".end_", "__end_");
+        for word in words(&flattened).filter(|&word| word != name) {
             if self.dynadat.kernel().output_index(word).is_some() || self.captured.contains(word) {
                 is_inherited |= self.differs(word)?;
-                operands.push(self.dynadat.pull(word));
-            } else if let Some(body) = self.definitions.get(word) {
-                modules += body;
+                let port = self.dynadat.kernel().output_type(word).unwrap_or(PortType::Dyn);
+                operands.push((port, self.dynadat.pull(word)));
+            } else if let Some(body) = self.definitions.get(word).filter(|_| is_module(word)) {
+                self.gather(body, &mut modules);
             }
         }
         if !is_inherited {
@@ -91,6 +98,14 @@ impl Pair<'_> {
         }
         self.explained.insert(name.into());
         Ok(true)
+    }
+
+    /// Appends a module's body, and those of the modules that it calls.
+    fn gather(&self, body: &str, modules: &mut String) {
+        modules.push_str(body);
+        for inner in words(body).filter(|word| is_module(word)).filter_map(|word| self.definitions.get(word)) {
+            self.gather(inner, modules);
+        }
     }
 
     /// The names that differ now.
@@ -120,6 +135,12 @@ impl Pair<'_> {
     fn run(&mut self, steps: &[Step]) -> Answer {
         let (mut rest, mut outer) = (steps.iter(), Vec::new());
         while let Some(step) = rest.next() {
+            // Polydat stores an `f64` in a narrow float's input as it is.
+            if let Step::Set(name, _) = step
+                && matches!(self.dynadat.kernel().output_type(name), Some(PortType::F16 | PortType::F32))
+            {
+                continue;
+            }
             let is_entering = matches!(step, Step::Enter(..));
             let handed_in = if is_entering { self.differing()? } else { Vec::new() };
             let (theirs, ours) = (step.act(&mut self.polydat), step.act(&mut self.dynadat));
