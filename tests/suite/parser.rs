@@ -80,14 +80,14 @@ fn common_slips_get_hints() {
           | y = 1
           |   ^
           hint: a binding is written `name := value`, and a comparison `a == b`
-        program:1:7: [P001] expected an operator or the next statement, found `_000`
-          | y := 1_000
+        program:1:7: [P001] expected an operator or the next statement, found `_`
+          | y := 1_
           |       ^
-          hint: numbers take no `_`: write `1000`, or `1K`
-        program:1:21: [P001] expected `,` or `)`, found `_000`
-          | y := hash_range(n, 1_000)
+          hint: an `_` stands only between two digits
+        program:1:21: [P001] expected `,` or `)`, found `__000`
+          | y := hash_range(n, 1__000)
           |                     ^
-          hint: numbers take no `_`: write `1000`, or `1K`
+          hint: an `_` stands only between two digits
         program:1:7: [P001] expected an operator or the next statement, found `k`
           | y := 5k
           |       ^
@@ -124,14 +124,14 @@ fn common_slips_get_hints() {
           | tile := 1
           | ^
           hint: choose another name
-        program:2:13: [V205] expected a literal for `modulus` of `mod`, found a computed value
-          | y := mod(n, k)
-          |             ^
-          hint: write `a % b` or `mod_wire(a, b)`
-        program:2:19: [V205] expected a literal for `modulus` of `mod`, found a computed value
-          | y := hashed_id(n, n)
-          |                   ^
-          hint: the module passes this argument to that node, so write a number or a plain string
+        program:2:20: [V205] expected a value that is known at build for `max` of `hash_range`, found one that is not
+          | y := hash_range(n, k)
+          |                    ^
+          hint: write a literal or a `param`; for arithmetic on wires use an operator, as in `hash(a) % b`
+        program:2:6: [V205] in `zipf_sample`: expected a value that is known at build for `n` of `dist_zipf`, found one that is not
+          | y := zipf_sample(n, n, 1.1)
+          |      ^
+          hint: write a literal or a `param`; for arithmetic on wires use an operator, as in `hash(a) % b`
         program:1:6: [V202] expected a node or module, found `hsah`
           | y := hsah(n)
           |      ^
@@ -139,23 +139,15 @@ fn common_slips_get_hints() {
         program:1:19: [V205] expected a parameter of `hashed_id`, found the label `bonud`
           | y := hashed_id(n, bonud: 3)
           |                   ^
-          hint: did you mean `bound`?
-        program:2:11: [V201] expected a bound name, found `true`
-          | y := n == true
-          |           ^
-          hint: `true` and `false` are only defaults; in an expression write `1`, `0` or `const_bool(1)`
+          hint: did you mean `bound`? it is `hashed_id(input, bound)`
         program:2:37: [V201] expected a bound name, found `n`
           | m(a: u64) -> (r: u64) := { r := a + n }
           |                                     ^
           hint: a module sees only its parameters and its own bindings; pass this as an argument; `m` is called at program:3:6
-        program:1:17: [V207] expected a literal of type f64, found an expression
-          | extern e: f64 = -1.5
-          |                 ^
-          hint: write a negative default as a string: `"-1.5"`
         program:1:13: [V206] expected u64 for `input` of `hash`, found f64
           | y := hash(n * 0.5)
           |             ^
-          hint: use `round_to_u64` or `floor_to_u64`; `-`, `**` and mixed arithmetic all give an f64
+          hint: use `as u64`, `round_to_u64` or `floor_to_u64`; `-x`, `**` and mixed arithmetic give an f64
     "#]].assert_eq(&report(&[
         "y = 1",
         "y := 1_",

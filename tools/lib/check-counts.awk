@@ -23,8 +23,9 @@ END {
     measures = split("compile lower load", measure)
     for (m = 1; m <= measures; m++)
         check(measure[m] "_chain.large", measure[m] "_chain.small", 1, 12)
-    shapes = split("volatile_chain shared_chain choice_chain cursors", shape)
+    shapes = split("volatile_chain shared_chain choice_chain else_if_chain cursors interval_seq membership library_calls", shape)
     for (s = 1; s <= shapes; s++)
         check(shape[s] ".large", shape[s] ".small", 1, 12)
+    check("predicate.arithmetic", "predicate.comparison", 0, 2)
     exit failed > 0
 }
