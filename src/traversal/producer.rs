@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::Comprehension;
+use super::{Comprehension, OrderKind, Shape};
 use crate::value::{Extension, Value};
 
 #[derive(Debug)]
@@ -18,9 +18,12 @@ pub(crate) struct Producer {
 impl Producer {
     pub fn new(text: String, comprehension: &Comprehension) -> Self {
         let elements = comprehension.elements.iter().map(|(name, _)| name.clone()).collect();
-        let cardinality = match comprehension.shape.fixed_count() {
-            Some(count) => format!("Bounded({count})"),
-            None => "Unbounded".into(),
+        let shape = &comprehension.shape;
+        let cardinality = match most_tuples(shape) {
+            Some((count, true)) => format!("Bounded({count})"),
+            Some((count, false)) => format!("BoundedAtMost({count})"),
+            None if shape.unsampled_axes().is_empty() => "Unbounded".into(),
+            None => "Continuous".into(),
         };
         Self { text, elements, cardinality }
     }
@@ -28,6 +31,24 @@ impl Producer {
     /// One of which only the text is known.
     pub fn of_text(text: String) -> Self {
         Self { text, elements: Vec::new(), cardinality: String::new() }
+    }
+}
+
+/// The most tuples that a shape gives, and whether it gives just that many.
+fn most_tuples(shape: &Shape) -> Option<(u64, bool)> {
+    match shape {
+        Shape::Filter(input, _) => Some((most_tuples(input)?.0, false)),
+        Shape::Order(input, order) => match (most_tuples(input), order.count) {
+            (most, None) => most,
+            (None, Some(count)) => Some((count, !input.unsampled_axes().is_empty())),
+            (Some((most, _)), _) if matches!(order.kind, OrderKind::Extrema | OrderKind::Shells) => Some((most, false)),
+            (Some((most, is_exact)), Some(count)) => Some((most.min(count), is_exact)),
+        },
+        Shape::Union(members) => members.iter().try_fold((0u64, true), |(sum, all_exact), member| {
+            let (most, is_exact) = most_tuples(member)?;
+            Some((sum.checked_add(most)?, all_exact && is_exact))
+        }),
+        _ => Some((shape.fixed_count()?, true)),
     }
 }
 

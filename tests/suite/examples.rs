@@ -34,8 +34,9 @@ fn each_program_gives_the_same_rows_on_every_engine() {
 #[test]
 fn the_shop_s_keys_join() {
     let source = std::fs::read_to_string(path("examples/shop.polydat")).unwrap();
-    let mut kernel = dynadat::compile(&source).unwrap();
-    kernel.set_input("customers", 50u64.into()).unwrap();
+    let mut options = Options::default();
+    options.assignments.push(("customers".into(), "50".into()));
+    let mut kernel = kernel(&source, &options, Default::default());
     let mut table = |names: &[&str], rows| {
         let mut text = String::new();
         kernel.select(names).unwrap().write_rows(RowFormat::Csv, 0, rows, &mut text).unwrap();

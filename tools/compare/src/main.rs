@@ -9,6 +9,7 @@ mod measures;
 mod nodes;
 mod ours;
 mod peer;
+mod quantiles;
 mod report;
 mod workload;
 

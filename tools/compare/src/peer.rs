@@ -8,7 +8,7 @@ use polydat::{Engine, JitMode, Kernel, Provenance};
 
 use crate::clock::Contender;
 use crate::workload::Workload;
-use crate::{Failure, by_hand};
+use crate::Failure;
 
 pub const INTERPRETER: Engine = Engine::Interpreter(JitMode::Off);
 pub const CLOSURES: Engine = Engine::Closures(Provenance::Auto);
@@ -72,11 +72,11 @@ pub fn compiles(workload: &Workload) -> Vec<Contender<'_>> {
 }
 
 /// A distribution's quantiles, for the hand-written side.
-pub fn quantiles(call: &str) -> by_hand::Table {
+pub fn quantiles(call: &str) -> [f64; 1001] {
     let source = format!("input i: u64\np := to_f64(i) / 1000.0\nq := {call}");
     let mut kernel = kernel(&Workload::new("quantiles", source, vec!["q".into()]), INTERPRETER).expect("it compiles");
-    by_hand::Table(Box::new(std::array::from_fn(|index| {
+    std::array::from_fn(|index| {
         kernel.set_inputs(&[index as u64]);
         kernel.pull("q").as_f64()
-    })))
+    })
 }
