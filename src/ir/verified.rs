@@ -16,7 +16,7 @@ use crate::options::Target;
 /// ```
 /// use dynadat::{LoadOptions, Module};
 ///
-/// let text = r#"dynadat ir 1
+/// let text = r#"dynadat ir 2
 ///     entry "main" = @root
 ///     function @root "main" {
 ///       input coordinate "cycle" %cycle: u64
