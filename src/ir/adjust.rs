@@ -1,5 +1,7 @@
 //! Applies the options of lowering to a module that is already lowered, or refuses them.
 
+use std::sync::Arc;
+
 use super::{InputKind, Module, Origin, Unit};
 use crate::diagnostic::{BuildError, Code, Diagnostic, EventKind, Limits};
 use crate::options::{Options, assigned_value};
@@ -17,13 +19,15 @@ impl Module {
         if !faults.is_empty() {
             return refuse(faults);
         }
-        let is_unchanged = options.assignments.is_empty() && options.required_outputs.is_empty();
+        let is_assigned = self.applied.as_ref().is_some_and(|applied| applied.assignments == options.assignments);
+        let assignments = if is_assigned { &[] } else { &options.assignments[..] };
+        let is_unchanged = assignments.is_empty() && options.required_outputs.is_empty();
         if is_unchanged && options.limits == Limits::default() {
             return Ok(self);
         }
         let mut unit = self.unit().clone();
-        for (index, (name, text)) in options.assignments.iter().enumerate() {
-            if options.assignments[index + 1..].iter().all(|(later, _)| later != name) {
+        for (index, (name, text)) in assignments.iter().enumerate() {
+            if assignments[index + 1..].iter().all(|(later, _)| later != name) {
                 faults.extend(assign(&mut unit, name, text).err());
             }
         }
@@ -31,7 +35,18 @@ impl Module {
         if !faults.is_empty() {
             return refuse(faults);
         }
-        Self::verified(unit, self.registry(), &options.limits).or_else(|error| refuse(error.diagnostics))
+        match Self::verified(unit, self.registry(), &options.limits) {
+            Ok(module) => Ok(module.shaped_by(options)),
+            Err(error) => refuse(error.diagnostics),
+        }
+    }
+
+    /// Notes the options that only source can meet, so that a later build may be given the same ones.
+    pub(crate) fn shaped_by(mut self, options: &Options) -> Self {
+        if !options.assignments.is_empty() || options.tile_delimiters.is_some() || options.tile_sigil.is_some() {
+            self.applied = Some(Arc::new(options.clone()));
+        }
+        self
     }
 
     fn unmet(&self, options: &Options) -> Vec<Diagnostic> {
@@ -41,7 +56,10 @@ impl Module {
         if options.strict && !self.unit().strict {
             faults.push(Diagnostic::new(Code::Strict, "expected a module from a strict build, found one that is not"));
         }
-        if options.tile_delimiters.is_some() || options.tile_sigil.is_some() {
+        let has_syntax = |applied: &Arc<Options>| {
+            (&applied.tile_delimiters, &applied.tile_sigil) == (&options.tile_delimiters, &options.tile_sigil)
+        };
+        if (options.tile_delimiters.is_some() || options.tile_sigil.is_some()) && !self.applied.iter().any(has_syntax) {
             let message = "expected source for `tile_delimiters` and `tile_sigil` to act on, found a module";
             let hint = Some("give them to the build that lowers the source, and not to this one".into());
             faults.push(Diagnostic { hint, ..Diagnostic::new(Code::Misplaced, message) });
@@ -78,8 +96,10 @@ fn assign(unit: &mut Unit, name: &str, text: &str) -> Result<(), Diagnostic> {
         }
         is_declared = true;
     }
-    let unknown =
-        || Diagnostic::new(Code::Default, format!("expected an extern or an input to assign to, found `{name}`"));
+    let unknown = || Diagnostic {
+        hint: Some("a `param` is fixed when its source is lowered".into()),
+        ..Diagnostic::new(Code::Default, format!("expected an extern or an input to assign to, found `{name}`"))
+    };
     is_declared.then_some(()).ok_or_else(unknown)
 }
 

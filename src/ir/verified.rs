@@ -6,6 +6,7 @@ use super::verify::{Place, verify};
 use super::{Unit, bytecode, legality, text};
 use crate::diagnostic::{BuildError, Diagnostic, Event, Limits};
 use crate::nodes::Registry;
+use crate::options::Options;
 use crate::options::Target;
 
 /// A verified program, before folding and node set-up. It can be stored as text or bytecode, and compiled for any
@@ -32,6 +33,8 @@ use crate::options::Target;
 pub struct Module {
     unit: Arc<Unit>,
     registry: Registry,
+    /// The options that shaped it, if this process applied them. They are not stored.
+    pub(super) applied: Option<Arc<Options>>,
 }
 
 /// How IR text and bytecode are read.
@@ -85,7 +88,7 @@ impl Module {
     ) -> Result<Self, BuildError> {
         let faults = verify(&unit, registry, limits);
         if faults.is_empty() {
-            return Ok(Self { unit: Arc::new(unit), registry: registry.clone() });
+            return Ok(Self { unit: Arc::new(unit), registry: registry.clone(), applied: None });
         }
         Err(BuildError { diagnostics: faults.into_iter().map(|(place, fault)| locate(place, fault)).collect() })
     }
@@ -125,7 +128,7 @@ impl Module {
 
     /// One of its formulas, as a module of its own.
     pub(crate) fn of_formula(&self, formula: u32) -> Self {
-        Self { unit: Arc::new(self.unit.of_formula(formula)), registry: self.registry.clone() }
+        Self { unit: Arc::new(self.unit.of_formula(formula)), registry: self.registry.clone(), applied: None }
     }
 
     /// The module as IR text.

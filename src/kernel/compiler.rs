@@ -52,8 +52,8 @@ impl<'a> Compiler<'a> {
     /// Starts from IR that was loaded, assembled or lowered earlier.
     ///
     /// The options apply as they do to source, but the module keeps the registry that it was verified against, and
-    /// its own label unless they name another. `strict` is refused for a module that was lowered without it, and so are
-    /// `tile_delimiters` and `tile_sigil`.
+    /// its own label unless they name another. `strict`, `tile_delimiters`, `tile_sigil` and the assignment of a `param`
+    /// are refused for a module that was not lowered with them. A stored module remembers only `strict`.
     pub fn from_module(module: Module) -> Self {
         Self { input: Input::Module(module), options: Options::default() }
     }
@@ -80,7 +80,8 @@ impl<'a> Compiler<'a> {
                 let arena = Bump::with_capacity((source.len() * 16).min(1 << 20));
                 let unit = lower(&check(&arena, source, options, &constants)?, options.label.clone(), options.strict);
                 let module = Module::verified(unit, &options.registry, &options.limits);
-                Ok((module.map_err(|error| error.located(&options.label, Some(source)))?, constants, Some(source)))
+                let module = module.map_err(|error| error.located(&options.label, Some(source)))?.shaped_by(options);
+                Ok((module, constants, Some(source)))
             }
         }
     }

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Comprehension, OrderKind, Shape};
+use super::{Comprehension, Shape};
+use crate::syntax::comprehension::OrderKind;
 use crate::value::{Extension, Value};
 
 #[derive(Debug)]

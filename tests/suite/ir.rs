@@ -316,6 +316,19 @@ fn options_apply_to_a_module() {
 }
 
 #[test]
+fn a_module_takes_the_options_that_it_was_lowered_with() {
+    let mut options = Options::default();
+    options.assignments.push(("size".into(), "7".into()));
+    options.tile_delimiters = Some(("<".into(), ">".into()));
+    let module = Compiler::new("param size = 1\ntile y := '<size>'").options(options.clone()).lower().unwrap();
+    let build =
+        |options: &Options| Compiler::from_module(module.clone()).options(options.clone()).program(Engine::Auto);
+    assert_eq!(build(&options).unwrap().create_kernel().unwrap().pull("y").unwrap(), "7".into());
+    options.assignments[0].1 = "8".into();
+    assert_eq!(build(&options).unwrap_err().diagnostics()[0].code, Code::Default);
+}
+
+#[test]
 fn options_that_a_module_cannot_meet_are_refused() {
     let refusal = |adjust: fn(&mut Options)| adjusted(adjust).err().unwrap().diagnostics()[0].clone();
     assert_eq!(refusal(|options| options.assignments.push(("sclae".into(), "1".into()))).code, Code::Default);
