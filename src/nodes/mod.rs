@@ -42,4 +42,4 @@ pub use returned::{Outcome, Results, Returned};
 pub(crate) use signature::{Constant, Hint, Parameter, Role, Signature};
 pub(crate) use site::{Site, panic_text};
 pub use template::RowFormat;
-pub(crate) use template::{Part, Style, TOO_LONG, Template, UNCOUNTED_LENGTH, has_truth, is_true, truth};
+pub(crate) use template::{Part, Style, TOO_LONG, Template, UNCOUNTED_LENGTH, has_truth, is_true, truth, widened};

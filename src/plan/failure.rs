@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::graph::{Graph, Label, Step};
 use crate::diagnostic::Position;
 use crate::ir::Name;
+use crate::nodes::widened;
 use crate::nodes::{Site, panic_text};
 use crate::runtime::{Cause, Frame, ShortText, Status};
 use crate::value::ValueRef;
@@ -106,7 +107,7 @@ impl EvalError {
         let step = failed_step(graph, status);
         let mut operands = [ShortText::EMPTY; SHOWN_OPERANDS];
         for (text, &slot) in operands.iter_mut().zip(step.first_operands()) {
-            text.set(&Shown(frame[slot].get()));
+            text.set(&Shown(widened(frame[slot].port(), frame[slot].get())));
         }
         let (label, context, count) = (step.label.clone(), graph.context.clone(), step.first_operands().len() as u32);
         Self::with(EvalErrorKind::Step, Detail::Step { label, context, cause, operands, count })

@@ -209,7 +209,7 @@ fn to_word(
         e.fail_if(e.float(0).ne(e.float(0)));
         e.give(inline(e.float(0)).to_unsigned());
     });
-    let doc = format!("Rounds {way}, to the nearest `u64` if it is out of range. Fails on NaN.");
+    let doc = format!("Rounds {way}. Out of range it gives the nearest `u64`, and on NaN it fails.");
     let set_up = move |call: &Call| Ok(body.clone().unfailing_if(call.carries[0].floats().is_some()));
     Node::new(&format!("{name}(input: f64) -> u64"), &doc, set_up).giving(move |facts| match facts.wires[0].floats() {
         Some((low, high)) => Carries::unsigned(round(low) as u64, round(high) as u64),
@@ -239,7 +239,7 @@ fn add_conversions(nodes: &mut Vec<Node>) {
         .giving(|facts| facts.wires[0].converted(PortType::I64)),
         to_word("f64_to_u64", "down", |x| x, |x| x),
         // Adding the float just below a half carries over exactly the fractions from a half up.
-        to_word("round_to_u64", "halves up", f64::round, |x| x + ALMOST_HALF),
+        to_word("round_to_u64", "to the nearest, halves up", f64::round, |x| x + ALMOST_HALF),
         to_word("ceil_to_u64", "up", f64::ceil, |x| x.ceil()),
     ]);
     alias(nodes, "f64_to_u64", &["trunc_u64", "floor_to_u64"]);

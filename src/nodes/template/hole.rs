@@ -22,7 +22,7 @@ pub(crate) enum Style {
 
 /// An `f16` or `f32` as the `f64` of its value, where a wire holds its bits.
 #[inline(always)]
-pub(in crate::nodes) fn widened(port: PortType, value: ValueRef) -> ValueRef {
+pub(crate) fn widened(port: PortType, value: ValueRef) -> ValueRef {
     match (port, value) {
         (PortType::F32, ValueRef::U64(bits)) => ValueRef::F64(f32::from_bits(bits as u32).into()),
         (PortType::F16, ValueRef::U64(bits)) => ValueRef::F64(f16::from_bits(bits as u16).into()),

@@ -9,8 +9,7 @@ mod tile;
 
 use std::sync::Arc;
 
-pub(super) use hole::widened;
-pub(crate) use hole::{Style, has_truth, is_true};
+pub(crate) use hole::{Style, has_truth, is_true, widened};
 pub(super) use nodes::add;
 pub use row::RowFormat;
 pub(crate) use tile::truth;
