@@ -153,7 +153,11 @@ impl Workshop {
     pub fn compare(&self, case: &Case, breadth: Breadth) -> Result<Agreement, CompareError> {
         let output = case.source.contains("spectrum.jsonl").then(|| self.folder.path().join("spectrum.jsonl"));
         let module = guarded("the way from source to IR", || self.lower(case))?.map_err(CompareError::Refused)?;
-        let (options, survey) = (self.options_for(case), nesting::survey(&case.source, &self.options.limits));
+        let (options, mut survey) = (self.options_for(case), nesting::survey(&case.source, &self.options.limits));
+        // In a body an outer tile is an input, to which a script may write any text.
+        let is_written =
+            |name: &String| case.calls.iter().any(|call| matches!(call, HostCall::Set(set, _) if set == name));
+        survey.documents.retain(|name| !is_written(name));
         let comparison = Comparison {
             options: &options,
             calls: &case.calls,

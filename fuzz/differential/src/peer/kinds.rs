@@ -32,9 +32,10 @@ const FAILURES: &[(&str, &str, &str)] = &[
 
 /// Where we refuse a program that Polydat builds: the kind, and a part of our message.
 const REFUSALS: &[(&str, &str)] = &[
-    ("a divisor that is always 0 is refused", "expected a number other than 0"),
-    ("a shift that is always above 63 is refused", "expected a count from 0 to 63"),
+    ("a divisor that is always 0 is refused", "expected a divisor other than 0"),
+    ("a shift that is always above 63 is refused", "expected a shift by 0 to 63"),
     ("a `json` tile that may be no document is refused", "is not always one JSON document"),
+    ("a `json` tile that could nest or be a string is refused", "could nest here"),
     ("two `fft_analyze` calls with one file are refused", "uses it too"),
 ];
 
@@ -83,6 +84,12 @@ fn differ_in_last_digits(theirs: &str, ours: &str) -> bool {
     let are_neighbours =
         |a: &str, b: &str| number(a).zip(number(b)).is_some_and(|(a, b)| a.to_bits().abs_diff(b.to_bits()) <= 2);
     theirs.len() == ours.len() && theirs.iter().zip(ours).all(|(&a, b)| a == b || are_neighbours(a, b))
+}
+
+/// Whether its values are held as those of a wider type.
+fn is_narrow(port: PortType) -> bool {
+    use PortType::*;
+    matches!(port, U8 | U16 | U32 | I8 | I16 | I32 | F16 | F32)
 }
 
 fn is_none(cell: &Answer<String>) -> bool {
@@ -137,6 +144,9 @@ impl Evidence<'_> {
         // Polydat's powers of ten lose all their digits at the ends of the floats.
         let is_close =
             || is_close() || self.any_number(|number| number != 0.0 && !(1e-300..1e300).contains(&number.abs()));
+        // A number on a step, or halfway between two, may go to the next.
+        let is_close =
+            || is_close() || number(theirs).zip(number(ours)).is_some_and(|(a, b)| self.is_a_step_apart(a, b));
         let is_in_a_tail = || self.any_number(|share| !(0.001..=0.999).contains(&share));
         Some(if differ_in_bits_of_nans(theirs, ours) {
             "a NaN has the bits of the positive quiet one"
@@ -168,6 +178,12 @@ impl Evidence<'_> {
         })
     }
 
+    fn is_a_step_apart(&self, theirs: f64, ours: f64) -> bool {
+        let is_the_step = |step: f64| ((theirs - ours).abs() - step).abs() <= 1e-13 * ours.abs().max(step);
+        let mut literals = self.text.split(['(', ')', ',']).filter_map(number);
+        self.any_number(|operand| operand == ours || is_the_step(operand)) || literals.any(is_the_step)
+    }
+
     fn is_beyond_floats(&self) -> bool {
         let is_great = |value: &Answer<String>| {
             value.as_deref().ok().and_then(number).is_some_and(|number| number.abs() >= 2f64.powi(53))
@@ -188,9 +204,12 @@ impl Evidence<'_> {
     fn of_texts(&self, theirs: &str, ours: &str) -> Option<&'static str> {
         let has_narrow_float = || self.any_operand(|port, _| matches!(port, PortType::F16 | PortType::F32));
         let unquoted = |text: &str| text.replace("\\\"", "");
-        Some(if self.has(&["type_of("], || self.any_operand(|port, value| port != port.kind() || is_none(value))) {
+        Some(if self.has(&["type_of("], || self.any_operand(|port, value| is_narrow(port) || is_none(value))) {
             "`type_of` gives the wire's type"
-        } else if self.has(&["to_json(", "json_with(", "json_array(", "json_text(", "str_concat("], has_narrow_float) {
+        } else if self.has(
+            &["to_json(", "json_with(", "json_array(", "json_text(", "str_concat(", "exactly_one_value("],
+            has_narrow_float,
+        ) {
             "an `f32` or `f16` shows its value"
         } else if self.has(&["str_to_json(", "str_to_vec_f64(", "jsonl_field("], || differ_in_last_digits(theirs, ours))
         {

@@ -79,7 +79,7 @@ impl Pair<'_> {
             self.failures += usize::from(ours.is_err());
             return Ok(false);
         }
-        let text = self.definitions.get(name).copied().unwrap_or_default();
+        let text = self.definitions.get(name.trim_start_matches("__init_")).copied().unwrap_or_default();
         let (mut operands, mut modules, mut is_inherited) = (Vec::new(), String::new(), false);
         // A cursor's field is an output with `__` for each dot.
         let flattened = text.replace(".cursor", "__cursor").replace(".ordinal", "__ordinal").replace(".end_", "__end_");
@@ -135,9 +135,10 @@ impl Pair<'_> {
     fn run(&mut self, steps: &[Step]) -> Answer {
         let (mut rest, mut outer) = (steps.iter(), Vec::new());
         while let Some(step) = rest.next() {
-            // Polydat stores an `f64` in a narrow float's input as it is.
+            // In a body an outer binding is an input. What a host writes there may be no value that the binding can have.
             if let Step::Set(name, _) = step
-                && matches!(self.dynadat.kernel().output_type(name), Some(PortType::F16 | PortType::F32))
+                && !outer.is_empty()
+                && self.definitions.contains_key(&**name)
             {
                 continue;
             }
