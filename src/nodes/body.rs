@@ -45,6 +45,8 @@ pub(crate) struct Traits {
     pub may_be_none: bool,
     /// Whether the expansion can take long, and so must not run early.
     pub loops: bool,
+    /// Whether it fails exactly where its second wire, a word, is 0.
+    pub divides: bool,
     /// Whether it runs for each row even if no coordinate reaches it.
     pub each_row: bool,
     /// Whether a slot after the results holds state.
@@ -148,6 +150,12 @@ impl Body {
     /// Says that the expansion holds a loop that can take long.
     pub(crate) fn looping(mut self) -> Self {
         self.traits.loops = true;
+        self
+    }
+
+    /// Says that it fails exactly where its second wire, a word, is 0. Native code can then test that first.
+    pub(crate) fn dividing(mut self) -> Self {
+        self.traits.divides = true;
         self
     }
 

@@ -42,6 +42,8 @@ pub(crate) struct Builder {
     pub(super) origin: Cell<Option<StepId>>,
     /// For a wide loop in checked mode, the OR of its tests so far.
     pub(super) gathered_violations: Cell<Option<Id>>,
+    /// A word that is not 0 from here to the end of the region, since the function has left if it is.
+    pub(super) nonzero: Cell<Option<Id>>,
 }
 
 /// The search for an equal instruction gives up after this many readers of a value, which keeps building linear.
@@ -127,7 +129,13 @@ impl Builder {
             literals: Vec::new(),
             literals_base: None,
         };
-        Self { dialect, state: RefCell::new(state), origin: Cell::new(None), gathered_violations: Cell::new(None) }
+        Self {
+            dialect,
+            state: RefCell::new(state),
+            origin: Cell::new(None),
+            gathered_violations: Cell::new(None),
+            nonzero: Cell::new(None),
+        }
     }
 
     /// A builder whose function is for `finish_wide`.
@@ -311,6 +319,12 @@ impl Builder {
         self.leave_if(relation, operands, stub);
     }
 
+    /// Leaves the function through `stub` if `divisor` is 0, so that a division by it needs no care for that.
+    pub fn fail_if_zero(&self, divisor: Id, stub: Stub) {
+        self.leave_if(Relation::Equal, [divisor, self.word(0)], stub);
+        self.nonzero.set(Some(divisor));
+    }
+
     pub(super) fn leave_if(&self, relation: Relation, operands: [Id; 2], stub: Stub) {
         let index = {
             let stubs = &mut self.state.borrow_mut().function.stubs;
@@ -324,6 +338,7 @@ impl Builder {
     pub(super) fn region<R>(&self, body: impl FnOnce() -> R) -> R {
         let start = self.length();
         let result = body();
+        self.nonzero.set(None);
         let state = &mut *self.state.borrow_mut();
         for (index, instruction) in state.function.code.iter().enumerate().skip(start).rev() {
             if instruction.op.is_pure() && !matches!(instruction.op, Op::Constant(_)) {

@@ -75,7 +75,7 @@ impl Builder {
             (Some(a), Some(b)) => self.word(fold_int(op, a, b)),
             (Some(_), None) if op.commutes() => self.int_op(op, b, a),
             (_, Some(constant)) => self.with_constant(op, a, b, constant),
-            _ if matches!(op, IntOp::Div | IntOp::Rem) => {
+            _ if matches!(op, IntOp::Div | IntOp::Rem) && self.nonzero.get() != Some(b) => {
                 // x / 0 = 0, and x % 0 = x % 1
                 let zero = self.test(Relation::Equal, b, self.word(0));
                 let result = self.plain_int(op, a, self.int_op(IntOp::Or, b, zero));

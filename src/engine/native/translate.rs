@@ -276,12 +276,14 @@ impl<'a> Translator<'a> {
         let Some(expand) = step.site.body.expand.as_ref().filter(|_| is_certain || !step.is_branched_over()) else {
             return self.call(index, guard);
         };
+        let is_tested = is_certain && self.test_divisor(index);
         let Expanded { results, failure, none } =
             self.expand(&step.operands, step.site.body.traits.takes_none, &**expand);
+        let failure = if is_tested { self.builder.word(0) } else { failure };
         if self.guards.is_some() {
             self.taint_or_leave(index, guard, failure);
         } else if self.builder.constant(failure) != Some(0) {
-            self.fail_if(failure, index);
+            self.builder.fail_if(failure, self.stub(index));
         }
         assert_eq!(results.len(), step.results.len(), "`{}` gives each of its results", step.label.node);
         for (slot, mut value) in step.results.iter().zip(results) {
@@ -306,8 +308,25 @@ impl<'a> Translator<'a> {
             && self.text_reads.get(&slot).is_none_or(|&reads| reads < 2)
     }
 
-    /// The stub leaves the step's operands in their slots, for its body to explain the failure.
-    fn fail_if(&mut self, condition: Id, index: StepId) {
+    /// Makes a division's test ahead of it, if no operand can be `None`. Gives whether it did.
+    fn test_divisor(&mut self, index: StepId) -> bool {
+        let step = &self.graph.steps[index];
+        if !(step.site.body.traits.divides && step.site.body.traits.fails) {
+            return false;
+        }
+        let [dividend, divisor] = [0, 1].map(|place| self.read(step.operands[place]));
+        let Product::Register(word) = divisor.value else { return false };
+        let can =
+            self.is_never_none(&dividend) && self.is_never_none(&divisor) && self.builder.constant(word).is_none();
+        if can {
+            let stub = if self.guards.is_some() { Stub::new(Status::failed(index)) } else { self.stub(index) };
+            self.builder.fail_if_zero(word, stub);
+        }
+        can
+    }
+
+    /// A stub that leaves the step's operands in their slots, for its body to explain the failure.
+    fn stub(&mut self, index: StepId) -> Stub {
         let mut stub = Stub::new(Status::unexplained(index));
         for &slot in &self.graph.steps[index].operands {
             match self.read(slot) {
@@ -318,7 +337,7 @@ impl<'a> Translator<'a> {
                 _ => self.fill(slot),
             }
         }
-        self.builder.fail_if(condition, stub);
+        stub
     }
 
     fn call(&mut self, index: StepId, guard: GuardId) {

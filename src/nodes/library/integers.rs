@@ -40,7 +40,7 @@ fn division(
         e.fail_if(e.int(1).eq(0));
         e.give(inline(e.int(0), e.int(1)));
     });
-    Node::new(signature, doc, move |call| Ok(body.clone().unfailing_if(call.carries[1].is_never_zero())))
+    Node::new(signature, doc, move |call| Ok(body.clone().dividing().unfailing_if(call.carries[1].is_never_zero())))
         .giving(move |facts| rule(facts.wires[0], facts.wires[1]))
 }
 
