@@ -50,6 +50,12 @@ pub(super) enum Part {
     Traversal(usize),
 }
 
+const UNKNOWN_NODE: &str = "expected the name of a node";
+
+/// What to do about a node that stored IR names and the registry lacks.
+pub(super) const HOST_NODE_HINT: &str =
+    "if it is a host's node, pass the registry that has it: `LoadOptions::registry`";
+
 type Fault = (Code, String);
 type Checked<T = ()> = Result<T, Fault>;
 
@@ -90,7 +96,9 @@ pub(super) fn verify(unit: &Unit, registry: &Registry, limits: &Limits) -> Vec<(
     };
     verifier.entry_points();
     verifier.depths[0] = Some(0);
-    (0..unit.functions.len()).for_each(|index| verifier.function(index));
+    for index in 0..unit.functions.len() {
+        verifier.function(index);
+    }
     verifier.faults
 }
 
@@ -137,7 +145,9 @@ impl<'a> Verifier<'a> {
         if let Err((code, message)) = result
             && self.faults.len() < MAX_FAULTS
         {
-            self.faults.push((Place { function: self.index, part }, Diagnostic::new(code, message).at(position)));
+            let hint = message.starts_with(UNKNOWN_NODE).then(|| HOST_NODE_HINT.into());
+            let fault = Diagnostic { hint, ..Diagnostic::new(code, message).at(position) };
+            self.faults.push((Place { function: self.index, part }, fault));
         }
     }
 
@@ -369,7 +379,7 @@ impl<'a> Verifier<'a> {
     fn call(&self, name: &str, operands: &[PortType], constants: &[Value], results: &[PortType]) -> Checked {
         let unknown = || match self.registry.refusal(name) {
             Some(refusal) => (refusal.code, refusal.message),
-            None => (Code::Symbol, format!("expected the name of a node, found `{name}`")),
+            None => (Code::Symbol, format!("{UNKNOWN_NODE}, found `{name}`")),
         };
         let node = self.registry.get(name).ok_or_else(unknown)?;
         let signature = &node.signature;

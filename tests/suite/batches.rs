@@ -172,3 +172,18 @@ fn every_node_with_a_typed_column() {
     }
     assert!(checked > 250, "only {checked} nodes were checked");
 }
+
+#[test]
+fn a_selection_says_how_its_batches_run_and_why() {
+    let texts: String = (0..12).map(|index| format!("t{index} := \"{index}:{{h}}\"\n")).collect();
+    let source = format!("input n: u64\nh := hash(n)\nq := div_wire(h, n)\nv := hash_vec(n, 4)\n{texts}");
+    let names: Vec<_> = (0..12).map(|index| format!("t{index}")).collect();
+    for (_, program) in everywhere(&source).iter().filter(|(_, program)| program.engine() == Engine::Native) {
+        let explained = |names: &[&str]| program.explain_selection(names).unwrap();
+        let many = explained(&names.iter().map(String::as_str).collect::<Vec<_>>());
+        assert!(!many.contains("fill: a row at a time") && many.contains("  row   t11: printf, since"), "{many}");
+        assert!(explained(&["q"]).contains("  row   q: div_wire, since"), "{}", explained(&["q"]));
+        assert!(explained(&["v"]).contains("fill: a row at a time, since"), "{}", explained(&["v"]));
+        assert!(program.explain_selection(&["nope"]).is_err());
+    }
+}

@@ -107,6 +107,7 @@ fn each_refusal_has_its_code_and_offset() {
           hint: compatibility mode (`--compat`) passes over it
         byte 62: [B004] expected a known type, found "q64"
         byte 73: [B006] expected a known operation, found "cash"
+          hint: if it is a host's node, pass the registry that has it: `LoadOptions::registry`
         byte 119: [B001] expected a number of up to 32 bits in its shortest form
         byte 126: [B001] expected 4294967295 items, found only 0 bytes
         byte 24: [B001] expected the section `strings`, found none

@@ -337,7 +337,7 @@ fn a_program_can_be_described() {
     "#]]
     .assert_eq(&folder.output("viz p.polydat --format mermaid"));
     let explanation = folder.output("explain p.polydat");
-    for part in ["call mod(", "# Log", "# Plan of `for` 0 of the root", "interpreted", "folded"] {
+    for part in ["call mod(", "# Log", "# Plan of `for` 0 of the root", "interpreted", "folded", "# Rows of the root"] {
         assert!(explanation.contains(part), "{explanation}");
     }
     let checked: Value =
@@ -374,12 +374,33 @@ fn code_for_either_architecture_is_shown_on_any_host() {
         ("--arch x86_64 --cpu baseline", "imul"),
         ("--arch x86_64 --cpu avx512 --batch --outputs h", "zmm"),
         ("--arch aarch64", "eor"),
+        ("--arch aarch64 --annotate", "src/arch/aarch64/"),
         ("", "# `for` 0 of the root: v"),
     ] {
         let listing = folder.output(&format!("disasm p.polydat {flags}"));
         assert!(listing.contains(expected) && listing.contains(" instructions, "), "{listing}");
     }
     folder.error("disasm p.polydat --outputs nope");
+    let micro_ops = folder.output("explain p.polydat micro");
+    assert!(micro_ops.contains("# Micro-ops of `for` 0 of the root: v\nrow:\n"), "{micro_ops}");
+}
+
+#[test]
+fn bytecode_that_calls_a_hosts_node_is_verified_and_explained() {
+    const SIGNATURE: &str = "twice(x: u64) -> u64";
+    let options = crate::common::with_nodes([dynadat::Node::function(SIGNATURE, "", |x: u64| 2 * x)]);
+    let module = dynadat::Compiler::new("input n: u64\ny := twice(n) + twice(3)").options(options).lower().unwrap();
+    let (folder, bytes) = (Folder::new(""), module.to_bytecode().unwrap());
+    let refusal = dynadat::Module::from_bytecode(&bytes, &Default::default()).unwrap_err().to_string();
+    assert!(refusal.contains("pass the registry"), "{refusal}");
+
+    std::fs::write(folder.path("p.dbc"), bytes).unwrap();
+    assert!(folder.error("verify p.dbc").contains("--host-node"));
+    for (command, expected) in [("verify", "is well formed"), ("explain", "call twice("), ("viz", "twice")] {
+        let output = folder.command(&format!("{command} p.dbc --host-node")).arg(SIGNATURE).output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stdout).contains(expected), "{output:?}");
+    }
+    assert_eq!(folder.run("run p.dbc --host-node twice").status.code(), Some(2));
 }
 
 #[test]

@@ -53,24 +53,37 @@ fn each_family_of_templates_is_as_recorded() {
     }
 }
 
-/// A ceiling is a twentieth above the size that it was recorded at, so small changes pass and growth does not add up.
+/// The instructions of the function that holds a batch's wide loop.
+fn wide_loop(listing: &Listing) -> Option<usize> {
+    let lines = instructions(listing);
+    let function = lines[1..].iter().take_while(|line| line.starts_with(' '));
+    lines[0].ends_with(" rows a pass:").then(|| function.filter(|line| line.starts_with("    ")).count())
+}
+
+/// A size's ceiling is a twentieth above what it was recorded at, so small changes pass and growth does not add up.
+/// Valgrind cannot run AVX-512, so those loops are held here, to a fiftieth more instructions.
 #[test]
 fn no_workload_outgrows_its_ceiling() {
     let file = path("tests/listings/ceilings.txt");
     let (recorded, mut fresh) = (std::fs::read_to_string(&file).unwrap_or_default(), String::new());
     let mut outgrown = Vec::new();
+    let mut hold = |name: String, (size, unit): (usize, &str), slack: usize| {
+        let ceiling = recorded.lines().find_map(|line| line.strip_prefix(&name)?.parse::<usize>().ok());
+        if ceiling.is_none_or(|ceiling| size > ceiling) {
+            outgrown.push(format!("{name}is {size} {unit}, and its ceiling is {ceiling:?}"));
+        }
+        writeln!(fresh, "{name}{}", size + size / slack).unwrap();
+    };
     for workload in Workload::all() {
         let module = lowered(&workload.source);
         for (target, architecture, cpu) in TARGETS {
             for (listing, kind) in
                 listings(&module, &workload.outputs(), architecture, cpu).iter().zip(["row", "batch"])
             {
-                let name = format!("{} {kind} {target} ", workload.name);
-                let ceiling = recorded.lines().find_map(|line| line.strip_prefix(&name)?.parse::<usize>().ok());
-                if ceiling.is_none_or(|ceiling| listing.bytes > ceiling) {
-                    outgrown.push(format!("{name}is {} bytes, and its ceiling is {ceiling:?}", listing.bytes));
+                hold(format!("{} {kind} {target} ", workload.name), (listing.bytes, "bytes"), 20);
+                if let Some(count) = wide_loop(listing).filter(|_| cpu == Cpu::Avx512) {
+                    hold(format!("{} wide-loop {target} ", workload.name), (count, "instructions"), 50);
                 }
-                writeln!(fresh, "{name}{}", listing.bytes + listing.bytes / 20).unwrap();
             }
         }
     }
@@ -136,4 +149,35 @@ fn code_stands_under_its_binding_and_node_and_is_counted() {
         assert_eq!(lines.last(), Some(&format!("{} instructions, {} bytes", row.instructions, row.bytes)));
         assert!(architecture != Architecture::Aarch64 || row.bytes == 4 * row.instructions);
     }
+}
+
+#[test]
+fn annotated_code_names_its_micro_ops_templates_callees_and_constants() {
+    let module = lowered("input n: u64\nextern k: u64 = 3\nout := sin(to_f64(div_wire(n, k * k)) * 0.3)");
+    for (target, architecture, cpu) in TARGETS {
+        let text = listings(&module, &["out"], architecture, cpu)[0].annotated();
+        let template = format!("src/arch/{}/integer.rs:", target.split('-').next().unwrap());
+        let ahead = "run when an extern is written, and not in this code:\n         out: u64_mul";
+        for part in [": int = div v0, ", &template, "for sin)", "instructions of each step:", ahead] {
+            assert!(text.contains(part), "no `{part}` on {target}:\n{text}");
+        }
+        assert_eq!(text.contains("constant pool:"), architecture == Architecture::X86_64);
+    }
+}
+
+#[test]
+fn micro_ops_are_printed_under_their_steps() {
+    let program = built(&lowered("input n: u64\nout := (n + 7) % 16"), Engine::Interpreter, Cpu::Baseline);
+    expect_test::expect![[r#"
+        row:
+          ; entry, outputs and exit
+          v0: int = argument
+          store at=0x180 v0
+          ; out: u64_add
+          v4: int = add v0, 7
+          ; out: u64_mod
+          v7: int = and v4, 15
+          store at=0x200 v7
+    "#]]
+    .assert_eq(&program.micro_ops(&["out"], Architecture::Aarch64, false).unwrap());
 }

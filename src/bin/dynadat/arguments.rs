@@ -74,6 +74,14 @@ pub struct Source {
     pub quiet: bool,
 }
 
+/// Stand-ins for a host's nodes, for the commands that run no row.
+#[derive(Args)]
+pub struct HostNodes {
+    /// Declare a node of the host's, such as 'twice(x: u64) -> u64'. It is taken to be pure, and gives None
+    #[arg(long = "host-node", value_name = "SIGNATURE")]
+    pub signatures: Vec<String>,
+}
+
 /// Choices that never change a row.
 #[derive(Args)]
 pub struct Tuning {
@@ -200,6 +208,8 @@ pub struct Compile {
 pub struct Verify {
     #[command(flatten)]
     pub source: Source,
+    #[command(flatten)]
+    pub host_nodes: HostNodes,
     /// The form of the result, and of diagnostics on standard error
     #[arg(long, default_value = "text")]
     pub format: Format,
@@ -209,15 +219,23 @@ pub struct Verify {
 pub struct Explain {
     #[command(flatten)]
     pub source: Source,
-    /// What to show [default: all]
+    #[command(flatten)]
+    pub host_nodes: HostNodes,
+    /// What to show [default: ir, log and plan]
     #[arg(value_name = "PHASE")]
     pub phases: Vec<Phase>,
+    /// The outputs of the root whose rows and batches are shown [default: every binding and tile, and then those of
+    /// each `for` body]
+    #[arg(long, value_name = "A,B")]
+    pub outputs: Option<String>,
 }
 
 #[derive(Args)]
 pub struct Viz {
     #[command(flatten)]
     pub source: Source,
+    #[command(flatten)]
+    pub host_nodes: HostNodes,
     /// `svg` needs Graphviz's `dot` on the PATH
     #[arg(long, default_value = "dot")]
     pub format: Drawing,
@@ -261,8 +279,11 @@ pub enum Phase {
     Ir,
     /// The compiler's log
     Log,
-    /// What each engine does with each step
+    /// What each engine does with each step, and how rows and batches run
     Plan,
+    /// The native engine's micro-ops, for a row and for a batch
+    #[cfg(feature = "jit")]
+    Micro,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -1,9 +1,10 @@
-//! `disasm`.
+//! `disasm`: shows the machine code of a program's rows or batches.
 
 use clap::{Args, ValueEnum};
-use dynadat::{Architecture, Cpu, Engine, Origin, Outline, Program};
+use dynadat::{Architecture, Cpu, Engine};
 
-use crate::arguments::{self, Source};
+use crate::arguments::{HostNodes, Source};
+use crate::inspect::{Selected, selections};
 use crate::load::Loaded;
 use crate::report::{Outcome, print};
 
@@ -11,6 +12,8 @@ use crate::report::{Outcome, print};
 pub struct Disasm {
     #[command(flatten)]
     source: Source,
+    #[command(flatten)]
+    host_nodes: HostNodes,
     /// The architecture
     #[arg(long, default_value = if cfg!(target_arch = "aarch64") { "aarch64" } else { "x86_64" })]
     arch: ArchitectureName,
@@ -20,6 +23,9 @@ pub struct Disasm {
     /// Show the loop that fills columns, in place of the code of one row
     #[arg(long)]
     batch: bool,
+    /// Show each instruction's micro-op and template, what each call calls, each step's count, and the constants
+    #[arg(long)]
+    annotate: bool,
     /// Outputs of the root [default: every binding and tile, and then those of each `for` body]
     #[arg(long, value_name = "A,B")]
     outputs: Option<String>,
@@ -40,7 +46,7 @@ enum CpuName {
 }
 
 pub fn disasm(arguments: &Disasm) -> Outcome {
-    let mut loaded = Loaded::new(&arguments.source, &[])?;
+    let mut loaded = Loaded::declaring(&arguments.source, &arguments.host_nodes)?;
     loaded.options.cpu = match arguments.cpu {
         CpuName::Baseline => Cpu::Baseline,
         CpuName::Avx2 => Cpu::Avx2,
@@ -48,32 +54,18 @@ pub fn disasm(arguments: &Disasm) -> Outcome {
     };
     // The code is never run, so the engine need not be native.
     let program = loaded.compiler().program(Engine::Interpreter).map_err(|error| loaded.refusal(error))?;
-    print(match &arguments.outputs {
-        Some(list) => arguments.listing(&program, &arguments::names(list))?,
-        None => arguments.listings("the root", &program, loaded.module.outline())?,
-    })
-}
-
-impl Disasm {
-    fn listing(&self, program: &Program, names: &[&str]) -> Outcome<String> {
-        let architecture = match self.arch {
-            ArchitectureName::X86_64 => Architecture::X86_64,
-            ArchitectureName::Aarch64 => Architecture::Aarch64,
-        };
-        Ok(program.disassemble(names, architecture, self.batch)?.to_string())
-    }
-
-    /// The code of one block's bindings and tiles, and then that of its bodies.
-    fn listings(&self, block: &str, program: &Program, outline: Outline) -> Outcome<String> {
-        let outputs = outline.outputs().into_iter().filter(|output| output.origin != Origin::Input);
-        let names: Vec<_> = outputs.map(|output| output.name).filter(|name| !name.starts_with("__")).collect();
-        let mut text = match names.is_empty() {
-            true => String::new(),
-            false => format!("# {block}: {}\n{}", names.join(", "), self.listing(program, &names)?),
-        };
-        for (index, (body, outline)) in program.bodies().zip(outline.bodies()).enumerate() {
-            text += &self.listings(&format!("`for` {index} of {block}"), &body, outline)?;
+    let architecture = match arguments.arch {
+        ArchitectureName::X86_64 => Architecture::X86_64,
+        ArchitectureName::Aarch64 => Architecture::Aarch64,
+    };
+    let mut text = String::new();
+    for Selected { block, program, names } in selections(&program, arguments.outputs.as_deref()) {
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        let listing = program.disassemble(&names, architecture, arguments.batch)?;
+        if arguments.outputs.is_none() {
+            text += &format!("# {block}: {}\n", names.join(", "));
         }
-        Ok(text)
+        text += &if arguments.annotate { listing.annotated() } else { listing.to_string() };
     }
+    print(text)
 }

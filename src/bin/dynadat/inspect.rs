@@ -3,10 +3,10 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use dynadat::{Declaration, Engine, Program, Registry};
+use dynadat::{Declaration, Engine, Origin, Outline, Program, Registry};
 use serde_json::json;
 
-use crate::arguments::{Check, Drawing, Explain, Format, Phase, Reports, Viz};
+use crate::arguments::{Check, Drawing, Explain, Format, Phase, Reports, Viz, names};
 use crate::load::Loaded;
 use crate::report::{Failure, Outcome, print};
 
@@ -66,9 +66,9 @@ pub fn check(arguments: &Check) -> Outcome {
 }
 
 pub fn explain(arguments: &Explain) -> Outcome {
-    let loaded = Loaded::new(&arguments.source, &[])?;
+    let loaded = Loaded::declaring(&arguments.source, &arguments.host_nodes)?;
     let on = |engine| loaded.compiler().program(engine).map_err(|error| loaded.refusal(error));
-    let mut text = String::new();
+    let (mut text, outputs) = (String::new(), arguments.outputs.as_deref());
     let phases =
         if arguments.phases.is_empty() { &[Phase::Ir, Phase::Log, Phase::Plan] } else { &arguments.phases[..] };
     for phase in phases {
@@ -82,10 +82,57 @@ pub fn explain(arguments: &Explain) -> Outcome {
                 let mut programs = vec![on(Engine::Interpreter)?, on(Engine::Closures)?, on(Engine::Auto)?];
                 programs.dedup_by_key(|program| program.engine());
                 plans("the root", &programs, &mut text);
+                for Selected { block, program, names } in selections(&programs[programs.len() - 1], outputs) {
+                    let names: Vec<_> = names.iter().map(String::as_str).collect();
+                    let rows = program.explain_selection(&names)?;
+                    text += &format!("\n# Rows of {block}, on {}: {}\n{rows}", program.engine(), names.join(", "));
+                }
             }
+            #[cfg(feature = "jit")]
+            Phase::Micro => text += &micro_ops(&on(Engine::Interpreter)?, outputs)?,
         }
     }
     print(text)
+}
+
+/// Some outputs of the root or of a `for` body.
+pub struct Selected {
+    pub block: String,
+    pub program: Program,
+    pub names: Vec<String>,
+}
+
+/// The root's `outputs`, or else the bindings and tiles of each block that has any.
+pub fn selections(root: &Program, outputs: Option<&str>) -> Vec<Selected> {
+    fn add(block: String, program: Program, outline: Outline, all: &mut Vec<Selected>) {
+        let outputs = outline.outputs().into_iter().filter(|output| output.origin != Origin::Input);
+        let names = outputs.map(|output| output.name).filter(|name| !name.starts_with("__")).map(Into::into).collect();
+        all.push(Selected { block: block.clone(), program: program.clone(), names });
+        for (index, (body, outline)) in program.bodies().zip(outline.bodies()).enumerate() {
+            add(format!("`for` {index} of {block}"), body, outline, all);
+        }
+    }
+    let (block, program, mut all) = ("the root".into(), root.clone(), Vec::new());
+    if let Some(list) = outputs {
+        return vec![Selected { block, program, names: names(list).into_iter().map(Into::into).collect() }];
+    }
+    add(block, program, root.module().outline(), &mut all);
+    all.retain(|selected| !selected.names.is_empty());
+    all
+}
+
+#[cfg(feature = "jit")]
+fn micro_ops(root: &Program, outputs: Option<&str>) -> Outcome<String> {
+    use dynadat::Architecture;
+    let architecture = if cfg!(target_arch = "aarch64") { Architecture::Aarch64 } else { Architecture::X86_64 };
+    let mut text = String::new();
+    for Selected { block, program, names } in selections(root, outputs) {
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        let row = program.micro_ops(&names, architecture, false)?;
+        let batch = program.micro_ops(&names, architecture, true).unwrap_or_else(|why| format!("{why}\n"));
+        text += &format!("# Micro-ops of {block}: {}\n{row}{batch}", names.join(", "));
+    }
+    Ok(text)
 }
 
 /// A table of what each engine does with each step of one block, and then those of its bodies.
@@ -115,7 +162,7 @@ fn plans(block: &str, programs: &[Program], text: &mut String) {
 }
 
 pub fn viz(arguments: &Viz) -> Outcome {
-    let module = Loaded::new(&arguments.source, &[])?.module;
+    let module = Loaded::declaring(&arguments.source, &arguments.host_nodes)?.module;
     match arguments.format {
         Drawing::Dot => print(module.to_dot()),
         Drawing::Mermaid => print(module.to_mermaid()),

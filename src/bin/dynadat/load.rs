@@ -5,11 +5,11 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use dynadat::{
-    BuildError, Compiler, Engine, Event, EventKind, Form, Grants, LoadOptions, Module, Options, Position, Program,
-    Provenance, Target, real_path,
+    Body, BuildError, Compiler, Engine, Event, EventKind, Form, Grants, LoadOptions, Module, Node, Options, Position,
+    Program, Provenance, Target, real_path,
 };
 
-use crate::arguments::{EngineName, ProvenanceName, Source, TargetName, Tuning};
+use crate::arguments::{EngineName, HostNodes, ProvenanceName, Source, TargetName, Tuning};
 use crate::replacement::Names;
 use crate::report::{self, Failure, Outcome};
 
@@ -89,9 +89,21 @@ impl Loaded {
         Self::of(&contents(source)?, source, assignments)
     }
 
+    /// For looking at a program that may call a host's nodes.
+    pub fn declaring(source: &Source, host_nodes: &HostNodes) -> Outcome<Self> {
+        let mut options = options(source, &[])?;
+        for signature in &host_nodes.signatures {
+            options.registry.register(Node::with_body(signature, "", Body::variadic(|_, _| {})))?;
+        }
+        Self::under(options, &contents(source)?, source)
+    }
+
     /// The program in `contents`, as if FILE held that.
     pub fn of(contents: &[u8], source: &Source, assignments: &[&String]) -> Outcome<Self> {
-        let options = options(source, assignments)?;
+        Self::under(options(source, assignments)?, contents, source)
+    }
+
+    fn under(options: Options, contents: &[u8], source: &Source) -> Outcome<Self> {
         let unreadable = |why: &dyn std::fmt::Display| Failure::of(format!("cannot read {}: {why}", options.label));
         let as_text = || {
             str::from_utf8(contents).map_err(|error| {
@@ -100,7 +112,7 @@ impl Loaded {
             })
         };
         let mut loading = LoadOptions::default();
-        loading.compatibility = source.compat;
+        (loading.registry, loading.compatibility) = (options.registry.clone(), source.compat);
         let stored = |loaded: Result<Module, BuildError>| -> Outcome<_> {
             check_flags_of_stored(source)?;
             let mut failure = match loaded {
@@ -109,6 +121,11 @@ impl Loaded {
             };
             for diagnostic in &mut failure {
                 diagnostic.file = Some(options.label.clone());
+                if let Some(hint) = diagnostic.hint.as_mut().filter(|hint| hint.contains("LoadOptions::registry")) {
+                    *hint = "if it is a host's node, `verify`, `explain`, `viz` and `disasm` take its signature: \
+                             `--host-node 'NAME(x: u64) -> u64'`"
+                        .into();
+                }
             }
             Err(Failure::Build(failure))
         };

@@ -46,7 +46,7 @@ fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
 }
 
 pub fn verify(arguments: &Verify) -> Outcome {
-    let loaded = Loaded::new(&arguments.source, &[])?;
+    let loaded = Loaded::declaring(&arguments.source, &arguments.host_nodes)?;
     check(&loaded)?;
     if arguments.source.targets.contains(&TargetName::Realtime) {
         // How long a text can be is known only once all its nodes are set up.

@@ -149,7 +149,8 @@ impl<'a> Reader<'a> {
             _ => {
                 let mut unknown =
                     fault(Code::UnknownOperation, start, format!("expected a known operation, found {name:?}"));
-                unknown.hint = registry.refusal(&name).map(|refusal| refusal.message);
+                let of_host = is_call.then(|| crate::ir::verify::HOST_NODE_HINT.into());
+                unknown.hint = registry.refusal(&name).map(|refusal| refusal.message).or(of_host);
                 return Err(unknown);
             }
         })
