@@ -37,7 +37,7 @@ unsafe impl<O: Send> Send for Session<'_, O> {}
 pub(crate) struct Stopped(Status);
 
 impl Stopped {
-    /// Whether it has yet to be computed, with [`Session::row`]. If not, [`Session::explain`] finishes it.
+    /// Whether it has yet to be computed, with [`Session::row`]. If not, [`Session::conclude`] finishes it.
     pub fn has_not_run(&self) -> bool {
         self.0 == Status::NOT_RUN
     }
@@ -87,7 +87,7 @@ impl<'k, O> Session<'k, O> {
         let outcome = match self.rows.run(at) {
             Status::OK => Ok(()),
             Status::NOT_RUN => self.pull_each(),
-            status => return self.explain(Stopped(status)),
+            status => return self.conclude(Stopped(status)),
         };
         if outcome.is_ok() != self.is_readable {
             self.set_readable(outcome.is_ok());
@@ -107,7 +107,7 @@ impl<'k, O> Session<'k, O> {
 
     /// Finishes a row whose code has stopped.
     #[cold]
-    pub fn explain(&mut self, Stopped(status): Stopped) -> Result<(), EvalError> {
+    pub fn conclude(&mut self, Stopped(status): Stopped) -> Result<(), EvalError> {
         let outcome = self.find_failure(status);
         self.set_readable(outcome.is_ok());
         outcome
@@ -167,7 +167,8 @@ impl<'k, O> Session<'k, O> {
 
     /// Delivers `count` rows, up to the first that fails.
     pub fn batch(&mut self, rows: BatchRows, count: usize, mut destination: Destination) -> Result<(), EvalError> {
-        let outcome = self.check(rows, count, &mut destination).and_then(|()| self.each_row(rows, count, destination));
+        let outcome =
+            self.check(rows, count, &mut destination).and_then(|()| self.deliver_all(rows, count, destination));
         if self.is_readable {
             self.set_readable(false);
         }
@@ -196,7 +197,7 @@ impl<'k, O> Session<'k, O> {
         Ok(())
     }
 
-    fn each_row(&mut self, rows: BatchRows, count: usize, mut destination: Destination) -> Result<(), EvalError> {
+    fn deliver_all(&mut self, rows: BatchRows, count: usize, mut destination: Destination) -> Result<(), EvalError> {
         // What keeps the emitted loops from the first row may be gone after it.
         #[cfg(feature = "jit")]
         let mut tries_left = 2;
@@ -234,7 +235,7 @@ impl<'k, O> Session<'k, O> {
         let outcome = match ending {
             Ending::Finished => return Some(Ok(row)),
             Ending::Unmasked { place } => Err(self.unmasked(place)),
-            Ending::Stopped(status) => self.explain(Stopped(status)).and_then(|()| self.deliver(row, destination)),
+            Ending::Stopped(status) => self.conclude(Stopped(status)).and_then(|()| self.deliver(row, destination)),
         };
         Some(outcome.map(|()| row + 1).map_err(|error| rows.blame(row, error)))
     }

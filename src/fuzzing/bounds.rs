@@ -2,10 +2,11 @@
 //! drop a check that can fire.
 
 use super::{Dialect, Workshop};
+use crate::engine::Engine;
 use crate::ir::{Function, OperationKind};
+use crate::kernel::Compiler;
 use crate::nodes::{Carries, Registry};
 use crate::value::numeric::mix;
-use crate::{Compiler, Engine};
 
 fn carried(function: &Function, registry: &Registry) -> Vec<Carries> {
     let mut carried = Vec::from_iter(function.types.iter().map(|&port| Carries::unknown(port)));

@@ -184,7 +184,9 @@ impl Assembler {
     /// If the wire is not of this assembler.
     pub fn volatile(&mut self, wire: WireId) -> Result<WireId, BuildError> {
         let copy = self.call("identity", &[wire], &[])?;
-        self.function.body.operations.last_mut().into_iter().for_each(|operation| operation.volatile = true);
+        if let Some(operation) = self.function.body.operations.last_mut() {
+            operation.volatile = true;
+        }
         Ok(copy)
     }
 
@@ -202,7 +204,9 @@ impl Assembler {
         let name = Name::from(name);
         let operations = &mut self.function.body.operations;
         let unnamed = &mut operations[self.named..];
-        unnamed.iter_mut().for_each(|operation| operation.binding = name.clone());
+        for operation in &mut *unnamed {
+            operation.binding = name.clone();
+        }
         let volatile = unnamed.iter().any(|operation| operation.volatile && operation.results[0] == wire.0);
         self.named = operations.len();
         let modifiers = Modifiers { volatile, ..Modifiers::default() };
@@ -223,7 +227,9 @@ impl Assembler {
             Output { name: input.name.clone(), wire: input.wire, origin, modifiers, statement: 0 }
         };
         function.outputs.splice(..0, function.inputs.iter().map(of_input));
-        function.outputs.iter_mut().zip(0..).for_each(|(output, statement)| output.statement = statement);
+        for (output, statement) in function.outputs.iter_mut().zip(0..) {
+            output.statement = statement;
+        }
         let unit = Unit {
             label: label.clone(),
             strict,

@@ -1,6 +1,8 @@
 //! Draws a module's graph, for Graphviz or Mermaid.
 
-use super::{Function, Module, Operation, OperationKind, Origin, Wire};
+use std::collections::BTreeSet;
+
+use super::{Block, Function, Module, Operation, OperationKind, Origin, Wire};
 
 /// A label is cut to this many characters.
 const LABEL_LENGTH: usize = 48;
@@ -35,22 +37,31 @@ fn describe(operation: &Operation) -> String {
 /// Adds a function's vertices and the edges into them and into its bodies.
 fn cluster(index: usize, function: &Function, edges: &mut Vec<(String, String)>) -> Cluster {
     let mut vertices = Vec::new();
-    let mut vertex_of = vec![0; function.types.len()];
+    // A wire of a tile's region has no vertex.
+    let mut vertex_of = vec![usize::MAX; function.types.len()];
     let mut add = |wires: &[Wire], label: String, is_input| {
-        wires.iter().for_each(|wire| vertex_of[wire.index()] = vertices.len());
+        for wire in wires {
+            vertex_of[wire.index()] = vertices.len();
+        }
         vertices.push(Vertex { id: format!("f{index}n{}", vertices.len()), lines: vec![shortened(label)], is_input });
     };
     for input in &function.inputs {
         add(&[input.wire], format!("{}: {}", input.name, function.types[input.wire.index()]), true);
     }
-    function.body.operations.iter().for_each(|operation| add(&operation.results, describe(operation), false));
+    for operation in &function.body.operations {
+        add(&operation.results, describe(operation), false);
+    }
     for output in function.outputs.iter().filter(|output| output.origin != Origin::Input) {
         let line = format!("{}: {}", output.name, function.types[output.wire.index()]);
         vertices[vertex_of[output.wire.index()]].lines.push(shortened(line));
     }
     let id = |wire: &Wire| vertices[vertex_of[wire.index()]].id.clone();
     for operation in &function.body.operations {
-        edges.extend(operation.operands.iter().map(|operand| (id(operand), id(&operation.results[0]))));
+        let inner = operation.regions().flat_map(Block::all_operations).flat_map(|inner| &inner.operands);
+        let is_outer = |wire: &&Wire| vertex_of[wire.index()] != usize::MAX && !operation.operands.contains(wire);
+        let outer: BTreeSet<_> = inner.filter(is_outer).map(id).collect();
+        let sources = operation.operands.iter().map(id).chain(outer);
+        edges.extend(sources.map(|source| (source, id(&operation.results[0]))));
     }
     for traversal in &function.traversals {
         let targets =

@@ -41,10 +41,16 @@ impl Module {
     #[must_use]
     pub fn stripped(mut self) -> Self {
         let unit = self.unit_mut();
-        unit.log.iter_mut().for_each(|event| event.position = None);
+        for event in &mut unit.log {
+            event.position = None;
+        }
         for function in &mut unit.functions {
-            function.inputs.iter_mut().for_each(|input| input.position = None);
-            function.traversals.iter_mut().for_each(|traversal| traversal.position = None);
+            for input in &mut function.inputs {
+                input.position = None;
+            }
+            for traversal in &mut function.traversals {
+                traversal.position = None;
+            }
             function.body.edit_operations(|operation| operation.position = None);
         }
         self

@@ -164,7 +164,9 @@ mod tests {
             let (_, cell) = selection.kernel().shared_cells().remove(0);
             let (_locked, (sender, receiver)) = (cell.0.value.write(), mpsc::channel());
             std::thread::spawn(move || {
-                (0..4).for_each(|cycle| selection.row(cycle).unwrap());
+                for cycle in 0..4 {
+                    selection.row(cycle).unwrap();
+                }
                 sender.send(selection.kernel().pull("y").unwrap())
             });
             assert_eq!(receiver.recv_timeout(Duration::from_secs(60)), Ok(6u64.into()));

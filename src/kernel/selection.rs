@@ -50,7 +50,7 @@ impl<'k> Selection<'k> {
     #[inline(never)]
     fn finish_row(&mut self, stopped: Stopped, cycle: u64) -> Result<(), EvalError> {
         if !stopped.has_not_run() {
-            return self.session.explain(stopped);
+            return self.session.conclude(stopped);
         }
         self.poll_cells();
         self.session.row(At::Cycle(cycle))

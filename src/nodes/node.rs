@@ -166,6 +166,11 @@ impl Node {
         Self::new(signature, doc, move |_| Ok(body.clone()))
     }
 
+    /// Whether its second parameter is a wire that it divides by.
+    pub(crate) fn divides_by_wire(&self) -> bool {
+        self.signature.parameters.get(1).is_some_and(|parameter| parameter.hint == Some(Hint::Divisor))
+    }
+
     /// Says when the node may run.
     #[must_use]
     pub fn with_purity(self, purity: Purity) -> Self {

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::graph::{Demand, Graph, Label, Life, Step, WrittenBy};
 use crate::diagnostic::{Code, Diagnostic, Event, EventKind};
 use crate::ir::{Function, InputKind, Name, Operation, OperationKind, Origin, Wire};
-use crate::nodes::{Body, Build, Call, Carries, Need, Purity, Registry, Site, choice};
+use crate::nodes::{Body, Build, Call, Carries, Need, Node, Purity, Registry, Site, choice};
 use crate::options::Target;
 use crate::runtime::{Cause, Frame, Ids, Per, Slot, SlotId, StepId};
 use crate::traversal::Formula;
@@ -144,7 +144,7 @@ impl GraphBuilder<'_> {
             return Err(Diagnostic::new(Code::Limit, format!("a function has more than {MOST_SLOTS} values")));
         }
         let index = self.steps.next_id();
-        let Some(site) = Site::bind(body, index, &self.slots, &operands, results.clone()) else {
+        let Some(site) = Site::bind(body, index, &self.slots, &operands, results) else {
             let message = format!("the Rust types of `{node}`'s body are not those of its signature");
             return Err(Diagnostic::new(Code::NodeSetUp, message));
         };
@@ -207,7 +207,7 @@ impl GraphBuilder<'_> {
         (body, purity): (Body, Purity),
     ) -> Result<StepId, Diagnostic> {
         let step = self.add_step(call, NewStep { node: node.clone(), operands, demand: Demand::All, body, purity })?;
-        if call.strict_values && matches!(&**node, "div_wire" | "mod_wire") {
+        if call.strict_values && self.setting.registry.get(node).is_some_and(Node::divides_by_wire) {
             self.strict_divisions.push(step);
         }
         Ok(step)

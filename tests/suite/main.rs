@@ -45,6 +45,7 @@ mod mistakes;
 mod options;
 mod parser;
 mod random;
+mod rewired;
 mod samplers;
 mod source;
 mod source_limits;

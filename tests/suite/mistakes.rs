@@ -149,10 +149,10 @@ fn each_is_refused_or_gives_what_it_says() {
               |            ^
               hint: write `a < b && b < c`
         y := n % 0
-            program:1:8: [V206] expected a number other than 0 for `b` of `u64_mod`, found 0
+            program:1:8: [V206] expected a divisor other than 0, found 0
               | y := n % 0
               |        ^
-              hint: correct the divisor
+              hint: correct it, or guard the division with `if`
         y := "" || n
             program:1:9: [V206] expected a number or a bool as a condition, found str
               | y := "" || n

@@ -114,7 +114,9 @@ impl<T: Templates, F: Fn() -> T> Subject<F> {
         for turn in 0..classes.map(|class| bank(class).len()).max().unwrap() {
             let values = values(case, turn, address);
             add(values, turn, apart, &|_| {});
-            (0..places).filter(|over| (turn / 2) % places == *over).for_each(|over| add(values, turn, over, &|_| {}));
+            for over in (0..places).filter(|over| (turn / 2) % places == *over) {
+                add(values, turn, over, &|_| {});
+            }
         }
         for (first, second) in (0..places).flat_map(|second| (0..second).map(move |first| (first, second))) {
             let mut values = values(case, 0, address);
@@ -170,14 +172,18 @@ impl<T: Templates, F: Fn() -> T> Subject<F> {
         let entry = |trial: &Trial| {
             let start = templates.offset();
             templates.enter(linkage, resume);
-            each().for_each(|(class, register)| templates.reload(class, register, 64 * u32::from(register.0)));
+            for (class, register) in each() {
+                templates.reload(class, register, 64 * u32::from(register.0));
+            }
             templates.operation(case.op, class_of(case), trial.result, trial.operands);
             templates.jump(exit);
             start
         };
         let starts: Vec<_> = trials.iter().map(entry).collect();
         templates.bind(exit);
-        each().for_each(|(class, register)| templates.spill(class, register, 64 * u32::from(register.0)));
+        for (class, register) in each() {
+            templates.spill(class, register, 64 * u32::from(register.0));
+        }
         templates.leave(linkage, resume);
         let code = super::bytes_of(templates);
         let memory = super::executable(MmapMut::map_anon(code.len()).unwrap(), &code);
@@ -226,7 +232,9 @@ impl<T: Templates, F: Fn() -> T> Subject<F> {
         let mut bench = Box::new(Bench { header: [0; 64], registers: [[0; 8]; 64], data: [0; 64] });
         for case in cases {
             let trials = self.trials(&case, bench.data.as_ptr().expose_provenance() as u64);
-            trials.iter().for_each(|trial| self.read_back(&case, trial));
+            for trial in &trials {
+                self.read_back(&case, trial);
+            }
             if self.runs {
                 self.run(&case, &trials, &mut bench);
             }

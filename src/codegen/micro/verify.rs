@@ -147,7 +147,9 @@ mod tests {
     use super::*;
 
     /// Verifies instructions that follow a word `v0`, a float `v1` and a wide value `v2`.
-    fn verdict(rest: &[(Op, RegClass, &[u32])]) -> Result<(), String> {
+    type Code<'a> = &'a [(Op, RegClass, &'a [u32])];
+
+    fn verdict(rest: Code) -> Result<(), String> {
         let first = [RegClass::Int, RegClass::Float, RegClass::Wide].map(|class| (Op::Load { at: 0 }, class, &[][..]));
         let code = first.iter().chain(rest).map(|&(op, class, operands)| {
             Instruction::new(op, class, &operands.iter().copied().map(Id).collect::<Vec<_>>())
@@ -162,7 +164,7 @@ mod tests {
         let when = (Op::When { relation: Relation::Equal, cold: false }, Effect, &[0, 0][..]);
         let (otherwise, end) = ((Op::Otherwise, Effect, &[][..]), (Op::EndWhen, Effect, &[][..]));
         assert_eq!(verdict(&[when, (ADD, Int, &[0, 0]), otherwise, end, (ADD, Wide, &[2, 2])]), Ok(()));
-        let cases: [(&[(Op, RegClass, &[u32])], &str); 15] = [
+        let cases: [(Code, &str); 15] = [
             (&[(ADD, Int, &[0])], "number of operands"),
             (&[(ADD, Int, &[0, 1])], "an operand is of the wrong class"),
             (&[(Op::Float(FloatOp::Add), Int, &[1, 1])], "result is of the wrong class"),

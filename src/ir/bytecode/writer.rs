@@ -98,7 +98,9 @@ impl Writer {
     fn position(&mut self, position: Option<Position>) {
         match position {
             Some(Position { line, column }) => {
-                [line, column].into_iter().for_each(|part| put(&mut self.positions, part as usize))
+                for part in [line, column] {
+                    put(&mut self.positions, part as usize);
+                }
             }
             None => self.positions.push(0),
         }
@@ -142,7 +144,9 @@ impl Writer {
 
     fn definitions(&mut self, numbering: &mut Numbering, wires: &[Wire]) {
         self.number(wires.len());
-        wires.iter().for_each(|&wire| self.define(numbering, wire));
+        for &wire in wires {
+            self.define(numbering, wire);
+        }
     }
 
     fn wire(&mut self, numbering: &Numbering, wire: Wire) {
@@ -151,7 +155,9 @@ impl Writer {
 
     fn wires(&mut self, numbering: &Numbering, wires: &[Wire]) {
         self.number(wires.len());
-        wires.iter().for_each(|&wire| self.wire(numbering, wire));
+        for &wire in wires {
+            self.wire(numbering, wire);
+        }
     }
 
     fn function(&mut self, function: &Function) -> Written {
@@ -236,7 +242,9 @@ impl Writer {
             OperationKind::For(projection) => {
                 self.attribute(&projection.comprehension, binding, *position)?;
                 self.number(projection.reads.len());
-                projection.reads.iter().for_each(|name| self.string(name));
+                for name in &projection.reads {
+                    self.string(name);
+                }
                 self.string(&projection.separator);
                 self.definitions(numbering, &projection.elements);
             }

@@ -142,9 +142,15 @@ fn sweep(name: &str, opcode: Opcode, cpu: Cpu) -> bool {
             check(name, form, has_second);
         }
     };
-    (0..count_at(1)).for_each(|register| check(Form { register, ..plain }));
-    (0..count_at(0)).for_each(|second| check(Form { second, ..plain }));
-    (0..count_at(2)).for_each(|number| check(Form { source: RegOrMem::Register(number), ..plain }));
+    for register in 0..count_at(1) {
+        check(Form { register, ..plain });
+    }
+    for second in 0..count_at(0) {
+        check(Form { second, ..plain });
+    }
+    for number in 0..count_at(2) {
+        check(Form { source: RegOrMem::Register(number), ..plain });
+    }
     if member(name).is_some() {
         return true;
     }
@@ -157,7 +163,9 @@ fn sweep(name: &str, opcode: Opcode, cpu: Cpu) -> bool {
     }
     // `rsp` cannot be an index.
     for index in (0..if is_gather && evex { 32 } else { 16 }).filter(|&index| is_gather || index != 4) {
-        [5, 12, 13].into_iter().for_each(|base| check(Form { source: RegOrMem::Indexed(base, index, 0), ..plain }));
+        for base in [5, 12, 13] {
+            check(Form { source: RegOrMem::Indexed(base, index, 0), ..plain });
+        }
     }
     if !is_gather {
         check(Form { source: RegOrMem::Pool(Datum::Word(WORD)), ..plain });
@@ -165,7 +173,9 @@ fn sweep(name: &str, opcode: Opcode, cpu: Cpu) -> bool {
     if !is_gather && has_second && name != "VCVTUSI2SD" {
         check(Form { source: RegOrMem::Repeated(WORD), ..plain });
         if evex && count_at(1) == 32 {
-            [Mask::Merging, Mask::Zeroing].into_iter().for_each(|mask| check(Form { mask, ..plain }));
+            for mask in [Mask::Merging, Mask::Zeroing] {
+                check(Form { mask, ..plain });
+            }
         }
     }
     true
