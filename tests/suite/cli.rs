@@ -353,6 +353,7 @@ fn a_program_can_be_described() {
 fn nodes_are_searched_and_completions_written() {
     let folder = Folder::new("");
     assert!(folder.output("nodes HASH").starts_with("hash(input: u64) -> u64\n"));
+    assert!(folder.output("nodes round").contains("\nround(x: f64, digits: int) -> f64\n"));
     assert!(folder.output("nodes").lines().count() > 400);
     folder.error("nodes zzzz");
     assert!(folder.output("completions bash").contains("--shard"));

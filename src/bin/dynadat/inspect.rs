@@ -196,7 +196,7 @@ pub fn nodes(word: &str) -> Outcome {
     if found.is_empty() {
         return Err(Failure::of(format!("no node's signature or description holds `{word}`")));
     }
-    let entries = found.iter().map(|node| {
+    let entries = found.iter().flat_map(|node| node.forms()).map(|node| {
         let remarks = node.remarks().join("; ");
         let remarks = if remarks.is_empty() { remarks } else { format!("    ({remarks})\n") };
         format!("{}\n    {}\n{remarks}", node.signature(), node.doc())
