@@ -137,7 +137,9 @@ pub(super) fn declare(name: &str, from: PortType, to: PortType) -> Node {
             Ok(body(from, to, TextLimit::of_wire(call)).unfailing_if(always_fits(call.carries[0], to)))
         })
     };
-    let node = node.converting().giving(move |facts| facts.wires[0].converted(to));
+    // To a strict build, a node that parses or prints under a name of its own is no step of a round trip.
+    let node = if name.starts_with("__") { node.converting() } else { node };
+    let node = node.giving(move |facts| facts.wires[0].converted(to));
     // Reading a vector from text allocates only to report bad syntax.
     let allocates = to == PortType::Json || to.is_vector() && matches!(from, PortType::Str | PortType::Dyn);
     let mut node = if allocates { node.needs(Need::Allocation) } else { node };
