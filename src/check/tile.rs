@@ -271,8 +271,9 @@ impl<'a> Checker<'a> {
         rendering.separators.note_hole(encoding, value.port);
         place.field = place.field.after(b'0');
         // Where a whole value stands, `settled` gives a raw hole its null.
-        let is_whole_value =
-            matches!(tile.encoding, TileEncoding::Json | TileEncoding::Sql) && !place.in_string && !nests;
+        let is_whole_value = matches!(tile.encoding, TileEncoding::Json | TileEncoding::Sql)
+            && !place.in_string
+            && (!nests || self.can_be_none(value.term));
         let required = encoding == Encoding::Raw && (tile.encoding == TileEncoding::Text || is_whole_value);
         let format = hole.format.map_or(HoleFormat::Base, |(_, format)| format);
         Ok(Piece::Hole {
@@ -280,6 +281,19 @@ impl<'a> Checker<'a> {
             style: HoleStyle { format, encoding, required },
             position: self.position(at),
         })
+    }
+
+    /// Whether the text of a tile can be `None`. Most cannot, and then nest with no test.
+    fn can_be_none(&self, text: TermId) -> bool {
+        fn has_required_hole(pieces: &[Piece]) -> bool {
+            pieces.iter().any(|piece| match piece {
+                Piece::Text(_) => false,
+                Piece::Hole { style, .. } => style.required,
+                Piece::If { then, otherwise, .. } => has_required_hole(then) || has_required_hole(otherwise),
+                Piece::For(projection) => has_required_hole(&projection.body),
+            })
+        }
+        if let TermKind::Tile(pieces) = &self.program[text].kind { has_required_hole(pieces) } else { true }
     }
 
     fn unnested_tile(&mut self, at: Offset) -> Reported {

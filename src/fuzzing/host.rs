@@ -122,7 +122,8 @@ impl<'a> Host<'a> {
             && self.documents.iter().any(|document| document == name)
         {
             census::count_document();
-            if serde_json::from_str::<serde_json::Value>(text).is_err() {
+            // A tree would also refuse a number that is too great for a float.
+            if serde_json::from_str::<serde::de::IgnoredAny>(text).is_err() {
                 self.invalid_document.get_or_insert((self.place.unwrap_or_default(), text.into()));
             }
         }
