@@ -29,7 +29,8 @@ pub fn load_options() -> LoadOptions {
 
 /// Whatever verifies must survive being stored, and be refused or run alike on every engine.
 pub fn exercise(module: &Module, input: &[u8]) {
-    if SLOW_NODES.iter().any(|node| module.calls(node)) {
+    let text = module.to_text().unwrap_or_default();
+    if SLOW_NODES.iter().any(|node| text.contains(&format!("call {node}("))) {
         return;
     }
     let seed = input.len() as u64;

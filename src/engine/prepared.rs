@@ -160,6 +160,7 @@ impl<O> PreparedRows<'_, O> {
         let variant = Variant { coordinates, all_present: state.settle(&self.outputs.cone)? };
         let has_cells = state.runner().has_cells;
         let code = self.outputs.row_code(state.runner().generator.as_ref()?, variant)?.prepare(state.frame());
+        state.expire_guarded(&self.outputs.cone);
         // Cells must be looked at before each row.
         if let (Some(only), Coordinates::Cycle, false) = (code.only_function(), coordinates, has_cells) {
             self.direct = only;

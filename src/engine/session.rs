@@ -232,6 +232,7 @@ impl<'k, O> Session<'k, O> {
         let batch = PreparedBatch::new(state, outputs, &mut self.scratch, rows, range.len(), destination)?;
         let (row, ending) = batch.run(range.clone());
         state.go(rows.at(row.min(range.end - 1)));
+        state.expire_guarded(&outputs.cone);
         let outcome = match ending {
             Ending::Finished => return Some(Ok(row)),
             Ending::Unmasked { place } => Err(self.unmasked(place)),

@@ -189,6 +189,15 @@ impl State {
         }
     }
 
+    /// For emitted rows of this cone, which write every coordinate. Code with guards leaves any value in a step that it
+    /// does not need. A write alone may not make that step stale, since the walk stops at an arm that was not taken.
+    #[cfg(feature = "jit")]
+    pub(super) fn expire_guarded(&mut self, cone: &crate::plan::Cone) {
+        if cone.guards.is_some() {
+            self.currency.expire(Life::Row);
+        }
+    }
+
     pub fn invalidate_all(&mut self) {
         self.currency.expire_all();
     }

@@ -192,6 +192,20 @@ fn nans_the_order_of_failures_and_an_empty_selection_agree_everywhere() {
     }
 }
 
+#[test]
+fn a_row_leaves_no_step_current_that_it_passed_over() {
+    let program = r#"| input n: u64
+| extern e: u64 = 1
+| extern s: str = "x"
+| t := if n % 2 { "odd" } else { (if e { s } else { str_lower("{n}") }) + s }
+"#;
+    for rows in ["cycle 1", "row 1", "fill 0 70 masked", "fill_at 1 3 ;", "write csv 0 70"] {
+        let case: Case = format!("{program}select t\npull t\n{rows}\nat 4\npull t").parse().unwrap();
+        let outcome = WORKSHOP.with(|workshop| workshop.compare(&case, Breadth::Exhaustive));
+        outcome.unwrap_or_else(|error| panic!("{error}\n{case}"));
+    }
+}
+
 /// A workshop with a node that never gives the same twice.
 fn drifting_workshop() -> Workshop {
     let (mut registry, calls) = (Registry::default(), std::sync::atomic::AtomicU64::new(0));

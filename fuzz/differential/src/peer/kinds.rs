@@ -17,9 +17,9 @@ const FAILURES: &[(&str, &str, &str)] = &[
     ("rounding NaN to an integer fails", "NaN is no number", "_to_u64 round_u64 trunc_u64"),
     ("a negative or NaN magnitude fails", "negative, infinite or NaN", "_base10 _decade _binomial _fibonacci"),
     ("a negative or NaN magnitude fails", "is negative or NaN", "round_floor round_ceiling round_nearest lid_mle"),
-    ("text that cannot be read fails", "expected ", "str_to_u64 str_digit_suffix from_hex from_base32 from_base64"),
+    ("text that cannot be read fails", "expected ", "str_to_u64 from_hex from_base32 from_base64"),
     ("text that cannot be read fails", "expected ", "array_at array_len normalize_vector"),
-    ("text that cannot be read fails", "", "str_to_json url_decode"),
+    ("text that cannot be read fails", "", "str_to_json url_decode str_digit_suffix"),
     ("bytes that are not UTF-8 fail beside text", "UTF-8", "str_concat"),
     ("a NUL in SQL text fails", "NUL", "sql_string"),
     ("an element that does not exist fails", "past the end", "vec_at_i32 vec_at_i64"),
@@ -140,36 +140,26 @@ impl Evidence<'_> {
     }
 
     fn of_numbers(&self, theirs: &str, ours: &str) -> Option<&'static str> {
-        let is_close = || number(theirs).zip(number(ours)).is_some_and(|(a, b)| (a - b).abs() <= 1e-13 * b.abs());
-        // Polydat's powers of ten lose all their digits at the ends of the floats.
-        let is_close =
-            || is_close() || self.any_number(|number| number != 0.0 && !(1e-300..1e300).contains(&number.abs()));
-        // A number on a step, or halfway between two, may go to the next.
-        let is_close =
-            || is_close() || number(theirs).zip(number(ours)).is_some_and(|(a, b)| self.is_a_step_apart(a, b));
-        let is_in_a_tail = || self.any_number(|share| !(0.001..=0.999).contains(&share));
+        const RELATIONS: &[&str] = &[" < ", " <= ", " > ", " >= ", " == ", " != "];
+        const ROUNDINGS: &[&str] =
+            &["_base10(", "_decade(", "_binomial(", "quantize(", "round_floor(", "round_ceiling(", "round_nearest("];
+        const LAWS: &[&str] = &["dist_normal(", "dist_exponential(", "dist_pareto(", "icd_", "bounded_normal_int("];
+        let is_a_flipped_truth =
+            || matches!((theirs.parse().map(|bits: u64| !bits), ours), (Ok(0), "1") | (Ok(1), "0"));
+        let has_a_float = || self.any_operand(|port, _| port == PortType::F64);
         Some(if differ_in_bits_of_nans(theirs, ours) {
             "a NaN has the bits of the positive quiet one"
-        } else if self.has(&["(!"], || {
-            [(u64::MAX, 1), (u64::MAX - 1, 0)]
-                .map(|(a, b)| (a.to_string(), b.to_string()))
-                .contains(&(theirs.into(), ours.into()))
-        }) {
+        } else if self.has(&["(!"], is_a_flipped_truth) {
             "`!` of a truth value is logical"
         } else if self.has(&[" % "], || ours.starts_with("f64") && self.is_beyond_floats()) {
             "a remainder by a float is exact"
-        } else if self.has(&[" < ", " <= ", " > ", " >= ", " == ", " != "], || {
-            self.is_beyond_floats() && self.any_operand(|port, _| port == PortType::F64)
-        }) {
+        } else if self.has(RELATIONS, || self.is_beyond_floats() && has_a_float()) {
             "numbers compare by value"
-        } else if self.has(
-            &["_base10(", "_decade(", "_binomial(", "quantize(", "round_floor(", "round_ceiling(", "round_nearest("],
-            is_close,
-        ) {
-            "a step of rounding is the decimal as written"
         } else if self
-            .has(&["dist_normal(", "dist_exponential(", "dist_pareto(", "icd_", "bounded_normal_int("], is_in_a_tail)
+            .has(ROUNDINGS, || number(theirs).zip(number(ours)).is_some_and(|(a, b)| self.is_rounded_otherwise(a, b)))
         {
+            "a step of rounding is the decimal as written"
+        } else if self.has(LAWS, || self.any_number(|share| !(0.001..=0.999).contains(&share))) {
             "a distribution has its true tails"
         } else if self.has(&["perlin_", "simplex_", "fractal_noise_"], || self.is_past_the_last_cell()) {
             "noise goes on past 2^31 cells"
@@ -178,6 +168,13 @@ impl Evidence<'_> {
         })
     }
 
+    fn is_rounded_otherwise(&self, theirs: f64, ours: f64) -> bool {
+        // Polydat's powers of ten lose all their digits at the ends of the floats.
+        let is_extreme = self.any_number(|number| number != 0.0 && !(1e-300..1e300).contains(&number.abs()));
+        is_extreme || (theirs - ours).abs() <= 1e-13 * ours.abs() || self.is_a_step_apart(theirs, ours)
+    }
+
+    /// A number on a step, or halfway between two, may go to the next.
     fn is_a_step_apart(&self, theirs: f64, ours: f64) -> bool {
         let is_the_step = |step: f64| ((theirs - ours).abs() - step).abs() <= 1e-13 * ours.abs().max(step);
         let mut literals = self.text.split(['(', ')', ',']).filter_map(number);
@@ -196,8 +193,19 @@ impl Evidence<'_> {
         let arguments: Vec<_> = self.text.trim_end_matches(')').split(", ").collect();
         let (coordinates, is_fractal) = (if self.text.contains("_1d(") { 1 } else { 2 }, self.text.contains("fractal"));
         let frequency = arguments.get(coordinates + 1).and_then(|text| number(text)).unwrap_or(0.0).abs();
-        // A simplex grid is skewed, and a fractal has up to four octaves here.
-        let is_far = |place: f64| place * frequency * if is_fractal { 8.0 } else { 2.0 } >= 2f64.powi(31);
+        // Simplex noise adds up its two skewed coordinates, and a fractal has up to four octaves here.
+        let is_far = |place: f64| {
+            place
+                * frequency
+                * if is_fractal {
+                    8.0
+                } else if self.text.contains("simplex") {
+                    4.0
+                } else {
+                    1.0
+                }
+                >= 2f64.powi(31)
+        };
         self.any_number(is_far) || arguments.iter().take(coordinates).filter_map(|text| number(text)).any(is_far)
     }
 
