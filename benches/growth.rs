@@ -36,7 +36,7 @@ fn choices_source(size: usize) -> String {
 
 fn cursors_source(size: usize) -> String {
     let cursors =
-        repeated("const e# := k + #\ncursor c# = range(0, e#) over \"0..100%\"\ny# := hash(c#.ordinal)", size);
+        repeated("const e# := k + #\ncursor c# = range(0, e#) over \"0..100%\"\ny# := start_of(c#.cursor)", size);
     format!("for k in 1..3 {{\n{cursors}}}\n{}", repeated("cursor r# = range(0, 100) over \"*/2\"", size))
 }
 
