@@ -85,6 +85,13 @@ impl<'a> Checker<'a> {
         arguments: &'a [Argument<'a>],
         values: &mut [Typed<'a>],
     ) -> Checked<&'a [Typed<'a>]> {
+        if is_plain(node, arguments, values) {
+            let mut wires = Placed::new();
+            for (argument, &value) in arguments.iter().zip(&*values) {
+                wires.push((value, argument.value.at));
+            }
+            return self.add_call(node, &wires, Vec::new(), at);
+        }
         let node = self.form_of(node, arguments, values)?;
         let declared = &node.signature.parameters;
         let names: SmallVec<[_; 8]> = declared.iter().map(|parameter| &*parameter.name).collect();
@@ -248,7 +255,10 @@ impl<'a> Checker<'a> {
             let given = values.iter().map(|value| Given { label: None, port: value.port, known: false });
             node = node.form_for(&given.collect::<SmallVec<[_; 4]>>());
         }
-        let wires: Placed = values.iter().map(|&value| (value, at)).collect();
+        let mut wires = Placed::new();
+        for &value in values {
+            wires.push((value, at));
+        }
         Ok(self.add_call(node, &wires, constants, at)?[0])
     }
 
@@ -266,29 +276,27 @@ impl<'a> Checker<'a> {
                 format!("expected runs of arguments of one length for `{name}`, found {} in all", wires.len());
             return Err(self.refuse(Code::Arguments, at, message, format!("it is `{}`", node.signature())));
         };
-        let mut values = SmallVec::<[Typed; 4]>::new();
-        for (parameter, &(value, at)) in parameters.zip(wires) {
+        let (mut values, mut types) = (SmallVec::<[Typed; 4]>::new(), SmallVec::<[_; 8]>::new());
+        let (mut carried, mut operands) = (SmallVec::<[Carries; 4]>::new(), SmallVec::<[_; 4]>::new());
+        for (parameter, &(given, at)) in parameters.zip(wires) {
             let declared = if let Role::Wire(Some(port)) = parameter.role { port } else { PortType::I64 };
-            let wanted = parameter.wanted(value.port).unwrap_or(declared);
-            values.push(self.adapt(value, wanted, at, &|| format!("`{}` of `{name}`", parameter.name))?);
+            let wanted = parameter.wanted(given.port).unwrap_or(declared);
+            let value = self.adapt(given, wanted, at, &|| format!("`{}` of `{name}`", parameter.name))?;
+            // A literal that took the wanted type was never of another.
+            let is_fitted = matches!(given.form, Form::None | Form::Negative(_));
+            carried.push(self.carries(if is_fitted { value } else { given }));
+            operands.push(value.term);
+            types.push(value.port);
+            values.push(value);
         }
-        let types: SmallVec<[_; 8]> = values.iter().map(|value| value.port).collect();
         let ports = node.signature.check(&types, &constants).map_err(|why| self.fail(Code::Arguments, at, why))?;
         if let (true, [value]) = (node.is_conversion(), &values[..]) {
             self.check_round_trip(*value, ports[0], at)?;
         }
 
-        // A literal that took the wanted type was never of another.
-        let is_fitted = |(given, _): &(Typed, Offset)| matches!(given.form, Form::None | Form::Negative(_));
-        let carried = wires
-            .iter()
-            .zip(&values)
-            .map(|(wire, &adapted)| self.carries(if is_fitted(wire) { adapted } else { wire.0 }));
-        let carried: SmallVec<[Carries; 4]> = carried.collect();
         let table = values.last().filter(|_| node.has_table_wire()).and_then(|&last| self.literal(last));
         let accepted = node.accepts(&carried, table.map_or(&constants, std::slice::from_ref));
         let carries = node.carries(&carried, &constants, &ports);
-        let operands: SmallVec<[_; 4]> = values.iter().map(|value| value.term).collect();
         let mut first = self.add_operation(TermKind::Call { node, constants }, &operands, carries[0], at)?;
         if let Err((wire, refusal)) = accepted {
             self.defer(first.term, Self::refusal(Code::Type, wire.map_or(at, |wire| wires[wire].1), refusal));
@@ -313,6 +321,18 @@ impl<'a> Checker<'a> {
     pub fn refusal(code: Code, at: Offset, Refusal { cause, fix }: Refusal) -> Fault {
         Fault { code, at, message: cause, hint: fix }
     }
+}
+
+/// Whether a call gives its node's first form just its wires, in order and in their types, so that nothing needs sorting.
+fn is_plain(node: &Node, arguments: &[Argument], values: &[Typed]) -> bool {
+    let parameters = &node.signature.parameters;
+    let fits = |((parameter, argument), value): ((&Parameter, &Argument), &Typed)| {
+        matches!(parameter.role, Role::Wire(Some(port)) if port == value.port)
+            && !parameter.variadic
+            && argument.label.is_none()
+            && value.form == Form::Plain
+    };
+    parameters.len() == values.len() && parameters.iter().zip(arguments).zip(values).all(fits) && !node.has_table_wire()
 }
 
 /// A constant as its parameter takes it: any number as a float, and a whole one or a `bool` as an integer.
