@@ -136,9 +136,9 @@ impl<'a> Outline<'a> {
         needs
     }
 
-    /// The outputs that a call of this node leads to.
-    pub fn outputs_computed_from(self, node: &str) -> Vec<&'a str> {
-        let calls = self.function.body.all_operations().filter(|operation| operation.name() == node);
+    /// The outputs that a call leads to, of a node whose name passes the test.
+    pub fn outputs_computed_from(self, is_node: fn(&str) -> bool) -> Vec<&'a str> {
+        let calls = self.function.body.all_operations().filter(|operation| is_node(operation.name()));
         let results = calls.flat_map(|call| &call.results).map(|&wire| (wire, ()));
         let reached = Flow::downstream(self.function).spread(results);
         let outputs = self.function.outputs.iter().filter(|output| reached.contains_key(&output.wire));

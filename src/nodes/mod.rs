@@ -28,7 +28,9 @@ pub(crate) use body::Driver;
 pub use body::{Body, Function, Writer};
 pub(crate) use carries::{Carries, Facts};
 pub(crate) use control::{all_present, choice};
-pub(crate) use expansion::{Expanded, Expansion, Product, WireValue, class_of};
+#[cfg(feature = "jit")]
+pub(crate) use expansion::Expanded;
+pub(crate) use expansion::{Expansion, Product, WireValue, class_of};
 pub(crate) use forms::Given;
 pub use library::{LogLevel, drain_emitted_rows, set_log_sink};
 pub(crate) use library::{Reach, cast, conversion, parse_scalar};
@@ -39,7 +41,9 @@ pub use registry::Registry;
 pub(crate) use registry::adapter_name;
 pub(crate) use returned::Word;
 pub use returned::{Outcome, Results, Returned};
-pub(crate) use signature::{Constant, Hint, Parameter, Role, Signature};
+#[cfg(feature = "fuzzing")]
+pub(crate) use signature::Constant;
+pub(crate) use signature::{Hint, Parameter, Role, Signature};
 pub(crate) use site::{Site, panic_text};
 pub use template::RowFormat;
 pub(crate) use template::{Part, Style, TOO_LONG, Template, UNCOUNTED_LENGTH, has_truth, is_true, truth, widened};

@@ -88,6 +88,8 @@ pub struct Node {
     passage: Passage,
     takes_lists: bool,
     has_table_wire: bool,
+    counts_rows: bool,
+    emits_rows: bool,
     /// The feature that the node belongs to, if it can be compiled out.
     pub(crate) feature: Option<&'static str>,
     /// Whether Polydat has no such node.
@@ -149,6 +151,8 @@ impl Node {
             passage: Passage::Computes,
             takes_lists: false,
             has_table_wire: false,
+            counts_rows: false,
+            emits_rows: false,
             feature: None,
             ours: false,
             from_host: false,
@@ -261,6 +265,18 @@ impl Node {
         self.has_table_wire
     }
 
+    /// Whether its value depends on how many rows came before in this process.
+    #[doc(hidden)]
+    pub fn counts_rows(&self) -> bool {
+        self.counts_rows
+    }
+
+    /// Whether it writes rows of its own, in the format that its first constant names.
+    #[doc(hidden)]
+    pub fn emits_rows(&self) -> bool {
+        self.emits_rows
+    }
+
     /// Declares what each result carries. The bounds must hold of every value that the node gives.
     pub(crate) fn giving(self, rule: impl Fn(Facts) -> Carries + Send + Sync + 'static) -> Self {
         Self { rule: Some(Arc::new(rule)), ..self }
@@ -293,6 +309,14 @@ impl Node {
 
     pub(crate) fn with_table_wire(self) -> Self {
         Self { has_table_wire: true, ..self }
+    }
+
+    pub(crate) fn counting_rows(self) -> Self {
+        Self { counts_rows: true, ..self }
+    }
+
+    pub(crate) fn emitting_rows(self) -> Self {
+        Self { emits_rows: true, ..self }
     }
 
     pub(crate) fn needs(mut self, need: Need) -> Self {

@@ -8,7 +8,7 @@ use crate::source::options;
 
 const PEOPLE: &str = include_str!("../data/people.csv");
 
-/// The first five values of a call on the file `f`, and then its warnings; or the build's error.
+/// The first five values of a call on the file `f`, or the build's error.
 fn read(call: &str, contents: impl AsRef<[u8]>) -> String {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("f"), contents).unwrap();
@@ -19,8 +19,8 @@ fn read(call: &str, contents: impl AsRef<[u8]>) -> String {
     };
     let mut text = String::new();
     program.create_selection(&["y"]).unwrap().write_rows(RowFormat::Text, 0, 5, &mut text).unwrap();
-    let warnings = program.log().iter().filter(|event| event.kind == EventKind::Warning);
-    warnings.fold(text.replace('\n', "|"), |text, warning| format!("{text} {}", warning.message))
+    assert!(program.log().iter().all(|event| event.kind != EventKind::Warning));
+    text.replace('\n', "|")
 }
 
 fn field(column: &str, contents: impl AsRef<[u8]>) -> String {
@@ -164,8 +164,8 @@ fn what_may_not_be_data_is_refused_with_its_line_and_the_fix() {
 fn lines_are_given_as_written() {
     expect![[r#"
         a||b|a||
-        a|b||a|b| `f`: it ends in a blank line, which is a value like the others; delete that
-        a|b |a|b |a| `f`: line 2 ends in white space, which is part of its value; delete that
+        a|b||a|b|
+        a|b |a|b |a|
         not JSON| {} |not JSON| {} |not JSON|
     "#]]
     .assert_eq(&lines([

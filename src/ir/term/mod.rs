@@ -2,8 +2,6 @@
 
 mod comprehension;
 
-use std::sync::Arc;
-
 use data_encoding::HEXLOWER;
 use half::f16;
 
@@ -205,7 +203,7 @@ impl Attribute for Value {
             ("i128", [Term::Text(digits)]) => Value::I128(digits.parse().ok()?),
             ("bytes", [Term::Text(hex)]) => Value::Bytes(bytes(hex)?),
             #[cfg(feature = "json")]
-            ("json", [tree]) => Value::Json(Arc::new(json::from_term(tree)?)),
+            ("json", [tree]) => Value::Json(json::from_term(tree)?.into()),
             ("vec_i8", lanes) => Value::VecI8(each(lanes, Term::as_integer)?),
             ("vec_i16", lanes) => Value::VecI16(each(lanes, Term::as_integer)?),
             ("vec_i32", lanes) => Value::VecI32(each(lanes, Term::as_integer)?),

@@ -85,7 +85,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 let count = AtomicU64::new(call.u64(0));
                 Ok(Body::new(move || count.fetch_add(1, Ordering::Relaxed)))
             },
-        ),
+        )
+        .counting_rows(),
     ];
     nodes.extend(changing.map(|node| node.with_purity(Purity::Nondeterministic)));
 }

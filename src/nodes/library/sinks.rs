@@ -89,6 +89,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "The number of values, which it makes into a `csv`, `jsonl`, `text` or `map` row for the host to drain.",
             emit_row,
         )
+        .emitting_rows()
         .needs(Need::Allocation),
     ];
     nodes.extend(channels.map(|node| node.with_purity(Purity::SideChannel)));

@@ -19,7 +19,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         "How many samples were held before this one. Each full window's spectrum goes to the file as a line of JSON.",
         set_up,
     );
-    nodes.push(node.with_purity(Purity::Nondeterministic).needs(Need::Writing).needs(Need::Blocking));
+    nodes.push(node.with_purity(Purity::Nondeterministic).counting_rows().needs(Need::Writing).needs(Need::Blocking));
 }
 
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! Which outputs each block computes, and how they are written.
 
-use dynadat::{Declaration, Origin, Outline, PortType, RowFormat};
+use dynadat::{Declaration, Node, Origin, Outline, PortType, Registry, RowFormat};
 
 use crate::arguments::{self, Emit, Run};
 use crate::report::{Failure, Outcome};
@@ -144,15 +144,19 @@ fn known<'a>(names: &[&'a str], outputs: &[Declaration], place: &str) -> Outcome
     Err(Failure::of(format!("expected an output of {place}, found `{name}`{hint}")))
 }
 
+fn emits_rows(node: &str) -> bool {
+    Registry::default().get(node).is_some_and(Node::emits_rows)
+}
+
 /// The format of each `emit_row` call that the outputs need.
 fn own_formats(outline: Outline, names: &[&str]) -> Vec<String> {
-    let calls = outline.needs(names).calls.into_iter().filter(|&(node, _)| node == "emit_row");
+    let calls = outline.needs(names).calls.into_iter().filter(|&(node, _)| emits_rows(node));
     calls.filter_map(|(_, constants)| Some(constants.first()?.as_ref().as_str()?.trim().to_ascii_lowercase())).collect()
 }
 
 /// How the columns are shown when `emit_row` writes to the same file.
 fn beside_own_rows(outline: Outline, names: &[&str], format: RowFormat, own_formats: &[String]) -> Outcome<Shown> {
-    let (computed, outputs) = (outline.outputs_computed_from("emit_row"), outline.outputs());
+    let (computed, outputs) = (outline.outputs_computed_from(emits_rows), outline.outputs());
     let is_count = |name: &str| outputs.iter().any(|output| output.name == name && output.port == PortType::U64);
     let Some(other) = names.iter().find(|name| !(computed.contains(name) && is_count(name))) else {
         return Ok(Shown::Not);

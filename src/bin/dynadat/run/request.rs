@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use dynadat::{CsvDialect, EventKind, Module, Needs, Outline, Purity};
+use dynadat::{CsvDialect, EventKind, Module, Needs, Node, Outline, Purity};
 
 use super::columns::{self, Block, Choice, Shown};
 use crate::arguments::{Emit, Run};
@@ -10,9 +10,6 @@ use crate::load::Loaded;
 use crate::report::{Failure, Outcome};
 
 const DEFAULT_CYCLES: u64 = 10;
-
-/// The nodes whose values depend on how many rows came before.
-const COUNTING_NODES: [&str; 2] = ["counter", "fft_analyze"];
 
 pub struct Request<'a> {
     pub root: Block,
@@ -50,7 +47,7 @@ impl<'a> Request<'a> {
         let mut needs = Vec::new();
         gather_needs(loaded.module.outline(), &root, &mut needs);
         let nodes = || needs.iter().flat_map(|needs| &needs.calls).map(|&(node, _)| node);
-        let counting = nodes().find(|node| COUNTING_NODES.contains(node));
+        let counting = nodes().find(|node| loaded.options.registry.get(node).is_some_and(Node::counts_rows));
         if let Some(node) = counting.filter(|_| arguments.shard.1 > 1) {
             return Err(Failure::of(format!(
                 "`{node}` counts the rows of one process, so every shard would start afresh; use the coordinate, or \

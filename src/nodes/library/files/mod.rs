@@ -74,8 +74,6 @@ type Column = Result<Texts, String>;
 struct DataFile {
     waiting: BTreeSet<Request>,
     answers: BTreeMap<Request, Result<Body, String>>,
-    /// A warning for `file_line_at`.
-    doubt: Option<String>,
 }
 
 /// The files of one build, by their real paths.
@@ -118,9 +116,6 @@ fn set_up(kind: Kind, call: &Call) -> Result<Body, String> {
         file.waiting.insert(request.clone());
         file.answer_all(&text::read(&path, call.limits())?, call.limits());
     }
-    if let (Kind::Line, Some(doubt)) = (kind, &file.doubt) {
-        call.warn(format!("`{}`: {doubt}", call.str(0)));
-    }
     file.answers[&request].clone()
 }
 
@@ -130,7 +125,6 @@ impl DataFile {
         let parts = |wanted| requests.iter().filter(move |(kind, _)| *kind == wanted).map(|(_, part)| part.as_str());
         let is_asked = |kind| parts(kind).next().is_some();
         if is_asked(Kind::Line) {
-            self.doubt = doubt_lines(text);
             self.answer(Kind::Line, "", entries(text.lines().collect()));
         }
         if is_asked(Kind::JsonRow) {
@@ -187,14 +181,6 @@ fn entries(texts: Texts) -> Result<Body, String> {
         _ => cycled_strings((0..texts.len()).map(|index| texts.get(index)).collect()),
     };
     body.ok_or_else(|| "it holds no data".into())
-}
-
-fn doubt_lines(text: &str) -> Option<String> {
-    if text.lines().next_back()?.trim().is_empty() {
-        return Some("it ends in a blank line, which is a value like the others; delete that".into());
-    }
-    let (number, _) = filled_lines(text).find(|(_, line)| line.ends_with(char::is_whitespace))?;
-    Some(format!("line {number} ends in white space, which is part of its value; delete that"))
 }
 
 /// Names for a message.
