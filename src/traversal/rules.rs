@@ -1,6 +1,6 @@
 //! The rules of a comprehension's shape. They hold of a built one, and are checked again on one that was stored.
 
-use super::{Argument, Comprehension, Outcome, Predicate, Shape, Source, tuples};
+use super::{Argument, Comprehension, Outcome, Predicate, Recipe, Shape, Source, source, tuples};
 use crate::syntax::comprehension::{Continuous, MAX_DEPTH, MAX_ELEMENTS, Order, OrderKind, ZipMode};
 use crate::value::PortType;
 
@@ -92,6 +92,7 @@ impl Shape {
         let of_source = |source: &Source| match source {
             Source::Values(values) => Some(values.len() as u64),
             Source::Range(range) => tuples::range_length(*range).try_into().ok(),
+            Source::Late(Recipe::Partitions, arguments) => source::partition_count(arguments),
             _ => None,
         };
         match self {

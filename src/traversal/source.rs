@@ -5,7 +5,7 @@ use bumpalo::Bump;
 use super::computed::{Computer, Leaves};
 use super::environment::Environment;
 use super::tuples::Tuples;
-use super::{Outcome, Recipe, Source};
+use super::{Argument, Outcome, Recipe, Source};
 use crate::diagnostic::{Limits, Offset};
 use crate::syntax::ast::{Expr, ExprKind};
 use crate::syntax::comprehension::{List, Literal, Range, RangeOf, SourceKind, scan};
@@ -83,6 +83,14 @@ impl Range {
             false => Err(format!("expected a range of {port} values, found {low}..{high}").into()),
         }
     }
+}
+
+/// How many partitions a spec gives, if its arguments are constants and they are few enough to count at once.
+pub(super) fn partition_count(arguments: &[Argument]) -> Option<u64> {
+    const MOST_COUNTED: usize = 1 << 16;
+    let constant = |argument: &Argument| if let Argument::Value(value) = argument { Some(value.clone()) } else { None };
+    let constants = arguments.iter().map(constant).collect::<Option<Vec<_>>>()?;
+    Some(partitions(Recipe::Partitions, &constants, MOST_COUNTED).ok()?.len() as u64)
 }
 
 fn partitions(recipe: Recipe, arguments: &[Value], limit: usize) -> Outcome<PartitionList> {
