@@ -112,42 +112,89 @@ impl Currency {
         // SAFETY: a schedule's ranges, and the late needs after each, lie within its needs. Those and the links are
         // its segments, and a condition is a slot of the frame.
         unsafe {
-            let (mut at, mut segment) = (target, segments.get_unchecked(target.index()));
-            // A place among the needs. Once a segment has turned to its late ones, it is past their end.
-            let mut next = segment.needs.start;
+            let mut at = Visited::start(segments, target);
             loop {
-                let end = segment.needs.end;
-                let place = if next < end {
-                    next += 1;
-                    next - 1
-                } else if let (Late::Chosen { condition }, true) = (segment.late, next == end) {
-                    next += 1;
-                    let condition = &*frame.byte_add(condition as usize).cast::<Slot>();
-                    if condition.none {
-                        continue;
-                    }
-                    end + u32::from(condition.word() == 0)
-                } else {
-                    if segment.late == Late::Asked {
-                        (*frame).dialogue = if next == end { Dialogue::Start } else { Dialogue::Resume };
-                        next = end + 1;
-                    }
-                    let status = self.record(at, segment.life, run(at, segment));
-                    if status == Status::OK && at != target {
-                        Link { segment: at, next_need: next } = *self.links.get_unchecked(at.index());
-                        segment = segments.get_unchecked(at.index());
-                        continue;
-                    }
-                    let Some(later) = status.asked() else { return status };
-                    end + later
-                };
-                let need = *needs.get_unchecked(place as usize);
-                let needed = segments.get_unchecked(need.index());
-                if !self.is_current_unchecked(need, needed.life) {
-                    *self.links.get_unchecked_mut(need.index()) = Link { segment: at, next_need: next };
-                    (at, segment, next) = (need, needed, needed.needs.start);
+                while at.next < at.segment.needs.end {
+                    let need = *needs.get_unchecked(at.next as usize);
+                    at.next += 1;
+                    self.descend(segments, &mut at, need);
                 }
+                if at.segment.late != Late::Nothing
+                    && let Some(place) = at.turn_to_late_needs(frame)
+                {
+                    self.descend(segments, &mut at, *needs.get_unchecked(place as usize));
+                    continue;
+                }
+                let status = self.record(at.id, at.segment.life, run(at.id, at.segment));
+                if status != Status::OK {
+                    let Some(later) = status.asked() else { return status };
+                    let need = *needs.get_unchecked((at.segment.needs.end + later) as usize);
+                    self.descend(segments, &mut at, need);
+                    continue;
+                }
+                if at.id == target {
+                    return status;
+                }
+                let Link { segment: id, next_need: next } = *self.links.get_unchecked(at.id.index());
+                at = Visited { id, segment: segments.get_unchecked(id.index()), next };
             }
+        }
+    }
+
+    /// Moves a visit to `need` if that is stale, and notes the way back.
+    ///
+    /// # Safety
+    /// This was made for `segments`, and `need` is one of them.
+    #[inline(always)]
+    unsafe fn descend<'a>(&mut self, segments: &'a [Segment], at: &mut Visited<'a>, need: SegmentId) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if !self.is_current_unchecked(need, segments.get_unchecked(need.index()).life) {
+                *self.links.get_unchecked_mut(need.index()) = Link { segment: at.id, next_need: at.next };
+                *at = Visited::start(segments, need);
+            }
+        }
+    }
+}
+
+/// Where a visit is.
+struct Visited<'a> {
+    id: SegmentId,
+    segment: &'a Segment,
+    /// A place among the needs. Once the segment has turned to its late ones, it is past their end.
+    next: u32,
+}
+
+impl<'a> Visited<'a> {
+    /// # Safety
+    /// `id` is one of `segments`.
+    #[inline(always)]
+    unsafe fn start(segments: &'a [Segment], id: SegmentId) -> Self {
+        // SAFETY: the caller's promise.
+        let segment = unsafe { segments.get_unchecked(id.index()) };
+        Self { id, segment, next: segment.needs.start }
+    }
+
+    /// Gives the place of the operand that a choice takes, once. Tells a segment that asks whether it starts or resumes.
+    ///
+    /// # Safety
+    /// `frame` is the one that the segment runs on, and nothing borrows it.
+    #[inline(always)]
+    unsafe fn turn_to_late_needs(&mut self, frame: *mut Header) -> Option<u32> {
+        let end = self.segment.needs.end;
+        let is_first = std::mem::replace(&mut self.next, end + 1) == end;
+        match self.segment.late {
+            Late::Chosen { condition } if is_first => {
+                // SAFETY: the caller's promise; a condition is a slot of the frame.
+                let condition = unsafe { &*frame.byte_add(condition as usize).cast::<Slot>() };
+                (!condition.none).then(|| end + u32::from(condition.word() == 0))
+            }
+            Late::Asked => {
+                // SAFETY: the caller's promise.
+                unsafe { (*frame).dialogue = if is_first { Dialogue::Start } else { Dialogue::Resume } };
+                None
+            }
+            Late::Chosen { .. } | Late::Nothing => None,
         }
     }
 }
