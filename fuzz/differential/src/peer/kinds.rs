@@ -86,6 +86,11 @@ fn differ_in_last_digits(theirs: &str, ours: &str) -> bool {
     theirs.len() == ours.len() && theirs.iter().zip(ours).all(|(&a, b)| a == b || are_neighbours(a, b))
 }
 
+/// Whether the spelling of a list's text has a string or another list in it.
+fn has_inner_items(cell: &str) -> bool {
+    cell.contains("\\\"") || cell.matches('[').count() > 1
+}
+
 /// Whether its values are held as those of a wider type.
 fn is_narrow(port: PortType) -> bool {
     use PortType::*;
@@ -222,6 +227,10 @@ impl Evidence<'_> {
         } else if self.has(&["str_to_json(", "str_to_vec_f64(", "jsonl_field("], || differ_in_last_digits(theirs, ours))
         {
             "a float that is read from JSON keeps its value"
+        } else if self.has(&["array_at(", "array_len("], || {
+            self.any_operand(|_, value| value.as_deref().is_ok_and(has_inner_items))
+        }) {
+            "quotes and brackets protect the commas of a list"
         } else if self.has(&[": csv"], || unquoted(theirs) == unquoted(ours)) {
             "a `csv` tile quotes the field"
         } else {
