@@ -206,6 +206,19 @@ fn a_row_leaves_no_step_current_that_it_passed_over() {
     }
 }
 
+#[test]
+fn a_pull_claims_no_bound_for_what_a_failed_row_left() {
+    let program = r#"| input n: u64
+| small := hash(n) as u8 as u64
+| tile t := "@for k in 1..3 where {k} > 0 { @for w in small { + } }"
+| y := if n % 2 { small } else { 7 }
+| z := if n { 5 } else { length(str_upper("{small}")) }
+"#;
+    let case: Case = format!("{program}select t z\ncycle 0\npull t y z").parse().unwrap();
+    let outcome = WORKSHOP.with(|workshop| workshop.compare(&case, Breadth::Exhaustive));
+    assert_eq!(outcome.unwrap_or_else(|error| panic!("{error}")).failures, 3);
+}
+
 /// A workshop with a node that never gives the same twice.
 fn drifting_workshop() -> Workshop {
     let (mut registry, calls) = (Registry::default(), std::sync::atomic::AtomicU64::new(0));

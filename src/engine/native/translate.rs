@@ -180,6 +180,22 @@ impl<'a> Translator<'a> {
         Translated { value, none, in_slot: true }
     }
 
+    /// A pull brings up only the late operands that its step needs. Another may hold any word that a row with guards
+    /// left there, so no bound is claimed for them.
+    fn read_late_operands(&mut self, index: StepId) {
+        for &slot in self.graph.steps[index].later_operands() {
+            let is_loaded = !self.held.contains_key(&slot) && self.graph.lives[slot] != Life::Constant;
+            if is_loaded && class_of(self.graph.port(slot)) == Some(RegClass::Int) {
+                let value = Product::Register(self.load_word(slot, Slot::LOW));
+                let is_present = self.graph.is_coordinate(slot)
+                    || self.knowledge.slots.get(&slot).is_some_and(|known| known.present);
+                let none =
+                    if is_present { self.builder.word(0) } else { self.builder.flag(Frame::offset(slot) + Slot::NONE) };
+                self.held.insert(slot, Translated { value, none, in_slot: true });
+            }
+        }
+    }
+
     fn load_word(&self, slot: SlotId, field: u32) -> Id {
         self.builder.value(Op::Load { at: Frame::offset(slot) + field }, RegClass::Int, &[])
     }
@@ -271,6 +287,9 @@ impl<'a> Translator<'a> {
     pub fn step(&mut self, index: StepId, escapes: impl Fn(SlotId) -> bool) {
         let step = &self.graph.steps[index];
         self.builder.mark(Some(index));
+        if step.is_lazy && self.guards.is_none() {
+            self.read_late_operands(index);
+        }
         let guard = self.guards.map_or(GuardId::ALWAYS, |guards| guards.of(step.results.start));
         let is_certain = guard == GuardId::ALWAYS;
         let Some(expand) = step.site.body.expand.as_ref().filter(|_| is_certain || !step.is_branched_over()) else {
