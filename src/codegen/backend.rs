@@ -178,6 +178,7 @@ impl Trail {
 
 /// What a run of instructions in a listing stands for.
 #[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "disasm"), allow(dead_code))]
 pub(crate) enum Annotation {
     Entry,
     /// With the spills and reloads that it needs.
