@@ -6,9 +6,9 @@ use polydat::ast::PortType;
 use polydat::dsl::compile::{CompileOptions, compile_polydat_kernel_with_options, compile_polydat_to_assembler_with};
 use polydat::{Engine, JitMode, Kernel, Provenance};
 
+use crate::Failure;
 use crate::clock::Contender;
 use crate::workload::Workload;
-use crate::Failure;
 
 pub const INTERPRETER: Engine = Engine::Interpreter(JitMode::Off);
 pub const CLOSURES: Engine = Engine::Closures(Provenance::Auto);
