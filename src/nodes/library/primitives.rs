@@ -230,7 +230,11 @@ impl TextLimit {
     pub fn of_wire(call: &Call) -> Self {
         let is_json = call.wires().first() == Some(&crate::value::PortType::Json)
             && call.limits().json_bytes < call.limits().text_bytes;
-        if is_json { Self { most: call.limits().json_bytes, is_json, ..Self::of(call) } } else { Self::of(call) }
+        let mut limit = Self::of(call);
+        if is_json {
+            (limit.most, limit.is_json) = (call.limits().json_bytes, true);
+        }
+        limit
     }
 
     #[inline]

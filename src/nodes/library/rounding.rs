@@ -65,7 +65,10 @@ impl Step {
         for _ in 0..MOST_DECIMALS {
             scale *= 10.0;
             let units = (size * scale).round();
-            if units < 1e15 && units / scale == size {
+            if units >= 1e15 {
+                break;
+            }
+            if units / scale == size {
                 return Self { units, scale };
             }
         }

@@ -9,11 +9,20 @@ use crate::report::Report;
 use crate::workload::Workload;
 use crate::{Failure, check, ours, peer};
 
-/// Their values come from the clock, the thread or the process, or are our own prose, so only their speed is compared.
+/// Their values come from the clock, the thread or the process, are our own prose or correct Polydat's, so only their
+/// speed is compared.
 fn is_comparable(workload: &Workload) -> Result<bool, Failure> {
     let nodes = dynadat::Registry::default();
     let is_pure = nodes.get(&workload.name).is_none_or(|node| node.purity() == dynadat::Purity::Pure);
-    Ok(is_pure && !["hashed_lorem_extract", "session_start_millis", "tmp_dir"].contains(&&*workload.name))
+    let others = ["hashed_lorem_extract", "session_start_millis", "tmp_dir", "dist_zipf", "round_floor"];
+    Ok(is_pure && !others.contains(&&*workload.name))
+}
+
+/// Such a program is there to test failures, and has no steady speed.
+fn has_failing_rows(workload: &Workload) -> bool {
+    let _silence = Silence::new();
+    let selection = ours::selection(workload, Default::default());
+    selection.is_ok_and(|mut selection| (0..4096).any(|cycle| selection.row(cycle).is_err()))
 }
 
 /// Sends both standard streams nowhere while it lives, since some nodes print.
@@ -67,6 +76,10 @@ pub fn all(word: &str, report: &mut Report) -> Result<(), Failure> {
         let Some((node, source)) = line.split_once('\t').filter(|(node, _)| node.contains(word)) else { continue };
         let source = source.split("\\\\").map(|part| part.replace("\\n", "\n")).collect::<Vec<_>>().join("\\");
         let workload = Workload::new(node, source, vec!["out".into()]);
+        if has_failing_rows(&workload) {
+            eprintln!("note: `{node}` is passed over, since some of its rows fail");
+            continue;
+        }
         let is_slower =
             |figures: &[Option<f64>; 3]| matches!(*figures, [Some(ours), Some(peer), _] if ours > peer * NOISE);
         let attempt =
