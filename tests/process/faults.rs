@@ -173,6 +173,9 @@ fn the_handler_runs_on_the_stack_that_the_last_one_asked_for() {
 }
 
 fn a_late_report_of_bad_memory_has_its_default_effect() {
+    if std::env::var_os("DYNADAT_EMULATED").is_some() {
+        return println!("not tested, since QEMU takes this signal for a fault of its own");
+    }
     // SAFETY: this only takes away the standard library's report of a stack overflow.
     unsafe { libc::signal(libc::SIGBUS, libc::SIG_DFL) };
     dynadat::install_fault_handler().unwrap();
