@@ -30,7 +30,8 @@ pub fn values(workload: &Workload) -> Result<(), Failure> {
         for cycle in first..first + BATCH_ROWS as u64 {
             oracle.set_inputs(&[cycle]);
             polydat.set_inputs(&[cycle]);
-            let values = workload.outputs.iter().map(|name| oracle.pull(name)).collect::<Result<Vec<_>, _>>()?;
+            let values =
+                workload.outputs.iter().map(|name| Ok(oracle.pull(name)?)).collect::<Result<Vec<_>, Failure>>()?;
             let texts: Vec<_> = values.iter().map(Value::to_string).collect();
             let theirs: Vec<_> = workload.outputs.iter().map(|name| polydat.pull(name).to_display_string()).collect();
             let agreement = same("Polydat", workload, cycle, &texts, &theirs);
