@@ -7,6 +7,7 @@ use super::{Kernel, Program};
 use crate::diagnostic::BuildError;
 use crate::engine::Engine;
 use crate::ir::{InputKind, Module, Name};
+use crate::plan::Life;
 use crate::traversal::{Evaluation, Formula};
 use crate::value::ValueRef;
 
@@ -54,6 +55,10 @@ fn formulas_of(module: &Module, constants: &Constants) -> Result<Formulas, Build
 impl Formula for FormulaProgram {
     fn inputs(&self) -> &[Name] {
         &self.inputs
+    }
+
+    fn is_volatile(&self) -> bool {
+        self.program.graph().steps.iter().any(|step| step.life == Life::Volatile)
     }
 
     fn start(&self) -> Result<Box<dyn Evaluation>, String> {

@@ -37,6 +37,9 @@ pub(crate) trait Formula: Send + Sync {
     /// Each input is named after an element, or a wire that the comprehension reads.
     fn inputs(&self) -> &[Arc<str>];
 
+    /// Whether two openings on the same inputs can differ.
+    fn is_volatile(&self) -> bool;
+
     fn start(&self) -> Result<Box<dyn Evaluation>, String>;
 }
 

@@ -89,6 +89,7 @@ impl GraphBuilder<'_> {
                     let tuples = self.open(projection);
                     let count = self.unrolled_count(projection, &tuples);
                     survey.needs_loop |= count.is_none();
+                    survey.is_volatile |= matches!(&tuples, Tuples::Late(_, Some(formula)) if formula.is_volatile());
                     survey.tuples.insert(&**projection, tuples);
                     self.survey(&projection.body, survey)?.saturating_add(1).saturating_mul(count.unwrap_or(1))
                 }
@@ -108,6 +109,7 @@ impl GraphBuilder<'_> {
         let formula = comprehension.formula.and_then(|function| self.setting.formulas[function as usize].clone());
         // One that does not open is tried again, and fails, when rendering reaches it.
         if reads.is_empty()
+            && !formula.as_ref().is_some_and(|formula| formula.is_volatile())
             && let Ok(tuples) = comprehension.open(&[], formula.as_deref(), &self.setting.build.limits)
         {
             return Tuples::Fixed(Arc::new(tuples));
