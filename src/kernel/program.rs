@@ -136,7 +136,9 @@ impl Shared {
             let secrets = secrets.get(index).filter(|_| !is_formula);
             let longest_texts = if index == 0 { &options.longest_texts[..] } else { &[] };
             let (context, formulas) = (&unit.label, &formulas);
-            let setting = Setting { context, registry, target, build, secrets, longest_texts, formulas };
+            let takes_shortcuts = engine != Engine::Interpreter;
+            let setting =
+                Setting { context, registry, target, build, secrets, longest_texts, formulas, takes_shortcuts };
             let graph = Arc::new(Graph::new(function, &setting, &mut log)?);
             functions.push(Planned { graph, names: OnceLock::new(), compiled: Default::default() });
         }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::program::Program;
 use crate::engine::Engine;
-use crate::plan::{EvalError, Life};
+use crate::plan::{Appearance, EvalError, Life};
 
 /// How a step runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,16 +55,22 @@ impl Program {
     /// What the engine does with each step.
     pub fn plan(&self) -> Plan {
         let (engine, schedule) = (self.engine(), self.runner().schedule());
-        let steps = self.graph().steps.enumerated().map(|(id, step)| PlannedStep {
-            node: step.label.node.to_string(),
-            binding: step.label.binding.to_string(),
-            execution: match engine {
-                _ if step.life == Life::Constant => Execution::Folded,
-                Engine::Native if step.is_inline() && schedule.runs(id) => Execution::Inlined,
-                Engine::Interpreter => Execution::Interpreted,
-                _ => Execution::Called,
+        let steps = self.graph().steps.enumerated().filter(|(_, step)| step.appearance != Appearance::Hidden).map(
+            |(id, step)| PlannedStep {
+                node: step.label.node.to_string(),
+                binding: step.label.binding.to_string(),
+                execution: match engine {
+                    _ if step.life == Life::Constant => Execution::Folded,
+                    Engine::Native
+                        if step.is_inline() && (schedule.runs(id) || step.appearance == Appearance::Shortcut) =>
+                    {
+                        Execution::Inlined
+                    }
+                    Engine::Interpreter => Execution::Interpreted,
+                    _ => Execution::Called,
+                },
             },
-        });
+        );
         Plan { engine, steps: steps.collect(), segments: schedule.segments().len() - 1 }
     }
 

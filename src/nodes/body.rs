@@ -5,8 +5,9 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::argument::Read;
+use super::extent::{Extent, Measure};
 use super::returned::{Buffer, Report, Store};
-use super::{Arguments, Expansion, Outcome, Results, Site};
+use super::{Arguments, Expansion, Outcome, Results, Shape, Site};
 use crate::runtime::{Cause, Header, Slot, Status};
 use crate::value::{PortType, Value};
 
@@ -31,6 +32,8 @@ pub struct Body {
     /// The interpreter's, which reads each as a value and checks its type.
     pub(crate) interpret: Run,
     pub(crate) expand: Option<Arc<Expand>>,
+    pub(crate) shape: Option<Arc<Shape>>,
+    pub(super) measure: Option<Arc<Measure>>,
     pub(crate) traits: Traits,
 }
 
@@ -53,6 +56,8 @@ pub(crate) struct Traits {
     pub stateful: bool,
     /// Whether the closure's type shows that it sets every result.
     pub typed: bool,
+    /// Of its result, if that is a string or bytes.
+    pub extent: Extent,
 }
 
 /// A body that runs other steps of its frame, and writes its own result, which is text.
@@ -187,7 +192,15 @@ impl Body {
             site.callable::<Driving<D>>().0.drive(frame, state, site.status(false))
         };
         let traits = Traits { fails: true, takes_none: true, may_be_none: true, stateful: true, ..Traits::default() };
-        Self { callable: Arc::new(Driving(driver)), run, interpret: run, expand: None, traits }
+        Self {
+            callable: Arc::new(Driving(driver)),
+            run,
+            interpret: run,
+            expand: None,
+            shape: None,
+            measure: None,
+            traits,
+        }
     }
 
     fn general<F>(traits: Traits, body: F) -> Self
@@ -204,7 +217,15 @@ impl Body {
 
         // SAFETY: as `Run` requires.
         let run: Run = |frame, site| unsafe { site.run_variadic(frame, &site.callable::<General<F>>().0) };
-        Self { callable: Arc::new(General(body)), run, interpret: run, expand: None, traits }
+        Self {
+            callable: Arc::new(General(body)),
+            run,
+            interpret: run,
+            expand: None,
+            shape: None,
+            measure: None,
+            traits,
+        }
     }
 }
 
@@ -279,7 +300,7 @@ macro_rules! arity {
                     callable: Arc::new(Typed::<F, (($($G,)*), ($($A,)*))>(self, PhantomData)),
                     run: run::<false, F, $($G,)* $($A),*>,
                     interpret: run::<true, F, $($G,)* $($A),*>,
-                    expand: None,
+                    expand: None, shape: None, measure: None,
                     traits: Traits { fails, takes_none, may_be_none: $may_be_none, typed: true, ..Traits::default() },
                 }
             }

@@ -18,7 +18,7 @@ pub(crate) fn choice(port: PortType) -> Body {
                 results.set(0, wires.get(if condition != 0 { 1 } else { 2 }));
             }
         });
-        chosen.taking_none().giving_none()
+        chosen.taking_none().giving_none().measuring(|wires| wires[1].or(wires[2]))
     };
     if is_inline(port) { body.expand(choice_inline) } else { body }
 }

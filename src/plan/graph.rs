@@ -63,6 +63,17 @@ pub(crate) struct Step {
     pub(super) waits: bool,
     /// Whether no operation reads it. It is then folded as an output would be.
     pub(super) is_unread: bool,
+    pub appearance: Appearance,
+}
+
+/// How a step appears in a report, which has the same lines whether or not shortcuts are taken.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Appearance {
+    Written,
+    /// It gives an operation's result by a shortcut. Its readers may take another past it.
+    Shortcut,
+    /// It serves a shortcut, or one has replaced it.
+    Hidden,
 }
 
 /// What failures and listings call a step.

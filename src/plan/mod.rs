@@ -14,14 +14,15 @@ mod guards;
 mod realtime;
 mod schedule;
 mod set_up;
+mod shortcut;
 mod tile;
 
 pub(crate) use cone::Cone;
 pub(crate) use currency::Currency;
 pub use failure::{EvalError, EvalErrorKind};
+pub(crate) use graph::{Appearance, Graph, Life};
 #[cfg(feature = "jit")]
 pub(crate) use graph::{Demand, WrittenBy};
-pub(crate) use graph::{Graph, Life};
 pub(crate) use grouping::Fusion;
 #[cfg(feature = "jit")]
 pub(crate) use guards::{Arm, Guard, GuardId, Guards};

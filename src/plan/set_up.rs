@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::graph::{Demand, Graph, Label, Life, Step, WrittenBy};
+use super::graph::{Appearance, Demand, Graph, Label, Life, Step, WrittenBy};
+use super::shortcut::Shortcuts;
 use crate::diagnostic::{Code, Diagnostic, Event, EventKind};
 use crate::ir::{Function, InputKind, Name, Operation, OperationKind, Origin, Wire};
-use crate::nodes::{Body, Build, Call, Carries, Need, Node, Purity, Registry, Site, choice};
+use crate::nodes::{Body, Build, Call, Carries, Extent, Need, Node, Purity, Registry, Site, choice};
 use crate::options::Target;
 use crate::runtime::{Cause, Frame, Ids, Per, Slot, SlotId, StepId};
 use crate::traversal::Formula;
@@ -26,6 +27,8 @@ pub(crate) struct Setting<'a> {
     pub longest_texts: &'a [(String, usize)],
     /// By the index of its function, each formula that a comprehension has.
     pub formulas: &'a [Option<Arc<dyn Formula>>],
+    /// Whether steps may be replaced by shorter ways to their results.
+    pub takes_shortcuts: bool,
 }
 
 pub(super) type Slots = SmallVec<[SlotId; 4]>;
@@ -59,6 +62,12 @@ pub(super) struct NewStep {
     pub purity: Purity,
 }
 
+impl NewStep {
+    pub fn pure(node: &Name, operands: Slots, body: Body) -> Self {
+        Self { node: node.clone(), operands, demand: Demand::All, body, purity: Purity::Pure }
+    }
+}
+
 pub(super) struct GraphBuilder<'a> {
     pub setting: &'a Setting<'a>,
     pub function: &'a Function,
@@ -67,7 +76,8 @@ pub(super) struct GraphBuilder<'a> {
     pub slots: Per<SlotId, Slot>,
     pub lives: Per<SlotId, Life>,
     pub traits: Per<SlotId, SlotTraits>,
-    written_by: Per<SlotId, WrittenBy>,
+    pub written_by: Per<SlotId, WrittenBy>,
+    pub shortcuts: Shortcuts,
     pub wire_slots: Vec<SlotId>,
     /// For each wire, whether an operation reads it.
     is_read: Vec<bool>,
@@ -96,6 +106,14 @@ impl GraphBuilder<'_> {
 
     pub fn port(&self, slot: SlotId) -> PortType {
         self.slots[slot].port()
+    }
+
+    pub fn extent(&self, slot: SlotId) -> Extent {
+        match (self.written_by[slot], self.slots[slot].get()) {
+            (WrittenBy::Step(step), _) => self.steps[step].site.body.traits.extent,
+            (WrittenBy::Other, ValueRef::Str(text)) => Extent::of(text),
+            _ => Extent::default(),
+        }
     }
 
     pub fn slots_of(&self, wires: &[Wire]) -> Slots {
@@ -144,6 +162,7 @@ impl GraphBuilder<'_> {
             return Err(Diagnostic::new(Code::Limit, format!("a function has more than {MOST_SLOTS} values")));
         }
         let index = self.steps.next_id();
+        let body = body.measured(operands.iter().map(|&slot| self.extent(slot)));
         let Some(site) = Site::bind(body, index, &self.slots, &operands, results) else {
             let message = format!("the Rust types of `{node}`'s body are not those of its signature");
             return Err(Diagnostic::new(Code::NodeSetUp, message));
@@ -174,6 +193,7 @@ impl GraphBuilder<'_> {
             is_volatile,
             waits,
             is_unread,
+            appearance: Appearance::Written,
         };
         is_harmless &= step.is_harmless() || step.is_quiet() && life == Life::Constant;
         for slot in step.results.iter() {
@@ -235,13 +255,16 @@ impl GraphBuilder<'_> {
         body: Body,
         port: PortType,
     ) -> Result<SlotId, Diagnostic> {
-        let step = NewStep { node: "tile".into(), operands, demand: Demand::All, body, purity: Purity::Pure };
-        self.add_part(tile, step, port)
+        self.add_part(tile, NewStep::pure(&"tile".into(), operands, body), port)
     }
 
-    fn add_part(&mut self, tile: &Operation, step: NewStep, port: PortType) -> Result<SlotId, Diagnostic> {
+    /// Adds one of the steps that an operation becomes, and gives the slot of its result.
+    pub fn add_part(&mut self, operation: &Operation, step: NewStep, port: PortType) -> Result<SlotId, Diagnostic> {
         let result = self.add_slot(port, Life::Row, WrittenBy::Other);
-        let step = self.bind_step(tile, step, Ids::from(result, 1), false)?;
+        if step.body.traits.stateful {
+            self.add_slot(PortType::Handle, Life::Row, WrittenBy::Other);
+        }
+        let step = self.bind_step(operation, step, Ids::from(result, 1), false)?;
         self.steps[step].is_unread = false;
         Ok(result)
     }
@@ -275,11 +298,11 @@ impl GraphBuilder<'_> {
             OperationKind::Constant(value) => self.add_constant(operation, value),
             OperationKind::Call { node, constants } => {
                 let set_up = self.set_up(operation, node, constants)?;
-                self.add_call(operation, node, self.slots_of(&operation.operands), set_up)?;
+                self.add_call_or_shortcut(operation, node, set_up)?;
             }
             OperationKind::Choose => {
                 self.carry_choice(operation);
-                self.add_choose(operation)?;
+                self.add_choose_or_shortcut(operation)?;
             }
             OperationKind::Tile(region) => self.add_tile(operation, region)?,
             OperationKind::Append(_) | OperationKind::Hole(_) | OperationKind::If { .. } | OperationKind::For(_) => {
@@ -328,6 +351,7 @@ impl Graph {
             traits: Per::with_capacity(wires + FEWEST_SINKS),
             written_by: Per::with_capacity(wires + FEWEST_SINKS),
             wire_slots: vec![SlotId::default(); wires],
+            shortcuts: Shortcuts::default(),
             is_read,
             carried: carried_by_literals(function),
             strict_divisions: Vec::new(),

@@ -49,6 +49,11 @@ pub(super) fn write_signed(number: i64, out: &mut String) {
     write_decimal(number.unsigned_abs(), 0, out);
 }
 
+/// Whether `text` holds nothing that CSV or JSON escapes.
+pub(crate) fn is_plain(text: &str) -> bool {
+    text.bytes().all(|byte| byte >= b' ' && !matches!(byte, b'"' | b'\\' | b','))
+}
+
 /// Text that is appended often.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Literal {

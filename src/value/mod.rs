@@ -18,7 +18,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use append::{Literal, reserve_long, write_decimal};
+pub(crate) use append::{Literal, is_plain, reserve_long, write_decimal};
 pub use csv::CsvDialect;
 pub(crate) use csv::{END_OF_DATA, write_csv_escaped};
 pub(crate) use display::{Element, write_hex};

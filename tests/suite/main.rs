@@ -47,6 +47,7 @@ mod parser;
 mod random;
 mod rewired;
 mod samplers;
+mod shortcuts;
 mod source;
 mod source_limits;
 #[cfg(all(feature = "regex", feature = "data-files"))]

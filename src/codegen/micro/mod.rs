@@ -41,4 +41,4 @@ pub(crate) use interleave::PassShape;
 pub(crate) use op::*;
 pub(crate) use rope::{Appender, Piece, Rope};
 pub(crate) use table::{Strings, Table};
-pub(crate) use text::{Sink, TEXT_OVERRUN};
+pub(crate) use text::{LONGEST_BLOCK_COPY, Sink, TEXT_OVERRUN};

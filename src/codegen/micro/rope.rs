@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::{Float, Id, Int, Strings};
-use crate::value::{ValueRef, float};
+use crate::value::{ValueRef, float, is_plain};
 
 /// Appends the text of a value. It runs in Rust, called from emitted code.
 pub(crate) type Appender = Arc<dyn Fn(ValueRef, &mut String) + Send + Sync>;
@@ -68,10 +68,6 @@ const LONGEST_WHOLE_PART: usize = 311;
 
 pub(super) fn decimal_digits(number: u64) -> usize {
     number.checked_ilog10().unwrap_or(0) as usize + 1
-}
-
-fn is_plain(text: &str) -> bool {
-    text.bytes().all(|byte| byte >= b' ' && !matches!(byte, b'"' | b'\\' | b','))
 }
 
 impl From<Piece> for Rope {

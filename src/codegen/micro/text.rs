@@ -15,7 +15,10 @@ use crate::value::{ValueRef, float};
 pub(crate) const TEXT_OVERRUN: usize = 80;
 
 /// Text up to this long is copied in whole blocks, whatever its length.
-const LONGEST_BLOCK_COPY: usize = 63;
+pub(crate) const LONGEST_BLOCK_COPY: usize = 128;
+
+/// The same for a table's strings, each of which takes as much room as the longest.
+const LONGEST_PACKED: usize = 63;
 
 const ASCII_ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 const EIGHT_DIGITS: u64 = 100_000_000;
@@ -242,7 +245,7 @@ impl<'b> RopeWriter<'b> {
 
     fn entry(&mut self, strings: &Strings, index: Int<'b>) {
         let longest = strings.longest();
-        if longest > LONGEST_BLOCK_COPY || strings.len() > 1 << 16 {
+        if longest > LONGEST_PACKED || strings.len() > 1 << 16 {
             let strings = strings.clone();
             return self.call("the copy of a long entry", index.id, move |_, index, text| {
                 text.push_str(&strings[(index as usize).min(strings.len() - 1)]);

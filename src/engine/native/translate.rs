@@ -10,8 +10,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::translation::{Preparation, Variant};
-use crate::codegen::micro::{Builder, Id, IntOp, Op, Piece, RegClass, Rope, Sink, Stub, TEXT_OVERRUN};
-use crate::nodes::{Expanded, Expansion, Product, Site, UNCOUNTED_LENGTH, WireValue, class_of};
+use crate::codegen::micro::{
+    Builder, Id, IntOp, LONGEST_BLOCK_COPY, Op, Piece, RegClass, Rope, Sink, Stub, TEXT_OVERRUN,
+};
+use crate::nodes::{Expanded, Expansion, Extent, Product, Site, UNCOUNTED_LENGTH, WireValue, class_of};
 use crate::plan::{Cone, Graph, GuardId, Guards, Life, WrittenBy};
 use crate::runtime::{Frame, Slot, SlotId, Status, StepId};
 use crate::value::{PortType, ValueRef};
@@ -319,12 +321,14 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// Whether a value can stay out of its slot: a number can, and so can a small rope that is read only once.
+    /// Whether a value can stay out of its slot: a number can, and so can a small rope that is read only once, or
+    /// that is one copy from a table.
     fn can_wait(&self, slot: SlotId, value: &Product) -> bool {
         let Product::Text(rope) = value else { return class_of(self.graph.port(slot)).is_some() };
+        let is_read_once = self.text_reads.get(&slot).is_none_or(|&reads| reads < 2);
         is_short(rope)
             && rope.size() <= MOST_PIECES_IN_PLACE
-            && self.text_reads.get(&slot).is_none_or(|&reads| reads < 2)
+            && (is_read_once || matches!(rope.0[..], [Piece::Entry { .. }]))
     }
 
     /// Makes a division's test ahead of it, if no operand can be `None`. Gives whether it did.
@@ -376,7 +380,13 @@ impl<'a> Translator<'a> {
             Some(_) => builder.when(self.must_call(index, guard).id, call),
         }
         // A variadic body may leave a result unset, so only a typed one is believed.
-        let known = Known { present: present && step.site.body.traits.typed, ..Known::NOTHING };
+        let present = present && step.site.body.traits.typed;
+        let Extent { longest, plain } = step.site.body.traits.extent;
+        let longest = longest.filter(|&longest| longest <= LONGEST_BLOCK_COPY);
+        if let (Some(longest), PortType::Str) = (longest, self.graph.port(step.results.start)) {
+            self.knowledge.preparation.capacities.push((step.results.start, longest + TEXT_OVERRUN));
+        }
+        let known = Known { present, longest, plain, ..Known::NOTHING };
         self.knowledge.slots.extend(step.results.iter().map(|slot| (slot, known)));
     }
 }

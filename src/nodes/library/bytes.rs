@@ -5,27 +5,28 @@ use data_encoding::{BASE32, BASE64, Encoding, HEXLOWER, HEXLOWER_PERMISSIVE};
 use super::context::random_word;
 use super::primitives::{TextLimit, mix, window};
 use crate::nodes::carries::Kind;
-use crate::nodes::{Accepted, Body, Facts, Node, Purity, Refusal};
+use crate::nodes::{Accepted, Body, Extent, Facts, Node, Purity, Refusal};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
         Node::with_body(
             "u64_to_bytes(input: u64 @bits) -> bytes",
             "Eight bytes, the lowest first.",
-            Body::writer(|out: &mut Vec<u8>, n: u64| out.extend(n.to_le_bytes())),
+            Body::writer(|out: &mut Vec<u8>, n: u64| out.extend(n.to_le_bytes())).of_extent(Extent::at_most(8)),
         ),
         Node::new(
             "bytes_from_hash(input: u64 @counter, #size: u64 = 8) -> bytes",
             "The first `size` bytes of `hash(input)`, `hash(input + 1)` and so on. For more than 8, pass a hash.",
             |call| {
                 let size = TextLimit::of(call).size(call.u64(0))?;
-                Ok(Body::writer(move |out: &mut Vec<u8>, seed: u64| fill(out, seed, size)))
+                Ok(Body::writer(move |out: &mut Vec<u8>, seed: u64| fill(out, seed, size))
+                    .of_extent(Extent::at_most(size)))
             },
         )
         .accepting(rows_do_not_overlap),
         Node::new("random_bytes(#size: u64 = 8) -> bytes", "Fresh uniform bytes.", |call| {
             let size = TextLimit::of(call).size(call.u64(0))?;
-            Ok(Body::writer(move |out: &mut Vec<u8>| fill(out, random_word(), size)))
+            Ok(Body::writer(move |out: &mut Vec<u8>| fill(out, random_word(), size)).of_extent(Extent::at_most(size)))
         })
         .with_purity(Purity::Nondeterministic),
         Node::checked(
@@ -35,7 +36,9 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 call.slice_fits_image(0)?;
                 let (mut image, wanted) = (Vec::new(), call.u64(1));
                 fill(&mut image, call.u64(2), TextLimit::of(call).size(call.u64(0))?);
-                Ok(Body::writer(move |out: &mut Vec<u8>, n: u64| out.extend(&image[window(image.len(), n, wanted)])))
+                let body =
+                    Body::writer(move |out: &mut Vec<u8>, n: u64| out.extend(&image[window(image.len(), n, wanted)]));
+                Ok(body.of_extent(Extent::at_most(wanted as usize)))
             },
         ),
         Node::new(
@@ -43,10 +46,11 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "Up to `length` bytes, from `offset` on.",
             |call| {
                 let ends = [call.u64(0), call.u64(0).saturating_add(call.u64(1))];
-                Ok(Body::writer(move |out: &mut Vec<u8>, bytes: &[u8]| {
+                let body = Body::writer(move |out: &mut Vec<u8>, bytes: &[u8]| {
                     let [start, end] = ends.map(|end| end.min(bytes.len() as u64) as usize);
                     out.extend(&bytes[start..end]);
-                }))
+                });
+                Ok(body.of_extent(Extent::at_most(call.u64(1) as usize)))
             },
         ),
         encoder("to_hex", "Lower-case hex.", HEXLOWER),
@@ -108,8 +112,13 @@ pub(super) fn hex_pair(pair: [u8; 2]) -> Option<u8> {
 fn encoder(name: &str, doc: &str, encoding: Encoding) -> Node {
     Node::new(&format!("{name}(input: bytes) -> str"), doc, move |call| {
         let (encoding, limit) = (encoding.clone(), TextLimit::of(call));
-        Ok(Body::writer(move |out: &mut String, bytes: &[u8]| {
-            limit.check(encoding.encode_len(bytes.len())).map(|()| encoding.encode_append(bytes, out))
+        let held = encoding.clone();
+        let body = Body::writer(move |out: &mut String, bytes: &[u8]| {
+            limit.check(held.encode_len(bytes.len())).map(|()| held.encode_append(bytes, out))
+        });
+        Ok(body.measuring_within(limit.most(), move |wires| {
+            let longest = wires[0].longest.filter(|&longest| longest <= limit.most());
+            Extent { longest: longest.map(|longest| encoding.encode_len(longest)), plain: true }
         }))
     })
 }
@@ -124,5 +133,6 @@ fn decode(encoding: &Encoding, text: &str, out: &mut Vec<u8>) -> Option<()> {
 #[cfg(feature = "digests")]
 fn digest<D: sha2::Digest + 'static>(name: &str, doc: &str) -> Node {
     let body = Body::writer(|out: &mut Vec<u8>, bytes: &[u8]| out.extend_from_slice(&D::digest(bytes)));
+    let body = body.of_extent(Extent::at_most(<D as sha2::Digest>::output_size()));
     Node::with_body(&format!("{name}(input: bytes) -> bytes"), doc, body)
 }

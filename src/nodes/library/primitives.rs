@@ -4,7 +4,8 @@ use std::ops;
 use std::sync::Arc;
 
 use crate::codegen::micro::{Float, Int, Rope, Strings, Table};
-use crate::nodes::{Body, Call, Carries, Refusal};
+use crate::nodes::shape::extent_of;
+use crate::nodes::{Body, Call, Carries, Refusal, Shape};
 pub(super) use crate::value::numeric::{GOLDEN_GAMMA, mix};
 
 pub(super) fn mix_inline(n: Int) -> Int {
@@ -158,12 +159,25 @@ pub(super) const LONGEST_INLINE_LIST: usize = 4096;
 
 /// The string at `input % count`, unless there are none.
 pub(super) fn cycled_strings(strings: Strings) -> Option<Body> {
-    let (count, inline) = (Divisor::length_of(&strings)?, strings.clone());
-    let body = Body::writer(move |out: &mut String, n: u64| out.push_str(&strings[count.index(n)]));
-    Some(match inline.len() {
-        ..=LONGEST_INLINE_LIST => body.expand(move |e| e.give(Rope::entry(&inline, e.int(0) % count.get()))),
-        _ => body,
-    })
+    let count = Divisor::length_of(&strings)?;
+    if strings.len() > LONGEST_INLINE_LIST {
+        return Some(Body::writer(move |out: &mut String, n: u64| out.push_str(&strings[count.index(n)])));
+    }
+    Some(listed(strings, move |n| count.remainder(n), move |n| n % count.get()))
+}
+
+/// The one of `strings` at the place that `index` makes of a word.
+pub(super) fn listed(
+    strings: Strings,
+    index: impl Fn(u64) -> u64 + Clone + Send + Sync + 'static,
+    index_inline: impl Fn(Int) -> Int + Clone + Send + Sync + 'static,
+) -> Body {
+    let (held, inline, place, place_inline) = (strings.clone(), strings.clone(), index.clone(), index_inline.clone());
+    let index = Body::new(move |n: u64| index(n)).expand(move |e| e.give(index_inline(e.int(0))));
+    Body::writer(move |out: &mut String, n: u64| out.push_str(&held[place(n) as usize]))
+        .expand(move |e| e.give(Rope::entry(&inline, place_inline(e.int(0)))))
+        .of_extent(extent_of(&strings))
+        .shaped(Shape::Listed { strings, index })
 }
 
 impl Call<'_> {
@@ -235,6 +249,10 @@ impl TextLimit {
             (limit.most, limit.is_json) = (call.limits().json_bytes, true);
         }
         limit
+    }
+
+    pub fn most(self) -> usize {
+        self.most
     }
 
     #[inline]

@@ -7,7 +7,7 @@ use super::adapters::{convert, wire_or_kind};
 use super::comparisons::are_equal;
 use super::primitives::{Divisor, TextLimit, constant_text, constant_word, cycled_strings};
 use crate::codegen::micro::Table;
-use crate::nodes::{Body, Call, Carries, Expansion, Facts, Node, Refusal, Word};
+use crate::nodes::{Body, Call, Carries, Expansion, Facts, Node, Refusal, Shape, Word};
 use crate::value::{PortType, ValueRef};
 
 /// Whether an expansion can hold a value of this type, and so pass it on.
@@ -29,14 +29,16 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         Node::with_body(
             "select(cond: u64 @bits, if_true: u64 @bits, if_false: u64 @bits) -> u64",
             "`if_true` unless `cond` is 0, then `if_false`. Both are evaluated.",
-            select_word,
+            select_word.clone(),
         )
         .giving(either),
         Node::with_body(
             "select_str(cond: u64 @bits, a: str, b: str) -> str",
             SELECT,
             Body::writer(|out: &mut String, cond: u64, a: &str, b: &str| out.push_str(if cond != 0 { a } else { b }))
-                .expand(select),
+                .expand(select)
+                .measuring(|wires| wires[1].or(wires[2]))
+                .shaped(Shape::Selected { of_words: select_word }),
         )
         .rendering(),
         Node::new(
@@ -82,7 +84,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
 pub(super) fn identity(port: PortType) -> Body {
     let body = match port.is_word() {
         true => Body::new(|word: Word| word),
-        false => Body::variadic(|arguments, results| results.set(0, arguments.get(0))),
+        false => Body::variadic(|arguments, results| results.set(0, arguments.get(0))).measuring(|wires| wires[0]),
     };
     if is_inline(port) { body.expand(|e| e.give(e.wire(0))) } else { body }
 }

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use half::f16;
 
+use crate::nodes::Extent;
 use crate::value::{
     CsvDialect, Encoding, HoleFormat, HoleStyle, Layout, PortType, ValueRef, check_sql_text, float, needs_json_escapes,
     write_csv_escaped, write_decimal, write_sql_string,
@@ -110,6 +111,17 @@ impl Style {
             Self::Joined => matches!(port, PortType::Bytes | PortType::Dyn),
             Self::Tile(style) => style.encoding == Encoding::Sql && matches!(port, PortType::Str | PortType::Dyn),
             Self::Display | Self::Printf(_) | Self::Json => false,
+        }
+    }
+
+    /// The extent of the text of a wire, for the commonest styles.
+    pub(super) fn extent(self, port: PortType, wire: Extent) -> Extent {
+        const LONGEST_INTEGER: usize = 20;
+        let is_integer = port.is_word() && !matches!(port, PortType::F16 | PortType::F32 | PortType::F64);
+        match self {
+            Self::Display | Self::Joined if port == PortType::Str => wire,
+            Self::Display | Self::Joined if is_integer => Extent::plain(LONGEST_INTEGER),
+            _ => Extent::default(),
         }
     }
 

@@ -14,7 +14,7 @@ pub(super) use nodes::add;
 pub use row::RowFormat;
 pub(crate) use tile::truth;
 
-use super::{Arguments, Body, Expansion};
+use super::{Arguments, Body, Expansion, Extent};
 use crate::codegen::micro::Rope;
 use crate::value::{Literal, PortType, ValueRef};
 
@@ -108,6 +108,15 @@ impl Template {
         })
     }
 
+    fn extent(&self, wires: &[Extent]) -> Extent {
+        let extent = |part: &Part| match part {
+            Part::Literal(text) => Extent::of(text.as_str()),
+            Part::Hole { wire, port, style } => style.extent(*port, wires[*wire]),
+            Part::Cell(_) | Part::If { .. } => Extent::default(),
+        };
+        self.0.iter().map(extent).fold(Extent::plain(0), Extent::then)
+    }
+
     /// Whether each hole that rendering reaches can write its value.
     fn check(&self, wires: Arguments) -> Result<(), &'static str> {
         for part in &self.0 {
@@ -153,6 +162,8 @@ impl Template {
                 Ok(())
             })
         };
+        let measured = shared.clone();
+        let body = body.measuring(move |wires| measured.0.extent(wires));
         if !inline {
             return body;
         }

@@ -106,9 +106,9 @@ impl Unroller<'_, '_> {
             match &operation.kind {
                 OperationKind::Constant(value) => self.builder.add_constant(operation, value),
                 OperationKind::Call { node, .. } => {
-                    _ = self.builder.add_call(operation, node, operands, self.survey.body(operation))?;
+                    self.builder.add_call_or_shortcut(operation, node, self.survey.body(operation))?;
                 }
-                OperationKind::Choose => _ = self.builder.add_choose(operation)?,
+                OperationKind::Choose => self.builder.add_choose_or_shortcut(operation)?,
                 OperationKind::Tile(inner) => _ = self.tile(operation, inner)?,
                 OperationKind::Append(text) => sketch.push(Sketch::Literal(text)),
                 OperationKind::Hole(style) => sketch.push(Sketch::Hole(operands[0], *style)),

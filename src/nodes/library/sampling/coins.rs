@@ -1,9 +1,9 @@
 //! Coins, and choices in which each outcome is as likely as the next.
 
-use crate::codegen::micro::{Int, Rope, Strings};
+use crate::codegen::micro::{Int, Strings};
 use crate::nodes::carries::Kind;
 use crate::nodes::library::context::random_word;
-use crate::nodes::library::primitives::{Divisor, GOLDEN_GAMMA, TWO_TO_64, mix, mix_inline, scaled_unit, unit};
+use crate::nodes::library::primitives::{Divisor, GOLDEN_GAMMA, TWO_TO_64, listed, mix, mix_inline, scaled_unit, unit};
 use crate::nodes::library::selection::{is_inline, no_values};
 use crate::nodes::{Body, Call, Carries, Node, Purity};
 use crate::value::{PortType, ValueRef};
@@ -54,9 +54,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             |call| {
                 let values: Strings = call.str_constants().collect();
                 let count = Divisor::length_of(&values).ok_or_else(no_values)?;
-                let inline = values.clone();
-                Ok(Body::writer(move |out: &mut String, n: u64| out.push_str(&values[count.index(mix(n))]))
-                    .expand(move |e| e.give(Rope::entry(&inline, mix_inline(e.int(0)) % count.get()))))
+                Ok(listed(values, move |n| count.remainder(mix(n)), move |n| mix_inline(n) % count.get()))
             },
         ),
         Node::new(

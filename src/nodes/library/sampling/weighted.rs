@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use super::alias_table::{AliasTable, Columns, is_weight};
 use super::pieces;
-use crate::codegen::micro::{Rope, Strings, Table};
-use crate::nodes::library::primitives::{count_below, count_below_inline, mix, mix_inline, unit, unit_inline};
+use crate::codegen::micro::{Strings, Table};
+use crate::nodes::library::primitives::{count_below, count_below_inline, listed, mix, mix_inline, unit, unit_inline};
 use crate::nodes::{Body, Call, Carries, Facts, Node, Refusal};
 
 const SEPARATORS: &[char] = &[';', ','];
@@ -141,9 +141,8 @@ fn weighted_strings(call: &Call) -> Result<Body, Refusal> {
     let pairs = string_pairs(call.facts())?;
     let table = AliasTable::new((0..).zip(pairs.iter().map(|&(_, weight)| weight)))?;
     let strings: Strings = pairs.into_iter().map(|(value, _)| value).collect();
-    let inline = (table.clone(), strings.clone());
-    Ok(Body::writer(move |out: &mut String, hash: u64| out.push_str(&strings[table.draw(hash) as usize]))
-        .expand(move |e| e.give(Rope::entry(&inline.1, inline.0.draw_inline(e.int(0))))))
+    let inline = table.clone();
+    Ok(listed(strings, move |hash| table.draw(hash), move |hash| inline.draw_inline(hash)))
 }
 
 fn one_of_weighted(call: &Call) -> Result<Body, Refusal> {
@@ -165,11 +164,12 @@ fn one_of_weighted(call: &Call) -> Result<Body, Refusal> {
         }
     }
     let (ends, strings): (Table<f64>, Strings) = (ends.into(), pairs.into_iter().map(|(value, _)| value).collect());
-    let inline = (ends.clone(), strings.clone());
-    let body = Body::writer(move |out: &mut String, n: u64| out.push_str(&strings[count_below(&ends, unit(mix(n)))]));
-    Ok(body.expand(move |e| {
-        e.give(Rope::entry(&inline.1, count_below_inline(&inline.0, unit_inline(mix_inline(e.int(0))), e.word(0))));
-    }))
+    let inline = ends.clone();
+    Ok(listed(
+        strings,
+        move |n| count_below(&ends, unit(mix(n))) as u64,
+        move |n| count_below_inline(&inline, unit_inline(mix_inline(n)), n.constant(0)),
+    ))
 }
 
 /// The table of the spec that a kernel last saw.

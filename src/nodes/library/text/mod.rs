@@ -25,8 +25,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             u64::from(a != b)
         })
         .giving(|_| Carries::truth()),
-        Node::with_body("str_upper(input: str) -> str", "Upper case, by Unicode's rules.", Body::writer(write_upper)),
-        Node::with_body("str_lower(input: str) -> str", "Lower case, by Unicode's rules.", Body::writer(write_lower))
+        Node::with_body("str_upper(input: str) -> str", "Upper case, by Unicode's rules.", recased(write_upper)),
+        Node::with_body("str_lower(input: str) -> str", "Lower case, by Unicode's rules.", recased(write_lower))
             .needs(Need::Allocation),
         Node::checked(
             "hashed_line_to_string(input: u64 @counter, #source: str) -> str",
@@ -63,6 +63,11 @@ fn is_file_name(text: &str) -> bool {
     let is_extension =
         |last: &str| (1..=5).contains(&last.len()) && last.bytes().all(|byte| byte.is_ascii_alphabetic());
     !text.contains('\n') && (text.contains('/') || text.rsplit_once('.').is_some_and(|(_, last)| is_extension(last)))
+}
+
+/// No character's other case has more than three times its bytes.
+fn recased(write: impl Fn(&mut String, &str) + Send + Sync + 'static) -> Body {
+    Body::writer(move |out: &mut String, text: &str| write(out, text)).measuring(|wires| wires[0].times(3))
 }
 
 fn write_upper(out: &mut String, text: &str) {

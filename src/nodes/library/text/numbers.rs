@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::words::write_words;
 use crate::codegen::micro::Rope;
 use crate::nodes::library::primitives::{xx, xx_inline};
-use crate::nodes::{Body, Node, Refusal};
+use crate::nodes::{Body, Extent, Node, Refusal};
 use crate::value::{float, write_decimal};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
@@ -42,7 +42,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         Node::with_body(
             "number_to_words(input: u64) -> str",
             "The number in English, such as `one hundred forty-five`.",
-            Body::writer(|out: &mut String, n: u64| write_words(n, out)),
+            Body::writer(|out: &mut String, n: u64| write_words(n, out)).of_extent(Extent::plain(256)),
         ),
         Node::function(
             "str_to_u64(s: str) -> u64",
@@ -70,6 +70,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
 fn padded(width: u16) -> Body {
     Body::writer(move |out: &mut String, n: u64| write_decimal(n, width.into(), out))
         .expand(move |e| e.give(Rope::decimal(e.int(0), width)))
+        .of_extent(Extent::plain(width.max(20).into()))
 }
 
 fn fixed(decimals: u16) -> Body {
@@ -88,7 +89,7 @@ fn uuid() -> Body {
             out,
         );
     });
-    body.expand(|e| {
+    body.of_extent(Extent::plain(36)).expand(|e| {
         let hash = xx_inline(e.int(0));
         e.give(Rope::uuid((hash & VERSION.0) | VERSION.1, (xx_inline(hash) & VARIANT.0) | VARIANT.1));
     })

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::nodes::library::alias;
 use crate::nodes::library::primitives::TextLimit;
 use crate::nodes::library::signed::{IntWire, int_of};
-use crate::nodes::{Body, Call, Carries, Node, Word};
+use crate::nodes::{Body, Call, Carries, Extent, Node, Word};
 use crate::value::{PortType, ValueRef};
 
 type Outcome = Result<(), &'static str>;
@@ -37,7 +37,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         Node::with_body(
             "reverse(text: str) -> str",
             "The characters, from the last to the first.",
-            Body::writer(|out: &mut String, text: &str| out.extend(text.chars().rev())),
+            Body::writer(|out: &mut String, text: &str| out.extend(text.chars().rev())).measuring(part_of_first),
         ),
         Node::new("repeat(text: str, count: int) -> str", "The text, `count` times.", |call| Ok(repeat(call))),
         Node::new(
@@ -84,6 +84,11 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
     alias(nodes, "trim", &["btrim"]);
 }
 
+/// The extent of some of the first wire's characters.
+fn part_of_first(wires: &[Extent]) -> Extent {
+    wires[0]
+}
+
 /// No allocation is longer.
 fn any_length() -> Carries {
     Carries::unsigned(0, i64::MAX as u64)
@@ -108,8 +113,10 @@ fn length() -> Node {
 }
 
 fn trimmer(name: &str, ends: &str, trim: for<'a> fn(&'a str, &str) -> &'a str) -> Node {
-    let spaces = Body::writer(move |out: &mut String, text: &str| out.push_str(trim(text, " ")));
-    let chosen = Body::writer(move |out: &mut String, text: &str, set: &str| out.push_str(trim(text, set)));
+    let spaces =
+        Body::writer(move |out: &mut String, text: &str| out.push_str(trim(text, " "))).measuring(part_of_first);
+    let chosen = Body::writer(move |out: &mut String, text: &str, set: &str| out.push_str(trim(text, set)))
+        .measuring(part_of_first);
     Node::with_body(&format!("{name}(text: str) -> str"), &format!("The text without the spaces at {ends}."), spaces)
         .or(Node::with_body(&format!("{name}(text: str, characters: str) -> str"), "The same of any of these.", chosen))
 }
@@ -134,7 +141,8 @@ fn cutter(name: &str, doc: &str, range: fn(i128, i128) -> Range<i128>) -> Node {
         let wire = IntWire::of(call.facts(), 1);
         Ok(Body::writer(move |out: &mut String, text: &str, count: Word| {
             out.push_str(characters(text, range(wire.read(count), text.chars().count() as i128)));
-        }))
+        })
+        .measuring(part_of_first))
     })
 }
 
@@ -162,7 +170,8 @@ fn slicer(call: &Call) -> Body {
         }
         Ok(())
     });
-    body.unfailing_if(call.carries.get(2).is_none_or(|count| count.is_within(0.0, f64::INFINITY)))
+    body.measuring(part_of_first)
+        .unfailing_if(call.carries.get(2).is_none_or(|count| count.is_within(0.0, f64::INFINITY)))
 }
 
 fn padder(name: &str, is_in_front: bool) -> Node {
@@ -231,7 +240,7 @@ fn split_part(call: &Call) -> Body {
         out.push_str(usize::try_from(index).ok().and_then(|index| fields().nth(index)).unwrap_or(""));
         Ok(())
     });
-    body.unfailing_if(call.carries[2].is_never_zero())
+    body.measuring(part_of_first).unfailing_if(call.carries[2].is_never_zero())
 }
 
 fn position(text: &str, part: &str) -> u64 {

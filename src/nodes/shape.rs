@@ -1,0 +1,57 @@
+//! What a body's result is made of. The plan uses it to find a shorter way to what the result's readers want.
+
+use std::sync::Arc;
+
+use super::{Body, Extent, Word};
+use crate::codegen::micro::{Rope, Strings, Table};
+use crate::value::PortType;
+
+pub(crate) enum Shape {
+    /// The one of `strings` whose place `index`, which cannot fail, gives from the same wires.
+    Listed { strings: Strings, index: Body },
+    /// The second wire unless the first is 0, and then the third. `of_words` does the same with words.
+    Selected { of_words: Body },
+}
+
+impl Body {
+    pub(crate) fn shaped(self, shape: Shape) -> Self {
+        Self { shape: Some(Arc::new(shape)), ..self }
+    }
+}
+
+pub(super) fn extent_of(strings: &Strings) -> Extent {
+    Extent::among(strings.iter().map(|string| &**string))
+}
+
+/// The string at an index, or the last.
+pub(crate) fn entry_body(strings: &Strings) -> Body {
+    let (held, inline, last) = (strings.clone(), strings.clone(), strings.len() - 1);
+    Body::writer(move |out: &mut String, index: u64| out.push_str(&held[last.min(index as usize)]))
+        .expand(move |e| e.give(Rope::entry(&inline, e.int(0))))
+        .of_extent(extent_of(strings))
+}
+
+/// The word at an index, as a value of type `port`. Past the last it is some value of that type.
+pub(crate) fn lookup_body(words: Vec<u64>, port: PortType) -> Body {
+    if port != PortType::F64 && words.len() <= 64 && words.iter().all(|&word| word <= 1) {
+        let bits = words.iter().rev().fold(0, |bits, word| bits << 1 | word);
+        let body = Body::new(move |index: u64| Word((bits >> (index % 64)) & 1));
+        return body.expand(move |e| match bits.count_ones() {
+            1 => e.give(e.int(0).eq(u64::from(bits.ilog2()))),
+            _ => e.give((bits >> e.int(0)) & 1),
+        });
+    }
+    let table = Table::from(words);
+    let (held, last) = (table.clone(), table.len() - 1);
+    let body = Body::new(move |index: u64| Word(held[last.min(index as usize)]));
+    if port == PortType::F64 {
+        let floats: Table<f64> = table.iter().copied().map(f64::from_bits).collect();
+        return body.expand(move |e| e.give(floats.at(e.int(0))));
+    }
+    body.expand(move |e| e.give(table.at(e.int(0))))
+}
+
+/// An index, moved on by `offset`.
+pub(crate) fn offset_body(offset: u64) -> Body {
+    Body::new(move |index: u64| index.wrapping_add(offset)).expand(move |e| e.give(e.int(0) + offset))
+}

@@ -1,0 +1,93 @@
+//! Shorter ways to a step's result, found while a graph is built from the [`Shape`]s that bodies declare.
+//!
+//! A shortcut must not show. It reads the wires that the step would have, in their order, and fails as that would. A
+//! program that is built for the interpreter takes none, so the oracle runs the steps as they are written.
+
+mod known;
+mod listing;
+
+pub(super) use known::Shortcuts;
+
+use super::graph::{Appearance, Demand, Life, WrittenBy};
+use super::set_up::{GraphBuilder, NewStep};
+use crate::diagnostic::Diagnostic;
+use crate::ir::{Name, Operation};
+use crate::nodes::{Body, Purity, Shape, choice};
+use crate::runtime::{SlotId, StepId};
+use crate::value::PortType;
+
+impl GraphBuilder<'_> {
+    /// Adds a call, by a shortcut if it has one.
+    pub(super) fn add_call_or_shortcut(
+        &mut self,
+        call: &Operation,
+        node: &Name,
+        (body, purity): (Body, Purity),
+    ) -> Result<(), Diagnostic> {
+        let operands = self.slots_of(&call.operands);
+        let may_be_cut = purity == Purity::Pure && !body.traits.each_row && self.may_cut(call, &operands);
+        let shape = body.shape.clone().filter(|_| may_be_cut);
+        match shape.as_deref() {
+            Some(Shape::Listed { strings, index }) => return self.add_listed(call, node, operands, strings, index),
+            Some(Shape::Selected { of_words }) => {
+                if let Some(arms) = self.joined_arms(&operands) {
+                    return self.add_listed_choice(call, NewStep::pure(node, operands, of_words.clone()), arms);
+                }
+            }
+            _ => {}
+        }
+        let step = self.add_call(call, node, operands, (body, purity))?;
+        if may_be_cut { self.tabulate(call, step) } else { Ok(()) }
+    }
+
+    /// Adds a choice, by a shortcut if it has one.
+    pub(super) fn add_choose_or_shortcut(&mut self, choose: &Operation) -> Result<(), Diagnostic> {
+        let operands = self.slots_of(&choose.operands);
+        if self.may_cut(choose, &operands)
+            && let Some(arms) = self.joined_arms(&operands)
+        {
+            let step = NewStep::pure(&"choose".into(), operands, choice(PortType::U64));
+            return self.add_listed_choice(choose, NewStep { demand: Demand::Chosen, ..step }, arms);
+        }
+        self.add_choose(choose).map(drop)
+    }
+
+    /// What is folded gains nothing.
+    fn may_cut(&self, operation: &Operation, operands: &[SlotId]) -> bool {
+        let varies = operands.iter().any(|&slot| self.lives[slot] != Life::Constant);
+        self.setting.takes_shortcuts && varies && !operation.volatile && operation.results.len() == 1
+    }
+
+    /// Whether a slot holds its value already, before anything is folded.
+    fn is_literal(&self, slot: SlotId) -> bool {
+        self.lives[slot] == Life::Constant && self.written_by[slot] == WrittenBy::Other
+    }
+
+    /// Adds a step that serves a shortcut, and gives the slot of its result.
+    fn add_hidden(&mut self, operation: &Operation, step: NewStep, port: PortType) -> Result<SlotId, Diagnostic> {
+        let slot = self.add_part(operation, step, port)?;
+        self.show(slot, Appearance::Hidden);
+        Ok(slot)
+    }
+
+    fn show(&mut self, slot: SlotId, appearance: Appearance) {
+        if let WrittenBy::Step(step) = self.written_by[slot] {
+            self.steps[step].appearance = appearance;
+        }
+    }
+
+    /// Makes `slot` the result of an operation.
+    fn give(&mut self, operation: &Operation, slot: SlotId) {
+        self.show(slot, Appearance::Shortcut);
+        self.mark_if_unread(operation, slot);
+        self.wire_slots[operation.results[0].index()] = slot;
+    }
+
+    /// Has `slot` stand for the result of `step`. Tiles go by that step's traits still, so that they are laid out, and
+    /// logged, alike on every engine.
+    fn replace(&mut self, step: StepId, slot: SlotId) {
+        let step = &mut self.steps[step];
+        (step.appearance, step.is_unread) = (Appearance::Hidden, false);
+        self.traits[slot] = self.traits[step.results.start];
+    }
+}

@@ -1,0 +1,89 @@
+//! The shortcuts of set-up do not show: each engine gives what the interpreter, which takes none, does.
+
+use std::fmt::Write;
+
+use dynadat::{Compiler, Engine, Execution, Options, RowFormat};
+
+use crate::common::{engines, kernel};
+
+const ROWS: u64 = 40;
+
+const HEAD: &str = r#"
+input n: u64
+extern unset: u64
+s := weighted_strings(hash(n), "paid:3;open:2;é \"x\":1;12:1")
+"#;
+
+/// What pulls, rows and batches give for `y`, failures included.
+fn outcomes(source: &str, options: &Options, engine: Engine) -> String {
+    let program = Compiler::new(source).options(options.clone()).program(engine).unwrap();
+    let mut kernel = program.create_kernel().unwrap();
+    let mut text = format!("{:?}\n", program.log());
+    for n in 0..ROWS {
+        kernel.set_inputs(&[n]);
+        writeln!(text, "{:?}", kernel.pull("y")).unwrap();
+    }
+    let mut selection = kernel.select(&["n", "y"]).unwrap();
+    for n in 0..ROWS {
+        let row = selection.row(n);
+        writeln!(text, "{row:?} {:?}", selection.get(1)).unwrap();
+    }
+    for format in [RowFormat::Csv, RowFormat::JsonLines, RowFormat::Map] {
+        for first in [0, 1, 7] {
+            let batch = selection.write_rows(format, first, 150, &mut text);
+            writeln!(text, "{batch:?}").unwrap();
+        }
+    }
+    text
+}
+
+/// Compares the engines, and gives the interpreter's outcomes.
+fn compare(statements: &str, mut options: Options) -> String {
+    options.checked = true;
+    let source = format!("{HEAD}{statements}");
+    let expected = outcomes(&source, &options, Engine::Interpreter);
+    for engine in engines() {
+        assert_eq!(outcomes(&source, &options, engine), expected, "on {engine}:\n{statements}");
+    }
+    expected
+}
+
+/// The nodes of `y` that native code calls.
+fn calls(statements: &str) -> Option<Vec<String>> {
+    let plan = kernel(&format!("{HEAD}{statements}"), &Options::default(), Engine::Auto).plan();
+    let called = plan.steps.into_iter().filter(|step| step.execution == Execution::Called && step.binding == "y");
+    (plan.engine == Engine::Native).then(|| called.map(|step| step.node).collect())
+}
+
+#[test]
+fn a_reader_of_listed_strings_is_a_table() {
+    for statements in [
+        r#"y := s == "paid""#,
+        r#"y := "open" != s"#,
+        r#"y := s < "p""#,
+        r#"y := s == "none of them""#,
+        "y := length(s)",
+        "y := hash(s)",
+        r#"y := starts_with(upper(s), "PA")"#,
+        r#"y := length("{s}-{lower(s)}")"#,
+        r#"y := one_of(n, "1.5", "-2") as f64"#,
+        r#"y := fixed_values_str(n, "7", "-8") as i64"#,
+        r#"y := upper(if n % 3 == 0 { "a" } else if n % 3 == 1 { s } else { "" })"#,
+        r#"y := length(select_str(n % 2, s, one_of_weighted(n, "x:1;yy:2")))"#,
+        r#"y := length(if 9 / n > 1 { "a" } else { one_of(9 / (n - 5), "b", "cc") })"#,
+        r#"y := length(if n % 2 { s } else { one_of(unset, "b", "cc") })"#,
+        r#"y := length(if 1 + 1 == 3 { "a" } else { s })"#,
+        r#"tile y : text := <<<@if s == "paid" { ${upper(s)} } @else { ${length(s)} }>>>"#,
+    ] {
+        compare(statements, Options::default());
+        assert!(calls(statements).is_none_or(|calls| calls.is_empty()), "{statements}");
+    }
+}
+
+#[test]
+fn a_reader_that_fails_or_is_long_for_some_string_stays_a_call() {
+    for statements in ["y := str_to_u64(s)", "y := repeat(s, 100)", r#"y := strpos(s, one_of(n, "a", "e"))"#] {
+        compare(statements, Options::default());
+        assert!(calls(statements).is_none_or(|calls| calls.len() == 1), "{statements}");
+    }
+}
