@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use smallvec::SmallVec;
 
-use crate::codegen::micro::{Appender, Builder, Float, Id, Int, Lanes, Op, Piece, RegClass, Rope};
+use crate::codegen::micro::{Appender, Builder, Float, Id, Int, Lanes, Op, Piece, RegClass, Rope, Whereabouts};
 use crate::runtime::Slot;
 use crate::value::PortType;
 
@@ -136,8 +136,14 @@ impl<'b> Expansion<'b> {
     /// Text that Rust makes from a wire, `None` included. Nothing catches a panic there, so it must run no host's code.
     pub fn appended(&self, wire: usize, append: Appender) -> Rope {
         assert!(!self.port(wire).may_hold_host_code(), "a template over this type is not inline");
-        self.operands[wire].wanted_in_slot.set(true);
-        Piece::Appended { at: self.operands[wire].at, append }.into()
+        let operand = &self.operands[wire];
+        if let (Product::Text(rope), Some(0)) = (&operand.value, self.is_none(wire).known())
+            && let [Piece::Borrowed { address, length, .. }] = rope.0[..]
+        {
+            return Piece::Appended { whereabouts: Whereabouts::Text { address, length }, append }.into();
+        }
+        operand.wanted_in_slot.set(true);
+        Piece::Appended { whereabouts: Whereabouts::Slot(operand.at), append }.into()
     }
 
     /// The length of a text wire, unless it is known to be short. Text that may be long is always in its slot.
@@ -149,10 +155,13 @@ impl<'b> Expansion<'b> {
         Some(self.builder.as_int(self.builder.value(length, RegClass::Int, &[])))
     }
 
-    /// The length of a text that is just what a slot holds.
+    /// The length of a text that is just what a slot holds, or is borrowed.
     pub fn stored_length(&self, text: &Rope) -> Option<Int<'b>> {
-        let [Piece::Stored { at, .. }] = text.0[..] else { return None };
-        Some(self.builder.as_int(self.builder.value(Op::Load { at: at + Slot::LOW }, RegClass::Int, &[])))
+        Some(self.builder.as_int(match text.0[..] {
+            [Piece::Stored { at, .. }] => self.builder.value(Op::Load { at: at + Slot::LOW }, RegClass::Int, &[]),
+            [Piece::Borrowed { length, .. }] => length,
+            _ => return None,
+        }))
     }
 
     /// The length of a `vec_f32` wire, and its four elements from `offset` on, or zeros if it has fewer.

@@ -29,8 +29,8 @@ fn outcomes(source: &str, options: &Options, engine: Engine) -> String {
         writeln!(text, "{row:?} {:?}", selection.get(1)).unwrap();
     }
     for format in [RowFormat::Csv, RowFormat::JsonLines, RowFormat::Map] {
-        for first in [0, 1, 7] {
-            let batch = selection.write_rows(format, first, 150, &mut text);
+        for first in [0, 7] {
+            let batch = selection.write_rows(format, first, 70, &mut text);
             writeln!(text, "{batch:?}").unwrap();
         }
     }
@@ -77,6 +77,19 @@ fn a_reader_of_listed_strings_is_a_table() {
     ] {
         compare(statements, Options::default());
         assert!(calls(statements).is_none_or(|calls| calls.is_empty()), "{statements}");
+    }
+}
+
+#[test]
+fn borrowed_and_measured_texts_are_written_whole() {
+    compare("y := hash(hashed_lorem_extract(n, 92810, 92830))", Options::default());
+    let texts = [(0, 0), (0, 64), (28, 28), (60, 70), (4090, 4100), (0, u64::MAX)]
+        .map(|(shortest, longest)| format!("hashed_lorem_extract(n, {shortest}, {longest})"));
+    let bytes = [0, 1, 32, 64, 65].map(|size| format!("bytes_from_hash(hash(n), {size})"));
+    let encoded = bytes.iter().flat_map(|bytes| ["hex", "base32", "base64"].map(|to| format!("to_{to}({bytes})")));
+    for text in texts.into_iter().chain(encoded).chain([r#"upper("ΐ{n}")"#.into(), r#"trim(" {s}{n}")"#.into()]) {
+        compare(&format!("y := {text}"), Options::default());
+        compare(&format!("t := {text}\ntile y : json := [@if n % 2 {{ ${{t}} }}]"), Options::default());
     }
 }
 

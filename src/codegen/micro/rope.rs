@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{Float, Id, Int, Strings};
+use super::{Excerpts, Float, Id, Int, Strings};
 use crate::value::{ValueRef, float, is_plain};
 
 /// Appends the text of a value. It runs in Rust, called from emitted code.
@@ -52,11 +52,27 @@ pub(crate) enum Piece {
         longest: Option<usize>,
         plain: bool,
     },
-    /// What `append` makes of the value in the slot at `at`.
+    /// UTF-8 that lies outside the sink. `BORROWED_OVERRUN` bytes past its end can be read too.
+    Borrowed {
+        address: Id,
+        length: Id,
+        longest: Option<usize>,
+        plain: bool,
+    },
+    /// What `append` makes of a value.
     Appended {
-        at: u32,
+        whereabouts: Whereabouts,
         append: Appender,
     },
+}
+
+/// Where the value of an [`Piece::Appended`] lies.
+#[derive(Clone, Copy)]
+pub(crate) enum Whereabouts {
+    /// In the slot at this frame offset.
+    Slot(u32),
+    /// Where a [`Piece::Borrowed`] has it.
+    Text { address: Id, length: Id },
 }
 
 /// Ropes are joined with `+`, which also takes a `&str`.
@@ -168,6 +184,15 @@ impl Rope {
         }
     }
 
+    /// `length` bytes from `start`, as far as the text has them.
+    pub fn excerpt(text: &Excerpts, start: Int, length: Int) -> Self {
+        let size = text.len() as u64;
+        let start = start.min(size);
+        let longest = Some(length.greatest().min(size) as usize);
+        let (address, length) = (text.address(start).id, length.min(size - start).id);
+        Piece::Borrowed { address, length, longest, plain: text.is_plain() }.into()
+    }
+
     /// `yes` unless `condition` is 0.
     pub fn choice(condition: Int, yes: Self, no: Self) -> Self {
         match (condition.known(), yes.literal(), no.literal()) {
@@ -241,7 +266,7 @@ impl Piece {
             Self::Shortest { longest, .. } => (*longest).into(),
             Self::Entry { strings, .. } => strings.longest(),
             Self::Choice { yes, no, .. } => yes.longest()?.max(no.longest()?),
-            Self::Stored { longest, .. } => (*longest)?,
+            Self::Stored { longest, .. } | Self::Borrowed { longest, .. } => (*longest)?,
             Self::Appended { .. } => return None,
         })
     }
@@ -251,7 +276,7 @@ impl Piece {
             Self::Literal(text) => is_plain(text),
             Self::Entry { strings, .. } => strings.iter().all(|string| is_plain(string)),
             Self::Choice { yes, no, .. } => yes.is_plain() && no.is_plain(),
-            Self::Stored { plain, .. } => *plain,
+            Self::Stored { plain, .. } | Self::Borrowed { plain, .. } => *plain,
             Self::Appended { .. } => false,
             _ => true,
         }

@@ -7,6 +7,10 @@ use bytemuck::Pod;
 
 use super::bounds::Bounds;
 use super::{Float, Id, Int, IntOp, Op, RegClass};
+use crate::value::is_plain;
+
+/// Borrowed text is copied in whole blocks, which read up to this many bytes past its end.
+pub(crate) const BORROWED_OVERRUN: usize = 64;
 
 /// Wide code loads a short table whole, as two registers of eight words.
 const PADDING: usize = 16;
@@ -72,6 +76,40 @@ impl Table<f64> {
     pub fn pair_at<'b>(&self, index: Int<'b>) -> (Float<'b>, Float<'b>) {
         let bounds = Bounds::spanning(self.iter().copied());
         [0, 1].map(|skip| index.builder.as_float(self.lookup(index, skip, RegClass::Float, bounds))).into()
+    }
+}
+
+/// ASCII text, for [`super::Rope::excerpt`].
+#[derive(Clone)]
+pub(crate) struct Excerpts {
+    padded: Arc<String>,
+    is_plain: bool,
+}
+
+impl Excerpts {
+    /// Only ASCII is UTF-8 wherever it is cut.
+    pub fn new(mut text: String) -> Self {
+        assert!(text.is_ascii());
+        let is_plain = is_plain(&text);
+        text.extend(std::iter::repeat_n(' ', BORROWED_OVERRUN));
+        Self { padded: Arc::new(text), is_plain }
+    }
+
+    pub(super) fn is_plain(&self) -> bool {
+        self.is_plain
+    }
+
+    pub(super) fn address<'b>(&self, start: Int<'b>) -> Int<'b> {
+        start + start.sibling(start.builder.address_in(self.padded.clone(), String::as_str))
+    }
+}
+
+impl Deref for Excerpts {
+    type Target = str;
+
+    #[inline]
+    fn deref(&self) -> &str {
+        &self.padded[..self.padded.len() - BORROWED_OVERRUN]
     }
 }
 

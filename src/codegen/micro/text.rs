@@ -7,7 +7,8 @@
 use std::sync::Arc;
 
 use super::rope::decimal_digits;
-use super::{Builder, Float, Id, Int, Op, Piece, RegClass, Rope, Strings, UnaryOp};
+use super::table::BORROWED_OVERRUN;
+use super::{Builder, Float, Id, Int, Op, Piece, RegClass, Rope, Strings, UnaryOp, Whereabouts};
 use crate::runtime::Slot;
 use crate::value::{ValueRef, float};
 
@@ -53,11 +54,20 @@ unsafe extern "C" fn call_text(frame: *mut u8, call: &TextCall, word: u64, curso
     }
 }
 
+const LONG_COPY: &str = "the copy of a long text";
+
+fn copy_text(value: ValueRef, out: &mut String) {
+    let text = value.as_str().unwrap_or("");
+    crate::value::reserve_long(out, text.len());
+    out.push_str(text);
+}
+
 impl Rope {
     /// The room that writing this needs, besides what its calls make for themselves.
     pub fn room(&self) -> usize {
         let room = |piece: &Piece| match piece {
             Piece::Choice { yes, no, .. } => yes.room().max(no.room()),
+            Piece::Borrowed { longest: Some(longest), .. } if *longest > BORROWED_OVERRUN => 0,
             piece => piece.longest().unwrap_or(0),
         };
         self.0.iter().map(room).sum()
@@ -167,16 +177,31 @@ impl<'b> RopeWriter<'b> {
         builder.call(Op::CallText, RegClass::Effect, &[function, builder.address_in(call, |call| call), word], callee);
     }
 
-    fn call_with_slot(
+    fn call_with(
         &mut self,
         callee: &'static str,
-        at: u32,
+        whereabouts: Whereabouts,
         append: impl Fn(ValueRef, &mut String) + Send + Sync + 'static,
     ) {
-        self.call(callee, self.builder.word(0), move |frame, _, text| {
-            // SAFETY: `at` is a slot of the running function's frame, and is not the sink.
-            append(unsafe { &*frame.add(at as usize).cast::<Slot>() }.get(), text)
-        });
+        match whereabouts {
+            Whereabouts::Slot(at) => self.call(callee, self.builder.word(0), move |frame, _, text| {
+                // SAFETY: `at` is a slot of the running function's frame, and is not the sink.
+                append(unsafe { &*frame.add(at as usize).cast::<Slot>() }.get(), text)
+            }),
+            Whereabouts::Text { address, length } => {
+                // A call takes one word, so the other goes in the room past the cursor.
+                self.put(self.builder.as_int(length), 8);
+                self.call(callee, address, move |_, address, text| {
+                    // SAFETY: the length has just been put there, and a borrowed piece is UTF-8 outside the sink.
+                    let borrowed = unsafe {
+                        let length = text.as_mut_vec().spare_capacity_mut().as_ptr().cast::<u64>().read_unaligned();
+                        let start = std::ptr::with_exposed_provenance(address as usize);
+                        str::from_utf8_unchecked(std::slice::from_raw_parts(start, length as usize))
+                    };
+                    append(ValueRef::Str(borrowed), text);
+                });
+            }
+        }
     }
 
     fn rope(&mut self, rope: &Rope) {
@@ -208,15 +233,19 @@ impl<'b> RopeWriter<'b> {
                     self.short_stored(at, longest)
                 }
                 Piece::Stored { at, .. } => {
-                    self.call_with_slot("the copy of a long text", at, |value, text| {
-                        let stored = value.as_str().unwrap_or("");
-                        crate::value::reserve_long(text, stored.len());
-                        text.push_str(stored);
-                    });
+                    self.call_with(LONG_COPY, Whereabouts::Slot(at), copy_text);
                 }
-                Piece::Appended { at, ref append } => {
+                Piece::Borrowed { address, length, longest: Some(longest @ ..=BORROWED_OVERRUN), .. } => {
+                    builder.check_at_most(length, builder.word(longest as u64));
+                    self.copy(address, 0, longest);
+                    self.advance(builder.as_int(length));
+                }
+                Piece::Borrowed { address, length, .. } => {
+                    self.call_with(LONG_COPY, Whereabouts::Text { address, length }, copy_text);
+                }
+                Piece::Appended { whereabouts, ref append } => {
                     let append = append.clone();
-                    self.call_with_slot("the writer of a hole", at, move |value, text| append(value, text));
+                    self.call_with("the writer of a hole", whereabouts, move |value, text| append(value, text));
                 }
             }
         }

@@ -95,7 +95,7 @@ fn may_hold_special(text: &Rope, dialect: &CsvDialect) -> bool {
         Piece::Literal(text) => dialect.holds_special(text),
         Piece::Entry { strings, .. } => strings.iter().any(|text| dialect.holds_special(text)),
         Piece::Choice { yes, no, .. } => may_hold_special(yes, dialect) || may_hold_special(no, dialect),
-        Piece::Stored { plain, .. } => !plain || dialect.delimiter() != ',',
+        Piece::Stored { plain, .. } | Piece::Borrowed { plain, .. } => !plain || dialect.delimiter() != ',',
         Piece::Appended { .. } => true,
         Piece::Decimal { .. } | Piece::Hex { .. } | Piece::Uuid { .. } | Piece::Fixed { .. } => false,
         Piece::Shortest { .. } => false,
@@ -112,6 +112,6 @@ fn may_lie_in(text: &Rope, word: &str) -> bool {
         Piece::Decimal { .. } => has_digit,
         Piece::Hex { .. } | Piece::Uuid { .. } => word.contains(|c: char| c.is_ascii_hexdigit()),
         Piece::Fixed { .. } | Piece::Shortest { .. } => has_digit || word.contains("NaN") || word.contains("inf"),
-        Piece::Stored { .. } | Piece::Appended { .. } => true,
+        Piece::Stored { .. } | Piece::Borrowed { .. } | Piece::Appended { .. } => true,
     })
 }

@@ -9,7 +9,7 @@ mod strings;
 mod words;
 
 use super::our_alias;
-use super::primitives::{cycled_strings, window, xx};
+use super::primitives::cycled_strings;
 use crate::nodes::{Body, Carries, Need, Node, Refusal};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
@@ -45,12 +45,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "From `min_len` to `max_len` bytes of filler prose, and at most 92,818.",
             |call| {
                 call.in_order(0, 1, ["min_len", "max_len"])?;
-                let (shortest, prose) = (call.u64(0), prose::PROSE.as_str());
-                let lengths = (call.u64(1) - shortest).wrapping_add(1);
-                Ok(Body::writer(move |out: &mut String, n: u64| {
-                    let length = shortest + n.checked_rem(lengths).unwrap_or(n);
-                    out.push_str(&prose[window(prose.len(), xx(n), length)]);
-                }))
+                Ok(prose::extract(call.u64(0), call.u64(1)))
             },
         ),
     ]);

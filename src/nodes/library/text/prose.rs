@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use crate::nodes::library::primitives::mix;
+use crate::codegen::micro::{Excerpts, Rope};
+use crate::nodes::library::primitives::{Divisor, mix, window, xx, xx_inline};
+use crate::nodes::{Body, Extent};
 
 /// The length that Polydat's text has, which decides where windows start and how long the longest is.
 const LENGTH: usize = 92_818;
@@ -15,7 +17,7 @@ const WORDS: &str = "\
     sol sonat stella sub super surgit tacet tamen tectum terra trans turris ubi umbra unda vallis venit ventus \
     vesper vetus via videt villa viridis volat";
 
-pub(super) static PROSE: LazyLock<String> = LazyLock::new(|| {
+static PROSE: LazyLock<Excerpts> = LazyLock::new(|| {
     let words: Vec<&str> = WORDS.split(' ').collect();
     let mut text = String::with_capacity(LENGTH + 256);
     let mut state = 0;
@@ -36,5 +38,20 @@ pub(super) static PROSE: LazyLock<String> = LazyLock::new(|| {
         text[start..=start].make_ascii_uppercase();
     }
     text.truncate(LENGTH);
-    text
+    Excerpts::new(text)
 });
+
+/// From `shortest` to `longest` bytes, as far as the prose has them.
+pub(super) fn extract(shortest: u64, longest: u64) -> Body {
+    // There is no divisor for all 2^64 lengths.
+    let (prose, lengths) = (&*PROSE, Divisor::new((longest - shortest).wrapping_add(1)));
+    let body = Body::writer(move |out: &mut String, n: u64| {
+        let length = shortest + lengths.map_or(n, |lengths| lengths.remainder(n));
+        out.push_str(&prose[window(LENGTH, xx(n), length)]);
+    });
+    body.of_extent(Extent::at_most(longest.min(LENGTH as u64) as usize)).expand(move |e| {
+        let n = e.int(0);
+        let length = (shortest + lengths.map_or(n, |lengths| n % lengths.get())).min(LENGTH as u64);
+        e.give(Rope::excerpt(prose, xx_inline(n) % (LENGTH as u64 + 1 - length), length));
+    })
+}
