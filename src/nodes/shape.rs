@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Body, Extent, Word};
 use crate::codegen::micro::{Rope, Strings, Table};
-use crate::value::PortType;
+use crate::value::{PortType, push_text};
 
 pub(crate) enum Shape {
     /// The one of `strings` whose place `index`, which cannot fail, gives from the same wires.
@@ -26,7 +26,7 @@ pub(super) fn extent_of(strings: &Strings) -> Extent {
 /// The string at an index, or the last.
 pub(crate) fn entry_body(strings: &Strings) -> Body {
     let (held, inline, last) = (strings.clone(), strings.clone(), strings.len() - 1);
-    Body::writer(move |out: &mut String, index: u64| out.push_str(&held[last.min(index as usize)]))
+    Body::writer(move |out: &mut String, index: u64| push_text(&held[last.min(index as usize)], out))
         .expand(move |e| e.give(Rope::entry(&inline, e.int(0))))
         .of_extent(extent_of(strings))
 }

@@ -2,10 +2,16 @@
 
 use std::borrow::Cow;
 
+use super::append::{push_wrapped, reserve_long};
+use super::scan::marks;
 use crate::diagnostic::{BuildError, Code, Diagnostic};
 
 /// Before version 18, PostgreSQL's `COPY` stops in silence at a line of only this.
 pub(crate) const END_OF_DATA: &str = "\\.";
+
+/// The marks of a cell's text: that it holds a byte that is quoted, and that it holds a quote.
+const SPECIAL: u8 = 1;
+const QUOTE: u8 = 2;
 
 /// The delimiter of CSV rows, and their text for `None`. The default is a comma and an empty field.
 ///
@@ -71,43 +77,92 @@ impl CsvDialect {
         &self.null
     }
 
-    /// Whether any cell that holds `text` is quoted.
-    #[inline]
-    pub(crate) fn holds_special(&self, text: &str) -> bool {
-        let is_special = |byte| (byte == self.delimiter) | (byte == b'"') | (byte == b'\n') | (byte == b'\r');
-        // A fold with no early exit vectorizes.
-        text.bytes().fold(false, |found, byte| found | is_special(byte))
+    #[inline(always)]
+    fn marks(&self, text: &str) -> u8 {
+        let delimiter = self.delimiter;
+        let is_special = |byte| (byte == delimiter) | (byte == b'\n') | (byte == b'\r');
+        marks(text, |byte| (u8::from(is_special(byte)) * SPECIAL) | (u8::from(byte == b'"') * QUOTE))
     }
 
-    #[inline]
+    /// Whether any cell that holds `text` is quoted.
+    pub(crate) fn holds_special(&self, text: &str) -> bool {
+        self.marks(text) != 0
+    }
+
+    /// Whether a cell of just this text would be read as something else.
+    #[inline(always)]
+    fn is_reserved(&self, cell: &str) -> bool {
+        if cell.is_empty() { self.quotes_empty } else { cell == END_OF_DATA || cell == self.null }
+    }
+
     pub(crate) fn needs_quotes(&self, cell: &str) -> bool {
-        if cell.is_empty() {
-            return self.quotes_empty;
-        }
-        self.holds_special(cell) || cell == END_OF_DATA || cell == self.null
+        self.holds_special(cell) || self.is_reserved(cell)
     }
 
     #[inline]
     pub(crate) fn write_cell(&self, text: &str, out: &mut String) {
-        if !self.needs_quotes(text) {
-            return out.push_str(text);
+        let marks = self.marks(text);
+        if marks & QUOTE == 0 {
+            return push_wrapped(text, (marks != 0) | self.is_reserved(text), out);
         }
         out.push('"');
         write_csv_escaped(text, out);
         out.push('"');
     }
+
+    /// Makes a cell of what `out` holds from `start` on.
+    pub(crate) fn quote_tail(&self, out: &mut String, start: usize) {
+        let (marks, end) = (self.marks(&out[start..]), out.len());
+        if marks == 0 && !self.is_reserved(&out[start..]) {
+            return;
+        }
+        if marks & QUOTE == 0 {
+            out.insert(start, '"');
+            return out.push('"');
+        }
+        reserve_long(out, 2 * (end - start) + 2);
+        out.reserve(2 * (end - start) + 2);
+        out.push('"');
+        // SAFETY: the text lies before the room, which is twice as long. What is written there is as much UTF-8 as it is.
+        unsafe {
+            let bytes = out.as_mut_vec();
+            let base = bytes.as_mut_ptr();
+            let length = double_quotes(std::slice::from_raw_parts(base.add(start), end - start), base.add(end + 1));
+            bytes.set_len(end + 1 + length);
+        }
+        out.push('"');
+        out.drain(start..end);
+    }
 }
 
 /// Appends `text` as it stands between the quotes of a CSV cell.
 pub(crate) fn write_csv_escaped(text: &str, out: &mut String) {
-    // SAFETY: this copies whole UTF-8, and only repeats some of its ASCII bytes.
-    let bytes = unsafe { out.as_mut_vec() };
-    let mut end = bytes.len();
-    bytes.resize(end + 2 * text.len(), 0);
-    // Where quotes are common, writing every byte twice beats searching for them.
-    for byte in text.bytes() {
-        bytes[end..end + 2].fill(byte);
-        end += 1 + usize::from(byte == b'"');
+    out.reserve(2 * text.len());
+    // SAFETY: there is that room, and this copies whole UTF-8 and only repeats some of its ASCII bytes.
+    unsafe {
+        let bytes = out.as_mut_vec();
+        let length = double_quotes(text.as_bytes(), bytes.spare_capacity_mut().as_mut_ptr().cast());
+        bytes.set_len(bytes.len() + length);
     }
-    bytes.truncate(end);
+}
+
+/// Copies `text` with each quote twice, and gives the length of the copy.
+///
+/// # Safety
+/// `room` has twice the text's bytes, apart from the text.
+unsafe fn double_quotes(text: &[u8], room: *mut u8) -> usize {
+    /// How many bytes each becomes.
+    static STEPS: [u8; 256] = {
+        let mut steps = [1; 256];
+        steps[b'"' as usize] = 2;
+        steps
+    };
+    let mut end = 0;
+    // Where quotes are common, putting one after every byte beats searching for them.
+    for &byte in text {
+        // SAFETY: each byte moves the end on by at most two.
+        unsafe { room.add(end).cast::<[u8; 2]>().write([byte, b'"']) };
+        end += usize::from(STEPS[usize::from(byte)]);
+    }
+    end
 }

@@ -2,70 +2,18 @@
 
 use std::fmt::{self, Write};
 
-use half::f16;
-
 use super::append::write_signed;
-use super::{PortType, Value, ValueRef, float};
-
-/// One element of a vector or lane of a register. An `f16` counts as its `f32`.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Element {
-    Integer(i64),
-    Single(f32),
-    Double(f64),
-}
-
-impl Element {
-    /// The element as an `i64` or `f64` value.
-    pub fn widened(self) -> ValueRef<'static> {
-        match self {
-            Self::Integer(n) => ValueRef::I64(n),
-            Self::Single(x) => ValueRef::F64(x.into()),
-            Self::Double(x) => ValueRef::F64(x),
-        }
-    }
-}
-
-fn lane<const N: usize>(bytes: &[u8; 16], index: usize) -> Option<[u8; N]> {
-    bytes.as_chunks().0.get(index).copied()
-}
+use super::extension::write_extension;
+use super::{Element, PortType, Value, ValueRef, float, write_hex};
 
 impl ValueRef<'_> {
-    /// The elements of a vector, or the lanes of a register other than `reg128`.
-    pub(crate) fn elements(self) -> Option<impl Iterator<Item = Element>> {
-        let has_elements = self.kind().is_some_and(|kind| (PortType::VecI8..=PortType::RegF64x2).contains(&kind));
-        (has_elements && self.kind() != Some(PortType::Reg128)).then(|| (0..).map_while(move |i| self.element(i)))
-    }
-
-    #[inline(always)]
-    fn element(self, i: usize) -> Option<Element> {
-        use Element::{Double, Integer, Single};
-        Some(match self {
-            Self::VecI8(all) => Integer((*all.get(i)?).into()),
-            Self::VecI16(all) => Integer((*all.get(i)?).into()),
-            Self::VecI32(all) => Integer((*all.get(i)?).into()),
-            Self::VecI64(all) => Integer(*all.get(i)?),
-            Self::VecF16(all) => Single(all.get(i)?.to_f32()),
-            Self::VecF32(all) => Single(*all.get(i)?),
-            Self::VecF64(all) => Double(*all.get(i)?),
-            Self::Reg(PortType::RegI8x16, bytes) => Integer(i8::from_le_bytes(lane(&bytes, i)?).into()),
-            Self::Reg(PortType::RegI16x8, bytes) => Integer(i16::from_le_bytes(lane(&bytes, i)?).into()),
-            Self::Reg(PortType::RegI32x4, bytes) => Integer(i32::from_le_bytes(lane(&bytes, i)?).into()),
-            Self::Reg(PortType::RegI64x2, bytes) => Integer(i64::from_le_bytes(lane(&bytes, i)?)),
-            Self::Reg(PortType::RegF16x8, bytes) => Single(f16::from_le_bytes(lane(&bytes, i)?).to_f32()),
-            Self::Reg(PortType::RegF32x4, bytes) => Single(f32::from_le_bytes(lane(&bytes, i)?)),
-            Self::Reg(PortType::RegF64x2, bytes) => Double(f64::from_le_bytes(lane(&bytes, i)?)),
-            _ => return None,
-        })
-    }
-
     /// Appends the value's display text, which is what `Display` gives, without allocating.
     #[inline(always)]
     pub fn write_display(self, out: &mut String) {
         match self {
             Self::U64(n) => super::write_decimal(n, 0, out),
             Self::F64(x) => float::write_debug(x, out),
-            Self::Str(text) => out.push_str(text),
+            Self::Str(text) => super::push_text(text, out),
             _ => self.write_rarer_display(out),
         }
     }
@@ -83,42 +31,23 @@ impl ValueRef<'_> {
             Self::Json(tree) => super::write_json_tree(tree, out),
             Self::Reg(PortType::Reg128, bytes) => write_hex(&u128::from_le_bytes(bytes).to_be_bytes(), out),
             // A host's `Display` that fails leaves what it has written.
-            Self::Ext(extension) => super::write_extension(&**extension, out),
+            Self::Ext(extension) => write_extension(&**extension, out),
             Self::Handle(_) => out.push_str("<handle>"),
+            Self::None => {}
             _ => {
-                let Some(elements) = self.elements() else { return };
-                let separator = if matches!(self, Self::Reg(..)) { ", " } else { "," };
-                write_list(elements, separator, out, |element, out| match element {
-                    Element::Single(x) => float::write_debug(x, out),
-                    Element::Double(x) => float::write_debug(x, out),
-                    Element::Integer(n) => write_signed(n, out),
-                });
+                self.write_elements(
+                    ", ",
+                    out,
+                    #[inline(always)]
+                    |element, out| match element {
+                        Element::Single(x) => float::write_debug(x, out),
+                        Element::Double(x) => float::write_debug(x, out),
+                        Element::Integer(n) => write_signed(n, out),
+                    },
+                );
             }
         }
     }
-}
-
-/// Appends `items` between square brackets.
-#[inline(always)]
-pub(super) fn write_list<T>(
-    items: impl IntoIterator<Item = T>,
-    separator: &str,
-    out: &mut String,
-    write_item: impl Fn(T, &mut String),
-) {
-    out.push('[');
-    for (index, item) in items.into_iter().enumerate() {
-        if index > 0 {
-            out.push_str(separator);
-        }
-        write_item(item, out);
-    }
-    out.push(']');
-}
-
-/// Appends `bytes` as lower-case hex.
-pub(crate) fn write_hex(bytes: &[u8], out: &mut String) {
-    data_encoding::HEXLOWER.encode_append(bytes, out);
 }
 
 impl fmt::Display for ValueRef<'_> {
@@ -148,6 +77,8 @@ impl fmt::Display for Value {
 
 #[cfg(test)]
 mod tests {
+    use half::f16;
+
     use super::*;
 
     #[test]

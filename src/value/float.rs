@@ -1,10 +1,11 @@
 //! The four notations of a float, appended to a string. The text is that of `std` (and of `serde_json` for JSON).
 //!
-//! Shortest digits come from `zmij`. It differs from `std` only when two candidates are equally close, where it takes
+//! The shortest digits of most floats come from `shortest`, and the rest from `zmij`. That differs from `std` only when two candidates are equally close, where it takes
 //! the even one and `std` the larger, so those few floats go to `std`.
 
 use std::fmt::{Debug, Display, Write};
 
+use super::shortest::{self, Binary, Notation};
 use super::write_decimal;
 
 /// The bits of the one NaN that is ever shown: the positive quiet one. Which NaN an operation gives depends on the
@@ -13,9 +14,7 @@ pub(crate) const F32_NAN: u32 = 0x7fc0_0000;
 pub(crate) const F64_NAN: u64 = 0x7ff8 << 48;
 
 /// `f32` or `f64`.
-pub(crate) trait Float: zmij::Float + Copy + Debug + Display + Into<f64> {
-    /// Bits in the significand, the implicit one included.
-    const PRECISION: u32;
+pub(crate) trait Float: zmij::Float + Binary + Debug + Display + Into<f64> {
     /// Ten to the most digits that a tie can have: one more than the longest shortest form.
     const TIE_BOUND: u128;
     /// `zmij` writes no exponent from 1e-4 up to here.
@@ -23,13 +22,11 @@ pub(crate) trait Float: zmij::Float + Copy + Debug + Display + Into<f64> {
 }
 
 impl Float for f32 {
-    const PRECISION: u32 = f32::MANTISSA_DIGITS;
     const TIE_BOUND: u128 = 10u128.pow(10);
     const POSITIONAL_BELOW: f64 = 1e12;
 }
 
 impl Float for f64 {
-    const PRECISION: u32 = f64::MANTISSA_DIGITS;
     const TIE_BOUND: u128 = 10u128.pow(18);
     const POSITIONAL_BELOW: f64 = 1e16;
 }
@@ -79,6 +76,13 @@ fn is_positional<F: Float>(x: f64) -> bool {
 /// Appends Rust's `{:?}`: `3.0`, `1e16`, `NaN`.
 #[inline]
 pub(crate) fn write_debug<F: Float>(x: F, out: &mut String) {
+    if !shortest::write(x, Notation::Debug, out) {
+        write_rarer_debug(x, out);
+    }
+}
+
+#[inline(never)]
+fn write_rarer_debug<F: Float>(x: F, out: &mut String) {
     let wide = x.into();
     if may_tie::<F>(wide) {
         push_with_std(out, format_args!("{x:?}"));
@@ -92,6 +96,13 @@ pub(crate) fn write_debug<F: Float>(x: F, out: &mut String) {
 /// Appends Rust's `{}`: `3`, `10000000000000000`, `NaN`.
 #[inline]
 pub(crate) fn write_plain<F: Float>(x: F, out: &mut String) {
+    if !shortest::write(x, Notation::Plain, out) {
+        write_rarer_plain(x, out);
+    }
+}
+
+#[inline(never)]
+fn write_rarer_plain<F: Float>(x: F, out: &mut String) {
     let wide = x.into();
     let mut buffer = zmij::Buffer::new();
     if may_tie::<F>(wide) {
@@ -107,6 +118,13 @@ pub(crate) fn write_plain<F: Float>(x: F, out: &mut String) {
 /// Appends the JSON number, or `null` if `x` is not finite.
 #[inline]
 pub(crate) fn write_json(x: f64, out: &mut String) {
+    if !shortest::write(x, Notation::Json, out) {
+        write_rarer_json(x, out);
+    }
+}
+
+#[inline(never)]
+fn write_rarer_json(x: f64, out: &mut String) {
     let mut buffer = zmij::Buffer::new();
     out.push_str(if x.is_finite() { buffer.format_finite(x) } else { "null" });
 }
@@ -149,12 +167,6 @@ fn push_with_std(out: &mut String, text: std::fmt::Arguments<'_>) {
 
 fn push_zeros(out: &mut String, count: usize) {
     out.extend(std::iter::repeat_n('0', count));
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Notation {
-    Debug,
-    Plain,
 }
 
 /// Lays out the digits of `zmij`'s `text`, for a number other than zero, as `std` would.
@@ -225,6 +237,8 @@ mod tests {
             let [bits, shape] = [(); 2].map(|()| u64::arbitrary(&mut source));
             let short = (bits >> (11 + shape % 53)) as f64;
             all.push(f64::from_bits(bits));
+            all.push(f64::from_bits(bits >> 12 | (980 + shape % 100) << 52));
+            all.push(f32::from_bits((bits >> 41 | (55 + shape % 100) << 23) as u32).into());
             all.push(short / 2f64.powi((shape >> 8) as i32 & 31));
             all.push(short / 10f64.powi((shape >> 16) as i32 & 15));
         }

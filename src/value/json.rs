@@ -4,8 +4,10 @@
 use serde_json::Value as Tree;
 
 use super::append::write_signed;
-use super::display::write_list;
-use super::{Element, ValueRef, float, write_hex};
+use super::json_text::write_json_string;
+#[cfg(feature = "json")]
+use super::json_text::write_json_tree;
+use super::{Element, ValueRef, float};
 
 impl ValueRef<'_> {
     /// Appends the compact text of the value's JSON form. Only an extension value allocates.
@@ -27,13 +29,18 @@ impl ValueRef<'_> {
             #[cfg(feature = "json")]
             Self::Ext(extension) => write_json_tree(&extension.to_json(), out),
             #[cfg(not(feature = "json"))]
-            Self::Ext(extension) => write_json_string(&super::extension_text(&**extension), out),
+            Self::Ext(extension) => write_json_string(&super::extension::extension_text(&**extension), out),
             _ => match self.elements() {
-                Some(elements) => write_list(elements, ",", out, |element, out| match element {
-                    Element::Integer(n) => write_signed(n, out),
-                    Element::Single(x) => float::write_json(x.into(), out),
-                    Element::Double(x) => float::write_json(x, out),
-                }),
+                Some(_) => self.write_elements(
+                    ",",
+                    out,
+                    #[inline(always)]
+                    |element, out| match element {
+                        Element::Integer(n) => write_signed(n, out),
+                        Element::Single(x) => float::write_json(x.into(), out),
+                        Element::Double(x) => float::write_json(x, out),
+                    },
+                ),
                 None => {
                     out.push('"');
                     self.write_display(out);
@@ -74,84 +81,6 @@ impl ValueRef<'_> {
             },
         }
     }
-}
-
-/// Appends the compact text of `tree`.
-#[cfg(feature = "json")]
-pub(crate) fn write_json_tree(tree: &Tree, out: &mut String) {
-    match tree {
-        Tree::Null => out.push_str("null"),
-        Tree::Bool(truth) => ValueRef::Bool(*truth).write_display(out),
-        Tree::Number(number) => match (number.as_u64(), number.as_i64()) {
-            (Some(n), _) => super::write_decimal(n, 0, out),
-            (_, Some(n)) => write_signed(n, out),
-            _ => float::write_json(number.as_f64().unwrap_or(f64::NAN), out),
-        },
-        Tree::String(text) => write_json_string(text, out),
-        Tree::Array(items) => write_list(items, ",", out, write_json_tree),
-        Tree::Object(members) => {
-            out.push('{');
-            for (index, (key, member)) in members.iter().enumerate() {
-                if index > 0 {
-                    out.push(',');
-                }
-                write_json_string(key, out);
-                out.push(':');
-                write_json_tree(member, out);
-            }
-            out.push('}');
-        }
-    }
-}
-
-#[inline]
-fn write_json_string(text: &str, out: &mut String) {
-    out.push('"');
-    write_json_escaped(text, out);
-    out.push('"');
-}
-
-/// Whether `text` changes between the quotes of a JSON string.
-#[inline]
-pub(crate) fn needs_json_escapes(text: &str) -> bool {
-    // A fold with no early exit vectorizes.
-    text.bytes().fold(false, |found, byte| found | needs_escape(byte))
-}
-
-#[inline]
-fn needs_escape(byte: u8) -> bool {
-    (byte < b' ') | (byte == b'"') | (byte == b'\\')
-}
-
-/// Appends `text` as it stands between the quotes of a JSON string.
-#[inline]
-pub(crate) fn write_json_escaped(text: &str, out: &mut String) {
-    if needs_json_escapes(text) {
-        write_with_escapes(text, out);
-    } else {
-        out.push_str(text);
-    }
-}
-
-fn write_with_escapes(mut text: &str, out: &mut String) {
-    while let Some(at) = text.bytes().position(needs_escape) {
-        out.push_str(&text[..at]);
-        out.push('\\');
-        match text.as_bytes()[at] {
-            0x08 => out.push('b'),
-            b'\t' => out.push('t'),
-            b'\n' => out.push('n'),
-            0x0c => out.push('f'),
-            b'\r' => out.push('r'),
-            byte @ (b'"' | b'\\') => out.push(byte.into()),
-            control => {
-                out.push_str("u00");
-                write_hex(&[control], out);
-            }
-        }
-        text = &text[at + 1..];
-    }
-    out.push_str(text);
 }
 
 #[cfg(all(test, feature = "json"))]

@@ -6,6 +6,7 @@ use super::context::random_word;
 use super::primitives::{TextLimit, mix, window};
 use crate::nodes::carries::Kind;
 use crate::nodes::{Accepted, Body, Extent, Facts, Node, Purity, Refusal};
+use crate::value::{write_base32, write_base64, write_hex};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
@@ -53,9 +54,9 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 Ok(body.of_extent(Extent::at_most(call.u64(1) as usize)))
             },
         ),
-        encoder("to_hex", "Lower-case hex.", HEXLOWER),
-        encoder("to_base64", "Standard base64, padded.", BASE64),
-        encoder("to_base32", "Standard base32, padded.", BASE32),
+        encoder("to_hex", "Lower-case hex.", HEXLOWER, write_hex),
+        encoder("to_base64", "Standard base64, padded.", BASE64, write_base64),
+        encoder("to_base32", "Standard base32, padded.", BASE32, write_base32),
         Node::with_body(
             "from_hex(input: str) -> bytes",
             "A byte for each pair of hex digits. Fails on any other text.",
@@ -95,9 +96,9 @@ fn rows_do_not_overlap(facts: Facts) -> Accepted {
 }
 
 fn fill(out: &mut Vec<u8>, seed: u64, size: usize) {
-    out.resize(size.next_multiple_of(8), 0);
-    for (word, index) in out.as_chunks_mut().0.iter_mut().zip(0..) {
-        *word = mix(seed.wrapping_add(index)).to_le_bytes();
+    out.reserve(size.next_multiple_of(8));
+    for index in 0..size.div_ceil(8) as u64 {
+        out.extend_from_slice(&mix(seed.wrapping_add(index)).to_le_bytes());
     }
     out.truncate(size);
 }
@@ -109,12 +110,17 @@ pub(super) fn hex_pair(pair: [u8; 2]) -> Option<u8> {
     Some((high? << 4 | low?) as u8)
 }
 
-fn encoder(name: &str, doc: &str, encoding: Encoding) -> Node {
+fn encoder(name: &str, doc: &str, encoding: Encoding, write: fn(&[u8], &mut String)) -> Node {
     Node::new(&format!("{name}(input: bytes) -> str"), doc, move |call| {
         let (encoding, limit) = (encoding.clone(), TextLimit::of(call));
         let held = encoding.clone();
         let body = Body::writer(move |out: &mut String, bytes: &[u8]| {
-            limit.check(held.encode_len(bytes.len())).map(|()| held.encode_append(bytes, out))
+            // No encoding takes more than eight digits for a byte.
+            if bytes.len() > limit.most() / 8 {
+                limit.check(held.encode_len(bytes.len()))?;
+            }
+            write(bytes, out);
+            Ok::<_, &str>(())
         });
         Ok(body.measuring_within(limit.most(), move |wires| {
             let longest = wires[0].longest.filter(|&longest| longest <= limit.most());

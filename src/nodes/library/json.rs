@@ -7,7 +7,7 @@ use super::diagnostics::only;
 use super::primitives::TextLimit;
 use crate::nodes::template::widened;
 use crate::nodes::{Arguments, Body, Call, Need, Node, Refusal};
-use crate::value::{JSON_TOO_DEEP, JSON_TOO_LARGE, PortType, ValueRef, read_json, write_json_tree};
+use crate::value::{JSON_TOO_DEEP, JSON_TOO_LARGE, PortType, ValueRef, read_json, write_base64, write_json_tree};
 
 type Built<T = Tree> = Result<T, &'static str>;
 
@@ -67,7 +67,9 @@ impl Room {
 /// The JSON form, but with bytes as base64.
 fn tree_of(port: PortType, value: ValueRef) -> Tree {
     if let ValueRef::Bytes(bytes) = value {
-        data_encoding::BASE64.encode(bytes).into()
+        let mut text = String::new();
+        write_base64(bytes, &mut text);
+        text.into()
     } else {
         widened(port, value).to_json()
     }

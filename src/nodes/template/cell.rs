@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::hole::{Style, quote_tail, write_shown};
+use super::hole::{Style, write_shown};
 use crate::codegen::micro::{Piece, Rope};
 use crate::nodes::Expansion;
-use crate::value::{CsvDialect, END_OF_DATA, PortType, ValueRef, write_csv_escaped, write_decimal};
+use crate::value::{CsvDialect, END_OF_DATA, PortType, ValueRef, float, write_csv_escaped, write_decimal, write_hex};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Cell {
@@ -28,10 +28,13 @@ impl Cell {
             ValueRef::U64(n) if self.integers_are_bare => write_decimal(n, 0, out),
             ValueRef::Str(text) => self.dialect.write_cell(text, out),
             ValueRef::None => out.push_str(self.dialect.null()),
+            // No delimiter is part of a number, or of hex.
+            ValueRef::F64(x) if self.dialect.null().is_empty() => float::write_debug(x, out),
+            ValueRef::Bytes(bytes @ [_, ..]) if self.dialect.null().is_empty() => write_hex(bytes, out),
             _ => {
                 let start = out.len();
                 write_shown(self.port, value, out);
-                quote_tail(&self.dialect, out, start);
+                self.dialect.quote_tail(out, start);
             }
         }
     }

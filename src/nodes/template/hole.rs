@@ -1,13 +1,11 @@
 //! The text of one value in a template.
 
-use std::fmt::Write;
-
 use half::f16;
 
 use crate::nodes::Extent;
 use crate::value::{
     CsvDialect, Encoding, HoleFormat, HoleStyle, Layout, PortType, ValueRef, check_sql_text, float, needs_json_escapes,
-    write_csv_escaped, write_decimal, write_sql_string,
+    push_text, write_decimal, write_sql_string, write_tile_escaped,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -63,21 +61,6 @@ pub(crate) fn is_true(port: PortType, value: ValueRef) -> bool {
     }
 }
 
-/// A tile's escapes differ from compact JSON's in spelling U+0008 and U+000C in hex.
-pub(super) fn write_tile_escaped(text: &str, out: &mut String) {
-    for character in text.chars() {
-        match character {
-            '"' => out.push_str("\\\""),
-            '\\' => out.push_str("\\\\"),
-            '\n' => out.push_str("\\n"),
-            '\r' => out.push_str("\\r"),
-            '\t' => out.push_str("\\t"),
-            ..' ' => _ = write!(out, "\\u{:04x}", character as u32),
-            _ => out.push(character),
-        }
-    }
-}
-
 /// Replaces what `out` holds from `start` on by what `rewrite` makes of it, using only `out`'s own spare room.
 #[cold]
 fn rewrite_tail(out: &mut String, start: usize, mut rewrite: impl FnMut(&str, &mut String)) {
@@ -93,14 +76,6 @@ fn rewrite_tail(out: &mut String, start: usize, mut rewrite: impl FnMut(&str, &m
 fn escape_tail(out: &mut String, start: usize) {
     if needs_json_escapes(&out[start..]) {
         rewrite_tail(out, start, write_tile_escaped);
-    }
-}
-
-pub(super) fn quote_tail(dialect: &CsvDialect, out: &mut String, start: usize) {
-    if dialect.needs_quotes(&out[start..]) {
-        rewrite_tail(out, start, write_csv_escaped);
-        out.insert(start, '"');
-        out.push('"');
     }
 }
 
@@ -182,7 +157,7 @@ impl JsonRow {
 fn write_formatted(format: HoleFormat, value: ValueRef, out: &mut String) {
     match (format, value) {
         (HoleFormat::Base, ValueRef::U64(n)) => write_decimal(n, 0, out),
-        (HoleFormat::Base, ValueRef::Str(text)) => out.push_str(text),
+        (HoleFormat::Base, ValueRef::Str(text)) => push_text(text, out),
         (HoleFormat::Decimals(decimals), ValueRef::F64(x)) => float::write_fixed(x, decimals.into(), out),
         _ => write_rarer_format(format, value, out),
     }
@@ -224,6 +199,17 @@ fn write_sql_literal(format: HoleFormat, value: ValueRef, out: &mut String) {
 
 #[inline(always)]
 pub(super) fn write_hole(style: HoleStyle, port: PortType, value: ValueRef, out: &mut String) {
+    // Text is escaped as it is copied. Any other value is written first, and then mended where it lies.
+    match (style.encoding, style.format, value) {
+        (Encoding::Csv, HoleFormat::Base, ValueRef::Str(text)) => return CsvDialect::TILE.write_cell(text, out),
+        (Encoding::JsonString, HoleFormat::Base, ValueRef::Str(text)) => return write_tile_escaped(text, out),
+        (Encoding::JsonValue, HoleFormat::Base, ValueRef::Str(text)) if port == PortType::Str => {
+            out.push('"');
+            write_tile_escaped(text, out);
+            return out.push('"');
+        }
+        _ => {}
+    }
     let start = out.len();
     if !matches!(style.encoding, Encoding::JsonValue | Encoding::Sql) {
         write_formatted(style.format, value, out);
@@ -231,7 +217,7 @@ pub(super) fn write_hole(style: HoleStyle, port: PortType, value: ValueRef, out:
     match style.encoding {
         Encoding::Raw => {}
         Encoding::Sql => write_sql_literal(style.format, value, out),
-        Encoding::Csv => quote_tail(CsvDialect::TILE, out, start),
+        Encoding::Csv => CsvDialect::TILE.quote_tail(out, start),
         Encoding::JsonString => escape_tail(out, start),
         Encoding::JsonValue => match (JsonRow::of(port, value), value) {
             (_, ValueRef::None) | (JsonRow::Own, _) => value.write_json(out),

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use super::cell::quoted_at_build;
-use super::hole::{JsonRow, Style, write_tile_escaped};
+use super::hole::{JsonRow, Style};
 use crate::codegen::micro::{Float, Int, Rope};
 use crate::nodes::Expansion;
-use crate::value::{CsvDialect, Encoding, HoleStyle, Layout, PortType, ValueRef, write_json_escaped};
+use crate::value::{
+    CsvDialect, Encoding, HoleStyle, Layout, PortType, ValueRef, write_json_escaped, write_tile_escaped,
+};
 
 pub(super) fn has_inline_truth(port: PortType) -> bool {
     port.is_word() && port != PortType::F16

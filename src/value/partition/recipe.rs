@@ -2,7 +2,7 @@
 
 use std::iter::successors;
 
-use super::{PartitionError, TOO_MANY};
+use super::error::{PartitionError, TOO_MANY};
 
 /// The recipe's weights, as percentages of their sum.
 pub(super) fn percentages(name: &str, arguments: &str, limit: usize) -> Result<Vec<f64>, PartitionError> {

@@ -1,7 +1,8 @@
 //! Turns a spec and an extent into partitions.
 
+use super::error::{PartitionError, TOO_MANY};
+use super::interval::{Partition, even_split, rounded};
 use super::spec::{Chunking, Entry, Size, Spec, Visiting};
-use super::{Partition, PartitionError, TOO_MANY, even_split, rounded};
 use crate::value::numeric::{GOLDEN_GAMMA, mix};
 
 /// The ordinals `low..high` that a chunking divides.

@@ -1,6 +1,7 @@
 //! Reads a partition spec: `CHUNKING [in WINDOW] [ORDER]`.
 
-use super::{PartitionError, TOO_MANY, recipe};
+use super::error::{PartitionError, TOO_MANY};
+use super::recipe;
 
 // The `Debug` text of `Size` and `Entry` seeds the `random` order, so their names must stay as they are.
 

@@ -1,0 +1,113 @@
+//! Bytes as hex, base32 and base64.
+
+use super::append::append;
+
+const BASE32: &[u8; 32] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
+const BASE64: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+static BASE32_PAIRS: [[u8; 2]; 32 * 32] = pairs(BASE32);
+static BASE64_PAIRS: [[u8; 2]; 64 * 64] = pairs(BASE64);
+
+/// Each pair of digits, in order.
+const fn pairs<const N: usize>(digits: &[u8]) -> [[u8; 2]; N] {
+    let mut table = [[0; 2]; N];
+    let mut index = 0;
+    while index < N {
+        table[index] = [digits[index / digits.len()], digits[index % digits.len()]];
+        index += 1;
+    }
+    table
+}
+
+/// Appends what `encode` makes of each group of bytes. The last is filled up with zeros, and the digits that stand for
+/// only those are left out.
+///
+/// # Safety
+/// `encode` gives ASCII.
+#[inline(always)]
+unsafe fn write_groups<const BYTES: usize, const DIGITS: usize>(
+    bytes: &[u8],
+    out: &mut String,
+    encode: impl Fn([u8; BYTES]) -> [u8; DIGITS],
+) {
+    let (groups, rest) = bytes.as_chunks();
+    // SAFETY: the groups' digits follow each other, and the caller promises that they are ASCII.
+    unsafe {
+        append(out, (groups.len() + 1) * DIGITS, |spare| {
+            for (index, &group) in groups.iter().enumerate() {
+                spare.put(index * DIGITS, encode(group));
+            }
+            if !rest.is_empty() {
+                let word = rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)).to_le_bytes();
+                spare.put(groups.len() * DIGITS, encode(std::array::from_fn(|place| word[place])));
+            }
+            groups.len() * DIGITS + (rest.len() * DIGITS).div_ceil(BYTES)
+        })
+    }
+}
+
+/// The eight digits of a group of bytes, by a table of pairs.
+#[inline(always)]
+fn eight_digits<const BYTES: usize, const PAIRS: usize>(group: [u8; BYTES], pairs: &[[u8; 2]; PAIRS]) -> [u8; 8] {
+    let word = group.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
+    let pair = |place: u32| pairs[(word >> (place * PAIRS.ilog2())) as usize % PAIRS];
+    bytemuck::cast([pair(3), pair(2), pair(1), pair(0)])
+}
+
+fn pad(out: &mut String, start: usize, multiple: usize) {
+    while !(out.len() - start).is_multiple_of(multiple) {
+        out.push('=');
+    }
+}
+
+/// Appends lower-case hex.
+#[inline]
+pub(crate) fn write_hex(bytes: &[u8], out: &mut String) {
+    let encode = |group: [u8; 8]| {
+        // Each step moves apart halves, down to the nibbles of a byte, of which the high one comes first.
+        let nibbles = |four: u32| {
+            let twos = (u64::from(four) | u64::from(four) << 16) & 0xffff_0000_ffff;
+            let ones = (twos | twos << 8) & 0xff_00ff_00ff_00ff;
+            (ones >> 4 | ones << 8) & 0x0f0f_0f0f_0f0f_0f0f
+        };
+        let nibbles: [u8; 16] = bytemuck::cast(bytemuck::cast::<_, [u32; 2]>(group).map(nibbles));
+        nibbles.map(|nibble| nibble + if nibble < 10 { b'0' } else { b'a' - 10 })
+    };
+    // SAFETY: each nibble becomes a digit or a letter.
+    unsafe { write_groups(bytes, out, encode) }
+}
+
+/// Appends standard base32, padded.
+pub(crate) fn write_base32(bytes: &[u8], out: &mut String) {
+    let start = out.len();
+    // SAFETY: the table is ASCII.
+    unsafe { write_groups(bytes, out, |group: [u8; 5]| eight_digits(group, &BASE32_PAIRS)) }
+    pad(out, start, 8);
+}
+
+/// Appends standard base64, padded.
+pub(crate) fn write_base64(bytes: &[u8], out: &mut String) {
+    let start = out.len();
+    // SAFETY: the table is ASCII.
+    unsafe { write_groups(bytes, out, |group: [u8; 6]| eight_digits(group, &BASE64_PAIRS)) }
+    pad(out, start, 4);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_length_is_written_as_data_encoding_has_it() {
+        let bytes: Vec<_> = (0..=255u8).map(|byte| byte.wrapping_mul(167)).collect();
+        let writers: [fn(&[u8], &mut String); 3] = [write_hex, write_base32, write_base64];
+        let encodings = [data_encoding::HEXLOWER, data_encoding::BASE32, data_encoding::BASE64];
+        for (write, encoding) in writers.into_iter().zip(encodings) {
+            for start in 0..=bytes.len() {
+                let mut text = String::from("é");
+                write(&bytes[start..], &mut text);
+                assert_eq!(text, format!("é{}", encoding.encode(&bytes[start..])));
+            }
+        }
+    }
+}
