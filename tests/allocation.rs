@@ -219,6 +219,36 @@ fn no_node_allocates_in_a_warm_row_pull_or_batch() {
     assert!(checked > 1500, "only {checked} were checked");
 }
 
+#[cfg(feature = "json")]
+#[test]
+fn the_text_of_json_needs_no_tree() {
+    let source = r#"
+        input n: u64
+        extern name: str = "a \"name\""
+        inner := json_array(n * 0.5, name, u64_to_bytes(n), hash_vec(n, 3), to_json(n > 2))
+        tree := json_object(json_with("id", n), json_with("inner", inner), json_with("id", "{n}"))
+        text := json_to_str(tree)
+        line := "{n}: {tree}"
+        tile wrapped : json := {"tree": ${tree}}"#;
+    for engine in [Engine::Closures, Engine::Auto] {
+        let program = Compiler::new(source).program(engine).unwrap();
+        let mut texts = program.create_selection(&["text", "line", "wrapped"]).unwrap();
+        let mut trees = program.create_selection(&["n", "tree", "inner"]).unwrap();
+        let mut out = String::new();
+        let mut rows = || {
+            for cycle in 0..9 {
+                texts.row(cycle).unwrap();
+            }
+            for format in [RowFormat::Csv, RowFormat::JsonLines] {
+                out.clear();
+                trees.write_rows(format, 0, 200, &mut out).unwrap();
+            }
+        };
+        rows();
+        assert_eq!(allocated(rows), 0, "on {engine}");
+    }
+}
+
 #[test]
 fn a_failure_allocates_nothing() {
     for engine in ENGINES {

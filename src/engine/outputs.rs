@@ -12,8 +12,8 @@ use super::native::{
     translation::Variant,
 };
 use crate::ir::Name;
-use crate::nodes::{RowFormat, Template};
-use crate::plan::{Cone, Graph, Wanted};
+use crate::nodes::{JsonText, RowFormat, Template};
+use crate::plan::{Cone, Graph, Schedule, Wanted};
 use crate::runtime::Frame;
 use crate::value::{CsvDialect, PortType};
 
@@ -30,6 +30,10 @@ pub(crate) struct Outputs {
     pub(super) offsets: Box<[u32]>,
     pub(super) cone: Cone,
     pub(super) graph: Arc<Graph>,
+    /// The same with texts in place of JSON values, for rows that are only written.
+    pub(super) as_text: Option<Arc<Outputs>>,
+    /// In that, the places of those texts.
+    json_texts: Vec<usize>,
     templates: [OnceLock<Template>; RowFormat::COUNT],
     #[cfg(feature = "jit")]
     rows: Variants<Executable>,
@@ -50,6 +54,8 @@ impl Outputs {
             cone: Cone::new(&graph, slots().collect()),
             wanted,
             graph,
+            as_text: None,
+            json_texts: Vec::new(),
             templates: Default::default(),
             #[cfg(feature = "jit")]
             rows: Default::default(),
@@ -58,11 +64,28 @@ impl Outputs {
         }
     }
 
+    /// Adds the form with texts in place of JSON values, if some have one.
+    pub(super) fn with_json_texts(self, schedule: &Schedule) -> Self {
+        let text_at = |place: usize| self.graph.output_text(self.wanted[place].slot);
+        let json_texts: Vec<_> = (0..self.wanted.len()).filter(|&place| text_at(place).is_some()).collect();
+        if json_texts.is_empty() {
+            return self;
+        }
+        let wanted = |place| text_at(place).map_or(self.wanted[place], |text| schedule.wanted(text));
+        let columns = self.names.iter().enumerate().map(|(place, name)| (name.clone(), wanted(place))).collect();
+        let as_text = Self { json_texts, ..Self::new(self.graph.clone(), columns, self.csv.clone()) };
+        Self { as_text: Some(Arc::new(as_text)), ..self }
+    }
+
     /// What writes a row in a format.
     pub(super) fn template(&self, format: RowFormat) -> &Template {
         self.templates[format as usize].get_or_init(|| {
             let columns: Vec<_> = self.names.iter().zip(&self.ports).map(|(name, &port)| (&**name, port)).collect();
-            format.template(&columns, &self.csv)
+            let mut template = format.template(&columns, &self.csv);
+            for &place in &self.json_texts {
+                assert!(template.take_json_text(place, JsonText::OfAny), "a row has each value whole");
+            }
+            template
         })
     }
 }

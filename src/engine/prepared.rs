@@ -107,6 +107,13 @@ impl<'k, O> PreparedRows<'k, O> {
         (self.holder.get_mut(), &self.outputs)
     }
 
+    /// Goes on with other outputs of the state's runner, and gives those that it had.
+    pub fn exchange_outputs(&mut self, outputs: Arc<Outputs>) -> Arc<Outputs> {
+        assert!(Arc::ptr_eq(&outputs.graph, &self.outputs.graph));
+        self.hosted_mut();
+        std::mem::replace(&mut self.outputs, outputs)
+    }
+
     /// Runs the row of a cycle if that takes one call and no more, and otherwise gives `NOT_RUN`.
     #[inline(always)]
     pub fn run_directly(&mut self, cycle: u64) -> Status {

@@ -87,7 +87,8 @@ impl Runner {
     pub fn outputs(&self, places: Vec<usize>) -> Arc<Outputs> {
         let new = |places: &Vec<usize>| {
             let columns = places.iter().map(|&place| (self.names[place].clone(), self.wanted[place]));
-            Arc::new(Outputs::new(self.schedule.graph().clone(), columns.collect(), self.csv.clone()))
+            let outputs = Outputs::new(self.schedule.graph().clone(), columns.collect(), self.csv.clone());
+            Arc::new(outputs.with_json_texts(&self.schedule))
         };
         self.selections.lock().entry(places).or_insert_with_key(new).clone()
     }

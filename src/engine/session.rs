@@ -166,7 +166,23 @@ impl<'k, O> Session<'k, O> {
     }
 
     /// Delivers `count` rows, up to the first that fails.
-    pub fn batch(&mut self, rows: BatchRows, count: usize, mut destination: Destination) -> Result<(), EvalError> {
+    pub fn batch(&mut self, rows: BatchRows, count: usize, destination: Destination) -> Result<(), EvalError> {
+        let (Destination::Text(..), Some(as_text)) = (&destination, self.outputs().as_text.clone()) else {
+            return self.batch_of_outputs(rows, count, destination);
+        };
+        self.set_readable(false);
+        let own = self.rows.exchange_outputs(as_text);
+        let outcome = self.batch_of_outputs(rows, count, destination);
+        self.rows.exchange_outputs(own);
+        outcome
+    }
+
+    fn batch_of_outputs(
+        &mut self,
+        rows: BatchRows,
+        count: usize,
+        mut destination: Destination,
+    ) -> Result<(), EvalError> {
         let outcome =
             self.check(rows, count, &mut destination).and_then(|()| self.deliver_all(rows, count, destination));
         if self.is_readable {

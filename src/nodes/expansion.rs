@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use smallvec::SmallVec;
 
-use crate::codegen::micro::{Appender, Builder, Float, Id, Int, Lanes, Op, Piece, RegClass, Rope, Whereabouts};
+use crate::codegen::micro::{Appender, Builder, Float, HoleSource, Id, Int, Lanes, Op, Piece, RegClass, Rope};
 use crate::runtime::Slot;
 use crate::value::PortType;
 
@@ -140,10 +140,10 @@ impl<'b> Expansion<'b> {
         if let (Product::Text(rope), Some(0)) = (&operand.value, self.is_none(wire).known())
             && let [Piece::Borrowed { address, length, .. }] = rope.0[..]
         {
-            return Piece::Appended { whereabouts: Whereabouts::Text { address, length }, append }.into();
+            return Piece::Appended { source: HoleSource::Text { address, length }, append }.into();
         }
         operand.wanted_in_slot.set(true);
-        Piece::Appended { whereabouts: Whereabouts::Slot(operand.at), append }.into()
+        Piece::Appended { source: HoleSource::Slot(operand.at), append }.into()
     }
 
     /// The length of a text wire, unless it is known to be short. Text that may be long is always in its slot.

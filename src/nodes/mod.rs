@@ -44,10 +44,12 @@ pub use registry::Registry;
 pub(crate) use registry::adapter_name;
 pub(crate) use returned::Word;
 pub use returned::{Outcome, Results, Returned};
-pub(crate) use shape::{Shape, entry_body, lookup_body, offset_body};
+pub(crate) use shape::{JsonBuilder, Shape, entry_body, lookup_body, offset_body};
 #[cfg(feature = "fuzzing")]
 pub(crate) use signature::Constant;
 pub(crate) use signature::{Hint, Parameter, Role, Signature};
 pub(crate) use site::{Site, panic_text};
 pub use template::RowFormat;
-pub(crate) use template::{Part, Style, TOO_LONG, Template, UNCOUNTED_LENGTH, has_truth, is_true, truth, widened};
+pub(crate) use template::{
+    JsonText, Part, Style, TOO_LONG, Template, UNCOUNTED_LENGTH, has_truth, is_true, truth, widened,
+};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Body, Extent, Word};
+use super::{Body, Extent, Template, Word};
 use crate::codegen::micro::{Rope, Strings, Table};
 use crate::value::{PortType, push_text};
 
@@ -11,6 +11,26 @@ pub(crate) enum Shape {
     Listed { strings: Strings, index: Body },
     /// The second wire unless the first is 0, and then the third. `of_words` does the same with words.
     Selected { of_words: Body },
+    /// A JSON value that is built from the wires.
+    #[cfg_attr(not(feature = "json"), expect(dead_code))]
+    Json(JsonBuilder),
+    /// The compact text of its one wire, which is JSON.
+    #[cfg_attr(not(feature = "json"), expect(dead_code))]
+    JsonText,
+    /// A template with some wires of JSON. If it is a tile's, so many of its first wires are the tile's operands.
+    OverJson { template: Template, tile_operands: Option<usize> },
+}
+
+#[cfg_attr(not(feature = "json"), expect(dead_code))]
+pub(crate) enum JsonBuilder {
+    /// The JSON form of its one wire, with bytes as base64.
+    Value,
+    /// An object that has that under this key.
+    Member(Arc<str>),
+    /// An array of that of each wire.
+    Array,
+    /// One object with the members of each wire.
+    Merged,
 }
 
 impl Body {

@@ -107,7 +107,10 @@ impl EvalError {
         let step = failed_step(graph, status);
         let mut operands = [ShortText::EMPTY; SHOWN_OPERANDS];
         for (text, &slot) in operands.iter_mut().zip(step.first_operands()) {
-            text.set(&Shown(widened(frame[slot].port(), frame[slot].get())));
+            match frame[slot].as_str().filter(|_| graph.json_texts.binary_search(&slot).is_ok()) {
+                Some(json) => text.set(&json),
+                None => text.set(&Shown(widened(frame[slot].port(), frame[slot].get()))),
+            }
         }
         let (label, context, count) = (step.label.clone(), graph.context.clone(), step.first_operands().len() as u32);
         Self::with(EvalErrorKind::Step, Detail::Step { label, context, cause, operands, count })

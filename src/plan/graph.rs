@@ -105,6 +105,10 @@ pub(crate) struct Graph {
     /// Text slots that no step uses, through which a batch reaches the host's buffers.
     pub sinks: Ids<SlotId>,
     pub(super) wire_slots: Vec<SlotId>,
+    /// The texts that steps read in place of JSON values, in order.
+    pub(super) json_texts: Vec<SlotId>,
+    /// Outputs of JSON, in order, each with a slot that has its text and needs no tree.
+    pub(super) output_texts: Vec<(SlotId, SlotId)>,
 }
 
 impl Step {
@@ -143,6 +147,12 @@ impl Step {
 impl Graph {
     pub fn slot(&self, wire: Wire) -> SlotId {
         self.wire_slots[wire.index()]
+    }
+
+    /// A slot with the compact text of a JSON output, if that can be had with no tree.
+    pub fn output_text(&self, output: SlotId) -> Option<SlotId> {
+        let place = self.output_texts.binary_search_by_key(&output, |&(tree, _)| tree).ok()?;
+        Some(self.output_texts[place].1)
     }
 
     pub fn is_coordinate(&self, slot: SlotId) -> bool {

@@ -366,13 +366,14 @@ impl Graph {
                 error.at(position)
             })?;
         }
+        let output_texts = builder.add_output_texts()?;
         let texts = function.outputs.iter().filter(|output| function.types[output.wire.index()] == PortType::Str);
         let sinks = Ids::from(builder.slots.next_id(), texts.count().max(FEWEST_SINKS));
         for _ in sinks.iter() {
             builder.add_slot(PortType::Str, Life::Constant, WrittenBy::Other);
         }
         let coordinates = function.inputs.iter().filter(|input| input.kind == InputKind::Coordinate);
-        let GraphBuilder { steps, slots, lives, written_by, wire_slots, strict_divisions, .. } = builder;
+        let GraphBuilder { steps, slots, lives, written_by, wire_slots, strict_divisions, shortcuts, .. } = builder;
         let mut graph = Self {
             context: setting.context.clone(),
             steps,
@@ -386,7 +387,10 @@ impl Graph {
             exposed: exposed_wires(function).map(|wire| wire_slots[wire.index()]).collect(),
             sinks,
             wire_slots,
+            json_texts: shortcuts.json_texts,
+            output_texts,
         };
+        graph.exposed.extend(graph.output_texts.iter().map(|&(_, text)| text));
         graph.bound_inputs(function, setting.longest_texts)?;
         graph.fold()?;
         graph.find_lazy_steps();

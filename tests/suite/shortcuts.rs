@@ -100,3 +100,46 @@ fn a_reader_that_fails_or_is_long_for_some_string_stays_a_call() {
         assert!(calls(statements).is_none_or(|calls| calls.len() == 1), "{statements}");
     }
 }
+
+#[cfg(feature = "json")]
+const TREES: [&str; 12] = [
+    r#"json_object(json_with("id", n), json_with("x", 1.0 / n), json_with("s\"", s), json_with("none", unset))"#,
+    r#"json_object(json_with("a", 9 / n), json_with("b", n > 3), json_with("a", "{n}\n"), to_json(json_with("c", 1)))"#,
+    r#"json_array(n, json_array(), json_with("k", json_array(n as i64, n as f32, n as f16, n as u128)), "t")"#,
+    r#"json_array(u64_to_bytes(n), hash_vec(n, n % 4), str_to_json("[{n}, [[2.0]]]"), hashed_lorem_extract(n, 0, 30))"#,
+    r#"json_merge(json_with("a", repeat("\t", n * 20)), json_object(json_with("b", 9 / (n - 30)), json_with("a", n)))"#,
+    r#"json_array(repeat("\t", n * 200), 9 / (39 - n), repeat(s, n * 10))"#,
+    r#"json_with("deep", str_to_json(concat(repeat("[", n), "1", repeat("]", n))))"#,
+    r#"json_object(json_with("a", n), str_to_json('{"a": 2, "b": 3}'))"#,
+    r#"json_with("a", if 1 + 1 == 2 { 5 } else { n })"#,
+    "to_json(s)",
+    "to_json(repeat(s, n * 100))",
+    "to_json(n % 2)",
+];
+
+#[cfg(feature = "json")]
+#[test]
+fn json_is_written_as_its_tree_would_be() {
+    let readers = [
+        "y := j",
+        "y := json_to_str(j)",
+        "y := if n % 3 { json_to_str(j) } else { \"\" }",
+        "long := repeat('x', n / 39 * 5000)\ny := \"{j}|{j:>60}|{long}{long}\"",
+        "tile y : json := {\"whole\": ${j}, \"inside\": \"<${j}>\"}",
+        "tile y : sql := <<<${j}, @if j { ${j!} }>>>",
+        "tile y : csv := <<<${n},${j}>>>",
+    ];
+    let mut tight = Options::default();
+    (tight.limits.json_bytes, tight.limits.text_bytes, tight.limits.nesting) = (8000, 9000, 20);
+    let mut outcomes = String::new();
+    for tree in TREES {
+        for reader in readers {
+            outcomes += &compare(&format!("j := {tree}\n{reader}"), tight.clone());
+        }
+    }
+    for failure in
+        ["`json_bytes`: json_array", "`json_bytes`: json_to_str", "`nesting`: json_with", "`text_bytes`: printf"]
+    {
+        assert!(outcomes.contains(failure), "no row failed with {failure}");
+    }
+}

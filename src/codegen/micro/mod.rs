@@ -39,6 +39,6 @@ pub(crate) use function::{Id, Instruction, MicroFunction, RegClass, Stub};
 pub(crate) use handle::{Float, Int, Lanes};
 pub(crate) use interleave::PassShape;
 pub(crate) use op::*;
-pub(crate) use rope::{Appender, Piece, Rope, Whereabouts};
+pub(crate) use rope::{Appender, HoleSource, Piece, Rope};
 pub(crate) use table::{Excerpts, Strings, Table};
 pub(crate) use text::{LONGEST_BLOCK_COPY, Sink, TEXT_OVERRUN};

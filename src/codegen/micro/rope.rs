@@ -61,14 +61,14 @@ pub(crate) enum Piece {
     },
     /// What `append` makes of a value.
     Appended {
-        whereabouts: Whereabouts,
+        source: HoleSource,
         append: Appender,
     },
 }
 
 /// Where the value of an [`Piece::Appended`] lies.
 #[derive(Clone, Copy)]
-pub(crate) enum Whereabouts {
+pub(crate) enum HoleSource {
     /// In the slot at this frame offset.
     Slot(u32),
     /// Where a [`Piece::Borrowed`] has it.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::rope::decimal_digits;
 use super::table::BORROWED_OVERRUN;
-use super::{Builder, Float, Id, Int, Op, Piece, RegClass, Rope, Strings, UnaryOp, Whereabouts};
+use super::{Builder, Float, HoleSource, Id, Int, Op, Piece, RegClass, Rope, Strings, UnaryOp};
 use crate::runtime::Slot;
 use crate::value::{ValueRef, float};
 
@@ -180,15 +180,15 @@ impl<'b> RopeWriter<'b> {
     fn call_with(
         &mut self,
         callee: &'static str,
-        whereabouts: Whereabouts,
+        source: HoleSource,
         append: impl Fn(ValueRef, &mut String) + Send + Sync + 'static,
     ) {
-        match whereabouts {
-            Whereabouts::Slot(at) => self.call(callee, self.builder.word(0), move |frame, _, text| {
+        match source {
+            HoleSource::Slot(at) => self.call(callee, self.builder.word(0), move |frame, _, text| {
                 // SAFETY: `at` is a slot of the running function's frame, and is not the sink.
                 append(unsafe { &*frame.add(at as usize).cast::<Slot>() }.get(), text)
             }),
-            Whereabouts::Text { address, length } => {
+            HoleSource::Text { address, length } => {
                 // A call takes one word, so the other goes in the room past the cursor.
                 self.put(self.builder.as_int(length), 8);
                 self.call(callee, address, move |_, address, text| {
@@ -233,7 +233,7 @@ impl<'b> RopeWriter<'b> {
                     self.short_stored(at, longest)
                 }
                 Piece::Stored { at, .. } => {
-                    self.call_with(LONG_COPY, Whereabouts::Slot(at), copy_text);
+                    self.call_with(LONG_COPY, HoleSource::Slot(at), copy_text);
                 }
                 Piece::Borrowed { address, length, longest: Some(longest @ ..=BORROWED_OVERRUN), .. } => {
                     builder.check_at_most(length, builder.word(longest as u64));
@@ -241,11 +241,11 @@ impl<'b> RopeWriter<'b> {
                     self.advance(builder.as_int(length));
                 }
                 Piece::Borrowed { address, length, .. } => {
-                    self.call_with(LONG_COPY, Whereabouts::Text { address, length }, copy_text);
+                    self.call_with(LONG_COPY, HoleSource::Text { address, length }, copy_text);
                 }
-                Piece::Appended { whereabouts, ref append } => {
+                Piece::Appended { source, ref append } => {
                     let append = append.clone();
-                    self.call_with("the writer of a hole", whereabouts, move |value, text| append(value, text));
+                    self.call_with("the writer of a hole", source, move |value, text| append(value, text));
                 }
             }
         }

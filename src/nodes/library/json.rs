@@ -6,7 +6,7 @@ use super::adapters;
 use super::diagnostics::only;
 use super::primitives::TextLimit;
 use crate::nodes::template::widened;
-use crate::nodes::{Arguments, Body, Call, Need, Node, Refusal};
+use crate::nodes::{Arguments, Body, Call, JsonBuilder, Need, Node, Refusal, Shape};
 use crate::value::{JSON_TOO_DEEP, JSON_TOO_LARGE, PortType, ValueRef, read_json, write_base64, write_json_tree};
 
 type Built<T = Tree> = Result<T, &'static str>;
@@ -98,7 +98,8 @@ fn json_object(call: &Call) -> Result<Body, Refusal> {
             room.merge(tree, &mut object)?;
         }
         Ok(object.into())
-    }))
+    })
+    .shaped(Shape::Json(JsonBuilder::Merged)))
 }
 
 fn cell_as_i32(cell: &Tree) -> Built<i32> {
@@ -116,7 +117,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "The value as JSON: `None` is `null`, bytes are base64, and a string stays a string.",
             |call| {
                 let port = call.wires()[0];
-                Ok(Body::new(move |value: Option<ValueRef>| tree_of(port, value.unwrap_or(ValueRef::None))))
+                let body = Body::new(move |value: Option<ValueRef>| tree_of(port, value.unwrap_or(ValueRef::None)));
+                Ok(body.shaped(Shape::Json(JsonBuilder::Value)))
             },
         ),
         Node::new(
@@ -124,13 +126,14 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "An object of one member, as `to_json` makes it.",
             |call| {
                 let (key, room, port) = (call.str(0).to_owned(), Room::of(call), call.wires()[0]);
-                Ok(Body::new(move |value: Option<ValueRef>| {
+                let body = Body::new(move |value: Option<ValueRef>| {
                     { room }.child(port, value.unwrap_or(ValueRef::None)).map(|member| {
                         let mut object = Map::with_capacity(1);
                         object.insert(key.clone(), member);
                         Tree::Object(object)
                     })
-                }))
+                });
+                Ok(body.shaped(Shape::Json(JsonBuilder::Member(call.str(0).into()))))
             },
         ),
         Node::new("json_array(values: any...) -> json", "An array of the values, as `to_json` makes them.", |call| {
@@ -138,7 +141,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             let array = move |mut room: Room, values: Arguments| {
                 values.iter().zip(&ports).map(|(value, &port)| room.child(port, value)).collect()
             };
-            Ok(from_wires(call, array).taking_none())
+            Ok(from_wires(call, array).taking_none().shaped(Shape::Json(JsonBuilder::Array)))
         }),
         Node::checked(
             "json_object(parts: any...) -> json",
@@ -150,7 +153,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "`left`, with the members of `right` set in it. Fails unless both are objects, or `right` is `null`.",
             |call| {
                 let room = Room::of(call);
-                Ok(Body::new(move |left: &Tree, right: &Tree| -> Built {
+                let body = Body::new(move |left: &Tree, right: &Tree| -> Built {
                     if right.is_null() {
                         return Ok(left.clone());
                     }
@@ -159,7 +162,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                     let mut room = room;
                     room.merge(left, &mut object)?;
                     room.merge(right, &mut object).map(|()| object.into())
-                }))
+                });
+                Ok(body.shaped(Shape::Json(JsonBuilder::Merged)))
             },
         ),
         Node::new(

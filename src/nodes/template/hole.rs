@@ -5,7 +5,7 @@ use half::f16;
 use crate::nodes::Extent;
 use crate::value::{
     CsvDialect, Encoding, HoleFormat, HoleStyle, Layout, PortType, ValueRef, check_sql_text, float, needs_json_escapes,
-    push_text, write_decimal, write_sql_string, write_tile_escaped,
+    push_text, write_base64, write_decimal, write_sql_string, write_tile_escaped,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -17,6 +17,8 @@ pub(crate) enum Style {
     Tile(HoleStyle),
     /// The compact text of the JSON form.
     Json,
+    /// The same, but with bytes as base64.
+    Base64Json,
 }
 
 /// An `f16` or `f32` as the `f64` of its value, where a wire holds its bits.
@@ -85,7 +87,7 @@ impl Style {
         match self {
             Self::Joined => matches!(port, PortType::Bytes | PortType::Dyn),
             Self::Tile(style) => style.encoding == Encoding::Sql && matches!(port, PortType::Str | PortType::Dyn),
-            Self::Display | Self::Printf(_) | Self::Json => false,
+            Self::Display | Self::Printf(_) | Self::Json | Self::Base64Json => false,
         }
     }
 
@@ -125,7 +127,12 @@ impl Style {
                 write_hole(HoleStyle { format: HoleFormat::Base, ..style }, port, value, out);
             }
             (Self::Tile(style), number) => write_hole(style, port, number, out),
-            (Self::Json, number) => number.write_json(out),
+            (Self::Base64Json, ValueRef::Bytes(bytes)) => {
+                out.push('"');
+                write_base64(bytes, out);
+                out.push('"');
+            }
+            (Self::Json | Self::Base64Json, number) => number.write_json(out),
         }
     }
 }

@@ -114,6 +114,7 @@ impl Style {
             (Self::Json, Held::Float(x)) => Some(null_unless_finite(x, Rope::json_float(x))),
             (Self::Json, Held::Text(rope)) => rope.escaped(write_json_escaped, true).map(quoted),
             (Self::Json, held) => Some(held.display()),
+            (Self::Base64Json, _) => None,
         }
     }
 

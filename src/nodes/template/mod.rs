@@ -3,6 +3,7 @@
 mod cell;
 mod hole;
 mod inline;
+mod json;
 mod nodes;
 mod row;
 mod tile;
@@ -10,6 +11,7 @@ mod tile;
 use std::sync::Arc;
 
 pub(crate) use hole::{Style, has_truth, is_true, widened};
+pub(crate) use json::JsonText;
 pub(super) use nodes::add;
 pub use row::RowFormat;
 pub(crate) use tile::truth;
@@ -139,7 +141,7 @@ impl Template {
             strings.extend((port == PortType::Str).then_some(wire));
             may_fail |= style.may_fail(port);
         });
-        let inline = self.is_inline(wires);
+        let (inline, shape) = (self.is_inline(wires), self.shape(wires, None));
         let shared = Arc::new((self, strings));
         let held = shared.clone();
         let body = if shared.1.is_empty() && !may_fail {
@@ -163,7 +165,7 @@ impl Template {
             })
         };
         let measured = shared.clone();
-        let body = body.measuring(move |wires| measured.0.extent(wires));
+        let body = Body { shape, ..body.measuring(move |wires| measured.0.extent(wires)) };
         if !inline {
             return body;
         }

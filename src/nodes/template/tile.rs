@@ -76,7 +76,7 @@ impl Template {
             has_required_hole |= is_required(style);
             may_fail |= style.may_fail(port);
         });
-        let is_inline = self.is_inline(wires);
+        let (is_inline, shape) = (self.is_inline(wires), self.shape(wires, Some(operands)));
         let tile = Arc::new(Tile { template: self, operands, strings, has_required_hole, may_fail });
         let held = tile.clone();
         // Without strings it cannot fail, and its type says so.
@@ -85,7 +85,7 @@ impl Template {
         } else {
             Body::variadic(move |wires, results| held.render(wires, results, limit))
         };
-        let body = body.taking_none().giving_none();
+        let body = Body { shape, ..body.taking_none().giving_none() };
         if is_inline { body.expand(move |e| tile.expand(e, limit)) } else { body }
     }
 }

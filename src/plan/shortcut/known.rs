@@ -1,9 +1,11 @@
 //! What the shortcuts of one function know of its slots.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use crate::codegen::micro::Strings;
-use crate::runtime::SlotId;
+use crate::runtime::{SlotId, StepId};
 
 /// How many entries the shortcuts of one function may work through, which keeps its set-up linear.
 const MOST_WORK: usize = 1 << 17;
@@ -14,16 +16,41 @@ pub(super) struct Listed {
     pub strings: Strings,
 }
 
+/// The form of a JSON value.
+#[derive(Clone)]
+pub(super) enum JsonForm {
+    /// The JSON form of a slot's value.
+    Leaf(SlotId),
+    Array(Arc<[JsonForm]>),
+    Object(Arc<[(Arc<str>, JsonForm)]>),
+}
+
+/// A JSON value of a known form. It is never `None`.
+pub(super) struct Built {
+    pub step: StepId,
+    pub form: JsonForm,
+    /// Without the leaves whose weight has no bound.
+    pub weight: usize,
+    /// How many steps and leaves it is made of, and the most steps on the way to one leaf.
+    pub size: usize,
+    pub depth: usize,
+    /// The result of the check that stands for its step, once there is one.
+    pub check: Option<SlotId>,
+}
+
 #[derive(Default)]
 pub(in crate::plan) struct Shortcuts {
     pub(super) listings: FxHashMap<SlotId, Listed>,
+    pub(super) trees: FxHashMap<SlotId, Built>,
+    /// The texts that templates read in place of trees, in order.
+    pub json_texts: Vec<SlotId>,
     work: usize,
 }
 
 impl Shortcuts {
     /// Takes on `work` more, if there is room for it.
     pub(super) fn afford(&mut self, work: usize) -> bool {
-        let fits = self.work + work <= MOST_WORK;
+        let fits = work <= MOST_WORK - self.work;
         if fits {
             self.work += work;
         }

@@ -3,8 +3,10 @@
 //! A shortcut must not show. It reads the wires that the step would have, in their order, and fails as that would. A
 //! program that is built for the interpreter takes none, so the oracle runs the steps as they are written.
 
+mod json;
 mod known;
 mod listing;
+mod size_check;
 
 pub(super) use known::Shortcuts;
 
@@ -26,8 +28,8 @@ impl GraphBuilder<'_> {
     ) -> Result<(), Diagnostic> {
         let operands = self.slots_of(&call.operands);
         let may_be_cut = purity == Purity::Pure && !body.traits.each_row && self.may_cut(call, &operands);
-        let shape = body.shape.clone().filter(|_| may_be_cut);
-        match shape.as_deref() {
+        let shape = body.shape.clone().filter(|_| self.setting.takes_shortcuts && !call.volatile);
+        match shape.as_deref().filter(|_| may_be_cut) {
             Some(Shape::Listed { strings, index }) => return self.add_listed(call, node, operands, strings, index),
             Some(Shape::Selected { of_words }) => {
                 if let Some(arms) = self.joined_arms(&operands) {
@@ -37,7 +39,29 @@ impl GraphBuilder<'_> {
             _ => {}
         }
         let step = self.add_call(call, node, operands, (body, purity))?;
-        if may_be_cut { self.tabulate(call, step) } else { Ok(()) }
+        match shape.as_deref() {
+            Some(Shape::Json(builder)) => self.note_json(step, builder),
+            Some(Shape::JsonText) => self.cut_json_text(call, step)?,
+            Some(Shape::OverJson { .. }) => {
+                let text = self.cut_template(call, self.steps[step].results.start)?;
+                self.mark_if_unread(call, text);
+                self.wire_slots[call.results[0].index()] = text;
+            }
+            _ if may_be_cut => self.tabulate(call, step)?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Gives the slot that stands for the text of a template, which has just been added.
+    pub(super) fn cut_template(&mut self, operation: &Operation, text: SlotId) -> Result<SlotId, Diagnostic> {
+        let WrittenBy::Step(step) = self.written_by[text] else { return Ok(text) };
+        match self.steps[step].site.body.shape.clone().as_deref() {
+            Some(Shape::OverJson { template, tile_operands }) => {
+                self.cut_json_holes(operation, step, template, *tile_operands)
+            }
+            _ => Ok(text),
+        }
     }
 
     /// Adds a choice, by a shortcut if it has one.

@@ -182,7 +182,8 @@ impl Unroller<'_, '_> {
         self.appends += template.appends();
         let ports: Vec<_> = wires.slots.iter().map(|&slot| self.builder.port(slot)).collect();
         let body = template.into_tile(&ports, distinct_operands, self.builder.setting.build.limits.text_bytes);
-        self.builder.add_helper(tile, wires.slots, body, PortType::Str)
+        let text = self.builder.add_helper(tile, wires.slots, body, PortType::Str)?;
+        self.builder.cut_template(tile, text)
     }
 
     fn template(&self, sketch: &[Sketch], wires: &mut TemplateWires) -> Template {

@@ -214,6 +214,8 @@ fn body(from: PortType, to: PortType, limit: TextLimit) -> Body {
         (PortType::Json, _) if to.is_word() => {
             Body::new(move |tree: &serde_json::Value| meaning::from_tree(tree, to).map(number::word_of).map(Word))
         }
+        #[cfg(feature = "json")]
+        (PortType::Json, PortType::Str) => general(from, to, limit).shaped(crate::nodes::Shape::JsonText),
         _ => general(from, to, limit),
     }
 }
