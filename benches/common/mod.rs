@@ -3,9 +3,13 @@
 
 #![allow(dead_code, unused_macros, reason = "each benchmark uses a part")]
 
+#[path = "../../src/fuzzing/buffer.rs"]
+mod buffer;
+
 use std::hint::black_box;
 
-use dynadat::{Column, Compiler, Engine, Kernel, PortType, RowFormat, Selection, TextColumn, Value};
+use buffer::Buffer;
+use dynadat::{Column, Compiler, Engine, Kernel, PortType, RowFormat, Selection, TextColumn, Value, ValueRef};
 
 /// The rows that a benchmark of rows counts.
 pub const ROWS: u64 = 1024;
@@ -65,39 +69,6 @@ impl Pulls {
     }
 }
 
-enum Buffer {
-    Unsigned(Vec<u64>),
-    Signed(Vec<i64>),
-    Floats(Vec<f64>),
-    Text(TextColumn),
-    Values(Vec<Value>),
-}
-
-impl Buffer {
-    fn new(port: PortType) -> Self {
-        let rows = ROWS as usize;
-        match port {
-            PortType::U8 | PortType::U16 | PortType::U32 | PortType::U64 | PortType::Bool => {
-                Self::Unsigned(vec![0; rows])
-            }
-            PortType::I8 | PortType::I16 | PortType::I32 | PortType::I64 => Self::Signed(vec![0; rows]),
-            PortType::F64 => Self::Floats(vec![0.0; rows]),
-            PortType::Str => Self::Text(TextColumn::default()),
-            _ => Self::Values(vec![Value::None; rows]),
-        }
-    }
-
-    fn column(&mut self) -> Column<'_> {
-        match self {
-            Self::Unsigned(cells) => cells.as_mut_slice().into(),
-            Self::Signed(cells) => cells.as_mut_slice().into(),
-            Self::Floats(cells) => cells.as_mut_slice().into(),
-            Self::Text(cells) => cells.into(),
-            Self::Values(cells) => cells.as_mut_slice().into(),
-        }
-    }
-}
-
 /// A selection whose row, columns and CSV are all warm.
 pub struct Batches {
     selection: Selection<'static>,
@@ -110,7 +81,7 @@ pub struct Batches {
 impl Batches {
     pub fn new(source: &str) -> Self {
         let selection = selection(source);
-        let buffers: Vec<_> = selection.types().iter().map(|&port| Buffer::new(port)).collect();
+        let buffers: Vec<_> = selection.types().iter().map(|&port| Buffer::new(port, ROWS as usize)).collect();
         let mut batches = Self { buffers, masks: Vec::new(), selection, text: String::new() };
         if batches.try_fill().is_err() {
             batches.masks = vec![vec![false; ROWS as usize]; batches.buffers.len()];

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use super::buffer::Buffer;
 use super::{HostCall, census};
-use crate::engine::{Column, Engine, TextColumn};
+use crate::engine::{Column, Engine};
 use crate::kernel::{Activation, Kernel, Selection, SharedCell};
 use crate::nodes::{drain_emitted_rows, rehearsal};
 use crate::plan::EvalError;
@@ -43,49 +44,10 @@ pub(super) struct Host<'a> {
     pub transcript: Transcript,
 }
 
-/// A column of a batch, in the most specific form that its type has.
-enum Cells {
-    Unsigned(Vec<u64>),
-    Signed(Vec<i64>),
-    Floats(Vec<f64>),
-    Text(TextColumn),
-    Values(Vec<Value>),
-}
-
-impl Cells {
-    fn new(port: PortType, rows: usize) -> Self {
-        match port.kind() {
-            PortType::U64 | PortType::Bool => Self::Unsigned(vec![7; rows]),
-            PortType::I64 => Self::Signed(vec![7; rows]),
-            PortType::F64 => Self::Floats(vec![7.0; rows]),
-            PortType::Str => Self::Text(TextColumn::default()),
-            _ => Self::Values(vec![Value::None; rows]),
-        }
-    }
-
-    fn column(&mut self) -> Column<'_> {
-        match self {
-            Self::Unsigned(cells) => cells.as_mut_slice().into(),
-            Self::Signed(cells) => cells.as_mut_slice().into(),
-            Self::Floats(cells) => cells.as_mut_slice().into(),
-            Self::Text(cells) => cells.into(),
-            Self::Values(cells) => cells.as_mut_slice().into(),
-        }
-    }
-
-    fn get(&self, port: PortType, row: usize, is_valid: bool) -> ValueRef<'_> {
-        let value = match self {
-            Self::Unsigned(cells) if port == PortType::Bool && cells[row] < 2 => ValueRef::Bool(cells[row] == 1),
-            Self::Unsigned(cells) => ValueRef::U64(cells[row]),
-            Self::Signed(cells) => ValueRef::I64(cells[row]),
-            Self::Floats(cells) => ValueRef::F64(cells[row]),
-            Self::Text(cells) => cells.get(row).map_or(ValueRef::Str("no such row"), ValueRef::Str),
-            Self::Values(cells) => cells[row].as_ref(),
-        };
-        // Under a mask a column holds zero, so anything else is left to show.
-        let is_zero = || [0u64.into(), 0i64.into(), 0f64.into(), false.into(), "".into()].contains(&value.to_value());
-        if !is_valid && is_zero() { ValueRef::None } else { value }
-    }
+/// What a row of a batch shows. Under a mask a column holds zero, so anything else is left to show.
+fn shown(value: ValueRef, is_valid: bool) -> ValueRef {
+    let is_zero = || [0u64.into(), 0i64.into(), 0f64.into(), false.into(), "".into()].contains(&value.to_value());
+    if !is_valid && is_zero() { ValueRef::None } else { value }
 }
 
 impl<'a> Host<'a> {
@@ -301,7 +263,7 @@ impl<'a> Host<'a> {
         is_masked: bool,
         batch: impl FnOnce(&mut Selection, &mut [Column]) -> Result<(), EvalError>,
     ) -> Result<(), EvalError> {
-        let blank = |&port: &PortType| (port, Cells::new(port, rows), vec![!is_masked; rows]);
+        let blank = |&port: &PortType| (port, Buffer::new(port, rows), vec![!is_masked; rows]);
         let mut held: Vec<_> = selection.types().iter().map(blank).collect();
         let columns = held.iter_mut().map(|(_, cells, mask)| match is_masked {
             true => cells.column().with_validity(mask),
@@ -310,7 +272,9 @@ impl<'a> Host<'a> {
         let outcome = batch(selection, &mut columns.collect::<Vec<_>>());
         let failed = outcome.as_ref().err().map(|error| error.cycle().map_or(0, |cycle| cycle.wrapping_sub(first)));
         for row in 0..failed.map_or(rows, |row| rows.min(row as usize)) {
-            held.iter().for_each(|(port, cells, mask)| self.value(cells.get(*port, row, mask[row])));
+            for (port, cells, mask) in &held {
+                self.value(shown(cells.get(*port, row), mask[row]));
+            }
         }
         outcome
     }

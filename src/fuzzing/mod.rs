@@ -12,6 +12,7 @@
 
 #[cfg(test)]
 mod bounds;
+mod buffer;
 mod case;
 mod census;
 mod choices;
@@ -43,9 +44,11 @@ pub use script::{HostCall, script};
 use tempfile::TempDir;
 
 use crate::diagnostic::BuildError;
+use crate::engine::{Column, TextColumn};
 use crate::ir::Module;
 use crate::nodes::Registry;
 use crate::options::Options;
+use crate::value::{PortType, Value, ValueRef};
 
 /// What generated programs may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

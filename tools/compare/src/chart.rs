@@ -2,17 +2,18 @@
 
 use std::path::Path;
 
+use measure::Failure;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::Failure;
 use crate::report::Line;
 
 /// Each bar's label, its measure, whose figure it shows, and its colour.
-const BARS: [(&str, &str, usize, RGBColor); 4] = [
+const BARS: [(&str, &str, usize, RGBColor); 5] = [
     ("Polydat, its fastest call", "row", 1, RGBColor(150, 150, 150)),
     ("hand-written Rust", "row", 2, RGBColor(222, 143, 5)),
     ("dynadat, a row", "row", 0, RGBColor(1, 115, 178)),
+    ("hand-written, in batches", "batch", 2, RGBColor(213, 94, 0)),
     ("dynadat, in batches", "batch", 0, RGBColor(2, 158, 115)),
 ];
 const BAR_HEIGHT: i32 = 18;

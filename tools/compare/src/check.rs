@@ -1,11 +1,11 @@
 //! Holds every contender's values against those of our interpreter, before anything is timed.
 
 use dynadat::{Cpu, Engine, Value};
+use measure::ours::{self, BATCH_ROWS};
+use measure::{Buffer, Failure, Workload};
 
-use crate::by_hand::ByHand;
-use crate::ours::{self, BATCH_ROWS, Buffer};
-use crate::workload::Workload;
-use crate::{Failure, peer};
+use crate::hand::ByHand;
+use crate::peer;
 
 const FIRST_CYCLES: [u64; 2] = [0, 7_919_000_000];
 
@@ -23,10 +23,10 @@ pub fn same(what: &str, workload: &Workload, cycle: u64, expected: &[String], fo
 pub fn values(workload: &Workload) -> Result<(), Failure> {
     let mut oracle = ours::kernel(workload, Engine::Interpreter)?;
     let mut polydat = peer::kernel(workload, peer::INTERPRETER)?;
-    let mut by_hand = ByHand::row_of(&workload.name).map(|row| (row, ByHand::new(peer::quantiles)));
+    let mut by_hand = ByHand::of(workload);
     let mut differences = Vec::new();
     for first in FIRST_CYCLES {
-        let mut expected = Vec::new();
+        let (mut expected, mut rows) = (Vec::new(), Vec::new());
         for cycle in first..first + BATCH_ROWS as u64 {
             oracle.set_inputs(&[cycle]);
             polydat.set_inputs(&[cycle]);
@@ -35,16 +35,18 @@ pub fn values(workload: &Workload) -> Result<(), Failure> {
             let texts: Vec<_> = values.iter().map(Value::to_string).collect();
             let theirs: Vec<_> = workload.outputs.iter().map(|name| polydat.pull(name).to_display_string()).collect();
             let agreement = same("Polydat", workload, cycle, &texts, &theirs);
-            if let Some((row, state)) = &mut by_hand {
-                row(state, cycle);
-                same("hand-written Rust", workload, cycle, &[to_nine_places(&values)], &[state.shown(&workload.name)])?;
-                if !state.reached_tail() {
+            if let Some(by_hand) = &mut by_hand {
+                if !by_hand.check_row(workload, cycle, &values)? {
                     agreement?;
                 }
             } else {
                 differences.extend(agreement.err());
             }
             expected.push((cycle, texts));
+            rows.push(values);
+        }
+        if let Some(by_hand) = &mut by_hand {
+            by_hand.check_batch(workload, first, &rows)?;
         }
         pulls(workload, &expected)?;
         [Cpu::Avx2, Cpu::default()].into_iter().try_for_each(|cpu| selections(workload, cpu, &expected))?;
@@ -53,14 +55,6 @@ pub fn values(workload: &Workload) -> Result<(), Failure> {
         eprintln!("note: {} rows differ from Polydat's, as {first}", differences.len());
     }
     Ok(())
-}
-
-fn to_nine_places(values: &[Value]) -> String {
-    let shown = values.iter().map(|value| match value {
-        Value::F64(float) => format!("{float:.9}"),
-        other => other.to_string(),
-    });
-    shown.collect::<Vec<_>>().join(" ")
 }
 
 fn pulls(workload: &Workload, expected: &[(u64, Vec<String>)]) -> Result<(), Failure> {
@@ -77,10 +71,11 @@ fn pulls(workload: &Workload, expected: &[(u64, Vec<String>)]) -> Result<(), Fai
 
 fn selections(workload: &Workload, cpu: Cpu, expected: &[(u64, Vec<String>)]) -> Result<(), Failure> {
     let mut selection = ours::selection(workload, cpu)?;
-    let mut buffers = Buffer::for_outputs(&selection);
+    let mut buffers = ours::buffers(&selection);
     selection.fill(expected[0].0, BATCH_ROWS, &mut buffers.iter_mut().map(Buffer::column).collect::<Vec<_>>())?;
     for (row, (cycle, expected)) in expected.iter().enumerate() {
-        let found: Vec<_> = buffers.iter().map(|buffer| buffer.value(row).to_string()).collect();
+        let found: Vec<_> =
+            buffers.iter().zip(selection.types()).map(|(buffer, &port)| buffer.get(port, row).to_string()).collect();
         same("our batch", workload, *cycle, expected, &found)?;
         selection.row(*cycle)?;
         let found: Vec<_> = (0..buffers.len()).map(|place| selection.get(place).to_string()).collect();

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use measure::{Failure, Workload, root};
+
 use crate::report::Report;
-use crate::workload::Workload;
-use crate::{Failure, root};
 
 /// Long enough to hide a process's start, and for the system to spread its threads over the cores.
 const RUN_NANOSECONDS: f64 = 1.5e9;

@@ -1,27 +1,24 @@
 //! `cargo compare`: times dynadat, Polydat 0.7.0 and hand-written Rust in one process. See `docs/performance.md`.
 
-mod by_hand;
+// `build.rs` builds it.
+extern crate by_hand;
+
 mod chart;
 mod check;
-mod clock;
 mod commands;
+mod hand;
 mod measures;
 mod nodes;
-mod ours;
 mod peer;
-mod quantiles;
 mod report;
-mod workload;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use measure::{Failure, Workload, root};
 
 use report::Report;
-use workload::Workload;
-
-type Failure = Box<dyn std::error::Error>;
 
 const WORKLOADS: [&str; 6] = ["routing", "sensors", "sparse", "keys", "document", "traversal"];
 
@@ -50,15 +47,11 @@ struct Arguments {
     chart: Option<PathBuf>,
 }
 
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
-
 fn run(arguments: Arguments) -> Result<(), Failure> {
-    let mut report = Report::new(arguments.tsv, arguments.rounds, arguments.only);
     if let Some(word) = arguments.nodes {
-        return nodes::all(&word, &mut report);
+        return nodes::all(&word, arguments.tsv, arguments.rounds);
     }
+    let mut report = Report::new(arguments.tsv, arguments.rounds, arguments.only);
     let standard = WORKLOADS.map(|name| root().join(format!("benches/workloads/{name}.polydat")));
     let commands = arguments.commands.then(commands::Commands::build).transpose()?;
     for path in if arguments.files.is_empty() { &standard[..] } else { &arguments.files } {
@@ -77,11 +70,5 @@ fn run(arguments: Arguments) -> Result<(), Failure> {
 }
 
 fn main() -> ExitCode {
-    match run(Arguments::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    measure::exit_code(run(Arguments::parse()))
 }

@@ -3,15 +3,15 @@
 use std::hint::black_box;
 
 use dynadat::{Cpu, Engine};
+use measure::clock::{Contender, percentiles, race};
+use measure::{Failure, Workload, ours};
 
-use crate::by_hand::ByHand;
-use crate::clock::{Contender, percentiles, race};
+use crate::hand::ByHand;
 use crate::report::Report;
-use crate::workload::Workload;
-use crate::{Failure, check, ours, peer};
+use crate::{check, peer};
 
 /// The cost of a call on our side, in the fastest of Polydat's ways, and by hand.
-pub fn three_way<'a>(
+fn three_way<'a>(
     ours: Contender<'a>,
     peers: Vec<Contender<'a>>,
     by_hand: Option<Contender<'a>>,
@@ -23,16 +23,31 @@ pub fn three_way<'a>(
 }
 
 fn by_hand(workload: &Workload) -> Option<Contender<'static>> {
-    let (row, mut state) = (black_box(ByHand::row_of(&workload.name)?), ByHand::new(peer::quantiles));
-    Some(Contender::new(move |cycle| row(&mut state, cycle)))
+    ByHand::of(workload).map(ByHand::rows)
 }
 
-fn by_hand_with_reads(workload: &Workload, [ints, floats, _]: [usize; 3]) -> Option<Contender<'static>> {
-    let (row, mut state) = (black_box(ByHand::row_of(&workload.name)?), ByHand::new(peer::quantiles));
-    Some(Contender::new(move |cycle| {
-        row(&mut state, cycle);
-        black_box(state.read(ints, floats));
-    }))
+fn our_row(workload: &Workload) -> Result<Contender<'static>, Failure> {
+    Ok(ours::row(ours::selection(workload, Cpu::default())?))
+}
+
+/// A row and a typed read of each output, on our side and by hand. For the five workloads both are compiled with their
+/// outputs' places known, as a host is.
+fn rows_and_reads(workload: &Workload) -> Result<(Contender<'static>, Option<Contender<'static>>), Failure> {
+    let selection = ours::selection(&ours::ordered_by_type(workload)?, Cpu::default())?;
+    let [ints, floats, texts] = ours::typed_counts(&selection);
+    let counts = [ints, floats, texts, workload.outputs.len() - ints - floats - texts];
+    macro_rules! with_constant {
+        ($($known:tt),*) => {
+            match counts {
+                $($known => (
+                    ours::row_and_reads(selection, || $known),
+                    ByHand::of(workload).map(|by_hand| by_hand.rows_and_reads(|| $known)),
+                ),)*
+                _ => (ours::row_and_reads(selection, move || counts), None),
+            }
+        };
+    }
+    Ok(with_constant!([4, 0, 0, 0], [4, 3, 0, 0], [1, 0, 0, 0], [0, 0, 4, 0], [0, 0, 1, 0]))
 }
 
 pub fn workload(workload: &Workload, report: &mut Report) -> Result<(), Failure> {
@@ -49,17 +64,17 @@ pub fn workload(workload: &Workload, report: &mut Report) -> Result<(), Failure>
         })?;
     }
     report.add(name, "row", || {
-        Ok(three_way(ours::row(workload)?, peer::rows(workload, false), by_hand(workload), rounds))
+        Ok(three_way(our_row(workload)?, peer::rows(workload, false), by_hand(workload), rounds))
     })?;
     report.add(name, "row-read", || {
-        let by_hand = by_hand_with_reads(workload, ours::typed_counts(&ours::selection(workload, Cpu::default())?));
-        Ok(three_way(ours::row_and_reads(workload)?, peer::rows(workload, true), by_hand, rounds))
+        let (ours, by_hand) = rows_and_reads(workload)?;
+        Ok(three_way(ours, peer::rows(workload, true), by_hand, rounds))
     })?;
     for (measure, cpu) in [("batch", Cpu::default()), ("batch-avx2", Cpu::Avx2)] {
         report.add(name, measure, || {
-            let [batch, peer, by_hand] =
-                three_way(ours::batch(workload, cpu)?, peer::rows(workload, false), by_hand(workload), rounds);
-            Ok([batch.map(|batch| batch / ours::BATCH_ROWS as f64), peer, by_hand])
+            // The hand-written side uses all that the processor has.
+            let by_hand = ByHand::of(workload).filter(|_| measure == "batch").map(ByHand::batches);
+            Ok(three_way(ours::batch(ours::selection(workload, cpu)?), peer::rows(workload, false), by_hand, rounds))
         })?;
     }
     report
@@ -76,7 +91,7 @@ fn latency(workload: &Workload, report: &mut Report) -> Result<(), Failure> {
     }
     let peers = peer::rows(workload, false);
     let peer_count = peers.len();
-    let mut contenders: Vec<_> = [ours::row(workload)?].into_iter().chain(peers).chain(by_hand(workload)).collect();
+    let mut contenders: Vec<_> = [our_row(workload)?].into_iter().chain(peers).chain(by_hand(workload)).collect();
     let times = percentiles(&mut contenders);
     let peer = times[1..=peer_count].iter().min_by(|a, b| a[0].total_cmp(&b[0]));
     for (place, measure) in MEASURES.into_iter().enumerate() {

@@ -1,13 +1,11 @@
-//! Times each node's program as a native selection, beside the fastest of Polydat's ways.
+//! Times each node's program as a native selection: its row beside the fastest of Polydat's ways, its batch and its CSV.
 
-use std::fs::File;
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::measures::three_way;
-use crate::report::Report;
-use crate::workload::Workload;
-use crate::{Failure, check, ours, peer};
+use measure::clock::race;
+use measure::{Failure, NOISE, Silence, Workload, cell, ours};
+
+use crate::{check, peer};
 
 /// Their values come from the clock, the thread or the process, are our own prose or correct Polydat's, so only their
 /// speed is compared.
@@ -18,42 +16,24 @@ fn is_comparable(workload: &Workload) -> Result<bool, Failure> {
     Ok(is_pure && !others.contains(&&*workload.name))
 }
 
-/// Such a program is there to test failures, and has no steady speed.
-fn has_failing_rows(workload: &Workload) -> bool {
-    let _silence = Silence::new();
-    let selection = ours::selection(workload, Default::default());
-    selection.is_ok_and(|mut selection| (0..4096).any(|cycle| selection.row(cycle).is_err()))
+/// Nanoseconds a row.
+struct Figures {
+    row: f64,
+    batch: f64,
+    csv: f64,
+    polydat: Option<f64>,
 }
 
-/// Sends both standard streams nowhere while it lives, since some nodes print.
-struct Silence([OwnedFd; 2]);
-
-fn redirect(to: [&OwnedFd; 2]) {
-    for (stream, to) in [libc::STDOUT_FILENO, libc::STDERR_FILENO].into_iter().zip(to) {
-        // SAFETY: both descriptors are open, and the standard streams stay open.
-        unsafe { libc::dup2(to.as_raw_fd(), stream) };
+impl Figures {
+    fn is_slower(&self) -> bool {
+        self.polydat.is_some_and(|polydat| self.row > polydat * NOISE)
     }
 }
 
-impl Silence {
-    fn new() -> std::io::Result<Self> {
-        let saved = [std::io::stdout().as_fd().try_clone_to_owned()?, std::io::stderr().as_fd().try_clone_to_owned()?];
-        let nowhere = File::create("/dev/null")?.into();
-        redirect([&nowhere, &nowhere]);
-        Ok(Self(saved))
-    }
-}
-
-impl Drop for Silence {
-    fn drop(&mut self) {
-        redirect(self.0.each_ref());
-    }
-}
-
-fn time(workload: &Workload, rounds: u32) -> Result<[Option<f64>; 3], Failure> {
-    let _silence = Silence::new()?;
-    let mut selection = ours::selection(workload, Default::default())?;
+fn time(workload: &Workload, rounds: u32) -> Result<Figures, Failure> {
+    let select = || ours::selection(workload, Default::default());
     if let (Ok(mut oracle), true) = (peer::kernel(workload, peer::INTERPRETER), is_comparable(workload)?) {
+        let mut selection = select()?;
         for cycle in 0..64 {
             oracle.set_inputs(&[cycle]);
             selection.row(cycle)?;
@@ -64,33 +44,50 @@ fn time(workload: &Workload, rounds: u32) -> Result<[Option<f64>; 3], Failure> {
     // Some of Polydat's engines panic on an extern that is not set.
     let mut peers = peer::rows(workload, false);
     peers.retain_mut(|peer| catch_unwind(AssertUnwindSafe(|| peer.time(0, 64))).is_ok());
-    Ok(three_way(ours::row(workload)?, peers, None, rounds))
+    let mut contenders = vec![ours::row(select()?), ours::batch(select()?), ours::csv(select()?)];
+    contenders.extend(peers);
+    let times = race(&mut contenders, rounds);
+    Ok(Figures { row: times[0], batch: times[1], csv: times[2], polydat: times[3..].iter().copied().reduce(f64::min) })
 }
 
-/// Runs the programs whose node's name holds `word`, and fails if any is slower here by more than noise.
-pub fn all(word: &str, report: &mut Report) -> Result<(), Failure> {
-    const NOISE: f64 = 1.05;
-    std::env::set_current_dir(crate::root())?;
+/// A close call is timed again, for longer.
+fn time_with_care(workload: &Workload, rounds: u32) -> Result<Figures, Failure> {
+    let first = time(workload, rounds.div_ceil(50))?;
+    if first.is_slower() { time(workload, rounds) } else { Ok(first) }
+}
+
+fn print(is_tsv: bool, cells: [&str; 6]) {
+    let [node, row, batch, csv, polydat, lead] = cells;
+    match is_tsv {
+        true => println!("{}", cells[..5].join("\t")),
+        false => println!("{node:<26} {row:>10} {batch:>10} {csv:>10} {polydat:>11} {lead:>12}"),
+    }
+}
+
+/// Runs the programs whose node's name holds `word`, and fails if any row is slower here by more than noise.
+pub fn all(word: &str, is_tsv: bool, rounds: u32) -> Result<(), Failure> {
+    std::env::set_current_dir(measure::root())?;
+    let mut workloads = Workload::of_nodes()?;
+    workloads.retain(|workload| workload.name.contains(word));
+    if workloads.is_empty() {
+        return Err(format!("no node's name holds `{word}`").into());
+    }
+    print(is_tsv, ["node", "row_ns", "batch_ns", "csv_ns", "polydat_ns", "polydat/row"]);
     let mut faults = Vec::new();
-    for line in std::fs::read_to_string("tests/node_programs.txt")?.lines() {
-        let Some((node, source)) = line.split_once('\t').filter(|(node, _)| node.contains(word)) else { continue };
-        let source = source.split("\\\\").map(|part| part.replace("\\n", "\n")).collect::<Vec<_>>().join("\\");
-        let workload = Workload::new(node, source, vec!["out".into()]);
-        if has_failing_rows(&workload) {
+    for workload in &workloads {
+        let node = &workload.name;
+        if Silence::during(|| Ok(ours::has_failing_rows(ours::selection(workload, Default::default())?)))? {
             eprintln!("note: `{node}` is passed over, since some of its rows fail");
             continue;
         }
-        let is_slower =
-            |figures: &[Option<f64>; 3]| matches!(*figures, [Some(ours), Some(peer), _] if ours > peer * NOISE);
-        let attempt =
-            |rounds| catch_unwind(AssertUnwindSafe(|| time(&workload, rounds))).unwrap_or(Err("a row failed".into()));
-        // A close call is timed again, for longer.
-        match attempt(report.rounds.div_ceil(50))
-            .and_then(|first| if is_slower(&first) { attempt(report.rounds) } else { Ok(first) })
-        {
-            Ok(figures) => {
-                faults.extend(is_slower(&figures).then(|| format!("`{node}` is slower than in Polydat")));
-                report.add(node, "row", || Ok(figures))?;
+        match Silence::during(|| time_with_care(workload, rounds)) {
+            Ok(figures @ Figures { row, batch, csv, polydat }) => {
+                if figures.is_slower() {
+                    faults.push(format!("`{node}` is slower than in Polydat"));
+                }
+                let lead = polydat.map(|polydat| polydat / row);
+                let [row, batch, csv, polydat, lead] = [Some(row), Some(batch), Some(csv), polydat, lead].map(cell);
+                print(is_tsv, [node, &row, &batch, &csv, &polydat, &lead]);
             }
             Err(error) => faults.push(format!("`{node}`: {error}")),
         }

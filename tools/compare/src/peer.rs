@@ -2,13 +2,11 @@
 
 use std::hint::black_box;
 
+use measure::clock::Contender;
+use measure::{Failure, Workload};
 use polydat::ast::PortType;
 use polydat::dsl::compile::{CompileOptions, compile_polydat_kernel_with_options, compile_polydat_to_assembler_with};
 use polydat::{Engine, JitMode, Kernel, Provenance};
-
-use crate::Failure;
-use crate::clock::Contender;
-use crate::workload::Workload;
 
 pub const INTERPRETER: Engine = Engine::Interpreter(JitMode::Off);
 pub const CLOSURES: Engine = Engine::Closures(Provenance::Auto);

@@ -1,6 +1,6 @@
 //! Collects the figures, and prints each as it comes.
 
-use crate::Failure;
+use measure::{Failure, cell};
 
 pub struct Line {
     pub workload: String,
@@ -47,8 +47,7 @@ impl Report {
         }
         let figures @ [ours, peer, by_hand] = time()?;
         let ratio = |a: Option<f64>, b: Option<f64>| Some(a? / b?);
-        let [a, b, c, d, e] = [ours, peer, by_hand, ratio(peer, ours), ratio(ours, by_hand)]
-            .map(|figure| figure.map_or("-".into(), |figure| format!("{figure:.2}")));
+        let [a, b, c, d, e] = [ours, peer, by_hand, ratio(peer, ours), ratio(ours, by_hand)].map(cell);
         self.print([&workload.escape_debug().to_string(), measure, &a, &b, &c, &d, &e]);
         self.lines.push(Line { workload: workload.into(), measure, figures });
         Ok(())

@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 
+use crate::arithmetic::unit;
+
 #[derive(Clone, Copy)]
 pub enum Law {
     Normal { mean: f64, deviation: f64 },
@@ -11,9 +13,36 @@ pub enum Law {
 pub struct Quantiles {
     law: Law,
     /// Taken from the peer, so that only the lookup is written here.
-    points: Box<[f64; 1001]>,
+    points: [f64; 1001],
     /// Set by a read in a tail, which Polydat cuts off.
     pub reached_tail: Cell<bool>,
+}
+
+/// Where a fraction falls in the table.
+struct Place {
+    step: u64,
+    share: f64,
+}
+
+impl Place {
+    #[inline(always)]
+    fn of(hash: u64) -> Self {
+        // Scaling by a power of two is exact, so one product does for both.
+        let place = hash as f64 * (unit(1) * 1000.0);
+        // SAFETY: it is from 0 to 1000.
+        let step: i64 = unsafe { place.to_int_unchecked() };
+        Self { step: step as u64, share: place - step as f64 }
+    }
+
+    #[inline(always)]
+    fn is_in_tail<const FIRST: u64>(&self) -> bool {
+        !(FIRST..999).contains(&self.step)
+    }
+
+    #[inline(always)]
+    fn between(&self, low: f64, high: f64) -> f64 {
+        low * (1.0 - self.share) + high * self.share
+    }
 }
 
 impl Quantiles {
@@ -22,22 +51,48 @@ impl Quantiles {
             Law::Normal { mean, deviation } => format!("dist_normal(p, {mean:?}, {deviation:?})"),
             Law::Exponential { rate } => format!("dist_exponential(p, {rate:?})"),
         };
-        Self { law, points: Box::new(points_of(&call)), reached_tail: Cell::new(false) }
+        Self { law, points: points_of(&call), reached_tail: Cell::new(false) }
     }
 
-    /// `FIRST` is the first step that is in no tail.
+    /// The quantile at a hash's fraction. `FIRST` is the first step that is in no tail.
     #[inline(always)]
-    pub fn read<const FIRST: u32>(&self, p: f64) -> f64 {
-        let place = p * 1000.0;
-        let step = place as u32;
-        if !(FIRST..999).contains(&step) {
-            return self.tail(p);
+    pub fn read<const FIRST: u64>(&self, hash: u64) -> f64 {
+        let place = Place::of(hash);
+        if place.is_in_tail::<FIRST>() {
+            return self.tail(unit(hash));
         }
-        let share = place - f64::from(step);
-        self.points[step as usize] * (1.0 - share) + self.points[step as usize + 1] * share
+        place.between(self.points[place.step as usize], self.points[place.step as usize + 1])
+    }
+
+    /// The same for many hashes, in three loops of which only the second, a copy of two points, is not vectorized.
+    #[inline(always)]
+    pub fn read_all<const FIRST: u64, const N: usize>(&self, hashes: &[u64; N], quantiles: &mut [f64; N]) {
+        let mut steps = [0; N];
+        let mut has_tail = false;
+        for row in 0..N {
+            let place = Place::of(hashes[row]);
+            has_tail |= place.is_in_tail::<FIRST>();
+            steps[row] = place.step.min(999);
+        }
+        let mut pairs = [[0.0; 2]; N];
+        for row in 0..N {
+            // SAFETY: a step is at most 999.
+            pairs[row] = unsafe { self.points.as_ptr().add(steps[row] as usize).cast::<[f64; 2]>().read() };
+        }
+        for row in 0..N {
+            quantiles[row] = Place::of(hashes[row]).between(pairs[row][0], pairs[row][1]);
+        }
+        if has_tail {
+            for row in 0..N {
+                if !(FIRST..999).contains(&steps[row]) {
+                    quantiles[row] = self.tail(unit(hashes[row]));
+                }
+            }
+        }
     }
 
     #[cold]
+    #[inline(never)]
     fn tail(&self, p: f64) -> f64 {
         self.reached_tail.set(true);
         let above = (1.0 - p).max(f64::EPSILON / 4.0);

@@ -6,26 +6,39 @@ use std::time::{Duration, Instant};
 const ROUND: Duration = Duration::from_micros(500);
 
 /// Something to time.
-pub struct Contender<'a>(Box<dyn FnMut(u64, u64) + 'a>);
+pub struct Contender<'a> {
+    run: Box<dyn FnMut(u64, u64) + 'a>,
+    rows_a_call: u64,
+}
 
 impl<'a> Contender<'a> {
     /// The loop around `body` is compiled with it, so no contender pays for a call of ours.
-    pub fn new(mut body: impl FnMut(u64) + 'a) -> Self {
-        Self(Box::new(move |first, count| (first..first + count).for_each(&mut body)))
+    pub fn new(body: impl FnMut(u64) + 'a) -> Self {
+        Self::of_rows::<1>(body)
+    }
+
+    /// `body` is given the first of `ROWS` cycles, and its figure is that of one.
+    pub fn of_rows<const ROWS: usize>(mut body: impl FnMut(u64) + 'a) -> Self {
+        let run = move |first, count| {
+            for call in first..first + count {
+                body(call * ROWS as u64);
+            }
+        };
+        Self { run: Box::new(run), rows_a_call: ROWS as u64 }
     }
 
     pub fn time(&mut self, first: u64, count: u64) -> Duration {
         let start = Instant::now();
-        self.0(first, count);
+        (self.run)(first, count);
         start.elapsed()
     }
 }
 
-/// The nanoseconds that a call of each contender takes in its best round. No cycle is run twice.
+/// The nanoseconds that a call or a row of each contender takes in its best round. No cycle is run twice.
 pub fn race(contenders: &mut [Contender], turns: u32) -> Vec<f64> {
     let calibrate = |contender: &mut Contender| {
         contender.time(0, 1);
-        (2..40).map(|power| 1 << power).find(|&count| contender.time(count, count) >= ROUND).unwrap_or(1)
+        (0..40).map(|power| 1 << power).find(|&count| contender.time(count, count) >= ROUND).unwrap_or(1)
     };
     let counts: Vec<u64> = contenders.iter_mut().map(calibrate).collect();
     let mut best = vec![f64::INFINITY; contenders.len()];
@@ -33,7 +46,8 @@ pub fn race(contenders: &mut [Contender], turns: u32) -> Vec<f64> {
         for ((contender, &count), best) in contenders.iter_mut().zip(&counts).zip(&mut best) {
             // The first of two rounds finds the caches as the contender before left them.
             for round in [2 * turn, 2 * turn + 1] {
-                *best = best.min(contender.time(round * count, count).as_nanos() as f64 / count as f64);
+                let nanoseconds = contender.time(round * count, count).as_nanos() as f64;
+                *best = best.min(nanoseconds / (count * contender.rows_a_call) as f64);
             }
         }
     }
