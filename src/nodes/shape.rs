@@ -11,6 +11,10 @@ pub(crate) enum Shape {
     Listed { strings: Strings, index: Body },
     /// The second wire unless the first is 0, and then the third. `of_words` does the same with words.
     Selected { of_words: Body },
+    /// Bytes whose digits another body gives from the same wires.
+    Encodable(Box<dyn Fn(Radix) -> Body + Send + Sync>),
+    /// The digits of its one wire, which is bytes.
+    Encoder(Radix),
     /// A JSON value that is built from the wires.
     #[cfg_attr(not(feature = "json"), expect(dead_code))]
     Json(JsonBuilder),
@@ -31,6 +35,21 @@ pub(crate) enum JsonBuilder {
     Array,
     /// One object with the members of each wire.
     Merged,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Radix {
+    Hex,
+    Base32,
+    Base64,
+}
+
+impl Shape {
+    /// The body that gives what `encoder` would make of this one's bytes, from this one's wires.
+    pub fn encoded_by(&self, encoder: &Self) -> Option<Body> {
+        let (Self::Encodable(encoded), &Self::Encoder(radix)) = (self, encoder) else { return None };
+        Some(encoded(radix))
+    }
 }
 
 impl Body {

@@ -7,7 +7,7 @@ pub(super) const EIGHT_DIGITS: u64 = 100_000_000;
 pub(super) const ASCII_ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 
 /// The room past the end of a string.
-pub(super) struct Spare<'a>(&'a mut [MaybeUninit<u8>]);
+pub(super) struct Spare<'a>(pub &'a mut [MaybeUninit<u8>]);
 
 impl Spare<'_> {
     #[inline(always)]
@@ -60,10 +60,15 @@ pub(super) unsafe fn append(out: &mut String, room: usize, write: impl FnOnce(&m
 pub(crate) fn push_text(text: &str, out: &mut String) {
     // SAFETY: the whole of a string is put.
     unsafe {
-        append(out, text.len(), |spare| {
-            spare.put_text(0, text.as_bytes());
-            text.len()
-        })
+        append(
+            out,
+            text.len(),
+            #[inline(always)]
+            |spare| {
+                spare.put_text(0, text.as_bytes());
+                text.len()
+            },
+        )
     }
 }
 
@@ -73,24 +78,35 @@ pub(super) fn push_wrapped(text: &str, is_quoted: bool, out: &mut String) {
     let quotes = usize::from(is_quoted);
     // SAFETY: the whole of a string is put, and each quote that is kept.
     unsafe {
-        append(out, text.len() + 3, |spare| {
-            spare.put(0, [b'"']);
-            spare.put_text(quotes, text.as_bytes());
-            spare.put(quotes + text.len(), [b'"']);
-            text.len() + 2 * quotes
-        })
+        append(
+            out,
+            text.len() + 3,
+            #[inline(always)]
+            |spare| {
+                spare.put(0, [b'"']);
+                spare.put_text(quotes, text.as_bytes());
+                spare.put(quotes + text.len(), [b'"']);
+                text.len() + 2 * quotes
+            },
+        )
     }
 }
 
 /// A number below 10^8 as a digit a byte, with the most significant in the lowest.
 #[inline(always)]
 pub(super) fn eight_digits(number: u32) -> u64 {
-    // Each step halves the lanes: two of four digits, four of two, and eight of one.
-    let fours = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
-    let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
-    let twos = hundreds | (fours - hundreds * 100) << 16;
-    let tens = ((twos * 103) >> 10) & 0xf_000f_000f_000f;
-    tens | (twos - tens * 10) << 8
+    static TRIPLES: [u32; 1000] = {
+        let (mut triples, mut n) = ([0; 1000], 0);
+        while n < 1000 {
+            triples[n as usize] = (n / 100) | (n / 10 % 10) << 8 | (n % 10) << 16;
+            n += 1;
+        }
+        triples
+    };
+    // The three lookups wait for one division each, and not for each other.
+    let (millions, thousands) = (number / 1_000_000, number / 1000);
+    let triple = |n: u32| u64::from(TRIPLES[n.min(999) as usize]);
+    triple(millions) >> 8 | triple(thousands - millions * 1000) << 16 | triple(number - thousands * 1000) << 40
 }
 
 /// Puts the digits of a number below 10^8, at least `width` of them, which is 1 to 8. Gives how many.
@@ -109,7 +125,14 @@ pub(crate) fn write_decimal(number: u64, width: usize, out: &mut String) {
         return write_long_decimal(number, width, out);
     }
     // SAFETY: a group is digits.
-    unsafe { append(out, 8, |spare| put_group(spare, 0, number, width.max(1))) }
+    unsafe {
+        append(
+            out,
+            8,
+            #[inline(always)]
+            |spare| put_group(spare, 0, number, width.max(1)),
+        )
+    }
 }
 
 #[inline(never)]
@@ -121,15 +144,20 @@ fn write_long_decimal(number: u64, width: usize, out: &mut String) {
     let (high, low) = (number / EIGHT_DIGITS, number % EIGHT_DIGITS);
     // SAFETY: each group is digits, and starts where the last ends.
     unsafe {
-        append(out, LONGEST, |spare| {
-            let length = if high < EIGHT_DIGITS && width <= 16 {
-                put_group(spare, 0, high, width.max(9) - 8)
-            } else {
-                let length = put_group(spare, 0, high / EIGHT_DIGITS, width.clamp(17, LONGEST) - 16);
-                length + put_group(spare, length, high % EIGHT_DIGITS, 8)
-            };
-            length + put_group(spare, length, low, 8)
-        })
+        append(
+            out,
+            LONGEST,
+            #[inline(always)]
+            |spare| {
+                let length = if high < EIGHT_DIGITS && width <= 16 {
+                    put_group(spare, 0, high, width.max(9) - 8)
+                } else {
+                    let length = put_group(spare, 0, high / EIGHT_DIGITS, width.clamp(17, LONGEST) - 16);
+                    length + put_group(spare, length, high % EIGHT_DIGITS, 8)
+                };
+                length + put_group(spare, length, low, 8)
+            },
+        )
     }
 }
 
@@ -137,10 +165,15 @@ fn write_long_decimal(number: u64, width: usize, out: &mut String) {
 pub(super) fn write_signed(number: i64, out: &mut String) {
     // SAFETY: the sign is put, whether or not it is kept.
     unsafe {
-        append(out, 1, |spare| {
-            spare.put(0, [b'-']);
-            (number < 0).into()
-        })
+        append(
+            out,
+            1,
+            #[inline(always)]
+            |spare| {
+                spare.put(0, [b'-']);
+                (number < 0).into()
+            },
+        )
     }
     write_decimal(number.unsigned_abs(), 0, out);
 }
@@ -193,10 +226,15 @@ impl Literal {
         match self.block {
             // SAFETY: the block starts with the whole text.
             Some(block) => unsafe {
-                append(out, block.len(), |spare| {
-                    spare.put(0, block);
-                    self.text.len()
-                })
+                append(
+                    out,
+                    block.len(),
+                    #[inline(always)]
+                    |spare| {
+                        spare.put(0, block);
+                        self.text.len()
+                    },
+                )
             },
             None => out.push_str(&self.text),
         }

@@ -3,15 +3,12 @@
 use std::borrow::Cow;
 
 use super::append::{push_wrapped, reserve_long};
-use super::scan::marks;
+use super::block::Block;
+use super::scan::finds;
 use crate::diagnostic::{BuildError, Code, Diagnostic};
 
 /// Before version 18, PostgreSQL's `COPY` stops in silence at a line of only this.
 pub(crate) const END_OF_DATA: &str = "\\.";
-
-/// The marks of a cell's text: that it holds a byte that is quoted, and that it holds a quote.
-const SPECIAL: u8 = 1;
-const QUOTE: u8 = 2;
 
 /// The delimiter of CSV rows, and their text for `None`. The default is a comma and an empty field.
 ///
@@ -77,16 +74,20 @@ impl CsvDialect {
         &self.null
     }
 
+    /// Whether `text` holds a delimiter or a line ending, and whether it holds a quote.
     #[inline(always)]
-    fn marks(&self, text: &str) -> u8 {
+    fn search(&self, text: &str) -> [bool; 2] {
         let delimiter = self.delimiter;
-        let is_special = |byte| (byte == delimiter) | (byte == b'\n') | (byte == b'\r');
-        marks(text, |byte| (u8::from(is_special(byte)) * SPECIAL) | (u8::from(byte == b'"') * QUOTE))
+        finds(
+            text,
+            #[inline(always)]
+            |block: Block| [block.equal(delimiter).or(block.equal(b'\n')).or(block.equal(b'\r')), block.equal(b'"')],
+        )
     }
 
     /// Whether any cell that holds `text` is quoted.
     pub(crate) fn holds_special(&self, text: &str) -> bool {
-        self.marks(text) != 0
+        self.search(text) != [false; 2]
     }
 
     /// Whether a cell of just this text would be read as something else.
@@ -101,9 +102,9 @@ impl CsvDialect {
 
     #[inline]
     pub(crate) fn write_cell(&self, text: &str, out: &mut String) {
-        let marks = self.marks(text);
-        if marks & QUOTE == 0 {
-            return push_wrapped(text, (marks != 0) | self.is_reserved(text), out);
+        let [has_separator, has_quote] = self.search(text);
+        if !has_quote {
+            return push_wrapped(text, has_separator | self.is_reserved(text), out);
         }
         out.push('"');
         write_csv_escaped(text, out);
@@ -112,11 +113,11 @@ impl CsvDialect {
 
     /// Makes a cell of what `out` holds from `start` on.
     pub(crate) fn quote_tail(&self, out: &mut String, start: usize) {
-        let (marks, end) = (self.marks(&out[start..]), out.len());
-        if marks == 0 && !self.is_reserved(&out[start..]) {
+        let ([has_separator, has_quote], end) = (self.search(&out[start..]), out.len());
+        if !has_separator && !has_quote && !self.is_reserved(&out[start..]) {
             return;
         }
-        if marks & QUOTE == 0 {
+        if !has_quote {
             out.insert(start, '"');
             return out.push('"');
         }

@@ -1,6 +1,7 @@
 //! Bytes as hex, base32 and base64.
 
 use super::append::append;
+use super::block::Block;
 
 const BASE32: &[u8; 32] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
 const BASE64: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -33,25 +34,31 @@ unsafe fn write_groups<const BYTES: usize, const DIGITS: usize>(
     let (groups, rest) = bytes.as_chunks();
     // SAFETY: the groups' digits follow each other, and the caller promises that they are ASCII.
     unsafe {
-        append(out, (groups.len() + 1) * DIGITS, |spare| {
-            for (index, &group) in groups.iter().enumerate() {
-                spare.put(index * DIGITS, encode(group));
-            }
-            if !rest.is_empty() {
-                let word = rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)).to_le_bytes();
-                spare.put(groups.len() * DIGITS, encode(std::array::from_fn(|place| word[place])));
-            }
-            groups.len() * DIGITS + (rest.len() * DIGITS).div_ceil(BYTES)
-        })
+        append(
+            out,
+            (groups.len() + 1) * DIGITS,
+            #[inline(always)]
+            |spare| {
+                for (index, &group) in groups.iter().enumerate() {
+                    spare.put(index * DIGITS, encode(group));
+                }
+                if !rest.is_empty() {
+                    let word = rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)).to_le_bytes();
+                    spare.put(groups.len() * DIGITS, encode(std::array::from_fn(|place| word[place])));
+                }
+                groups.len() * DIGITS + (rest.len() * DIGITS).div_ceil(BYTES)
+            },
+        )
     }
 }
 
 /// The eight digits of a group of bytes, by a table of pairs.
 #[inline(always)]
 fn eight_digits<const BYTES: usize, const PAIRS: usize>(group: [u8; BYTES], pairs: &[[u8; 2]; PAIRS]) -> [u8; 8] {
-    let word = group.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
-    let pair = |place: u32| pairs[(word >> (place * PAIRS.ilog2())) as usize % PAIRS];
-    bytemuck::cast([pair(3), pair(2), pair(1), pair(0)])
+    let (four, rest) = group.split_first_chunk().expect("a group has five or six bytes");
+    let word = rest.iter().fold(u32::from_be_bytes(*four).into(), |word: u64, &byte| word << 8 | u64::from(byte));
+    let pair = |place: u32| u64::from(u16::from_le_bytes(pairs[(word >> (place * PAIRS.ilog2())) as usize % PAIRS]));
+    (pair(3) | pair(2) << 16 | pair(1) << 32 | pair(0) << 48).to_le_bytes()
 }
 
 fn pad(out: &mut String, start: usize, multiple: usize) {
@@ -63,25 +70,22 @@ fn pad(out: &mut String, start: usize, multiple: usize) {
 /// Appends lower-case hex.
 #[inline]
 pub(crate) fn write_hex(bytes: &[u8], out: &mut String) {
-    let encode = |group: [u8; 8]| {
-        // Each step moves apart halves, down to the nibbles of a byte, of which the high one comes first.
-        let nibbles = |four: u32| {
-            let twos = (u64::from(four) | u64::from(four) << 16) & 0xffff_0000_ffff;
-            let ones = (twos | twos << 8) & 0xff_00ff_00ff_00ff;
-            (ones >> 4 | ones << 8) & 0x0f0f_0f0f_0f0f_0f0f
-        };
-        let nibbles: [u8; 16] = bytemuck::cast(bytemuck::cast::<_, [u32; 2]>(group).map(nibbles));
-        nibbles.map(|nibble| nibble + if nibble < 10 { b'0' } else { b'a' - 10 })
-    };
     // SAFETY: each nibble becomes a digit or a letter.
-    unsafe { write_groups(bytes, out, encode) }
+    unsafe { write_groups(bytes, out, Block::hex) }
 }
 
 /// Appends standard base32, padded.
 pub(crate) fn write_base32(bytes: &[u8], out: &mut String) {
     let start = out.len();
     // SAFETY: the table is ASCII.
-    unsafe { write_groups(bytes, out, |group: [u8; 5]| eight_digits(group, &BASE32_PAIRS)) }
+    unsafe {
+        write_groups(
+            bytes,
+            out,
+            #[inline(always)]
+            |group: [u8; 5]| eight_digits(group, &BASE32_PAIRS),
+        )
+    }
     pad(out, start, 8);
 }
 
@@ -89,7 +93,14 @@ pub(crate) fn write_base32(bytes: &[u8], out: &mut String) {
 pub(crate) fn write_base64(bytes: &[u8], out: &mut String) {
     let start = out.len();
     // SAFETY: the table is ASCII.
-    unsafe { write_groups(bytes, out, |group: [u8; 6]| eight_digits(group, &BASE64_PAIRS)) }
+    unsafe {
+        write_groups(
+            bytes,
+            out,
+            #[inline(always)]
+            |group: [u8; 6]| eight_digits(group, &BASE64_PAIRS),
+        )
+    }
     pad(out, start, 4);
 }
 

@@ -4,8 +4,11 @@
 //! the even one and `std` the larger, so those few floats go to `std`.
 
 use std::fmt::{Debug, Display, Write};
+use std::mem::MaybeUninit;
 
-use super::shortest::{self, Binary, Notation};
+use super::append::Spare;
+use super::shortest::{self, Binary};
+pub(crate) use super::shortest::{Notation, ROOM};
 use super::write_decimal;
 
 /// The bits of the one NaN that is ever shown: the positive quiet one. Which NaN an operation gives depends on the
@@ -127,6 +130,12 @@ pub(crate) fn write_json(x: f64, out: &mut String) {
 fn write_rarer_json(x: f64, out: &mut String) {
     let mut buffer = zmij::Buffer::new();
     out.push_str(if x.is_finite() { buffer.format_finite(x) } else { "null" });
+}
+
+/// Puts the shortest digits of `x` as ASCII and gives their length, if it is of ordinary size.
+#[inline(always)]
+pub(crate) fn put_ordinary<F: Float>(x: F, notation: Notation, room: &mut [MaybeUninit<u8>; ROOM]) -> Option<usize> {
+    shortest::put(x, notation, &mut Spare(room))
 }
 
 /// The most decimals that `std` formats.

@@ -6,9 +6,10 @@ use serde_json::Value as Tree;
 use super::append::{push_text, push_wrapped};
 #[cfg(feature = "json")]
 use super::append::{write_decimal, write_list, write_signed};
+use super::block::Block;
 #[cfg(feature = "json")]
 use super::float;
-use super::scan::marks;
+use super::scan::finds;
 use super::write_hex;
 
 /// Appends the compact text of `tree`.
@@ -52,7 +53,11 @@ pub(super) fn write_json_string(text: &str, out: &mut String) {
 /// Whether `text` changes between the quotes of a JSON string.
 #[inline]
 pub(crate) fn needs_json_escapes(text: &str) -> bool {
-    marks(text, |byte| needs_escape(byte).into()) != 0
+    finds(
+        text,
+        #[inline(always)]
+        |block: Block| [block.controls().or(block.equal(b'"')).or(block.equal(b'\\'))],
+    )[0]
 }
 
 #[inline(always)]

@@ -1,6 +1,7 @@
 //! Types, values and their text.
 
 mod append;
+mod block;
 mod csv;
 mod display;
 mod element;

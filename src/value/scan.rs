@@ -1,35 +1,43 @@
 //! Searches text for kinds of bytes, sixteen at a time.
 
-const BLOCK: usize = 16;
+use super::block::Block;
 
-/// The OR of `mark` over the bytes of `text`. A `mark` with no branch is run on whole blocks, as vector instructions.
+/// Whether each of the tests that `search` makes finds a byte of `text`.
 #[inline(always)]
-pub(super) fn marks(text: &str, mark: impl Fn(u8) -> u8) -> u8 {
-    let (bytes, mut found) = (text.as_bytes(), [0; BLOCK]);
-    let mut search = |block: &[u8; BLOCK]| {
-        for lane in 0..BLOCK {
-            found[lane] |= mark(block[lane]);
-        }
-    };
+pub(super) fn finds<const N: usize>(text: &str, search: impl Fn(Block) -> [Block; N]) -> [bool; N] {
+    let (bytes, length) = (text.as_bytes(), text.len());
     // A byte may be searched twice, so the last block overlaps the others, and short text is repeated to fill one.
-    let last = match bytes.len() {
-        0 => return 0,
-        length @ 1..4 => bytemuck::cast([[bytes[0], bytes[0], bytes[length / 2], bytes[length - 1]]; 4]),
-        4..8 => bytemuck::cast([ends::<4>(bytes); 2]),
-        8..BLOCK => bytemuck::cast(ends::<8>(bytes)),
-        _ => ends::<BLOCK>(bytes)[1],
+    let last = match length {
+        16.. => Block::of(at(bytes, length - 16)),
+        8.. => Block::of_words(u64::from_le_bytes(at(bytes, 0)), u64::from_le_bytes(at(bytes, length - 8))),
+        4.. => {
+            let [first, last] = [u32::from_le_bytes(at(bytes, 0)), u32::from_le_bytes(at(bytes, length - 4))];
+            let word = u64::from(first) | u64::from(last) << 32;
+            Block::of_words(word, word)
+        }
+        1.. => {
+            let ends = u64::from(bytes[0]) | u64::from(bytes[length - 1]) << 8;
+            Block::of_words(ends * 0x0001_0001_0001_0001, u64::from(bytes[length / 2]) * 0x0101_0101_0101_0101)
+        }
+        0 => return [false; N],
     };
-    search(&last);
-    for block in bytes.as_chunks().0 {
-        search(block);
+    let mut found = search(last);
+    for &block in bytes.as_chunks().0 {
+        let more = search(Block::of(block));
+        for test in 0..N {
+            found[test] = found[test].or(more[test]);
+        }
     }
-    let [low, high]: [u64; 2] = bytemuck::cast(found);
-    [32, 16, 8].into_iter().fold(low | high, |word, half| word | word >> half) as u8
+    let mut answers = [false; N];
+    for test in 0..N {
+        answers[test] = found[test].has_found();
+    }
+    answers
 }
 
 #[inline(always)]
-fn ends<const N: usize>(bytes: &[u8]) -> [[u8; N]; 2] {
-    [bytes.first_chunk(), bytes.last_chunk()].map(|end| *end.expect("the text is that long"))
+fn at<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
+    *bytes[start..].first_chunk().expect("the text is that long")
 }
 
 #[cfg(test)]
@@ -38,11 +46,12 @@ mod tests {
 
     #[test]
     fn a_byte_is_found_at_each_place() {
-        let mark = |byte| u8::from(byte == b',') << 7;
+        let search = |block: Block| [block.equal(b','), block.controls()];
         for length in 0..50 {
-            assert_eq!(marks(&"a".repeat(length), mark), 0);
+            assert_eq!(finds(&"é".repeat(length), search), [false; 2]);
             for place in 0..length {
-                assert_eq!(marks(&format!("{},{}", "a".repeat(place), "a".repeat(length - place - 1)), mark), 1 << 7);
+                let with = |byte| format!("{}{byte}{}", " ".repeat(place), " ".repeat(length - place - 1));
+                assert_eq!([',', '\x1f'].map(|byte| finds(&with(byte), search)), [[true, false], [false, true]]);
             }
         }
     }

@@ -10,7 +10,7 @@ use std::hint::select_unpredictable;
 use super::append::{ASCII_ZEROS, EIGHT_DIGITS, Spare, append, eight_digits};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Notation {
+pub(crate) enum Notation {
     Debug,
     Plain,
     Json,
@@ -23,7 +23,9 @@ pub(crate) trait Binary: Copy {
     /// The biased exponent at which a last place is 1.
     const WHOLE_EXPONENT: u64;
     /// Enough digits for any significand.
-    const DIGITS: isize;
+    const DIGITS: usize;
+    /// How many fewer a tenth of the least has.
+    const MOST_MISSING: usize;
 
     /// Whether the sign is set, and the other bits.
     fn split(self) -> (bool, u64);
@@ -32,7 +34,8 @@ pub(crate) trait Binary: Copy {
 impl Binary for f32 {
     const PRECISION: u32 = f32::MANTISSA_DIGITS;
     const WHOLE_EXPONENT: u64 = 150;
-    const DIGITS: isize = 8;
+    const DIGITS: usize = 8;
+    const MOST_MISSING: usize = 2;
 
     #[inline(always)]
     fn split(self) -> (bool, u64) {
@@ -43,7 +46,8 @@ impl Binary for f32 {
 impl Binary for f64 {
     const PRECISION: u32 = f64::MANTISSA_DIGITS;
     const WHOLE_EXPONENT: u64 = 1075;
-    const DIGITS: isize = 16;
+    const DIGITS: usize = 16;
+    const MOST_MISSING: usize = 1;
 
     #[inline(always)]
     fn split(self) -> (bool, u64) {
@@ -67,10 +71,13 @@ static UNITS: [u64; 89] = {
     units
 };
 
-/// Sixteen or eight digits, a byte each with the first in the lowest, and then one more.
+/// The most bytes that [`put`] touches.
+pub(crate) const ROOM: usize = 48;
+
+/// A number of just `DIGITS` digits, and then one more.
 struct Digits {
-    whole: u128,
-    tenth: u8,
+    leading: u64,
+    last: u64,
     /// How many of them stand before the point. It is below 0 if zeros stand between the point and them.
     point: isize,
 }
@@ -86,80 +93,101 @@ fn digits<F: Binary>(bits: u64, ties_to_even: bool) -> Option<Digits> {
     if m == implicit && fraction != 0 {
         return None;
     }
-    let (goes_down, goes_up) = (fraction < unit / 2, fraction.overflowing_add(unit / 2).1);
+    let (rest, goes_up) = fraction.overflowing_add(unit / 2);
     let tenths = u128::from(fraction) * 10 + (1 << 63);
-    let tenth = (tenths >> 64) as u8 & !u8::from(ties_to_even && tenths as u64 == 0);
-    let whole = whole + u64::from(goes_up);
-    let whole = match F::DIGITS {
-        8 => eight_digits(whole as u32).into(),
-        _ => {
-            let [high, low] = [whole / EIGHT_DIGITS, whole % EIGHT_DIGITS].map(|half| eight_digits(half as u32));
-            u128::from(high) | u128::from(low) << 64
-        }
-    };
-    let tenth = select_unpredictable(goes_down | goes_up, 0, tenth);
-    Some(Digits { whole, tenth, point: F::DIGITS - decimals(e) as isize })
+    let tenth = (tenths >> 64) as u64 & !u64::from(ties_to_even && tenths as u64 == 0);
+    let mut leading = whole + u64::from(goes_up);
+    let mut last = select_unpredictable(rest < unit, 0, tenth);
+    let mut point = F::DIGITS as isize - decimals(e) as isize;
+    for _ in 0..F::MOST_MISSING {
+        let is_short = leading < 10u64.pow(F::DIGITS as u32 - 1);
+        leading = select_unpredictable(is_short, leading * 10 + last, leading);
+        last = select_unpredictable(is_short, 0, last);
+        point -= isize::from(is_short);
+    }
+    Some(Digits { leading, last, point })
 }
 
-impl Digits {
-    /// Only two can be zeros, since a significand times a tenth is that long.
-    #[inline(always)]
-    fn leading_zeros(&self) -> isize {
-        ((self.whole as u64).trailing_zeros() / 8) as isize
+/// For each count, a mask of so many bytes.
+static MASKS: [u128; 17] = {
+    let mut masks = [u128::MAX; 17];
+    let mut count = 0;
+    while count < 16 {
+        masks[count] = (1 << (8 * count)) - 1;
+        count += 1;
     }
+    masks
+};
 
+impl Digits {
     /// Puts the number at `at`, and gives its end. A whole number ends in `.0` if it `has_point`.
     #[inline(always)]
     fn put<F: Binary>(&self, spare: &mut Spare, at: usize, has_point: bool) -> usize {
         const ZEROS: u128 = (ASCII_ZEROS as u128) << 64 | ASCII_ZEROS as u128;
-        let from = |place: isize| match F::DIGITS {
-            8 => (self.whole as u64 | ASCII_ZEROS).wrapping_shr(8 * place as u32).into(),
-            _ => (self.whole | ZEROS).wrapping_shr(8 * place as u32),
+        // A byte a digit, with the first in the lowest.
+        let digits = match F::DIGITS {
+            8 => eight_digits(self.leading as u32).into(),
+            _ => {
+                let (high, low) = (self.leading / EIGHT_DIGITS, self.leading % EIGHT_DIGITS);
+                u128::from(eight_digits(high as u32)) | u128::from(eight_digits(low as u32)) << 64
+            }
         };
-        let before = self.point - self.leading_zeros();
-        let point = at + before.max(1) as usize;
-        // What is put too far is covered by what is put next.
-        spare.put(at, select_unpredictable(before > 0, from(self.leading_zeros()), ZEROS).to_le_bytes());
-        spare.put(point + 1 + (-self.point).max(0) as usize, from(self.point.max(0)).to_le_bytes());
-        spare.put(point + 1 + (F::DIGITS - self.point) as usize, [b'0' + self.tenth]);
+        // The digits after the point move up a place to make room for it, which pushes one out.
+        let (before, start) = (self.point.clamp(0, 16) as usize, at + (1 - self.point).clamp(0, 14) as usize);
+        let parted = (digits & MASKS[before]) | (digits << 8 & !MASKS[before]);
+        let pushed_out = (digits >> (8 * (F::DIGITS - 1))) as u16 | (self.last as u16) << 8;
+        let point = at + before.max(1);
+        spare.put(at, ZEROS.to_le_bytes());
+        match F::DIGITS {
+            8 => spare.put(start, (parted as u64 | ASCII_ZEROS).to_le_bytes()),
+            _ => spare.put(start, (parted | ZEROS).to_le_bytes()),
+        }
+        spare.put(start + F::DIGITS, (pushed_out | ASCII_ZEROS as u16).to_le_bytes());
         spare.put(point, [b'.']);
 
-        let end_of_whole = 16 - (self.whole.leading_zeros() / 8) as isize;
-        let decimals = select_unpredictable(self.tenth == 0, end_of_whole, F::DIGITS + 1) - self.point;
-        if decimals <= 0 && !has_point { point } else { point + 1 + decimals.max(1) as usize }
+        let count = select_unpredictable(self.last == 0, (digits | 1).ilog2() as usize / 8 + 1, F::DIGITS + 1);
+        let end = start + 1 + count;
+        if has_point { end.max(point + 2) } else { select_unpredictable(count <= before, point, end) }
     }
+}
+
+/// Puts `x` as ASCII and gives its length, if it is of ordinary size.
+#[inline(always)]
+pub(super) fn put<F: Binary>(x: F, notation: Notation, spare: &mut Spare) -> Option<usize> {
+    let (is_negative, bits) = x.split();
+    let digits = digits::<F>(bits, notation == Notation::Json)?;
+    let exponent = digits.point - 1;
+    let least_positional = match notation {
+        Notation::Debug => -4,
+        Notation::Json => -5,
+        // One block holds no more zeros.
+        Notation::Plain => -14,
+    };
+    spare.put(0, [b'-']);
+    if exponent >= least_positional {
+        return Some(digits.put::<F>(spare, is_negative.into(), notation != Notation::Plain));
+    }
+    if notation == Notation::Plain {
+        return None;
+    }
+    let end = Digits { point: 1, ..digits }.put::<F>(spare, is_negative.into(), false);
+    let (tens, ones) = (b'0' + (-exponent / 10) as u8, b'0' + (-exponent % 10) as u8);
+    spare.put(end, [b'e', b'-', if tens == b'0' { ones } else { tens }, ones]);
+    Some(end + if tens == b'0' { 3 } else { 4 })
 }
 
 /// Appends `x`, or gives `false` if it is not of ordinary size.
 #[inline(always)]
 pub(super) fn write<F: Binary>(x: F, notation: Notation, out: &mut String) -> bool {
-    let (is_negative, bits) = x.split();
-    let Some(mut digits) = digits::<F>(bits, notation == Notation::Json) else { return false };
-    let exponent = digits.point - digits.leading_zeros() - 1;
-    let is_positional = match notation {
-        Notation::Debug => exponent >= -4,
-        Notation::Json => exponent >= -5,
-        // One block holds no more zeros.
-        Notation::Plain if exponent < -14 => return false,
-        Notation::Plain => true,
-    };
-    if !is_positional {
-        digits.point -= exponent;
-    }
-    // SAFETY: all that is put is ASCII, and `Digits::put` leaves no gap before the end that it gives.
+    let start = out.len();
+    // SAFETY: all that is put is ASCII, and it leaves no gap before its end.
     unsafe {
-        append(out, 48, |spare| {
-            spare.put(0, [b'-']);
-            digits.put::<F>(spare, is_negative.into(), is_positional && notation != Notation::Plain)
-        });
+        append(
+            out,
+            ROOM,
+            #[inline(always)]
+            |spare| put(x, notation, spare).unwrap_or(0),
+        )
     }
-    if !is_positional {
-        write_exponent(exponent, out);
-    }
-    true
-}
-
-fn write_exponent(exponent: isize, out: &mut String) {
-    out.push('e');
-    super::append::write_signed(exponent as i64, out);
+    out.len() > start
 }

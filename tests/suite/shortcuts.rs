@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use dynadat::{Compiler, Engine, Execution, Options, RowFormat};
+use dynadat::{Compiler, CsvDialect, Engine, Execution, Options, RowFormat};
 
 use crate::common::{engines, kernel};
 
@@ -85,12 +85,25 @@ fn borrowed_and_measured_texts_are_written_whole() {
     compare("y := hash(hashed_lorem_extract(n, 92810, 92830))", Options::default());
     let texts = [(0, 0), (0, 64), (28, 28), (60, 70), (4090, 4100), (0, u64::MAX)]
         .map(|(shortest, longest)| format!("hashed_lorem_extract(n, {shortest}, {longest})"));
-    let bytes = [0, 1, 32, 64, 65].map(|size| format!("bytes_from_hash(hash(n), {size})"));
+    let bytes = [0, 32, 129].map(|size| format!("bytes_from_hash(hash(n), {size})"));
     let encoded = bytes.iter().flat_map(|bytes| ["hex", "base32", "base64"].map(|to| format!("to_{to}({bytes})")));
     for text in texts.into_iter().chain(encoded).chain([r#"upper("ΐ{n}")"#.into(), r#"trim(" {s}{n}")"#.into()]) {
         compare(&format!("y := {text}"), Options::default());
         compare(&format!("t := {text}\ntile y : json := [@if n % 2 {{ ${{t}} }}]"), Options::default());
     }
+}
+
+#[test]
+fn bytes_of_each_length_are_spelt_from_their_words() {
+    let mut options = Options::default();
+    for (size, delimiter) in (0..=26).chain([127, 128]).zip([',', '/', '='].into_iter().cycle()) {
+        options.csv = CsvDialect::new(delimiter, ["", "AA"][size % 2]).unwrap();
+        let bytes = format!("bytes_from_hash(hash(n), {size})");
+        compare(&format!("b := {bytes}\ny := to_base32(b) + to_base64(b) + to_hex(b)"), options.clone());
+        compare(&format!("y := {bytes}"), options.clone());
+    }
+    compare("y := to_base64(u64_to_bytes(nullif(n, 3)))", Options::default());
+    compare("y := u64_to_bytes(nullif(9 / n, 3))", Options::default());
 }
 
 #[test]

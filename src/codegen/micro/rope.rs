@@ -4,7 +4,8 @@
 use std::sync::Arc;
 
 use super::{Excerpts, Float, Id, Int, Strings};
-use crate::value::{ValueRef, float, is_plain};
+use crate::value::float::Notation;
+use crate::value::{ValueRef, is_plain};
 
 /// Appends the text of a value. It runs in Rust, called from emitted code.
 pub(crate) type Appender = Arc<dyn Fn(ValueRef, &mut String) + Send + Sync>;
@@ -27,15 +28,20 @@ pub(crate) enum Piece {
         low: Id,
         high: Id,
     },
+    /// The low `length` bytes of a word, which are digits of base64 whatever it was made from.
+    Digits {
+        word: Id,
+        length: u8,
+    },
     Fixed {
         value: Id,
         decimals: u16,
     },
-    /// A float's shortest digits, in at most `longest` characters that need no escape.
+    /// A float's shortest digits, or those of the `f32` that it was widened from.
     Shortest {
         value: Id,
-        write: fn(f64, &mut String),
-        longest: u16,
+        notation: Notation,
+        is_single: bool,
     },
     Entry {
         index: Id,
@@ -157,17 +163,22 @@ impl Rope {
 
     /// As `{:?}`.
     pub fn debug_float(value: Float) -> Self {
-        Piece::Shortest { value: value.id, write: float::write_debug, longest: 24 }.into()
+        Piece::Shortest { value: value.id, notation: Notation::Debug, is_single: false }.into()
     }
 
     /// As `{}`.
     pub fn plain_float(value: Float) -> Self {
-        Piece::Shortest { value: value.id, write: float::write_plain, longest: 344 }.into()
+        Piece::Shortest { value: value.id, notation: Notation::Plain, is_single: false }.into()
     }
 
     /// In JSON notation, for a finite float.
     pub fn json_float(value: Float) -> Self {
-        Piece::Shortest { value: value.id, write: float::write_json, longest: 24 }.into()
+        Piece::Shortest { value: value.id, notation: Notation::Json, is_single: false }.into()
+    }
+
+    /// As `{:?}` or `{}` of the `f32` that `value` was widened from.
+    pub fn single_float(value: Float, notation: Notation) -> Self {
+        Piece::Shortest { value: value.id, notation, is_single: true }.into()
     }
 
     /// `true`, or `false` for 0.
@@ -262,8 +273,16 @@ impl Piece {
             Self::Decimal { greatest, width, .. } => decimal_digits(*greatest).max((*width).into()),
             Self::Hex { .. } => 16,
             Self::Uuid { .. } => 36,
+            Self::Digits { length, .. } => (*length).into(),
             Self::Fixed { decimals, .. } => LONGEST_WHOLE_PART + usize::from(*decimals),
-            Self::Shortest { longest, .. } => (*longest).into(),
+            Self::Shortest { notation: Notation::Plain, is_single, .. } => {
+                if *is_single {
+                    64
+                } else {
+                    344
+                }
+            }
+            Self::Shortest { .. } => 24,
             Self::Entry { strings, .. } => strings.longest(),
             Self::Choice { yes, no, .. } => yes.longest()?.max(no.longest()?),
             Self::Stored { longest, .. } | Self::Borrowed { longest, .. } => (*longest)?,

@@ -10,7 +10,8 @@ use super::rope::decimal_digits;
 use super::table::BORROWED_OVERRUN;
 use super::{Builder, Float, HoleSource, Id, Int, Op, Piece, RegClass, Rope, Strings, UnaryOp};
 use crate::runtime::Slot;
-use crate::value::{ValueRef, float};
+use crate::value::ValueRef;
+use crate::value::float::{self, Notation};
 
 /// Appends write whole words and blocks, and so up to this many bytes past the end of their text.
 pub(crate) const TEXT_OVERRUN: usize = 80;
@@ -33,6 +34,8 @@ pub(crate) struct Sink {
 
 type Append = Box<dyn Fn(*const u8, u64, &mut String) + Send + Sync>;
 
+type TextEntry = unsafe extern "C" fn(*mut u8, &TextCall, u64, *mut u8) -> *mut u8;
+
 /// The context of one `CallText`.
 pub(crate) struct TextCall {
     sink: Sink,
@@ -54,12 +57,36 @@ unsafe extern "C" fn call_text(frame: *mut u8, call: &TextCall, word: u64, curso
     }
 }
 
+/// Writes a float of ordinary size in the room that the rope has, and leaves any other to [`call_text`].
+///
+/// # Safety
+/// As for that.
+unsafe extern "C" fn call_shortest<const NOTATION: u8, const IS_SINGLE: bool>(
+    frame: *mut u8,
+    call: &TextCall,
+    bits: u64,
+    cursor: *mut u8,
+) -> *mut u8 {
+    const { assert!(float::ROOM <= TEXT_OVERRUN) };
+    let (x, notation) = (f64::from_bits(bits), [Notation::Debug, Notation::Plain, Notation::Json][NOTATION as usize]);
+    // SAFETY: the caller's promise. A sink has `TEXT_OVERRUN` bytes past any cursor, and the text is no longer than its
+    // piece says.
+    unsafe {
+        let room = &mut *cursor.cast();
+        let length = match IS_SINGLE {
+            true => float::put_ordinary(x as f32, notation, room),
+            false => float::put_ordinary(x, notation, room),
+        };
+        length.map_or_else(|| call_text(frame, call, bits, cursor), |length| cursor.add(length))
+    }
+}
+
 const LONG_COPY: &str = "the copy of a long text";
 
 fn copy_text(value: ValueRef, out: &mut String) {
     let text = value.as_str().unwrap_or("");
     crate::value::reserve_long(out, text.len());
-    out.push_str(text);
+    crate::value::push_text(text, out);
 }
 
 impl Rope {
@@ -109,11 +136,15 @@ impl<'b> RopeWriter<'b> {
 
     /// Emits an append that writes `bytes` from `to` on. In checked mode it first tests that the sink has that room.
     fn append(&self, op: Op, operands: &[Id], to: u32, bytes: u32) {
+        self.check_room(to + bytes);
+        self.builder.effect(op, operands);
+    }
+
+    fn check_room(&self, bytes: u32) {
         if self.builder.dialect.checked {
-            let end = self.length() + u64::from(to + bytes);
+            let end = self.length() + u64::from(bytes);
             self.builder.check_at_most(end.id, self.load(self.sink.at + Slot::CAPACITY).id);
         }
-        self.builder.effect(op, operands);
     }
 
     /// Copies a slot's text of at most `longest` bytes in whole blocks.
@@ -171,9 +202,13 @@ impl<'b> RopeWriter<'b> {
         word: Id,
         append: impl Fn(*const u8, u64, &mut String) + Send + Sync + 'static,
     ) {
+        self.call_through(call_text, callee, word, Box::new(append));
+    }
+
+    fn call_through(&mut self, entry: TextEntry, callee: &'static str, word: Id, append: Append) {
         self.settle();
-        let (builder, call) = (self.builder, Arc::new(TextCall { sink: self.sink, append: Box::new(append) }));
-        let function = builder.word(builder.address_word(call_text as *const ()));
+        let (builder, call) = (self.builder, Arc::new(TextCall { sink: self.sink, append }));
+        let function = builder.word(builder.address_word(entry as *const ()));
         builder.call(Op::CallText, RegClass::Effect, &[function, builder.address_in(call, |call| call), word], callee);
     }
 
@@ -215,13 +250,10 @@ impl<'b> RopeWriter<'b> {
                     self.append(Op::PutUuid { to: self.ahead }, &[low, high], self.ahead, 36);
                     self.ahead += 36;
                 }
+                Piece::Digits { word, length } => self.put_exactly(builder.as_int(word), length.into()),
                 Piece::Fixed { value, decimals } => self.fixed(builder.as_float(value), decimals.into()),
-                Piece::Shortest { value, write, .. } => {
-                    self.call(
-                        "the writer of shortest digits",
-                        builder.as_float(value).bits().id,
-                        move |_, bits, text| write(f64::from_bits(bits), text),
-                    );
+                Piece::Shortest { value, notation, is_single } => {
+                    self.shortest(builder.as_float(value), notation, is_single)
                 }
                 Piece::Entry { index, ref strings } => self.entry(strings, builder.as_int(index)),
                 Piece::Choice { condition, ref yes, ref no } => {
@@ -249,6 +281,23 @@ impl<'b> RopeWriter<'b> {
                 }
             }
         }
+    }
+
+    fn shortest(&mut self, value: Float, notation: Notation, is_single: bool) {
+        let (entry, write): (TextEntry, fn(f64, &mut String)) = match (notation, is_single) {
+            (Notation::Debug, false) => (call_shortest::<{ Notation::Debug as u8 }, false>, float::write_debug),
+            (Notation::Plain, false) => (call_shortest::<{ Notation::Plain as u8 }, false>, float::write_plain),
+            (Notation::Json, _) => (call_shortest::<{ Notation::Json as u8 }, false>, float::write_json),
+            (Notation::Debug, true) => {
+                (call_shortest::<{ Notation::Debug as u8 }, true>, |x, out| float::write_debug(x as f32, out))
+            }
+            (Notation::Plain, true) => {
+                (call_shortest::<{ Notation::Plain as u8 }, true>, |x, out| float::write_plain(x as f32, out))
+            }
+        };
+        self.check_room(self.ahead + float::ROOM as u32);
+        let append = Box::new(move |_, bits, text: &mut String| write(f64::from_bits(bits), text));
+        self.call_through(entry, "the writer of shortest digits", value.bits().id, append);
     }
 
     fn literal(&mut self, text: &str) {

@@ -1,33 +1,33 @@
-//! Byte strings, their encodings and their digests.
+//! Byte strings, their decoding and their digests.
 
-use data_encoding::{BASE32, BASE64, Encoding, HEXLOWER, HEXLOWER_PERMISSIVE};
+use data_encoding::{BASE32, BASE64, Encoding, HEXLOWER_PERMISSIVE};
 
 use super::context::random_word;
-use super::primitives::{TextLimit, mix, window};
+use super::encodings::{bytes_of_words, fill};
+use super::primitives::{TextLimit, mix, mix_inline, window};
 use crate::nodes::carries::Kind;
 use crate::nodes::{Accepted, Body, Extent, Facts, Node, Purity, Refusal};
-use crate::value::{write_base32, write_base64, write_hex};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
         Node::with_body(
             "u64_to_bytes(input: u64 @bits) -> bytes",
             "Eight bytes, the lowest first.",
-            Body::writer(|out: &mut Vec<u8>, n: u64| out.extend(n.to_le_bytes())).of_extent(Extent::at_most(8)),
+            bytes_of_words(8, |n| n, |n| n),
         ),
         Node::new(
             "bytes_from_hash(input: u64 @counter, #size: u64 = 8) -> bytes",
             "The first `size` bytes of `hash(input)`, `hash(input + 1)` and so on. For more than 8, pass a hash.",
             |call| {
                 let size = TextLimit::of(call).size(call.u64(0))?;
-                Ok(Body::writer(move |out: &mut Vec<u8>, seed: u64| fill(out, seed, size))
-                    .of_extent(Extent::at_most(size)))
+                Ok(bytes_of_words(size, mix, mix_inline))
             },
         )
         .accepting(rows_do_not_overlap),
         Node::new("random_bytes(#size: u64 = 8) -> bytes", "Fresh uniform bytes.", |call| {
             let size = TextLimit::of(call).size(call.u64(0))?;
-            Ok(Body::writer(move |out: &mut Vec<u8>| fill(out, random_word(), size)).of_extent(Extent::at_most(size)))
+            Ok(Body::writer(move |out: &mut Vec<u8>| fill(out, random_word(), size, mix))
+                .of_extent(Extent::at_most(size)))
         })
         .with_purity(Purity::Nondeterministic),
         Node::checked(
@@ -36,7 +36,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             |call| {
                 call.slice_fits_image(0)?;
                 let (mut image, wanted) = (Vec::new(), call.u64(1));
-                fill(&mut image, call.u64(2), TextLimit::of(call).size(call.u64(0))?);
+                fill(&mut image, call.u64(2), TextLimit::of(call).size(call.u64(0))?, mix);
                 let body =
                     Body::writer(move |out: &mut Vec<u8>, n: u64| out.extend(&image[window(image.len(), n, wanted)]));
                 Ok(body.of_extent(Extent::at_most(wanted as usize)))
@@ -54,9 +54,6 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 Ok(body.of_extent(Extent::at_most(call.u64(1) as usize)))
             },
         ),
-        encoder("to_hex", "Lower-case hex.", HEXLOWER, write_hex),
-        encoder("to_base64", "Standard base64, padded.", BASE64, write_base64),
-        encoder("to_base32", "Standard base32, padded.", BASE32, write_base32),
         Node::with_body(
             "from_hex(input: str) -> bytes",
             "A byte for each pair of hex digits. Fails on any other text.",
@@ -95,38 +92,11 @@ fn rows_do_not_overlap(facts: Facts) -> Accepted {
     Err((Some(0), Refusal::new(cause).fix("pass `hash(…)` of it")))
 }
 
-fn fill(out: &mut Vec<u8>, seed: u64, size: usize) {
-    out.reserve(size.next_multiple_of(8));
-    for index in 0..size.div_ceil(8) as u64 {
-        out.extend_from_slice(&mix(seed.wrapping_add(index)).to_le_bytes());
-    }
-    out.truncate(size);
-}
-
 /// The byte that two hex digits, of either case, stand for.
 #[inline]
 pub(super) fn hex_pair(pair: [u8; 2]) -> Option<u8> {
     let [high, low] = pair.map(|digit| char::from(digit).to_digit(16));
     Some((high? << 4 | low?) as u8)
-}
-
-fn encoder(name: &str, doc: &str, encoding: Encoding, write: fn(&[u8], &mut String)) -> Node {
-    Node::new(&format!("{name}(input: bytes) -> str"), doc, move |call| {
-        let (encoding, limit) = (encoding.clone(), TextLimit::of(call));
-        let held = encoding.clone();
-        let body = Body::writer(move |out: &mut String, bytes: &[u8]| {
-            // No encoding takes more than eight digits for a byte.
-            if bytes.len() > limit.most() / 8 {
-                limit.check(held.encode_len(bytes.len()))?;
-            }
-            write(bytes, out);
-            Ok::<_, &str>(())
-        });
-        Ok(body.measuring_within(limit.most(), move |wires| {
-            let longest = wires[0].longest.filter(|&longest| longest <= limit.most());
-            Extent { longest: longest.map(|longest| encoding.encode_len(longest)), plain: true }
-        }))
-    })
 }
 
 fn decode(encoding: &Encoding, text: &str, out: &mut Vec<u8>) -> Option<()> {

@@ -9,6 +9,7 @@ mod comparisons;
 mod context;
 mod diagnostics;
 mod dynamic;
+mod encodings;
 #[cfg(feature = "data-files")]
 mod files;
 mod floats;
@@ -52,6 +53,7 @@ pub(super) fn nodes() -> Vec<Node> {
         super::control::add,
         diagnostics::add,
         dynamic::add,
+        encodings::add,
         #[cfg(feature = "data-files")]
         files::add,
         floats::add,

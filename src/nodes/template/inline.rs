@@ -6,6 +6,7 @@ use super::cell::quoted_at_build;
 use super::hole::{JsonRow, Style};
 use crate::codegen::micro::{Float, Int, Rope};
 use crate::nodes::Expansion;
+use crate::value::float::Notation;
 use crate::value::{
     CsvDialect, Encoding, HoleStyle, Layout, PortType, ValueRef, write_json_escaped, write_tile_escaped,
 };
@@ -106,7 +107,9 @@ impl Style {
     fn inline(self, held: Held, port: PortType) -> Option<Rope> {
         match (self, held) {
             // The shortest digits of an `f32` are not those of its `f64`.
-            (Self::Display | Self::Joined | Self::Printf(_), _) if port == PortType::F32 => None,
+            (Self::Display, Held::Float(x)) if port == PortType::F32 => Some(Rope::single_float(x, Notation::Debug)),
+            (Self::Joined, Held::Float(x)) if port == PortType::F32 => Some(Rope::single_float(x, Notation::Plain)),
+            (Self::Printf(_), _) if port == PortType::F32 => None,
             (Self::Joined, Held::Float(x)) => Some(Rope::plain_float(x)),
             (Self::Display | Self::Joined, held) => Some(held.display()),
             (Self::Printf(layout), held) => held.laid_out(layout),

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::known::{Built, JsonForm};
 use super::size_check::{SizeCheck, fixed_weight, weight_of_text};
@@ -93,7 +93,7 @@ impl GraphBuilder<'_> {
     }
 
     /// What kind of text a slot's JSON would have, if it can be written with no tree.
-    fn json_text_of(&mut self, slot: SlotId) -> Option<JsonText> {
+    pub(super) fn json_text_of(&mut self, slot: SlotId) -> Option<JsonText> {
         let built = self.shortcuts.trees.get(&slot).filter(|_| self.lives[slot] != Life::Constant)?;
         let kind = if let JsonForm::Leaf(_) = built.form { JsonText::OfAny } else { JsonText::OfContainer };
         self.shortcuts.afford(built.size * built.depth).then_some(kind)
@@ -142,25 +142,8 @@ impl GraphBuilder<'_> {
         Ok(text)
     }
 
-    /// Gives each JSON output that can have one a text, for the rows that are only written. Gives the slots of both.
-    pub(in crate::plan) fn add_output_texts(&mut self) -> Result<Vec<(SlotId, SlotId)>, Diagnostic> {
-        let mut pairs = Vec::new();
-        if self.shortcuts.trees.is_empty() {
-            return Ok(pairs);
-        }
-        let outputs: FxHashSet<_> = self.function.outputs.iter().map(|it| it.wire.index()).collect();
-        for operation in &self.function.body.operations {
-            let Some(wire) = operation.results.first().filter(|wire| outputs.contains(&wire.index())) else { continue };
-            let tree = self.wire_slots[wire.index()];
-            if self.json_text_of(tree).is_some() {
-                pairs.push((tree, self.add_json_text(operation, tree, None)?));
-            }
-        }
-        Ok(pairs)
-    }
-
     /// Adds the step that writes a tree's text. `reader` is a step that fails if that is too long.
-    fn add_json_text(
+    pub(super) fn add_json_text(
         &mut self,
         operation: &Operation,
         tree: SlotId,

@@ -3,12 +3,15 @@
 //! A shortcut must not show. It reads the wires that the step would have, in their order, and fails as that would. A
 //! program that is built for the interpreter takes none, so the oracle runs the steps as they are written.
 
+mod encoded;
 mod json;
 mod known;
 mod listing;
 mod size_check;
 
 pub(super) use known::Shortcuts;
+
+use rustc_hash::FxHashSet;
 
 use super::graph::{Appearance, Demand, Life, WrittenBy};
 use super::set_up::{GraphBuilder, NewStep};
@@ -41,6 +44,7 @@ impl GraphBuilder<'_> {
         let step = self.add_call(call, node, operands, (body, purity))?;
         match shape.as_deref() {
             Some(Shape::Json(builder)) => self.note_json(step, builder),
+            Some(encoder @ Shape::Encoder(_)) => self.cut_encoder(call, step, encoder)?,
             Some(Shape::JsonText) => self.cut_json_text(call, step)?,
             Some(Shape::OverJson { .. }) => {
                 let text = self.cut_template(call, self.steps[step].results.start)?;
@@ -74,6 +78,23 @@ impl GraphBuilder<'_> {
             return self.add_listed_choice(choose, NewStep { demand: Demand::Chosen, ..step }, arms);
         }
         self.add_choose(choose).map(drop)
+    }
+
+    /// Gives a text to each output of JSON or bytes that has a shorter way to one, for the rows that are only written.
+    /// Gives the slots of both.
+    pub(super) fn add_output_texts(&mut self) -> Result<Vec<(SlotId, SlotId)>, Diagnostic> {
+        let (function, mut pairs) = (self.function, Vec::new());
+        let wires = function.outputs.iter().map(|output| output.wire.index());
+        let outputs: FxHashSet<_> =
+            wires.filter(|&wire| matches!(function.types[wire], PortType::Json | PortType::Bytes)).collect();
+        for operation in &function.body.operations {
+            let Some(wire) = operation.results.first().filter(|wire| outputs.contains(&wire.index())) else { continue };
+            let slot = self.wire_slots[wire.index()];
+            if self.json_text_of(slot).is_some() {
+                pairs.push((slot, self.add_json_text(operation, slot, None)?));
+            }
+        }
+        Ok(pairs)
     }
 
     /// What is folded gains nothing.

@@ -1,10 +1,11 @@
 //! The expansions of the adapters among numbers, and from those of up to 64 bits to text.
 
 use super::number::{Check, IntegerType};
-use crate::codegen::micro::{Float, Int, Piece, Rope};
+use crate::codegen::micro::{Float, Int, Rope};
 use crate::nodes::Expansion;
 use crate::nodes::library::nan::narrow_inline;
-use crate::value::{PortType, float};
+use crate::value::PortType;
+use crate::value::float::Notation;
 
 const HALF_INFINITY: u64 = 0x7c00;
 const HALF_NAN: u64 = 0x7e00;
@@ -115,10 +116,9 @@ fn float_to_integer<'b>(e: &Expansion<'b>, x: Float<'b>, target: IntegerType, ch
 }
 
 pub(super) fn text(e: &Expansion, from: PortType) -> Rope {
-    let shortest = |x: Float, write, longest| Piece::Shortest { value: x.id, write, longest }.into();
     match (float_wire(e, from), from) {
-        (Some(x), PortType::F16) => shortest(x, |x, out| float::write_debug(x as f32, out), 24),
-        (Some(x), PortType::F32) => shortest(x, |x, out| float::write_plain(x as f32, out), 64),
+        (Some(x), PortType::F16) => Rope::single_float(x, Notation::Debug),
+        (Some(x), PortType::F32) => Rope::single_float(x, Notation::Plain),
         (Some(x), _) => Rope::plain_float(x),
         (None, PortType::Bool) => Rope::boolean(e.int(0)),
         (None, _) if from.kind() == PortType::I64 => Rope::signed_decimal(e.int(0)),
