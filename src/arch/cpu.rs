@@ -8,7 +8,7 @@ pub enum Cpu {
     Baseline,
     /// AVX2, BMI1, BMI2 and LZCNT.
     Avx2,
-    /// Those, and AVX-512 F, DQ and VL.
+    /// Those, and AVX-512 F, BW, DQ and VL.
     #[default]
     Avx512,
 }
@@ -20,7 +20,11 @@ impl Cpu {
         {
             use std::arch::is_x86_feature_detected as has;
             if has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt") {
-                return if has!("avx512f") && has!("avx512dq") && has!("avx512vl") { Self::Avx512 } else { Self::Avx2 };
+                return if has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl") {
+                    Self::Avx512
+                } else {
+                    Self::Avx2
+                };
             }
         }
         Self::Baseline

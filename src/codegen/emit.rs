@@ -207,8 +207,12 @@ impl<'a, T: Templates> Emitter<'a, T> {
             }
             (Op::FailIf(relation, index), [a, b, ..]) => {
                 let start = self.templates.label();
-                self.templates.compare(relation, a, b);
-                self.templates.branch(relation, true, start);
+                if let (RegClass::Wide, Operand::Reg(a), Operand::Reg(b)) = (class, a, b) {
+                    self.templates.branch_if_any(relation, a, b, start);
+                } else {
+                    self.templates.compare(relation, a, b);
+                    self.templates.branch(relation, true, start);
+                }
                 self.cold.push((Cold::Stub { start, index: index as usize, micro_op: self.micro_op }, self.origin));
             }
             (Op::CallStep, [Operand::Constant(thunk), Operand::Constant(site), ..]) => {

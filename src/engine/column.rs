@@ -1,39 +1,66 @@
-//! Where a batch's rows are, and where they go: to the host's columns, or to text.
+//! Where a batch's rows go: to the host's columns, or to text.
 
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::state::At;
-use crate::nodes::RowFormat;
-use crate::plan::EvalError;
+use crate::nodes::{Arguments, RowFormat, Template, panic_text};
+use crate::plan::{EvalError, EvalErrorKind};
 use crate::runtime::Slot;
 use crate::value::{PortType, Value};
-
-/// Where a batch's rows are.
-#[derive(Clone, Copy)]
-pub(crate) enum BatchRows<'a> {
-    /// At consecutive cycles.
-    From(u64),
-    /// In a slice for each coordinate.
-    At(&'a [&'a [u64]]),
-}
-
-impl<'a> BatchRows<'a> {
-    pub(super) fn at(self, row: usize) -> At<'a> {
-        match self {
-            Self::From(first) => At::Cycle(first.wrapping_add(row as u64)),
-            Self::At(coordinates) => At::Place(coordinates, row),
-        }
-    }
-
-    pub(super) fn blame(self, row: usize, error: EvalError) -> EvalError {
-        error.at_cycle(if let At::Cycle(cycle) = self.at(row) { cycle } else { row as u64 })
-    }
-}
 
 /// Where a batch's rows go.
 pub(crate) enum Destination<'a, 'c> {
     Columns(&'a mut [Column<'c>]),
     Text(RowFormat, &'a mut String),
+}
+
+#[allow(clippy::large_enum_variant, reason = "boxing would allocate on the failure path")]
+pub(super) enum Undelivered {
+    /// The output at this place is `None`, and its column has no mask to say so.
+    Unmasked {
+        place: usize,
+    },
+    Failed(EvalError),
+}
+
+impl Destination<'_, '_> {
+    pub(super) fn format(&self) -> Option<RowFormat> {
+        if let Self::Text(format, _) = self { Some(*format) } else { None }
+    }
+
+    /// Delivers the next row from its slots, whole or not at all. `template` is that of the format.
+    pub(super) fn deliver(
+        &mut self,
+        row: usize,
+        outputs: Arguments,
+        template: Option<&Template>,
+    ) -> Result<(), Undelivered> {
+        match self {
+            Self::Text(_, out) => {
+                // A host's value writes its own text, and may panic.
+                let (start, template) = (out.len(), template.expect("text has a template"));
+                catch_unwind(AssertUnwindSafe(|| template.render(outputs, out))).map_err(|payload| {
+                    out.truncate(start);
+                    let refused = |text: &str| {
+                        EvalError::new(EvalErrorKind::Refused, format_args!("writing a row panicked: {text}"))
+                    };
+                    Undelivered::Failed(panic_text(payload, refused))
+                })
+            }
+            Self::Columns(columns) => {
+                let slots = || (0..).map_while(|place| outputs.slot(place));
+                if let Some(place) =
+                    slots().zip(&**columns).position(|(slot, column)| slot.none && !column.takes_none())
+                {
+                    return Err(Undelivered::Unmasked { place });
+                }
+                for (slot, column) in slots().zip(&mut **columns) {
+                    column.put(row, slot);
+                }
+                Ok(())
+            }
+        }
+    }
 }
 
 /// The strings of one output, end to end in one buffer that is reused.
@@ -150,14 +177,19 @@ impl<'a> Column<'a> {
         }
     }
 
-    /// Says that a row which emitted code has written is `None`, and gives whether there is a mask to say it in.
-    pub(super) fn mark_none(&mut self, row: usize) -> bool {
-        let Some(validity) = &mut self.validity else { return false };
-        validity[row] = false;
-        if let Cells::Words(_, words) = &mut self.cells {
-            words[row] = 0;
+    /// Says which of some rows are `None`: those whose gaps are not 0. With no mask to say it in, gives the first.
+    pub(super) fn mark_gaps(&mut self, rows: Range<usize>, gaps: Option<&[u64]>) -> Option<usize> {
+        match (&mut self.validity, gaps) {
+            (None, _) => return gaps?.iter().position(|&gap| gap != 0).map(|place| rows.start + place),
+            (Some(validity), None) => validity[rows].fill(true),
+            (Some(validity), Some(gaps)) => {
+                // The low byte tells as much, and rustc narrows words to bytes in vectors.
+                for (is_valid, &gap) in validity[rows].iter_mut().zip(gaps) {
+                    *is_valid = gap as u8 == 0;
+                }
+            }
         }
-        true
+        None
     }
 
     /// Drops the strings from `row` on.
@@ -169,10 +201,10 @@ impl<'a> Column<'a> {
     }
 
     /// Delivers the next row.
-    pub(super) fn put(&mut self, row: usize, slot: &Slot) {
+    fn put(&mut self, row: usize, slot: &Slot) {
         match &mut self.cells {
             Cells::Words(_, words) => words[row] = if slot.none { 0 } else { slot.word() },
-            Cells::Values(values) => values[row] = slot.get().to_value(),
+            Cells::Values(values) => values[row].assign(slot.get()),
             Cells::Text(column) => {
                 column.text.push_str(slot.get().as_str().unwrap_or(""));
                 column.ends.push(column.text.len() as u64);

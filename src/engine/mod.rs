@@ -8,8 +8,10 @@
 //! | [`Outputs`] | what every selection of the same outputs shares, their code included |
 //! | [`Session`] | one selection: its rows and batches over a state |
 
+mod batch;
 mod closures;
 mod column;
+mod feed;
 mod interpreter;
 #[cfg(feature = "jit")]
 mod native;
@@ -20,8 +22,9 @@ mod session;
 mod state;
 mod tier;
 
-pub(crate) use column::{BatchRows, Destination};
+pub(crate) use column::Destination;
 pub use column::{Column, TextColumn};
+pub(crate) use feed::{At, BatchRows};
 #[cfg(feature = "disasm")]
 pub use native::listing::Listing;
 #[cfg(feature = "jit")]
@@ -31,7 +34,7 @@ pub(crate) use native::obstacle as native_obstacle;
 pub(crate) use prepared::{Holder, Hosted};
 pub(crate) use runner::Runner;
 pub(crate) use session::{Session, Stopped};
-pub(crate) use state::{At, State};
+pub(crate) use state::State;
 pub use tier::Engine;
 
 /// Why native code cannot run here.

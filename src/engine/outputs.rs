@@ -3,6 +3,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::batch::ClosureBatch;
 #[cfg(feature = "jit")]
 use super::native::{
     batch::{Batch, Delivery},
@@ -14,7 +15,7 @@ use super::native::{
 use crate::ir::Name;
 use crate::nodes::{JsonText, RowFormat, Template};
 use crate::plan::{Cone, Graph, Schedule, Wanted};
-use crate::runtime::Frame;
+use crate::runtime::{Frame, InputId};
 use crate::value::{CsvDialect, PortType};
 
 /// Code for each variant. `None` stands for code that there cannot be, or that the system refused memory for.
@@ -35,6 +36,8 @@ pub(crate) struct Outputs {
     /// In that, the places of those texts.
     json_texts: Vec<usize>,
     templates: [OnceLock<Template>; RowFormat::COUNT],
+    /// By whether no extern that it reads is `None`.
+    closure_batches: [OnceLock<Result<Box<ClosureBatch>, &'static str>>; 2],
     #[cfg(feature = "jit")]
     rows: Variants<Executable>,
     /// For each format, and then for columns.
@@ -43,7 +46,13 @@ pub(crate) struct Outputs {
 }
 
 impl Outputs {
-    pub(super) fn new(graph: Arc<Graph>, columns: Vec<(Name, Wanted)>, csv: CsvDialect) -> Self {
+    pub(super) fn new(
+        schedule: &Schedule,
+        columns: Vec<(Name, Wanted)>,
+        varying: Vec<InputId>,
+        csv: CsvDialect,
+    ) -> Self {
+        let graph = schedule.graph().clone();
         let (names, wanted): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
         let slots = || wanted.iter().map(|wanted| wanted.slot);
         Self {
@@ -51,12 +60,13 @@ impl Outputs {
             ports: slots().map(|slot| graph.port(slot)).collect(),
             csv,
             offsets: slots().map(Frame::offset).collect(),
-            cone: Cone::new(&graph, slots().collect()),
+            cone: Cone::new(schedule, slots().collect(), varying),
             wanted,
             graph,
             as_text: None,
             json_texts: Vec::new(),
             templates: Default::default(),
+            closure_batches: Default::default(),
             #[cfg(feature = "jit")]
             rows: Default::default(),
             #[cfg(feature = "jit")]
@@ -73,8 +83,14 @@ impl Outputs {
         }
         let wanted = |place| text_at(place).map_or(self.wanted[place], |text| schedule.wanted(text));
         let columns = self.names.iter().enumerate().map(|(place, name)| (name.clone(), wanted(place))).collect();
-        let as_text = Self { json_texts, ..Self::new(self.graph.clone(), columns, self.csv.clone()) };
+        let as_text = Self { json_texts, ..Self::new(schedule, columns, self.cone.varying.clone(), self.csv.clone()) };
         Self { as_text: Some(Arc::new(as_text)), ..self }
+    }
+
+    /// The plan of a batch on closures, or why it runs a row at a time.
+    pub(super) fn closure_batch(&self, all_present: bool) -> Result<&ClosureBatch, &'static str> {
+        let plan = || ClosureBatch::new(&self.graph, &self.cone, all_present).map(Box::new);
+        self.closure_batches[usize::from(all_present)].get_or_init(plan).as_deref().map_err(|&why| why)
     }
 
     /// What writes a row in a format.

@@ -7,13 +7,14 @@
 
 use std::sync::Arc;
 
+use super::feed::At;
 #[cfg(feature = "jit")]
 use super::native::{
     executable::Prepared,
     translation::{Coordinates, Variant},
 };
 use super::outputs::Outputs;
-use super::state::{At, State};
+use super::state::State;
 use crate::runtime::{Header, Status};
 
 /// A state, and whatever its owner keeps beside it. The state is never replaced.
@@ -61,7 +62,7 @@ impl<'k, O> PreparedRows<'k, O> {
     /// Selects the outputs at these places.
     pub fn new(mut holder: Holder<'k, O>, places: Vec<usize>) -> Self {
         let state = &mut holder.get_mut().state;
-        let outputs = state.runner().outputs(places);
+        let outputs = state.runner().outputs_varying(places, state.driven_inputs());
         #[cfg(feature = "jit")]
         if state.runner().is_realtime {
             make_every_variant(state, &outputs);
@@ -124,7 +125,7 @@ impl<'k, O> PreparedRows<'k, O> {
     /// Moves to a row, and runs it if it has code. Otherwise gives `NOT_RUN`.
     #[inline(always)]
     pub fn run(&mut self, at: At) -> Status {
-        // Writing coordinates only makes steps of the row stale. A state that a cursor drives has no prepared code.
+        // Writing coordinates only makes steps of the row stale. So does writing a cursor's ordinal.
         self.holder.get_mut().state.go(at);
         #[cfg(feature = "jit")]
         return self.run_code(at).unwrap_or(Status::NOT_RUN);
@@ -164,12 +165,15 @@ impl<O> PreparedRows<'_, O> {
     #[inline(never)]
     fn prepare(&mut self, coordinates: Coordinates) -> Option<()> {
         let state = &mut self.holder.get_mut().state;
+        if self.outputs.cone.obstacle.is_some() || state.runner().generator.is_none() {
+            return None;
+        }
         let variant = Variant { coordinates, all_present: state.settle(&self.outputs.cone)? };
-        let has_cells = state.runner().has_cells;
+        let has_more_to_do = state.runner().has_cells || !self.outputs.cone.varying.is_empty();
         let code = self.outputs.row_code(state.runner().generator.as_ref()?, variant)?.prepare(state.frame());
         state.expire_guarded(&self.outputs.cone);
-        // Cells must be looked at before each row.
-        if let (Some(only), Coordinates::Cycle, false) = (code.only_function(), coordinates, has_cells) {
+        // Cells must be looked at before each row, and a cursor moved.
+        if let (Some(only), Coordinates::Cycle, false) = (code.only_function(), coordinates, has_more_to_do) {
             self.direct = only;
         }
         self.code[coordinates as usize] = Some(code);

@@ -13,7 +13,11 @@ use crate::ir::{Function, InputKind, Name};
 use crate::nodes::{Need, Purity};
 use crate::options::{Options, Provenance};
 use crate::plan::{Fusion, Graph, Life, Schedule, Wanted};
+use crate::runtime::InputId;
 use crate::value::CsvDialect;
+
+/// The places of some of a function's outputs, and the inputs besides its coordinates that change with each row.
+type Selected = (Vec<usize>, Vec<InputId>);
 
 pub(crate) struct Runner {
     /// It is never `Auto`.
@@ -30,8 +34,7 @@ pub(crate) struct Runner {
     /// Whether all code is made up front, so that no later row or pull has to.
     pub(super) is_realtime: bool,
     csv: CsvDialect,
-    /// By their places among the function's outputs.
-    selections: Mutex<FxHashMap<Vec<usize>, Arc<Outputs>>>,
+    selections: Mutex<FxHashMap<Selected, Arc<Outputs>>>,
     #[cfg(feature = "jit")]
     pub(super) generator: Option<Generator>,
     #[cfg(feature = "jit")]
@@ -85,12 +88,17 @@ impl Runner {
 
     /// The selection of the outputs at these places.
     pub fn outputs(&self, places: Vec<usize>) -> Arc<Outputs> {
-        let new = |places: &Vec<usize>| {
+        self.outputs_varying(places, Vec::new())
+    }
+
+    /// The same, where these inputs change with each row too. They are in order.
+    pub(super) fn outputs_varying(&self, places: Vec<usize>, varying: Vec<InputId>) -> Arc<Outputs> {
+        let new = |(places, varying): &Selected| {
             let columns = places.iter().map(|&place| (self.names[place].clone(), self.wanted[place]));
-            let outputs = Outputs::new(self.schedule.graph().clone(), columns.collect(), self.csv.clone());
+            let outputs = Outputs::new(&self.schedule, columns.collect(), varying.clone(), self.csv.clone());
             Arc::new(outputs.with_json_texts(&self.schedule))
         };
-        self.selections.lock().entry(places).or_insert_with_key(new).clone()
+        self.selections.lock().entry((places, varying)).or_insert_with_key(new).clone()
     }
 
     /// How the rows and batches of a selection run, and why, for people.
@@ -100,6 +108,11 @@ impl Runner {
         if let Some(generator) = &self.generator {
             return super::native::report::explain(&outputs, generator);
         }
-        format!("a row is {} pulls, and a batch is its rows: the engine is {}\n", outputs.names.len(), self.engine)
+        let row = format!("row: {} pulls, since the engine is {}", outputs.names.len(), self.engine);
+        match outputs.closure_batch(true) {
+            _ if self.engine == Engine::Interpreter => format!("{row}\nbatch: a row at a time\n"),
+            Ok(batch) => format!("{row}\nbatch: {}", batch.explain(self.graph())),
+            Err(why) => format!("{row}\nbatch: a row at a time, since {why}\n"),
+        }
     }
 }

@@ -1,16 +1,18 @@
-//! One selection's rows and batches. Each runs as emitted code if it can, and otherwise as what it is defined to equal:
+//! One selection's rows and batches. Each runs as emitted code, or in stages, if it can, and otherwise as what it is defined to equal:
 //! a row as its pulls, and a batch as its rows.
 
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ops::Range;
 
-use super::column::{BatchRows, Destination};
+use super::batch::{ClosureRun, Ending, Scratch};
+use super::column::{Destination, Undelivered};
+use super::feed::{At, BatchRows};
 #[cfg(feature = "jit")]
-use super::native::batch::run::{Ending, PreparedBatch, Scratch};
+use super::native::batch::run::PreparedBatch;
 use super::outputs::Outputs;
 use super::prepared::{Holder, Hosted, PreparedRows};
-use super::state::At;
-use crate::nodes::{Arguments, RowFormat, panic_text};
+use super::tier::Engine;
+use crate::nodes::{Arguments, RowFormat};
 use crate::plan::{EvalError, EvalErrorKind};
 use crate::runtime::{Slot, Status};
 
@@ -26,7 +28,6 @@ pub(crate) struct Session<'k, O> {
     /// Whether the last thing computed was a row, and it succeeded. No code is prepared while it is not, so the row
     /// that changes this cannot take the direct way, and one that does take it pays nothing.
     is_readable: bool,
-    #[cfg(feature = "jit")]
     scratch: Scratch,
 }
 
@@ -54,7 +55,6 @@ impl<'k, O> Session<'k, O> {
             rows: PreparedRows::new(holder, places),
             first_slots: [&raw const NO_OUTPUT; FIRST_SLOTS],
             is_readable: false,
-            #[cfg(feature = "jit")]
             scratch: Scratch::default(),
         }
     }
@@ -114,19 +114,24 @@ impl<'k, O> Session<'k, O> {
     }
 
     /// Code with guards does not know which failure comes first, or even that there is one, so its row is replayed.
-    #[cfg_attr(not(feature = "jit"), expect(unused_variables))]
+    /// If it has an effect too, its one way to fail is a call's panic.
     fn find_failure(&mut self, status: Status) -> Result<(), EvalError> {
         let (Hosted { state, .. }, outputs) = self.rows.hosted_mut();
-        #[cfg(feature = "jit")]
-        if outputs.cone.guards.is_some() && !status.is_fatal() {
-            state.start_pull()?;
-            for &wanted in &outputs.wanted {
-                // SAFETY: the outputs are of the state's runner.
-                unsafe { state.replay(wanted)? };
-            }
-            return Ok(());
+        if outputs.cone.guards.is_some() && !outputs.cone.has_effects && !status.is_fatal() {
+            return self.replay();
         }
         Err(state.error(status))
+    }
+
+    /// Runs the row where the kernel is by its pulls, with no emitted code.
+    fn replay(&mut self) -> Result<(), EvalError> {
+        let (Hosted { state, .. }, outputs) = self.rows.hosted_mut();
+        state.start_pull()?;
+        for &wanted in &outputs.wanted {
+            // SAFETY: the outputs are of the state's runner.
+            unsafe { state.replay(wanted)? };
+        }
+        Ok(())
     }
 
     #[cold]
@@ -214,19 +219,20 @@ impl<'k, O> Session<'k, O> {
     }
 
     fn deliver_all(&mut self, rows: BatchRows, count: usize, mut destination: Destination) -> Result<(), EvalError> {
-        // What keeps the emitted loops from the first row may be gone after it.
-        #[cfg(feature = "jit")]
+        // What keeps the stages from the first row may be gone after it.
         let mut tries_left = 2;
+        // The last row's side channels must be left current.
+        let staged_end = count.saturating_sub(self.outputs().cone.has_side_channel.into());
         let mut row = 0;
         while row < count {
-            #[cfg(feature = "jit")]
-            if tries_left > 0 {
-                match self.emitted_loops(rows, row..count, &mut destination) {
-                    Some(next) => {
-                        row = next?;
+            if tries_left > 0 && row < staged_end {
+                match self.run_stages(rows, row..staged_end, &mut destination) {
+                    None => tries_left -= 1,
+                    Some((next, Ending::Declined)) => (row, tries_left) = (next, 0),
+                    Some((next, ending)) => {
+                        row = self.follow(ending, rows, next, &mut destination)?;
                         continue;
                     }
-                    None => tries_left -= 1,
                 }
             }
             let outcome = self.row(rows.at(row)).and_then(|()| self.deliver(row, &mut destination));
@@ -236,48 +242,80 @@ impl<'k, O> Session<'k, O> {
         Ok(())
     }
 
-    /// Runs rows in emitted loops if it can, and gives the first that is still to be delivered.
-    #[cfg(feature = "jit")]
-    fn emitted_loops(
+    /// Runs rows in the engine's stages, if it has any for them. Gives the first that was not delivered, and why.
+    fn run_stages(
         &mut self,
         rows: BatchRows,
-        range: std::ops::Range<usize>,
+        range: Range<usize>,
         destination: &mut Destination,
-    ) -> Option<Result<usize, EvalError>> {
+    ) -> Option<(usize, Ending)> {
+        /// Setting columns up costs about as much as so many rows.
+        const FEWEST_ROWS_BY_COLUMNS: usize = 3;
         let (Hosted { state, .. }, outputs) = self.rows.hosted_mut();
-        let batch = PreparedBatch::new(state, outputs, &mut self.scratch, rows, range.len(), destination)?;
-        let (row, ending) = batch.run(range.clone());
-        state.go(rows.at(row.min(range.end - 1)));
-        state.expire_guarded(&outputs.cone);
-        let outcome = match ending {
-            Ending::Finished => return Some(Ok(row)),
-            Ending::Unmasked { place } => Err(self.unmasked(place)),
-            Ending::Stopped(status) => self.conclude(Stopped(status)).and_then(|()| self.deliver(row, destination)),
+        let (row, ending) = match state.runner().engine() {
+            _ if outputs.cone.batch_obstacle.is_some() => return None,
+            #[cfg(feature = "jit")]
+            Engine::Native => PreparedBatch::new(state, outputs, &mut self.scratch, rows, range.len(), destination)?
+                .run(range.clone()),
+            Engine::Closures => {
+                let batch = outputs.closure_batch(state.settle(&outputs.cone)?).ok()?;
+                if state.runner().is_realtime && outputs.cone.reads_externs() {
+                    for all_present in [false, true] {
+                        _ = outputs.closure_batch(all_present).inspect(|batch| batch.reserve(&mut self.scratch));
+                    }
+                }
+                batch.reserve(&mut self.scratch);
+                if range.len() < FEWEST_ROWS_BY_COLUMNS || !batch.suits(&outputs.cone, destination) {
+                    return None;
+                }
+                let (feeding, template) =
+                    (state.feeding(rows)?, destination.format().map(|format| outputs.template(format)));
+                let Outputs { graph, cone, offsets, .. } = outputs;
+                let run = ClosureRun { graph, cone, offsets, template, frame: state.frame(), feeding, destination };
+                // SAFETY: the outputs are of the state's runner, and the plan is that for what `settle` found.
+                unsafe { batch.run(run, &mut self.scratch, range.clone()) }
+            }
+            _ => return None,
         };
-        Some(outcome.map(|()| row + 1).map_err(|error| rows.blame(row, error)))
+        state.leave_batch(&outputs.cone, rows.at(row.min(range.end - 1)));
+        Some((row, ending))
     }
 
+    /// Does what the stages' ending asks, at `row`, and gives the next row to run.
+    fn follow(
+        &mut self,
+        ending: Ending,
+        rows: BatchRows,
+        row: usize,
+        destination: &mut Destination,
+    ) -> Result<usize, EvalError> {
+        let error = match ending {
+            Ending::Finished | Ending::Declined => return Ok(row),
+            Ending::Replay { until } => {
+                for row in row..until {
+                    self.hosted_mut().state.go(rows.at(row));
+                    let outcome = self.replay().and_then(|()| self.deliver(row, destination));
+                    outcome.map_err(|error| rows.blame(row, error))?;
+                }
+                return Ok(until);
+            }
+            Ending::Failed(error) => error,
+            #[cfg(feature = "jit")]
+            Ending::Fatal(status) => self.hosted_mut().state.error(status),
+            Ending::Unmasked { place } => self.unmasked(place),
+        };
+        Err(rows.blame(row, error))
+    }
+
+    /// Delivers the row that has just been computed.
     fn deliver(&self, row: usize, destination: &mut Destination) -> Result<(), EvalError> {
-        match destination {
-            Destination::Text(format, out) => {
-                // A host's value writes its own text, and may panic.
-                let start = out.len();
-                catch_unwind(AssertUnwindSafe(|| self.write_row(*format, out))).map_err(|payload| {
-                    out.truncate(start);
-                    panic_text(payload, |text| refused(format_args!("writing a row panicked: {text}")))
-                })
-            }
-            Destination::Columns(columns) => {
-                let is_lost = |&place: &usize| self.slot(place).none && !columns[place].takes_none();
-                if let Some(place) = (0..columns.len()).find(is_lost) {
-                    return Err(self.unmasked(place));
-                }
-                for (place, column) in columns.iter_mut().enumerate() {
-                    column.put(row, self.slot(place));
-                }
-                Ok(())
-            }
-        }
+        // SAFETY: as for `readable`.
+        let slots = unsafe { Arguments::new(self.rows.frame(), &self.outputs().offsets) };
+        let template = destination.format().map(|format| self.outputs().template(format));
+        destination.deliver(row, slots, template).map_err(|undelivered| match undelivered {
+            Undelivered::Unmasked { place } => self.unmasked(place),
+            Undelivered::Failed(error) => error,
+        })
     }
 
     fn unmasked(&self, place: usize) -> EvalError {

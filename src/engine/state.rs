@@ -6,28 +6,16 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use super::feed::{At, BatchRows, Feeding};
 #[cfg(feature = "jit")]
 use super::native::executable::Prepared;
 use super::runner::Runner;
 use super::tier::Engine;
 use super::{closures, interpreter};
 use crate::options::Provenance;
-#[cfg(feature = "jit")]
-use crate::plan::Cone;
-use crate::plan::{Currency, EvalError, Life, Wanted};
+use crate::plan::{Cone, Currency, EvalError, Life, Wanted};
 use crate::runtime::{Frame, InputId, Slot, SlotId, Status};
 use crate::value::{PortType, ValueRef};
-
-/// Where one row is.
-#[derive(Clone, Copy)]
-pub(crate) enum At<'a> {
-    /// Every coordinate is this.
-    Cycle(u64),
-    /// The first coordinates are these.
-    Coordinates(&'a [u64]),
-    /// A place in a slice for each coordinate.
-    Place(&'a [&'a [u64]], usize),
-}
 
 pub(crate) struct State {
     frame: Frame,
@@ -175,6 +163,28 @@ impl State {
         self.driven = Some((ordinal, start));
     }
 
+    pub(super) fn driven_inputs(&self) -> Vec<InputId> {
+        self.driven.iter().map(|&(ordinal, _)| ordinal).collect()
+    }
+
+    /// Where a batch's inputs come from. Gives nothing if an ordinal that will not move is `None`.
+    pub(super) fn feeding<'a>(&self, rows: BatchRows<'a>) -> Option<Feeding<'a>> {
+        let driven = match (self.driven, rows) {
+            (Some((ordinal, _)), BatchRows::At(_)) => Some((ordinal, self.input(ordinal).get().as_u64()?)),
+            (driven, _) => driven,
+        };
+        Some(Feeding { rows, coordinates: self.runner.graph().coordinates, driven })
+    }
+
+    /// Ends a batch of this cone at a row. Its stages have left other rows' values in its slots, and have written inputs.
+    pub(super) fn leave_batch(&mut self, cone: &Cone, at: At) {
+        self.go(at);
+        self.currency.expire(Life::Row);
+        for &input in &cone.varying {
+            self.currency.expire_all_readers(&self.runner.schedule, input);
+        }
+    }
+
     #[inline(always)]
     pub fn go(&mut self, at: At) {
         match at {
@@ -192,7 +202,7 @@ impl State {
     /// For emitted rows of this cone, which write every coordinate. Code with guards leaves any value in a step that it
     /// does not need. A write alone may not make that step stale, since the walk stops at an arm that was not taken.
     #[cfg(feature = "jit")]
-    pub(super) fn expire_guarded(&mut self, cone: &crate::plan::Cone) {
+    pub(super) fn expire_guarded(&mut self, cone: &Cone) {
         if cone.guards.is_some() {
             self.currency.expire(Life::Row);
         }
@@ -339,9 +349,9 @@ impl State {
     }
 }
 
-#[cfg(feature = "jit")]
 impl State {
     /// Where the system refuses memory, the closures go on running the pulls.
+    #[cfg(feature = "jit")]
     #[cold]
     fn prepare_pulls(&mut self) {
         let Some(generator) = &self.runner.generator else { return };
@@ -352,10 +362,6 @@ impl State {
     /// Brings up to date what a cone reads that only externs reach, and gives whether none of that, and no extern that
     /// it reads, is `None`. Gives nothing if the row must run as its pulls.
     pub(super) fn settle(&mut self, cone: &Cone) -> Option<bool> {
-        // An activation's cursor is an extern that moves with each row, so little would be left to fuse.
-        if cone.obstacle.is_some() || self.driven.is_some() || self.runner.generator.is_none() {
-            return None;
-        }
         self.start_pull().ok()?;
         for &slot in &cone.settled {
             let wanted = self.runner.schedule.wanted(slot);

@@ -27,6 +27,8 @@ impl<T: Read> Argument for T {}
 pub trait Read: 'static {
     type Item<'a>;
     const TAKES_NONE: bool = false;
+    /// Whether `from_slot` needs only the slot's word and its flag.
+    const IS_WORD: bool = false;
 
     fn accepts(port: PortType) -> bool;
 
@@ -41,9 +43,10 @@ pub trait Read: 'static {
 }
 
 macro_rules! read {
-    ($($type:ty, $item:ty, $ports:pat, $pattern:pat => $value:expr $(, |$slot:ident| $read:expr)?;)*) => {$(
+    ($is_word:literal; $($type:ty, $item:ty, $ports:pat, $pattern:pat => $value:expr $(, |$slot:ident| $read:expr)?;)*) => {$(
         impl Read for $type {
             type Item<'a> = $item;
+            const IS_WORD: bool = $is_word;
 
             fn accepts(port: PortType) -> bool {
                 matches!(port, $ports)
@@ -67,7 +70,7 @@ macro_rules! read {
 use PortType as P;
 use ValueRef as V;
 
-read! {
+read! { true;
     u8, u8, P::U8, V::U64(n) => n as u8, |slot| slot.word() as u8;
     u16, u16, P::U16, V::U64(n) => n as u16, |slot| slot.word() as u16;
     u32, u32, P::U32, V::U64(n) => n as u32, |slot| slot.word() as u32;
@@ -76,12 +79,15 @@ read! {
     i16, i16, P::I16, V::I64(n) => n as i16, |slot| slot.word() as i16;
     i32, i32, P::I32, V::I64(n) => n as i32, |slot| slot.word() as i32;
     i64, i64, P::I8 | P::I16 | P::I32 | P::I64, V::I64(n) => n, |slot| slot.word() as i64;
-    u128, u128, P::U128, V::U128(n) => n, |slot| slot.double_word();
-    i128, i128, P::I128, V::I128(n) => n, |slot| slot.double_word() as i128;
     f16, f16, P::F16, V::U64(bits) => f16::from_bits(bits as u16), |slot| f16::from_bits(slot.word() as u16);
     f32, f32, P::F32, V::U64(bits) => f32::from_bits(bits as u32), |slot| f32::from_bits(slot.word() as u32);
     f64, f64, P::F64, V::F64(x) => x, |slot| f64::from_bits(slot.word());
     bool, bool, P::Bool, V::Bool(truth) => truth, |slot| slot.word() != 0;
+}
+
+read! { false;
+    u128, u128, P::U128, V::U128(n) => n, |slot| slot.double_word();
+    i128, i128, P::I128, V::I128(n) => n, |slot| slot.double_word() as i128;
     [u8; 16], [u8; 16],
         P::Reg128 | P::RegI8x16 | P::RegI16x8 | P::RegI32x4 | P::RegI64x2 | P::RegF16x8 | P::RegF32x4 | P::RegF64x2,
         V::Reg(_, bytes) => bytes, |slot| slot.double_word().to_le_bytes();
@@ -98,7 +104,7 @@ read! {
 }
 
 #[cfg(feature = "json")]
-read! {
+read! { false;
     &'static serde_json::Value, &'a serde_json::Value, P::Json, V::Json(tree) => &**tree;
 }
 
@@ -117,6 +123,7 @@ impl Read for ValueRef<'static> {
 
 impl Read for Word {
     type Item<'a> = Word;
+    const IS_WORD: bool = true;
 
     fn accepts(port: PortType) -> bool {
         port.is_word()
@@ -142,6 +149,7 @@ impl Read for Word {
 impl<T: Read> Read for Option<T> {
     type Item<'a> = Option<T::Item<'a>>;
     const TAKES_NONE: bool = true;
+    const IS_WORD: bool = T::IS_WORD;
 
     fn accepts(port: PortType) -> bool {
         T::accepts(port)

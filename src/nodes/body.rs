@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::argument::Read;
+use super::columns::{ColumnForm, Declined, FAILED, WireColumn};
 use super::extent::{Extent, Measure};
 use super::returned::{Buffer, Report, Store};
 use super::{Arguments, Expansion, Outcome, Results, Shape, Site};
@@ -16,6 +17,13 @@ use crate::value::{PortType, Value};
 /// # Safety
 /// The site was bound to this frame's layout with the body that this function came from.
 pub(crate) type Run = unsafe fn(*mut Header, &Site) -> Status;
+
+/// Runs a closure from numbers to a number on each row of its wires, and gives the words and the gaps of its result. It
+/// heeds the gaps of only those wires that it takes `None` on. The gaps may be empty, if it can give none.
+///
+/// # Safety
+/// The site was bound with the body that this function came from.
+pub(crate) type TypedColumns = unsafe fn(&Site, &[WireColumn], &mut [u64], &mut [u64], &mut Cause);
 
 pub(crate) trait Callable: Send + Sync + 'static {
     fn fits(&self, wires: &[PortType], results: &[PortType]) -> bool;
@@ -32,6 +40,9 @@ pub struct Body {
     /// The interpreter's, which reads each as a value and checks its type.
     pub(crate) interpret: Run,
     pub(crate) expand: Option<Arc<Expand>>,
+    pub(crate) typed_columns: Option<TypedColumns>,
+    /// It takes the place of `typed_columns`.
+    pub(crate) column_form: Option<ColumnForm>,
     pub(crate) shape: Option<Arc<Shape>>,
     pub(super) measure: Option<Arc<Measure>>,
     pub(crate) traits: Traits,
@@ -44,6 +55,8 @@ pub(crate) struct Traits {
     pub proved: bool,
     /// Whether the body runs when a wire is `None`.
     pub takes_none: bool,
+    /// Of a typed body, a bit for each wire that it takes `None` on.
+    pub optional_wires: u8,
     /// Whether a result can be `None` when no wire is.
     pub may_be_none: bool,
     /// Whether the expansion can take long, and so must not run early.
@@ -86,6 +99,11 @@ pub trait Writer<Marker> {
 }
 
 impl Body {
+    fn of(callable: Arc<dyn Callable>, [run, interpret]: [Run; 2], traits: Traits) -> Self {
+        let (expand, typed_columns, column_form, shape, measure) = Default::default();
+        Self { callable, run, interpret, expand, typed_columns, column_form, shape, measure, traits }
+    }
+
     /// A body that returns its result. The closure's parameters need their types written out.
     pub fn new<Marker>(function: impl Function<Marker>) -> Self {
         function.into_body()
@@ -137,6 +155,19 @@ impl Body {
     /// Adds the same meaning in micro-ops, so that native code runs it inline.
     pub(crate) fn expand(self, expand: impl Fn(&Expansion) + Send + Sync + 'static) -> Self {
         Self { expand: Some(Arc::new(expand)), ..self }
+    }
+
+    /// Adds the same meaning for a column of numbers at a time.
+    pub(crate) fn by_columns(self, form: impl Fn(&[WireColumn], &mut [u64]) + Send + Sync + 'static) -> Self {
+        Self { column_form: Some(ColumnForm::Words(Arc::new(form))), ..self }
+    }
+
+    /// Adds the same meaning for a column of text at a time.
+    pub(crate) fn by_text_columns(
+        self,
+        form: impl Fn(&[WireColumn], &mut String, &mut [u64]) -> Result<(), Declined> + Send + Sync + 'static,
+    ) -> Self {
+        Self { column_form: Some(ColumnForm::Text(Arc::new(form))), ..self }
     }
 
     /// Makes the step quiet if `proof` holds: that what its wires carry rules out its failure.
@@ -192,15 +223,7 @@ impl Body {
             site.callable::<Driving<D>>().0.drive(frame, state, site.status(false))
         };
         let traits = Traits { fails: true, takes_none: true, may_be_none: true, stateful: true, ..Traits::default() };
-        Self {
-            callable: Arc::new(Driving(driver)),
-            run,
-            interpret: run,
-            expand: None,
-            shape: None,
-            measure: None,
-            traits,
-        }
+        Self::of(Arc::new(Driving(driver)), [run, run], traits)
     }
 
     fn general<F>(traits: Traits, body: F) -> Self
@@ -217,15 +240,7 @@ impl Body {
 
         // SAFETY: as `Run` requires.
         let run: Run = |frame, site| unsafe { site.run_variadic(frame, &site.callable::<General<F>>().0) };
-        Self {
-            callable: Arc::new(General(body)),
-            run,
-            interpret: run,
-            expand: None,
-            shape: None,
-            measure: None,
-            traits,
-        }
+        Self::of(Arc::new(General(body)), [run, run], traits)
     }
 }
 
@@ -248,16 +263,43 @@ macro_rules! arity {
     ($($A:ident $value:ident $index:tt)*) => {
         arity! { @kind Function<R: Store>(), R::MAY_BE_NONE, R::fits,
             |function, slots, cause| function($($value),*).store(slots, cause),
+            {
+                #[allow(unused_variables)]
+                unsafe fn columns<F, R: Store, $($A: Read),*>(
+                    site: &Site, wires: &[WireColumn], words: &mut [u64], gaps: &mut [u64], cause: &mut Cause,
+                ) where
+                    F: for<'a> Fn($($A::Item<'a>),*) -> R,
+                {
+                    let (rows, has_gaps) = (words.len(), R::FAILS || R::MAY_BE_NONE);
+                    $(let $value = (&wires[$index].words[..rows], &wires[$index].gaps[..rows]);)*
+                    // SAFETY: the caller's promise.
+                    let function = unsafe { &site.callable::<Typed<F, ((R,), ($($A,)*))>>().0 };
+                    let failed = if site.body.traits.proved { 0 } else { FAILED };
+                    let gaps = if has_gaps { &mut gaps[..rows] } else { gaps.fill(0); gaps };
+                    for row in 0..rows {
+                        $(let $value = Slot::of_word($value.0[row], $A::TAKES_NONE && $value.1[row] != 0);)*
+                        let mut result = Slot::of_word(0, false);
+                        // SAFETY: these types use only a slot's word and its flag, and any word will do.
+                        let has_succeeded = unsafe { function($($A::from_slot(&$value)),*).store(&mut result, cause) };
+                        words[row] = result.word();
+                        if has_gaps {
+                            gaps[row] = if has_succeeded { result.none.into() } else { failed };
+                        }
+                    }
+                }
+                if const { R::IS_WORD $(&& $A::IS_WORD)* } { Some(columns::<F, R, $($A),*> as TypedColumns) } else { None }
+            },
             $($A $value $index)*
         }
         arity! { @kind Writer<B: Buffer, R: Report>(&mut B), false, |results| results == [B::PORT],
             |function, slots, cause| B::refill(&mut *slots, |buffer| function(buffer, $($value),*)).report(cause),
+            None,
             $($A $value $index)*
         }
     };
     (
         @kind $trait:ident<$($G:ident: $bound:ident),*>($($lead:ty)?), $may_be_none:expr, $fits:expr,
-        |$function:ident, $slots:ident, $cause:ident| $finish:expr, $($A:ident $value:ident $index:tt)*
+        |$function:ident, $slots:ident, $cause:ident| $finish:expr, $columns:expr, $($A:ident $value:ident $index:tt)*
     ) => {
         #[allow(unused_variables)]
         impl<F, $($G: $bound,)* $($A: Read),*> Callable for Typed<F, (($($G,)*), ($($A,)*))>
@@ -296,13 +338,12 @@ macro_rules! arity {
                 }
 
                 let (fails, takes_none) = (R::FAILS, false $(|| $A::TAKES_NONE)*);
-                Body {
-                    callable: Arc::new(Typed::<F, (($($G,)*), ($($A,)*))>(self, PhantomData)),
-                    run: run::<false, F, $($G,)* $($A),*>,
-                    interpret: run::<true, F, $($G,)* $($A),*>,
-                    expand: None, shape: None, measure: None,
-                    traits: Traits { fails, takes_none, may_be_none: $may_be_none, typed: true, ..Traits::default() },
-                }
+                let optional_wires = 0 $(| u8::from($A::TAKES_NONE) << $index)*;
+                let traits =
+                    Traits { fails, takes_none, optional_wires, may_be_none: $may_be_none, typed: true, ..Traits::default() };
+                let callable = Arc::new(Typed::<F, (($($G,)*), ($($A,)*))>(self, PhantomData));
+                let entries: [Run; 2] = [run::<false, F, $($G,)* $($A),*>, run::<true, F, $($G,)* $($A),*>];
+                Body { typed_columns: $columns, ..Body::of(callable, entries, traits) }
             }
         }
     };

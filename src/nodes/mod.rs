@@ -8,6 +8,7 @@ mod acceptance;
 mod argument;
 mod body;
 mod carries;
+mod columns;
 mod control;
 mod expansion;
 mod extent;
@@ -29,6 +30,7 @@ pub use argument::{Argument, Arguments};
 pub(crate) use body::Driver;
 pub use body::{Body, Function, Writer};
 pub(crate) use carries::{Carries, Facts};
+pub(crate) use columns::{ColumnForm, Declined, FAILED, NONE, TextColumns, WireColumn};
 pub(crate) use control::{all_present, choice};
 #[cfg(feature = "jit")]
 pub(crate) use expansion::Expanded;

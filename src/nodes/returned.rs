@@ -23,6 +23,8 @@ impl<T: Store> Returned for T {}
 pub trait Store: 'static {
     const FAILS: bool = false;
     const MAY_BE_NONE: bool = false;
+    /// Whether `store` sets only one slot's word and its flag.
+    const IS_WORD: bool = false;
 
     fn fits(ports: &[PortType]) -> bool;
 
@@ -34,8 +36,10 @@ pub trait Store: 'static {
 }
 
 macro_rules! store {
-    ($($type:ty, |$port:ident| $fits:expr, |$value:ident, $slot:ident| $store:expr;)*) => {$(
+    ($is_word:literal; $($type:ty, |$port:ident| $fits:expr, |$value:ident, $slot:ident| $store:expr;)*) => {$(
         impl Store for $type {
+            const IS_WORD: bool = $is_word;
+
             fn fits(ports: &[PortType]) -> bool {
                 matches!(*ports, [$port] if $fits)
             }
@@ -55,7 +59,7 @@ macro_rules! store {
 
 use PortType as P;
 
-store! {
+store! { true;
     u8, |port| port == P::U8, |n, slot| slot.set_word(n.into());
     u16, |port| port == P::U16, |n, slot| slot.set_word(n.into());
     u32, |port| port == P::U32, |n, slot| slot.set_word(n.into());
@@ -64,20 +68,23 @@ store! {
     i16, |port| port == P::I16, |n, slot| slot.set_word(n as u64);
     i32, |port| port == P::I32, |n, slot| slot.set_word(n as u64);
     i64, |port| port == P::I64, |n, slot| slot.set_word(n as u64);
-    u128, |port| port == P::U128, |n, slot| slot.set_double_word(n);
-    i128, |port| port == P::I128, |n, slot| slot.set_double_word(n as u128);
     f16, |port| port == P::F16, |x, slot| slot.set_word(x.to_bits().into());
     f32, |port| port == P::F32, |x, slot| slot.set_word(x.to_bits().into());
     f64, |port| port == P::F64, |x, slot| slot.set_word(x.to_bits());
     bool, |port| port == P::Bool, |truth, slot| slot.set_word(truth.into());
     Word, |port| port.is_word(), |word, slot| slot.set_word(word.0);
+}
+
+store! { false;
+    u128, |port| port == P::U128, |n, slot| slot.set_double_word(n);
+    i128, |port| port == P::I128, |n, slot| slot.set_double_word(n as u128);
     [u8; 16], |port| port.is_register(), |bytes, slot| slot.set_double_word(u128::from_le_bytes(bytes));
     String, |port| port == P::Str, |text, slot| _ = slot.set(ValueRef::Str(&text));
     Arc<dyn Extension>, |port| port == P::Ext, |value, slot| _ = slot.set(ValueRef::Ext(&value));
 }
 
 #[cfg(feature = "json")]
-store! {
+store! { false;
     serde_json::Value, |port| port == P::Json, |tree, slot| _ = slot.set_tree(tree);
 }
 
@@ -114,6 +121,7 @@ impl<A: Store, B: Store> Store for (A, B) {
 }
 
 impl<T: Store> Store for Option<T> {
+    const IS_WORD: bool = T::IS_WORD;
     const FAILS: bool = T::FAILS;
     const MAY_BE_NONE: bool = true;
 
@@ -132,6 +140,7 @@ impl<T: Store> Store for Option<T> {
 }
 
 impl<T: Store, E: Display + 'static> Store for Result<T, E> {
+    const IS_WORD: bool = T::IS_WORD;
     const FAILS: bool = true;
     const MAY_BE_NONE: bool = T::MAY_BE_NONE;
 

@@ -99,7 +99,6 @@ pub(crate) struct Graph {
     pub coordinates: Ids<InputId>,
     /// The most bytes that the host may write to some inputs of text, in their order.
     pub(super) longest_inputs: Vec<(InputId, usize)>,
-    pub has_cursors: bool,
     /// The slots that something other than a step reads.
     pub exposed: Vec<SlotId>,
     /// Text slots that no step uses, through which a batch reaches the host's buffers.

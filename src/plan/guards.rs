@@ -9,7 +9,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::graph::{Demand, Graph, Life, Step};
+use super::graph::{Demand, Graph, Step};
 use crate::runtime::{SlotId, StepId};
 
 /// A guard's place in [`Guards`]. A guard comes after those that it is made of.
@@ -167,8 +167,8 @@ impl Guards {
     }
 
     /// What must come before a task: a step's operands and, if it is branched over, its guard; a guard's parts.
-    fn prerequisites(&self, graph: &Graph, task: Task) -> Vec<Task> {
-        let writer = |slot: SlotId| graph.writer(slot).filter(|_| graph.lives[slot] >= Life::Row).map(Task::Step);
+    fn prerequisites(&self, graph: &Graph, computed: &[bool], task: Task) -> Vec<Task> {
+        let writer = |slot: SlotId| graph.writer(slot).filter(|_| computed[slot.index()]).map(Task::Step);
         match task {
             Task::Step(step) => {
                 let step = &graph.steps[step];
@@ -187,8 +187,8 @@ impl Guards {
 
     /// The steps in an order where each call follows its guard, or else a call that no order can guard: one that its
     /// own guard reads, or that only a tile's loop can decide on. The guard of an inline step becomes `PERHAPS` if it
-    /// is not known by then.
-    pub(super) fn order(&mut self, graph: &Graph, steps: &[StepId]) -> Result<Vec<StepId>, StepId> {
+    /// is not known by then. `computed` says which slots the steps write.
+    pub(super) fn order(&mut self, graph: &Graph, steps: &[StepId], computed: &[bool]) -> Result<Vec<StepId>, StepId> {
         let mut order = Vec::with_capacity(steps.len());
         // `false` while a task waits for its prerequisites.
         let mut is_placed = FxHashMap::default();
@@ -200,7 +200,7 @@ impl Guards {
                     Some((Task::Guard(GuardId::PERHAPS), _) | (_, Some(false))) => return Err(root),
                     Some((task, None)) => {
                         is_placed.insert(task, false);
-                        open.push((task, self.prerequisites(graph, task).into_iter()));
+                        open.push((task, self.prerequisites(graph, computed, task).into_iter()));
                     }
                     Some((_, Some(true))) | None => {}
                 }

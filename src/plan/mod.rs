@@ -18,13 +18,16 @@ mod shortcut;
 mod tile;
 
 pub(crate) use cone::Cone;
+#[cfg(feature = "jit")]
+pub(crate) use cone::Obstacle;
 pub(crate) use currency::Currency;
 pub use failure::{EvalError, EvalErrorKind};
-pub(crate) use graph::{Appearance, Graph, Life};
 #[cfg(feature = "jit")]
-pub(crate) use graph::{Demand, WrittenBy};
+pub(crate) use graph::WrittenBy;
+pub(crate) use graph::{Appearance, Demand, Graph, Life, Step};
 pub(crate) use grouping::Fusion;
+pub(crate) use guards::GuardId;
 #[cfg(feature = "jit")]
-pub(crate) use guards::{Arm, Guard, GuardId, Guards};
+pub(crate) use guards::{Arm, Guard, Guards};
 pub(crate) use schedule::{Schedule, Segment, Wanted};
 pub(crate) use set_up::Setting;

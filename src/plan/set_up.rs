@@ -383,7 +383,6 @@ impl Graph {
             inputs: Ids::first(function.inputs.len()),
             coordinates: Ids::first(coordinates.count()),
             longest_inputs: Vec::new(),
-            has_cursors: !function.cursors.is_empty(),
             exposed: exposed_wires(function).map(|wire| wire_slots[wire.index()]).collect(),
             sinks,
             wire_slots,

@@ -29,11 +29,12 @@ pub struct Header {
     /// Where emitted code spills registers. It is not the stack, so no function's size can overflow that.
     pub(crate) spill: *mut u8,
     /// For a batch: the address of each column, the index of its first row and of the one after its last, and the
-    /// cycle of row 0.
-    pub(crate) columns: *const *mut u8,
+    /// cycle of row 0; and the ordinal that a cursor has at cycle 0.
+    pub(crate) columns: *const *mut u64,
     pub(crate) first_row: u64,
     pub(crate) row_end: u64,
     pub(crate) first_cycle: u64,
+    pub(crate) first_ordinal: u64,
     /// After a fatal status: the step whose code it came from, plus 1, or 0. The cause then names the signal.
     faulted_step: u32,
     pub(crate) cause: Cause,

@@ -1,12 +1,14 @@
 //! All that emitted code and Rust must agree on: a kernel's frame, its slots, its jump buffer, and the status that
 //! running steps ends with.
 
+mod chunk;
 mod frame;
 mod index;
 mod short_text;
 mod slot;
 mod status;
 
+pub(crate) use chunk::{ChunkShape, OwnColumn};
 pub(crate) use frame::{Dialogue, Frame, Header};
 pub(crate) use index::{Ids, InputId, Per, SegmentId, SlotId, StepId};
 pub(crate) use short_text::{Cause, ShortText};

@@ -1,6 +1,6 @@
 //! Where a wire's value lives in a kernel, in a layout that emitted code knows.
 
-use std::mem::{ManuallyDrop, offset_of};
+use std::mem::offset_of;
 
 use half::f16;
 
@@ -60,6 +60,12 @@ impl Slot {
     /// A `u64` slot that holds `None`.
     pub(crate) const NO_WORD: Self =
         Self { low: 0, high: 0, pointer: std::ptr::null_mut(), none: true, port: PortType::U64 };
+
+    /// A `u64` slot, which is read as whatever type its word is of.
+    #[inline(always)]
+    pub(crate) fn of_word(word: u64, none: bool) -> Self {
+        Self { low: word, high: 0, pointer: std::ptr::null_mut(), none, port: PortType::U64 }
+    }
 
     /// A slot that holds `None`.
     pub(crate) fn new(port: PortType) -> Self {
@@ -140,9 +146,9 @@ impl Slot {
         // SAFETY: these are the parts of a `Vec<T>`, and with no capacity the slot no longer owns them.
         let mut buffer = unsafe { Vec::from_raw_parts(self.pointer.cast(), length as usize, capacity as usize) };
         let result = edit(&mut buffer);
-        let mut buffer = ManuallyDrop::new(buffer);
         (self.low, self.high) = (buffer.len() as u64, buffer.capacity() as u64);
         self.pointer = buffer.as_mut_ptr().cast();
+        std::mem::forget(buffer);
         result
     }
 
@@ -152,15 +158,16 @@ impl Slot {
     /// The slot's type is `str`.
     #[inline(always)]
     pub(crate) unsafe fn edit_text<R>(&mut self, edit: impl FnOnce(&mut String) -> R) -> R {
-        // SAFETY: the bytes are UTF-8 when they become a `String`, and so when they come back.
-        unsafe {
-            self.edit(|bytes| {
-                let mut text = String::from_utf8_unchecked(std::mem::take(bytes));
-                let result = edit(&mut text);
-                std::mem::forget(std::mem::replace(bytes, text.into_bytes()));
-                result
-            })
-        }
+        let (length, capacity) = (std::mem::take(&mut self.low), std::mem::take(&mut self.high));
+        // SAFETY: these are the parts of a `String`, and with no capacity the slot no longer owns them.
+        let mut text = unsafe { String::from_raw_parts(self.pointer, length as usize, capacity as usize) };
+        let result = edit(&mut text);
+        // The parts are read where they lie. A move would read two at once, and so wait for both to reach the cache.
+        (self.low, self.high) = (text.len() as u64, text.capacity() as u64);
+        // SAFETY: nothing is written. Unlike that of the `str`, this pointer reaches the whole buffer.
+        self.pointer = unsafe { text.as_mut_vec() }.as_mut_ptr();
+        std::mem::forget(text);
+        result
     }
 
     /// Lends the text to `edit`, if this slot holds text.

@@ -107,9 +107,10 @@ fn check_lengths(source: &str, names: &[&str], first: u64) {
     let rows = Rows::of(&programs[0].1, names, first, 1025);
     for (setup, program) in &programs {
         let mut selection = program.create_selection(names).unwrap();
-        // Emitted loops take up to 64 rows a pass and 128 a chunk. The other engines have no such edges.
+        // A loop takes up to 64 rows a pass, and a chunk 64 to 256. The interpreter has no such edges.
         let lengths: Vec<_> = match program.engine() {
-            Engine::Native => (0..=193).chain([255, 256, 257, 1025]).collect(),
+            Engine::Native => (0..=193).chain([255, 256, 257, 319, 320, 321, 1025]).collect(),
+            Engine::Closures => vec![0, 1, 2, 3, 64, 65, 256, 257, 1025],
             _ => vec![0, 1, 40],
         };
         for length in lengths {
@@ -181,8 +182,8 @@ fn a_selection_says_how_its_batches_run_and_why() {
     for (_, program) in everywhere(&source).iter().filter(|(_, program)| program.engine() == Engine::Native) {
         let explained = |names: &[&str]| program.explain_selection(names).unwrap();
         let many = explained(&names.iter().map(String::as_str).collect::<Vec<_>>());
-        assert!(!many.contains("fill: a row at a time") && many.contains("  row   t11: printf, since"), "{many}");
-        assert!(explained(&["q"]).contains("  row   q: div_wire, since"), "{}", explained(&["q"]));
+        assert!(!many.contains("fill: a row at a time"), "{many}");
+        assert!(explained(&["q"]).contains("q: div_wire"), "{}", explained(&["q"]));
         assert!(explained(&["v"]).contains("fill: a row at a time, since"), "{}", explained(&["v"]));
         assert!(program.explain_selection(&["nope"]).is_err());
     }

@@ -172,12 +172,12 @@ fn micro_ops_are_printed_under_their_steps() {
         row:
           ; entry, outputs and exit
           v0: int = argument
-          store at=0x180 v0
+          store at=0x1a0 v0
           ; out: u64_add
           v4: int = add v0, 7
           ; out: u64_mod
           v7: int = and v4, 15
-          store at=0x200 v7
+          store at=0x220 v7
     "#]]
     .assert_eq(&program.micro_ops(&["out"], Architecture::Aarch64, false).unwrap());
 }

@@ -3,7 +3,7 @@
 use dynasmrt::aarch64::encode_logical_immediate_64bit;
 
 use super::encoder::{CURSOR, Encoder, ROW, SCRATCH, SPILL, is_small};
-use crate::codegen::micro::{Dialect, Instruction, IntOp, MicroFunction, Op, PassShape, RegClass};
+use crate::codegen::micro::{Dialect, Instruction, IntOp, MicroFunction, Op, PassShape, RegClass, Vectors};
 use crate::codegen::{self, Assembled, Backend, Fixed, Processor, Reg, Registers};
 
 pub(crate) struct Aarch64;
@@ -20,7 +20,7 @@ impl Processor for Aarch64 {
     }
 
     fn shape(&self) -> PassShape {
-        PassShape { vectors: None, copies: 2 }
+        PassShape { vectors: Some(Vectors::Neon), copies: 4 }
     }
 
     fn registers(&self) -> Registers {
@@ -43,6 +43,7 @@ impl Processor for Aarch64 {
     fn takes_constant(&self, instruction: &Instruction, position: usize, class: RegClass, word: u64) -> bool {
         match (instruction.op, position) {
             (Op::Int(IntOp::Shl | IntOp::Shr | IntOp::Sar | IntOp::RotateLeft), 1) => true,
+            _ if class == RegClass::Wide => false,
             (Op::Int(IntOp::Sub), 0) => word == 0,
             (Op::Int(IntOp::Add), 1) => is_small(word) || is_small(word.wrapping_neg()),
             (Op::Int(IntOp::And | IntOp::Or | IntOp::Xor), 1) => encode_logical_immediate_64bit(word).is_some(),

@@ -171,6 +171,11 @@ impl Templates for Encoder {
         self.jump_if(if holds { condition } else { condition.opposite() }, to);
     }
 
+    fn branch_if_any(&mut self, relation: Relation, a: Reg, b: Reg, to: DynamicLabel) {
+        let condition = self.compare_any(relation, a.number(), b.number());
+        self.jump_if(condition, to);
+    }
+
     fn call_step(&mut self, thunk: u64, site: u64, failed: DynamicLabel) {
         self.load_word(1, Operand::Constant(site));
         self.call(thunk);

@@ -12,7 +12,11 @@ use crate::codegen::micro::{IntOp, RegClass};
 
 impl Encoder {
     pub(super) fn transfer(&mut self, class: RegClass, to: u8, from: Operand) {
-        if class == RegClass::Int { self.load_word(to, from) } else { self.load_float(to, from) }
+        match (class, from) {
+            (RegClass::Int, _) => self.load_word(to, from),
+            (RegClass::Wide, Operand::Constant(word)) => self.wide_constant(to, word),
+            _ => self.load_float(to, from),
+        }
     }
 
     /// Leaves the flags alone.
@@ -82,7 +86,7 @@ impl Encoder {
             IntOp::Shl => a64!(self; lsl X(to), X(a), X(b)),
             IntOp::Shr => a64!(self; lsr X(to), X(a), X(b)),
             IntOp::Sar | IntOp::RotateLeft => unreachable!("{op:?} takes a constant count"),
-            IntOp::MulLow32 => unreachable!("it is only ever wide"),
+            IntOp::MulLow32 | IntOp::MulLow16 | IntOp::MulHigh16 => unreachable!("it is only ever wide"),
         }
     }
 

@@ -9,7 +9,7 @@
 //!
 //! `x18` belongs to the platform, and only half of each of `v8`-`v15` survives a call, so neither is used. Constants
 //! are built by moves, so no literal's reach limits a function's size. NEON has no 64-bit multiply, which every hash
-//! needs, so a batch interleaves two scalar rows instead.
+//! needs, so a batch runs that part of a row in interleaved scalar copies.
 
 /// Appends instructions, one a line. dynasm's `.arch` lasts one invocation, so every template goes through this.
 macro_rules! a64 {
@@ -28,5 +28,6 @@ mod integer;
 mod lanes;
 mod memory;
 mod operations;
+mod wide;
 
 pub(crate) use backend::Aarch64;

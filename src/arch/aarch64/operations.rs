@@ -10,6 +10,9 @@ use crate::codegen::{Operand, Templates};
 impl Encoder {
     /// `class` is the result's or, for a store, the stored value's.
     pub(super) fn template(&mut self, op: Op, class: RegClass, to: u8, operands: [Operand; 4]) {
+        if class == RegClass::Wide {
+            return self.wide(op, to, operands);
+        }
         let [a, b, c, d] = operands;
         match op {
             Op::Int(IntOp::Sub) if a == Operand::Constant(0) => a64!(self; neg X(to), X(b.number())),
@@ -30,6 +33,7 @@ impl Encoder {
             }
             Op::Lookup { skip, .. } => self.lookup(class, to, a.number(), b, skip),
             Op::CallMath(function) => self.call_math(function, to, a, b),
+            Op::Broadcast => unreachable!("it is only ever wide"),
 
             Op::Splat(lane) => self.splat(lane, to, a.number()),
             Op::Join => a64!(self

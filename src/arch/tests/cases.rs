@@ -1,7 +1,6 @@
 //! One case for each template: its operation, and the operands that it may be given.
 
-use crate::arch::Cpu;
-use crate::codegen::micro::{FloatOp, IntOp, Lane, LaneOp, Op, RegClass, Relation, UnaryOp};
+use crate::codegen::micro::{FloatOp, IntOp, Lane, LaneOp, Op, RegClass, Relation, UnaryOp, Vectors};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Input {
@@ -124,8 +123,8 @@ pub fn scalar(rounds_and_shuffles: bool, at: u32) -> Vec<Case> {
 
     all.uses_fixed = true;
     for class in [Int, Float] {
-        all.add([0, 1].map(|skip| Op::LoadColumn { skip }), &[Address], class);
-        all.add([0, 1].map(|skip| Op::StoreColumn { skip }), &[Address, Input::Any(class)], Effect);
+        all.add([0, 1, 40].map(|skip| Op::LoadColumn { skip }), &[Address], class);
+        all.add([0, 1, 40].map(|skip| Op::StoreColumn { skip }), &[Address, Input::Any(class)], Effect);
     }
     all.add([Op::Row, Op::Cursor], &[], Int);
     all.add([Op::SetCursor], &[Address], Effect);
@@ -139,25 +138,31 @@ pub fn scalar(rounds_and_shuffles: bool, at: u32) -> Vec<Case> {
     all.cases
 }
 
-pub fn wide(cpu: Cpu, at: u32) -> Vec<Case> {
+pub fn wide(vectors: Vectors) -> Vec<Case> {
     use {Input::Address, IntOp::*, RegClass::*, UnaryOp::*};
     let mut all = Cases { cases: Vec::new(), uses_fixed: true };
-    all.add([Add, Sub, MulLow32, And, Or, Xor].map(Op::Int), &[WIDE, WIDE], Wide);
+    all.add([Add, Sub, MulLow32, MulLow16, MulHigh16, And, Or, Xor].map(Op::Int), &[WIDE, WIDE], Wide);
     all.add([Shl, Shr].map(Op::Int), &[WIDE, Input::Below(Wide, 64)], Wide);
     all.add(FLOAT_OPS.map(Op::Float), &[WIDE, WIDE], Wide);
     all.add([Sqrt, Abs, Floor, Ceil, Trunc, FloatBits, FloatFromBits].map(Op::Unary), &[WIDE], Wide);
     all.add(RELATIONS.map(Op::Test), &[WIDE, WIDE], Wide);
     all.add(RELATIONS.map(Op::Select), &[WIDE; 4], Wide);
     for skip in [0, 8] {
-        all.add([8, 16, 32].map(|length| Op::Lookup { skip, length }), &[Address, Input::Below(Wide, 8)], Wide);
+        if vectors != Vectors::Neon {
+            all.add([8, 16, 32].map(|length| Op::Lookup { skip, length }), &[Address, Input::Below(Wide, 8)], Wide);
+        }
         all.add([Op::LoadColumn { skip }], &[Address], Wide);
         all.add([Op::StoreColumn { skip }], &[Address, WIDE], Effect);
     }
     all.add([Op::Row], &[], Wide);
-    all.add([Op::Load { at }], &[], Wide);
-    if cpu == Cpu::Avx512 {
+    all.add([Op::Broadcast], &[INT], Wide);
+    all.add([Op::Broadcast], &[FLOAT], Wide);
+    if vectors == Vectors::Avx512 {
         all.add([Op::Int(Mul)], &[WIDE, WIDE], Wide);
-        all.add([Sar, RotateLeft].map(Op::Int), &[WIDE, Input::Count], Wide);
+        all.add([Op::Int(RotateLeft)], &[WIDE, Input::Count], Wide);
+    }
+    if vectors != Vectors::Avx2 {
+        all.add([Op::Int(Sar)], &[WIDE, Input::Count], Wide);
         all.add([UnsignedToFloat, SignedToFloat, FloatToSigned, FloatToUnsigned].map(Op::Unary), &[WIDE], Wide);
     }
     all.cases
@@ -166,11 +171,12 @@ pub fn wide(cpu: Cpu, at: u32) -> Vec<Case> {
 #[test]
 fn each_row_of_the_table_has_a_case_in_each_form_that_it_claims() {
     use crate::codegen::micro::{InBatch, Role};
+    const ONLY_WIDE: [&str; 4] = ["mul_low32", "mul_low16", "mul_high16", "broadcast"];
     let names = |cases: Vec<Case>| cases.iter().map(|case| case.op.definition().name).collect::<Vec<_>>();
-    let (scalar, wide) = (names(scalar(true, 0)), names(wide(Cpu::Avx512, 0)));
+    let (scalar, wide) = (names(scalar(true, 0)), names(wide(Vectors::Avx512)));
     // The test of the ABI has the calls, and a constant is no instruction of its own.
     for row in Op::rows().iter().filter(|row| matches!(row.role, Role::Pure | Role::Access) && row.name != "constant") {
-        assert!(scalar.contains(&row.name) || row.name == "mul_low32", "`{}` has no case", row.name);
+        assert!(scalar.contains(&row.name) || ONLY_WIDE.contains(&row.name), "`{}` has no case", row.name);
         assert_eq!(wide.contains(&row.name), row.in_batch == InBatch::Wide, "the wide case of `{}`", row.name);
     }
 }

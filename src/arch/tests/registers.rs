@@ -9,7 +9,7 @@ use memmap2::MmapMut;
 use super::cases::{self, Case, Input};
 use crate::arch::Cpu;
 use crate::arch::{Aarch64, X86_64};
-use crate::codegen::micro::{Id, Instruction, Op, RegClass};
+use crate::codegen::micro::{Id, Instruction, Op, RegClass, Vectors};
 use crate::codegen::os::Entry;
 use crate::codegen::{Backend, Linkage, Operand, Reg, Templates};
 use crate::runtime::Status;
@@ -248,8 +248,8 @@ fn sweep_x86_64(cpu: Cpu) {
     let (backend, runs) = (X86_64::at(cpu), cfg!(target_arch = "x86_64") && cpu <= Cpu::detect());
     let subject = Subject { backend, encoder: || backend.encoder(), runs, named: x86_64_register };
     subject.sweep(cases::scalar(subject.backend.dialect().rounds_and_shuffles, DATA));
-    if cpu > Cpu::Baseline {
-        subject.sweep(cases::wide(cpu, DATA));
+    if let Some(vectors) = subject.backend.shape().vectors {
+        subject.sweep(cases::wide(vectors));
     }
 }
 
@@ -273,4 +273,5 @@ fn aarch64() {
     let runs = cfg!(target_arch = "aarch64");
     let subject = Subject { backend: &Aarch64, encoder: || Aarch64.encoder(), runs, named: aarch64_register };
     subject.sweep(cases::scalar(true, DATA));
+    subject.sweep(cases::wide(Vectors::Neon));
 }

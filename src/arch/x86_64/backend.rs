@@ -29,7 +29,7 @@ impl Processor for X86_64 {
 
     fn shape(&self) -> PassShape {
         match self.0 {
-            Cpu::Baseline => PassShape { vectors: None, copies: 2 },
+            Cpu::Baseline => PassShape::SCALAR,
             Cpu::Avx2 => PassShape { vectors: Some(Vectors::Avx2), copies: 4 },
             Cpu::Avx512 => PassShape { vectors: Some(Vectors::Avx512), copies: 8 },
         }
@@ -55,6 +55,8 @@ impl Processor for X86_64 {
     fn takes_constant(&self, instruction: &Instruction, position: usize, class: RegClass, word: u64) -> bool {
         match (class, instruction.op) {
             (_, Op::Int(IntOp::Shl | IntOp::Shr | IntOp::Sar | IntOp::RotateLeft)) => position == 1,
+            // EVEX repeats no word across 16-bit parts.
+            (_, Op::Int(IntOp::MulLow16 | IntOp::MulHigh16)) => self.0 == Cpu::Avx2 && position == 1,
             // A wide loop is short of registers, and its load ports are idle.
             (RegClass::Wide, Op::Int(_) | Op::Float(_)) => position == 1,
             (RegClass::Wide, _) | (_, Op::Int(IntOp::Div | IntOp::Rem)) => false,

@@ -126,6 +126,10 @@ impl Templates for Encoder {
         self.jump_if(if holds { condition } else { condition.opposite() }, to);
     }
 
+    fn branch_if_any(&mut self, relation: Relation, a: Reg, b: Reg, to: DynamicLabel) {
+        self.wide_branch(relation, a.number(), b.number(), to);
+    }
+
     fn call_step(&mut self, thunk: u64, site: u64, failed: DynamicLabel) {
         x64!(self; mov rsi, QWORD site as i64);
         self.call(thunk);

@@ -153,7 +153,7 @@ impl Encoder {
                 let word = self.datum(Datum::Word(word));
                 x64!(self; imul Rq(to), [=>word]);
             }
-            (IntOp::MulLow32, _) => unreachable!("it is only ever wide"),
+            (IntOp::MulLow32 | IntOp::MulLow16 | IntOp::MulHigh16, _) => unreachable!("it is only ever wide"),
             (
                 IntOp::MulHigh | IntOp::Div | IntOp::Rem | IntOp::Shl | IntOp::Shr | IntOp::Sar | IntOp::RotateLeft,
                 _,

@@ -51,18 +51,22 @@ impl Encoder {
     }
 
     pub(super) fn load_indexed(&mut self, class: RegClass, to: u8, base: u8, index: u8, skip: u32) {
-        let offset = 8 * skip as i8;
-        match class {
-            RegClass::Int => x64!(self; mov Rq(to), [BYTE Rq(base) + Rq(index) * 8 + offset]),
-            _ => x64!(self; movsd Rx(to), QWORD [BYTE Rq(base) + Rq(index) * 8 + offset]),
+        let offset = 8 * skip as i32;
+        match (class, i8::try_from(offset)) {
+            (RegClass::Int, Ok(near)) => x64!(self; mov Rq(to), [BYTE Rq(base) + Rq(index) * 8 + near]),
+            (RegClass::Int, _) => x64!(self; mov Rq(to), [Rq(base) + Rq(index) * 8 + offset]),
+            (_, Ok(near)) => x64!(self; movsd Rx(to), QWORD [BYTE Rq(base) + Rq(index) * 8 + near]),
+            _ => x64!(self; movsd Rx(to), QWORD [Rq(base) + Rq(index) * 8 + offset]),
         }
     }
 
     pub(super) fn store_column(&mut self, class: RegClass, column: u8, value: u8, skip: u32) {
-        let offset = 8 * skip as i8;
-        match class {
-            RegClass::Int => x64!(self; mov [BYTE Rq(column) + r12 * 8 + offset], Rq(value)),
-            _ => x64!(self; movsd QWORD [BYTE Rq(column) + r12 * 8 + offset], Rx(value)),
+        let offset = 8 * skip as i32;
+        match (class, i8::try_from(offset)) {
+            (RegClass::Int, Ok(near)) => x64!(self; mov [BYTE Rq(column) + r12 * 8 + near], Rq(value)),
+            (RegClass::Int, _) => x64!(self; mov [Rq(column) + r12 * 8 + offset], Rq(value)),
+            (_, Ok(near)) => x64!(self; movsd QWORD [BYTE Rq(column) + r12 * 8 + near], Rx(value)),
+            _ => x64!(self; movsd QWORD [Rq(column) + r12 * 8 + offset], Rx(value)),
         }
     }
 

@@ -1,13 +1,15 @@
 //! Templates for several rows at once: eight in a `zmm` under AVX-512, or four in a `ymm` under AVX2. What a level
 //! lacks, `micro::widen` has already rewritten.
 
-use super::encoder::{Encoder, R12, RBP, RDI};
+use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
+
+use super::encoder::{Encoder, R12, RAX, RBP};
 use super::float::{SIGN, predicate, rounding};
 use super::pool::Datum;
 use super::vex::*;
 use crate::arch::Cpu;
-use crate::codegen::Operand;
 use crate::codegen::micro::{FloatOp, IntOp, Op, Relation, UnaryOp};
+use crate::codegen::{Operand, Reg};
 
 fn source(operand: Operand) -> RegOrMem {
     match operand {
@@ -48,16 +50,39 @@ impl Encoder {
             Op::Test(relation) => self.wide_test(relation, to, a.number(), b.number()),
             Op::Select(relation) => self.wide_select(relation, to, operands.map(Operand::number)),
             Op::Lookup { skip, length } => self.wide_lookup(to, a.number(), b.number(), skip, length),
-            Op::Load { at } => self.vector(VPBROADCASTQ, to, 0, RegOrMem::At(RDI, at as i32)),
+            Op::Broadcast => self.broadcast(to, a),
             Op::LoadColumn { skip } => self.vector(VMOVDQU_LOAD, to, 0, column(skip)),
             Op::StoreColumn { skip } => self.vector(VMOVDQU_STORE, b.number(), 0, column(skip)),
             Op::Row => {
-                x64!(self; vmovq xmm15, r12);
-                self.vector(VPBROADCASTQ, to, 0, RegOrMem::Register(15));
+                self.broadcast(to, Operand::Reg(Reg(R12)));
                 self.vector(VPADDQ, to, to, RegOrMem::Pool(Datum::Counting));
             }
             _ => unreachable!("the table of micro-ops keeps {op:?} out of lanes"),
         }
+    }
+
+    fn broadcast(&mut self, to: u8, single: Operand) {
+        let mut from = single.number();
+        if single == Operand::Reg(Reg(from)) {
+            x64!(self; vmovq xmm15, Rq(from));
+            from = 15;
+        }
+        self.vector(VPBROADCASTQ, to, 0, RegOrMem::Register(from));
+    }
+
+    pub(super) fn wide_branch(&mut self, relation: Relation, a: u8, b: u8, to: DynamicLabel) {
+        match (self.wide_compare(relation, a, b), self.cpu) {
+            (_, Cpu::Avx512) => {
+                const KORTESTB_K1_K1: [u8; 4] = [0xc5, 0xf9, 0x98, 0xc9];
+                self.note_template();
+                self.code.extend(KORTESTB_K1_K1);
+            }
+            (holds, _) => {
+                self.vector(VMOVMSKPD, RAX, 0, RegOrMem::Register(15));
+                x64!(self; cmp eax, if holds { 0 } else { 0b1111 });
+            }
+        }
+        x64!(self; jne =>to);
     }
 
     fn wide_int(&mut self, op: IntOp, to: u8, a: u8, b: Operand) {
@@ -73,6 +98,8 @@ impl Encoder {
                     IntOp::Sub => VPSUBQ,
                     IntOp::Mul => VPMULLQ,
                     IntOp::MulLow32 => VPMULUDQ,
+                    IntOp::MulLow16 => VPMULLW,
+                    IntOp::MulHigh16 => VPMULHUW,
                     IntOp::And => VPAND,
                     IntOp::Or => VPOR,
                     IntOp::Xor => VPXOR,

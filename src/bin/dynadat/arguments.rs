@@ -228,6 +228,26 @@ pub struct Explain {
     /// each `for` body]
     #[arg(long, value_name = "A,B")]
     pub outputs: Option<String>,
+    /// The newest x86-64 instructions to use. A plan uses none that this machine lacks
+    #[arg(long, default_value = "avx512")]
+    pub cpu: CpuName,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum CpuName {
+    Baseline,
+    Avx2,
+    Avx512,
+}
+
+impl From<CpuName> for dynadat::Cpu {
+    fn from(name: CpuName) -> Self {
+        match name {
+            CpuName::Baseline => Self::Baseline,
+            CpuName::Avx2 => Self::Avx2,
+            CpuName::Avx512 => Self::Avx512,
+        }
+    }
 }
 
 #[derive(Args)]

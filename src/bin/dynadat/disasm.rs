@@ -1,9 +1,9 @@
 //! `disasm`: shows the machine code of a program's rows or batches.
 
 use clap::{Args, ValueEnum};
-use dynadat::{Architecture, Cpu, Engine};
+use dynadat::{Architecture, Engine};
 
-use crate::arguments::{HostNodes, Source};
+use crate::arguments::{CpuName, HostNodes, Source};
 use crate::inspect::{Selected, selections};
 use crate::load::Loaded;
 use crate::report::{Outcome, print};
@@ -38,20 +38,9 @@ enum ArchitectureName {
     Aarch64,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum CpuName {
-    Baseline,
-    Avx2,
-    Avx512,
-}
-
 pub fn disasm(arguments: &Disasm) -> Outcome {
     let mut loaded = Loaded::declaring(&arguments.source, &arguments.host_nodes)?;
-    loaded.options.cpu = match arguments.cpu {
-        CpuName::Baseline => Cpu::Baseline,
-        CpuName::Avx2 => Cpu::Avx2,
-        CpuName::Avx512 => Cpu::Avx512,
-    };
+    loaded.options.cpu = arguments.cpu.into();
     // The code is never run, so the engine need not be native.
     let program = loaded.compiler().program(Engine::Interpreter).map_err(|error| loaded.refusal(error))?;
     let architecture = match arguments.arch {

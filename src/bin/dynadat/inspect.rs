@@ -66,7 +66,8 @@ pub fn check(arguments: &Check) -> Outcome {
 }
 
 pub fn explain(arguments: &Explain) -> Outcome {
-    let loaded = Loaded::declaring(&arguments.source, &arguments.host_nodes)?;
+    let mut loaded = Loaded::declaring(&arguments.source, &arguments.host_nodes)?;
+    loaded.options.cpu = arguments.cpu.into();
     let on = |engine| loaded.compiler().program(engine).map_err(|error| loaded.refusal(error));
     let (mut text, outputs) = (String::new(), arguments.outputs.as_deref());
     let phases =

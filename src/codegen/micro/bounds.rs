@@ -60,7 +60,7 @@ impl Bounds {
             IntOp::Or | IntOp::Xor => ones_over(a | b),
             IntOp::Shl => a.saturating_mul(1 << count.unwrap_or(b.min(63))),
             IntOp::Shr => a >> count.unwrap_or(0),
-            IntOp::Sub | IntOp::Sar | IntOp::RotateLeft => u64::MAX,
+            IntOp::Sub | IntOp::Sar | IntOp::RotateLeft | IntOp::MulLow16 | IntOp::MulHigh16 => u64::MAX,
         })
     }
 

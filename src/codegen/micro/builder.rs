@@ -18,6 +18,7 @@ use crate::runtime::StepId;
 pub(crate) enum Vectors {
     Avx2,
     Avx512,
+    Neon,
 }
 
 /// What the machine that a function is built for can do, where that changes which micro-ops are best.
@@ -25,8 +26,8 @@ pub(crate) enum Vectors {
 pub(crate) struct Dialect {
     /// Whether there are instructions for `Floor`, `Ceil`, `Trunc` and `ShuffleBytes`.
     pub rounds_and_shuffles: bool,
-    /// The vector unit that the function is for, if it is for one.
-    pub vectors: Option<Vectors>,
+    /// Whether the function is a batch's sketch, which is rewritten for a machine only once it has been split.
+    pub is_sketch: bool,
     /// Whether addresses are placeholders, so that a listing is the same in every run. Such code is never run.
     pub for_listing: bool,
     /// Whether the function records which step each instruction came from.
@@ -40,8 +41,8 @@ pub(crate) struct Builder {
     state: RefCell<Draft>,
     /// The step that is being translated.
     pub(super) origin: Cell<Option<StepId>>,
-    /// For a wide loop in checked mode, the OR of its tests so far.
-    pub(super) gathered_violations: Cell<Option<Id>>,
+    /// The vector unit that micro-ops are being built for: none, but inside a wide loop.
+    pub(super) vectors: Cell<Option<Vectors>>,
     /// A word that is not 0 from here to the end of the region, since the function has left if it is.
     pub(super) nonzero: Cell<Option<Id>>,
 }
@@ -133,18 +134,15 @@ impl Builder {
             dialect,
             state: RefCell::new(state),
             origin: Cell::new(None),
-            gathered_violations: Cell::new(None),
+            vectors: Cell::new(None),
             nonzero: Cell::new(None),
         }
     }
 
-    /// A builder whose function is for `finish_wide`.
-    pub fn for_wide_loop(dialect: Dialect, steps: usize) -> Self {
-        let builder = Self::new(dialect, steps);
-        if dialect.checked {
-            builder.gathered_violations.set(Some(builder.word(0)));
-        }
-        builder
+    /// Opens a loop over rows, whose index starts as the word at `at`. What came before it stays scalar.
+    pub(super) fn start_rows(&self, at: u32, vectors: Option<Vectors>) {
+        self.effect(Op::RowLoop { at }, &[]);
+        self.vectors.set(vectors);
     }
 
     /// Appends an instruction that is no constant as it is, or finds an equal pure one.
@@ -325,19 +323,25 @@ impl Builder {
         self.nonzero.set(Some(divisor));
     }
 
-    pub(super) fn leave_if(&self, relation: Relation, operands: [Id; 2], stub: Stub) {
+    pub(super) fn leave_if(&self, relation: Relation, operands: [Id; 2], stub: Stub) -> Id {
         let index = {
             let stubs = &mut self.state.borrow_mut().function.stubs;
             stubs.push(stub);
             stubs.len() as u32 - 1
         };
-        self.effect(Op::FailIf(relation, index), &operands);
+        self.value(Op::FailIf(relation, index), RegClass::Effect, &operands)
     }
 
     /// Runs `body` as a region: what it computes is not shared with what follows.
     pub(super) fn region<R>(&self, body: impl FnOnce() -> R) -> R {
         let start = self.length();
         let result = body();
+        self.end_region(start);
+        result
+    }
+
+    /// Stops sharing what was appended from `start` on.
+    pub(super) fn end_region(&self, start: usize) {
         self.nonzero.set(None);
         let state = &mut *self.state.borrow_mut();
         for (index, instruction) in state.function.code.iter().enumerate().skip(start).rev() {
@@ -348,7 +352,6 @@ impl Builder {
                 }
             }
         }
-        result
     }
 
     /// Emits both arms, of which the first runs unless `condition` is 0. They have effects, and give no values.

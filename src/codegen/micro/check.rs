@@ -8,29 +8,20 @@
 //! | that a sink has room, and that a block is copied from inside its buffer | before each append |
 //! | that a text is no longer than its bound | once it is written, and where it is read |
 //!
-//! Scalar code leaves with [`Status::wrong_bound`]. A wide loop cannot leave, so it ORs each test into one value, which
-//! it stores in a column. The tests bypass the simplifier, which would remove them all.
+//! The code leaves with [`Status::wrong_bound`]. The tests bypass the simplifier, which would remove them all. A sketch's
+//! ranges are tested in its stages.
 
 use super::bounds::Bounds;
 use super::builder::Builder;
-use super::function::{Id, RegClass, Stub};
-use super::op::{IntOp, Op, Relation};
+use super::function::{Id, Stub};
+use super::op::Relation;
 use crate::runtime::Status;
 
 impl Builder {
     /// Tests that `a` and `b` do not stand in `wrong`.
     #[cold]
     fn forbid(&self, wrong: Relation, a: Id, b: Id) {
-        let Some(violations) = self.gathered_violations.get() else {
-            return self.leave_if(wrong, [a, b], Stub::new(Status::wrong_bound(self.origin.get())));
-        };
-        // A wide loop may swap `Above` for a signed comparison where the ranges allow, but leaves this one alone.
-        let (wrong, a, b) = match wrong {
-            Relation::Above => (Relation::BelowOrEqual, self.unshared(Op::Int(IntOp::Add), &[b, self.word(1)]), a),
-            _ => (wrong, a, b),
-        };
-        let found = self.unshared(Op::Test(wrong), &[a, b]);
-        self.gathered_violations.set(Some(self.unshared(Op::Int(IntOp::Or), &[violations, found])));
+        self.leave_if(wrong, [a, b], Stub::new(Status::wrong_bound(self.origin.get())));
     }
 
     /// In checked mode, tests that `value` is at most `greatest`, which is not the greatest word.
@@ -44,7 +35,7 @@ impl Builder {
     #[cold]
     pub(super) fn check_bounds(&self, value: Id, bounds: Bounds) {
         match bounds {
-            _ if self.constant(value).is_some() => {}
+            _ if self.constant(value).is_some() || self.dialect.is_sketch => {}
             Bounds::Unknown | Bounds::AtMost(u64::MAX) => {}
             Bounds::AtMost(greatest) => self.check_at_most(value, self.word(greatest)),
             Bounds::Between(low, high) => {
@@ -53,14 +44,5 @@ impl Builder {
                 self.forbid(Relation::FloatLess, self.float_constant(high), value);
             }
         }
-    }
-
-    /// For a wide loop in checked mode: a word that is 0 unless some test so far has found a wrong bound.
-    pub fn violations(&self) -> Id {
-        self.gathered_violations.get().unwrap_or_else(|| self.word(0))
-    }
-
-    fn unshared(&self, op: Op, operands: &[Id]) -> Id {
-        self.append(op, RegClass::Int, operands)
     }
 }

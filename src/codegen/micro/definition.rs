@@ -8,6 +8,8 @@ pub(crate) enum Sort {
     /// A word that stays one word in a wide function.
     Address,
     Double,
+    /// A word or a float that stays one in a wide function.
+    Single,
     /// The 16 bytes of a register type.
     Sixteen,
     /// A word or a float, as the instruction's relation says.
@@ -35,6 +37,8 @@ pub(crate) enum Role {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum InBatch {
     Wide,
+    /// For vector lanes, `widen` rewrites it as others.
+    Rewritten,
     /// Only where the loop interleaves scalar rows.
     Scalar,
     Never,

@@ -1,4 +1,4 @@
-//! Division by a constant as a multiplication (Granlund and Montgomery, 1994).
+//! Division by a constant as a multiplication (Granlund and Montgomery, 1994); and by what is fixed for a batch.
 
 use super::{Builder, Id, IntOp};
 
@@ -15,7 +15,34 @@ fn reciprocal(divisor: u64, greatest: u64, least_shift: u32) -> (u128, u32) {
     (enough.saturating_sub(3).max(least_shift)..=enough).find_map(at).expect("the last shift is always exact")
 }
 
+/// A divisor that is known ahead of a loop, prepared for it.
+#[derive(Clone, Copy)]
+pub(super) struct Reciprocal {
+    is_zero: Id,
+    /// 1 in place of 0.
+    divisor: Id,
+    /// `u64::MAX / divisor`
+    multiplier: Id,
+}
+
 impl Builder {
+    pub(super) fn reciprocal(&self, divisor: Id) -> Reciprocal {
+        let is_zero = self.as_int(divisor).eq(0).id;
+        let divisor = self.int_op(IntOp::Or, divisor, is_zero);
+        Reciprocal { is_zero, divisor, multiplier: self.plain_int(IntOp::Div, self.word(u64::MAX), divisor) }
+    }
+
+    /// The multiplier is rounded down, so the estimate is short by at most one.
+    pub(super) fn by_fixed(&self, op: IntOp, x: Id, reciprocal: Reciprocal) -> Id {
+        let [x, divisor, is_zero] = [x, reciprocal.divisor, reciprocal.is_zero].map(|id| self.as_int(id));
+        let estimate = x.mul_high(self.as_int(reciprocal.multiplier));
+        let left = x - estimate * divisor;
+        match op {
+            IntOp::Div => ((estimate + left.ge(divisor)) & (is_zero - 1)).id,
+            _ => left.min(left - divisor).id,
+        }
+    }
+
     pub(super) fn divide(&self, op: IntOp, x: Id, divisor: u64) -> Id {
         let greatest = self.greatest(x);
         match op {
@@ -24,6 +51,7 @@ impl Builder {
             IntOp::Rem if greatest < divisor => x,
             IntOp::Div if divisor.is_power_of_two() => self.int_with(IntOp::Shr, x, divisor.ilog2().into()),
             IntOp::Rem if divisor.is_power_of_two() => self.int_with(IntOp::And, x, divisor - 1),
+            _ if self.dialect.is_sketch => self.plain_int(op, x, self.word(divisor)),
             _ => self.wide_divide(op, x, divisor).unwrap_or_else(|| self.by_reciprocal(op, x, divisor)),
         }
     }
@@ -35,7 +63,7 @@ impl Builder {
             _ => {
                 let quotient = self.int_with(IntOp::Div, x, divisor);
                 // A sum can overwrite either operand, and so needs no copy of `x`. Lanes multiply 32 bits faster.
-                let left = match self.dialect.vectors {
+                let left = match self.vectors.get() {
                     None => self.int_op(IntOp::Add, self.int_with(IntOp::Mul, quotient, divisor.wrapping_neg()), x),
                     Some(_) => self.what_is_left(x, quotient, divisor, divisor - 1),
                 };

@@ -102,7 +102,15 @@ impl MicroFunction {
 
     /// Which instructions have an effect or lead to one.
     pub fn live(&self) -> Vec<bool> {
+        self.live_with([])
+    }
+
+    /// As `live`, and those that lead to one of `wanted`.
+    pub fn live_with(&self, wanted: impl IntoIterator<Item = Id>) -> Vec<bool> {
         let mut live = vec![false; self.code.len()];
+        for id in wanted {
+            live[id.index()] = true;
+        }
         for (index, instruction) in self.code.iter().enumerate().rev() {
             live[index] |= instruction.class == RegClass::Effect;
             if live[index] {

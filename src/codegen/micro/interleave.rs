@@ -1,15 +1,15 @@
 //! Runs a pure loop on several rows at once: in vector lanes, in interleaved copies, or both.
 //!
-//! The loop is built for one row, and then copied. What is the same in every row goes ahead of the loop. The rest is cut
+//! The loop is built for one row, and then copied. What was built ahead of it stays scalar, and is broadcast. Whatever else
+//! is the same in every row goes ahead of the loop too. The rest is cut
 //! into *turns*, each ending at a slow instruction, and the copies take each turn in order, so that one copy's multiply
 //! is under way while the others start theirs.
 
-use super::definition::InBatch;
 use super::{Builder, Id, Instruction, IntOp, MicroFunction, Op, RegClass, Relation, Vectors};
 use crate::runtime::StepId;
 
 /// How many rows one pass of a loop covers.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct PassShape {
     pub vectors: Option<Vectors>,
     /// Independent copies of the loop's body, which hide the latency of a chain of multiplies. What they spill
@@ -23,9 +23,12 @@ const MOST_COPIES: usize = 8;
 const LONGEST_COPIED_BODY: usize = 4096;
 
 impl PassShape {
+    pub const SCALAR: Self = Self { vectors: None, copies: 2 };
+
     pub fn lanes(self) -> u32 {
         match self.vectors {
             None => 1,
+            Some(Vectors::Neon) => 2,
             Some(Vectors::Avx2) => 4,
             Some(Vectors::Avx512) => 8,
         }
@@ -35,18 +38,8 @@ impl PassShape {
         self.lanes() * self.copies
     }
 
-    /// Whether there is a template for `instruction` in this shape.
-    pub fn supports(self, instruction: &Instruction) -> bool {
-        match instruction.op.definition().in_batch {
-            _ if instruction.class == RegClass::Lanes => false,
-            InBatch::Wide => true,
-            InBatch::Scalar => self.vectors.is_none(),
-            InBatch::Never => false,
-        }
-    }
-
-    /// `op` for the copy that starts `skip` rows on. AVX2 compares only signed words, which `narrow` operands are too.
-    fn adapted(self, op: Op, skip: u32, narrow: bool) -> Op {
+    /// `op` for the copy that starts `rows` on. AVX2 compares only signed words, which `narrow` operands are too.
+    fn adapted(self, op: Op, rows: u32, narrow: bool) -> Op {
         let signed = |relation| match relation {
             _ if !narrow || self.vectors != Some(Vectors::Avx2) => relation,
             Relation::Below => Relation::SignedLess,
@@ -54,8 +47,8 @@ impl PassShape {
             other => other,
         };
         match op {
-            Op::LoadColumn { .. } => Op::LoadColumn { skip },
-            Op::StoreColumn { .. } => Op::StoreColumn { skip },
+            Op::LoadColumn { skip } => Op::LoadColumn { skip: skip + rows },
+            Op::StoreColumn { skip } => Op::StoreColumn { skip: skip + rows },
             Op::NextRow { at, .. } => Op::NextRow { rows: self.rows(), at },
             Op::Test(relation) => Op::Test(signed(relation)),
             Op::Select(relation) => Op::Select(signed(relation)),
@@ -96,7 +89,11 @@ fn is_slow(op: Op) -> bool {
     use IntOp::*;
     matches!(
         op,
-        Op::Int(Mul | MulHigh | MulLow32 | Div | Rem) | Op::MulAdd | Op::Float(_) | Op::Unary(_) | Op::Lookup { .. }
+        Op::Int(Mul | MulHigh | MulLow32 | MulLow16 | MulHigh16 | Div | Rem)
+            | Op::MulAdd
+            | Op::Float(_)
+            | Op::Unary(_)
+            | Op::Lookup { .. }
     )
 }
 
@@ -107,9 +104,9 @@ struct Copier {
     changes: Vec<Change>,
     /// Whether each value is known to be below 2^63.
     narrow: Vec<bool>,
-    /// What each value has become in each copy, and as an address, which stays one word.
+    /// What each value has become in each copy, and as one word or float.
     copies: Vec<[Id; MOST_COPIES]>,
-    addresses: Vec<Id>,
+    singles: Vec<Id>,
     new: MicroFunction,
 }
 
@@ -120,15 +117,18 @@ impl Copier {
         Id(self.new.code.len() as u32 - 1)
     }
 
-    /// An address is a constant, or is loaded ahead of the loop by a chain of lookups.
-    fn address(&mut self, id: Id) -> Id {
-        if id != Id::ABSENT && self.addresses[id.index()] == Id::ABSENT {
-            let instruction = self.old[id.index()];
-            let operands = instruction.operands.map(|operand| self.address(operand));
-            self.addresses[id.index()] = Id(self.new.code.len() as u32);
-            self.new.code.push(Instruction { operands, ..instruction });
-        }
-        self.addresses.get(id.index()).copied().unwrap_or(id)
+    /// Copies a constant, or what was built ahead of the loop. `is_read` says whether the loop needs it for each row.
+    fn copy_single(&mut self, index: usize, is_read: bool) {
+        let instruction = self.old[index];
+        let operands = instruction.operands.map(|id| self.singles.get(id.index()).copied().unwrap_or(id));
+        self.new.code.push(Instruction { operands, ..instruction });
+        let single = Id(self.new.code.len() as u32 - 1);
+        self.singles[index] = single;
+        self.copies[index] = [match instruction.op {
+            _ if !is_read || self.shape.vectors.is_none() => single,
+            Op::Constant(_) => self.push(instruction.op, instruction.class, instruction.operands),
+            _ => self.push(Op::Broadcast, instruction.class, [single, Id::ABSENT, Id::ABSENT, Id::ABSENT]),
+        }; MOST_COPIES];
     }
 
     fn copy(&mut self, index: usize, copy: usize) {
@@ -143,8 +143,8 @@ impl Copier {
             self.push(Op::Int(IntOp::Add), RegClass::Int, [self.copies[index][0], skip, Id::ABSENT, Id::ABSENT])
         } else {
             let mut operands = instruction.operands.map(|id| self.copies.get(id.index()).map_or(id, |ids| ids[copy]));
-            if takes_address(instruction.op) {
-                operands[0] = self.address(instruction.operands[0]);
+            if self.shape.vectors.is_some() && takes_address(instruction.op) {
+                operands[0] = self.singles[instruction.operands[0].index()];
             }
             let narrow = instruction.operands().iter().take(2).all(|id| self.narrow[id.index()]);
             self.push(self.shape.adapted(instruction.op, skip, narrow), instruction.class, operands)
@@ -154,30 +154,37 @@ impl Copier {
 }
 
 impl Builder {
-    /// Finishes a function that is one loop over rows, with only what `shape` supports besides its columns. Gives the
+    /// Finishes a function that is one loop over rows, with only what `shape` supports inside it. Gives the
     /// rows that a pass covers, too.
     pub fn finish_wide(self, mut shape: PassShape) -> (MicroFunction, usize) {
         let narrow = (0..self.length() as u32).map(|index| self.greatest(Id(index)) >> 63 == 0).collect();
         let mut new = self.finish();
         let (live, old, old_origins) = (new.live(), std::mem::take(&mut new.code), std::mem::take(&mut new.origins));
         let changes = changes(&old);
-        let (fixed, body): (Vec<_>, Vec<_>) =
-            (0..old.len()).filter(|&index| live[index]).partition(|&index| changes[index] == Change::Never);
-        let (ends, invariant): (Vec<_>, Vec<_>) =
-            fixed.into_iter().partition(|&index| old[index].class == RegClass::Effect);
-        let [start, end] = ends[..] else { unreachable!("the loop's two ends are its only fixed effects") };
+        let start =
+            old.iter().position(|instruction| matches!(instruction.op, Op::RowLoop { .. })).expect("it is a loop");
+        let end = old.len() - 1;
+        let is_single = |&index: &usize| index < start || matches!(old[index].op, Op::Constant(_));
+        let (singles, inside): (Vec<_>, Vec<_>) =
+            (0..end).filter(|&index| live[index] && index != start).partition(is_single);
+        let mut is_read = vec![false; old.len()];
+        for instruction in inside.iter().map(|&index| &old[index]) {
+            let addresses = usize::from(shape.vectors.is_some() && takes_address(instruction.op));
+            for operand in &instruction.operands()[addresses..] {
+                is_read[operand.index()] = true;
+            }
+        }
+        let (invariant, body): (Vec<_>, Vec<_>) =
+            inside.into_iter().partition(|&index| changes[index] == Change::Never);
         while shape.copies > 1 && body.len() * shape.copies as usize > LONGEST_COPIED_BODY {
             shape.copies /= 2;
         }
         let turns: Vec<_> = body.split_inclusive(|&index| is_slow(old[index].op)).collect();
-        let bases = body.iter().map(|&index| old[index]).filter(|instruction| takes_address(instruction.op));
-        let bases: Vec<_> = bases.map(|instruction| instruction.operands[0]).collect();
-        let (copies, addresses) = (vec![[Id::ABSENT; MOST_COPIES]; old.len()], vec![Id::ABSENT; old.len()]);
-        let mut copier = Copier { shape, old, old_origins, changes, narrow, copies, addresses, new };
-        for base in bases {
-            copier.address(base);
+        let (copies, absent) = (vec![[Id::ABSENT; MOST_COPIES]; old.len()], vec![Id::ABSENT; old.len()]);
+        let mut copier = Copier { shape, old, old_origins, changes, narrow, copies, singles: absent, new };
+        for index in singles {
+            copier.copy_single(index, is_read[index]);
         }
-        // Those of these that are addresses have no readers here, and are dropped.
         for index in invariant.into_iter().chain([start]) {
             copier.copy(index, 0);
         }

@@ -10,7 +10,7 @@
 //! | `print`, `verify`, `check` | for people; what the allocator assumes; checked mode |
 //! | `builder`, `simplify`, `bounds`, `divide`, `widen` | appending, sharing and rewriting |
 //! | `handle`, `table`, `rope`, `text` | what an expansion computes with |
-//! | `interleave` | a loop's body for several rows at once |
+//! | `split`, `interleave` | a batch's row as stages; a loop's body for several rows at once |
 
 // Expansions are declared beside their bodies on every build, but only native code runs them.
 #![cfg_attr(not(feature = "jit"), allow(unused_imports))]
@@ -27,6 +27,8 @@ mod op;
 mod print;
 mod rope;
 mod simplify;
+#[cfg(feature = "jit")]
+pub(crate) mod split;
 mod table;
 mod text;
 mod verify;
@@ -40,5 +42,5 @@ pub(crate) use handle::{Float, Int, Lanes};
 pub(crate) use interleave::PassShape;
 pub(crate) use op::*;
 pub(crate) use rope::{Appender, HoleSource, Piece, Rope};
-pub(crate) use table::{Excerpts, Strings, Table};
+pub(crate) use table::{BORROWED_OVERRUN, Excerpts, Strings, Table};
 pub(crate) use text::{LONGEST_BLOCK_COPY, Sink, TEXT_OVERRUN};

@@ -11,12 +11,15 @@ family! { IntOp {
     Sub = "sub" (Word, Word) -> Word, Wide;
     Mul = "mul" (Word, Word) -> Word, Wide;
     /// The high half of the unsigned product.
-    MulHigh = "mul_high" (Word, Word) -> Word, Scalar;
+    MulHigh = "mul_high" (Word, Word) -> Word, Rewritten;
     /// The product of the low 32 bits of each operand. It is only ever wide.
     MulLow32 = "mul_low32" (Word, Word) -> Word, Wide;
-    /// The divisor is never 0.
-    Div = "div" (Word, Word) -> Word, Scalar;
-    Rem = "rem" (Word, Word) -> Word, Scalar;
+    /// The low and the high half of the product of each pair of 16-bit parts. They are only ever wide.
+    MulLow16 = "mul_low16" (Word, Word) -> Word, Wide;
+    MulHigh16 = "mul_high16" (Word, Word) -> Word, Wide;
+    /// The divisor is never 0, but in a sketch, where that gives 0.
+    Div = "div" (Word, Word) -> Word, Rewritten;
+    Rem = "rem" (Word, Word) -> Word, Rewritten;
     And = "and" (Word, Word) -> Word, Wide;
     Or = "or" (Word, Word) -> Word, Wide;
     Xor = "xor" (Word, Word) -> Word, Wide;
@@ -40,9 +43,9 @@ family! { UnaryOp {
     /// The operand is not 0.
     TrailingZeros = "trailing_zeros" (Word) -> Word, Scalar;
     /// A number below 10^4, as four bytes of one decimal digit each, the most significant at the lowest address.
-    FourDigits = "four_digits" (Word) -> Word, Never;
+    FourDigits = "four_digits" (Word) -> Word, Rewritten;
     /// The same for a number below 10^8.
-    EightDigits = "eight_digits" (Word) -> Word, Never;
+    EightDigits = "eight_digits" (Word) -> Word, Rewritten;
     Sqrt = "sqrt" (Double) -> Double, Wide;
     Abs = "abs" (Double) -> Double, Wide;
     Floor = "floor" (Double) -> Double, Wide;
@@ -85,6 +88,9 @@ ops! {
         /// Calls `extern "C" fn(f64, f64) -> f64`.
         CallMath(function: u64) = "call_math" (Double, Double) -> Double, PureCall, Never;
 
+        /// The operand for each of several rows. It is only ever wide.
+        Broadcast = "broadcast" (Single) -> T, Pure, Wide;
+
         /// The low bits of a word, in every lane.
         Splat(lane: Lane) = "splat" (Word) -> Sixteen, Pure, Never;
         /// The low half, and the high one.
@@ -94,7 +100,7 @@ ops! {
         /// The bytes of the first operand, at the indices in the second.
         ShuffleBytes = "shuffle_bytes" (Sixteen, Sixteen) -> Sixteen, Pure, Never;
 
-        Load { at: u32 } = "load" () -> T, Access, Wide;
+        Load { at: u32 } = "load" () -> T, Access, Never;
         LoadFlag { at: u32 } = "load_flag" () -> Word, Access, Never;
         Store { at: u32 } = "store" (T) -> Nothing, Access, Never;
         StoreFlag { at: u32 } = "store_flag" (Word) -> Nothing, Access, Never;
@@ -127,8 +133,12 @@ ops! {
         Argument = "argument" () -> Word, Structure, Never;
         Copy = "copy" (T) -> T, Structure, Never;
 
-        /// If the relation holds, leaves through the stub of this index.
-        FailIf(relation: Relation, stub: u32) = "fail_if" (Compared, Compared) -> Nothing, Structure, Never;
+        /// Only in a sketch: the operand, which is also in a column; and a result of a column call.
+        Hand = "hand" (T) -> T, Structure, Never;
+        Received = "received" () -> T, Structure, Never;
+
+        /// If the relation holds, in any lane, leaves through the stub of this index.
+        FailIf(relation: Relation, stub: u32) = "fail_if" (Compared, Compared) -> Nothing, Structure, Wide;
         /// Calls a step's body, given the thunk and the site, and leaves with its status unless that is 0.
         CallStep = "call_step" (Address, Address) -> Nothing, Call, Never;
 

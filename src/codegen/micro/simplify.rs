@@ -11,6 +11,11 @@ fn fold_int(op: IntOp, a: u64, b: u64) -> u64 {
         IntOp::Mul => a.wrapping_mul(b),
         IntOp::MulHigh => ((u128::from(a) * u128::from(b)) >> 64) as u64,
         IntOp::MulLow32 => u64::from(a as u32) * u64::from(b as u32),
+        IntOp::MulLow16 | IntOp::MulHigh16 => {
+            let half = if op == IntOp::MulHigh16 { 16 } else { 0 };
+            let part = |at: u64| ((((a >> at) & 0xffff) * ((b >> at) & 0xffff)) >> half & 0xffff) << at;
+            part(0) | part(16) | part(32) | part(48)
+        }
         IntOp::Div => a.checked_div(b).unwrap_or(0),
         IntOp::Rem => a.checked_rem(b).unwrap_or(0),
         IntOp::And => a & b,
@@ -75,7 +80,7 @@ impl Builder {
             (Some(a), Some(b)) => self.word(fold_int(op, a, b)),
             (Some(_), None) if op.commutes() => self.int_op(op, b, a),
             (_, Some(constant)) => self.with_constant(op, a, b, constant),
-            _ if matches!(op, IntOp::Div | IntOp::Rem) && self.nonzero.get() != Some(b) => {
+            _ if matches!(op, IntOp::Div | IntOp::Rem) && self.nonzero.get() != Some(b) && !self.dialect.is_sketch => {
                 // x / 0 = 0, and x % 0 = x % 1
                 let zero = self.test(Relation::Equal, b, self.word(0));
                 let result = self.plain_int(op, a, self.int_op(IntOp::Or, b, zero));
@@ -91,7 +96,8 @@ impl Builder {
         let bounds = Bounds::of_int(op, self.greatest(a), self.greatest(b), self.constant(b));
         match bounds.greatest() {
             0 => self.word(0),
-            _ if self.dialect.vectors.is_some() => {
+            _ if self.dialect.is_sketch => self.push(Op::Int(op), RegClass::Int, &[a, b], bounds),
+            _ if self.vectors.get().is_some() => {
                 self.wide_int(op, a, b).unwrap_or_else(|| self.push(Op::Int(op), RegClass::Int, &[a, b], bounds))
             }
             _ => {
@@ -253,6 +259,8 @@ impl Builder {
     /// `yes` unless `condition` is 0.
     pub fn select(&self, condition: Id, yes: Id, no: Id) -> Id {
         let class = self.instruction(yes).class;
+        // (c ? x : c) = (c ? x : 0)
+        let no = if no == condition { self.word(0) } else { no };
         match (self.constant(condition), self.constant(yes), self.constant(no)) {
             (Some(known), ..) => return if known != 0 { yes } else { no },
             _ if yes == no => return yes,

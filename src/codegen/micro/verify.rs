@@ -132,6 +132,7 @@ fn fits(sort: Sort, class: RegClass, is_wide: bool, compares_floats: bool, alike
     match sort {
         Sort::Nothing => class == RegClass::Effect,
         Sort::Address => class == RegClass::Int,
+        Sort::Single => matches!(class, RegClass::Int | RegClass::Float),
         _ if is_wide => class == RegClass::Wide,
         Sort::Word => class == RegClass::Int,
         Sort::Double => class == RegClass::Float,
@@ -150,7 +151,7 @@ mod tests {
     type Code<'a> = &'a [(Op, RegClass, &'a [u32])];
 
     fn verdict(rest: Code) -> Result<(), String> {
-        let first = [RegClass::Int, RegClass::Float, RegClass::Wide].map(|class| (Op::Load { at: 0 }, class, &[][..]));
+        let first = [RegClass::Int, RegClass::Float, RegClass::Wide].map(|class| (Op::Constant(0), class, &[][..]));
         let code = first.iter().chain(rest).map(|&(op, class, operands)| {
             Instruction::new(op, class, &operands.iter().copied().map(Id).collect::<Vec<_>>())
         });

@@ -1,36 +1,85 @@
 //! Rewrites what vector units lack, in terms of what they have.
 
 use super::bounds::Bounds;
-use super::{Builder, FloatOp, Id, IntOp, UnaryOp, Vectors};
+use super::{Builder, FloatOp, Id, Int, IntOp, UnaryOp, Vectors};
 
 const LOW_HALF: u64 = u32::MAX as u64;
 /// Adding this to a whole float below 2^51 in magnitude leaves the number in the low bits.
 const SHIFTER: f64 = (3u64 << 51) as f64;
 const TWO_TO_32: f64 = (1u64 << 32) as f64;
 
+/// Below this a dividend is exact as a float, and so is the whole part of any quotient of it.
+const SMALL_DIVIDEND: u64 = 1 << 50;
+
+/// Whether lanes divide a word of at most `greatest` faster than a row at a time does, by a divisor that varies.
+#[cfg(feature = "jit")]
+pub(super) fn divides(vectors: Vectors, greatest: u64) -> bool {
+    vectors != Vectors::Avx2 || greatest < SMALL_DIVIDEND
+}
+
 impl Builder {
     pub(super) fn wide_int(&self, op: IntOp, a: Id, b: Id) -> Option<Id> {
-        let avx2 = self.dialect.vectors? == Vectors::Avx2;
+        let vectors = self.vectors.get()?;
+        let avx2 = vectors == Vectors::Avx2;
         let (x, y) = (self.as_int(a), self.as_int(b));
-        let product = |a: super::Int, b: super::Int| {
+        let product = |a: Int, b: Int| {
             let b = b.known().map_or(b.id, |word| self.word(word & LOW_HALF));
             self.as_int(self.int_op(IntOp::MulLow32, a.id, b))
         };
         let result = match (op, y.known()) {
             (IntOp::Mul, _) if x.greatest() | y.greatest() <= LOW_HALF => product(x, y),
-            (IntOp::Mul, _) if avx2 => ((product(x >> 32, y) + product(x, y >> 32)) << 32) + product(x, y),
+            (IntOp::Div | IntOp::Rem, None) => self.by_floats(op, x, y),
+            (IntOp::Mul, _) if vectors != Vectors::Avx512 => {
+                ((product(x >> 32, y) + product(x, y >> 32)) << 32) + product(x, y)
+            }
             (IntOp::MulHigh, _) => {
                 let middle = product(x >> 32, y) + (product(x, y) >> 32);
                 let carried = product(x, y >> 32) + (middle & LOW_HALF);
                 product(x >> 32, y >> 32) + (middle >> 32) + (carried >> 32)
             }
-            (IntOp::RotateLeft, Some(count)) if avx2 => x << count | x >> (64 - count),
+            (IntOp::RotateLeft, Some(count)) if vectors != Vectors::Avx512 => x << count | x >> (64 - count),
             (IntOp::Sar, Some(count)) if avx2 => ((x >> count) ^ (1 << (63 - count))) - (1 << (63 - count)),
             // Vector shifts give 0 for a count above 63.
             (IntOp::Shl | IntOp::Shr, None) if y.greatest() > 63 => self.as_int(self.int_op(op, a, (y & 63).id)),
             _ => return None,
         };
         Some(self.limit(result.id, Bounds::of_int(op, x.greatest(), y.greatest(), y.known()).greatest()))
+    }
+
+    /// Divides by a word that is not 0, and not known at build.
+    fn by_floats<'b>(&self, op: IntOp, x: Int<'b>, divisor: Int<'b>) -> Int<'b> {
+        if x.greatest() < SMALL_DIVIDEND {
+            let quotient = (x.to_float() / divisor.min(SMALL_DIVIDEND).to_float()).id;
+            let quotient = self.as_float(self.assume(quotient, Bounds::Between(0.0, x.greatest() as f64))).to_signed();
+            return if op == IntOp::Div { x.sibling(quotient.id) } else { x - x.sibling(quotient.id) * divisor };
+        }
+        // As in `wide_divide`, twice. The first estimate leaves under `x / 2^49 + divisor`, and so the second under
+        // twice the divisor.
+        let scale = (1.0 - 0.5f64.powi(50)) / divisor.to_float();
+        let first = (x.to_float() * scale).to_unsigned();
+        let left = x - first * divisor;
+        let second = (left.to_float() * scale).to_signed();
+        let left = left - second * divisor;
+        if op == IntOp::Div { first + second + left.ge(divisor) } else { left.min(left - divisor) }
+    }
+
+    /// Each round splits every field in two, as the scalar templates do, but with a product for each field.
+    fn wide_digits(&self, op: UnaryOp, number: Int) -> Id {
+        let each_half = |word: u64| word << 32 | word;
+        let each_quarter = |word: u64| each_half(word << 16 | word);
+        let times = |op, a: Int, word: u64| self.as_int(self.int_with(op, a.id, word));
+        let mut fours = self.as_int(number.id);
+        if op == UnaryOp::EightDigits {
+            // x / 10^4 = x * 109951163 >> 40, below 10^8
+            let high = times(IntOp::MulLow32, fours, 109_951_163) >> 40;
+            fours = high | (fours - times(IntOp::MulLow32, high, 10_000)) << 32;
+        }
+        // x / 100 = x * 5243 >> 19, below 10^4
+        let high = (times(IntOp::MulHigh16, fours, each_half(5243)) >> 3) & each_half(0x7f);
+        let twos = high | (fours - times(IntOp::MulLow16, high, each_half(100))) << 16;
+        // x / 10 = x * 6554 >> 16, below 100
+        let high = times(IntOp::MulHigh16, twos, each_quarter(6554));
+        (high | (twos - times(IntOp::MulLow16, high, each_quarter(10))) << 8).id
     }
 
     /// `x - quotient * divisor`, which is at most `greatest`. If that fits 32 bits, so need the product.
@@ -47,7 +96,7 @@ impl Builder {
     /// `x / 2^49 + divisor`, so that what is left is small and is divided exactly.
     pub(super) fn wide_divide(&self, op: IntOp, x: Id, divisor: u64) -> Option<Id> {
         let x = self.as_int(x);
-        if self.dialect.vectors? != Vectors::Avx512 || x.greatest() >> 31 == 0 {
+        if self.vectors.get()? != Vectors::Avx512 || x.greatest() >> 31 == 0 {
             return None;
         }
         let estimate = (x.to_float() * ((1.0 - 0.5f64.powi(50)) / divisor as f64)).to_unsigned();
@@ -64,11 +113,13 @@ impl Builder {
 
     /// AVX2 converts no 64-bit integer, so each half goes through a float's own low bits.
     pub(super) fn wide_unary(&self, op: UnaryOp, a: Id) -> Option<Id> {
-        if self.dialect.vectors? != Vectors::Avx2 {
-            return None;
+        match (op, self.vectors.get()?) {
+            (UnaryOp::FourDigits | UnaryOp::EightDigits, _) => return Some(self.wide_digits(op, self.as_int(a))),
+            (_, Vectors::Avx2) => {}
+            _ => return None,
         }
         let (int, float) = (self.as_int(a), self.as_float(a));
-        let to_float = |small: super::Int| {
+        let to_float = |small: Int| {
             let shifted = self.int_with(IntOp::Add, small.id, SHIFTER.to_bits());
             self.as_int(shifted).bits_as_float() - SHIFTER
         };

@@ -229,7 +229,8 @@ impl<'a, M: Processor> Allocator<'a, M> {
 
     /// A free register for `id`: one of `preferred` if that suits, and never one of `locked`.
     fn take(&mut self, id: Id, preferred: &[Operand], locked: u64) -> Reg {
-        let candidates = bank(self.class(id)) & self.registers.allocatable & !locked & !self.pinned;
+        let unreachable = if self.class(id) == RegClass::Wide { 0 } else { self.registers.only_wide };
+        let candidates = bank(self.class(id)) & self.registers.allocatable & !(locked | self.pinned | unreachable);
         if candidates & self.free == 0 {
             // A constant comes back with no store, so it goes before a value that is needed about as soon.
             let distance = |&register: &Reg| {

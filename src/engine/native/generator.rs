@@ -66,6 +66,6 @@ fn profiled_name(graph: &Graph, purpose: Purpose) -> String {
         }
         Purpose::Row => format!("dynadat {context} row"),
         Purpose::WideLoop { .. } => format!("dynadat {context} batch lanes"),
-        Purpose::RowLoop => format!("dynadat {context} batch rows"),
+        Purpose::RowLoop | Purpose::RareLoop => format!("dynadat {context} batch rows"),
     }
 }

@@ -33,6 +33,7 @@ fn title(place: usize, purpose: Purpose) -> String {
         Purpose::Row => "row, continued".into(),
         Purpose::WideLoop { rows_a_pass } => format!("batch, {rows_a_pass} rows a pass"),
         Purpose::RowLoop => "batch, a row a pass".into(),
+        Purpose::RareLoop => "batch, the rare rows".into(),
     }
 }
 

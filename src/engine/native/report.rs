@@ -2,15 +2,17 @@
 
 use std::fmt::Write;
 
-use super::batch::plan::{BatchPlan, ColumnRole, NotWide};
+use rustc_hash::FxHashSet;
+
+use super::batch::plan::{BatchPlan, ColumnRole, Duty};
 use super::batch::translate::translate;
 use super::generator::Generator;
 use super::row::MOST_STEPS_A_FUNCTION;
 use super::translation::Variant;
+use crate::codegen::micro::split::Scalar;
 use crate::engine::outputs::Outputs;
 use crate::nodes::RowFormat;
 use crate::plan::{Cone, Graph};
-use crate::runtime::SlotId;
 
 pub(in crate::engine) fn explain(outputs: &Outputs, generator: &Generator) -> String {
     let (graph, cone) = (&*outputs.graph, &outputs.cone);
@@ -22,8 +24,8 @@ pub(in crate::engine) fn explain(outputs: &Outputs, generator: &Generator) -> St
             Err(why) => _ = writeln!(text, "{call}: a row at a time, since {why}"),
         }
     }
-    if cone.obstacle.is_none() {
-        text.extend(conditions(graph, cone).iter().map(|condition| format!("but {condition}\n")));
+    if cone.batch_obstacle.is_none() {
+        text.extend(conditions(cone).iter().map(|condition| format!("but {condition}\n")));
     }
     text
 }
@@ -38,12 +40,11 @@ fn row(graph: &Graph, cone: &Cone) -> String {
 }
 
 /// What only shows when the selection runs.
-fn conditions(graph: &Graph, cone: &Cone) -> Vec<&'static str> {
+fn conditions(cone: &Cone) -> Vec<&'static str> {
     let conditions = [
-        (graph.has_cursors, "in an activation that a cursor drives, a row is its pulls, and a batch its rows"),
-        (cone.reads_externs(), "while an extern that it reads is None, what reads any extern leaves the lanes"),
         (!cone.settled.is_empty(), "while a step that only externs reach fails, a row is its pulls"),
         (!cone.settles_quietly, "a row is its pulls until one has run each step that only externs reach"),
+        (cone.has_effects, "a batch runs a row at a time if an output can be None and its column has no mask"),
         (true, "a batch into a column of `Value`s, or of under an eighth of a pass, runs a row at a time"),
     ];
     conditions.into_iter().filter_map(|(holds, condition)| holds.then_some(condition)).collect()
@@ -51,43 +52,52 @@ fn conditions(graph: &Graph, cone: &Cone) -> Vec<&'static str> {
 
 fn batch(outputs: &Outputs, plan: &BatchPlan) -> String {
     let graph = &*outputs.graph;
-    let wide = plan.wide_loop.map(|wide| format!("a wide loop of {} rows a pass", wide.rows_a_pass));
-    let loops: Vec<_> = wide.into_iter().chain(plan.row_loop.map(|_| "a loop of a row a pass".into())).collect();
-    let mut text = loops.join(", then ") + "\n";
-    for &step in &plan.wide_steps {
-        _ = writeln!(text, "  wide  {}", graph.heading(Some(step)));
+    let mut text = match plan.stages.len() {
+        _ if plan.is_one_loop => "one loop\n".into(),
+        1 => format!("one stage, on chunks of {} rows\n", plan.chunk.rows),
+        stages => format!("{stages} stages, on chunks of {} rows\n", plan.chunk.rows),
+    };
+    let mut placed = plan.placed.clone();
+    placed.sort_by_key(|placed| placed.stage);
+    let mut placed = placed.into_iter().peekable();
+    for (place, stage) in plan.stages.iter().enumerate() {
+        let (title, tag) = match stage.duty {
+            Duty::Lanes { rows_a_pass, has_vectors: true, .. } => {
+                (format!("{rows_a_pass} rows a pass, in vectors"), "lanes")
+            }
+            Duty::Lanes { rows_a_pass, .. } => (format!("{rows_a_pass} rows a pass, in scalar copies"), "lanes"),
+            Duty::Rows { .. } => ("a row a pass".into(), "row"),
+            Duty::RareRows { .. } => ("only the rows that need it".into(), "rare"),
+            Duty::Column(_) => ("one call of Rust".into(), "column"),
+        };
+        _ = writeln!(text, "  stage {}: {title}; columns handed on: {}", place + 1, stage.writes.len());
+        while let Some(here) = placed.next_if(|placed| placed.stage == place) {
+            let why = here.why.map_or(String::new(), |why| format!(", since {}", reason(why)));
+            _ = writeln!(text, "    {tag:6} {}{why}", graph.heading(Some(here.step)));
+        }
     }
-    for &(step, why) in &plan.row_steps {
-        _ = writeln!(text, "  row   {}, since {}", graph.heading(Some(step)), reason(graph, why));
+    let with_code: FxHashSet<_> = plan.placed.iter().map(|placed| placed.step).collect();
+    for &step in outputs.cone.steps.iter().filter(|step| !with_code.contains(step)) {
+        _ = writeln!(text, "  no code of its own: {}", graph.heading(Some(step)));
     }
     for &role in &plan.columns {
-        match role {
-            ColumnRole::Handed(slot) => {
-                _ = writeln!(text, "  a column of {} hands on {}", graph.port(slot), describe(graph, slot));
-            }
-            ColumnRole::Mask(place) => _ = writeln!(text, "  a mask says where `{}` is None", outputs.names[place]),
-            ColumnRole::Output(_) | ColumnRole::Coordinate(_) | ColumnRole::Violations => {}
+        if let ColumnRole::Mask(place) = role {
+            _ = writeln!(text, "  a mask says where `{}` is None", outputs.names[place]);
         }
     }
     text
 }
 
-fn describe(graph: &Graph, slot: SlotId) -> String {
-    match graph.writer(slot) {
-        Some(step) => format!("`{}`", graph.heading(Some(step))),
-        None if graph.start[slot].none && graph.port(slot).is_word() => "None".into(),
-        None => format!("a value of type {}", graph.port(slot)),
-    }
-}
-
-fn reason(graph: &Graph, why: NotWide) -> String {
+fn reason(why: Scalar) -> String {
     match why {
-        NotWide::Called => "it is a call of Rust".into(),
-        NotWide::Gives(port) => format!("it gives {port}"),
-        NotWide::Reads(slot) => format!("it reads {}", describe(graph, slot)),
-        NotWide::MayFail => "it can fail".into(),
-        NotWide::MayBeNone => "it can give None".into(),
-        NotWide::Needs(op) => format!("lanes have no `{op}`"),
-        NotWide::NoVectors => "a second loop does not pay without vector lanes".into(),
+        Scalar::Calls => "it is a call of Rust".into(),
+        Scalar::CallsMaths => "it calls a maths function".into(),
+        Scalar::Appends => "it writes text".into(),
+        Scalar::Loops => "it loops".into(),
+        Scalar::Needs(op) => format!("lanes have no `{op}` for it"),
+        Scalar::Branches => "it branches".into(),
+        Scalar::Memory => "it reads or writes a slot".into(),
+        Scalar::Between => "it lies between steps that must share this loop".into(),
+        Scalar::NoVectors => "a second loop does not pay without vector lanes".into(),
     }
 }

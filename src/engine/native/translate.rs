@@ -87,8 +87,8 @@ pub(super) struct Translator<'a> {
     pub guard_values: FxHashMap<GuardId, Id>,
     /// The taint of each slot that may have one.
     pub taints: FxHashMap<SlotId, Id>,
-    /// In a batch, the address of the column that holds a slot's value, and the greatest word in it.
-    pub columns: FxHashMap<SlotId, (Id, u64)>,
+    /// Whether a row that fails is run again by its pulls, so that a stub need explain nothing.
+    pub is_replayed: bool,
 }
 
 impl<'a> Translator<'a> {
@@ -104,8 +104,8 @@ impl<'a> Translator<'a> {
             *text_reads.entry(slot).or_default() += 1;
         }
         let held = FxHashMap::with_capacity_and_hasher(28, Default::default());
-        let (guard_values, taints, columns) = Default::default();
-        Self { graph, builder, knowledge, held, text_reads, guards: None, guard_values, taints, columns }
+        let (guard_values, taints) = Default::default();
+        Self { graph, builder, knowledge, held, text_reads, guards: None, guard_values, taints, is_replayed: false }
     }
 
     /// Says that a slot's value, which is not `None`, is in a register.
@@ -121,16 +121,6 @@ impl<'a> Translator<'a> {
     pub fn read(&mut self, slot: SlotId) -> Translated {
         if let Some(held) = self.held.get(&slot) {
             return held.clone();
-        }
-        if let Some((column, greatest)) = self.columns.remove(&slot) {
-            let load = Op::LoadColumn { skip: 0 };
-            let value = match class_of(self.graph.port(slot)) {
-                Some(RegClass::Float) => self.builder.value(load, RegClass::Float, &[column]),
-                // SAFETY: the wide loop has filled the column with a value of this bound.
-                _ => unsafe { self.builder.bounded(load, &[column], greatest) },
-            };
-            self.define(slot, value);
-            return self.read(slot);
         }
         let held = if self.graph.lives[slot] == Life::Constant { self.constant(slot) } else { self.load(slot) };
         self.held.insert(slot, held.clone());
@@ -202,14 +192,14 @@ impl<'a> Translator<'a> {
         self.builder.value(Op::Load { at: Frame::offset(slot) + field }, RegClass::Int, &[])
     }
 
-    /// Appends `rope` to a text slot that has `room` bytes free.
-    pub fn append(&self, slot: SlotId, rope: &Rope, room: usize) {
+    /// Appends `rope` to a text slot that has `room` bytes free, and gives its length.
+    pub fn append(&self, slot: SlotId, rope: &Rope, room: usize) -> Id {
         let end = self.builder.int_op(IntOp::Add, self.load_word(slot, Slot::POINTER), self.load_word(slot, Slot::LOW));
-        self.write(slot, end, rope, room);
+        self.write(slot, end, rope, room)
     }
 
     /// Writes `rope` at an address in a text slot's buffer, and ends the text there.
-    fn write(&self, slot: SlotId, start: Id, rope: &Rope, room: usize) {
+    fn write(&self, slot: SlotId, start: Id, rope: &Rope, room: usize) -> Id {
         let (builder, at) = (self.builder, Frame::offset(slot));
         builder.effect(Op::SetCursor, &[start]);
         builder.write(rope, Sink { at, room });
@@ -217,6 +207,7 @@ impl<'a> Translator<'a> {
         let end = builder.value(Op::Cursor, RegClass::Int, &[]);
         let length = builder.int_op(IntOp::Sub, end, self.load_word(slot, Slot::POINTER));
         builder.effect(Op::Store { at: at + Slot::LOW }, &[length]);
+        length
     }
 
     /// Makes a slot hold its value.
@@ -313,12 +304,26 @@ impl<'a> Translator<'a> {
             {
                 *rope = Rope::choice(self.is_wanted(slot, guard), std::mem::take(rope), Rope::default());
             }
-            let can_wait = self.can_wait(slot, &value);
-            self.held.insert(slot, Translated { value, none, in_slot: false });
-            if escapes(slot) || !can_wait {
+            self.hold(slot, value, none);
+            if escapes(slot) {
                 self.fill(slot);
             }
         }
+    }
+
+    /// Gives a slot its value, which stays out of it if it can.
+    pub fn hold(&mut self, slot: SlotId, value: Product, none: Id) {
+        let can_wait = self.can_wait(slot, &value);
+        self.held.insert(slot, Translated { value, none, in_slot: false });
+        if !can_wait {
+            self.fill(slot);
+        }
+    }
+
+    /// Reads a number now, and stores it again for whatever needs it in its slot later.
+    pub fn take_from_slot(&mut self, slot: SlotId) {
+        let held = self.read(slot);
+        self.held.insert(slot, Translated { in_slot: false, ..held });
     }
 
     /// Whether a value can stay out of its slot: a number can, and so can a small rope that is read only once, or
@@ -351,6 +356,9 @@ impl<'a> Translator<'a> {
     /// A stub that leaves the step's operands in their slots, for its body to explain the failure.
     fn stub(&mut self, index: StepId) -> Stub {
         let mut stub = Stub::new(Status::unexplained(index));
+        if self.is_replayed {
+            return stub;
+        }
         for &slot in &self.graph.steps[index].operands {
             match self.read(slot) {
                 Translated { value: Product::Register(id), none, in_slot: false } => {

@@ -29,6 +29,7 @@ pub(in crate::engine) enum Purpose {
         rows_a_pass: usize,
     },
     RowLoop,
+    RareLoop,
 }
 
 /// What must be done to a frame before the code runs on it.

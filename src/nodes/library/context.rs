@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::env::VarError;
 use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -82,8 +83,14 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "counter(#start: u64 = 0) -> u64",
             "`start`, and one more at each later evaluation. All kernels of a program share each call's count.",
             |call| {
-                let count = AtomicU64::new(call.u64(0));
-                Ok(Body::new(move || count.fetch_add(1, Ordering::Relaxed)))
+                let count = Arc::new(AtomicU64::new(call.u64(0)));
+                let shared = count.clone();
+                Ok(Body::new(move || count.fetch_add(1, Ordering::Relaxed)).by_columns(move |_, counts| {
+                    let first = shared.fetch_add(counts.len() as u64, Ordering::Relaxed);
+                    for (place, count) in counts.iter_mut().enumerate() {
+                        *count = first.wrapping_add(place as u64);
+                    }
+                }))
             },
         )
         .counting_rows(),

@@ -28,28 +28,43 @@ fn operator(
     Node::with_body(signature, doc, body).giving(move |facts| rule(facts.wires[0], facts.wires[1]))
 }
 
-/// `body` gives nothing where the second wire is 0.
+/// `body` takes the quotient and the remainder.
 fn division(
     signature: &str,
     doc: &str,
-    body: impl Fn(u64, u64) -> Option<u64> + Send + Sync + 'static,
+    body: impl Fn((u64, u64)) -> u64 + Copy + Send + Sync + 'static,
     inline: Inline,
     rule: Rule,
 ) -> Node {
-    let body = Body::new(move |a: u64, b: u64| body(a, b).ok_or(DIVISION_BY_ZERO)).expand(move |e| {
+    let by_wire =
+        Body::new(move |a: u64, b: u64| if b == 0 { Err(DIVISION_BY_ZERO) } else { Ok(body((a / b, a % b))) });
+    let by_wire = by_wire.dividing().expand(move |e| {
         e.fail_if(e.int(1).eq(0));
         e.give(inline(e.int(0), e.int(1)));
     });
-    Node::new(signature, doc, move |call| Ok(body.clone().dividing().unfailing_if(call.carries[1].is_never_zero())))
-        .giving(move |facts| rule(facts.wires[0], facts.wires[1]))
+    let set_up = move |call: &Call| {
+        let (least, greatest) = call.carries[1].words();
+        Ok(match Divisor::new(least).filter(|_| least == greatest) {
+            Some(by) => Body::new(move |a: u64, _: u64| body(by.divide(a)))
+                .expand(move |e| e.give(inline(e.int(0), e.word(least)))),
+            None => by_wire.clone().unfailing_if(call.carries[1].is_never_zero()),
+        })
+    };
+    Node::new(signature, doc, set_up).giving(move |facts| rule(facts.wires[0], facts.wires[1]))
 }
 
 fn quotient(signature: &str) -> Node {
-    division(signature, "The quotient. Fails if the divisor is 0.", u64::checked_div, |a, b| a / b, Carries::over)
+    division(
+        signature,
+        "The quotient. Fails if the divisor is 0.",
+        |(quotient, _)| quotient,
+        |a, b| a / b,
+        Carries::over,
+    )
 }
 
 fn remainder(signature: &str) -> Node {
-    division(signature, "The remainder. Fails if the divisor is 0.", u64::checked_rem, |a, b| a % b, Carries::modulo)
+    division(signature, "The remainder. Fails if the divisor is 0.", |(_, rest)| rest, |a, b| a % b, Carries::modulo)
 }
 
 /// `body` gives nothing on overflow, and `greatest` gives nothing if wires that are at most so great could overflow.
@@ -167,7 +182,7 @@ fn add_checked(nodes: &mut Vec<Node>) {
         division(
             "multiples_at_least(value: u64, multiple: u64 @divisor) -> u64",
             "`value / multiple`, rounded up. Fails if `multiple` is 0.",
-            |value, multiple| if multiple == 0 { None } else { Some(value.div_ceil(multiple)) },
+            |(quotient, rest)| quotient + u64::from(rest != 0),
             |value, multiple| value.select((value - 1) / multiple + 1, 0),
             |value, multiple| value.over(multiple).plus(Carries::unsigned(0, 1)),
         ),

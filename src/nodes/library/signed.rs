@@ -50,7 +50,10 @@ impl IntWire {
     }
 
     pub fn magnitude<'b>(self, e: &Expansion<'b>) -> Int<'b> {
-        with_sign(e.int(self.index), self.sign(e))
+        let magnitude = with_sign(e.int(self.index), self.sign(e));
+        // The mask changes no row that is needed, and shortens a division.
+        let unused_bits = (self.greatest_magnitude() as u64 | 1).leading_zeros();
+        if self.low < 0 && unused_bits > 0 { magnitude & (u64::MAX >> unused_bits) } else { magnitude }
     }
 }
 

@@ -60,8 +60,14 @@ fn registers(instruction: &Instruction) -> Vec<Register> {
 /// The number of a register, and how many of its kind there are.
 fn number(register: Register, cpu: Cpu) -> (u8, u8) {
     let vectors = if cpu == Cpu::Avx512 { 32 } else { 16 };
-    let kinds =
-        [(Register::RAX, 16), (Register::XMM0, 32), (Register::YMM0, 32), (Register::ZMM0, 32), (Register::K0, 8)];
+    let kinds = [
+        (Register::RAX, 16),
+        (Register::EAX, 16),
+        (Register::XMM0, 32),
+        (Register::YMM0, 32),
+        (Register::ZMM0, 32),
+        (Register::K0, 8),
+    ];
     let place = |(first, count): (Register, u8)| {
         let number = (register as u8).checked_sub(first as u8).filter(|&number| number < count)?;
         Some((number, count.min(vectors)))
@@ -151,7 +157,7 @@ fn sweep(name: &str, opcode: Opcode, cpu: Cpu) -> bool {
     for number in 0..count_at(2) {
         check(Form { source: RegOrMem::Register(number), ..plain });
     }
-    if member(name).is_some() {
+    if member(name).is_some() || name == "VMOVMSKPD" {
         return true;
     }
     let offsets = [0, 8, 64, 127, 128, -64, 8192, i32::MAX, i32::MIN];
@@ -170,7 +176,8 @@ fn sweep(name: &str, opcode: Opcode, cpu: Cpu) -> bool {
     if !is_gather {
         check(Form { source: RegOrMem::Pool(Datum::Word(WORD)), ..plain });
     }
-    if !is_gather && has_second && name != "VCVTUSI2SD" {
+    // EVEX repeats no word across 16-bit parts.
+    if !is_gather && has_second && name != "VCVTUSI2SD" && !(evex && name.ends_with('W')) {
         check(Form { source: RegOrMem::Repeated(WORD), ..plain });
         if evex && count_at(1) == 32 {
             for mask in [Mask::Merging, Mask::Zeroing] {

@@ -1,13 +1,12 @@
-//! A batch is up to two emitted loops. The *wide* one takes the pure numeric steps through lanes, and leaves columns.
-//! The other takes a row at a time through what is left. Either may have nothing to do.
+//! A batch in native code: stages of emitted loops, and of calls that take a column at a time.
 //!
-//! `stages` says which step goes where and why, `translate` makes the loops and completes the `plan`, and `run` feeds
-//! them the host's columns by that plan.
+//! `sketch` translates one row, `translate` has that split into stages and makes the `plan`, and `run` takes the host's
+//! rows through them, a chunk at a time.
 
 mod code;
 pub(super) mod plan;
 pub(in crate::engine) mod run;
-mod stages;
+mod sketch;
 pub(super) mod translate;
 
 pub(in crate::engine) use code::Batch;

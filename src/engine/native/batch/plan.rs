@@ -2,15 +2,12 @@
 
 use std::fmt;
 
+use crate::codegen::micro::split::Placed;
+use crate::engine::batch::ColumnStep;
 use crate::nodes::Template;
-use crate::runtime::{InputId, SlotId, StepId};
+use crate::plan::Obstacle;
+use crate::runtime::{ChunkShape, InputId, OwnColumn};
 use crate::value::PortType;
-
-/// The most rows that the row loop runs in one call. Their columns stay in the first-level cache.
-pub(super) const CHUNK: usize = 128;
-
-/// Text that can be longer is written a row at a time, since room is made for a whole chunk of it.
-pub(super) const LONGEST_BATCHED_TEXT: usize = 1 << 14;
 
 /// Where the rows go.
 #[derive(Clone, Copy)]
@@ -21,85 +18,71 @@ pub(in crate::engine) enum Delivery<'a> {
     Text(&'a Template),
 }
 
-/// A column's place in the plan, and in the table of addresses that the code reads.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::engine::native) struct ColumnId(pub usize);
-
-/// What a column holds: a word for each row.
+/// What an entry of the table of addresses leads to: a word for each row.
 #[derive(Clone, Copy)]
 pub(in crate::engine::native) enum ColumnRole {
+    /// The block of columns that stages pass values in.
+    Own,
     /// The host's column for the output at this place.
     Output(usize),
     /// The host's slice of a coordinate.
     Coordinate(InputId),
-    /// A value that passes from the wide loop to the row loop.
-    Handed(SlotId),
     /// 1 where the output at this place is `None`.
     Mask(usize),
-    /// In checked mode, 0 unless the wide loop found a wrong bound.
-    Violations,
 }
 
-#[derive(Clone, Copy)]
-pub(in crate::engine::native) struct WideLoop {
-    pub function: usize,
-    pub rows_a_pass: usize,
+/// Each loop has the place of its function.
+pub(in crate::engine::native) enum Duty {
+    Lanes { function: usize, rows_a_pass: usize, has_vectors: bool },
+    Rows { function: usize, draws: bool },
+    RareRows { function: usize, flags: OwnColumn },
+    Column(ColumnStep),
 }
 
-/// Why a step is in the row loop.
-#[derive(Clone, Copy)]
-pub(in crate::engine::native) enum NotWide {
-    Called,
-    Gives(PortType),
-    /// It reads a slot that is not a number in the wide loop.
-    Reads(SlotId),
-    MayFail,
-    MayBeNone,
-    /// It needs the micro-op of this name.
-    Needs(&'static str),
-    /// It could be wide, but without vector lanes a second loop does not pay.
-    NoVectors,
+pub(in crate::engine::native) struct BatchStage {
+    pub duty: Duty,
+    pub writes: Vec<OwnColumn>,
 }
 
-#[derive(Default)]
 pub(in crate::engine::native) struct BatchPlan {
-    pub wide_steps: Vec<StepId>,
-    pub row_steps: Vec<(StepId, NotWide)>,
-    pub wide_loop: Option<WideLoop>,
-    /// Its function.
-    pub row_loop: Option<usize>,
+    pub stages: Vec<BatchStage>,
+    pub placed: Vec<Placed>,
     pub columns: Vec<ColumnRole>,
-    /// The room that each sink needs for a chunk.
+    /// After the stages' own columns, it has a spare one for each of `columns`.
+    pub chunk: ChunkShape,
+    /// How many column calls give text.
+    pub texts: usize,
+    /// The room that each sink needs for `rows_a_call`.
     pub rooms: Vec<usize>,
+    /// The most rows that a loop which appends may take in one call.
+    pub rows_a_call: usize,
+    pub longest_pass: usize,
+    /// Whether it needs no column of its own and no sink, so that a whole batch can be one chunk.
+    pub is_one_loop: bool,
 }
 
 impl BatchPlan {
-    pub(super) fn add_column(&mut self, role: ColumnRole) -> ColumnId {
-        self.columns.push(role);
-        ColumnId(self.columns.len() - 1)
+    /// Where a mask is, and where a host's column is stood in for.
+    pub(super) fn spare_column(&self, place: usize) -> OwnColumn {
+        OwnColumn(self.chunk.columns - self.columns.len() + place)
     }
 }
 
-/// Why a batch has no loops of its own, and so runs a row at a time.
+/// Why a batch has no stages of its own, and so runs a row at a time.
 pub(in crate::engine::native) enum NoLoops {
-    /// A row is not one function either.
-    RowsArePulls,
-    TooManySteps(usize),
+    Obstacle(Obstacle),
     /// A selection that names a text twice can have more than there are sinks.
     TooManyTexts(usize),
     /// No column holds this type, or only Rust may write its text.
     Output(PortType),
-    LongText,
 }
 
 impl fmt::Display for NoLoops {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::RowsArePulls => f.write_str("a row runs as its pulls"),
-            Self::TooManySteps(most) => write!(f, "it has more than {most} steps"),
+            Self::Obstacle(obstacle) => write!(f, "a step {obstacle}"),
             Self::TooManyTexts(most) => write!(f, "it has more than {most} columns of text"),
             Self::Output(port) => write!(f, "it has an output of type {port}"),
-            Self::LongText => write!(f, "a row's text can be longer than {LONGEST_BATCHED_TEXT} bytes"),
         }
     }
 }

@@ -1,54 +1,47 @@
-//! Runs a batch's loops over the host's columns, a chunk at a time.
+//! Takes the host's rows through a batch's stages, a chunk at a time.
 //!
-//! The loops check nothing. They stay inside the columns because each address is that of a slice of just the chunk's
-//! rows, and inside the sinks because each is given the plan's room before each chunk.
+//! The loops check nothing. They stay inside the columns because each address is that of a slice of the rows that they
+//! are told to run, and inside the sinks because each is given the plan's room before each call.
 
 use std::ops::Range;
 
-use super::plan::{BatchPlan, CHUNK, ColumnRole, WideLoop};
-use crate::engine::column::{BatchRows, Cells, Destination};
+use super::plan::{BatchPlan, BatchStage, ColumnRole, Duty};
+use crate::engine::batch::{ColumnStep, Ending, Scratch, Trouble};
+use crate::engine::column::{Cells, Destination};
+use crate::engine::feed::{BatchRows, Feeding};
 use crate::engine::native::executable::Prepared;
 use crate::engine::native::translation::{Coordinates, Variant};
 use crate::engine::outputs::Outputs;
 use crate::engine::state::State;
-use crate::runtime::{Frame, Ids, SlotId, Status};
-
-/// What one selection keeps between batches, so that a later one allocates nothing.
-#[derive(Default)]
-pub(in crate::engine) struct Scratch {
-    /// The table that the code reads: an address for each column of the plan.
-    addresses: Vec<*mut u8>,
-    /// A column of our own for each. That of a host's column stands in for it in a chunk shorter than a pass.
-    columns: Vec<[u64; CHUNK]>,
-}
-
-impl Scratch {
-    fn reserve(&mut self, plan: &BatchPlan) {
-        let count = self.columns.len().max(plan.columns.len());
-        self.addresses.resize(count, std::ptr::null_mut());
-        self.columns.resize(count, [0; CHUNK]);
-    }
-}
-
-/// How the loops ended.
-pub(in crate::engine) enum Ending {
-    Finished,
-    Stopped(Status),
-    /// The output at this place is `None`, and its column has no mask to say so.
-    Unmasked {
-        place: usize,
-    },
-}
+use crate::plan::{EvalError, Graph};
+use crate::runtime::{Frame, OwnColumn, Status};
 
 /// A batch's code, with a frame that is prepared for it and columns that fit it. It borrows them all.
 pub(in crate::engine) struct PreparedBatch<'a, 'd, 'c> {
+    graph: &'a Graph,
     plan: &'a BatchPlan,
     code: Prepared,
     frame: &'a mut Frame,
-    sinks: Ids<SlotId>,
     scratch: &'a mut Scratch,
-    rows: BatchRows<'a>,
+    feeding: Feeding<'a>,
     destination: &'a mut Destination<'d, 'c>,
+}
+
+/// The rows of one chunk.
+#[derive(Clone, Copy)]
+struct Chunk {
+    /// The first one's place in the batch.
+    start: usize,
+    rows: usize,
+    /// How many the pure stages run. It is more than `rows` if those are fewer than a pass: spare columns then stand
+    /// in for the host's, and each column repeats its last row.
+    padded: usize,
+    is_short: bool,
+}
+
+fn reserve(plan: &BatchPlan, scratch: &mut Scratch) {
+    scratch.reserve(plan.chunk, plan.texts);
+    scratch.addresses.resize(scratch.addresses.len().max(plan.columns.len()), std::ptr::null_mut());
 }
 
 impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
@@ -82,30 +75,43 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
                 outputs.batch_code(generator, format, Variant { all_present: !variant.all_present, ..variant })
         {
             other.code.reserve(state.frame());
-            scratch.reserve(&other.plan);
+            reserve(&other.plan, scratch);
         }
-        scratch.reserve(&batch.plan);
+        reserve(&batch.plan, scratch);
         // Lanes are not so much faster than rows that a pass which is nearly all waste would pay.
-        if batch.plan.wide_loop.is_some_and(|wide| count < wide.rows_a_pass / 8) {
+        if count < batch.plan.longest_pass / 8 {
             return None;
         }
+        // A `None` with no mask fails its row, and the rows after it must not have drawn.
+        if let (Destination::Columns(columns), true) = (&*destination, outputs.cone.has_effects)
+            && batch
+                .plan
+                .columns
+                .iter()
+                .any(|&role| matches!(role, ColumnRole::Mask(place) if !columns[place].takes_none()))
+        {
+            return None;
+        }
+        let feeding = state.feeding(rows)?;
         let frame = state.frame();
         let code = batch.code.prepare(frame);
-        Some(Self { plan: &batch.plan, code, frame, sinks: outputs.graph.sinks, scratch, rows, destination })
+        Some(Self { graph: &outputs.graph, plan: &batch.plan, code, frame, scratch, feeding, destination })
     }
 
     /// Gives the first row that was not delivered, and why.
     pub fn run(mut self, rows: Range<usize>) -> (usize, Ending) {
-        let pass = self.plan.wide_loop.map_or(1, |wide| wide.rows_a_pass);
-        // Only our own columns, and the sinks' room, limit a chunk.
-        let has_own_columns = self.plan.columns.iter().any(|role| matches!(role, ColumnRole::Violations));
-        let is_chunked = has_own_columns || self.plan.row_loop.is_some();
+        let (most, pass) = (self.plan.chunk.rows, self.plan.longest_pass);
         let mut start = rows.start;
         while start < rows.end {
             let left = rows.end - start;
-            // Only a batch of one chunk may be shorter than one pass.
-            let length = if is_chunked && left > CHUNK { CHUNK.min(left - pass) } else { left };
-            let (delivered, ending) = self.run_chunk(start..start + length);
+            let length = match left {
+                _ if left <= most || self.plan.is_one_loop => left,
+                // The last chunk takes a whole pass, if that leaves this one a pass too.
+                _ if left >= 2 * pass => most.min(left - pass),
+                _ => most,
+            };
+            let chunk = Chunk { start, rows: length, padded: length.max(pass), is_short: length < pass };
+            let (delivered, ending) = self.run_chunk(chunk);
             start += delivered;
             if !matches!(ending, Ending::Finished) {
                 return (start, ending);
@@ -115,65 +121,114 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
     }
 
     /// Gives how many rows were delivered.
-    fn run_chunk(&mut self, chunk: Range<usize>) -> (usize, Ending) {
-        let mut status = match self.plan.wide_loop {
-            Some(wide) if chunk.len() < wide.rows_a_pass => self.run_short_pass(wide, &chunk),
-            Some(wide) => self.run_passes(wide, &chunk),
-            None => Status::OK,
-        };
-        if status == Status::OK && self.found_violation(chunk.len()) {
-            status = Status::wrong_bound(None);
-        }
-        let mut delivered = chunk.len();
-        if let (Some(function), Status::OK) = (self.plan.row_loop, status) {
-            (status, delivered) = self.run_row_loop(function, &chunk);
-        }
-        if status.is_fatal() {
-            delivered = 0;
-        }
-        let mut ending = if status == Status::OK { Ending::Finished } else { Ending::Stopped(status) };
-        if let Some((row, place)) = self.apply_masks(chunk.start, delivered) {
-            (delivered, ending) = (row, Ending::Unmasked { place });
-        }
-        if let Destination::Columns(columns) = self.destination {
-            for column in columns.iter_mut() {
-                column.truncate(chunk.start + delivered);
+    fn run_chunk(&mut self, mut chunk: Chunk) -> (usize, Ending) {
+        let text_before = if let Destination::Text(_, out) = self.destination { out.len() } else { 0 };
+        let mut ending = Ending::Finished;
+        self.aim(chunk);
+        self.swap_sinks();
+        for (place, stage) in self.plan.stages.iter().enumerate() {
+            let Err((finished, why)) = self.run_stage(stage, chunk) else { continue };
+            let is_last = place + 1 == self.plan.stages.len();
+            // After a draw has failed, no later stage can, and they finish the rows before it.
+            let goes_on = matches!(why, Ending::Failed(_));
+            chunk.rows = if goes_on || is_last { finished.min(chunk.rows) } else { 0 };
+            ending = why;
+            if !goes_on || chunk.rows == 0 {
+                break;
             }
+            self.pad(&stage.writes, chunk);
         }
-        (delivered, ending)
+        self.swap_sinks();
+        if let (Destination::Text(_, out), 0) = (&mut *self.destination, chunk.rows) {
+            out.truncate(text_before);
+        }
+        if let Some((row, place)) = self.finish_columns(chunk) {
+            return (row - chunk.start, Ending::Unmasked { place });
+        }
+        (chunk.rows, ending)
     }
 
     /// Points the table at each column's first row of a chunk.
-    fn aim(&mut self, chunk: &Range<usize>) {
-        let Scratch { addresses, columns: own } = &mut *self.scratch;
-        for ((&role, address), own) in self.plan.columns.iter().zip(addresses.iter_mut()).zip(own) {
-            *address = match (role, &mut *self.destination, self.rows) {
-                (ColumnRole::Output(place), Destination::Columns(columns), _) => {
-                    columns[place].words(chunk.clone()).as_mut_ptr().cast()
+    fn aim(&mut self, chunk: Chunk) {
+        let rows = chunk.start..chunk.start + chunk.rows;
+        for (place, &role) in self.plan.columns.iter().enumerate() {
+            let (mut block, spare) = (self.scratch.block(self.plan.chunk), self.plan.spare_column(place));
+            self.scratch.addresses[place] = match (role, &mut *self.destination, self.feeding.rows) {
+                (ColumnRole::Own, ..) => block.address(OwnColumn(0)),
+                (ColumnRole::Output(output), Destination::Columns(columns), _) if !chunk.is_short => {
+                    columns[output].words(rows.clone()).as_mut_ptr()
                 }
                 (ColumnRole::Coordinate(input), _, BatchRows::At(slices)) => {
-                    slices[input.index()][chunk.clone()].as_ptr().cast_mut().cast()
+                    let given = &slices[input.index()][rows.clone()];
+                    if chunk.is_short {
+                        let (copy, padding) = block.column_mut(spare, chunk.padded).split_at_mut(chunk.rows);
+                        copy.copy_from_slice(given);
+                        padding.fill(given[chunk.rows - 1]);
+                        block.address(spare)
+                    } else {
+                        given.as_ptr().cast_mut()
+                    }
                 }
-                // The code does not use these.
-                (ColumnRole::Output(_) | ColumnRole::Coordinate(_), ..) => std::ptr::null_mut(),
-                (ColumnRole::Handed(_) | ColumnRole::Mask(_) | ColumnRole::Violations, ..) => {
-                    own[..chunk.len()].as_mut_ptr().cast()
-                }
+                _ => block.address(spare),
             };
         }
-        self.start_at(chunk.start);
+        let header = self.frame.header();
+        header.columns = self.scratch.addresses.as_ptr();
+        header.first_ordinal = self.feeding.driven.map_or(0, |(_, start)| start);
+        if let BatchRows::From(first) = self.feeding.rows {
+            header.first_cycle = first.wrapping_add(chunk.start as u64);
+        }
     }
 
-    fn start_at(&mut self, row: usize) {
-        self.frame.header().columns = self.scratch.addresses.as_ptr();
-        if let BatchRows::From(first) = self.rows {
-            self.frame.header().first_cycle = first.wrapping_add(row as u64);
+    /// If the stage stops, gives how many rows it had finished.
+    fn run_stage(&mut self, stage: &BatchStage, chunk: Chunk) -> Result<(), (usize, Ending)> {
+        let status = match stage.duty {
+            Duty::Lanes { function, rows_a_pass, .. } => self.run_passes(function, rows_a_pass, chunk.padded),
+            Duty::RareRows { function, flags } => self.run_rare_rows(function, flags, chunk.padded),
+            Duty::Rows { function, .. } => self.run_rows(function, chunk.rows),
+            Duty::Column(ref step) => {
+                self.run_column(step, chunk)?;
+                Status::OK
+            }
+        };
+        if status == Status::OK {
+            if matches!(stage.duty, Duty::Rows { .. } | Duty::Column(_)) {
+                self.pad(&stage.writes, chunk);
+            }
+            return Ok(());
+        }
+        let reached = self.frame.header().first_row as usize;
+        Err(match stage.duty {
+            _ if status.is_fatal() => (0, Ending::Fatal(status)),
+            Duty::Rows { draws: true, .. } => {
+                // SAFETY: `new` checked that the frame is one of this graph's.
+                (reached, Ending::Failed(unsafe { EvalError::from_status(self.graph, self.frame, status) }))
+            }
+            _ => (reached, Ending::Replay { until: chunk.start + chunk.rows.min(reached + self.plan.longest_pass) }),
+        })
+    }
+
+    fn run_column(&mut self, step: &ColumnStep, chunk: Chunk) -> Result<(), (usize, Ending)> {
+        let mut block = self.scratch.block(self.plan.chunk);
+        // SAFETY: the sketch calls only such steps by columns, and earlier stages have filled their operands'.
+        unsafe { step.run(self.graph, self.frame, &mut block, chunk.rows) }.map_err(|trouble| match trouble {
+            Trouble::Fails => (0, Ending::Replay { until: chunk.start + chunk.rows }),
+            Trouble::Declined => (0, Ending::Declined),
+        })
+    }
+
+    /// Repeats the last row of some columns, so that lanes find only values within the bounds that they trust.
+    fn pad(&mut self, columns: &[OwnColumn], chunk: Chunk) {
+        let mut block = self.scratch.block(self.plan.chunk);
+        for &column in columns.iter().filter(|_| chunk.rows < chunk.padded) {
+            let (words, padding) = block.column_mut(column, chunk.padded).split_at_mut(chunk.rows);
+            padding.fill(words[chunk.rows - 1]);
         }
     }
 
     /// # Safety
     /// The table is aimed at columns that hold `rows`, which is a whole number of the function's passes and at least
-    /// one. For the row loop it is at most a chunk, and the sinks have their room.
+    /// one. Earlier stages have run on those rows, and the sinks have room for them.
     unsafe fn call(&mut self, function: usize, rows: Range<usize>) -> Status {
         let header = self.frame.header();
         (header.first_row, header.row_end) = (rows.start as u64, rows.end as u64);
@@ -182,64 +237,52 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
         unsafe { self.code.call(function, 0) }
     }
 
-    fn run_passes(&mut self, WideLoop { function, rows_a_pass }: WideLoop, chunk: &Range<usize>) -> Status {
-        assert!(chunk.len() >= rows_a_pass);
-        self.aim(chunk);
-        let (length, rest) = (chunk.len(), chunk.len() % rows_a_pass);
+    fn run_passes(&mut self, function: usize, rows_a_pass: usize, rows: usize) -> Status {
+        assert!(rows >= rows_a_pass);
+        let rest = rows % rows_a_pass;
         // SAFETY: these are whole passes within the chunk.
-        let status = unsafe { self.call(function, 0..length - rest) };
+        let status = unsafe { self.call(function, 0..rows - rest) };
         if rest == 0 || status != Status::OK {
             return status;
         }
         // SAFETY: the last rows are covered by a pass that overlaps the one before, which pure steps allow.
-        unsafe { self.call(function, length - rows_a_pass..length) }
+        unsafe { self.call(function, rows - rows_a_pass..rows) }
     }
 
-    /// Runs one pass on our own columns, which are long enough for it, and copies what the host wants.
-    fn run_short_pass(&mut self, WideLoop { function, rows_a_pass }: WideLoop, chunk: &Range<usize>) -> Status {
-        let Scratch { addresses, columns: own } = &mut *self.scratch;
-        for ((&role, address), own) in self.plan.columns.iter().zip(addresses.iter_mut()).zip(own) {
-            if let (ColumnRole::Coordinate(input), BatchRows::At(slices)) = (role, self.rows) {
-                own[..chunk.len()].copy_from_slice(&slices[input.index()][chunk.clone()]);
-            }
-            *address = own[..rows_a_pass].as_mut_ptr().cast();
-        }
-        self.start_at(chunk.start);
-        // SAFETY: each column holds one pass.
-        let status = unsafe { self.call(function, 0..rows_a_pass) };
-        // What the wide loop did not write, the row loop then overwrites.
-        for (&role, own) in self.plan.columns.iter().zip(&self.scratch.columns) {
-            if let (ColumnRole::Output(place), Destination::Columns(columns)) = (role, &mut *self.destination)
-                && let Cells::Words(_, words) = &mut columns[place].cells
-            {
-                words[chunk.clone()].copy_from_slice(&own[..chunk.len()]);
+    fn run_rare_rows(&mut self, function: usize, flags: OwnColumn, rows: usize) -> Status {
+        let mut next = 0;
+        while let Some(run) = first_flagged(self.scratch.block(self.plan.chunk).column(flags, rows), next) {
+            next = run.end;
+            // SAFETY: these are rows of the chunk.
+            let status = unsafe { self.call(function, run) };
+            if status != Status::OK {
+                return status;
             }
         }
-        status
+        Status::OK
     }
 
-    fn found_violation(&self, rows: usize) -> bool {
-        let mut columns = self.plan.columns.iter().zip(&self.scratch.columns);
-        columns.any(|(role, own)| matches!(role, ColumnRole::Violations) && own[..rows].iter().any(|&found| found != 0))
-    }
-
-    /// Gives how many rows it finished, too.
-    fn run_row_loop(&mut self, function: usize, chunk: &Range<usize>) -> (Status, usize) {
-        assert!((1..=CHUNK).contains(&chunk.len()));
-        self.aim(chunk);
-        self.swap_sinks();
-        for (sink, &room) in self.sinks.iter().zip(&self.plan.rooms) {
-            self.frame[sink].try_edit_text(|text| text.reserve(room));
+    fn run_rows(&mut self, function: usize, rows: usize) -> Status {
+        let most = if self.plan.rooms.is_empty() { rows } else { self.plan.rows_a_call };
+        for start in (0..rows).step_by(most) {
+            for (sink, &room) in self.graph.sinks.iter().zip(&self.plan.rooms) {
+                self.frame[sink].try_edit_text(|text| text.reserve(room));
+            }
+            // SAFETY: these are rows of the chunk, and each sink has room for so many.
+            let status = unsafe { self.call(function, start..rows.min(start + most)) };
+            if status != Status::OK {
+                return status;
+            }
         }
-        // SAFETY: the table is aimed at the chunk, and each sink has its room.
-        let status = unsafe { self.call(function, 0..chunk.len()) };
-        self.swap_sinks();
-        (status, self.frame.header().first_row as usize)
+        Status::OK
     }
 
     /// Exchanges the host's text buffers with the frame's sinks.
     fn swap_sinks(&mut self) {
-        let mut sinks = self.frame.slots_mut()[self.sinks.places()].iter_mut();
+        if self.plan.rooms.is_empty() {
+            return;
+        }
+        let mut sinks = self.frame.slots_mut()[self.graph.sinks.places()].iter_mut();
         let mut swap = |text: &mut String| {
             if let Some(sink) = sinks.next() {
                 sink.try_edit_text(|held| std::mem::swap(held, text));
@@ -257,22 +300,42 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
         }
     }
 
-    /// Fills the host's validity masks. Gives the first row, and the output in it, that is `None` with no mask.
-    fn apply_masks(&mut self, start: usize, rows: usize) -> Option<(usize, usize)> {
+    /// Copies out what stood in for the host's columns, and fills its validity masks. Gives the first row, and the
+    /// output in it, that is `None` with no mask. The columns of text end there, or with the chunk.
+    fn finish_columns(&mut self, chunk: Chunk) -> Option<(usize, usize)> {
         let Destination::Columns(columns) = self.destination else { return None };
-        for validity in columns.iter_mut().filter_map(|column| column.validity.as_mut()) {
-            validity[start..start + rows].fill(true);
-        }
+        let (block, rows) = (self.scratch.block(self.plan.chunk), chunk.start..chunk.start + chunk.rows);
         let mut first_unmasked = None;
-        for (&role, mask) in self.plan.columns.iter().zip(&self.scratch.columns) {
-            let ColumnRole::Mask(place) = role else { continue };
-            for row in (0..rows).filter(|&row| mask[row] != 0) {
-                if !columns[place].mark_none(start + row) {
-                    first_unmasked = Some(first_unmasked.map_or((row, place), |first: (_, _)| first.min((row, place))));
-                    break;
+        for (place, &role) in self.plan.columns.iter().enumerate() {
+            let spare = || block.column(self.plan.spare_column(place), chunk.rows);
+            match role {
+                ColumnRole::Output(output) => {
+                    if chunk.is_short {
+                        columns[output].words(rows.clone()).copy_from_slice(spare());
+                    }
+                    columns[output].mark_gaps(rows.clone(), None);
                 }
+                ColumnRole::Mask(output) => {
+                    if let Some(row) = columns[output].mark_gaps(rows.clone(), Some(spare())) {
+                        first_unmasked =
+                            Some(first_unmasked.map_or((row, output), |first: (_, _)| first.min((row, output))));
+                    }
+                }
+                ColumnRole::Own | ColumnRole::Coordinate(_) => {}
             }
+        }
+        for column in columns.iter_mut() {
+            column.truncate(first_unmasked.map_or(rows.end, |(row, _)| row));
         }
         first_unmasked
     }
+}
+
+/// The first run of rows, from `start` on, whose flags are not 0.
+fn first_flagged(flags: &[u64], start: usize) -> Option<Range<usize>> {
+    // Nearly all are 0, and rustc tests a group of them with no branch.
+    let is_clear = |group: &&[u64; 32]| group.iter().fold(0, |any, flag| any | flag) == 0;
+    let start = start + 32 * flags[start..].as_chunks().0.iter().take_while(is_clear).count();
+    let start = start + flags[start..].iter().position(|&flag| flag != 0)?;
+    Some(start..start + flags[start..].iter().take_while(|&&flag| flag != 0).count())
 }

@@ -2,33 +2,27 @@
 
 use std::sync::Arc;
 
+use super::chains::Chains;
 use crate::codegen::micro::Rope;
 use crate::nodes::library::context::random_word;
 use crate::nodes::library::primitives::{Divisor, LONGEST_INLINE_LIST, TextLimit, mix, window, xx_chain};
-use crate::nodes::{Accepted, Body, Call, Facts, Node, Purity, Refusal};
+use crate::nodes::{Accepted, Body, Call, Declined, Extent, Facts, Node, Purity, Refusal};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
         Node::checked(
             "char_buf(seed: u64 @counter, #charset: str, length: u64) -> str",
             "`length` characters of a set such as `A-Z0-9`, decided by the seed. An empty set means `a-z`.",
-            |call| {
-                let mut room = call.limits().table_entries;
-                let alphabet = Alphabet::read(call.str(0), &mut room)?.or(Alphabet::read("a-z", &mut 26)?);
-                let limit = TextLimit::of(call);
-                Ok(Body::writer(move |out: &mut String, seed: u64, length: u64| {
-                    limit.size(length).map(|length| {
-                        alphabet.iter().for_each(|alphabet| alphabet.write(xx_chain(seed).take(length), out));
-                    })
-                }))
-            },
+            char_buf,
         ),
         Node::checked(
             "random_string(#charset: str = \"A-Za-z0-9\", #length: u64 = 8) -> str",
             "`length` fresh characters of the set.",
             |call| {
                 let (alphabet, length) = (Alphabet::required(call)?, TextLimit::of(call).size(call.u64(1))?);
-                Ok(Body::writer(move |out: &mut String| alphabet.write(hashes(random_word(), 0..length), out)))
+                let extent = alphabet.extent(length as u64);
+                Ok(Body::writer(move |out: &mut String| alphabet.write(hashes(random_word(), 0..length), out))
+                    .of_extent(extent))
             },
         )
         .with_purity(Purity::Nondeterministic),
@@ -78,10 +72,46 @@ impl Alphabet {
         alphabet.ok_or_else(|| "expected a set of at least one character".into())
     }
 
+    /// That of up to `length` of its characters.
+    fn extent(&self, length: u64) -> Extent {
+        let one = self.characters.iter().map(|character| Extent::of(character.encode_utf8(&mut [0; 4])));
+        one.fold(Extent::plain(0), Extent::or).times(usize::try_from(length).unwrap_or(usize::MAX))
+    }
+
     #[inline]
     fn write(&self, hashes: impl Iterator<Item = u64>, out: &mut String) {
         out.extend(hashes.map(|hash| self.characters[self.count.index(hash)]));
     }
+}
+
+fn char_buf(call: &Call) -> Result<Body, Refusal> {
+    let mut room = call.limits().table_entries;
+    let alphabet = match Alphabet::read(call.str(0), &mut room)? {
+        Some(alphabet) => alphabet,
+        None => Alphabet::read("a-z", &mut 26)?.expect("it has letters"),
+    };
+    let (limit, most) = (TextLimit::of(call), call.carries[1].greatest());
+    let (extent, chains) = (alphabet.extent(most), Chains::new(&alphabet.characters, call.build.vector_unit));
+    // No length that a row needs is above `most`, and the extent must hold of the others too.
+    let body = Body::writer(move |out: &mut String, seed: u64, length: u64| {
+        limit.size(length.min(most)).map(|length| alphabet.write(xx_chain(seed).take(length), out))
+    });
+    let body = body.of_extent(extent).unfailing_if(limit.size(most).is_ok());
+    let Some(chains) = chains else { return Ok(body) };
+    Ok(body.by_text_columns(move |wires, out, ends| {
+        /// A chunk's texts are all held at once.
+        const MOST_BYTES: u64 = 1 << 24;
+        let mut total = 0u64;
+        for (end, &length) in ends.iter_mut().zip(wires[1].words) {
+            total += limit.size(length.min(most)).map_err(|_| Declined)? as u64;
+            if total > MOST_BYTES {
+                return Err(Declined);
+            }
+            *end = total;
+        }
+        chains.write(wires[0].words, ends, out);
+        Ok(())
+    }))
 }
 
 /// A set is no regex, so the brackets of `[a-c]` and the backslash of `\d` would be drawn too.

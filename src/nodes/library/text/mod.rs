@@ -1,6 +1,7 @@
 //! Nodes that make and read strings.
 
 mod alphabets;
+mod chains;
 mod escapes;
 mod lists;
 mod numbers;

@@ -1,0 +1,150 @@
+//! Templates for two rows at once, in NEON. What it lacks, `micro::widen` has rewritten or `split::neon` keeps scalar.
+
+use dynasmrt::DynasmApi;
+
+use super::condition::Condition;
+use super::encoder::{Encoder, SCRATCH};
+use super::memory::Width;
+use crate::codegen::micro::{FloatOp, IntOp, Op, Relation, UnaryOp};
+use crate::codegen::{Operand, Reg};
+
+impl Encoder {
+    pub(super) fn wide_constant(&mut self, to: u8, word: u64) {
+        self.load_word(SCRATCH, Operand::Constant(word));
+        a64!(self; dup V(to).D2, x16);
+    }
+
+    pub(super) fn wide(&mut self, op: Op, to: u8, operands: [Operand; 4]) {
+        let [a, b, ..] = operands;
+        match op {
+            Op::Int(op) => self.wide_int(op, to, a.number(), b),
+            Op::Float(FloatOp::Add) => a64!(self; fadd V(to).D2, V(a.number()).D2, V(b.number()).D2),
+            Op::Float(FloatOp::Sub) => a64!(self; fsub V(to).D2, V(a.number()).D2, V(b.number()).D2),
+            Op::Float(FloatOp::Mul) => a64!(self; fmul V(to).D2, V(a.number()).D2, V(b.number()).D2),
+            Op::Float(FloatOp::Div) => a64!(self; fdiv V(to).D2, V(a.number()).D2, V(b.number()).D2),
+            Op::Unary(op) => self.wide_unary(op, to, a.number()),
+            Op::Test(relation) => self.wide_test(relation, to, a.number(), b.number()),
+            Op::Select(relation) => self.wide_select(relation, to, operands.map(Operand::number)),
+            Op::Broadcast if a == Operand::Reg(Reg(a.number())) => a64!(self; dup V(to).D2, X(a.number())),
+            Op::Broadcast => a64!(self; dup V(to).D2, V(a.number()).D[0]),
+            Op::LoadColumn { skip } => {
+                a64!(self; add x16, X(a.number()), x20, lsl 3);
+                self.load(Width::Quad, to, SCRATCH, 8 * skip);
+            }
+            Op::StoreColumn { skip } => {
+                a64!(self; add x16, X(a.number()), x20, lsl 3);
+                self.store(Width::Quad, b.number(), SCRATCH, 8 * skip);
+            }
+            Op::Row => a64!(self
+                ; add x16, x20, 1
+                ; fmov D(to), x20
+                ; ins V(to).D[1], x16
+            ),
+            _ => unreachable!("`split::neon` keeps {op:?} out of lanes"),
+        }
+    }
+
+    fn wide_int(&mut self, op: IntOp, to: u8, a: u8, b: Operand) {
+        let b = match (op, b) {
+            (_, Operand::Reg(b)) => b.number(),
+            (IntOp::Shl, Operand::Constant(count)) => return a64!(self; shl V(to).D2, V(a).D2, count as u32),
+            (IntOp::Shr | IntOp::Sar, Operand::Constant(0)) => return self.load_float(to, Operand::Reg(Reg(a))),
+            (IntOp::Shr, Operand::Constant(count)) => return a64!(self; ushr V(to).D2, V(a).D2, count as u32),
+            (IntOp::Sar, Operand::Constant(count)) => return a64!(self; sshr V(to).D2, V(a).D2, count as u32),
+            _ => unreachable!("{op:?} takes no constant"),
+        };
+        match op {
+            IntOp::Add => a64!(self; add V(to).D2, V(a).D2, V(b).D2),
+            IntOp::Sub => a64!(self; sub V(to).D2, V(a).D2, V(b).D2),
+            IntOp::MulLow32 => a64!(self
+                ; xtn v31.S2, V(a).D2
+                ; xtn v30.S2, V(b).D2
+                ; umull V(to).D2, v31.S2, v30.S2
+            ),
+            IntOp::MulLow16 => a64!(self; mul V(to).H8, V(a).H8, V(b).H8),
+            IntOp::MulHigh16 => a64!(self
+                ; umull v31.S4, V(a).H4, V(b).H4
+                ; umull2 v30.S4, V(a).H8, V(b).H8
+                ; uzp2 V(to).H8, v31.H8, v30.H8
+            ),
+            IntOp::And => a64!(self; and V(to).B16, V(a).B16, V(b).B16),
+            IntOp::Or => a64!(self; orr V(to).B16, V(a).B16, V(b).B16),
+            IntOp::Xor => a64!(self; eor V(to).B16, V(a).B16, V(b).B16),
+            IntOp::Shl => a64!(self; ushl V(to).D2, V(a).D2, V(b).D2),
+            // A negative count shifts right.
+            IntOp::Shr => a64!(self
+                ; neg v31.D2, V(b).D2
+                ; ushl V(to).D2, V(a).D2, v31.D2
+            ),
+            _ => unreachable!("`micro::widen` rewrites {op:?}"),
+        }
+    }
+
+    fn wide_unary(&mut self, op: UnaryOp, to: u8, a: u8) {
+        match op {
+            UnaryOp::Sqrt => a64!(self; fsqrt V(to).D2, V(a).D2),
+            UnaryOp::Abs => a64!(self; fabs V(to).D2, V(a).D2),
+            UnaryOp::Floor => a64!(self; frintm V(to).D2, V(a).D2),
+            UnaryOp::Ceil => a64!(self; frintp V(to).D2, V(a).D2),
+            UnaryOp::Trunc => a64!(self; frintz V(to).D2, V(a).D2),
+            UnaryOp::FloatBits | UnaryOp::FloatFromBits => self.load_float(to, Operand::Reg(Reg(a))),
+            UnaryOp::UnsignedToFloat => a64!(self; ucvtf V(to).D2, V(a).D2),
+            UnaryOp::SignedToFloat => a64!(self; scvtf V(to).D2, V(a).D2),
+            UnaryOp::FloatToUnsigned => a64!(self; fcvtzu V(to).D2, V(a).D2),
+            UnaryOp::FloatToSigned => a64!(self; fcvtzs V(to).D2, V(a).D2),
+            _ => unreachable!("the table of micro-ops keeps {op:?} out of lanes"),
+        }
+    }
+
+    /// Leaves all ones in the lanes of `mask` where the relation holds; or, if it gives `false`, in the others.
+    fn wide_compare(&mut self, relation: Relation, mask: u8, a: u8, b: u8) -> bool {
+        use Relation::*;
+        match relation {
+            Equal | NotEqual => a64!(self; cmeq V(mask).D2, V(a).D2, V(b).D2),
+            Below => a64!(self; cmhi V(mask).D2, V(b).D2, V(a).D2),
+            BelowOrEqual => a64!(self; cmhs V(mask).D2, V(b).D2, V(a).D2),
+            Above => a64!(self; cmhi V(mask).D2, V(a).D2, V(b).D2),
+            AboveOrEqual => a64!(self; cmhs V(mask).D2, V(a).D2, V(b).D2),
+            SignedLess => a64!(self; cmgt V(mask).D2, V(b).D2, V(a).D2),
+            SignedGreater => a64!(self; cmgt V(mask).D2, V(a).D2, V(b).D2),
+            FloatEqual | FloatNotEqual => a64!(self; fcmeq V(mask).D2, V(a).D2, V(b).D2),
+            FloatLess => a64!(self; fcmgt V(mask).D2, V(b).D2, V(a).D2),
+            FloatLessOrEqual => a64!(self; fcmge V(mask).D2, V(b).D2, V(a).D2),
+        }
+        !matches!(relation, NotEqual | FloatNotEqual)
+    }
+
+    fn wide_test(&mut self, relation: Relation, to: u8, a: u8, b: u8) {
+        if !self.wide_compare(relation, to, a, b) {
+            a64!(self; not V(to).B16, V(to).B16);
+        }
+        a64!(self; ushr V(to).D2, V(to).D2, 63);
+    }
+
+    fn wide_select(&mut self, relation: Relation, to: u8, [a, b, yes, no]: [u8; 4]) {
+        let mask = if to == yes || to == no { 31 } else { to };
+        let (set, clear) = if self.wide_compare(relation, mask, a, b) { (yes, no) } else { (no, yes) };
+        if to == clear {
+            a64!(self; bit V(to).B16, V(set).B16, v31.B16);
+        } else if to == set {
+            a64!(self; bif V(to).B16, V(clear).B16, v31.B16);
+        } else {
+            a64!(self; bsl V(to).B16, V(set).B16, V(clear).B16);
+        }
+    }
+
+    /// Sets the flags, and gives what they say if the relation holds in either lane.
+    pub(super) fn compare_any(&mut self, relation: Relation, a: u8, b: u8) -> Condition {
+        let holds = self.wide_compare(relation, 31, a, b);
+        a64!(self
+            ; xtn v31.S2, v31.D2
+            ; fmov x16, d31
+        );
+        if holds {
+            a64!(self; cmp x16, 0);
+        } else {
+            a64!(self; cmn x16, 1);
+        }
+        Condition::NotEqual
+    }
+}

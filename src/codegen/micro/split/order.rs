@@ -1,0 +1,156 @@
+//! Puts each micro-op of a sketch in a stage, as early as it can go.
+//!
+//! Stages come in *rounds*: lanes, then column calls and rare rows, then one loop of a row a pass. Blocks share a loop
+//! until one needs something that has floated out of it.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::blocks::{Blocks, END};
+use super::nature::Nature;
+use super::sketch::RowSketch;
+use crate::codegen::micro::builder::Vectors;
+use crate::codegen::micro::function::Id;
+use crate::codegen::micro::interleave::PassShape;
+use crate::codegen::micro::op::Op;
+
+/// A longer run of lanes is cut, so that each loop's copies fit a processor's cache of decoded instructions.
+const MOST_OPS_A_LOOP: usize = 384;
+
+/// Copies multiply the code. A long row gets fewer, so that it has about this many micro-ops, or two copies.
+const MOST_COPIED_OPS: usize = 1 << 15;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Job {
+    Lanes(PassShape),
+    Rows { draws: bool },
+    RareRows { flag: Id },
+    Call(usize),
+}
+
+pub(super) struct Assigned {
+    pub job: Job,
+    /// In the sketch's order.
+    pub members: Vec<Id>,
+}
+
+pub(super) struct Order {
+    pub stages: Vec<Assigned>,
+    pub stage_of: Vec<Option<usize>>,
+}
+
+/// When in its round a stage runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Phase {
+    #[default]
+    Lanes,
+    /// Each is a stage by itself. They run in the order of these numbers.
+    Apart(usize),
+    Rows,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Turn {
+    round: u32,
+    phase: Phase,
+}
+
+impl Turn {
+    /// The first round in which `phase` can read what this turn has made.
+    fn round_for(self, phase: Phase) -> u32 {
+        self.round + u32::from(self.phase > phase)
+    }
+}
+
+fn turns(sketch: &RowSketch, natures: &[Nature], blocks: &Blocks) -> Vec<Turn> {
+    // Each block comes before what floats after it, so all that a micro-op needs has its turn by then.
+    let mut ids: Vec<_> = sketch.ids().filter(|id| natures[id.index()].has_one_stage()).collect();
+    ids.sort_by_key(|id| (blocks.after[id.index()], !natures[id.index()].is_serial()));
+    let mut turns = vec![Turn::default(); natures.len()];
+    let (mut rows_round, mut last_failure) = (0, Turn::default());
+    let mut least_round_of_block = FxHashMap::default();
+    for (number, id) in ids.into_iter().enumerate() {
+        let turn = match natures[id.index()] {
+            Nature::Serial(_) => {
+                let least = least_round_of_block.get(&blocks.after[id.index()]).copied();
+                rows_round = rows_round.max(least.unwrap_or(0));
+                Turn { round: rows_round, phase: Phase::Rows }
+            }
+            Nature::With(head) => turns[head.index()],
+            nature => {
+                let phase = if nature == Nature::Floating { Phase::Lanes } else { Phase::Apart(number) };
+                let mut round = if let Nature::Call(_) = nature { last_failure.round_for(phase) } else { 0 };
+                sketch.each_need(natures, id, |need| round = round.max(turns[need.index()].round_for(phase)));
+                if blocks.before[id.index()] != END {
+                    let least = least_round_of_block.entry(blocks.before[id.index()]).or_default();
+                    *least = round.max(*least);
+                }
+                Turn { round, phase }
+            }
+        };
+        let can_fail = match natures[id.index()] {
+            Nature::Call(place) => sketch.calls[place].can_fail,
+            _ => matches!(sketch.op(id), Op::FailIf(..)) && sketch.is_failure(id),
+        };
+        if can_fail {
+            last_failure = last_failure.max(turn);
+        }
+        turns[id.index()] = turn;
+    }
+    turns
+}
+
+impl Order {
+    pub fn new(sketch: &RowSketch, natures: &[Nature], blocks: &Blocks, mut shape: PassShape) -> Self {
+        let turns = turns(sketch, natures, blocks);
+        let mut members_by_turn = BTreeMap::<Turn, Vec<Id>>::new();
+        for id in sketch.ids().filter(|id| natures[id.index()].has_one_stage()) {
+            members_by_turn.entry(turns[id.index()]).or_default().push(id);
+        }
+        let floating = natures.iter().filter(|&&nature| nature == Nature::Floating).count();
+        while shape.copies > 2 && floating * shape.copies as usize > MOST_COPIED_OPS {
+            shape.copies /= 2;
+        }
+
+        let mut order = Self { stages: Vec::new(), stage_of: vec![None; natures.len()] };
+        for (turn, members) in members_by_turn {
+            match (turn.phase, natures[members[0].index()]) {
+                (Phase::Lanes, _) => {
+                    let length = members.len().div_ceil(members.len().div_ceil(MOST_OPS_A_LOOP));
+                    for part in members.chunks(length) {
+                        order.add_lanes(sketch, natures, part, shape);
+                    }
+                }
+                (Phase::Apart(_), Nature::Call(place)) => order.add(Job::Call(place), members),
+                (Phase::Apart(_), Nature::Rare { flag, .. }) => order.add(Job::RareRows { flag }, members),
+                (Phase::Apart(_), _) => unreachable!("only a call or a rare region stands apart"),
+                (Phase::Rows, _) => {
+                    let draws = members.iter().any(|id| Some(blocks.after[id.index()]) == blocks.drawing);
+                    order.add(Job::Rows { draws }, members);
+                }
+            }
+        }
+        order
+    }
+
+    fn add(&mut self, job: Job, members: Vec<Id>) {
+        for id in &members {
+            self.stage_of[id.index()] = Some(self.stages.len());
+        }
+        self.stages.push(Assigned { job, members });
+    }
+
+    fn add_lanes(&mut self, sketch: &RowSketch, natures: &[Nature], members: &[Id], shape: PassShape) {
+        if shape.vectors != Some(Vectors::Neon) {
+            return self.add(Job::Lanes(shape), members.to_vec());
+        }
+        let (scalar, neon) = super::neon::divide(sketch, natures, members);
+        if !scalar.is_empty() {
+            self.add(Job::Lanes(PassShape::SCALAR), scalar);
+        }
+        if !neon.is_empty() {
+            self.add(Job::Lanes(shape), neon);
+        }
+    }
+}

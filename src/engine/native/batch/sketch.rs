@@ -1,0 +1,278 @@
+//! Translates one row of a batch, from its inputs to the host's columns, and notes what splitting it must respect.
+
+use std::mem::offset_of;
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::plan::{ColumnRole, Delivery};
+use crate::codegen::micro::split::{ColumnCall, RowSketch};
+use crate::codegen::micro::{Builder, Dialect, Id, Op, Piece, RegClass, Rope, TEXT_OVERRUN};
+use crate::engine::native::translate::{Knowledge, Translator, reads_of};
+use crate::engine::native::translation::{Coordinates, Preparation, Variant};
+use crate::nodes::{ColumnForm, Extent, Product, Purity, class_of};
+use crate::plan::{Cone, Graph, GuardId, Step};
+use crate::runtime::{ChunkShape, Frame, Header, Slot, SlotId, StepId};
+
+/// A sink is given room for as many rows as fit in this, so that one with a generous bound stays small.
+const ROOM_A_CALL: usize = 1 << 16;
+
+#[derive(Clone, Copy)]
+pub(super) struct Request<'a> {
+    pub graph: &'a Graph,
+    pub cone: &'a Cone,
+    pub delivery: Delivery<'a>,
+    pub variant: Variant,
+}
+
+/// A step that runs a column at a time, and which of its operands and results have a column of gaps.
+pub(super) struct CalledByColumn {
+    pub step: StepId,
+    pub operand_gaps: Vec<bool>,
+    pub result_gaps: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Needs {
+    pub columns: Vec<ColumnRole>,
+    pub rooms: Vec<usize>,
+    pub rows_a_call: usize,
+    /// For each of the sketch's column calls.
+    pub steps: Vec<CalledByColumn>,
+    pub preparation: Preparation,
+}
+
+struct Sketcher<'a> {
+    request: Request<'a>,
+    translator: Translator<'a>,
+    /// The address of the table of addresses.
+    table: Id,
+    needs: Needs,
+    calls: Vec<ColumnCall>,
+    ties: Vec<Range<usize>>,
+    draws: Option<Range<usize>>,
+    /// For each value that is no number and rests on a slot's, where the first of those was written.
+    in_slots_since: FxHashMap<SlotId, usize>,
+}
+
+/// `may_call` says whether a step may run a column at a time.
+pub(super) fn sketch(request: Request, dialect: Dialect, may_call: impl Fn(StepId) -> bool) -> (RowSketch, Needs) {
+    let Request { graph, cone, variant, .. } = request;
+    let builder = Builder::new(Dialect { is_sketch: true, marks_steps: true, ..dialect }, cone.steps.len());
+    let mut knowledge = Knowledge::of(cone, variant);
+    let reads = reads_of(graph, &cone.steps).chain(cone.outputs.iter().copied());
+    let mut translator = Translator::new(graph, &builder, &mut knowledge, reads);
+    (translator.guards, translator.is_replayed) = (cone.guards.as_ref(), !cone.has_effects);
+    let table = builder.value(Op::Load { at: offset_of!(Header, columns) as u32 }, RegClass::Int, &[]);
+    let needs = Needs { rows_a_call: ChunkShape::MOST_ROWS, ..Needs::default() };
+    let (calls, ties, draws, in_slots_since) = Default::default();
+    let mut sketcher = Sketcher { request, translator, table, needs, calls, ties, draws, in_slots_since };
+
+    let own_columns = sketcher.add_column(ColumnRole::Own);
+    sketcher.define_inputs();
+    sketcher.steps_and_outputs(may_call);
+
+    let Sketcher { needs, calls, ties, draws, .. } = sketcher;
+    let mut sketch = builder.finish_sketch(own_columns);
+    let inputs = graph.coordinates.iter().chain(cone.varying.iter().copied()).map(|input| input.slot());
+    let results = cone.steps.iter().flat_map(|&step| graph.steps[step].results.iter());
+    let fields = |slot| [Slot::LOW, Slot::CAPACITY, Slot::POINTER, Slot::NONE].map(|field| Frame::offset(slot) + field);
+    sketch.varying = inputs.chain(results).chain(graph.sinks.iter()).flat_map(fields).collect::<FxHashSet<_>>();
+    (sketch.calls, sketch.ties, sketch.draws) = (calls, ties, draws);
+    (sketch, Needs { preparation: knowledge.preparation, ..needs })
+}
+
+impl<'a> Sketcher<'a> {
+    fn builder(&self) -> &'a Builder {
+        self.translator.builder
+    }
+
+    /// Gives the new column's address.
+    fn add_column(&mut self, role: ColumnRole) -> Id {
+        let place = self.builder().word(self.needs.columns.len() as u64);
+        self.needs.columns.push(role);
+        self.builder().value(Op::Lookup { skip: 0, length: u32::MAX }, RegClass::Int, &[self.table, place])
+    }
+
+    fn store(&mut self, role: ColumnRole, value: Id) {
+        let address = self.add_column(role);
+        self.builder().effect(Op::StoreColumn { skip: 0 }, &[address, value]);
+    }
+
+    fn define_inputs(&mut self) {
+        let (Request { graph, cone, variant, .. }, builder) = (self.request, self.builder());
+        let load = |field: usize| builder.as_int(builder.value(Op::Load { at: field as u32 }, RegClass::Int, &[]));
+        let cycle = builder.as_int(builder.value(Op::Row, RegClass::Int, &[])) + load(offset_of!(Header, first_cycle));
+        for input in graph.coordinates.iter() {
+            let value = match variant.coordinates {
+                Coordinates::Cycle => cycle.id,
+                Coordinates::Given => {
+                    let address = self.add_column(ColumnRole::Coordinate(input));
+                    builder.value(Op::LoadColumn { skip: 0 }, RegClass::Int, &[address])
+                }
+            };
+            self.translator.define(input.slot(), value);
+        }
+        for ordinal in &cone.varying {
+            let start = load(offset_of!(Header, first_ordinal));
+            let value = if variant.coordinates == Coordinates::Cycle { start + cycle.min(!start) } else { start };
+            self.translator.define(ordinal.slot(), value.id);
+        }
+    }
+
+    fn steps_and_outputs(&mut self, may_call: impl Fn(StepId) -> bool) {
+        let Request { graph, cone, delivery, .. } = self.request;
+        // A number is stored as soon as it is known, so that it holds no register.
+        let mut numbers = FxHashMap::<SlotId, Vec<usize>>::default();
+        for (place, &slot) in cone.outputs.iter().enumerate() {
+            if matches!(delivery, Delivery::Columns) && graph.port(slot).is_word() && cone.computes(slot) {
+                numbers.entry(slot).or_default().push(place);
+            }
+        }
+        for &id in &cone.steps {
+            let (step, start) = (&graph.steps[id], self.builder().length());
+            if may_call(id) && self.suits_columns(step) {
+                self.column_call(id);
+            } else {
+                self.translator.step(id, |_| false);
+                if step.purity != Purity::Pure {
+                    self.draws = Some(self.draws.take().map_or(start, |run| run.start)..self.builder().length());
+                }
+            }
+            self.close(start, &step.operands, step.results.iter());
+            for &place in step.results.iter().filter_map(|slot| numbers.get(&slot)).flatten() {
+                self.deliver(place);
+            }
+        }
+        self.builder().mark(None);
+        if let Delivery::Text(template) = delivery {
+            let start = self.builder().length();
+            let expanded = self.translator.expand(&cone.outputs, true, |e| e.give(template.rope(e, true)));
+            let [Product::Text(rope)] = &expanded.results[..] else { unreachable!("it gives one text") };
+            self.append(rope);
+            return self.close(start, &cone.outputs, std::iter::empty());
+        }
+        for (place, slot) in cone.outputs.iter().enumerate().filter(|(_, slot)| !numbers.contains_key(slot)) {
+            let start = self.builder().length();
+            self.deliver(place);
+            self.close(start, &[*slot], std::iter::empty());
+        }
+    }
+
+    /// Ends the micro-ops of a step, which began at `start`. Its numbers leave their slots, and it is tied to whatever
+    /// wrote the slots that its other values rest on.
+    fn close(&mut self, start: usize, operands: &[SlotId], results: impl Iterator<Item = SlotId>) {
+        let Request { graph, cone, .. } = self.request;
+        let slots = operands.iter().copied().filter(|&slot| cone.varies(graph, slot)).chain(results);
+        let (numbers, others): (Vec<_>, Vec<_>) = slots.partition(|&slot| graph.port(slot).is_word());
+        for slot in numbers {
+            self.translator.take_from_slot(slot);
+        }
+        let (builder, end) = (self.builder(), self.builder().length());
+        let uses_slots = (start..end).any(|place| {
+            let op = builder.instruction(Id(place as u32)).op;
+            matches!(op, Op::Store { .. } | Op::StoreFlag { .. } | Op::CallStep) || op.is_call() && !op.is_pure()
+        });
+        let since = others.iter().filter_map(|slot| self.in_slots_since.get(slot).copied());
+        let since = since.chain(uses_slots.then_some(start)).min();
+        self.ties.push(since.unwrap_or(start)..end);
+        if let Some(since) = since {
+            self.in_slots_since.extend(others.into_iter().map(|slot| (slot, since)));
+        }
+    }
+
+    fn suits_columns(&mut self, step: &Step) -> bool {
+        let (graph, body) = (self.request.graph, &step.site.body);
+        if body.column_form.is_none() && (step.is_inline() || body.typed_columns.is_none()) {
+            return false;
+        }
+        let is_certain = self.guard_of(step) == GuardId::ALWAYS;
+        let mut is_present = |&slot: &SlotId| {
+            let held = self.translator.read(slot);
+            self.translator.is_never_none(&held)
+        };
+        step.operands.iter().all(|&slot| graph.port(slot).is_word())
+            && match &body.column_form {
+                _ if step.purity != Purity::Pure => {
+                    is_certain && body.column_form.is_some() && step.operands.is_empty()
+                }
+                Some(ColumnForm::Text(_)) => is_certain && step.operands.iter().all(&mut is_present),
+                Some(ColumnForm::Words(_)) => is_certain || step.is_harmless(),
+                None => is_certain && step.results.iter().all(|slot| graph.port(slot).is_word()),
+            }
+    }
+
+    fn guard_of(&self, step: &Step) -> GuardId {
+        self.translator.guards.map_or(GuardId::ALWAYS, |guards| guards.of(step.results.start))
+    }
+
+    fn column_call(&mut self, id: StepId) {
+        let (graph, builder) = (self.request.graph, self.builder());
+        let (step, mut operands, mut operand_gaps) = (&graph.steps[id], Vec::new(), Vec::new());
+        let (body, slot) = (&step.site.body, step.results.start);
+        builder.mark(Some(id));
+        if self.translator.guards.is_some() {
+            self.translator.taint_or_leave(id, self.guard_of(step), builder.word(0));
+        }
+        for &operand in &step.operands {
+            let held = self.translator.read(operand);
+            let Product::Register(word) = held.value else { unreachable!("it is a number") };
+            let has_gaps = !self.translator.is_never_none(&held);
+            operands.extend([word].into_iter().chain(has_gaps.then_some(held.none)).map(|value| builder.hand(value)));
+            operand_gaps.push(has_gaps);
+        }
+        let result_gaps = body.traits.may_be_none || operand_gaps.contains(&true);
+        let Extent { longest, plain } = body.traits.extent;
+        let greatest = if result_gaps { u64::MAX } else { graph.port(slot).greatest_word() };
+        // SAFETY: `ColumnStep` gives words of their type where there is no gap, gaps of 0 or 1 where no failure waits,
+        // and lengths within the extent.
+        let mut results = unsafe {
+            match class_of(graph.port(slot)) {
+                Some(class) => vec![builder.received(class, greatest)],
+                None => [u64::MAX, longest.map_or(u64::MAX, |longest| longest as u64)]
+                    .map(|greatest| builder.received(RegClass::Int, greatest))
+                    .into(),
+            }
+        };
+        let value = match results[..] {
+            [address, length] => Rope::from(Piece::Borrowed { address, length, longest, plain }).into(),
+            _ => Product::Register(results[0]),
+        };
+        // SAFETY: as above.
+        let none = if result_gaps { unsafe { builder.received(RegClass::Int, 1) } } else { builder.word(0) };
+        results.extend(result_gaps.then_some(none));
+        self.translator.hold(slot, value, none);
+        // A host's body may panic, and a form for text may decline.
+        let can_fail = !matches!(body.column_form, Some(ColumnForm::Words(_)));
+        self.calls.push(ColumnCall { operands, results, can_fail, draws: step.purity != Purity::Pure });
+        self.needs.steps.push(CalledByColumn { step: id, operand_gaps, result_gaps });
+    }
+
+    /// Stores an output in its column, and in a mask if it can be `None`.
+    fn deliver(&mut self, place: usize) {
+        let (builder, output) = (self.builder(), self.translator.read(self.request.cone.outputs[place]));
+        let none = builder.as_int(output.none);
+        let word = match &output.value {
+            &Product::Register(word) if builder.instruction(word).class == RegClass::Float => {
+                none.select_float(0.0, builder.as_float(word)).id
+            }
+            &Product::Register(word) => none.select(0, builder.as_int(word)).id,
+            Product::Text(rope) => self.append(&Rope::choice(none, Rope::default(), rope.clone())),
+            Product::Opaque => unreachable!("`check_fit` leaves only numbers and text"),
+        };
+        self.store(ColumnRole::Output(place), word);
+        if !self.translator.is_never_none(&output) {
+            self.store(ColumnRole::Mask(place), output.none);
+        }
+    }
+
+    /// Appends text to the next sink, and gives the sink's length.
+    fn append(&mut self, rope: &Rope) -> Id {
+        let sink = self.request.graph.sinks.iter().nth(self.needs.rooms.len()).expect("`check_fit` counted the texts");
+        let rows = (ROOM_A_CALL / rope.room().max(1)).clamp(1, ChunkShape::MOST_ROWS);
+        let room = rope.room() * rows + TEXT_OVERRUN;
+        self.needs.rooms.push(room);
+        self.needs.rows_a_call = self.needs.rows_a_call.min(rows);
+        self.translator.append(sink, rope, room)
+    }
+}
