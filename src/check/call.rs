@@ -62,19 +62,19 @@ impl<'a> Checker<'a> {
         arguments: &'a [Argument<'a>],
         env: Env<'a>,
     ) -> Checked<&'a [Typed<'a>]> {
-        let mut values = bumpalo::collections::Vec::with_capacity_in(arguments.len(), self.arena);
-        for (place, argument) in arguments.iter().enumerate() {
+        let values = self.arena.alloc_slice_try_fill_with(arguments.len(), |place| {
+            let argument = &arguments[place];
             let at = argument.value.at;
-            values.push(match argument.value.kind {
+            match argument.value.kind {
                 ExprKind::Text(written) if node.is_verbatim(place, argument) => self.constant(written.into(), at),
                 ExprKind::Interpolation(string) if node.is_verbatim(place, argument) => {
                     self.constant(string.written.into(), at)
                 }
                 ExprKind::List(items) if node.takes_lists() => self.list(items, at, env),
                 _ => self.argument(argument.value, env),
-            }?);
-        }
-        self.call_with_values(node, at, arguments, &mut values)
+            }
+        })?;
+        self.call_with_values(node, at, arguments, values)
     }
 
     /// Sorts checked arguments into wires and constants.
@@ -90,20 +90,15 @@ impl<'a> Checker<'a> {
             for (argument, &value) in arguments.iter().zip(&*values) {
                 wires.push((value, argument.value.at));
             }
-            return self.add_call(node, &wires, Vec::new(), at);
+            return self.add_call(node, &mut wires, Vec::new(), at);
         }
         let node = self.form_of(node, arguments, values)?;
         let declared = &node.signature.parameters;
-        let names: SmallVec<[_; 8]> = declared.iter().map(|parameter| &*parameter.name).collect();
+        let names = self.arena.alloc_slice_fill_iter(declared.iter().map(|parameter| &*parameter.name));
         let variadic = declared.iter().position(|parameter| parameter.variadic);
         let signature = &|| node.signature().to_owned();
-        let parameters = Parameters {
-            call: Word { text: node.name(), at },
-            names: &names,
-            variadic,
-            skips_labelled: true,
-            signature,
-        };
+        let parameters =
+            Parameters { call: Word { text: node.name(), at }, names, variadic, skips_labelled: true, signature };
         let places = self.places(&parameters, arguments)?;
 
         let (mut wires, mut constants, mut failures) = (Placed::new(), Vec::new(), Vec::new());
@@ -128,7 +123,7 @@ impl<'a> Checker<'a> {
             }
         }
         self.refuse_changing_weights(node, &wires)?;
-        let results = self.add_call(node, &wires, constants, at)?;
+        let results = self.add_call(node, &mut wires, constants, at)?;
         for fault in failures {
             self.defer(results[0].term, fault);
         }
@@ -151,7 +146,7 @@ impl<'a> Checker<'a> {
             port: value.port,
             known: self.is_known(value),
         };
-        Ok(node.form_for(&arguments.iter().zip(&*values).map(given).collect::<SmallVec<[_; 4]>>()))
+        Ok(node.form_for(self.arena.alloc_slice_fill_iter(arguments.iter().zip(&*values).map(given))))
     }
 
     fn wire_argument(
@@ -253,20 +248,20 @@ impl<'a> Checker<'a> {
         };
         if constants.is_empty() && node.forms().nth(1).is_some() {
             let given = values.iter().map(|value| Given { label: None, port: value.port, known: false });
-            node = node.form_for(&given.collect::<SmallVec<[_; 4]>>());
+            node = node.form_for(self.arena.alloc_slice_fill_iter(given));
         }
         let mut wires = Placed::new();
         for &value in values {
             wires.push((value, at));
         }
-        Ok(self.add_call(node, &wires, constants, at)?[0])
+        Ok(self.add_call(node, &mut wires, constants, at)?[0])
     }
 
     /// Adapts the wires, adds the call, and works out what is known of its results.
     fn add_call(
         &mut self,
         node: &'a Node,
-        wires: &Placed<'a>,
+        wires: &mut [(Typed<'a>, Offset)],
         constants: Vec<Value>,
         at: Offset,
     ) -> Checked<&'a [Typed<'a>]> {
@@ -276,25 +271,30 @@ impl<'a> Checker<'a> {
                 format!("expected runs of arguments of one length for `{name}`, found {} in all", wires.len());
             return Err(self.refuse(Code::Arguments, at, message, format!("it is `{}`", node.signature())));
         };
-        let (mut values, mut types) = (SmallVec::<[Typed; 4]>::new(), SmallVec::<[_; 8]>::new());
-        let (mut carried, mut operands) = (SmallVec::<[Carries; 4]>::new(), SmallVec::<[_; 4]>::new());
-        for (parameter, &(given, at)) in parameters.zip(wires) {
+        let (mut types, mut operands) = (SmallVec::<[_; 8]>::new(), SmallVec::<[_; 4]>::new());
+        let mut carried = SmallVec::<[Carries; 4]>::new();
+        for (parameter, (value, at)) in parameters.zip(&mut *wires) {
             let declared = if let Role::Wire(Some(port)) = parameter.role { port } else { PortType::I64 };
-            let wanted = parameter.wanted(given.port).unwrap_or(declared);
-            let value = self.adapt(given, wanted, at, &|| format!("`{}` of `{name}`", parameter.name))?;
-            // A literal that took the wanted type was never of another.
-            let is_fitted = matches!(given.form, Form::None | Form::Negative(_));
-            carried.push(self.carries(if is_fitted { value } else { given }));
+            let wanted = parameter.wanted(value.port).unwrap_or(declared);
+            let mut carrier = value.term;
+            if wanted != value.port {
+                // A literal that takes the wanted type was never of another.
+                let is_fitted = matches!(value.form, Form::None | Form::Negative(_));
+                *value = self.adapt(*value, wanted, *at, &|| format!("`{}` of `{name}`", parameter.name))?;
+                if is_fitted {
+                    carrier = value.term;
+                }
+            }
+            carried.push(self.program[carrier].carries);
             operands.push(value.term);
             types.push(value.port);
-            values.push(value);
         }
         let ports = node.signature.check(&types, &constants).map_err(|why| self.fail(Code::Arguments, at, why))?;
-        if let (true, [value]) = (node.is_conversion(), &values[..]) {
+        if let (true, [(value, _)]) = (node.is_conversion(), &*wires) {
             self.check_round_trip(*value, ports[0], at)?;
         }
 
-        let table = values.last().filter(|_| node.has_table_wire()).and_then(|&last| self.literal(last));
+        let table = wires.last().filter(|_| node.has_table_wire()).and_then(|&(last, _)| self.literal(last));
         let accepted = node.accepts(&carried, table.map_or(&constants, std::slice::from_ref));
         let carries = node.carries(&carried, &constants, &ports);
         let mut first = self.add_operation(TermKind::Call { node, constants }, &operands, carries[0], at)?;
@@ -305,11 +305,14 @@ impl<'a> Checker<'a> {
         // A host's node that the target lacks is not even set up.
         let unknown = !node.is_foldable() || node.from_host && self.options.target.admit(node).is_err();
         self.program[first.term].reach |= Reach { volatile, unknown, ..Reach::default() };
-        if volatile && values.is_empty() {
+        if volatile && wires.is_empty() {
             self.free_running.push((first.term, Word { text: name, at }));
         }
         if node.renders() {
-            first.earlier_types = values.iter().fold(0, |types, value| types | value.types_so_far());
+            first.earlier_types = wires.iter().fold(0, |types, (value, _)| types | value.types_so_far());
+        }
+        if ports.len() == 1 {
+            return Ok(self.arena.alloc([first]));
         }
         let results = self.arena.alloc_slice_fill_copy(ports.len(), first);
         for (result, &carries) in results.iter_mut().zip(&carries).skip(1) {

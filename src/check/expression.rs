@@ -205,7 +205,9 @@ fn plan<'a>(expression: &'a Expr<'a>, used: Use, tasks: &mut SmallVec<[Task<'a>;
     match expression.kind {
         ExprKind::Binary(operator, left, right) => {
             let used = if matches!(operator, Operator::And | Operator::Or) { Use::Condition } else { Use::Value };
-            tasks.extend([apply, Task::Visit(right, used), Task::Visit(left, used)]);
+            for task in [apply, Task::Visit(right, used), Task::Visit(left, used)] {
+                tasks.push(task);
+            }
         }
         ExprKind::Not(operand) => tasks.extend([apply, Task::Visit(operand, used)]),
         ExprKind::Negate(number) if is_number(number) => return false,

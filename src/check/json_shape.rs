@@ -76,14 +76,21 @@ impl Digits {
     }
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, Hash)]
 struct State {
+    next: Next,
     /// The bracket that closes each open array or object.
     closers: SmallVec<[u8; 16]>,
-    next: Next,
     /// Whether a directive has written nothing since the last token. A comma beside it is dropped.
     has_gap: bool,
     has_dropped_comma: bool,
+}
+
+// A derived clone would copy the brackets one by one.
+impl Clone for State {
+    fn clone(&self) -> Self {
+        Self { closers: SmallVec::from_slice(&self.closers), ..*self }
+    }
 }
 
 /// What was expected.
@@ -179,6 +186,9 @@ impl State {
 
     fn read_text(&mut self, text: &str) -> Result<(), Refusal> {
         for (index, character) in text.char_indices() {
+            if matches!(self.next, Next::InString { escape: Escape::None, .. }) && character > '\\' {
+                continue;
+            }
             if let Err(expected) = self.read(character) {
                 let around =
                     &text[text.floor_char_boundary(index.saturating_sub(20))..text.ceil_char_boundary(index + 20)];
@@ -206,11 +216,13 @@ struct Reader<'p, 'a> {
     projections: FxHashMap<(*const Projection<'a>, State), States>,
 }
 
-fn add(states: &mut States, more: impl IntoIterator<Item = State>) -> Result<(), Refusal> {
-    for state in more {
-        if !states.contains(&state) {
-            states.push(state);
-        }
+fn add_all(states: &mut States, more: States) -> Result<(), Refusal> {
+    more.into_iter().try_for_each(|state| add(states, state))
+}
+
+fn add(states: &mut States, state: State) -> Result<(), Refusal> {
+    if !states.contains(&state) {
+        states.push(state);
     }
     match states.len() {
         ..=MOST_STATES => Ok(()),
@@ -224,24 +236,28 @@ impl<'a> Reader<'_, 'a> {
         for piece in pieces {
             let mut after = States::new();
             match piece {
+                Piece::Text(text) if states.len() == 1 => {
+                    states[0].read_text(text)?;
+                    continue;
+                }
                 Piece::Text(text) => {
                     for mut state in states {
                         state.read_text(text)?;
-                        add(&mut after, [state])?;
+                        add(&mut after, state)?;
                     }
                 }
                 Piece::Hole { value, style, .. } => {
-                    for state in states {
-                        add(&mut after, hole(&state, self.program[*value].carries, *style)?)?;
+                    for state in &states {
+                        hole(state, self.program[*value].carries, *style, &mut after)?;
                     }
                 }
                 Piece::If { then, otherwise, .. } => {
-                    add(&mut after, self.directive_block(then, states.clone())?)?;
-                    add(&mut after, self.directive_block(otherwise, states)?)?;
+                    add_all(&mut after, self.directive_block(then, states.clone())?)?;
+                    add_all(&mut after, self.directive_block(otherwise, states)?)?;
                 }
                 Piece::For(projection) => {
                     for state in states {
-                        add(&mut after, self.projection(projection, state)?)?;
+                        add_all(&mut after, self.projection(projection, state)?)?;
                     }
                 }
             }
@@ -274,17 +290,18 @@ impl<'a> Reader<'_, 'a> {
             let separated =
                 self.block(&[Piece::Text(projection.separator)], ends[settled..].iter().cloned().collect())?;
             settled = ends.len();
-            add(&mut ends, self.directive_block(&projection.body, separated)?)?;
+            add_all(&mut ends, self.directive_block(&projection.body, separated)?)?;
         }
         if count.is_none_or(|count| count == 0) {
-            add(&mut ends, [start.with_gap()])?;
+            add(&mut ends, start.with_gap())?;
         }
         self.projections.insert(key, ends.clone());
         Ok(ends)
     }
 }
 
-fn hole(state: &State, carries: Carries, style: HoleStyle) -> Result<States, Refusal> {
+/// Adds the states that a hole can lead to.
+fn hole(state: &State, carries: Carries, style: HoleStyle, after: &mut States) -> Result<(), Refusal> {
     let (port, is_positive) = (carries.port(), carries.integers().is_some_and(|(least, _)| least > 0));
     let in_string = matches!(state.next, Next::InString { .. });
     if style.encoding != Encoding::Raw && in_string != (style.encoding == Encoding::JsonString) {
@@ -310,16 +327,15 @@ fn hole(state: &State, carries: Carries, style: HoleStyle) -> Result<States, Ref
         _ if port.is_numeric() || port == PortType::Dyn => number_samples,
         _ => &["null"],
     };
-    let mut after = States::new();
     for sample in samples {
         let mut state = state.clone();
         if let Err(Refusal { cause, .. }) = state.read_text(sample) {
             let cause = format!("a hole can write `{sample}`, and then {cause}");
             return Err(Refusal::new(cause).fix("put the hole in quotes, or check the text before it"));
         }
-        add(&mut after, [state])?;
+        add(after, state)?;
     }
-    Ok(after)
+    Ok(())
 }
 
 /// Tells whether a comma can stand beside a directive that writes nothing.

@@ -1,6 +1,6 @@
 //! Finds the names that an expression or a template mentions, without checking anything.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::checker::Checker;
 use super::scope::{Definition, Env};
@@ -9,7 +9,8 @@ use crate::syntax::ast::{Expr, ExprKind, Part};
 impl<'a> Checker<'a> {
     /// Visits each name and dotted name, from left to right. The words of a list are none.
     pub fn for_each_read(&self, expression: &'a Expr<'a>, env: Env<'a>, mut visit: impl FnMut(&'a Expr<'a>)) {
-        let mut waiting: SmallVec<[_; 16]> = smallvec![expression];
+        let mut waiting: SmallVec<[_; 16]> = SmallVec::new();
+        waiting.push(expression);
         while let Some(expression) = waiting.pop() {
             match expression.kind {
                 ExprKind::Integer(_) | ExprKind::Float(_) | ExprKind::Text(_) => {}
@@ -18,7 +19,10 @@ impl<'a> Checker<'a> {
                 ExprKind::Negate(operand) | ExprKind::Not(operand) | ExprKind::Cast(operand, _) => {
                     waiting.push(operand)
                 }
-                ExprKind::Binary(_, left, right) => waiting.extend([right, left]),
+                ExprKind::Binary(_, left, right) => {
+                    waiting.push(right);
+                    waiting.push(left);
+                }
                 ExprKind::Among(value, items) => waiting.extend(items.iter().rev().copied().chain([value])),
                 ExprKind::If(branches) => {
                     waiting.extend(branches.otherwise.into_iter().chain([branches.then, branches.condition]));
@@ -31,7 +35,9 @@ impl<'a> Checker<'a> {
                     for (place, argument) in arguments.iter().enumerate().rev() {
                         let is_pattern = matches!(argument.value.kind, ExprKind::Interpolation(_))
                             && self.options.registry.get(name).is_some_and(|node| node.is_verbatim(place, argument));
-                        waiting.extend((!is_pattern).then_some(argument.value));
+                        if !is_pattern {
+                            waiting.push(argument.value);
+                        }
                     }
                 }
             }

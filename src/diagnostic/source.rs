@@ -1,6 +1,6 @@
 //! The texts of one build, and faults at places in them.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 
 use super::{Code, Diagnostic, Position};
@@ -79,6 +79,8 @@ struct LineIndex {
     line_starts: Vec<u32>,
     /// Where the bytes that continue a UTF-8 character are.
     continuations: Vec<u32>,
+    /// The line that was found last, from 1. The next is mostly the same.
+    last_line: Cell<usize>,
 }
 
 impl<'a> Sources<'a> {
@@ -114,7 +116,7 @@ impl<'a> Sources<'a> {
         let file = self.file(at);
         let index = file.index.get_or_init(|| LineIndex::new(file.text));
         let offset = at.0 - file.start;
-        let line = index.line_starts.partition_point(|&start| start <= offset);
+        let line = index.line_of(offset);
         let characters_before = |end: u32| end - index.continuations.partition_point(|&byte| byte < end) as u32;
         let column = characters_before(offset) - characters_before(index.line_starts[line - 1]) + 1;
         Position { line: line as u32, column }
@@ -139,6 +141,18 @@ impl LineIndex {
         if !text.is_ascii() {
             continuations.extend((0..text.len() as u32).filter(|&byte| !text.is_char_boundary(byte as usize)));
         }
-        Self { line_starts: std::iter::once(0).chain(after_line_ends).collect(), continuations }
+        Self {
+            line_starts: std::iter::once(0).chain(after_line_ends).collect(),
+            continuations,
+            last_line: Cell::new(1),
+        }
+    }
+
+    fn line_of(&self, offset: u32) -> usize {
+        let last = self.last_line.get();
+        if offset < self.line_starts[last - 1] || self.line_starts.get(last).is_some_and(|&next| offset >= next) {
+            self.last_line.set(self.line_starts.partition_point(|&start| start <= offset));
+        }
+        self.last_line.get()
     }
 }

@@ -222,13 +222,12 @@ struct Run {
 impl Comparison<'_> {
     fn run_on(&self, module: &Module, setup: Setup, is_oracle: bool) -> Result<Run, Box<Difference>> {
         let Setup { provenance, cpu, is_checked, .. } = setup;
-        let mut options = Options { provenance, cpu, checked: is_checked, ..self.options.clone() };
-        // The module already has what these options ask for.
-        (options.assignments, options.required_outputs) = (Vec::new(), Vec::new());
-        (options.tile_delimiters, options.tile_sigil, options.label) = (None, None, module.label().into());
+        let options =
+            Options { provenance, cpu, checked: is_checked, label: module.label().into(), ..self.options.clone() };
         let (mut host, _rehearsal) = (Host::new(self.calls, self.documents, is_oracle), rehearsal::start());
         let outcome = guarded(setup, || {
-            let program = Compiler::from_module(module.clone()).options(options).program(setup.engine);
+            let program =
+                Compiler::from_module(module.clone().shaped_by(&options)).options(options).program(setup.engine);
             let program = program.map_err(CompareError::Refused)?;
             for event in program.log() {
                 host.note("the event", format_args!("{:?} {event}", event.kind));

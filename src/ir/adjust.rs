@@ -21,8 +21,9 @@ impl Module {
         }
         let is_assigned = self.applied.as_ref().is_some_and(|applied| applied.assignments == options.assignments);
         let assignments = if is_assigned { &[] } else { &options.assignments[..] };
-        let is_unchanged = assignments.is_empty() && options.required_outputs.is_empty();
-        if is_unchanged && options.limits == Limits::default() {
+        let is_pruned = options.required_outputs.is_empty()
+            || self.applied.as_ref().is_some_and(|applied| applied.required_outputs == options.required_outputs);
+        if assignments.is_empty() && is_pruned && options.limits == Limits::default() {
             return Ok(self);
         }
         let mut unit = self.unit().clone();
@@ -41,9 +42,10 @@ impl Module {
         }
     }
 
-    /// Notes the options that only source can meet, so that a later build may be given the same ones.
+    /// Notes the options that it was lowered or adjusted under, so that a later build may be given the same ones.
     pub(crate) fn shaped_by(mut self, options: &Options) -> Self {
-        if !options.assignments.is_empty() || options.tile_delimiters.is_some() || options.tile_sigil.is_some() {
+        let has_syntax = options.tile_delimiters.is_some() || options.tile_sigil.is_some();
+        if has_syntax || !options.assignments.is_empty() || !options.required_outputs.is_empty() {
             self.applied = Some(Arc::new(options.clone()));
         }
         self

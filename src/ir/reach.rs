@@ -64,6 +64,9 @@ fn admit<'a>(call: &'a OutsideCall<'a>, outside: &Outside, claims: &mut Claims<'
 impl Module {
     pub(crate) fn outside_calls(&self) -> Vec<OutsideCall<'_>> {
         let mut calls = Vec::new();
+        if !self.has_needs {
+            return calls;
+        }
         for (index, function) in self.unit().functions.iter().enumerate() {
             for operation in function.body.all_operations() {
                 let OperationKind::Call { node, constants } = &operation.kind else { continue };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::verify::{Place, verify};
+use super::verify::{Findings, Place, verify};
 use super::{Unit, bytecode, legality, text};
 use crate::diagnostic::{BuildError, Diagnostic, Event, Limits};
 use crate::nodes::Registry;
@@ -35,6 +35,8 @@ pub struct Module {
     registry: Registry,
     /// The options that shaped it, if this process applied them. They are not stored.
     pub(super) applied: Option<Arc<Options>>,
+    /// If not, it reads no file or variable, and nothing need look for those.
+    pub(super) has_needs: bool,
 }
 
 /// How IR text and bytecode are read.
@@ -86,9 +88,9 @@ impl Module {
         limits: &Limits,
         locate: impl Fn(Place, Diagnostic) -> Diagnostic,
     ) -> Result<Self, BuildError> {
-        let faults = verify(&unit, registry, limits);
+        let Findings { faults, has_needs } = verify(&unit, registry, limits);
         if faults.is_empty() {
-            return Ok(Self { unit: Arc::new(unit), registry: registry.clone(), applied: None });
+            return Ok(Self { unit: Arc::new(unit), registry: registry.clone(), applied: None, has_needs });
         }
         Err(BuildError { diagnostics: faults.into_iter().map(|(place, fault)| locate(place, fault)).collect() })
     }
@@ -128,7 +130,7 @@ impl Module {
 
     /// One of its formulas, as a module of its own.
     pub(crate) fn of_formula(&self, formula: u32) -> Self {
-        Self { unit: Arc::new(self.unit.of_formula(formula)), registry: self.registry.clone(), applied: None }
+        Self { unit: Arc::new(self.unit.of_formula(formula)), applied: None, ..self.clone() }
     }
 
     /// The module as IR text.

@@ -75,16 +75,18 @@ enum WireState {
     Ended,
 }
 
-pub(super) fn verify(unit: &Unit, registry: &Registry, limits: &Limits) -> Vec<(Place, Diagnostic)> {
+pub(super) fn verify(unit: &Unit, registry: &Registry, limits: &Limits) -> Findings {
     let Some(root) = unit.functions.first() else {
         let place = Place { function: 0, part: Part::Function };
-        return vec![(place, Diagnostic::new(Code::EntryPoint, "expected a function, found none"))];
+        let fault = Diagnostic::new(Code::EntryPoint, "expected a function, found none");
+        return Findings { faults: vec![(place, fault)], has_needs: false };
     };
     let mut verifier = Verifier {
         unit,
         registry,
         limits,
         faults: Vec::new(),
+        has_needs: false,
         depths: SmallVec::from_elem(None, unit.functions.len()),
         names: FxHashSet::default(),
         total_operations: 0,
@@ -99,7 +101,13 @@ pub(super) fn verify(unit: &Unit, registry: &Registry, limits: &Limits) -> Vec<(
     for index in 0..unit.functions.len() {
         verifier.function(index);
     }
-    verifier.faults
+    Findings { faults: verifier.faults, has_needs: verifier.has_needs }
+}
+
+pub(super) struct Findings {
+    pub faults: Vec<(Place, Diagnostic)>,
+    /// Whether a node that is called needs something that a target or a host may forbid.
+    pub has_needs: bool,
 }
 
 struct Verifier<'a> {
@@ -107,6 +115,7 @@ struct Verifier<'a> {
     registry: &'a Registry,
     limits: &'a Limits,
     faults: Vec<(Place, Diagnostic)>,
+    has_needs: bool,
     /// How many bodies lie around each function, once its traversal has been seen.
     depths: SmallVec<[Option<usize>; 4]>,
     /// The names of the list being checked.
@@ -287,7 +296,7 @@ impl<'a> Verifier<'a> {
         match &operation.kind {
             OperationKind::Call { node, constants } => self.registry.get(node).is_some_and(|node| {
                 let operands = operation.operands.iter().map(|wire| typed(wire, WireState::InScope));
-                node.signature.plainly_fits(operands, constants, result)
+                node.needs.is_empty() && node.signature.plainly_fits(operands, constants, result)
             }),
             OperationKind::Constant(value) => {
                 operation.operands.is_empty() && !operation.volatile && result.holds(value.as_ref())
@@ -376,12 +385,13 @@ impl<'a> Verifier<'a> {
         }
     }
 
-    fn call(&self, name: &str, operands: &[PortType], constants: &[Value], results: &[PortType]) -> Checked {
+    fn call(&mut self, name: &str, operands: &[PortType], constants: &[Value], results: &[PortType]) -> Checked {
         let unknown = || match self.registry.refusal(name) {
             Some(refusal) => (refusal.code, refusal.message),
             None => (Code::Symbol, format!("{UNKNOWN_NODE}, found `{name}`")),
         };
         let node = self.registry.get(name).ok_or_else(unknown)?;
+        self.has_needs |= !node.needs.is_empty();
         let signature = &node.signature;
         let (_, expected) = node.check(operands, constants).map_err(|message| {
             let takes = |(parameter, &port): (&Parameter, _)| parameter.takes(port);

@@ -37,14 +37,16 @@ impl Operation {
 impl Block {
     /// Every operation, each before those of its regions.
     pub fn all_operations(&self) -> impl Iterator<Item = &Operation> {
-        let mut open = vec![self.operations.iter()];
+        let (mut current, mut waiting) = (self.operations.iter(), Vec::new());
         std::iter::from_fn(move || {
             loop {
-                let Some(operation) = open.last_mut()?.next() else {
-                    open.pop();
+                let Some(operation) = current.next() else {
+                    current = waiting.pop()?;
                     continue;
                 };
-                open.extend(operation.regions().rev().map(|region| region.operations.iter()));
+                for region in operation.regions().rev() {
+                    waiting.push(std::mem::replace(&mut current, region.operations.iter()));
+                }
                 return Some(operation);
             }
         })

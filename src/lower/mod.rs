@@ -10,10 +10,12 @@ use rustc_hash::FxHashMap;
 
 use crate::check::{BlockId, Program, TermId, Tuples};
 use crate::ir::{Function, Name, Traversal, Unit, Wire};
+use crate::nodes::Node;
 use crate::traversal::Comprehension;
 
 pub(crate) fn lower(program: &Program, label: Name, strict: bool) -> Unit {
     let mut regions = vec![Vec::new(); program.region_count];
+    regions[program.block(program.root).region.index()].reserve(program.terms.len());
     for (index, term) in program.terms.iter().enumerate().filter(|(_, term)| term.is_needed) {
         regions[term.region.index()].push(TermId(index as u32));
     }
@@ -43,7 +45,7 @@ struct Lowering<'p, 'a> {
     wires: Vec<Wire>,
     functions: Vec<Function>,
     bodies: usize,
-    node_names: FxHashMap<&'a str, Name>,
+    node_names: FxHashMap<*const Node, Name>,
 }
 
 impl Lowering<'_, '_> {

@@ -17,6 +17,7 @@ impl<'a> Lowering<'_, 'a> {
     pub fn region(&mut self, region: RegionId, types: &mut Vec<PortType>) -> Block {
         let (program, terms) = (self.program, std::mem::take(&mut self.regions[region.index()]));
         let mut operations = Vec::with_capacity(terms.len());
+        types.reserve(terms.len());
         for id in terms {
             let term = &program[id];
             let (kind, operands) = match &term.kind {
@@ -24,7 +25,7 @@ impl<'a> Lowering<'_, 'a> {
                 TermKind::Constant(value) => (OperationKind::Constant(value.clone()), term.operands),
                 TermKind::Choice => (OperationKind::Choose, term.operands),
                 TermKind::Call { node, constants } => {
-                    let node = self.node_names.entry(node.name()).or_insert_with(|| node.name().into()).clone();
+                    let node = self.node_names.entry(*node).or_insert_with(|| node.name().into()).clone();
                     (OperationKind::Call { node, constants: constants.clone() }, term.operands)
                 }
                 // Its region reads what it needs when rendering gets there.
@@ -44,6 +45,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// An operation with no results yet, which is `owner` or part of it.
+    #[inline(always)]
     fn operation(
         &self,
         kind: OperationKind,
@@ -51,9 +53,13 @@ impl<'a> Lowering<'_, 'a> {
         owner: &Term,
         position: Option<Position>,
     ) -> Operation {
+        let mut wires = Wires::new();
+        for &operand in operands {
+            wires.push(self.wire(operand));
+        }
         Operation {
             kind,
-            operands: operands.iter().map(|&operand| self.wire(operand)).collect(),
+            operands: wires,
             results: Wires::new(),
             binding: owner.binding.clone(),
             volatile: false,

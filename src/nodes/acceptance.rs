@@ -62,22 +62,22 @@ impl Carries {
 
     /// What a wire with this hint wants, what it has instead, and the fix.
     fn misfit(self, hint: Hint) -> Option<[&'static str; 3]> {
-        let is_integer = self.integers().is_some() || matches!(self.port(), PortType::U128 | PortType::I128);
-        let is_bits = matches!(self.kind(), Kind::Chance | Kind::Blend) || self.is_zero();
-        let is_number = self.exact().is_some() || self.is_small() || self.is_hash();
+        let is_integer = || self.integers().is_some() || matches!(self.port(), PortType::U128 | PortType::I128);
+        let is_bits = || matches!(self.kind(), Kind::Chance | Kind::Blend) || self.is_zero();
+        let is_number = || self.exact().is_some() || self.is_small() || self.is_hash();
         Some(match hint {
             Hint::Hash if self.is_small() => [
                 "a hash",
                 "a small number, which skews every result",
                 "pass `hash(…)` of it, or `already_hashed(…)` if it is one",
             ],
-            Hint::Unit if is_integer && !self.is_within(0.0, 1.0) => {
+            Hint::Unit if is_integer() && !self.is_within(0.0, 1.0) => {
                 ["a float from 0 to 1", "an integer, which is not scaled", SCALE_IT]
             }
             Hint::Share if self.is_hash() || self.kind() == Kind::HashAsFloat => {
                 ["a share such as 0.25", "a hash, which is not scaled", SCALE_IT]
             }
-            Hint::Chance if is_number && !is_bits => {
+            Hint::Chance if is_number() && !is_bits() => {
                 ["the result of `chance` or `blend`", "a number", "use arithmetic: `a * (1.0 - mix) + b * mix`"]
             }
             Hint::Divisor if self.is_zero() => {
@@ -95,7 +95,7 @@ impl Node {
     /// Whether the wires carry what the node needs. They are as they were before any implicit conversion.
     pub(crate) fn accepts(&self, wires: &[Carries], constants: &[Value]) -> Accepted {
         let facts = Facts { wires, constants, result: 0 };
-        let parameters = self.signature.wire_parameters(wires.len()).into_iter().flatten();
+        let Some(parameters) = self.signature.wire_parameters(wires.len()) else { return Ok(()) };
         for (index, (parameter, wire)) in parameters.zip(wires).enumerate() {
             if !matches!(parameter.hint, Some(Hint::Chance | Hint::Bits)) {
                 wire.as_number().map_err(|refusal| (Some(index), refusal))?;
@@ -113,24 +113,31 @@ impl Node {
         self.acceptance.map_or(Ok(()), |acceptance| acceptance(facts))
     }
 
-    /// What each result of a call carries. The wires may be as they were before any implicit conversion.
+    /// What each result of a call carries. The node takes that many wires, which may be as they were before any implicit conversion.
     pub(crate) fn carries(
         &self,
         wires: &[Carries],
         constants: &[Value],
         results: &[PortType],
     ) -> SmallVec<[Carries; 2]> {
-        let (Some(rule), Some(parameters)) = (&self.rule, self.signature.wire_parameters(wires.len())) else {
-            return results.iter().map(|&port| Carries::unknown(port)).collect();
-        };
-        let mut converted = SmallVec::<[Carries; 4]>::new();
-        for (parameter, wire) in parameters.zip(wires) {
-            converted.push(parameter.wanted(wire.port()).map_or(*wire, |port| wire.converted(port)));
+        let converted = self.rule.as_ref().and_then(|_| self.converted(wires));
+        let wires = converted.as_deref().unwrap_or(wires);
+        let mut carried = SmallVec::new();
+        for (result, &port) in results.iter().enumerate() {
+            let declared = self.rule.as_ref().map(|rule| rule(Facts { wires, constants, result }));
+            carried.push(declared.filter(|declared| declared.port() == port).unwrap_or_else(|| Carries::unknown(port)));
         }
-        let carried = |(result, &port)| {
-            let carries = rule(Facts { wires: &converted, constants, result });
-            if carries.port() == port { carries } else { Carries::unknown(port) }
-        };
-        results.iter().enumerate().map(carried).collect()
+        carried
+    }
+
+    /// What the wires carry after their implicit conversions, if they have any.
+    fn converted(&self, wires: &[Carries]) -> Option<Vec<Carries>> {
+        let mut converted = None;
+        for (place, (parameter, wire)) in self.signature.wire_parameters(wires.len())?.zip(wires).enumerate() {
+            if let Some(port) = parameter.wanted(wire.port()).filter(|&port| port != wire.port()) {
+                converted.get_or_insert_with(|| wires.to_vec())[place] = wire.converted(port);
+            }
+        }
+        converted
     }
 }

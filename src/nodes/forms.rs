@@ -71,11 +71,11 @@ impl Node {
     }
 
     /// The parameter of each argument, if the form takes that many and has those labels.
-    fn parameters_of(&self, arguments: &[Given]) -> Option<Vec<&Parameter>> {
+    fn parameters_of(&self, arguments: &[Given]) -> Option<SmallVec<[&Parameter; 4]>> {
         let parameters = &self.signature.parameters;
         let is_labelled = |parameter: &Parameter| arguments.iter().any(|given| given.label == Some(&parameter.name));
         let mut unlabelled = parameters.iter().filter(|parameter| !is_labelled(parameter)).peekable();
-        let mut taken = Vec::new();
+        let mut taken = SmallVec::new();
         for given in arguments {
             taken.push(match given.label {
                 Some(label) => parameters.iter().find(|parameter| &*parameter.name == label)?,
@@ -90,15 +90,24 @@ impl Node {
 
     /// The form that suits the arguments best. If none does, it is the one whose refusal says most.
     pub(crate) fn form_for(&self, arguments: &[Given]) -> &Node {
-        if self.other_forms.is_empty() {
-            return self;
+        let (mut best, mut best_rank) = (self, (usize::MAX, Fit::Converted));
+        for (index, form) in self.forms().enumerate() {
+            let Some(parameters) = form.parameters_of(arguments) else { continue };
+            let (mut misfits, mut worst) = (0, Fit::Exact);
+            for (parameter, &given) in parameters.iter().zip(arguments) {
+                match parameter.fit(given, index == 0) {
+                    Some(fit) => worst = worst.max(fit),
+                    None => misfits += 1,
+                }
+            }
+            if (misfits, worst) == (0, Fit::Exact) {
+                return form;
+            }
+            if (misfits, worst) < best_rank {
+                (best, best_rank) = (form, (misfits, worst));
+            }
         }
-        let rank = |&(index, form): &(usize, &Node)| {
-            let Some(parameters) = form.parameters_of(arguments) else { return (usize::MAX, Fit::Converted) };
-            let fits = parameters.iter().zip(arguments).map(|(parameter, &given)| parameter.fit(given, index == 0));
-            (fits.clone().filter(Option::is_none).count(), fits.flatten().max().unwrap_or(Fit::Exact))
-        };
-        self.forms().enumerate().min_by_key(rank).map_or(self, |(_, form)| form)
+        best
     }
 
     /// Whether every form that has a parameter at this place wants an integer there.

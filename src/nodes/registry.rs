@@ -44,10 +44,13 @@ impl Registry {
 
     /// The node of that name.
     pub fn get(&self, name: &str) -> Option<&Node> {
-        self.host
-            .as_ref()
-            .and_then(|host| host.get(name))
-            .or_else(|| library::adapter(name).or_else(|| LIBRARY.get(name)))
+        if let Some(node) = self.host.as_ref().and_then(|host| host.get(name)) {
+            return Some(node);
+        }
+        match name.starts_with("__") {
+            true => library::adapter(name).or_else(|| LIBRARY.get(name)),
+            false => LIBRARY.get(name),
+        }
     }
 
     /// Every node, in order of name.

@@ -10,6 +10,8 @@ use crate::value::{PortType, Value};
 pub(crate) struct Signature {
     pub name: Box<str>,
     pub parameters: Vec<Parameter>,
+    /// How many of them are single wires, and how many are variadic runs of wires.
+    wire_counts: (usize, usize),
     results: Results,
     /// As declared, without the hints and ranges.
     pub text: Box<str>,
@@ -137,7 +139,15 @@ impl Parameter {
     }
 
     /// The type that a wire of type `found` must have after implicit conversion, if there is such a conversion.
+    #[inline]
     pub fn wanted(&self, found: PortType) -> Option<PortType> {
+        match self.role {
+            Role::Wire(Some(port)) if port == found => Some(port),
+            _ => self.wanted_of_other(found),
+        }
+    }
+
+    fn wanted_of_other(&self, found: PortType) -> Option<PortType> {
         let reaches = |to| found == to || found == PortType::Dyn || conversion(found, to) == Some(Reach::Implicit);
         match self.role {
             Role::Wire(Some(port)) => Some(port).filter(|&port| reaches(port)),
@@ -176,6 +186,10 @@ impl Parameter {
             _ => return None,
         };
         Some(fix.into())
+    }
+
+    fn is_wire(&self) -> bool {
+        matches!(self.role, Role::Wire(_))
     }
 
     fn times(&self, if_variadic: usize) -> usize {
@@ -221,11 +235,13 @@ impl Signature {
                 }
             },
         };
-        Ok(Self { name: name.into(), parameters, results, text: shown.into() })
+        let wires = |variadic| parameters.iter().filter(|each| each.is_wire() && each.variadic == variadic).count();
+        let wire_counts = (wires(false), wires(true));
+        Ok(Self { name: name.into(), parameters, wire_counts, results, text: shown.into() })
     }
 
     pub fn wires(&self) -> impl Iterator<Item = &Parameter> + Clone {
-        self.parameters.iter().filter(|parameter| matches!(parameter.role, Role::Wire(_)))
+        self.parameters.iter().filter(|parameter| parameter.is_wire())
     }
 
     pub fn constants(&self) -> impl Iterator<Item = (&Parameter, &Constant)> + Clone {
@@ -236,12 +252,23 @@ impl Signature {
     }
 
     /// The parameter of each of `count` wires, if the node takes that many. Variadic runs share the surplus evenly.
+    #[inline]
     pub fn wire_parameters(&self, count: usize) -> Option<impl Iterator<Item = &Parameter>> {
-        let runs = self.wires().filter(|parameter| parameter.variadic).count();
-        let surplus = count.checked_sub(self.wires().count() - runs)?;
+        let (singles, runs) = self.wire_counts;
+        let surplus = count.checked_sub(singles)?;
         let each = surplus.checked_div(runs).unwrap_or(0);
-        let repeated = move |parameter| std::iter::repeat_n(parameter, Parameter::times(parameter, each));
-        (each * runs == surplus).then(|| self.wires().flat_map(repeated))
+        let (mut rest, mut given) = (&self.parameters[..], 0);
+        let next = move || {
+            loop {
+                let parameter = rest.first()?;
+                if parameter.is_wire() && given < parameter.times(each) {
+                    given += 1;
+                    return Some(parameter);
+                }
+                (rest, given) = (&rest[1..], 0);
+            }
+        };
+        (each * runs == surplus).then(|| std::iter::from_fn(next))
     }
 
     /// A quick yes for the usual call, which has one result, no variadic run and no `any`. After a no, `check`
@@ -270,7 +297,18 @@ impl Signature {
     }
 
     /// The result types of a call, once its wires are adapted and its constants complete; or what is wrong with it.
+    #[inline]
     pub fn check(&self, wires: &[PortType], constants: &[Value]) -> Result<SmallVec<[PortType; 8]>, String> {
+        if let Results::Fixed(ports) = &self.results
+            && let [result] = ports[..]
+            && self.plainly_fits(wires.iter().copied().map(Some), constants, result)
+        {
+            return Ok(SmallVec::from_buf_and_len([result; 8], 1));
+        }
+        self.check_unusual(wires, constants)
+    }
+
+    fn check_unusual(&self, wires: &[PortType], constants: &[Value]) -> Result<SmallVec<[PortType; 8]>, String> {
         let misfit = |what: String| format!("`{}` {what}", self.text);
         let parameters = self.wire_parameters(wires.len());
         let mut first_any = None;

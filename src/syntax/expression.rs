@@ -69,7 +69,7 @@ impl<'a> Parser<'a> {
     }
 
     fn casts(&mut self, mut operand: &'a Expr<'a>) -> Parsed<&'a Expr<'a>> {
-        while self.spelling(self.token) == "as" {
+        while self.token.kind == Kind::Name && self.spelling(self.token) == "as" {
             let at = self.advance().at;
             let target = self.type_keyword()?;
             operand = self.node(ExprKind::Cast(operand, target), at);
@@ -78,15 +78,15 @@ impl<'a> Parser<'a> {
     }
 
     fn primary(&mut self) -> Parsed<&'a Expr<'a>> {
-        match (self.token.kind, self.spelling(self.token)) {
-            (Kind::Integer(value), _) => Ok(self.number(ExprKind::Integer(value))),
-            (Kind::Float(value), _) => Ok(self.number(ExprKind::Float(value))),
-            (Kind::String, _) => self.string_expression(),
-            (Kind::OpenParen, _) => self.bracketed(),
-            (Kind::OpenBrace, _) if self.header.is_some() => self.placeholder(),
-            (Kind::OpenBracket, _) => self.list(),
-            (Kind::Keyword, "for") => self.producer(),
-            (Kind::Name, _) => self.named(),
+        match self.token.kind {
+            Kind::Integer(value) => Ok(self.number(ExprKind::Integer(value))),
+            Kind::Float(value) => Ok(self.number(ExprKind::Float(value))),
+            Kind::String => self.string_expression(),
+            Kind::OpenParen => self.bracketed(),
+            Kind::OpenBrace if self.header.is_some() => self.placeholder(),
+            Kind::OpenBracket => self.list(),
+            Kind::Keyword if self.spelling(self.token) == "for" => self.producer(),
+            Kind::Name => self.named(),
             _ => Err(self.unexpected("an expression")),
         }
     }
@@ -185,8 +185,11 @@ impl<'a> Parser<'a> {
     }
 
     fn argument(&mut self) -> Parsed<Argument<'a>> {
-        let can_label = self.token.kind == Kind::Name && !matches!(self.spelling(self.token), "cursor" | "over");
-        let label = (can_label && self.peek().kind == Kind::Colon).then(|| self.advance());
+        let has_label = self.token.kind == Kind::Name
+            && self.peek_byte() == Some(b':')
+            && self.peek().kind == Kind::Colon
+            && !matches!(self.spelling(self.token), "cursor" | "over");
+        let label = has_label.then(|| self.advance());
         if label.is_some() {
             self.advance();
         }

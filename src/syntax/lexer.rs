@@ -53,18 +53,38 @@ pub(super) fn starts_name(byte: u8) -> bool {
 }
 
 pub(super) fn continues_name(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_'
+    static CONTINUES: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte.is_ascii() {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+            byte += 1;
+        }
+        table
+    };
+    CONTINUES[usize::from(byte)]
 }
 
 /// The end of the run of bytes from `start` that pass the test.
 pub(super) fn run_end(bytes: &[u8], start: usize, test: impl Fn(u8) -> bool) -> usize {
-    bytes[start..].iter().position(|&byte| !test(byte)).map_or(bytes.len(), |length| start + length)
+    let mut end = start;
+    while end < bytes.len() && test(bytes[end]) {
+        end += 1;
+    }
+    end
+}
+
+fn line_end(bytes: &[u8], start: usize) -> usize {
+    let is_inside = |byte: u8| (byte != b'\n') & (byte != b'\r');
+    // With no early exit, the test of a block is one vector comparison.
+    let is_all_inside = |block: &&[u8; 16]| block.iter().fold(true, |all, &byte| all & is_inside(byte));
+    let blocks = bytes[start..].as_chunks().0.iter().take_while(is_all_inside).count();
+    run_end(bytes, start + blocks * 16, is_inside)
 }
 
 /// The end of the comment that starts at `start`, if one does and is closed. A line comment leaves its line end.
 pub(super) fn comment_end(text: &str, start: usize) -> Option<usize> {
     match text.as_bytes()[start..] {
-        [b'#', ..] | [b'/', b'/', ..] => Some(run_end(text.as_bytes(), start, |byte| !matches!(byte, b'\n' | b'\r'))),
+        [b'#', ..] | [b'/', b'/', ..] => Some(line_end(text.as_bytes(), start)),
         [b'/', b'*', ..] => text[start + 2..].find("*/").map(|length| start + length + 4),
         _ => None,
     }
@@ -109,20 +129,33 @@ pub(super) fn braced_name_end(bytes: &[u8], start: usize) -> Option<usize> {
     (bytes.get(end) == Some(&b'}') && starts_name(bytes[start + 1])).then_some(end + 1)
 }
 
+/// Where the first token at or after `from` starts.
+#[inline(always)]
+pub(super) fn token_start(text: &str, mut from: usize) -> usize {
+    loop {
+        from = match text.as_bytes().get(from) {
+            Some(b'#' | b'/') => match comment_end(text, from) {
+                Some(end) => end,
+                None => return from,
+            },
+            Some(byte) if byte.is_ascii_whitespace() => from + 1,
+            _ => return from,
+        };
+    }
+}
+
 /// The first token at or after `from`.
 pub(super) fn token_at(text: &str, from: usize) -> Token {
-    let bytes = text.as_bytes();
-    let mut start = run_end(bytes, from, |byte| byte.is_ascii_whitespace());
-    while let Some(end) = comment_end(text, start) {
-        start = run_end(bytes, end, |byte| byte.is_ascii_whitespace());
-    }
+    let (bytes, start) = (text.as_bytes(), token_start(text, from));
     let unclosed = (Kind::Invalid(Flaw::Unclosed), text.len());
     let (kind, end) = match bytes[start..] {
         [] => (Kind::End, start),
         [first, ..] if starts_name(first) => {
-            let end = run_end(bytes, start, continues_name);
-            let reserved =
-                matches!(&text[start..end], "const" | "shared" | "volatile" | "extern" | "pragma" | "for" | "tile");
+            let end = run_end(bytes, start + 1, continues_name);
+            let reserved = matches!(
+                &bytes[start..end],
+                b"const" | b"shared" | b"volatile" | b"extern" | b"pragma" | b"for" | b"tile"
+            );
             (if reserved { Kind::Keyword } else { Kind::Name }, end)
         }
         [b'/', b'*', ..] => (Kind::Invalid(Flaw::UnclosedComment), text.len()),
@@ -137,6 +170,7 @@ pub(super) fn token_at(text: &str, from: usize) -> Token {
     Token { kind, start, end }
 }
 
+#[inline(always)]
 fn punctuation(rest: &[u8]) -> Option<(Kind, usize)> {
     use Operator::*;
     Some(match rest {

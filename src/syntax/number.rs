@@ -38,7 +38,18 @@ fn without_separators(digits: &str) -> Cow<'_, str> {
 }
 
 /// Reads the number that starts with the digit at `start`, and gives its end.
+#[inline(never)]
 pub(super) fn read(text: &str, start: usize) -> (Kind, usize) {
+    let bytes = text.as_bytes();
+    let end = run_end(bytes, start, |byte| byte.is_ascii_digit());
+    let goes_on = bytes.get(end).is_some_and(|&next| next == b'.' || continues_name(next));
+    match text[start..end].parse() {
+        Ok(value) if !goes_on => (Kind::Integer(value), end),
+        _ => read_any(text, start),
+    }
+}
+
+fn read_any(text: &str, start: usize) -> (Kind, usize) {
     let bytes = text.as_bytes();
     let decimals_end = |from| digits_end(bytes, from, u8::is_ascii_digit);
     let integer = |value: Option<u64>| value.map_or(Kind::Invalid(Flaw::TooLarge), Kind::Integer);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bumpalo::Bump;
 
 use super::ast::{Expr, Statement, Word};
-use super::lexer::{Flaw, Kind, Token, token_at};
+use super::lexer::{Flaw, Kind, Token, token_at, token_start};
 use super::template::Delimiters;
 use crate::diagnostic::{Code, Fault, Offset};
 use crate::value::PortType;
@@ -23,7 +23,10 @@ pub(super) struct Text<'a> {
 
 impl Text<'_> {
     pub fn offset(self, index: usize) -> Offset {
-        let (from, origin) = self.origins[self.origins.partition_point(|&(from, _)| from <= index) - 1];
+        let (from, origin) = match *self.origins {
+            [only] => only,
+            _ => self.origins[self.origins.partition_point(|&(from, _)| from <= index) - 1],
+        };
         Offset(origin.0 + (index - from) as u32)
     }
 }
@@ -167,6 +170,11 @@ impl<'a> Parser<'a> {
         token_at(self.text.content, self.token.end)
     }
 
+    /// The first byte of the token that `peek` would give. It costs much less.
+    pub(super) fn peek_byte(&self) -> Option<u8> {
+        self.text.content.as_bytes().get(token_start(self.text.content, self.token.end)).copied()
+    }
+
     /// Goes on with the first token at or after `index`.
     pub(super) fn resume_at(&mut self, index: usize) {
         self.previous = self.token;
@@ -179,6 +187,7 @@ impl<'a> Parser<'a> {
         word
     }
 
+    #[inline]
     pub(super) fn eat(&mut self, kind: Kind) -> bool {
         let found = self.token.kind == kind;
         if found {
@@ -208,7 +217,7 @@ impl<'a> Parser<'a> {
 
     /// Reads `item { "," item }`.
     pub(super) fn separated<T>(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<&'a [T]> {
-        let mut items = bumpalo::collections::Vec::new_in(self.arena);
+        let mut items = bumpalo::collections::Vec::with_capacity_in(2, self.arena);
         loop {
             items.push(item(self)?);
             if !self.eat(Kind::Comma) {

@@ -51,7 +51,7 @@ impl<'a> Parser<'a> {
             (Kind::Keyword, "for") => self.traversal(),
             (Kind::Keyword, _) => self.binding(),
             (Kind::Name, "over") => Err(self.unexpected("a statement")),
-            (Kind::Name, _) if self.peek().kind == Kind::OpenParen => self.module(),
+            (Kind::Name, _) if self.peek_byte() == Some(b'(') => self.module(),
             (Kind::Name, _) => self.binding(),
             (Kind::OpenParen, _) => self.tuple_binding(),
             _ => Err(self.unexpected("a statement")),

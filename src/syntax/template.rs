@@ -4,7 +4,7 @@ use bumpalo::collections::Vec;
 
 use super::ast::{Hole, Part, Word};
 use super::comprehension::Header;
-use super::lexer::{braced_name_end, continues_name, quote_end};
+use super::lexer::{braced_name_end, continues_name, quote_end, run_end};
 use super::parser::{Excerpt, Parsed, Parser};
 use super::string::Rewriter;
 use crate::diagnostic::{Code, Fault};
@@ -84,7 +84,7 @@ impl<'a> Reader<'a> {
         let Delimiters { open, close, .. } = self.delimiters;
         let start = self.at + open.len();
         let inside = &self.body.as_str().as_bytes()[start..];
-        let Some(length) = top_level(inside).find(|&at| inside[at..].starts_with(close.as_bytes())) else {
+        let Some(length) = top_level(inside).find(|&at| is_at(inside, at, close)) else {
             return Err(
                 self.fault(self.at, format!("expected `{close}` to close this hole, found the end of the tile"))
             );
@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
         while let Some(&byte) = bytes.get(at) {
             match byte {
                 _ if quote.is_some() => quote = quote.filter(|&quote| quote != byte),
-                _ if bytes[at..].starts_with(self.delimiters.open.as_bytes()) => {
+                _ if is_at(bytes, at, self.delimiters.open) => {
                     return Err(self.fault(at, "expected a directive's block, found a hole in its header"));
                 }
                 b'"' | b'\'' => quote = Some(byte),
@@ -120,6 +120,11 @@ impl<'a> Reader<'a> {
         }
         Err(self.fault(start, "expected `{` and this directive's block, found the end of the tile"))
     }
+}
+
+/// The first bytes mostly differ, which spares a call.
+fn is_at(bytes: &[u8], at: usize, mark: &str) -> bool {
+    bytes.get(at) == mark.as_bytes().first() && bytes[at..].starts_with(mark.as_bytes())
 }
 
 fn awaits_operand(header: &str) -> bool {
@@ -150,6 +155,9 @@ fn top_level(bytes: &[u8]) -> impl Iterator<Item = usize> {
 
 /// Cuts at the last top-level `separator`, and gives what precedes it and, trimmed, what follows.
 fn split_last(text: &str, separator: u8) -> Option<(&str, &str)> {
+    if !text.as_bytes().contains(&separator) {
+        return None;
+    }
     let at = top_level(text.as_bytes()).filter(|&at| text.as_bytes()[at] == separator).last()?;
     Some((&text[..at], text[at + 1..].trim()))
 }
@@ -174,7 +182,10 @@ impl<'a> Parser<'a> {
             reader.skip_to(reader.rest()[1..].trim_start());
         }
         let (mut literal_start, mut open_braces) = (reader.at, 0usize);
+        let (open, sigil) = (delimiters.open.as_bytes()[0], delimiters.sigil.as_bytes()[0]);
+        let is_plain = |byte| byte != open && byte != sigil && byte != b'{' && byte != b'}';
         loop {
+            reader.at = run_end(text.as_bytes(), reader.at, is_plain);
             let (literal, rest) = (&text[literal_start..reader.at], reader.rest());
             let part = if let Some(after) = rest.strip_prefix(delimiters.open) {
                 match after.strip_prefix(delimiters.open) {

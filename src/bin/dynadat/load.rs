@@ -183,10 +183,9 @@ impl Loaded {
     }
 
     pub fn compiler(&self) -> Compiler<'_> {
-        // The module already has what these options ask for.
+        // A stored program keeps the label of its source.
         let mut options = self.options.clone();
-        (options.assignments, options.required_outputs) = (Vec::new(), Vec::new());
-        (options.tile_delimiters, options.tile_sigil, options.label) = (None, None, self.module.label().into());
+        options.label = self.module.label().into();
         Compiler::from_module(self.module.clone()).options(options)
     }
 

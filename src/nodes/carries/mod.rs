@@ -64,8 +64,12 @@ fn extent(port: PortType) -> Option<(i128, i128)> {
 
 impl Carries {
     /// Any value of the type: an extern, or the result of a node that declares nothing.
+    #[inline]
     pub fn unknown(port: PortType) -> Self {
-        Self::integer(port, i128::MIN, i128::MAX)
+        match port {
+            PortType::U64 => Self::unsigned(0, u64::MAX),
+            _ => Self::integer(port, i128::MIN, i128::MAX),
+        }
     }
 
     pub fn coordinate() -> Self {
@@ -248,7 +252,7 @@ impl Carries {
     }
 
     pub(super) fn is_zero(self) -> bool {
-        self.is_within(0.0, 0.0)
+        self.integers().map_or(self.floats() == Some((0.0, 0.0)), |bounds| bounds == (0, 0))
     }
 
     pub(super) fn is_never_zero(self) -> bool {
