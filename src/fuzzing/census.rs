@@ -1,4 +1,4 @@
-//! Counts the nodes, templates and nestings that comparisons reach.
+//! Counts the nodes, templates, nestings and batches that comparisons reach.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -21,13 +21,40 @@ pub struct Census {
     pub pairs: Vec<(String, bool)>,
     /// How many texts of `json` tiles were held to be valid JSON.
     pub documents: u64,
+    /// Each kind of batch, and how often one was held to the interpreter's.
+    pub batches: Vec<(&'static str, u64)>,
 }
+
+/// What one batch turned out to be.
+pub(super) struct Batch {
+    pub rows: usize,
+    /// The rows before the first that failed.
+    pub delivered: usize,
+    pub columns: usize,
+    pub is_masked: bool,
+    pub has_none: bool,
+    pub is_volatile: bool,
+}
+
+type BatchKind = (&'static str, fn(&Batch) -> bool);
+
+const BATCH_KINDS: [BatchKind; 8] = [
+    ("of one row", |batch| batch.delivered == 1 && batch.rows == 1),
+    ("of over 1,000 rows", |batch| batch.delivered > 1000),
+    ("of over 8 columns", |batch| batch.columns > 8 && batch.delivered > 64),
+    ("with no masks", |batch| !batch.is_masked && batch.delivered > 64),
+    ("with `None` under a mask", |batch| batch.has_none && batch.delivered > 64),
+    ("of a volatile program", |batch| batch.is_volatile && batch.delivered > 64),
+    ("that fail within 64 rows", |batch| (1..batch.rows.min(64)).contains(&batch.delivered)),
+    ("that fail later", |batch| (64..batch.rows).contains(&batch.delivered)),
+];
 
 #[derive(Default)]
 struct Counts {
     nodes: FxHashMap<String, u64>,
     pairs: Pairs,
     documents: u64,
+    batches: [u64; BATCH_KINDS.len()],
     #[cfg(feature = "jit")]
     templates: BTreeMap<Cpu, crate::codegen::tally::Tally>,
 }
@@ -58,6 +85,7 @@ impl Census {
             templates,
             pairs: counts.pairs.described(),
             documents: counts.documents,
+            batches: BATCH_KINDS.iter().map(|&(kind, _)| kind).zip(counts.batches).collect(),
         }
     }
 }
@@ -73,6 +101,15 @@ pub(super) fn count_nodes(module: &Module) {
 
 pub(super) fn count_pairs(pairs: &Pairs) {
     COUNTS.with_borrow_mut(|counts| counts.as_mut().map(|counts| counts.pairs.add(pairs)));
+}
+
+pub(super) fn count_batch(batch: &Batch) {
+    COUNTS.with_borrow_mut(|counts| {
+        let Some(Counts { batches, .. }) = counts else { return };
+        for (count, (_, is_of_kind)) in batches.iter_mut().zip(BATCH_KINDS) {
+            *count += u64::from(is_of_kind(batch));
+        }
+    });
 }
 
 pub(super) fn count_document() {

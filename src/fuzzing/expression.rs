@@ -194,7 +194,7 @@ impl Generator<'_> {
         let (signature, result) = (&callable.node.signature, callable.results[0]);
         let arguments = match (callable.recipe, signature.parameters.first().map(|first| &first.role)) {
             (Some(recipe), _) => self.rule(recipe, result),
-            (_, Some(&Role::Wire(from))) if callable.is_adapter() => self.converted(from, result, is_tame),
+            (_, Some(&Role::Wire(from))) if callable.is_adapter => self.converted(from, result, is_tame),
             _ => {
                 let anchor = self.choices.below(signature.wires().count().max(1));
                 let count = self.choices.between(1, 5);
@@ -338,6 +338,8 @@ impl Generator<'_> {
             ("float", _) => self.literal(F64),
             ("nonzero", _) => Some(self.literal(F64)).filter(|text| text.parse() != Ok(0.0)).unwrap_or("0.5".into()),
             ("param", _) => self.known_name(),
+            ("extern", _) if self.can_declare() => self.declare_extern(U64),
+            ("extern", _) => self.expression(U64),
             ("type", _) => same.to_string(),
             ("element", _) => {
                 let last = self.scope.iter().rfind(|named| named.standing == Standing::Element);

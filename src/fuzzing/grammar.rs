@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Dialect;
-use crate::nodes::{Need, Node, Registry, Role};
+use crate::nodes::{Need, Node, Purity, Registry, Role, adapter_name};
 use crate::value::PortType::{self, *};
 
 /// The types that a program keeps to, by and large. A narrow theme gives dense code of one kind, which is what fills
@@ -35,16 +35,13 @@ pub(super) struct Callable {
     pub recipe: Option<&'static str>,
     /// Whether the node has other forms, which an argument of another type might choose.
     pub is_overloaded: bool,
+    pub is_adapter: bool,
 }
 
 impl Callable {
-    pub fn is_adapter(&self) -> bool {
-        self.node.name().strip_prefix("__").is_some_and(|name| name.contains("_to_") || name.starts_with("reg_view"))
-    }
-
-    /// Whether the result is an `ext` that is no partition, which no other node could read.
+    /// Whether no other node may read the result. An `ext` could be of any kind, and `leaf.ext` makes those that are read.
     pub fn is_last(&self) -> bool {
-        self.results[0] == Ext && self.node.name() != "partition_at"
+        self.results[0] == Ext
     }
 }
 
@@ -91,9 +88,9 @@ fn results_of(node: &Node) -> Vec<PortType> {
 
 /// Whether Polydat has the node, and gives values that can be compared with ours.
 fn is_common(node: &Node) -> bool {
-    let varies = node.name().starts_with("random_") && node.signature.wires().count() == 0;
-    let differs = node.needs.contains(&Need::Clock) || node.name() == "thread_id" || node.name().starts_with("__dyn");
-    !(node.ours || node.from_host || varies || differs)
+    let varies = node.purity() == Purity::Nondeterministic && !node.counts_rows() || node.needs.contains(&Need::Clock);
+    let is_from_dyn = results_of(node).first().is_some_and(|&result| node.name() == adapter_name(Dyn, result));
+    !(node.ours || node.from_host || varies || is_from_dyn)
 }
 
 impl Grammar {
@@ -118,6 +115,7 @@ impl Grammar {
                 results,
                 recipe,
                 is_overloaded,
+                is_adapter: Registry::is_adapter(node),
             })
         };
         let mut all = Vec::new();
@@ -125,7 +123,7 @@ impl Grammar {
             let is_overloaded = node.forms().count() > 1;
             all.extend(node.forms().enumerate().filter_map(|(place, form)| callable(form, place, is_overloaded)));
         }
-        let (adapters, nodes) = all.into_iter().partition(|callable| callable.is_adapter());
+        let (adapters, nodes) = all.into_iter().partition(|callable| callable.is_adapter);
         Self { ports, rules, nodes, adapters }
     }
 

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use super::HostCall;
 use super::buffer::Buffer;
-use super::{HostCall, census};
+use super::census::{self, Batch};
 use crate::engine::{Column, Engine};
 use crate::kernel::{Activation, Kernel, Selection, SharedCell};
 use crate::nodes::{drain_emitted_rows, rehearsal};
@@ -40,6 +41,8 @@ pub(super) struct Host<'a> {
     is_oracle: bool,
     /// The activations that are open. Their cursors move with a row, which no pull does.
     entered: usize,
+    /// Whether the program of the open selection has a volatile step.
+    is_volatile: bool,
     cells: Vec<(String, SharedCell)>,
     pub transcript: Transcript,
 }
@@ -59,6 +62,7 @@ impl<'a> Host<'a> {
             place: None,
             is_oracle,
             entered: 0,
+            is_volatile: false,
             cells: Vec::new(),
             transcript: Vec::new(),
         }
@@ -202,8 +206,9 @@ impl<'a> Host<'a> {
 
     fn on_selection(&mut self, selection: &mut Selection) {
         let coordinates = selection.kernel().program().module().outline().coordinates().count();
+        self.is_volatile = selection.kernel().program().is_volatile();
         // A row draws a volatile value once, where its pulls would each draw it.
-        let by_pulls = self.is_oracle && self.entered == 0 && !selection.kernel().program().is_volatile();
+        let by_pulls = self.is_oracle && self.entered == 0 && !self.is_volatile;
         while let Some(call) = self.next() {
             let outcome = match *call {
                 HostCall::Cycle(cycle) if by_pulls => self.pull_row(selection, &vec![cycle; coordinates]),
@@ -271,7 +276,19 @@ impl<'a> Host<'a> {
         });
         let outcome = batch(selection, &mut columns.collect::<Vec<_>>());
         let failed = outcome.as_ref().err().map(|error| error.cycle().map_or(0, |cycle| cycle.wrapping_sub(first)));
-        for row in 0..failed.map_or(rows, |row| rows.min(row as usize)) {
+        let delivered = failed.map_or(rows, |row| rows.min(row as usize));
+        if !self.is_oracle {
+            let has_none = is_masked && held.iter().any(|(.., mask)| mask[..delivered].contains(&false));
+            census::count_batch(&Batch {
+                rows,
+                delivered,
+                columns: held.len(),
+                is_masked,
+                has_none,
+                is_volatile: self.is_volatile,
+            });
+        }
+        for row in 0..delivered {
             for (port, cells, mask) in &held {
                 self.value(shown(cells.get(*port, row), mask[row]));
             }

@@ -14,9 +14,17 @@ use crate::syntax::{Delimiters, Parser};
 /// A generated program is far shallower. What lies deeper is taken to hold a raw hole, and nothing else.
 const DEEPEST: usize = 200;
 
-/// Something that can hold expressions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Construct {
+macro_rules! constructs {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        /// Something that can hold expressions.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        enum Construct { $($(#[$doc])* $name,)* }
+
+        const CONSTRUCTS: &[Construct] = &[$($name),*];
+    };
+}
+
+constructs! {
     /// Of a `for` statement.
     Body,
     Const,
@@ -48,27 +56,6 @@ enum Construct {
 
 use Construct::*;
 
-const CONSTRUCTS: [Construct; 18] = [
-    Body,
-    Const,
-    Volatile,
-    Module,
-    Argument,
-    Call,
-    Cast,
-    Condition,
-    Branch,
-    Logic,
-    Fallback,
-    Interpolation,
-    Tile,
-    Splice,
-    TileIf,
-    TileFor,
-    Source,
-    Predicate,
-];
-
 /// A bit for each construct, and `RAW_HOLE`.
 type Held = u32;
 
@@ -88,10 +75,10 @@ impl Pairs {
     /// Each pair that the language allows, as `Inner in Outer`, and whether it was found.
     pub fn described(&self) -> Vec<(String, bool)> {
         let mut pairs = Vec::new();
-        for outer in CONSTRUCTS {
+        for &outer in CONSTRUCTS {
             // Only a body holds these statements. A module is the way from any expression to the others.
             for inner in
-                CONSTRUCTS.into_iter().filter(|inner| outer == Body || !matches!(inner, Body | Const | Volatile))
+                CONSTRUCTS.iter().copied().filter(|inner| outer == Body || !matches!(inner, Body | Const | Volatile))
             {
                 pairs.push((format!("{inner:?} in {outer:?}"), self.0[outer as usize] & 1 << inner as u32 != 0));
             }

@@ -186,6 +186,7 @@ impl Generator<'_> {
             let (is_text, is_root) = (self.grammar.ports.contains(&Str), self.within == Within::Root);
             let (is_full, is_block) = (self.dialect == Dialect::Full, self.within != Within::Module);
             match self.choices.below(100) {
+                0..7 if is_full && is_block => self.stages(),
                 0..42 => self.call(),
                 42..54 if is_text => _ = self.tile("tile"),
                 54..56 => self.crowd(),
@@ -222,12 +223,24 @@ impl Generator<'_> {
         self.bind(if is_volatile { "volatile " } else { "" }, &value, U64);
     }
 
+    /// Binds a chain whose links a batch runs in different ways, and few of whose rows fail.
+    fn stages(&mut self) {
+        self.depth = 0;
+        let start = self.expand("hash(`u64`)", U64);
+        let mut last = self.bind("", &start, U64);
+        for _ in 0..self.choices.between(2, 6) {
+            let is_volatile = self.choices.percent(6);
+            let link = self.rule(if is_volatile { "stage.volatile" } else { "stage" }, U64).replace("§", &last);
+            last = self.bind(if is_volatile { "volatile " } else { "" }, &link, U64);
+        }
+    }
+
     /// Binds a call of a node, each being as likely as another.
     fn call(&mut self) {
         let Grammar { nodes, adapters, ports, .. } = self.grammar;
         let is_adapter = !adapters.is_empty() && self.choices.percent(if ports.len() > 4 { 35 } else { 5 });
         let callable = self.choices.pick(if is_adapter { adapters } else { nodes });
-        if self.dialect == Dialect::Polydat && self.within != Within::Root && callable.node.name() == "counter" {
+        if self.dialect == Dialect::Polydat && self.within != Within::Root && callable.node.counts_rows() {
             // Polydat runs it once more whenever it makes an activation.
             return;
         }

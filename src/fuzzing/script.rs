@@ -214,13 +214,15 @@ impl Script<'_> {
         self.calls.push(call);
     }
 
-    /// Around the lengths at which a batch takes another path: one pass of a vector loop, and one chunk.
+    /// Around the lengths at which a batch takes another path: one pass of a vector loop, and one or several chunks.
     fn rows(&mut self) -> usize {
-        match self.choices.below(20) {
-            0..3 => self.choices.below(10),
-            3..10 => self.choices.between(15, 34),
-            10..19 => self.choices.between(63, 70),
-            _ => self.choices.between(120, 170),
+        match self.choices.below(40) {
+            0..6 => self.choices.below(10),
+            6..18 => self.choices.between(15, 34),
+            18..31 => self.choices.between(63, 70),
+            31..34 => self.choices.between(120, 170),
+            34..38 => *self.choices.pick(&[256, 256, 512, 1024]) + self.choices.below(5) - 2,
+            _ => self.choices.between(171, 1400),
         }
     }
 
@@ -230,7 +232,13 @@ impl Script<'_> {
 
     fn selection(&mut self, function: &Function) {
         let only_columns = self.choices.percent(75);
-        let names = self.some(function, only_columns);
+        let mut names = self.some(function, only_columns);
+        if self.choices.percent(4) {
+            // More columns than there are registers for their addresses.
+            for _ in 0..5 {
+                names.extend(self.some(function, only_columns));
+            }
+        }
         self.calls.push(HostCall::Select(names));
         let start = self.choices.below(3);
         for way in (start..).take(self.choices.between(3, 4)) {

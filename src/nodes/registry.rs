@@ -61,6 +61,12 @@ impl Registry {
         names.into_iter().filter_map(|name| self.get(name)).collect()
     }
 
+    /// Whether a node is one of the library's that only convert from one type to another.
+    #[cfg(feature = "fuzzing")]
+    pub(crate) fn is_adapter(node: &Node) -> bool {
+        !node.from_host && library::adapter(node.name()).is_some()
+    }
+
     /// Why a name that Polydat has is not a node here: it is compiled out, or not included.
     pub(crate) fn refusal(&self, name: &str) -> Option<Diagnostic> {
         library::refusal(name).map(|why| Diagnostic::new(Code::Unavailable, why))

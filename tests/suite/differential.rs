@@ -48,6 +48,19 @@ fn every_engine_agrees_with_the_interpreter() {
 }
 
 #[test]
+fn every_kind_of_batch_agrees_with_the_interpreter() {
+    let workshop = Workshop::new().unwrap();
+    let is_long = |call: &HostCall| matches!(call, HostCall::Fill(_, 200.., _));
+    let cases = (0..).map(|seed| (seed, workshop.case_from_seed(seed, Dialect::Full)));
+    let census = Census::of(|| {
+        for (seed, case) in cases.filter(|(_, case)| case.calls.iter().any(is_long)).take(150) {
+            agrees(&workshop, case, seed);
+        }
+    });
+    assert!(census.batches.iter().all(|&(_, count)| count > 0), "{:?}", census.batches);
+}
+
+#[test]
 fn nearly_every_program_builds() {
     let workshop = Workshop::new().unwrap();
     let builds = |seed: &u64| {

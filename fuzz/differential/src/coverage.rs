@@ -49,6 +49,9 @@ pub fn print(census: &Census, is_verbose: bool) {
     let missed = census.pairs.iter().filter(|(_, is_reached)| !is_reached).map(|(pair, _)| pair.clone());
     print_share("pairs of nested constructs", census.pairs.len(), &missed.collect::<Vec<_>>());
     println!("# {} texts of `json` tiles were valid JSON", census.documents);
+    for (kind, count) in &census.batches {
+        println!("# {count} batches {kind}");
+    }
     let words = |form| str::split(form, |letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let forms: BTreeSet<Vec<_>> = census.templates.keys().map(|(_, form)| words(form).collect()).collect();
     let is_reached = |template: &[&str]| match template {
