@@ -32,6 +32,7 @@ mod selection;
 mod signed;
 mod sinks;
 mod spectrum;
+mod step;
 mod text;
 mod vectors;
 

@@ -31,6 +31,11 @@ impl Cell {
             // No delimiter is part of a number, or of hex.
             ValueRef::F64(x) if self.dialect.null().is_empty() => float::write_debug(x, out),
             ValueRef::Bytes(bytes @ [_, ..]) if self.dialect.null().is_empty() => write_hex(bytes, out),
+            _ if self.dialect.delimiter() == ',' && value.has_several_elements() => {
+                out.push('"');
+                value.write_display(out);
+                out.push('"');
+            }
             _ => {
                 let start = out.len();
                 write_shown(self.port, value, out);

@@ -12,6 +12,7 @@ mod words;
 use super::our_alias;
 use super::primitives::cycled_strings;
 use crate::nodes::{Body, Carries, Need, Node, Refusal};
+use crate::value::push_text;
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     for add in [alphabets::add, escapes::add, lists::add, numbers::add, strings::add] {
@@ -67,22 +68,28 @@ fn recased(write: impl Fn(&mut String, &str) + Send + Sync + 'static) -> Body {
 }
 
 fn write_upper(out: &mut String, text: &str) {
-    if text.is_ascii() {
-        out.push_str(text);
-        out.make_ascii_uppercase();
-    } else {
-        out.extend(text.chars().flat_map(char::to_uppercase));
-    }
+    write_recased(text, char::to_uppercase, out);
+    out.make_ascii_uppercase();
 }
 
 fn write_lower(out: &mut String, text: &str) {
-    if text.is_ascii() {
-        out.push_str(text);
-        out.make_ascii_lowercase();
-    } else if text.contains('Σ') {
+    if !text.is_ascii() && text.contains('Σ') {
         // Only this method knows where a word ends, which decides the form of a sigma. It allocates.
-        out.push_str(&text.to_lowercase());
-    } else {
-        out.extend(text.chars().flat_map(char::to_lowercase));
+        return out.push_str(&text.to_lowercase());
     }
+    write_recased(text, char::to_lowercase, out);
+    out.make_ascii_lowercase();
+}
+
+/// Appends `text`, with what `recase` makes of each character that is not ASCII.
+fn write_recased<I: Iterator<Item = char>>(text: &str, recase: impl Fn(char) -> I, out: &mut String) {
+    let mut copied = 0;
+    if !text.is_ascii() {
+        for (at, character) in text.char_indices().filter(|(_, character)| !character.is_ascii()) {
+            push_text(&text[copied..at], out);
+            out.extend(recase(character));
+            copied = at + character.len_utf8();
+        }
+    }
+    push_text(&text[copied..], out);
 }

@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 
-use super::words::write_words;
 use crate::codegen::micro::Rope;
 use crate::nodes::library::primitives::{xx, xx_inline};
 use crate::nodes::{Body, Extent, Node, Refusal};
@@ -39,10 +38,13 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             |call| Ok(fixed(call.u64(0) as u16)),
         ),
         Node::with_body("hashed_uuid(input: u64 @counter) -> str", "A version 4 UUID that the input decides.", uuid()),
-        Node::with_body(
+        Node::new(
             "number_to_words(input: u64) -> str",
             "The number in English, such as `one hundred forty-five`.",
-            Body::writer(|out: &mut String, n: u64| write_words(n, out)).of_extent(Extent::plain(256)),
+            |_| {
+                let write = super::words::writer();
+                Ok(Body::writer(move |out: &mut String, n: u64| write(out, n)).of_extent(Extent::plain(256)))
+            },
         ),
         Node::function(
             "str_to_u64(s: str) -> u64",

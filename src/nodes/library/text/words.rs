@@ -1,41 +1,46 @@
 //! Numbers spelled out in English.
 
+use std::sync::LazyLock;
+
+use crate::value::push_text;
+
 #[rustfmt::skip]
 const SMALL: [&str; 20] = [
     "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve",
     "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen",
 ];
 const TENS: [&str; 8] = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"];
-const SCALES: [&str; 6] = [" thousand", " million", " billion", " trillion", " quadrillion", " quintillion"];
+const SCALES: [&str; 7] = ["", " thousand", " million", " billion", " trillion", " quadrillion", " quintillion"];
 
-pub(super) fn write_words(number: u64, out: &mut String) {
-    if number == 0 { out.push_str(SMALL[0]) } else { write_groups(number, 0, out) }
+/// Each number below a thousand.
+static GROUPS: LazyLock<Vec<String>> = LazyLock::new(|| (0..1000).map(spell).collect());
+
+/// Gives the writer, whose table is then made.
+pub(super) fn writer() -> impl Fn(&mut String, u64) {
+    let groups = &**GROUPS;
+    move |out, number| {
+        let mut has_words = false;
+        for scale in (0..=number.checked_ilog10().unwrap_or(0) / 3).rev() {
+            let group = (number / 1000u64.pow(scale) % 1000) as usize;
+            if group == 0 && has_words {
+                continue;
+            }
+            if has_words {
+                out.push(' ');
+            }
+            push_text(&groups[group], out);
+            push_text(SCALES[scale as usize], out);
+            has_words = true;
+        }
+    }
 }
 
-/// Spells `number * 1000^scale`, for a `number` above 0.
-fn write_groups(number: u64, scale: usize, out: &mut String) {
-    let (higher, group) = (number / 1000, (number % 1000) as usize);
-    if higher > 0 {
-        write_groups(higher, scale + 1, out);
-    }
-    if group == 0 {
-        return;
-    }
-    if higher > 0 {
-        out.push(' ');
-    }
-    let (hundreds, rest) = (group / 100, group % 100);
-    if hundreds > 0 {
-        out.push_str(SMALL[hundreds]);
-        out.push_str(if rest > 0 { " hundred " } else { " hundred" });
-    }
-    match rest {
-        0 => {}
-        1..20 => out.push_str(SMALL[rest]),
-        _ if rest % 10 == 0 => out.push_str(TENS[rest / 10 - 2]),
-        _ => out.extend([TENS[rest / 10 - 2], "-", SMALL[rest % 10]]),
-    }
-    if scale > 0 {
-        out.push_str(SCALES[scale - 1]);
+fn spell(number: usize) -> String {
+    match number {
+        0..20 => SMALL[number].into(),
+        20..100 if number.is_multiple_of(10) => TENS[number / 10 - 2].into(),
+        20..100 => [TENS[number / 10 - 2], "-", SMALL[number % 10]].concat(),
+        _ if number.is_multiple_of(100) => [SMALL[number / 100], " hundred"].concat(),
+        _ => [SMALL[number / 100], " hundred ", &spell(number % 100)].concat(),
     }
 }
