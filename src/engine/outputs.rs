@@ -31,9 +31,9 @@ pub(crate) struct Outputs {
     pub(super) offsets: Box<[u32]>,
     pub(super) cone: Cone,
     pub(super) graph: Arc<Graph>,
-    /// The same with texts in place of JSON values, for rows that are only written.
+    /// The same with texts in place of JSON and bytes, for rows that are only written.
     pub(super) as_text: Option<Arc<Outputs>>,
-    /// In that, the places of those texts.
+    /// In that, the places of the texts of JSON.
     json_texts: Vec<usize>,
     templates: [OnceLock<Template>; RowFormat::COUNT],
     /// By whether no extern that it reads is `None`.
@@ -74,13 +74,14 @@ impl Outputs {
         }
     }
 
-    /// Adds the form with texts in place of JSON values, if some have one.
-    pub(super) fn with_json_texts(self, schedule: &Schedule) -> Self {
+    /// Adds the form with texts in place of JSON and bytes, if some have one.
+    pub(super) fn with_texts(self, schedule: &Schedule) -> Self {
         let text_at = |place: usize| self.graph.output_text(self.wanted[place].slot);
-        let json_texts: Vec<_> = (0..self.wanted.len()).filter(|&place| text_at(place).is_some()).collect();
+        let mut json_texts: Vec<_> = (0..self.wanted.len()).filter(|&place| text_at(place).is_some()).collect();
         if json_texts.is_empty() {
             return self;
         }
+        json_texts.retain(|&place| self.ports[place] == PortType::Json);
         let wanted = |place| text_at(place).map_or(self.wanted[place], |text| schedule.wanted(text));
         let columns = self.names.iter().enumerate().map(|(place, name)| (name.clone(), wanted(place))).collect();
         let as_text = Self { json_texts, ..Self::new(schedule, columns, self.cone.varying.clone(), self.csv.clone()) };

@@ -96,7 +96,7 @@ impl Runner {
         let new = |(places, varying): &Selected| {
             let columns = places.iter().map(|&place| (self.names[place].clone(), self.wanted[place]));
             let outputs = Outputs::new(&self.schedule, columns.collect(), varying.clone(), self.csv.clone());
-            Arc::new(outputs.with_json_texts(&self.schedule))
+            Arc::new(outputs.with_texts(&self.schedule))
         };
         self.selections.lock().entry((places, varying)).or_insert_with_key(new).clone()
     }

@@ -45,6 +45,9 @@ pub(crate) enum Radix {
 }
 
 impl Shape {
+    /// That of the display text of bytes.
+    pub const HEX: Self = Self::Encoder(Radix::Hex);
+
     /// The body that gives what `encoder` would make of this one's bytes, from this one's wires.
     pub fn encoded_by(&self, encoder: &Self) -> Option<Body> {
         let (Self::Encodable(encoded), &Self::Encoder(radix)) = (self, encoder) else { return None };

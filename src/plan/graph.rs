@@ -106,7 +106,7 @@ pub(crate) struct Graph {
     pub(super) wire_slots: Vec<SlotId>,
     /// The texts that steps read in place of JSON values, in order.
     pub(super) json_texts: Vec<SlotId>,
-    /// Outputs of JSON, in order, each with a slot that has its text and needs no tree.
+    /// Outputs of JSON or bytes, in order, each with a slot that has its text by a shorter way.
     pub(super) output_texts: Vec<(SlotId, SlotId)>,
 }
 
@@ -148,7 +148,7 @@ impl Graph {
         self.wire_slots[wire.index()]
     }
 
-    /// A slot with the compact text of a JSON output, if that can be had with no tree.
+    /// A slot with the display text of an output, if that is to be had without the output.
     pub fn output_text(&self, output: SlotId) -> Option<SlotId> {
         let place = self.output_texts.binary_search_by_key(&output, |&(tree, _)| tree).ok()?;
         Some(self.output_texts[place].1)

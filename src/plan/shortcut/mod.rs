@@ -92,6 +92,8 @@ impl GraphBuilder<'_> {
             let slot = self.wire_slots[wire.index()];
             if self.json_text_of(slot).is_some() {
                 pairs.push((slot, self.add_json_text(operation, slot, None)?));
+            } else if let Some(spelling) = self.spelling(slot, &Shape::HEX) {
+                pairs.push((slot, self.add_hidden(operation, spelling, PortType::Str)?));
             }
         }
         Ok(pairs)
