@@ -204,6 +204,9 @@ pub(crate) struct Assembled {
     pub pool: Vec<(usize, Vec<u64>)>,
 }
 
+/// Is shown what a back end is about to assemble.
+pub(crate) type Witness = fn(&dyn Backend, &[MicroFunction]);
+
 pub(crate) trait Backend: Processor + Send + Sync {
     /// With `catches_faults`, every function records where a hardware fault lands.
     fn assemble(&self, functions: &[MicroFunction], catches_faults: bool) -> Result<Assembled, String>;

@@ -40,8 +40,6 @@ pub(crate) fn assemble<T: Templates>(
     }
     for function in functions {
         let allocation = allocate(processor, function, catches_faults);
-        #[cfg(feature = "fuzzing")]
-        super::tally::count(&allocation.actions);
         templates.align();
         let (start, long_jump) = (templates.offset(), templates.label());
         let (cold, open) = (Vec::new(), Vec::new());

@@ -13,12 +13,14 @@ pub(crate) mod micro;
 pub(crate) mod os;
 #[cfg(feature = "jit")]
 mod registers;
-#[cfg(all(feature = "jit", feature = "fuzzing"))]
-pub(crate) mod tally;
 
 #[cfg(feature = "disasm")]
 pub(crate) use backend::Annotation;
 #[cfg(feature = "jit")]
-pub(crate) use backend::{Assembled, Backend, Fixed, Linkage, Operand, Processor, Reg, Registers, Templates, Trail};
+pub(crate) use backend::{
+    Assembled, Backend, Fixed, Linkage, Operand, Processor, Reg, Registers, Templates, Trail, Witness,
+};
 #[cfg(feature = "jit")]
 pub(crate) use emit::assemble;
+#[cfg(all(feature = "jit", feature = "fuzzing"))]
+pub(crate) use registers::{Action, allocate};

@@ -38,9 +38,10 @@ fn every_value_lies_within_its_wire_s_bounds() {
     for seed in 0..programs {
         let case = workshop.case_from_seed(seed, Dialect::Full);
         let Ok(module) = workshop.lower(&case) else { continue };
-        let compiler = Compiler::from_module(module.clone()).options(workshop.options().clone());
+        let compiler = Compiler::from_module(module.clone())
+            .options(crate::options::Options { world: super::rehearsal::start(), ..workshop.options().clone() });
         let Ok(mut kernel) = compiler.compile_with(Engine::Interpreter) else { continue };
-        let (function, _quiet) = (&module.unit().functions[0], crate::nodes::rehearsal::start());
+        let function = &module.unit().functions[0];
         let carried = carried(function, module.registry());
         for cycle in [0, 1, 2, 999, 1 << 63, u64::MAX, mix(seed), mix(!seed) >> (seed % 64)] {
             kernel.set_inputs(&[cycle; 4]);

@@ -56,7 +56,7 @@ struct Counts {
     documents: u64,
     batches: [u64; BATCH_KINDS.len()],
     #[cfg(feature = "jit")]
-    templates: BTreeMap<Cpu, crate::codegen::tally::Tally>,
+    templates: BTreeMap<Cpu, super::tally::Tally>,
 }
 
 thread_local! {
@@ -68,14 +68,14 @@ impl Census {
     pub fn of(run: impl FnOnce()) -> Self {
         COUNTS.set(Some(Counts::default()));
         #[cfg(feature = "jit")]
-        crate::codegen::tally::replace(Some(Default::default()));
+        super::tally::replace(Some(Default::default()));
         run();
         let counts = COUNTS.take().unwrap_or_default();
         #[cfg_attr(not(feature = "jit"), allow(unused_mut))]
         let mut templates = BTreeMap::new();
         #[cfg(feature = "jit")]
         {
-            crate::codegen::tally::replace(None);
+            super::tally::replace(None);
             for (cpu, tally) in counts.templates {
                 tally.described().for_each(|(form, count)| *templates.entry((cpu, form)).or_default() += count);
             }
@@ -121,8 +121,6 @@ pub(super) fn count_document() {
 pub(super) fn credit(cpu: Cpu) {
     #[cfg(feature = "jit")]
     COUNTS.with_borrow_mut(|counts| {
-        counts
-            .iter_mut()
-            .for_each(|counts| crate::codegen::tally::drain_into(counts.templates.entry(cpu).or_default()));
+        counts.iter_mut().for_each(|counts| super::tally::drain_into(counts.templates.entry(cpu).or_default()));
     });
 }

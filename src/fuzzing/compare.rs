@@ -5,12 +5,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use super::host::{Host, Seen, Transcript};
+use super::rehearsal;
 use super::{HostCall, census};
 use crate::diagnostic::BuildError;
 use crate::engine::{Engine, native_obstacle};
 use crate::ir::{LoadOptions, Module};
 use crate::kernel::Compiler;
-use crate::nodes::rehearsal;
 use crate::options::{Cpu, Options, Provenance};
 use crate::plan::EvalError;
 
@@ -222,9 +222,17 @@ struct Run {
 impl Comparison<'_> {
     fn run_on(&self, module: &Module, setup: Setup, is_oracle: bool) -> Result<Run, Box<Difference>> {
         let Setup { provenance, cpu, is_checked, .. } = setup;
-        let options =
-            Options { provenance, cpu, checked: is_checked, label: module.label().into(), ..self.options.clone() };
-        let (mut host, _rehearsal) = (Host::new(self.calls, self.documents, is_oracle), rehearsal::start());
+        let options = Options {
+            provenance,
+            cpu,
+            checked: is_checked,
+            label: module.label().into(),
+            world: rehearsal::start(),
+            #[cfg(feature = "jit")]
+            witness: Some(super::tally::count),
+            ..self.options.clone()
+        };
+        let mut host = Host::new(self.calls, self.documents, is_oracle);
         let outcome = guarded(setup, || {
             let program =
                 Compiler::from_module(module.clone().shaped_by(&options)).options(options).program(setup.engine);

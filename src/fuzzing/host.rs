@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use super::HostCall;
 use super::buffer::Buffer;
 use super::census::{self, Batch};
+use super::{HostCall, rehearsal};
 use crate::engine::{Column, Engine};
 use crate::kernel::{Activation, Kernel, Selection, SharedCell};
-use crate::nodes::{drain_emitted_rows, rehearsal};
+use crate::nodes::drain_emitted_rows;
 use crate::plan::EvalError;
 use crate::value::{PortType, Value, ValueRef};
 

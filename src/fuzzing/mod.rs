@@ -25,8 +25,11 @@ mod host;
 mod nesting;
 mod notation;
 mod program;
+mod rehearsal;
 mod script;
 mod shrink;
+#[cfg(feature = "jit")]
+mod tally;
 
 use std::sync::OnceLock;
 use std::{fs, io};

@@ -1,52 +1,10 @@
 //! What a node accepts on its wires, and the refusals that derive from its declaration.
 
-use std::fmt;
-
 use smallvec::SmallVec;
 
 use super::carries::Kind;
-use super::{Carries, Facts, Hint, Node};
+use super::{Accepted, Carries, Facts, Hint, Node, Refusal};
 use crate::value::{PortType, Value};
-
-/// Why a call is refused.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Refusal {
-    pub cause: String,
-    /// The diagnostic's hint.
-    pub fix: Option<String>,
-}
-
-impl Refusal {
-    pub fn new(cause: impl Into<String>) -> Self {
-        Self { cause: cause.into(), fix: None }
-    }
-
-    pub fn fix(self, fix: impl Into<String>) -> Self {
-        Self { fix: Some(fix.into()), ..self }
-    }
-}
-
-impl From<String> for Refusal {
-    fn from(cause: String) -> Self {
-        Self::new(cause)
-    }
-}
-
-impl From<&str> for Refusal {
-    fn from(cause: &str) -> Self {
-        Self::new(cause)
-    }
-}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.cause)?;
-        self.fix.iter().try_for_each(|fix| write!(f, "; {fix}"))
-    }
-}
-
-/// A refusal names the wire that is at fault, if one is.
-pub(crate) type Accepted = Result<(), (Option<usize>, Refusal)>;
 
 const SCALE_IT: &str = "pass `unit_interval(hash(…))`";
 

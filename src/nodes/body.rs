@@ -7,8 +7,10 @@ use std::sync::Arc;
 use super::argument::Read;
 use super::columns::{ColumnForm, Declined, FAILED, WireColumn};
 use super::extent::{Extent, Measure};
+use super::placement::Placement;
 use super::returned::{Buffer, Report, Store};
-use super::{Arguments, Expansion, Outcome, Results, Shape, Site};
+use super::{Arguments, Expansion, Outcome, Results, Template};
+use crate::codegen::micro::Strings;
 use crate::runtime::{Cause, Header, Slot, Status};
 use crate::value::{PortType, Value};
 
@@ -16,14 +18,14 @@ use crate::value::{PortType, Value};
 ///
 /// # Safety
 /// The site was bound to this frame's layout with the body that this function came from.
-pub(crate) type Run = unsafe fn(*mut Header, &Site) -> Status;
+pub(crate) type Run = unsafe fn(*mut Header, &Placement) -> Status;
 
 /// Runs a closure from numbers to a number on each row of its wires, and gives the words and the gaps of its result. It
 /// heeds the gaps of only those wires that it takes `None` on. The gaps may be empty, if it can give none.
 ///
 /// # Safety
 /// The site was bound with the body that this function came from.
-pub(crate) type TypedColumns = unsafe fn(&Site, &[WireColumn], &mut [u64], &mut [u64], &mut Cause);
+pub(crate) type TypedColumns = unsafe fn(&Placement, &[WireColumn], &mut [u64], &mut [u64], &mut Cause);
 
 pub(crate) trait Callable: Send + Sync + 'static {
     fn fits(&self, wires: &[PortType], results: &[PortType]) -> bool;
@@ -71,6 +73,45 @@ pub(crate) struct Traits {
     pub typed: bool,
     /// Of its result, if that is a string or bytes.
     pub extent: Extent,
+}
+
+/// What a body's result is made of. The plan uses it to find a shorter way to what the result's readers want.
+pub(crate) enum Shape {
+    /// The one of `strings` whose place `index`, which cannot fail, gives from the same wires.
+    Listed { strings: Strings, index: Body },
+    /// The second wire unless the first is 0, and then the third. `of_words` does the same with words.
+    Selected { of_words: Body },
+    /// Bytes whose digits another body gives from the same wires.
+    Encodable(Box<dyn Fn(Radix) -> Body + Send + Sync>),
+    /// The digits of its one wire, which is bytes.
+    Encoder(Radix),
+    /// A JSON value that is built from the wires.
+    #[cfg_attr(not(feature = "json"), expect(dead_code))]
+    Json(JsonBuilder),
+    /// The compact text of its one wire, which is JSON.
+    #[cfg_attr(not(feature = "json"), expect(dead_code))]
+    JsonText,
+    /// A template with some wires of JSON. If it is a tile's, so many of its first wires are the tile's operands.
+    OverJson { template: Template, tile_operands: Option<usize> },
+}
+
+#[cfg_attr(not(feature = "json"), expect(dead_code))]
+pub(crate) enum JsonBuilder {
+    /// The JSON form of its one wire, with bytes as base64.
+    Value,
+    /// An object that has that under this key.
+    Member(Arc<str>),
+    /// An array of that of each wire.
+    Array,
+    /// One object with the members of each wire.
+    Merged,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Radix {
+    Hex,
+    Base32,
+    Base64,
 }
 
 /// A body that runs other steps of its frame, and writes its own result, which is text.
@@ -207,6 +248,34 @@ impl Body {
         self
     }
 
+    /// Declares the extent of its one result, from those of its wires.
+    pub(crate) fn measuring(self, rule: impl Fn(&[Extent]) -> Extent + Send + Sync + 'static) -> Self {
+        Self { measure: Some(Arc::new(Measure { rule: Box::new(rule), limit: None })), ..self }
+    }
+
+    /// The same for a body that fails only where its result would be longer than `limit`.
+    pub(crate) fn measuring_within(
+        self,
+        limit: usize,
+        rule: impl Fn(&[Extent]) -> Extent + Send + Sync + 'static,
+    ) -> Self {
+        Self { measure: Some(Arc::new(Measure { rule: Box::new(rule), limit: Some(limit) })), ..self }
+    }
+
+    /// Declares an extent that its wires do not change.
+    pub(crate) fn of_extent(mut self, extent: Extent) -> Self {
+        self.traits.extent = extent;
+        self
+    }
+
+    /// Works out its extent, and drops a check of length that this rules out.
+    pub(crate) fn measured(mut self, wires: impl Iterator<Item = Extent>) -> Self {
+        let Some(measure) = self.measure.take() else { return self };
+        let extent = (measure.rule)(&wires.collect::<smallvec::SmallVec<[_; 8]>>());
+        let fits = extent.longest.zip(measure.limit).is_some_and(|(longest, limit)| longest <= limit);
+        self.of_extent(extent).unfailing_if(fits)
+    }
+
     pub(crate) fn driver<D: Driver>(driver: D) -> Self {
         struct Driving<D>(D);
 
@@ -266,7 +335,7 @@ macro_rules! arity {
             {
                 #[allow(unused_variables)]
                 unsafe fn columns<F, R: Store, $($A: Read),*>(
-                    site: &Site, wires: &[WireColumn], words: &mut [u64], gaps: &mut [u64], cause: &mut Cause,
+                    site: &Placement, wires: &[WireColumn], words: &mut [u64], gaps: &mut [u64], cause: &mut Cause,
                 ) where
                     F: for<'a> Fn($($A::Item<'a>),*) -> R,
                 {
@@ -274,7 +343,7 @@ macro_rules! arity {
                     $(let $value = (&wires[$index].words[..rows], &wires[$index].gaps[..rows]);)*
                     // SAFETY: the caller's promise.
                     let function = unsafe { &site.callable::<Typed<F, ((R,), ($($A,)*))>>().0 };
-                    let failed = if site.body.traits.proved { 0 } else { FAILED };
+                    let failed = if site.is_proved { 0 } else { FAILED };
                     let gaps = if has_gaps { &mut gaps[..rows] } else { gaps.fill(0); gaps };
                     for row in 0..rows {
                         $(let $value = Slot::of_word($value.0[row], $A::TAKES_NONE && $value.1[row] != 0);)*
@@ -318,7 +387,7 @@ macro_rules! arity {
             F: Fn($($lead,)? $($A),*) -> R + for<'a> Fn($($lead,)? $($A::Item<'a>),*) -> R + Send + Sync + 'static,
         {
             fn into_body(self) -> Body {
-                unsafe fn run<const BY_VALUE: bool, F, $($G: $bound,)* $($A: Read),*>(frame: *mut Header, site: &Site) -> Status
+                unsafe fn run<const BY_VALUE: bool, F, $($G: $bound,)* $($A: Read),*>(frame: *mut Header, site: &Placement) -> Status
                 where
                     F: for<'a> Fn($($lead,)? $($A::Item<'a>),*) -> R,
                 {

@@ -3,9 +3,8 @@
 
 use std::hint::select_unpredictable;
 
-use super::library::is_inline;
 use super::returned::Word;
-use super::{Body, Expansion, Node};
+use super::{Body, Expansion};
 use crate::value::{PortType, ValueRef};
 
 /// The body of `choose(condition, a, b)` for operands of one type.
@@ -37,7 +36,7 @@ pub(crate) fn all_present() -> Body {
     body.taking_none().expand(|e| e.give((0..e.wire_count()).fold(e.word(0), |any, wire| any | e.is_none(wire)).eq(0)))
 }
 
-pub(super) fn add(nodes: &mut Vec<Node>) {
-    let is_none = Body::new(|value: Option<ValueRef>| value.is_none()).expand(|e| e.give(e.is_none(0)));
-    nodes.push(Node::with_body("is_none(value: any) -> bool", "Whether the value is `None`.", is_none).ours());
+/// Whether an expansion can hold a value of this type, and so pass it on.
+pub(super) fn is_inline(port: PortType) -> bool {
+    port <= PortType::Str || port.is_register()
 }

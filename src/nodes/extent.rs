@@ -1,8 +1,5 @@
 //! What is known at build of a string's, or a byte string's, length and characters.
 
-use std::sync::Arc;
-
-use super::Body;
 use crate::value::is_plain;
 
 /// Native code copies a short text in whole blocks, and a plain one with no search for what to escape. So an extent
@@ -17,9 +14,9 @@ pub(crate) struct Extent {
 
 /// A body's extent, from those of its wires.
 pub(crate) struct Measure {
-    rule: Box<dyn Fn(&[Extent]) -> Extent + Send + Sync>,
+    pub(super) rule: Box<dyn Fn(&[Extent]) -> Extent + Send + Sync>,
     /// If the body fails only where its result would be longer than some limit, that limit.
-    limit: Option<usize>,
+    pub(super) limit: Option<usize>,
 }
 
 impl Extent {
@@ -57,32 +54,6 @@ impl Extent {
     }
 }
 
-impl Body {
-    /// Declares the extent of its one result, from those of its wires.
-    pub(crate) fn measuring(self, rule: impl Fn(&[Extent]) -> Extent + Send + Sync + 'static) -> Self {
-        Self { measure: Some(Arc::new(Measure { rule: Box::new(rule), limit: None })), ..self }
-    }
-
-    /// The same for a body that fails only where its result would be longer than `limit`.
-    pub(crate) fn measuring_within(
-        self,
-        limit: usize,
-        rule: impl Fn(&[Extent]) -> Extent + Send + Sync + 'static,
-    ) -> Self {
-        Self { measure: Some(Arc::new(Measure { rule: Box::new(rule), limit: Some(limit) })), ..self }
-    }
-
-    /// Declares an extent that its wires do not change.
-    pub(crate) fn of_extent(mut self, extent: Extent) -> Self {
-        self.traits.extent = extent;
-        self
-    }
-
-    /// Works out its extent, and drops a check of length that this rules out.
-    pub(crate) fn measured(mut self, wires: impl Iterator<Item = Extent>) -> Self {
-        let Some(measure) = self.measure.take() else { return self };
-        let extent = (measure.rule)(&wires.collect::<smallvec::SmallVec<[_; 8]>>());
-        let fits = extent.longest.zip(measure.limit).is_some_and(|(longest, limit)| longest <= limit);
-        self.of_extent(extent).unfailing_if(fits)
-    }
-}
+/// Strings up to this long are not counted against the limit on text, so that native code, which knows only a
+/// bound on a short string's length, fails exactly when the other engines do.
+pub(crate) const UNCOUNTED_LENGTH: usize = 4096;

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use super::{Accepted, Body, Carries, Facts, Function, Hint, Refusal, Signature};
+use super::{Accepted, Body, Carries, Facts, Function, Hint, Refusal, Signature, World};
 use crate::diagnostic::Limits;
 use crate::value::{PortType, Value};
 
@@ -324,6 +324,11 @@ impl Node {
         self
     }
 
+    /// Says that a Cargo feature can compile it out.
+    pub(crate) fn of_feature(self, feature: &'static str) -> Self {
+        Self { feature: Some(feature), ..self }
+    }
+
     pub(crate) fn ours(self) -> Self {
         Self { ours: true, ..self }
     }
@@ -344,6 +349,7 @@ impl fmt::Debug for Node {
 pub(crate) struct Build {
     pub vector_unit: crate::arch::VectorUnit,
     pub limits: Limits,
+    pub world: World,
     pub csv: crate::value::CsvDialect,
     pub outside: Arc<super::Outside>,
     /// One reading of the clocks, taken when the build starts.
@@ -389,6 +395,10 @@ impl<'a> Call<'a> {
 
     pub(crate) fn facts(&self) -> Facts<'a> {
         Facts { wires: self.carries, constants: self.constants, result: 0 }
+    }
+
+    pub(crate) fn world(&self) -> World {
+        self.build.world
     }
 
     /// The limits that the program is built under.

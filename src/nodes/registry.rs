@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 
 use super::{Node, library};
 use crate::diagnostic::{BuildError, Code, Diagnostic};
-use crate::value::PortType;
 
 type Nodes = FxHashMap<Box<str>, Node>;
 
@@ -70,17 +69,5 @@ impl Registry {
     /// Why a name that Polydat has is not a node here: it is compiled out, or not included.
     pub(crate) fn refusal(&self, name: &str) -> Option<Diagnostic> {
         library::refusal(name).map(|why| Diagnostic::new(Code::Unavailable, why))
-    }
-}
-
-/// The name of the node that would convert between two types. From `dyn`, that is `__dyn_to_T`.
-pub(crate) fn adapter_name(from: PortType, to: PortType) -> String {
-    match (from, to) {
-        (PortType::F64, PortType::U64) => "__f64_to_u64_checked".into(),
-        (PortType::Json, PortType::Str) => "json_to_str".into(),
-        (_, PortType::Str) if from.is_numeric() => format!("__{from}_to_string"),
-        (_, PortType::Reg128) if from.is_register() => "__reg_view_raw".into(),
-        _ if from.is_register() && to.is_register() => format!("__reg_view_{}", &to.keyword()["reg_".len()..]),
-        _ => format!("__{from}_to_{to}"),
     }
 }

@@ -1,48 +1,10 @@
-//! What a body's result is made of. The plan uses it to find a shorter way to what the result's readers want.
+//! The bodies that the plan's shortcuts are made of.
 
 use std::sync::Arc;
 
-use super::{Body, Extent, Template, Word};
+use super::{Body, Extent, Radix, Shape, Word};
 use crate::codegen::micro::{Rope, Strings, Table};
 use crate::value::{PortType, push_text};
-
-pub(crate) enum Shape {
-    /// The one of `strings` whose place `index`, which cannot fail, gives from the same wires.
-    Listed { strings: Strings, index: Body },
-    /// The second wire unless the first is 0, and then the third. `of_words` does the same with words.
-    Selected { of_words: Body },
-    /// Bytes whose digits another body gives from the same wires.
-    Encodable(Box<dyn Fn(Radix) -> Body + Send + Sync>),
-    /// The digits of its one wire, which is bytes.
-    Encoder(Radix),
-    /// A JSON value that is built from the wires.
-    #[cfg_attr(not(feature = "json"), expect(dead_code))]
-    Json(JsonBuilder),
-    /// The compact text of its one wire, which is JSON.
-    #[cfg_attr(not(feature = "json"), expect(dead_code))]
-    JsonText,
-    /// A template with some wires of JSON. If it is a tile's, so many of its first wires are the tile's operands.
-    OverJson { template: Template, tile_operands: Option<usize> },
-}
-
-#[cfg_attr(not(feature = "json"), expect(dead_code))]
-pub(crate) enum JsonBuilder {
-    /// The JSON form of its one wire, with bytes as base64.
-    Value,
-    /// An object that has that under this key.
-    Member(Arc<str>),
-    /// An array of that of each wire.
-    Array,
-    /// One object with the members of each wire.
-    Merged,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Radix {
-    Hex,
-    Base32,
-    Base64,
-}
 
 impl Shape {
     /// That of the display text of bytes.

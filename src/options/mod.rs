@@ -19,7 +19,7 @@ pub use crate::arch::Cpu;
 use crate::access::{Access, Grants};
 use crate::arch::VectorUnit;
 use crate::diagnostic::Limits;
-use crate::nodes::{Build, Contact, Outside, Registry};
+use crate::nodes::{Build, Contact, Outside, Registry, World};
 use crate::value::CsvDialect;
 
 /// The options of a build. Start from the default and set fields.
@@ -77,6 +77,10 @@ pub struct Options {
     /// Names each emitted function in `/tmp/perf-PID.map`, so that `perf` can attribute its samples. The first use in a
     /// process replaces that file.
     pub perf_map: bool,
+    pub(crate) world: World,
+    /// Is shown the micro-ops of all code before it is emitted.
+    #[cfg(feature = "jit")]
+    pub(crate) witness: Option<crate::codegen::Witness>,
 }
 
 impl Default for Options {
@@ -102,6 +106,9 @@ impl Default for Options {
             cpu: Cpu::default(),
             checked: false,
             perf_map: false,
+            world: World::REAL,
+            #[cfg(feature = "jit")]
+            witness: None,
         }
     }
 }
@@ -125,6 +132,7 @@ impl Options {
         Build {
             vector_unit: VectorUnit::new(self.cpu),
             limits: self.limits,
+            world: self.world,
             csv: self.csv.clone(),
             outside: Arc::new(Outside::new(self.access(), contact)),
             started: (SystemTime::now(), Instant::now()),

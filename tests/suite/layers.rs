@@ -28,7 +28,7 @@ const ORDER: &[&str] = &[
     "fuzzing",
 ];
 
-/// The folders from the IR down, where the last two rules hold.
+/// The folders from the IR down, where the last two rules hold. The second holds in `value` and `nodes` too.
 const ENGINE: &[&str] = &["runtime", "codegen", "arch", "ir", "plan", "engine", "kernel"];
 
 type ModulePath = Vec<String>;
@@ -125,13 +125,14 @@ fn folders_import_only_from_those_above_them() {
 }
 
 #[test]
-fn no_files_of_the_engine_or_of_values_import_each_other_in_a_circle() {
+fn no_files_of_the_engine_of_values_or_of_nodes_import_each_other_in_a_circle() {
     let library = Library::read();
     let imports = |module: &ModulePath| {
         let definers = library.paths(module).into_iter().map(|path| library.definer(&path));
         definers.filter(|definer| definer != module).collect::<BTreeSet<_>>()
     };
-    let modules = library.0.keys().filter(|module| ENGINE.contains(&&*module[0]) || module[0] == "value");
+    let modules =
+        library.0.keys().filter(|module| ENGINE.contains(&&*module[0]) || ["value", "nodes"].contains(&&*module[0]));
     let mut left: BTreeMap<_, _> = modules.map(|module| (module.clone(), imports(module))).collect();
     let path_of = |text: &str| text.split("::").map(String::from).collect::<Vec<_>>();
     assert!(left[&path_of("kernel::selection")].contains(&path_of("engine::session")), "re-exports are followed");

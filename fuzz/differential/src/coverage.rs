@@ -17,8 +17,8 @@ fn variants(of: &str) -> impl Iterator<Item = &'static str> {
 
 /// Each template, as the words that a form of it must hold.
 fn templates() -> Vec<Vec<&'static str>> {
-    // Register allocation turns these into copies, or into nothing.
-    let has_template = |op: &&str| !["Argument", "Variable", "Assign"].contains(op);
+    // Register allocation turns the first three into copies, or into nothing, and only a sketch has the others.
+    let has_template = |op: &&str| !["Argument", "Variable", "Assign", "Hand", "Received"].contains(op);
     let of = |op, family| variants(family).map(move |variant| vec![op, variant]);
     let lanewise = variants("LaneOp").flat_map(|op| variants("Lane").map(move |lane| vec!["Lanewise", op, lane]));
     // Neither architecture has this instruction, so the builder multiplies the halves.

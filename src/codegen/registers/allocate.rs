@@ -11,16 +11,16 @@ use crate::runtime::StepId;
 
 /// Where a stub finds a value.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::codegen) enum Home {
+pub(crate) enum Home {
     Operand(Operand),
     Spilled(u32),
 }
 
 /// A store that a cold stub makes.
-pub(in crate::codegen) type StubStore = (Op, RegClass, Home);
+pub(crate) type StubStore = (Op, RegClass, Home);
 
 #[derive(Debug)]
-pub(in crate::codegen) enum Action {
+pub(crate) enum Action {
     Run {
         op: Op,
         class: RegClass,
@@ -54,7 +54,7 @@ pub(in crate::codegen) enum Action {
     MicroOp(Id),
 }
 
-pub(in crate::codegen) struct Allocation {
+pub(crate) struct Allocation {
     pub actions: Vec<Action>,
     /// For each of the function's stubs.
     pub stub_stores: Vec<Vec<StubStore>>,
@@ -78,7 +78,7 @@ struct RegionStart {
     spilled: usize,
 }
 
-struct Allocator<'a, M> {
+struct Allocator<'a, M: ?Sized> {
     processor: &'a M,
     function: &'a MicroFunction,
     registers: Registers,
@@ -104,7 +104,7 @@ fn bank(class: RegClass) -> u64 {
     if class == RegClass::Int { INTS } else { !INTS }
 }
 
-pub(in crate::codegen) fn allocate<M: Processor>(
+pub(crate) fn allocate<M: Processor + ?Sized>(
     processor: &M,
     function: &MicroFunction,
     catches_faults: bool,
@@ -134,7 +134,7 @@ pub(in crate::codegen) fn allocate<M: Processor>(
     out
 }
 
-impl<'a, M: Processor> Allocator<'a, M> {
+impl<'a, M: Processor + ?Sized> Allocator<'a, M> {
     fn new(processor: &'a M, function: &'a MicroFunction) -> Self {
         let uses = Uses::new(function);
         let mut registers = processor.registers();

@@ -3,4 +3,5 @@
 mod allocate;
 mod uses;
 
-pub(super) use allocate::{Action, Allocation, Home, allocate};
+pub(crate) use allocate::{Action, allocate};
+pub(super) use allocate::{Allocation, Home};

@@ -72,7 +72,7 @@ impl ColumnStep {
             }
             (None, Some(typed)) if takes_any_words => {
                 // SAFETY: it is the site's own, and the caller promises the types.
-                let run = || unsafe { typed(&step.site, &wires, words, gaps, &mut frame.header().cause) };
+                let run = || unsafe { typed(&step.site.placement, &wires, words, gaps, &mut frame.header().cause) };
                 catch_unwind(AssertUnwindSafe(run)).map_err(|payload| panic_text(payload, |_| Trouble::Fails))?;
             }
             // SAFETY: the caller's promise.

@@ -6,7 +6,7 @@ use super::executable::Executable;
 use super::translation::{Purpose, Translation};
 use crate::arch;
 use crate::codegen::micro::Dialect;
-use crate::codegen::{Backend, os};
+use crate::codegen::{Backend, Witness, os};
 use crate::options::Options;
 use crate::plan::Graph;
 
@@ -22,11 +22,17 @@ pub(in crate::engine) struct Generator {
     backend: &'static dyn Backend,
     perf_map: bool,
     checked: bool,
+    witness: Option<Witness>,
 }
 
 impl Generator {
     pub fn of_this_machine(options: &Options) -> Option<Self> {
-        Some(Self { backend: arch::host(options.cpu)?, perf_map: options.perf_map, checked: options.checked })
+        Some(Self {
+            backend: arch::host(options.cpu)?,
+            perf_map: options.perf_map,
+            checked: options.checked,
+            witness: options.witness,
+        })
     }
 
     pub fn backend(&self) -> &'static dyn Backend {
@@ -43,6 +49,9 @@ impl Generator {
             for function in &translation.functions {
                 function.verify().unwrap_or_else(|fault| panic!("checked mode: a micro-op breaks a rule: {fault}"));
             }
+        }
+        if let Some(witness) = self.witness {
+            witness(self.backend, &translation.functions);
         }
         let names: Vec<_> = match self.perf_map {
             true => translation.purposes.iter().map(|&purpose| profiled_name(graph, purpose)).collect(),

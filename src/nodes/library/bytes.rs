@@ -2,7 +2,6 @@
 
 use data_encoding::{BASE32, BASE64, Encoding, HEXLOWER_PERMISSIVE};
 
-use super::context::random_word;
 use super::encodings::{bytes_of_words, fill};
 use super::primitives::{TextLimit, mix, mix_inline, window};
 use crate::nodes::carries::Kind;
@@ -26,8 +25,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         .accepting(rows_do_not_overlap),
         Node::new("random_bytes(#size: u64 = 8) -> bytes", "Fresh uniform bytes.", |call| {
             let size = TextLimit::of(call).size(call.u64(0))?;
-            Ok(Body::writer(move |out: &mut Vec<u8>| fill(out, random_word(), size, mix))
-                .of_extent(Extent::at_most(size)))
+            let draw = call.world().draw;
+            Ok(Body::writer(move |out: &mut Vec<u8>| fill(out, draw(), size, mix)).of_extent(Extent::at_most(size)))
         })
         .with_purity(Purity::Nondeterministic),
         Node::checked(
@@ -110,5 +109,5 @@ fn decode(encoding: &Encoding, text: &str, out: &mut Vec<u8>) -> Option<()> {
 fn digest<D: sha2::Digest + 'static>(name: &str, doc: &str) -> Node {
     let body = Body::writer(|out: &mut Vec<u8>, bytes: &[u8]| out.extend_from_slice(&D::digest(bytes)));
     let body = body.of_extent(Extent::at_most(<D as sha2::Digest>::output_size()));
-    Node::with_body(&format!("{name}(input: bytes) -> bytes"), doc, body)
+    Node::with_body(&format!("{name}(input: bytes) -> bytes"), doc, body).of_feature("digests")
 }

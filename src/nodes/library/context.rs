@@ -1,35 +1,21 @@
 //! What a program can learn from outside itself: the environment, clocks, its thread, a count and chance.
 
-use std::cell::Cell;
 use std::env::VarError;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::primitives::{GOLDEN_GAMMA, constant_text, constant_word, mix};
-use crate::nodes::{Body, Call, Need, Node, Purity, TEMPORARY_FOLDER, rehearsal};
+use super::primitives::{constant_text, constant_word};
+use crate::nodes::{Body, Call, Need, Node, Purity, TEMPORARY_FOLDER};
 
 static THREADS: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
     static THREAD_NUMBER: u64 = THREADS.fetch_add(1, Ordering::Relaxed) + 1;
-    static RANDOM_STATE: Cell<u64> = Cell::new(RandomState::new().hash_one(0));
 }
 
-/// A word that differs from call to call, thread to thread and run to run.
-#[inline]
-pub(super) fn random_word() -> u64 {
-    let next = || RANDOM_STATE.with(|state| state.replace(state.get().wrapping_add(GOLDEN_GAMMA)));
-    mix(rehearsal::draw().unwrap_or_else(next))
-}
-
-fn epoch_millis(time: SystemTime) -> u64 {
-    millis(time.duration_since(UNIX_EPOCH).unwrap_or_default())
-}
-
-fn millis(time: Duration) -> u64 {
-    if rehearsal::is_on() { 1 } else { time.as_millis() as u64 }
+fn since_1970(time: SystemTime) -> Duration {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default()
 }
 
 fn variable(call: &Call, name: &str, default: Option<&str>) -> Result<Body, String> {
@@ -62,18 +48,19 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend(environment.map(|node| node.needs(Need::Environment)));
     nodes.push(
         Node::new("session_start_millis() -> u64", "When the program was built, in milliseconds since 1970.", |call| {
-            Ok(constant_word(epoch_millis(call.build.started.0)))
+            Ok(constant_word((call.world().millis)(since_1970(call.build.started.0))))
         })
         .needs(Need::Clock),
     );
     let changing = [
         Node::new("elapsed_millis() -> u64", "Milliseconds since the program was built. It never goes back.", |call| {
-            let started = call.build.started.1;
+            let (started, millis) = (call.build.started.1, call.world().millis);
             Ok(Body::new(move || millis(started.elapsed())))
         })
         .needs(Need::Clock),
-        Node::function("current_epoch_millis() -> u64", "Now, in milliseconds since 1970.", || {
-            epoch_millis(SystemTime::now())
+        Node::new("current_epoch_millis() -> u64", "Now, in milliseconds since 1970.", |call| {
+            let millis = call.world().millis;
+            Ok(Body::new(move || millis(since_1970(SystemTime::now()))))
         })
         .needs(Need::Clock),
         Node::function("thread_id() -> u64", "A number above 0 that no other thread has.", || {

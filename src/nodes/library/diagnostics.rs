@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::adapters::wire_or_kind;
-use super::primitives::TextLimit;
+use super::primitives::{TextLimit, only};
 use crate::nodes::template::widened;
 use crate::nodes::{Body, Node, Style};
 use crate::value::{PortType, ValueRef};
@@ -78,11 +78,6 @@ pub(super) fn write_debug(value: ValueRef, out: &mut String) {
         _ => value.write_display(out),
     }
     out.push(')');
-}
-
-/// The only item, if there is exactly one.
-pub(super) fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    items.next().filter(|_| items.next().is_none())
 }
 
 fn only_value(value: ValueRef<'_>) -> Result<ValueRef<'_>, &'static str> {

@@ -1,7 +1,7 @@
 //! Arithmetic on values whose types are known only when a row runs. Integers give integers.
 
 use super::adapters::{Number, number_of};
-use super::integers::DIVISION_BY_ZERO;
+use super::primitives::DIVISION_BY_ZERO;
 use super::signed::{Operation, exact_remainder};
 use crate::nodes::{Body, Node};
 use crate::value::ValueRef;

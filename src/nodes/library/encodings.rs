@@ -4,7 +4,7 @@ use data_encoding::{BASE32, BASE64, Encoding, HEXLOWER};
 
 use super::primitives::TextLimit;
 use crate::codegen::micro::{Int, Piece, Rope};
-use crate::nodes::shape::Radix;
+use crate::nodes::Radix;
 use crate::nodes::{Body, Extent, Node, Shape};
 use crate::value::{write_base32, write_base64, write_hex};
 

@@ -1,7 +1,7 @@
 //! Arithmetic on `f64`, and conversions to and from it.
 
 use super::adapters::always_fits;
-use super::integers::DIVISION_BY_ZERO;
+use super::primitives::DIVISION_BY_ZERO;
 use super::primitives::{limited, scaled_unit, unit, unit_inline};
 use super::{alias, our_alias};
 use crate::codegen::micro::Float;

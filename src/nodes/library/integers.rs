@@ -1,6 +1,6 @@
 //! Arithmetic on `u64`.
 
-use super::primitives::{Arithmetic, Divisor};
+use super::primitives::{Arithmetic, DIVISION_BY_ZERO, Divisor};
 use super::signed::Operation;
 use crate::codegen::micro::Int;
 use crate::nodes::{Body, Call, Carries, Expansion, Facts, Node, Refusal};
@@ -10,8 +10,6 @@ type Inline = for<'b> fn(Int<'b>, Int<'b>) -> Int<'b>;
 
 /// What the result of two wires carries.
 type Rule = fn(Carries, Carries) -> Carries;
-
-pub(super) const DIVISION_BY_ZERO: &str = "division by zero (guard it with `if`)";
 
 const BELOW_ZERO: &str = "the result is below zero (use `checked_sub` to stop at 0, `as f64`, or `u64_sub` to wrap)";
 

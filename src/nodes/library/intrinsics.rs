@@ -86,8 +86,6 @@ fn json_scalar() -> Node {
         };
         scalar.map(|scalar| results.set(0, scalar)).ok_or("expected a JSON number, string or boolean")
     });
-    let mut node =
-        Node::with_body("__json_scalar(value: json) -> dyn", "The value of a JSON scalar, for a `where`.", body);
-    node.feature = Some("json");
-    node.ours()
+    let node = Node::with_body("__json_scalar(value: json) -> dyn", "The value of a JSON scalar, for a `where`.", body);
+    node.of_feature("json").ours()
 }

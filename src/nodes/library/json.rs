@@ -3,8 +3,7 @@
 use serde_json::{Map, Value as Tree};
 
 use super::adapters;
-use super::diagnostics::only;
-use super::primitives::TextLimit;
+use super::primitives::{TextLimit, only};
 use crate::nodes::template::widened;
 use crate::nodes::{Arguments, Body, Call, JsonBuilder, Need, Node, Refusal, Shape};
 use crate::value::{JSON_TOO_DEEP, JSON_TOO_LARGE, PortType, ValueRef, read_json, write_base64, write_json_tree};

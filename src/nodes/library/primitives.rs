@@ -300,6 +300,13 @@ pub(super) fn window(length: usize, position: u64, wanted: u64) -> ops::Range<us
     start..start + wanted
 }
 
+pub(super) const DIVISION_BY_ZERO: &str = "division by zero (guard it with `if`)";
+
+/// The only item, if there is exactly one.
+pub(super) fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,15 +7,13 @@ use super::adapters::{convert, wire_or_kind};
 use super::comparisons::are_equal;
 use super::primitives::{Divisor, TextLimit, constant_text, constant_word, cycled_strings};
 use crate::codegen::micro::Table;
+use crate::nodes::control::is_inline;
 use crate::nodes::{Body, Call, Carries, Expansion, Facts, Node, Refusal, Shape, Word};
 use crate::value::{PortType, ValueRef};
 
-/// Whether an expansion can hold a value of this type, and so pass it on.
-pub(in crate::nodes) fn is_inline(port: PortType) -> bool {
-    port <= PortType::Str || port.is_register()
-}
-
 pub(super) fn add(nodes: &mut Vec<Node>) {
+    let is_none = Body::new(|value: Option<ValueRef>| value.is_none()).expand(|e| e.give(e.is_none(0)));
+    nodes.push(Node::with_body("is_none(value: any) -> bool", "Whether the value is `None`.", is_none).ours());
     const SELECT: &str = "`a` unless `cond` is 0, then `b`. Both are evaluated.";
     let select = |e: &Expansion| e.give(e.select(e.int(0), e.wire(1), e.wire(2)));
     let select_word = Body::new(|cond: u64, a: Word, b: Word| select_unpredictable(cond != 0, a, b)).expand(select);

@@ -1,6 +1,6 @@
 //! Exact arithmetic on integers of either sign. An `int` wire is a `u64` or an `i64`, and is read as what it is.
 
-use super::integers::DIVISION_BY_ZERO;
+use super::primitives::DIVISION_BY_ZERO;
 use super::primitives::TWO_TO_64;
 use crate::codegen::micro::Int;
 use crate::nodes::{Body, Call, Carries, Expansion, Facts, Node, Word};

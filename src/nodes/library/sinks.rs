@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::diagnostics::write_debug;
 use crate::nodes::template::widened;
-use crate::nodes::{Body, Call, Contact, Need, Node, Part, Purity, RowFormat, Style, Template, rehearsal};
+use crate::nodes::{Body, Call, Contact, Need, Node, Part, Purity, RowFormat, Style, Template};
 use crate::value::{PortType, ValueRef};
 
 /// Which of the `log_*` nodes a message comes from.
@@ -72,10 +72,11 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "The input, which it also writes to standard error as `debug_repr` does.",
             |call| {
                 let prefix = format!("[inspect:{}] ", call.str(0));
+                let listener = call.world().listener;
                 Ok(passing_on(call, move |value, line| {
                     line.push_str(&prefix);
                     write_debug(value, line);
-                    write_to_stderr(line);
+                    write_line(line, listener);
                 }))
             },
         )
@@ -97,9 +98,10 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
 
 /// A body that gives its input, after showing it to `report` with an empty buffer.
 fn passing_on(call: &Call, report: impl Fn(ValueRef, &mut String) + Send + Sync + 'static) -> Body {
-    let (is_heard, port) = (call.build.outside.contact == Contact::Full, call.wires()[0]);
+    let is_heard = call.build.outside.contact == Contact::Full || call.world().listener.is_some();
+    let port = call.wires()[0];
     let body = Body::with_scratch(move |line: &mut String, arguments, results| {
-        if is_heard || rehearsal::is_on() {
+        if is_heard {
             line.clear();
             report(widened(port, arguments.get(0)), line);
         }
@@ -108,28 +110,31 @@ fn passing_on(call: &Call, report: impl Fn(ValueRef, &mut String) + Send + Sync 
     body.taking_none()
 }
 
-fn write_to_stderr(line: &mut String) {
+fn write_line(line: &mut String, listener: Option<fn(&str)>) {
     line.push('\n');
-    if rehearsal::is_on() {
-        return rehearsal::keep_line(line);
+    if let Some(listener) = listener {
+        return listener(line);
     }
     // One write keeps the lines of different threads apart, and a closed standard error is no reason to fail a row.
     _ = std::io::stderr().write_all(line.as_bytes());
 }
 
 fn log(name: &'static str, tag: &'static str, level: LogLevel) -> Node {
-    let report = move |value: ValueRef, line: &mut String| {
+    let report = move |value: ValueRef, line: &mut String, listener: Option<fn(&str)>| {
         line.extend([tag, name, ": "]);
         value.write_display(line);
-        let sink = LOG_SINK.read().clone().filter(|_| !rehearsal::is_on());
+        let sink = LOG_SINK.read().clone().filter(|_| listener.is_none());
         match sink {
             Some(sink) => sink(level, &line[tag.len()..]),
-            None => write_to_stderr(line),
+            None => write_line(line, listener),
         }
     };
     let doc = "The value, which it also writes to the host's log sink, or else to standard error.";
-    Node::new(&format!("{name}(value: any) -> same"), doc, move |call| Ok(passing_on(call, report)))
-        .needs(Need::Blocking)
+    Node::new(&format!("{name}(value: any) -> same"), doc, move |call| {
+        let listener = call.world().listener;
+        Ok(passing_on(call, move |value, line| report(value, line, listener)))
+    })
+    .needs(Need::Blocking)
 }
 
 fn emit_row(call: &Call) -> Result<Body, String> {

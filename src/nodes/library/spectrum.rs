@@ -8,7 +8,7 @@ use std::path::Path;
 use parking_lot::Mutex;
 
 use super::primitives::TextLimit;
-use crate::nodes::{Body, Call, Contact, Need, Node, Purity, rehearsal};
+use crate::nodes::{Body, Call, Contact, Need, Node, Purity};
 use crate::value::ValueRef;
 
 const LINE_START: &str = "{\"window_size\":";
@@ -29,6 +29,7 @@ struct Analyzer {
     spectrum: (Vec<f64>, Vec<f64>),
     line: String,
     file: Option<File>,
+    listener: Option<fn(&str)>,
 }
 
 fn set_up(call: &Call) -> Result<Body, String> {
@@ -42,7 +43,7 @@ fn set_up(call: &Call) -> Result<Body, String> {
     let path = outside.access.file_to_write(&name).map_err(|refusal| refusal.message)?;
     check_replaceable(&path).map_err(|error| format!("cannot write `{name}`: {error}"))?;
     let path = (outside.contact == Contact::Full).then_some(path);
-    let analyzer = Mutex::<Analyzer>::default();
+    let analyzer = Mutex::new(Analyzer { listener: call.world().listener, ..Analyzer::default() });
     Ok(Body::new(move |signal: f64| {
         let mut analyzer = analyzer.lock();
         let held = analyzer.samples.len();
@@ -73,8 +74,8 @@ impl Analyzer {
         self.describe();
         self.samples.clear();
         let Some(path) = path else {
-            if rehearsal::is_on() {
-                rehearsal::keep_line(&self.line);
+            if let Some(listener) = self.listener {
+                listener(&self.line);
             }
             return Ok(());
         };

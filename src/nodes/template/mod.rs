@@ -1,5 +1,6 @@
 //! Text as a list of appends: the one mechanism behind interpolation, `+` on strings, tiles and the row writers.
 
+mod body;
 mod cell;
 mod hole;
 mod inline;
@@ -8,21 +9,15 @@ mod nodes;
 mod row;
 mod tile;
 
-use std::sync::Arc;
-
 pub(crate) use hole::{Style, has_truth, is_true, widened};
 pub(crate) use json::JsonText;
 pub(super) use nodes::add;
 pub use row::RowFormat;
 pub(crate) use tile::truth;
 
-use super::{Arguments, Body, Expansion, Extent};
+use super::{Arguments, Expansion, Extent};
 use crate::codegen::micro::Rope;
 use crate::value::{Literal, PortType, ValueRef};
-
-/// Strings up to this long are not counted against the limit on text, so that native code, which knows only a
-/// bound on a short string's length, fails exactly when the other engines do.
-pub(crate) const UNCOUNTED_LENGTH: usize = 4096;
 
 pub(crate) const TOO_LONG: &str = "the text is longer than the limit `text_bytes`";
 
@@ -132,50 +127,6 @@ impl Template {
             }
         }
         Ok(())
-    }
-
-    /// A body that gives the text, or fails if its long strings together are longer than `limit`.
-    pub fn into_body(self, wires: &[PortType], limit: usize) -> Body {
-        let (mut strings, mut may_fail) = (Vec::new(), false);
-        self.each_hole(&mut |wire, port, style| {
-            strings.extend((port == PortType::Str).then_some(wire));
-            may_fail |= style.may_fail(port);
-        });
-        let (inline, shape) = (self.is_inline(wires), self.shape(wires, None));
-        let shared = Arc::new((self, strings));
-        let held = shared.clone();
-        let body = if shared.1.is_empty() && !may_fail {
-            Body::variadic(move |wires, results| results.fill(0, |out| held.0.render(wires, out)))
-        } else {
-            Body::variadic(move |wires, results| {
-                let (template, strings) = &*held;
-                let lengths = strings.iter().map(|&wire| wires.get(wire).as_str().map_or(0, str::len));
-                let counted = lengths.filter(|&n| n > UNCOUNTED_LENGTH).sum::<usize>();
-                if counted > limit {
-                    return Err(TOO_LONG);
-                }
-                if may_fail {
-                    template.check(wires)?;
-                }
-                results.fill(0, |out: &mut String| {
-                    crate::value::reserve_long(out, counted);
-                    template.render(wires, out)
-                });
-                Ok(())
-            })
-        };
-        let measured = shared.clone();
-        let body = Body { shape, ..body.measuring(move |wires| measured.0.extent(wires)) };
-        if !inline {
-            return body;
-        }
-        body.expand(move |e| {
-            let (template, strings) = &*shared;
-            let lengths = strings.iter().filter_map(|&wire| e.unbounded_length(wire));
-            let counted = lengths.fold(e.word(0), |sum, n| sum + n.gt(UNCOUNTED_LENGTH as u64).select(n, 0));
-            e.fail_if(counted.gt(limit as u64));
-            e.give(template.rope(e, false));
-        })
     }
 }
 

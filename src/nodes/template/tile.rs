@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Part, Style, TOO_LONG, Template, UNCOUNTED_LENGTH, inline, is_true};
+use super::{Part, Style, TOO_LONG, Template, inline, is_true};
 use crate::codegen::micro::{Int, Rope};
-use crate::nodes::{Arguments, Body, Expansion, Results};
+use crate::nodes::{Arguments, Body, Expansion, Results, UNCOUNTED_LENGTH};
 use crate::value::{PortType, ValueRef};
 
 /// 1 where a wire of this type is true as a tile's condition, and otherwise 0.

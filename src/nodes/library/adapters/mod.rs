@@ -3,81 +3,25 @@
 mod inline;
 mod meaning;
 mod number;
+mod scalar;
 mod vector;
 
-pub(crate) use meaning::parse as parse_scalar;
 use std::sync::OnceLock;
 
-pub(super) use meaning::{convert, number_of};
-pub(super) use number::Number;
+pub(super) use meaning::{convert, number_of, wire_or_kind};
 use number::{Check, IntegerType};
+pub(super) use number::{Number, always_fits};
+pub(crate) use scalar::parse as parse_scalar;
 
 use super::primitives::TextLimit;
 use super::{floats, selection};
-use crate::nodes::{Body, Call, Carries, Need, Node, Returned, Word, adapter_name};
+use crate::nodes::conversion::converts;
+use crate::nodes::{Body, Call, Need, Node, Returned, Word, adapter_name};
 use crate::value::{PortType, ValueRef};
 
 const TYPES: usize = PortType::ALL.len();
 
 static DECLARED: [[OnceLock<Box<Node>>; TYPES]; TYPES] = [const { [const { OnceLock::new() }; TYPES] }; TYPES];
-
-/// Whether an adapter converts a value of type `from` to the different type `to`.
-fn converts(from: PortType, to: PortType) -> bool {
-    let is_scalar = |port| port <= PortType::Json;
-    let is_sequence = |port| (PortType::Str..=PortType::VecF64).contains(&port);
-    let both = |test: &dyn Fn(PortType) -> bool| test(from) && test(to);
-    from != to && (both(&is_scalar) || both(&is_sequence) || both(&PortType::is_register))
-}
-
-/// How an adapter can be reached. Each way includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Reach {
-    ByName,
-    /// Through `as`.
-    Cast,
-    /// Wherever a wire meets a port of the other type.
-    Implicit,
-}
-
-/// How the adapter between two different types can be reached, if there is one. `dyn` has none of these.
-pub(crate) fn conversion(from: PortType, to: PortType) -> Option<Reach> {
-    use PortType::*;
-    let element = |port| match port {
-        VecI8 => I8,
-        VecI16 => I16,
-        VecI32 => I32,
-        VecI64 => I64,
-        VecF16 => F16,
-        VecF32 => F32,
-        VecF64 => F64,
-        other => other,
-    };
-    let (source, target) = (element(from), element(to));
-    let is_implicit = match (IntegerType::of(source), target) {
-        (Some(source), F16) => source.bits <= 8,
-        (Some(source), F32) => source.bits <= 31,
-        (Some(source), _) => IntegerType::of(target).is_none_or(|target| target.contains(source)),
-        (None, _) if source.is_numeric() => target > source && target != Json && !(from.is_vector() && to == Str),
-        (None, _) => from == Bool || from.is_register() || (from, to) == (Json, Str),
-    };
-    let explicit = if (from, to) == (Str, U64) { Reach::Cast } else { Reach::ByName };
-    converts(from, to).then_some(if is_implicit { Reach::Implicit } else { explicit })
-}
-
-/// The nodes that `x as T` applies in turn, if there is such a conversion.
-pub(crate) fn cast(from: PortType, to: PortType) -> Option<Vec<String>> {
-    match from {
-        _ if from == to => Some(Vec::new()),
-        // Only the adapters from `f64` truncate before they check the range.
-        PortType::F16 | PortType::F32 if IntegerType::of(to).is_some() => {
-            Some(vec![adapter_name(from, PortType::F64), adapter_name(PortType::F64, to)])
-        }
-        _ if from == PortType::Dyn || to == PortType::Dyn || converts(from, to) => {
-            Some(vec![adapter_name(if to == PortType::Dyn { to } else { from }, to)])
-        }
-        _ => None,
-    }
-}
 
 /// The types of the adapter `name`. One that takes any register view has its own view as both.
 fn types_of(name: &str) -> Option<(PortType, PortType)> {
@@ -147,27 +91,6 @@ pub(super) fn declare(name: &str, from: PortType, to: PortType) -> Node {
     node
 }
 
-/// Whether every number that the wire can carry is in the range of the numeric type `to`.
-pub(super) fn always_fits(wire: Carries, to: PortType) -> bool {
-    match (IntegerType::of(to), wire.integers()) {
-        (Some(target), Some((low, high))) => low >= target.least() && high.max(0) as u128 <= target.greatest(),
-        (Some(target), None) => {
-            let (least, greatest) = target.float_range(Check::Truncated);
-            wire.is_within(least, greatest)
-        }
-        (None, _) if to == PortType::F16 => wire.is_within(half::f16::MIN.into(), half::f16::MAX.into()),
-        (None, _) if to == PortType::F32 => {
-            wire.port() == PortType::F16 || wire.is_within(f32::MIN.into(), f32::MAX.into())
-        }
-        (None, _) => false,
-    }
-}
-
-/// The type that `value` is converted from, on a wire of type `port`.
-pub(super) fn wire_or_kind(port: PortType, value: ValueRef) -> PortType {
-    if port == PortType::Dyn { value.kind().unwrap_or(port) } else { port }
-}
-
 fn by_kind(call: &Call, to: PortType) -> Body {
     match call.wires()[0] {
         wire if wire == to || wire.is_register() && to.is_register() => selection::identity(to),
@@ -208,11 +131,11 @@ fn body(from: PortType, to: PortType, limit: TextLimit) -> Body {
             Body::writer(move |out: &mut Vec<u8>, n: i128| meaning::write_number_bytes(n as u128, from, out))
         }
         (PortType::Bytes, _) if to.is_word() => {
-            Body::new(move |bytes: &[u8]| meaning::from_bytes(bytes, to).map(number::word_of).map(Word))
+            Body::new(move |bytes: &[u8]| scalar::from_bytes(bytes, to).map(number::word_of).map(Word))
         }
         #[cfg(feature = "json")]
         (PortType::Json, _) if to.is_word() => {
-            Body::new(move |tree: &serde_json::Value| meaning::from_tree(tree, to).map(number::word_of).map(Word))
+            Body::new(move |tree: &serde_json::Value| scalar::from_tree(tree, to).map(number::word_of).map(Word))
         }
         #[cfg(feature = "json")]
         (PortType::Json, PortType::Str) => general(from, to, limit).shaped(crate::nodes::Shape::JsonText),
@@ -254,48 +177,6 @@ fn between_words(from: PortType, to: PortType) -> Body {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    /// From each type, in rows, to each type, in columns: implicit (W), by `as` (A), by name (n), or not at all.
-    const MATRIX: &str = "
-        u8      =WWWWnWWWWWWWWWWW.......
-        u16     n=WWWnnWWWnWWWWWW.......
-        u32     nn=WWnnnWWnnWWWWW.......
-        u64     nnn=WnnnnWnnWWWWW.......
-        u128    nnnn=nnnnnnnWWWWW.......
-        i8      nnnnn=WWWWWWWWWWW.......
-        i16     nnnnnn=WWWnWWWWWW.......
-        i32     nnnnnnn=WWnWWWWWW.......
-        i64     nnnnnnnn=WnnWWWWW.......
-        i128    nnnnnnnnn=nnWWWWW.......
-        f16     nnnnnnnnnn=WWWWWn.......
-        f32     nnnnnnnnnnn=WWWWn.......
-        f64     nnnnnnnnnnnn=WWWn.......
-        bool    WWWWWWWWWWWWW=WWW.......
-        str     nnnAnnnnnnnnnn=nnnnnnnnn
-        bytes   nnnnnnnnnnnnnnn=nnnnnnnn
-        json    nnnnnnnnnnnnnnWn=nnnnnnn
-        vec_i8  ..............WWW=WWWWWW
-        vec_i16 ..............WWWn=WWnWW
-        vec_i32 ..............WWWnn=WnWW
-        vec_i64 ..............WWWnnn=nnW
-        vec_f16 ..............nWnnnnn=WW
-        vec_f32 ..............nWnnnnnn=W
-        vec_f64 ..............nWnnnnnnn=";
-
-    #[test]
-    fn each_pair_is_reached_as_in_polydat() {
-        for (row, &from) in MATRIX.trim().lines().zip(PortType::ALL) {
-            let letter = |&to| match conversion(from, to) {
-                Some(Reach::Implicit) => 'W',
-                Some(Reach::Cast) => 'A',
-                Some(Reach::ByName) => 'n',
-                None if from == to => '=',
-                None => '.',
-            };
-            let letters: String = PortType::ALL[..=PortType::VecF64 as usize].iter().map(letter).collect();
-            assert_eq!(row.trim(), format!("{:7} {letters}", from.keyword()));
-        }
-    }
 
     #[test]
     fn a_name_gives_back_its_types() {

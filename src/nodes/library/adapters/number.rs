@@ -2,29 +2,10 @@
 
 use half::f16;
 
+use crate::nodes::Carries;
+pub(super) use crate::nodes::conversion::{IntegerType, width};
 use crate::nodes::library::nan::narrow;
 use crate::value::{PortType, ValueRef};
-
-/// What the conversions need to know of an integer type.
-#[derive(Clone, Copy)]
-pub(super) struct IntegerType {
-    pub signed: bool,
-    /// Bits of magnitude: the greatest value is `2^bits - 1`.
-    pub bits: u32,
-}
-
-/// Bytes in a number or `bool`.
-#[inline]
-pub(super) fn width(port: PortType) -> usize {
-    use PortType::*;
-    match port {
-        U8 | I8 | Bool => 1,
-        U16 | I16 | F16 => 2,
-        U32 | I32 | F32 => 4,
-        U128 | I128 => 16,
-        _ => 8,
-    }
-}
 
 /// When a float is held to an integer type's range.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,29 +29,9 @@ impl Check {
 }
 
 impl IntegerType {
-    #[inline]
-    pub fn of(port: PortType) -> Option<Self> {
-        let signed = port >= PortType::I8;
-        (port <= PortType::I128).then(|| Self { signed, bits: 8 * width(port) as u32 - u32::from(signed) })
-    }
-
-    #[inline]
-    pub fn greatest(self) -> u128 {
-        u128::MAX >> (128 - self.bits)
-    }
-
-    #[inline]
-    pub fn least(self) -> i128 {
-        if self.signed { -1 << self.bits } else { 0 }
-    }
-
-    pub fn contains(self, other: Self) -> bool {
-        self.bits >= other.bits && self.signed >= other.signed
-    }
-
     /// The least and the greatest float that convert.
     #[inline]
-    pub fn float_range(self, check: Check) -> (f64, f64) {
+    pub(super) fn float_range(self, check: Check) -> (f64, f64) {
         let power = f64::from_bits(u64::from(1023 + self.bits) << 52);
         let (least, greatest) = (if self.signed { -power } else { 0.0 }, power - 1.0);
         let greatest = match check {
@@ -230,5 +191,21 @@ impl Number {
                 })
             }
         }
+    }
+}
+
+/// Whether every number that the wire can carry is in the range of the numeric type `to`.
+pub(in crate::nodes::library) fn always_fits(wire: Carries, to: PortType) -> bool {
+    match (IntegerType::of(to), wire.integers()) {
+        (Some(target), Some((low, high))) => low >= target.least() && high.max(0) as u128 <= target.greatest(),
+        (Some(target), None) => {
+            let (least, greatest) = target.float_range(Check::Truncated);
+            wire.is_within(least, greatest)
+        }
+        (None, _) if to == PortType::F16 => wire.is_within(half::f16::MIN.into(), half::f16::MAX.into()),
+        (None, _) if to == PortType::F32 => {
+            wire.port() == PortType::F16 || wire.is_within(f32::MIN.into(), f32::MAX.into())
+        }
+        (None, _) => false,
     }
 }

@@ -3,8 +3,8 @@
 use bytemuck::Pod;
 use half::f16;
 
-use super::meaning::{Converted, NO_ADAPTER};
 use super::number::{Check, Number, word_of};
+use super::scalar::{Converted, NO_ADAPTER};
 use crate::nodes::Results;
 use crate::value::{PortType, ValueRef};
 
@@ -103,7 +103,7 @@ fn from_text<T: Scalar>(text: &str, out: &mut Vec<T>) -> Converted {
 
 #[cfg(feature = "json")]
 fn push_tree<T: Scalar>(item: &serde_json::Value, out: &mut Vec<T>) -> Converted {
-    out.push(T::from_word(word_of(super::meaning::from_tree(item, T::PORT)?)));
+    out.push(T::from_word(word_of(super::scalar::from_tree(item, T::PORT)?)));
     Ok(())
 }
 

@@ -5,22 +5,23 @@
 
 mod csv;
 mod jsonl;
+mod nodes;
 mod text;
 mod texts;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+pub(super) use nodes::add;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use self::text::filled_lines;
 use self::texts::Texts;
-use super::primitives::{Divisor, LONGEST_INLINE_LIST, constant_word, cycled_strings};
 use crate::access::real_path;
 use crate::diagnostic::Limits;
-use crate::nodes::{Body, Call, Need, Node};
 use crate::value::Value;
 
 /// A message lists at most this many names, and this much of each.
@@ -70,22 +71,21 @@ type Request = (Kind, String);
 /// The values of one column or path, or why it has none.
 type Column = Result<Texts, String>;
 
+#[derive(Clone)]
+enum Answer {
+    Count(u64),
+    Entries(Arc<Texts>),
+}
+
 #[derive(Default)]
 struct DataFile {
     waiting: BTreeSet<Request>,
-    answers: BTreeMap<Request, Result<Body, String>>,
+    answers: BTreeMap<Request, Result<Answer, String>>,
 }
 
 /// The files of one build, by their real paths.
 #[derive(Default)]
 pub(crate) struct DataFiles(Mutex<FxHashMap<PathBuf, DataFile>>);
-
-pub(super) fn add(nodes: &mut Vec<Node>) {
-    nodes.extend(NODES.map(|(kind, signature, doc)| {
-        let set_up = move |call: &Call| set_up(kind, call).map_err(|why| format!("`{}`: {why}", call.str(0)));
-        Node::new(signature, doc, set_up).needs(Need::Files)
-    }));
-}
 
 fn request(kind: Kind, constants: &[Value]) -> Request {
     (kind, constants.get(1).and_then(|part| part.as_ref().as_str()).unwrap_or("").into())
@@ -102,21 +102,16 @@ impl DataFiles {
             self.0.lock().entry(identity(path)).or_default().waiting.insert(request(*kind, constants));
         }
     }
-}
 
-fn set_up(kind: Kind, call: &Call) -> Result<Body, String> {
-    let outside = &call.build.outside;
-    if let Some(body) = outside.stand_in() {
-        return Ok(body);
+    fn answer_to(&self, path: &Path, request: Request, limits: &Limits) -> Result<Answer, String> {
+        let mut files = self.0.lock();
+        let file = files.entry(identity(path)).or_default();
+        if !file.answers.contains_key(&request) {
+            file.waiting.insert(request.clone());
+            file.answer_all(&text::read(path, limits)?, limits);
+        }
+        file.answers[&request].clone()
     }
-    let path = outside.access.file_to_read(call.str(0)).map_err(|refusal| refusal.message)?;
-    let (request, mut files) = (request(kind, call.constants()), outside.data_files.0.lock());
-    let file = files.entry(identity(&path)).or_default();
-    if !file.answers.contains_key(&request) {
-        file.waiting.insert(request.clone());
-        file.answer_all(&text::read(&path, call.limits())?, call.limits());
-    }
-    file.answers[&request].clone()
 }
 
 impl DataFile {
@@ -125,13 +120,13 @@ impl DataFile {
         let parts = |wanted| requests.iter().filter(move |(kind, _)| *kind == wanted).map(|(_, part)| part.as_str());
         let is_asked = |kind| parts(kind).next().is_some();
         if is_asked(Kind::Line) {
-            self.answer(Kind::Line, "", entries(text.lines().collect()));
+            self.answer(Kind::Line, "", Ok(entries(text.lines().collect())));
         }
         if is_asked(Kind::JsonRow) {
-            self.answer(Kind::JsonRow, "", entries(filled_lines(text).map(|(_, line)| line).collect()));
+            self.answer(Kind::JsonRow, "", Ok(entries(filled_lines(text).map(|(_, line)| line).collect())));
         }
         if is_asked(Kind::JsonCount) {
-            self.answer(Kind::JsonCount, "", Ok(constant_word(filled_lines(text).count() as u64)));
+            self.answer(Kind::JsonCount, "", Ok(Answer::Count(filled_lines(text).count() as u64)));
         }
         if is_asked(Kind::JsonField) {
             let paths: Vec<_> = parts(Kind::JsonField).collect();
@@ -144,7 +139,7 @@ impl DataFile {
 
     fn answer_csv(&mut self, text: &str, names: &[&str], wants_rows: bool) {
         let (count, rows, columns) = match csv::table(text, names, wants_rows) {
-            Ok(table) => (Ok(constant_word(table.count as u64)), entries(table.rows), Ok(table.columns)),
+            Ok(table) => (Ok(Answer::Count(table.count as u64)), Ok(entries(table.rows)), Ok(table.columns)),
             Err(fault) => (Err(fault.clone()), Err(fault.clone()), Err(fault)),
         };
         self.answer(Kind::CsvCount, "", count);
@@ -157,11 +152,11 @@ impl DataFile {
     fn answer_columns(&mut self, kind: Kind, parts: &[&str], columns: Result<Vec<Column>, String>) {
         let columns = columns.unwrap_or_else(|fault| parts.iter().map(|_| Err(fault.clone())).collect());
         for (part, column) in parts.iter().zip(columns) {
-            self.answer(kind, part, column.and_then(entries));
+            self.answer(kind, part, column.map(entries));
         }
     }
 
-    fn answer(&mut self, kind: Kind, part: &str, answer: Result<Body, String>) {
+    fn answer(&mut self, kind: Kind, part: &str, answer: Result<Answer, String>) {
         self.answers.insert((kind, part.into()), answer);
     }
 }
@@ -172,15 +167,8 @@ impl fmt::Debug for DataFiles {
     }
 }
 
-/// The body that gives the entry at `input % count`.
-fn entries(texts: Texts) -> Result<Body, String> {
-    let body = match Divisor::new(texts.len() as u64) {
-        Some(count) if texts.len() > LONGEST_INLINE_LIST => {
-            Some(Body::writer(move |out: &mut String, n: u64| out.push_str(texts.get(count.index(n)))))
-        }
-        _ => cycled_strings((0..texts.len()).map(|index| texts.get(index)).collect()),
-    };
-    body.ok_or_else(|| "it holds no data".into())
+fn entries(texts: Texts) -> Answer {
+    Answer::Entries(texts.into())
 }
 
 /// Names for a message.

@@ -2,9 +2,9 @@
 
 use crate::codegen::micro::{Int, Strings};
 use crate::nodes::carries::Kind;
-use crate::nodes::library::context::random_word;
+use crate::nodes::control::is_inline;
 use crate::nodes::library::primitives::{Divisor, GOLDEN_GAMMA, TWO_TO_64, listed, mix, mix_inline, scaled_unit, unit};
-use crate::nodes::library::selection::{is_inline, no_values};
+use crate::nodes::library::selection::no_values;
 use crate::nodes::{Body, Call, Carries, Node, Purity};
 use crate::value::{PortType, ValueRef};
 
@@ -79,18 +79,20 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             |call| {
                 call.in_order(0, 1, ["min", "max"])?;
                 let (min, span) = (call.u64(0), Divisor::new(call.u64(1) - call.u64(0)));
-                Ok(Body::new(move || min + span.map_or(0, |span| span.remainder(random_word()))))
+                let draw = call.world().draw;
+                Ok(Body::new(move || min + span.map_or(0, |span| span.remainder(draw()))))
             },
         )
         .giving(|facts| Carries::unsigned(facts.u64(0), facts.u64(1).saturating_sub(1).max(facts.u64(0)))),
         Node::new("random_f64(#min: f64 = 0, #max: f64 = 1) -> f64", "A fresh float from `min` to `max`.", |call| {
-            let (min, span) = (call.f64(0), call.f64(1) - call.f64(0));
-            Ok(Body::new(move || min + unit(random_word()) * span))
+            let (min, span, draw) = (call.f64(0), call.f64(1) - call.f64(0), call.world().draw);
+            Ok(Body::new(move || min + unit(draw()) * span))
         })
         .giving(|facts| scaled_unit(facts.f64(0), facts.f64(1))),
         Node::new("random_bool(#probability: f64 in 0..=1 = 0.5) -> bool", "A fresh toss, true that often.", |call| {
             let (bound, is_sure) = (flip_bound(call.f64(0)), call.f64(0) == 1.0);
-            Ok(Body::new(move || random_word() < bound || is_sure))
+            let draw = call.world().draw;
+            Ok(Body::new(move || draw() < bound || is_sure))
         })
         .with_fix(PROBABILITY),
     ];

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::chains::Chains;
 use crate::codegen::micro::Rope;
-use crate::nodes::library::context::random_word;
 use crate::nodes::library::primitives::{Divisor, LONGEST_INLINE_LIST, TextLimit, mix, window, xx_chain};
 use crate::nodes::{Accepted, Body, Call, Declined, Extent, Facts, Node, Purity, Refusal};
 
@@ -21,7 +20,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             |call| {
                 let (alphabet, length) = (Alphabet::required(call)?, TextLimit::of(call).size(call.u64(1))?);
                 let extent = alphabet.extent(length as u64);
-                Ok(Body::writer(move |out: &mut String| alphabet.write(hashes(random_word(), 0..length), out))
+                let draw = call.world().draw;
+                Ok(Body::writer(move |out: &mut String| alphabet.write(hashes(draw(), 0..length), out))
                     .of_extent(extent))
             },
         )

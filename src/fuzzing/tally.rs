@@ -1,13 +1,12 @@
-//! Counts the templates that this thread emits, while a fuzzer asks for that.
+//! Counts the templates that this thread emits, during a census.
 
 use std::cell::RefCell;
 use std::mem::{Discriminant, discriminant};
 
 use rustc_hash::FxHashMap;
 
-use super::backend::Operand;
-use super::registers::Action;
-use crate::codegen::micro::{Op, RegClass};
+use crate::codegen::micro::{MicroFunction, Op, RegClass};
+use crate::codegen::{Action, Backend, Operand, allocate};
 
 /// What picks a template's instructions: its micro-op without offsets and addresses, its class, and which of its
 /// operands are constants.
@@ -19,17 +18,17 @@ enum Form {
 
 /// For each form its count, and its first micro-op.
 #[derive(Default)]
-pub(crate) struct Tally(FxHashMap<Form, (u64, Option<Op>)>);
+pub(super) struct Tally(FxHashMap<Form, (u64, Option<Op>)>);
 
 thread_local! {
     static TALLY: RefCell<Option<Tally>> = const { RefCell::new(None) };
 }
 
-pub(crate) fn replace(tally: Option<Tally>) {
+pub(super) fn replace(tally: Option<Tally>) {
     TALLY.set(tally);
 }
 
-pub(crate) fn drain_into(total: &mut Tally) {
+pub(super) fn drain_into(total: &mut Tally) {
     TALLY.with_borrow_mut(|tally| {
         for (form, (count, op)) in tally.iter_mut().flat_map(|tally| tally.0.drain()) {
             total.0.entry(form).or_insert((0, op)).0 += count;
@@ -47,7 +46,8 @@ fn variety(op: Op) -> Option<Op> {
     }
 }
 
-pub(super) fn count(actions: &[Action]) {
+/// Registers are allocated once more, since that decides the spills and which operands are constants.
+pub(super) fn count(backend: &dyn Backend, functions: &[MicroFunction]) {
     let form = |action: &Action| match *action {
         Action::Run { op, class, operands, .. } => {
             let constants = operands.map(|operand| matches!(operand, Operand::Constant(_)));
@@ -61,8 +61,10 @@ pub(super) fn count(actions: &[Action]) {
     };
     TALLY.with_borrow_mut(|tally| {
         let Some(Tally(forms)) = tally else { return };
-        for (form, op) in actions.iter().filter_map(form) {
-            forms.entry(form).or_insert((0, op)).0 += 1;
+        for function in functions {
+            for (form, op) in allocate(backend, function, false).actions.iter().filter_map(form) {
+                forms.entry(form).or_insert((0, op)).0 += 1;
+            }
         }
     });
 }

@@ -1,0 +1,47 @@
+//! Names that are no node in this build, and why.
+
+use super::adapters;
+
+/// The nodes of each Cargo feature, but for the adapters. A build that lacks one has no declaration to ask.
+const OF_FEATURES: [(&str, &str); 4] = [
+    ("data-files", "csv_field csv_row csv_row_count file_line_at jsonl_field jsonl_row jsonl_row_count"),
+    ("digests", "md5 sha256"),
+    (
+        "json",
+        "__json_scalar body_column_i32 json_array json_field json_merge json_object json_to_str json_to_str_pretty \
+         json_with str_to_json str_to_vec_f64 str_to_vec_i32 str_to_vec_i64 to_json",
+    ),
+    ("regex", "matches pattern_match regex_extract regex_match regex_replace"),
+];
+
+fn feature_of(name: &str) -> Option<&'static str> {
+    let listed = OF_FEATURES.iter().find(|(_, names)| names.split(' ').any(|listed| listed == name));
+    listed.map(|&(feature, _)| feature).or(adapters::needs_json(name).then_some("json"))
+}
+
+/// Why a node that Polydat has cannot be called here.
+pub(in crate::nodes) fn refusal(name: &str) -> Option<String> {
+    match name {
+        "first_names" | "first_names_male" | "full_names" | "state_codes" | "country_names" | "country_codes"
+        | "nationalities" => Some(format!(
+            "`{name}` reads one of Polydat's lists of names and places, which dynadat does not include; \
+                 read a list of your own with `csv_field(ordinal, \"FILE.csv\", \"COLUMN\")`"
+        )),
+        "euler_circuit" => Some(
+            "`euler_circuit` repeats values and ignores its stream; use `cycle_walk(position, range, seed, stream)`"
+                .into(),
+        ),
+        "tile_render" => Some("`tile_render` is internal to Polydat; declare a `tile` instead".into()),
+        _ => feature_of(name).map(|feature| format!("`{name}` needs the `{feature}` feature, which this build lacks")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_list_of_features_is_what_the_nodes_declare() {
+        for node in crate::nodes::Registry::default().nodes() {
+            assert_eq!(super::feature_of(node.name()), node.feature, "{}", node.name());
+        }
+    }
+}
