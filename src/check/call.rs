@@ -296,6 +296,9 @@ impl<'a> Checker<'a> {
 
         let table = wires.last().filter(|_| node.has_table_wire()).and_then(|&(last, _)| self.literal(last));
         let accepted = node.accepts(&carried, table.map_or(&constants, std::slice::from_ref));
+        for (carried, &operand) in carried.iter_mut().zip(&operands) {
+            *carried = self.program[operand].carries;
+        }
         let carries = node.carries(&carried, &constants, &ports);
         let mut first = self.add_operation(TermKind::Call { node, constants }, &operands, carries[0], at)?;
         if let Err((wire, refusal)) = accepted {

@@ -272,6 +272,9 @@ impl<'a> Verifier<'a> {
             self.states[operation.results[0].index()] = WireState::InScope;
             return;
         }
+        if self.is_plain_piece(operation) {
+            return;
+        }
         let checked = self.operation(operation, depth);
         // Whatever else is wrong, the wires are defined, so that one fault is not reported at each of their uses.
         let mut defined = Ok(());
@@ -303,6 +306,24 @@ impl<'a> Verifier<'a> {
             }
             _ => false,
         }
+    }
+
+    /// The same for the usual piece of a tile: text, or a hole of a number or a string.
+    fn is_plain_piece(&self, operation: &Operation) -> bool {
+        let is_shown = |wire: Wire| {
+            self.states.get(wire.index()) == Some(&WireState::InScope)
+                && self.function.types[wire.index()] <= PortType::Str
+        };
+        let has_its_operands = match (&operation.kind, &operation.operands[..]) {
+            (OperationKind::Append(_), []) => true,
+            (OperationKind::Hole(_), &[wire]) => is_shown(wire),
+            _ => false,
+        };
+        has_its_operands
+            && self.tile_depth > 0
+            && operation.results.is_empty()
+            && !operation.volatile
+            && self.total_operations <= self.limits.operations
     }
 
     fn regions(&mut self, operation: &'a Operation, depth: usize) {

@@ -71,31 +71,19 @@ impl Node {
         self.acceptance.map_or(Ok(()), |acceptance| acceptance(facts))
     }
 
-    /// What each result of a call carries. The node takes that many wires, which may be as they were before any implicit conversion.
+    /// What each result of a call carries. The wires are of the types that the node takes.
+    #[inline]
     pub(crate) fn carries(
         &self,
         wires: &[Carries],
         constants: &[Value],
         results: &[PortType],
     ) -> SmallVec<[Carries; 2]> {
-        let converted = self.rule.as_ref().and_then(|_| self.converted(wires));
-        let wires = converted.as_deref().unwrap_or(wires);
         let mut carried = SmallVec::new();
         for (result, &port) in results.iter().enumerate() {
             let declared = self.rule.as_ref().map(|rule| rule(Facts { wires, constants, result }));
             carried.push(declared.filter(|declared| declared.port() == port).unwrap_or_else(|| Carries::unknown(port)));
         }
         carried
-    }
-
-    /// What the wires carry after their implicit conversions, if they have any.
-    fn converted(&self, wires: &[Carries]) -> Option<Vec<Carries>> {
-        let mut converted = None;
-        for (place, (parameter, wire)) in self.signature.wire_parameters(wires.len())?.zip(wires).enumerate() {
-            if let Some(port) = parameter.wanted(wire.port()).filter(|&port| port != wire.port()) {
-                converted.get_or_insert_with(|| wires.to_vec())[place] = wire.converted(port);
-            }
-        }
-        converted
     }
 }

@@ -120,6 +120,7 @@ impl Node {
     }
 
     /// The form that a stored call is of, and its result types; or what is wrong with it for the first form.
+    #[inline]
     pub(crate) fn check(
         &self,
         wires: &[PortType],

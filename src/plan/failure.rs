@@ -69,7 +69,7 @@ impl fmt::Display for Shown<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
             ValueRef::None => f.write_str("None"),
-            ValueRef::U64(n) => n.fmt(f),
+            ValueRef::U64(n) => f.write_str(itoa::Buffer::new().format(n)),
             ValueRef::I64(n) => n.fmt(f),
             ValueRef::F64(x) => write!(f, "{x:?}"),
             ValueRef::Bool(truth) => truth.fmt(f),

@@ -12,6 +12,8 @@ use crate::runtime::{Frame, InputId, Per, SegmentId, SlotId, StepId};
 /// The first segment is empty and always current. It stands for inputs and constants.
 pub(super) const NO_STEPS: SegmentId = SegmentId(0);
 
+// A visit finds one by a shift, where a size of 28 bytes would take three instructions.
+#[repr(align(32))]
 pub(crate) struct Segment {
     pub(super) life: Life,
     /// Into `Schedule::order`.

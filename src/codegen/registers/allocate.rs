@@ -227,30 +227,40 @@ impl<'a, M: Processor + ?Sized> Allocator<'a, M> {
         self.vacate(register);
     }
 
+    #[cold]
+    fn evict_furthest(&mut self, candidates: u64) {
+        // A constant comes back with no store, so it goes before a value that is needed about as soon.
+        let distance = |&register: &Reg| {
+            let id = self.holders[register.0 as usize];
+            self.uses.next(id).saturating_add(16 * u32::from(self.constant(id).is_some()))
+        };
+        self.evict(Reg::each(candidates).max_by_key(distance).expect("more registers than operands"));
+    }
+
     /// A free register for `id`: one of `preferred` if that suits, and never one of `locked`.
+    #[inline(always)]
     fn take(&mut self, id: Id, preferred: &[Operand], locked: u64) -> Reg {
-        let unreachable = if self.class(id) == RegClass::Wide { 0 } else { self.registers.only_wide };
-        let candidates = bank(self.class(id)) & self.registers.allocatable & !(locked | self.pinned | unreachable);
+        let class = self.class(id);
+        let unreachable = if class == RegClass::Wide { 0 } else { self.registers.only_wide };
+        let candidates = bank(class) & self.registers.allocatable & !(locked | self.pinned | unreachable);
         if candidates & self.free == 0 {
-            // A constant comes back with no store, so it goes before a value that is needed about as soon.
-            let distance = |&register: &Reg| {
-                let id = self.holders[register.0 as usize];
-                self.uses.next(id).saturating_add(16 * u32::from(self.constant(id).is_some()))
-            };
-            self.evict(Reg::each(candidates).max_by_key(distance).expect("more registers than operands"));
+            self.evict_furthest(candidates);
         }
         let (free, kept) = (candidates & self.free, self.registers.callee_saved);
         let outlives_call =
             self.calls.last().is_some_and(|&call| self.uses.any_after(id, call) && self.constant(id).is_none());
+        let wanted = if outlives_call && free & kept != 0 { free & kept } else { free };
+        for operand in preferred {
+            if let Operand::Reg(register) = *operand
+                && wanted & register.bit() != 0
+            {
+                self.hold(id, register);
+                return register;
+            }
+        }
         let best =
             if outlives_call { [free & kept & self.used, free & kept] } else { [free & !kept, free & self.used] };
-        let wanted = if outlives_call && free & kept != 0 { free & kept } else { free };
-        let hinted = preferred.iter().find_map(|operand| match operand {
-            Operand::Reg(register) if wanted & register.bit() != 0 => Some(*register),
-            _ => None,
-        });
-        let set = best.into_iter().find(|&set| set != 0).unwrap_or(free);
-        let register = hinted.unwrap_or(Reg(set.trailing_zeros() as u8));
+        let register = Reg(best.into_iter().find(|&set| set != 0).unwrap_or(free).trailing_zeros() as u8);
         self.hold(id, register);
         register
     }
@@ -263,6 +273,7 @@ impl<'a, M: Processor + ?Sized> Allocator<'a, M> {
         });
     }
 
+    #[inline(always)]
     fn immediate(&self, instruction: &Instruction, position: usize) -> Option<u64> {
         let id = instruction.operands[position];
         let word = self.constant(id)?;
@@ -279,18 +290,23 @@ impl<'a, M: Processor + ?Sized> Allocator<'a, M> {
             && (self.values[id.index()].register.is_some() || spare.count_ones() > 1 && self.uses.several_remain(id))
     }
 
+    /// Gives an operand a register that no other operand of the instruction has.
+    #[inline(never)]
+    fn bring_in(&mut self, id: Id, instruction: &Instruction) -> Reg {
+        let held = instruction.operands().iter().filter_map(|id| self.values[id.index()].register);
+        let register = self.take(id, &[], held.fold(0, |set, register| set | register.bit()));
+        self.fetch(id, register);
+        register
+    }
+
+    #[inline(always)]
     fn operands(&mut self, instruction: &Instruction) -> [Operand; 4] {
         let mut operands = [Operand::Constant(0); 4];
         for (position, &id) in instruction.operands.iter().enumerate().take_while(|&(_, &id)| id != Id::ABSENT) {
             operands[position] = match (self.immediate(instruction, position), self.values[id.index()].register) {
                 (Some(word), _) => Operand::Constant(word),
                 (None, Some(register)) => Operand::Reg(register),
-                (None, None) => {
-                    let held = instruction.operands().iter().filter_map(|id| self.values[id.index()].register);
-                    let register = self.take(id, &[], held.fold(0, |set, register| set | register.bit()));
-                    self.fetch(id, register);
-                    Operand::Reg(register)
-                }
+                (None, None) => Operand::Reg(self.bring_in(id, instruction)),
             };
         }
         operands
@@ -393,6 +409,26 @@ impl<'a, M: Processor + ?Sized> Allocator<'a, M> {
     }
 
     fn place(&mut self, position: u32, instruction: &Instruction) {
+        match instruction.op {
+            Op::Int(_) | Op::Float(_) | Op::Unary(_) | Op::WithShifted { .. } => {
+                self.place_arithmetic(position, instruction)
+            }
+            _ => self.place_any(position, instruction),
+        }
+    }
+
+    /// What `place_any` comes to for most instructions.
+    fn place_arithmetic(&mut self, position: u32, instruction: &Instruction) {
+        let operands = self.operands(instruction);
+        for &id in instruction.operands.iter().take_while(|&&id| id != Id::ABSENT) {
+            self.retire(id, position);
+        }
+        let result = self.take(Id(position), &operands[..2], 0);
+        self.out.actions.push(Action::Run { op: instruction.op, class: instruction.class, result, operands });
+    }
+
+    #[inline(never)]
+    fn place_any(&mut self, position: u32, instruction: &Instruction) {
         let (id, op) = (Id(position), instruction.op);
         match op {
             Op::Argument => return self.hold(id, self.registers.fixed.argument),
@@ -412,7 +448,11 @@ impl<'a, M: Processor + ?Sized> Allocator<'a, M> {
         }
         // What a loop's last comparison reads may be needed on its next pass, so `close_loop` retires that.
         if !is_loop_end(op) {
-            self.function.each_use(instruction, |used| self.retire(used, position));
+            self.function.each_use(
+                instruction,
+                #[inline(always)]
+                |used| self.retire(used, position),
+            );
         }
         if op.is_call() {
             self.calls.pop_if(|call| *call == position);
