@@ -68,6 +68,7 @@ impl Registry {
 
     /// Why a name that Polydat has is not a node here: it is compiled out, or not included.
     pub(crate) fn refusal(&self, name: &str) -> Option<Diagnostic> {
-        library::refusal(name).map(|why| Diagnostic::new(Code::Unavailable, why))
+        let why = library::refusal(name).filter(|_| self.get(name).is_none())?;
+        Some(Diagnostic::new(Code::Unavailable, why))
     }
 }
