@@ -33,7 +33,7 @@ impl Encoder {
             }
             Op::Lookup { skip, .. } => self.lookup(class, to, a.number(), b, skip),
             Op::CallMath(function) => self.call_math(function, to, a, b),
-            Op::Broadcast => unreachable!("it is only ever wide"),
+            Op::Broadcast | Op::LookupPairs { .. } | Op::Unpair { .. } => unreachable!("it is only ever wide"),
 
             Op::Splat(lane) => self.splat(lane, to, a.number()),
             Op::Join => a64!(self

@@ -25,6 +25,15 @@ impl Encoder {
             Op::Unary(op) => self.wide_unary(op, to, a.number()),
             Op::Test(relation) => self.wide_test(relation, to, a.number(), b.number()),
             Op::Select(relation) => self.wide_select(relation, to, operands.map(Operand::number)),
+            Op::LookupPairs { skip, odd } => {
+                a64!(self
+                    ; umov x16, V(b.number()).D[u32::from(odd)]
+                    ; add x16, X(a.number()), x16, lsl 3
+                );
+                self.load(Width::Quad, to, SCRATCH, 8 * skip);
+            }
+            Op::Unpair { second: false } => a64!(self; zip1 V(to).D2, V(a.number()).D2, V(b.number()).D2),
+            Op::Unpair { second: true } => a64!(self; zip2 V(to).D2, V(a.number()).D2, V(b.number()).D2),
             Op::Broadcast if a == Operand::Reg(Reg(a.number())) => a64!(self; dup V(to).D2, X(a.number())),
             Op::Broadcast => a64!(self; dup V(to).D2, V(a.number()).D[0]),
             Op::LoadColumn { skip } => {

@@ -148,16 +148,17 @@ pub fn wide(vectors: Vectors) -> Vec<Case> {
     all.add(RELATIONS.map(Op::Test), &[WIDE, WIDE], Wide);
     all.add(RELATIONS.map(Op::Select), &[WIDE; 4], Wide);
     for skip in [0, 8] {
-        if vectors != Vectors::Neon {
-            all.add([8, 16, 32].map(|length| Op::Lookup { skip, length }), &[Address, Input::Below(Wide, 8)], Wide);
-        }
+        all.add([false, true].map(|odd| Op::LookupPairs { skip, odd }), &[Address, Input::Below(Wide, 8)], Wide);
         all.add([Op::LoadColumn { skip }], &[Address], Wide);
         all.add([Op::StoreColumn { skip }], &[Address, WIDE], Effect);
     }
     all.add([Op::Row], &[], Wide);
+    all.add([false, true].map(|second| Op::Unpair { second }), &[WIDE, WIDE], Wide);
     all.add([Op::Broadcast], &[INT], Wide);
     all.add([Op::Broadcast], &[FLOAT], Wide);
     if vectors == Vectors::Avx512 {
+        let lookups = [(0, 8), (1, 8), (0, 16)].map(|(skip, length)| Op::Lookup { skip, length });
+        all.add(lookups, &[Address, Input::Below(Wide, 8)], Wide);
         all.add([Op::Int(Mul)], &[WIDE, WIDE], Wide);
         all.add([Op::Int(RotateLeft)], &[WIDE, Input::Count], Wide);
     }
@@ -171,7 +172,7 @@ pub fn wide(vectors: Vectors) -> Vec<Case> {
 #[test]
 fn each_row_of_the_table_has_a_case_in_each_form_that_it_claims() {
     use crate::codegen::micro::{InBatch, Role};
-    const ONLY_WIDE: [&str; 4] = ["mul_low32", "mul_low16", "mul_high16", "broadcast"];
+    const ONLY_WIDE: [&str; 6] = ["lookup_pairs", "unpair", "mul_low32", "mul_low16", "mul_high16", "broadcast"];
     let names = |cases: Vec<Case>| cases.iter().map(|case| case.op.definition().name).collect::<Vec<_>>();
     let (scalar, wide) = (names(scalar(true, 0)), names(wide(Vectors::Avx512)));
     // The test of the ABI has the calls, and a constant is no instruction of its own.

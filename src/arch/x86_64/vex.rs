@@ -34,7 +34,8 @@ opcodes! {
     VMOVDQA 1 1 0x6f 0, VMOVDQU_LOAD 2 1 0x6f 0, VMOVDQU_STORE 2 1 0x7f 0, VPBROADCASTQ 1 2 0x59 0,
     VPADDQ 1 1 0xd4 0, VPSUBQ 1 1 0xfb 0, VPMULUDQ 1 1 0xf4 0, VPAND 1 1 0xdb 0, VPOR 1 1 0xeb 0, VPXOR 1 1 0xef 0,
     VPMULLW 1 1 0xd5 0, VPMULHUW 1 1 0xe4 0,
-    VPSLLVQ 1 2 0x47 1, VPSRLVQ 1 2 0x45 1, SHIFT_GROUP 1 1 0x73 0, VPGATHERQQ 1 2 0x91 1,
+    VPSLLVQ 1 2 0x47 1, VPSRLVQ 1 2 0x45 1, SHIFT_GROUP 1 1 0x73 0, VINSERTI 1 3 0x38 0,
+    VPUNPCKLQDQ 1 1 0x6c 0, VPUNPCKHQDQ 1 1 0x6d 0,
     VADDPD 1 1 0x58 0, VSUBPD 1 1 0x5c 0, VMULPD 1 1 0x59 0, VDIVPD 1 1 0x5e 0, VSQRTPD 1 1 0x51 0,
     VMINPD 1 1 0x5d 0, VMAXPD 1 1 0x5f 0, VROUNDPD 1 3 0x09 0, VCMPPD 1 1 0xc2 0,
     // Only AVX2.
@@ -51,7 +52,7 @@ pub(super) enum RegOrMem {
     Register(u8),
     /// `[base + offset]`
     At(u8, i32),
-    /// `[base + index * 8 + offset]`. The index of a gather is a vector.
+    /// `[base + index * 8 + offset]`
     Indexed(u8, u8, i32),
     Pool(Datum),
     /// A word in every lane.
@@ -101,11 +102,11 @@ impl Encoder {
         self.note_template();
         let bit = |number: u8, bit: u8| number >> bit & 1;
         // The high bits of the source's registers.
-        let (b, x, high_index) = match source {
-            RegOrMem::Register(number) => (bit(number, 3), bit(number, 4), 0),
-            RegOrMem::At(base, _) => (bit(base, 3), 0, 0),
-            RegOrMem::Indexed(base, index, _) => (bit(base, 3), bit(index, 3), bit(index, 4)),
-            RegOrMem::Pool(_) | RegOrMem::Repeated(_) => (0, 0, 0),
+        let (b, x) = match source {
+            RegOrMem::Register(number) => (bit(number, 3), bit(number, 4)),
+            RegOrMem::At(base, _) => (bit(base, 3), 0),
+            RegOrMem::Indexed(base, index, _) => (bit(base, 3), bit(index, 3)),
+            RegOrMem::Pool(_) | RegOrMem::Repeated(_) => (0, 0),
         };
         let extensions = !(bit(register, 3) << 7 | x << 6 | b << 5) & 0xe0 | opcode.map;
         let operand = (!second & 15) << 3 | 1 << 2 | opcode.prefix;
@@ -114,7 +115,7 @@ impl Encoder {
             let length = if opcode.prefix == 3 { 0 } else { 2 << 5 };
             let broadcast = u8::from(matches!(source, RegOrMem::Repeated(_))) << 4;
             let masking = u8::from(mask == Mask::Zeroing) << 7 | u8::from(mask != Mask::None);
-            let last = masking | length | broadcast | ((bit(second, 4) | high_index) ^ 1) << 3;
+            let last = masking | length | broadcast | (bit(second, 4) ^ 1) << 3;
             self.code.extend([0x62, extensions | (bit(register, 4) ^ 1) << 4, 0x80 | operand, last, opcode.byte]);
         } else {
             self.code.extend([0xc4, extensions, u8::from(opcode.vex_wide) << 7 | operand, opcode.byte]);

@@ -3,7 +3,7 @@
 
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
-use super::encoder::{Encoder, R12, RAX, RBP};
+use super::encoder::{Encoder, R12, RAX, RBP, RDX};
 use super::float::{SIGN, predicate, rounding};
 use super::pool::Datum;
 use super::vex::*;
@@ -50,6 +50,9 @@ impl Encoder {
             Op::Test(relation) => self.wide_test(relation, to, a.number(), b.number()),
             Op::Select(relation) => self.wide_select(relation, to, operands.map(Operand::number)),
             Op::Lookup { skip, length } => self.wide_lookup(to, a.number(), b.number(), skip, length),
+            Op::LookupPairs { skip, odd } => self.lookup_pairs(to, a.number(), b.number(), skip, odd),
+            Op::Unpair { second: false } => self.vector(VPUNPCKLQDQ, to, a.number(), source(b)),
+            Op::Unpair { second: true } => self.vector(VPUNPCKHQDQ, to, a.number(), source(b)),
             Op::Broadcast => self.broadcast(to, a),
             Op::LoadColumn { skip } => self.vector(VMOVDQU_LOAD, to, 0, column(skip)),
             Op::StoreColumn { skip } => self.vector(VMOVDQU_STORE, b.number(), 0, column(skip)),
@@ -203,30 +206,28 @@ impl Encoder {
         }
     }
 
+    /// AVX-512 permutes one register of entries, or two.
     fn wide_lookup(&mut self, to: u8, table: u8, index: u8, skip: u32, length: u32) {
-        let offset = 8 * skip as i32;
-        // A gather may not overwrite its indices.
-        let work = if to == index { 15 } else { to };
-        match self.cpu {
-            Cpu::Avx512 if length <= 8 => return self.vector(VPERMQ, to, index, RegOrMem::At(table, offset)),
-            Cpu::Avx512 if length <= 16 && skip == 0 => {
-                self.vector(VMOVDQU_LOAD, work, 0, RegOrMem::At(table, 0));
-                self.vector(VPERMT2Q, work, index, RegOrMem::At(table, 64));
-            }
-            cpu => {
-                // Clearing the result keeps the gather from waiting on its old value.
-                self.vector(VPXOR, work, work, RegOrMem::Register(work));
-                if cpu == Cpu::Avx512 {
-                    const KXNORW_K1_K0_K0: [u8; 4] = [0xc5, 0xfc, 0x46, 0xc8];
-                    self.note_template();
-                    self.code.extend(KXNORW_K1_K0_K0);
-                    self.masked(VPGATHERQQ, work, 0, RegOrMem::Indexed(table, index, offset), Mask::Merging);
-                } else {
-                    self.vector(VPCMPEQQ, 14, 14, RegOrMem::Register(14));
-                    self.vector(VPGATHERQQ, work, 14, RegOrMem::Indexed(table, index, offset));
-                }
-            }
+        if length <= 8 {
+            return self.vector(VPERMQ, to, index, RegOrMem::At(table, 8 * skip as i32));
         }
+        let work = if to == index { 15 } else { to };
+        self.vector(VMOVDQU_LOAD, work, 0, RegOrMem::At(table, 0));
+        self.vector(VPERMT2Q, work, index, RegOrMem::At(table, 64));
         self.wide_copy(to, work);
+    }
+
+    /// The indices pass through an aligned line of the 128 bytes below the stack pointer, which signals leave alone.
+    fn lookup_pairs(&mut self, to: u8, table: u8, index: u8, skip: u32, odd: bool) {
+        x64!(self
+            ; lea rdx, [BYTE rsp - 64]
+            ; and rdx, BYTE -64
+        );
+        self.vector(VMOVDQU_STORE, index, 0, RegOrMem::At(RDX, 0));
+        self.vector(VPXOR, to, to, RegOrMem::Register(to));
+        for pair in 0..if self.cpu == Cpu::Avx512 { 4 } else { 2 } {
+            x64!(self; mov eax, [BYTE rdx + 16 * pair + 8 * i8::from(odd)]);
+            self.vector_with(VINSERTI, to, to, RegOrMem::Indexed(table, RAX, 8 * skip as i32), pair as u8);
+        }
     }
 }

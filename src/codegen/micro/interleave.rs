@@ -81,7 +81,7 @@ fn changes(code: &[Instruction]) -> Vec<Change> {
 }
 
 fn takes_address(op: Op) -> bool {
-    matches!(op, Op::Lookup { .. } | Op::LoadColumn { .. } | Op::StoreColumn { .. })
+    matches!(op, Op::Lookup { .. } | Op::LookupPairs { .. } | Op::LoadColumn { .. } | Op::StoreColumn { .. })
 }
 
 /// Whether a result takes so long that the other copies should run meanwhile.
@@ -94,6 +94,7 @@ fn is_slow(op: Op) -> bool {
             | Op::Float(_)
             | Op::Unary(_)
             | Op::Lookup { .. }
+            | Op::Unpair { .. }
     )
 }
 

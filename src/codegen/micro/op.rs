@@ -39,9 +39,9 @@ family! { FloatOp {
 
 family! { UnaryOp {
     /// The operand is not 0.
-    LeadingZeros = "leading_zeros" (Word) -> Word, Scalar;
+    LeadingZeros = "leading_zeros" (Word) -> Word, Rewritten;
     /// The operand is not 0.
-    TrailingZeros = "trailing_zeros" (Word) -> Word, Scalar;
+    TrailingZeros = "trailing_zeros" (Word) -> Word, Rewritten;
     /// A number below 10^4, as four bytes of one decimal digit each, the most significant at the lowest address.
     FourDigits = "four_digits" (Word) -> Word, Rewritten;
     /// The same for a number below 10^8.
@@ -83,13 +83,19 @@ ops! {
         Test(relation: Relation) = "test" (Compared, Compared) -> Word, Pure, Wide;
         /// The third operand if the relation holds, else the fourth.
         Select(relation: Relation) = "select" (Compared, Compared, T, T) -> T, Pure, Wide;
-        /// The word or float at an index plus `skip`, in a table of `length`.
+        /// The word or float at an index plus `skip`, in a table of `length`. It is wide only with AVX-512, for a
+        /// table of up to 16 entries.
         Lookup { skip: u32, length: u32 } = "lookup" (Address, Word) -> T, Pure, Wide;
         /// Calls `extern "C" fn(f64, f64) -> f64`.
         CallMath(function: u64) = "call_math" (Double, Double) -> Double, PureCall, Never;
 
         /// The operand for each of several rows. It is only ever wide.
         Broadcast = "broadcast" (Single) -> T, Pure, Wide;
+
+        /// For each even lane, or each odd one, the two words from its index on. It is only ever wide.
+        LookupPairs { skip: u32, odd: bool } = "lookup_pairs" (Address, Word) -> Word, Pure, Wide;
+        /// The first or the second word of each pair, from each operand in turn. It is only ever wide.
+        Unpair { second: bool } = "unpair" (Word, Word) -> T, Pure, Wide;
 
         /// The low bits of a word, in every lane.
         Splat(lane: Lane) = "splat" (Word) -> Sixteen, Pure, Never;

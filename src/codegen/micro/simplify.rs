@@ -168,6 +168,11 @@ impl Builder {
                 FloatOp::Div => a / b,
             }),
             (FloatOp::Add | FloatOp::Mul, Some(k), None) if !k.is_nan() => self.float_op(op, b, a),
+            // (n * 2^-j) * k = n * (2^-j * k) for a whole n, since no product but the last is rounded
+            (FloatOp::Mul, _, Some(k)) if self.scaled_whole(a).is_some_and(|(_, power)| (power * k).is_normal()) => {
+                let (whole, power) = self.scaled_whole(a).expect("it was just found");
+                self.float_op(op, whole, self.float_constant(power * k))
+            }
             // x / 2^n = x * 2^-n, which is the same real number before it is rounded
             (FloatOp::Div, _, Some(k)) if k.to_bits() << 12 == 0 && k.is_normal() && k.recip().is_normal() => {
                 self.float_op(FloatOp::Mul, a, self.float_constant(k.recip()))
@@ -176,6 +181,16 @@ impl Builder {
                 self.push(Op::Float(op), RegClass::Float, &[a, b], Bounds::of_float(op, self.bounds(a), self.bounds(b)))
             }
         }
+    }
+
+    /// If a float is an unsigned word times a power of two that leaves it normal: the word as a float, and the power.
+    fn scaled_whole(&self, id: Id) -> Option<(Id, f64)> {
+        let Instruction { op: Op::Float(FloatOp::Mul), operands: [whole, power, ..], .. } = self.instruction(id) else {
+            return None;
+        };
+        let power = f64::from_bits(self.constant(power).filter(|bits| bits << 12 == 0)?);
+        let is_whole = self.instruction(whole).op == Op::Unary(UnaryOp::UnsignedToFloat);
+        (is_whole && power.is_normal() && power.abs() < 1.0).then_some((whole, power))
     }
 
     pub fn math(&self, function: extern "C" fn(f64, f64) -> f64, a: Id, b: Id) -> Id {

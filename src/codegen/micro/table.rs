@@ -12,7 +12,7 @@ use crate::value::is_plain;
 /// Borrowed text is copied in whole blocks, which read up to this many bytes past its end.
 pub(crate) const BORROWED_OVERRUN: usize = 64;
 
-/// Wide code loads a short table whole, as two registers of eight words.
+/// Wide code loads a short table whole, as two registers of eight words, and any other entry with the one after it.
 const PADDING: usize = 16;
 
 /// A shared slice of `u64` or `f64`, of at least one and fewer than 2^28 entries.
@@ -31,7 +31,7 @@ impl<T: Pod> FromIterator<T> for Table<T> {
 impl<T: Pod> From<Vec<T>> for Table<T> {
     fn from(mut entries: Vec<T>) -> Self {
         let length = entries.len();
-        entries.resize(length.max(PADDING), T::zeroed());
+        entries.resize(length.max(PADDING) + 1, T::zeroed());
         Self { padded: Arc::new(entries), length }
     }
 }

@@ -1,7 +1,7 @@
 //! Rewrites what vector units lack, in terms of what they have.
 
 use super::bounds::Bounds;
-use super::{Builder, FloatOp, Id, Int, IntOp, UnaryOp, Vectors};
+use super::{Builder, FloatOp, Id, Int, IntOp, Op, RegClass, UnaryOp, Vectors};
 
 const LOW_HALF: u64 = u32::MAX as u64;
 /// Adding this to a whole float below 2^51 in magnitude leaves the number in the low bits.
@@ -82,6 +82,23 @@ impl Builder {
         (high | (twos - times(IntOp::MulLow16, high, each_quarter(10))) << 8).id
     }
 
+    /// A gather is slower than loading each lane by itself, which also gives the next entry for nothing.
+    #[cfg(feature = "jit")]
+    pub(super) fn lookup(&self, skip: u32, length: u32, class: RegClass, [table, index]: [Id; 2]) -> Id {
+        let is_permuted = self.vectors.get() == Some(Vectors::Avx512) && (length <= 8 || length <= 16 && skip == 0);
+        if self.vectors.get().is_none() || is_permuted {
+            return self.value(Op::Lookup { skip, length }, class, &[table, index]);
+        }
+        let pairs = [false, true]
+            .map(|odd| self.value(Op::LookupPairs { skip: skip & !1, odd }, RegClass::Int, &[table, index]));
+        self.value(Op::Unpair { second: skip & 1 == 1 }, class, &pairs)
+    }
+
+    /// The place of a word's highest bit, if the bit below that is clear. No rounding can then reach the exponent.
+    fn highest_bit<'b>(word: Int<'b>) -> Int<'b> {
+        ((word.to_float().bits() >> 52) - 1023) & 63
+    }
+
     /// `x - quotient * divisor`, which is at most `greatest`. If that fits 32 bits, so need the product.
     pub(super) fn what_is_left(&self, x: Id, quotient: Id, divisor: u64, greatest: u64) -> Id {
         let (x, quotient) = (self.as_int(x), self.as_int(quotient));
@@ -92,12 +109,31 @@ impl Builder {
         self.limit(left.id, greatest)
     }
 
+    /// `high * 2^32 + low` folds to 47 bits with the same remainder. Times `2^64 / divisor`, rounded up, that wraps to
+    /// the fraction `remainder / divisor`, too great by under 2^-17.
+    fn remainder_by_fraction(&self, x: Int, divisor: u64) -> Id {
+        let x = self.as_int(x.id);
+        let folded = if x.greatest() >> 47 == 0 { x } else { (x >> 32) * ((1 << 32) % divisor) + (x & LOW_HALF) };
+        let fraction = (folded * (u64::MAX / divisor + 1)) >> 32;
+        self.limit(((fraction * divisor + divisor) >> 32).id, divisor - 1)
+    }
+
     /// With no high multiply, a float estimate is the cheapest quotient. It is made to fall short, by less than
     /// `x / 2^49 + divisor`, so that what is left is small and is divided exactly.
     pub(super) fn wide_divide(&self, op: IntOp, x: Id, divisor: u64) -> Option<Id> {
         let x = self.as_int(x);
-        if self.vectors.get()? != Vectors::Avx512 || x.greatest() >> 31 == 0 {
-            return None;
+        let vectors = self.vectors.get()?;
+        match op {
+            _ if x.greatest() >> 31 == 0 => return None,
+            IntOp::Rem if divisor <= 1 << 14 => return Some(self.remainder_by_fraction(x, divisor)),
+            _ if vectors != Vectors::Avx512 => return None,
+            // The product is above the quotient by less than `x / divisor / 2^50`, which carries into no whole part.
+            IntOp::Div if x.greatest() >> 49 == 0 => {
+                let quotient = (x.to_float() * ((1.0 + 0.5f64.powi(51)) / divisor as f64)).to_unsigned();
+                return Some(self.limit(quotient.id, x.greatest() / divisor));
+            }
+            _ if x.greatest() >> 49 == 0 => return None,
+            _ => {}
         }
         let estimate = (x.to_float() * ((1.0 - 0.5f64.powi(50)) / divisor as f64)).to_unsigned();
         let shortfall = (x.greatest() >> 49) + 1;
@@ -115,6 +151,11 @@ impl Builder {
     pub(super) fn wide_unary(&self, op: UnaryOp, a: Id) -> Option<Id> {
         match (op, self.vectors.get()?) {
             (UnaryOp::FourDigits | UnaryOp::EightDigits, _) => return Some(self.wide_digits(op, self.as_int(a))),
+            (UnaryOp::LeadingZeros, _) => {
+                let word = self.as_int(a);
+                return Some((Self::highest_bit(word & !(word >> 1)) ^ 63).id);
+            }
+            (UnaryOp::TrailingZeros, _) => return Some(Self::highest_bit(self.as_int(a) & (0 - self.as_int(a))).id),
             (_, Vectors::Avx2) => {}
             _ => return None,
         }

@@ -49,7 +49,10 @@ fn is_named(instruction: &Instruction, name: &str) -> bool {
     let own = name.trim_end_matches("_LOAD").trim_end_matches("_STORE").to_lowercase();
     let found = format!("{:?}", instruction.mnemonic()).to_lowercase().replace("vrndscale", "vround");
     // EVEX spells out the width of the lanes where VEX does not.
-    matches!(found.strip_prefix(member(name).map_or(&*own, |(_, member)| member)), Some("" | "q" | "64"))
+    matches!(
+        found.strip_prefix(member(name).map_or(&*own, |(_, member)| member)),
+        Some("" | "q" | "64" | "128" | "64x2")
+    )
 }
 
 fn registers(instruction: &Instruction) -> Vec<Register> {
@@ -122,14 +125,14 @@ fn check(name: &str, form: Form, has_second: bool) {
 
 /// Checks an opcode at one level, if that has it.
 fn sweep(name: &str, opcode: Opcode, cpu: Cpu) -> bool {
-    let (is_gather, evex) = (name.contains("GATHER"), cpu == Cpu::Avx512);
+    let evex = cpu == Cpu::Avx512;
     let plain = Form {
         cpu,
         opcode,
         register: member(name).map_or(1, |(number, _)| number),
         second: 0,
-        source: if is_gather { RegOrMem::Indexed(3, 2, 0) } else { RegOrMem::Register(2) },
-        mask: if is_gather && evex { Mask::Merging } else { Mask::None },
+        source: RegOrMem::Register(2),
+        mask: Mask::None,
         immediate: Some(IMMEDIATE),
     };
     let (instruction, length, _) = plain.decode();
@@ -140,14 +143,7 @@ fn sweep(name: &str, opcode: Opcode, cpu: Cpu) -> bool {
     let operands = registers(&instruction);
     let has_second = operands.iter().any(|&register| number(register, cpu).0 == 0);
     let count_at = |seen: u8| operands.iter().map(|&it| number(it, cpu)).find(|it| it.0 == seen).map_or(0, |it| it.1);
-    let check = |form: Form| {
-        // A gather's registers must differ.
-        let clashes = matches!(form.source, RegOrMem::Indexed(_, index, _)
-            if index == form.register || has_second && (form.second == index || form.second == form.register));
-        if !(is_gather && clashes) {
-            check(name, form, has_second);
-        }
-    };
+    let check = |form: Form| check(name, form, has_second);
     for register in 0..count_at(1) {
         check(Form { register, ..plain });
     }
@@ -162,22 +158,17 @@ fn sweep(name: &str, opcode: Opcode, cpu: Cpu) -> bool {
     }
     let offsets = [0, 8, 64, 127, 128, -64, 8192, i32::MAX, i32::MIN];
     for (base, offset) in (0..16).flat_map(|base| offsets.map(|offset| (base, offset))) {
-        check(Form {
-            source: if is_gather { RegOrMem::Indexed(base, 2, offset) } else { RegOrMem::At(base, offset) },
-            ..plain
-        });
+        check(Form { source: RegOrMem::At(base, offset), ..plain });
     }
     // `rsp` cannot be an index.
-    for index in (0..if is_gather && evex { 32 } else { 16 }).filter(|&index| is_gather || index != 4) {
+    for index in (0..16).filter(|&index| index != 4) {
         for base in [5, 12, 13] {
             check(Form { source: RegOrMem::Indexed(base, index, 0), ..plain });
         }
     }
-    if !is_gather {
-        check(Form { source: RegOrMem::Pool(Datum::Word(WORD)), ..plain });
-    }
+    check(Form { source: RegOrMem::Pool(Datum::Word(WORD)), ..plain });
     // EVEX repeats no word across 16-bit parts.
-    if !is_gather && has_second && name != "VCVTUSI2SD" && !(evex && name.ends_with('W')) {
+    if has_second && !matches!(name, "VCVTUSI2SD" | "VINSERTI") && !(evex && name.ends_with('W')) {
         check(Form { source: RegOrMem::Repeated(WORD), ..plain });
         if evex && count_at(1) == 32 {
             for mask in [Mask::Merging, Mask::Zeroing] {

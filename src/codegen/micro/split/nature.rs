@@ -61,7 +61,7 @@ impl Nature {
     }
 }
 
-/// AVX-512 permutes a table of this many entries in registers. A longer one is gathered, which is no faster than loads.
+/// AVX-512 permutes a table of this many entries in registers. A longer one is loaded lane by lane.
 const LONGEST_PERMUTED: u32 = 16;
 
 impl RowSketch {
@@ -113,7 +113,8 @@ impl RowSketch {
             _ if instruction.class == RegClass::Lanes => false,
             (_, InBatch::Never, _) => false,
             (.., None) => true,
-            (Op::Lookup { .. }, ..) => is_fixed(first),
+            // Only a table is sure to have a word after its last.
+            (Op::Lookup { .. }, ..) => matches!(self.op(first), Op::Constant(_)),
             (Op::Int(IntOp::Div | IntOp::Rem), _, Some(vectors)) => {
                 is_fixed(second) || widen::divides(vectors, self.bounds[first.index()].greatest())
             }

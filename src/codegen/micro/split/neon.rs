@@ -1,6 +1,6 @@
 //! Shares a run of floating micro-ops between scalar registers and NEON.
 //!
-//! NEON has two lanes, and neither multiplies 64-bit words nor gathers. So those, and all that they need, go in a scalar
+//! NEON has two lanes, and does not multiply 64-bit words. So those products, and all that they need, go in a scalar
 //! loop. The rest follows in NEON, if it saves more than handing its operands over costs.
 
 use rustc_hash::FxHashSet;
@@ -15,7 +15,7 @@ fn is_scalar(sketch: &RowSketch, id: Id) -> bool {
     let is_narrow = || operands.iter().all(|operand| sketch.bounds[operand.index()].greatest() >> 32 == 0);
     match sketch.op(id) {
         Op::Int(IntOp::Mul) => !is_narrow(),
-        Op::Int(IntOp::MulHigh | IntOp::Div | IntOp::Rem) | Op::Lookup { .. } => true,
+        Op::Int(IntOp::MulHigh | IntOp::Div | IntOp::Rem) => true,
         _ => false,
     }
 }
@@ -28,7 +28,7 @@ fn saving(op: Op) -> i32 {
         Op::Float(_) | Op::Unary(_) | Op::Test(_) | Op::Select(_) => 2,
         Op::StoreColumn { .. } => 1,
         // A core has more integer units than vector ones.
-        Op::Int(IntOp::Mul | IntOp::RotateLeft) | Op::FailIf(..) => -2,
+        Op::Int(IntOp::Mul | IntOp::RotateLeft) | Op::Lookup { .. } | Op::FailIf(..) => -2,
         _ => 0,
     }
 }
@@ -53,7 +53,10 @@ pub(super) fn divide(sketch: &RowSketch, natures: &[Nature], members: &[Id]) -> 
             reads_scalar |= members_set.contains(&need) && scalar.contains(&need);
             reads_neon |= members_set.contains(&need) && !scalar.contains(&need);
         });
-        if reads_scalar && !reads_neon && matches!(sketch.op(id), Op::Int(_) | Op::StoreColumn { .. } | Op::Hand) {
+        if reads_scalar
+            && !reads_neon
+            && matches!(sketch.op(id), Op::Int(_) | Op::Lookup { .. } | Op::StoreColumn { .. } | Op::Hand)
+        {
             scalar.insert(id);
         }
     }

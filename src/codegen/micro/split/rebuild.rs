@@ -192,6 +192,7 @@ impl Rebuilder<'_> {
             (Op::Int(op), _) => builder.int_op(op, a, b),
             (Op::Float(op), _) => builder.float_op(op, a, b),
             (Op::Unary(op), _) => builder.unary(op, a),
+            (Op::Lookup { skip, length }, _) => builder.lookup(skip, length, instruction.class, [a, b]),
             (Op::Test(relation), _) => builder.test(relation, a, b),
             (Op::Select(relation), _) => builder.select(builder.test(relation, a, b), c, d),
             (Op::FailIf(relation, stub), _) => {

@@ -75,7 +75,8 @@ pub(super) struct AliasTable {
     thresholds: Table<u64>,
     own: Table<u64>,
     other: Table<u64>,
-    labels_are_indices: bool,
+    /// The first label, if each is one more than the last.
+    counting_from: Option<u64>,
 }
 
 impl AliasTable {
@@ -88,7 +89,8 @@ impl AliasTable {
             count,
             thresholds: columns.thresholds.into(),
             other: columns.aliases.iter().map(|&index| labels[index]).collect(),
-            labels_are_indices: labels.iter().copied().eq(0..count.get()),
+            counting_from: Some(labels[0])
+                .filter(|_| labels.windows(2).all(|two| two[0].checked_add(1) == Some(two[1]))),
             own: labels.into(),
         })
     }
@@ -101,7 +103,7 @@ impl AliasTable {
 
     pub fn draw_inline<'b>(&self, hash: Int<'b>) -> Int<'b> {
         let column = hash % self.count.get();
-        let own = if self.labels_are_indices { column } else { self.own.at(column) };
+        let own = self.counting_from.map_or_else(|| self.own.at(column), |first| column + first);
         hash.lt(self.thresholds.at(column)).select(own, self.other.at(column))
     }
 }
