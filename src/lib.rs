@@ -60,8 +60,8 @@ pub use ir::{Assembler, Form, LoadOptions, Module, WireId};
 #[cfg(feature = "jit")]
 pub use kernel::Architecture;
 pub use kernel::{
-    Activation, Compiler, CursorSchema, Execution, Extern, Kernel, Plan, PlannedStep, Program, Selection, SharedCell,
-    Traversal, compile,
+    Activation, ActivationBatch, AtMost, Compiler, CursorSchema, Execution, Extern, Kernel, Plan, PlannedStep, Program,
+    Selection, SharedCell, Traversal, Written, compile,
 };
 pub use nodes::{
     Argument, Arguments, Body, Call, Function, LogLevel, Node, Outcome, Purity, Registry, Results, Returned, RowFormat,

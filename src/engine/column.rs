@@ -107,7 +107,7 @@ pub(super) enum Cells<'a> {
 /// | `&mut [u64]` | unsigned integers of up to 64 bits, `bool` as 1 or 0, and the bits of `f16` and `f32` |
 /// | `&mut [i64]`, `&mut [f64]` | signed integers of up to 64 bits; `f64` |
 /// | `&mut TextColumn` | `str`; the batch empties it first |
-/// | `&mut [Value]` | any type, a row at a time |
+/// | `&mut [Value]` | any type; numbers and `str` go faster in the columns above |
 #[derive(Debug)]
 pub struct Column<'a> {
     pub(super) cells: Cells<'a>,
@@ -133,6 +133,10 @@ columns! {
 }
 
 impl<'a> Column<'a> {
+    pub(super) fn of_words(port: PortType, words: &'a mut [u64]) -> Self {
+        Self { cells: Cells::Words(port.kind(), words), validity: None }
+    }
+
     /// Adds a mask that is `false` where the output is `None`, and the column then holds 0 or the empty string. A
     /// `None` for a typed column with no mask fails the batch.
     #[must_use]
@@ -156,12 +160,12 @@ impl<'a> Column<'a> {
         self.validity.is_some() || matches!(self.cells, Cells::Values(_))
     }
 
-    /// Whether emitted code can fill it with values of type `port`.
+    /// Whether emitted loops can fill it with values of type `port`.
     pub(super) fn takes_directly(&self, port: PortType) -> bool {
         match self.cells {
             Cells::Words(..) => port.is_word(),
             Cells::Text(_) => port == PortType::Str,
-            Cells::Values(_) => false,
+            Cells::Values(_) => !port.has_column(),
         }
     }
 
@@ -201,7 +205,7 @@ impl<'a> Column<'a> {
     }
 
     /// Delivers the next row.
-    fn put(&mut self, row: usize, slot: &Slot) {
+    pub(super) fn put(&mut self, row: usize, slot: &Slot) {
         match &mut self.cells {
             Cells::Words(_, words) => words[row] = if slot.none { 0 } else { slot.word() },
             Cells::Values(values) => values[row].assign(slot.get()),

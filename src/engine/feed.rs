@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use super::gathered::Gathered;
 use crate::plan::EvalError;
-use crate::runtime::{Frame, Ids, InputId, SlotId};
+use crate::runtime::{Frame, Ids, InputId};
 use crate::value::ValueRef;
 
 /// Where one row is.
@@ -15,6 +16,8 @@ pub(crate) enum At<'a> {
     Coordinates(&'a [u64]),
     /// A place in a slice for each coordinate.
     Place(&'a [&'a [u64]], usize),
+    /// A row of a table of inputs.
+    Gathered(&'a Gathered, usize),
 }
 
 /// Where a batch's rows are.
@@ -24,6 +27,7 @@ pub(crate) enum BatchRows<'a> {
     From(u64),
     /// In a slice for each coordinate.
     At(&'a [&'a [u64]]),
+    Gathered(&'a Gathered),
 }
 
 impl<'a> BatchRows<'a> {
@@ -31,6 +35,7 @@ impl<'a> BatchRows<'a> {
         match self {
             Self::From(first) => At::Cycle(first.wrapping_add(row as u64)),
             Self::At(coordinates) => At::Place(coordinates, row),
+            Self::Gathered(inputs) => At::Gathered(inputs, row),
         }
     }
 
@@ -49,27 +54,45 @@ pub(super) struct Feeding<'a> {
     pub driven: Option<(InputId, u64)>,
 }
 
-impl Feeding<'_> {
-    fn word(&self, slot: SlotId, row: usize) -> u64 {
-        match (self.rows, self.driven.filter(|(ordinal, _)| ordinal.slot() == slot)) {
-            (BatchRows::From(first), None) => first.wrapping_add(row as u64),
-            (BatchRows::From(first), Some((_, start))) => start.saturating_add(first.wrapping_add(row as u64)),
-            (BatchRows::At(slices), None) => slices[slot.index()][row],
-            (BatchRows::At(_), Some((_, ordinal))) => ordinal,
+impl<'a> Feeding<'a> {
+    /// The words of an input that comes in a column.
+    pub fn column(&self, input: InputId) -> Option<&'a [u64]> {
+        match self.rows {
+            BatchRows::From(_) => None,
+            BatchRows::At(slices) => slices.get(input.index()).copied(),
+            BatchRows::Gathered(inputs) => Some(inputs.column(input).words()),
         }
     }
 
-    /// Gives the words of an input that varies.
-    pub fn fill(&self, slot: SlotId, rows: Range<usize>, words: &mut [u64]) {
-        for (word, row) in words.iter_mut().zip(rows) {
-            *word = self.word(slot, row);
+    /// Gives the words of an input that varies, and is a number.
+    pub fn fill(&self, input: InputId, rows: Range<usize>, words: &mut [u64]) {
+        let ordinal = self.driven.filter(|&(ordinal, _)| ordinal == input).map(|(_, start)| start);
+        match (self.column(input), self.rows) {
+            (Some(column), _) => words.copy_from_slice(&column[rows]),
+            (None, BatchRows::From(first)) => {
+                for (word, row) in words.iter_mut().zip(rows) {
+                    *word = first.wrapping_add(row as u64);
+                }
+                for word in words.iter_mut().filter(|_| ordinal.is_some()) {
+                    *word = word.saturating_add(ordinal.unwrap_or(0));
+                }
+            }
+            (None, _) => words.fill(ordinal.unwrap_or(0)),
         }
     }
 
     /// Writes each input that varies, and makes nothing stale.
     pub fn store(&self, row: usize, frame: &mut Frame) {
+        if let BatchRows::Gathered(inputs) = self.rows {
+            for (input, value) in inputs.row(row) {
+                _ = frame[input.slot()].set(value);
+            }
+            return;
+        }
         for input in self.coordinates.iter().chain(self.driven.map(|(ordinal, _)| ordinal)) {
-            _ = frame[input.slot()].set(ValueRef::U64(self.word(input.slot(), row)));
+            let mut word = [0];
+            self.fill(input, row..row + 1, &mut word);
+            _ = frame[input.slot()].set(ValueRef::U64(word[0]));
         }
     }
 }

@@ -12,6 +12,7 @@ mod batch;
 mod closures;
 mod column;
 mod feed;
+mod gathered;
 mod interpreter;
 #[cfg(feature = "jit")]
 mod native;
@@ -25,6 +26,7 @@ mod tier;
 pub(crate) use column::Destination;
 pub use column::{Column, TextColumn};
 pub(crate) use feed::{At, BatchRows};
+pub(crate) use gathered::{Gathered, GatheredColumn};
 #[cfg(feature = "disasm")]
 pub use native::listing::Listing;
 #[cfg(feature = "jit")]

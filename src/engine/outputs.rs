@@ -20,7 +20,7 @@ use crate::value::{CsvDialect, PortType};
 
 /// Code for each variant. `None` stands for code that there cannot be, or that the system refused memory for.
 #[cfg(feature = "jit")]
-type Variants<T> = [OnceLock<Option<Box<T>>>; Variant::ALL.len()];
+type Variants<T> = [OnceLock<Option<Box<T>>>; Variant::COUNT];
 
 pub(crate) struct Outputs {
     pub names: Vec<Name>,

@@ -59,10 +59,11 @@ extern "C" fn not_ready(_: *mut Header, _: u64) -> Status {
 }
 
 impl<'k, O> PreparedRows<'k, O> {
-    /// Selects the outputs at these places.
-    pub fn new(mut holder: Holder<'k, O>, places: Vec<usize>) -> Self {
+    /// `select` gives outputs of the state's runner.
+    pub fn new(mut holder: Holder<'k, O>, select: impl FnOnce(&State) -> Arc<Outputs>) -> Self {
         let state = &mut holder.get_mut().state;
-        let outputs = state.runner().outputs_varying(places, state.driven_inputs());
+        let outputs = select(state);
+        assert!(std::ptr::eq(state.runner().graph(), &*outputs.graph));
         #[cfg(feature = "jit")]
         if state.runner().is_realtime {
             make_every_variant(state, &outputs);
@@ -146,7 +147,7 @@ impl<O> PreparedRows<'_, O> {
             {
                 return None;
             }
-            At::Coordinates(_) | At::Place(..) => (Coordinates::Given, 0),
+            At::Coordinates(_) | At::Place(..) | At::Gathered(..) => (Coordinates::Given, 0),
         };
         if self.code[coordinates as usize].is_none() {
             self.prepare(coordinates)?;
@@ -186,7 +187,7 @@ impl<O> PreparedRows<'_, O> {
 fn make_every_variant(state: &mut State, outputs: &Outputs) {
     let runner = state.runner().clone();
     let Some(generator) = runner.generator.as_ref().filter(|_| outputs.cone.obstacle.is_none()) else { return };
-    for variant in Variant::ALL.into_iter().filter(|variant| variant.all_present || outputs.cone.reads_externs()) {
+    for variant in Variant::OF_ROWS.into_iter().filter(|variant| variant.all_present || outputs.cone.reads_externs()) {
         if let Some(code) = outputs.row_code(generator, variant) {
             code.reserve(state.frame());
         }

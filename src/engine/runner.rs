@@ -13,7 +13,7 @@ use crate::ir::{Function, InputKind, Name};
 use crate::nodes::{Need, Purity};
 use crate::options::{Options, Provenance};
 use crate::plan::{Fusion, Graph, Life, Schedule, Wanted};
-use crate::runtime::InputId;
+use crate::runtime::{InputId, SlotId};
 use crate::value::CsvDialect;
 
 /// The places of some of a function's outputs, and the inputs besides its coordinates that change with each row.
@@ -99,6 +99,12 @@ impl Runner {
             Arc::new(outputs.with_texts(&self.schedule))
         };
         self.selections.lock().entry((places, varying)).or_insert_with_key(new).clone()
+    }
+
+    /// A selection of any slots that the graph exposes, for one user.
+    pub(super) fn slots_varying(&self, slots: Vec<(Name, SlotId)>, varying: Vec<InputId>) -> Arc<Outputs> {
+        let columns = slots.into_iter().map(|(name, slot)| (name, self.schedule.wanted(slot))).collect();
+        Arc::new(Outputs::new(&self.schedule, columns, varying, self.csv.clone()).with_json_texts(&self.schedule))
     }
 
     /// How the rows and batches of a selection run, and why, for people.

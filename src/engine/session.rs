@@ -4,17 +4,22 @@
 use std::fmt;
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::batch::{ClosureRun, Ending, Scratch};
-use super::column::{Destination, Undelivered};
+use super::column::{Column, Destination, TextColumn, Undelivered};
 use super::feed::{At, BatchRows};
+use super::gathered::{Gathered, GatheredColumn};
 #[cfg(feature = "jit")]
 use super::native::batch::run::PreparedBatch;
 use super::outputs::Outputs;
 use super::prepared::{Holder, Hosted, PreparedRows};
 use super::tier::Engine;
+use crate::ir::Name;
 use crate::nodes::{Arguments, RowFormat};
 use crate::plan::{EvalError, EvalErrorKind};
-use crate::runtime::{Slot, Status};
+use crate::runtime::{InputId, Slot, SlotId, Status};
+use crate::value::{PortType, ValueRef};
 
 /// So many outputs are read with no bounds check.
 const FIRST_SLOTS: usize = 16;
@@ -51,16 +56,44 @@ fn refused(why: fmt::Arguments) -> EvalError {
 impl<'k, O> Session<'k, O> {
     /// Selects the outputs at these places.
     pub fn new(holder: Holder<'k, O>, places: Vec<usize>) -> Self {
-        Self {
-            rows: PreparedRows::new(holder, places),
-            first_slots: [&raw const NO_OUTPUT; FIRST_SLOTS],
-            is_readable: false,
-            scratch: Scratch::default(),
-        }
+        Self::of(PreparedRows::new(holder, |state| state.runner().outputs_varying(places, state.driven_inputs())))
+    }
+
+    /// Selects slots that the graph exposes, for batches over tables with the inputs of `like`.
+    pub fn gathering(holder: Holder<'k, O>, slots: Vec<(Name, SlotId)>, like: &Gathered) -> Self {
+        Self::of(PreparedRows::new(holder, |state| {
+            let coordinates = state.runner().graph().coordinates;
+            let varying = like.inputs().iter().copied().filter(|&input| !coordinates.contains(input));
+            state.runner().slots_varying(slots, varying.collect())
+        }))
+    }
+
+    fn of(rows: PreparedRows<'k, O>) -> Self {
+        Self { rows, first_slots: [&raw const NO_OUTPUT; FIRST_SLOTS], is_readable: false, scratch: Scratch::default() }
     }
 
     pub fn outputs(&self) -> &Outputs {
         self.rows.outputs()
+    }
+
+    pub fn has_effects(&self) -> bool {
+        let cone = &self.outputs().cone;
+        cone.has_effects || cone.settles_with_effects
+    }
+
+    pub fn has_side_channel(&self) -> bool {
+        let cone = &self.outputs().cone;
+        cone.has_side_channel || cone.settles_with_effects
+    }
+
+    /// Whether a slot that the outputs need may hold another value in each row.
+    pub fn varies(&self, slot: SlotId) -> bool {
+        self.outputs().cone.varies(&self.outputs().graph, slot)
+    }
+
+    /// Whether the outputs need an input that varies.
+    pub fn reads(&self, input: InputId) -> bool {
+        self.outputs().cone.reads(&self.outputs().graph).any(|slot| slot == input.slot())
     }
 
     #[inline(always)]
@@ -196,6 +229,36 @@ impl<'k, O> Session<'k, O> {
         outcome
     }
 
+    /// Fills a column for each output, up to the first row that fails or has a `None`. `texts` is scratch.
+    pub fn fill_gathered(
+        &mut self,
+        inputs: &Gathered,
+        count: usize,
+        results: &mut [GatheredColumn],
+        texts: &mut Vec<TextColumn>,
+    ) -> Result<(), EvalError> {
+        assert!(results.iter().map(GatheredColumn::port).eq(self.outputs().ports.iter().copied()));
+        texts.resize(results.len(), TextColumn::default());
+        let mut columns = SmallVec::<[Column; 8]>::new();
+        for (result, text) in results.iter_mut().zip(texts.iter_mut()) {
+            columns.push(match result.port() {
+                PortType::Str => text.into(),
+                port => Column::of_words(port, result.words_mut(count)),
+            });
+        }
+        let outcome = self.batch(BatchRows::Gathered(inputs), count, Destination::Columns(&mut columns));
+        drop(columns);
+        // From a row that failed on, the words may be of no type.
+        let delivered = outcome.as_ref().map_or_else(|error| error.cycle().unwrap_or(0) as usize, |()| count);
+        for (result, text) in results.iter_mut().zip(&*texts) {
+            result.truncate(if result.port() == PortType::Str { 0 } else { delivered });
+            for text in text.iter().take(delivered) {
+                _ = result.push(ValueRef::Str(text));
+            }
+        }
+        outcome
+    }
+
     /// Refuses slices and columns that do not fit, and empties the columns of text.
     fn check(&self, rows: BatchRows, count: usize, destination: &mut Destination) -> Result<(), EvalError> {
         let expected = self.hosted().state.runner().graph().coordinates.len();
@@ -203,6 +266,16 @@ impl<'k, O> Session<'k, O> {
             && (slices.len() != expected || slices.iter().any(|slice| slice.len() != count))
         {
             return Err(refused(format_args!("expected {expected} slices of coordinates, all of one length")));
+        }
+        if let BatchRows::Gathered(inputs) = rows {
+            let Outputs { graph, cone, .. } = self.outputs();
+            let fits = |(input, column): (&InputId, &GatheredColumn)| {
+                column.port() == graph.port(input.slot()) && column.words().len() == count
+            };
+            assert!(graph.coordinates.iter().chain(cone.varying.iter().copied()).eq(inputs.inputs().iter().copied()));
+            assert!(
+                inputs.columns.len() == inputs.inputs().len() && inputs.inputs().iter().zip(&inputs.columns).all(fits)
+            );
         }
         let Destination::Columns(columns) = destination else { return Ok(()) };
         let Outputs { names, ports, .. } = self.outputs();

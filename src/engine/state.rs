@@ -7,6 +7,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::feed::{At, BatchRows, Feeding};
+use super::gathered::Gathered;
 #[cfg(feature = "jit")]
 use super::native::executable::Prepared;
 use super::runner::Runner;
@@ -196,6 +197,14 @@ impl State {
             }
             At::Coordinates(coordinates) => self.set_coordinates(coordinates),
             At::Place(columns, row) => self.write_coordinates(columns.len(), |index| columns[index][row]),
+            At::Gathered(inputs, row) => self.write_all(inputs, row),
+        }
+    }
+
+    #[inline(never)]
+    fn write_all(&mut self, inputs: &Gathered, row: usize) {
+        for (input, value) in inputs.row(row) {
+            _ = self.write(input, value);
         }
     }
 

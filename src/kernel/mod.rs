@@ -9,6 +9,7 @@ mod batch;
 mod cell;
 mod compiler;
 mod cursor;
+mod family;
 mod formula;
 mod instance;
 mod interface;
@@ -23,6 +24,7 @@ mod traversal;
 pub use cell::SharedCell;
 pub use compiler::{Compiler, compile};
 pub use cursor::CursorSchema;
+pub use family::{ActivationBatch, AtMost, Written};
 pub use interface::{Extern, Kernel};
 #[cfg(feature = "jit")]
 pub use listing::Architecture;

@@ -208,6 +208,10 @@ impl Program {
         self.runner().is_volatile()
     }
 
+    pub(super) fn formula(&self, index: u32) -> Option<&dyn Formula> {
+        self.shared.formulas[index as usize].as_deref()
+    }
+
     pub(super) fn options(&self) -> &Options {
         self.shared.constants.options()
     }

@@ -36,6 +36,11 @@ pub struct Activation {
     cycles: u64,
 }
 
+/// A body's first input is `cycle`. Its elements follow, and then the wires that it takes from outside.
+pub(super) fn input_after_cycle(place: usize) -> InputId {
+    InputId(1 + place as u32)
+}
+
 fn failed(statement: &ir::Traversal, why: impl fmt::Display) -> EvalError {
     let place = statement.position.map_or_else(String::new, |position| format!(" at {position}"));
     EvalError::new(EvalErrorKind::Traversal, format_args!("the `for`{place}: {why}"))
@@ -59,10 +64,25 @@ impl Traversal {
         }
         let reads: Vec<_> =
             statement.reads.iter().zip(&values).map(|((name, _), value)| (&**name, value.as_ref())).collect();
-        let formula =
-            statement.comprehension.formula.and_then(|index| outer.shared.formulas[index as usize].as_deref());
+        let formula = statement.comprehension.formula.and_then(|index| outer.formula(index));
         let tuples = statement.comprehension.open(&reads, formula, &outer.options().limits);
         Ok(Self { tuples: tuples.map_err(|why| failed(statement, why))?, index, cascaded, outer })
+    }
+
+    pub(super) fn is_of(&self, outer: &Program, index: usize) -> bool {
+        std::ptr::eq(self.outer.function(), outer.function()) && self.index == index
+    }
+
+    pub(super) fn tuples(&self) -> &Tuples {
+        &self.tuples
+    }
+
+    pub(super) fn element_count(&self) -> usize {
+        self.outer.function().traversals[self.index].comprehension.elements().len()
+    }
+
+    pub(super) fn cascaded(&self) -> &[Value] {
+        &self.cascaded
     }
 
     /// The number of tuples.
@@ -95,8 +115,7 @@ impl Traversal {
         }
         let body = self.outer.shared.program(statement.body as usize, engine).map_err(|why| failed(statement, why))?;
         let (mut instance, elements) = (Instance::new(body), statement.comprehension.elements());
-        // The first input is `cycle`.
-        let (input_after_cycle, mut misfit) = (|place: usize| InputId(1 + place as u32), None);
+        let mut misfit = None;
         let mut write = |element: usize, value: ValueRef| {
             if !instance.state.write(input_after_cycle(element), value) {
                 let (name, port) = &elements[element];

@@ -349,7 +349,7 @@ macro_rules! arity {
                         $(let $value = Slot::of_word($value.0[row], $A::TAKES_NONE && $value.1[row] != 0);)*
                         let mut result = Slot::of_word(0, false);
                         // SAFETY: these types use only a slot's word and its flag, and any word will do.
-                        let has_succeeded = unsafe { function($($A::from_slot(&$value)),*).store(&mut result, cause) };
+                        let has_succeeded = unsafe { function($($A::from_slot(&$value)),*).store(&mut *result, cause) };
                         words[row] = result.word();
                         if has_gaps {
                             gaps[row] = if has_succeeded { result.none.into() } else { failed };

@@ -58,6 +58,8 @@ pub(crate) struct Cone {
     pub guards: Option<Guards>,
     /// Whether the settled values can be brought up to date out of turn, ahead of a row.
     pub settles_quietly: bool,
+    /// Whether any step that they need is not pure.
+    pub settles_with_effects: bool,
 }
 
 /// The inputs' slots, and those of each segment that they reach. A segment counts whole, since only what leaves one is
@@ -93,6 +95,7 @@ impl Cone {
             has_side_channel,
             guards,
             settles_quietly: true,
+            settles_with_effects: false,
         };
         let mut entered = Per::like(&graph.steps, false);
         cone.gather(schedule, &mut entered);
@@ -115,6 +118,11 @@ impl Cone {
 
     fn find(&self, graph: &Graph, is_wanted: impl Fn(&Step) -> bool) -> Option<StepId> {
         self.steps.iter().copied().find(|&step| is_wanted(&graph.steps[step]))
+    }
+
+    /// What the steps and the host read, each slot as often as they do.
+    pub fn reads<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = SlotId> + 'a {
+        self.steps.iter().flat_map(|&step| &graph.steps[step].operands).chain(&self.outputs).copied()
     }
 
     /// Whether one of the steps writes this slot.
@@ -187,6 +195,7 @@ impl Cone {
             graph.walk(slot, enter, |step| {
                 let step = &graph.steps[step];
                 let is_wasteful = step.is_branched_over() && may_be_unneeded(slot);
+                self.settles_with_effects |= step.purity != Purity::Pure;
                 self.settles_quietly &= step.purity == Purity::Pure && !is_wasteful;
             });
         }

@@ -61,10 +61,11 @@ impl Slot {
     pub(crate) const NO_WORD: Self =
         Self { low: 0, high: 0, pointer: std::ptr::null_mut(), none: true, port: PortType::U64 };
 
-    /// A `u64` slot, which is read as whatever type its word is of.
+    /// A `u64` slot, which is read as whatever type its word is of. It owns nothing, and a loop with no drop in it
+    /// can be vectorized.
     #[inline(always)]
-    pub(crate) fn of_word(word: u64, none: bool) -> Self {
-        Self { low: word, high: 0, pointer: std::ptr::null_mut(), none, port: PortType::U64 }
+    pub(crate) fn of_word(word: u64, none: bool) -> ManuallyDrop<Self> {
+        ManuallyDrop::new(Self { low: word, high: 0, pointer: std::ptr::null_mut(), none, port: PortType::U64 })
     }
 
     /// A slot that holds `None`.

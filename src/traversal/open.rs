@@ -81,6 +81,9 @@ fn append(members: &mut Vec<(u64, Tuples)>, len: &mut u64, member: Tuples) -> Ou
 
 /// Opens a source or a zip, whose first element is number `first`.
 fn open_clause(clause: &Shape, first: usize, environment: &mut Environment) -> Outcome<Tuples> {
+    if let Shape::Source(source) = clause {
+        return source::open(source, first, environment);
+    }
     let mut sources = Vec::new();
     for (source, element) in sources_of(clause).iter().zip(first..) {
         sources.push(source::open(source, element, environment)?);

@@ -24,13 +24,15 @@ pub(super) fn open(source: &Source, element: usize, environment: &mut Environmen
         Source::Continuous(_) | Source::Written(_) => return Err("this source has no values of its own".into()),
         Source::Late(recipe, arguments) => (*recipe, arguments),
     };
+    // A nested `for` opens its range once for each outer row, so this allocates nothing.
+    if let (Recipe::Range { includes_high }, [low, high, step]) = (recipe, &arguments[..]) {
+        let (low, high, step) = (environment.value(low)?, environment.value(high)?, environment.value(step)?);
+        let range = RangeOf { low, high, includes_high, step: Some(step) }.try_map(integer)?;
+        return late_range(range.into(), is_signed);
+    }
     let arguments = arguments.iter().map(|argument| environment.value(argument)).collect::<Outcome<Vec<_>>>()?;
     let limits = environment.limits;
     let mut values = match (recipe, &arguments[..]) {
-        (Recipe::Range { includes_high }, [low, high, step]) => {
-            let range = RangeOf { low, high, includes_high, step: Some(step) }.try_map(|bound| integer(bound))?;
-            return late_range(range.into(), is_signed);
-        }
         (Recipe::Items, [value]) => items(value.as_ref(), typed_token),
         (Recipe::Pieces, [value]) => items(value.as_ref(), |token| token.into()),
         (Recipe::Reread, [value]) => reread(value.to_string().trim(), limits)?,

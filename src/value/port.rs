@@ -63,6 +63,11 @@ impl PortType {
         self <= Self::Bool && !matches!(self, Self::U128 | Self::I128)
     }
 
+    /// Whether a batch can put its values end to end: it is a word or `str`.
+    pub(crate) fn has_column(self) -> bool {
+        self.is_word() || self == Self::Str
+    }
+
     /// The type that stands for this one's kind of value: `u64` for the narrow unsigned types and the bit
     /// patterns of `f16` and `f32`, `i64` for the narrow signed types.
     pub(crate) fn kind(self) -> Self {

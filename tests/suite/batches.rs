@@ -184,7 +184,7 @@ fn a_selection_says_how_its_batches_run_and_why() {
         let many = explained(&names.iter().map(String::as_str).collect::<Vec<_>>());
         assert!(!many.contains("fill: a row at a time"), "{many}");
         assert!(explained(&["q"]).contains("q: div_wire"), "{}", explained(&["q"]));
-        assert!(explained(&["v"]).contains("fill: a row at a time, since"), "{}", explained(&["v"]));
+        assert!(explained(&["v"]).contains("v: hash_vec, since it is a call of Rust"), "{}", explained(&["v"]));
         assert!(program.explain_selection(&["nope"]).is_err());
     }
 }

@@ -1,6 +1,7 @@
 //! The integration tests, in one binary to keep link time down.
 
 mod access;
+mod activation_batches;
 mod arithmetic;
 mod batches;
 mod bytecode;

@@ -88,6 +88,7 @@ pub fn explain(arguments: &Explain) -> Outcome {
                     let rows = program.explain_selection(&names)?;
                     text += &format!("\n# Rows of {block}, on {}: {}\n{rows}", program.engine(), names.join(", "));
                 }
+                activations("the root", &programs[programs.len() - 1], &mut text);
             }
             #[cfg(feature = "jit")]
             Phase::Micro => text += &micro_ops(&on(Engine::Interpreter)?, outputs)?,
@@ -134,6 +135,20 @@ fn micro_ops(root: &Program, outputs: Option<&str>) -> Outcome<String> {
         text += &format!("# Micro-ops of {block}: {}\n{row}{batch}", names.join(", "));
     }
     Ok(text)
+}
+
+/// Whether the activations of each `for` statement can be rows of one batch.
+fn activations(block: &str, program: &Program, text: &mut String) {
+    for (index, body) in program.bodies().enumerate() {
+        let name = format!("`for` {index} of {block}");
+        let why = match program.batch_activations(index, &[]) {
+            Ok(batch) => batch.obstacle().map(str::to_owned),
+            Err(error) => Some(error.to_string()),
+        };
+        let how = why.map_or("many in one batch".into(), |why| format!("one at a time: {why}"));
+        *text += &format!("\n# Activations of {name}\n{how}\n");
+        activations(&name, &body, text);
+    }
 }
 
 /// A table of what each engine does with each step of one block, and then those of its bodies.

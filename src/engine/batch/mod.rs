@@ -10,6 +10,8 @@ mod closures;
 mod ending;
 mod step;
 
+#[cfg(feature = "jit")]
+pub(super) use block::ColumnBlock;
 pub(super) use block::Scratch;
 pub(super) use closures::{ClosureBatch, ClosureRun};
 pub(super) use ending::Ending;

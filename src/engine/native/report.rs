@@ -45,7 +45,10 @@ fn conditions(cone: &Cone) -> Vec<&'static str> {
         (!cone.settled.is_empty(), "while a step that only externs reach fails, a row is its pulls"),
         (!cone.settles_quietly, "a row is its pulls until one has run each step that only externs reach"),
         (cone.has_effects, "a batch runs a row at a time if an output can be None and its column has no mask"),
-        (true, "a batch into a column of `Value`s, or of under an eighth of a pass, runs a row at a time"),
+        (
+            true,
+            "a batch that puts numbers or text in a column of `Value`s, or of under an eighth of a pass, runs a row at a time",
+        ),
     ];
     conditions.into_iter().filter_map(|(holds, condition)| holds.then_some(condition)).collect()
 }

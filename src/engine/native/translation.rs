@@ -48,6 +48,8 @@ pub(in crate::engine) enum Coordinates {
     Cycle,
     /// Each is given by itself.
     Given,
+    /// So is each other input that varies. Only a batch has this.
+    Gathered,
 }
 
 /// What a selection's code is compiled for.
@@ -62,14 +64,16 @@ impl Variant {
     /// The one that listings show.
     pub const USUAL: Self = Self { coordinates: Coordinates::Cycle, all_present: true };
 
-    pub const ALL: [Self; 4] = [
+    pub const COUNT: usize = 6;
+
+    pub const OF_ROWS: [Self; 4] = [
         Self { coordinates: Coordinates::Cycle, all_present: false },
         Self { coordinates: Coordinates::Cycle, all_present: true },
         Self { coordinates: Coordinates::Given, all_present: false },
         Self { coordinates: Coordinates::Given, all_present: true },
     ];
 
-    /// Its place in `ALL`.
+    /// A number below `COUNT`.
     pub fn place(self) -> usize {
         2 * self.coordinates as usize + usize::from(self.all_present)
     }

@@ -119,16 +119,10 @@ impl Runner<'_> {
             traversals.iter().map(|traversal| if cycles == 0 { 0 } else { traversal.len() }).collect();
         let traversals = &traversals;
         self.schedule(&segments, 1, || {
+            let mut walkers = rows::Walker::each_of(&self.program, bodies);
             move |segment: usize, indices: Range<u64>, stream: &mut Stream| {
                 let number = segment % bodies.len();
-                rows::write_activations(
-                    &traversals[segment],
-                    indices,
-                    &bodies[number],
-                    cycles,
-                    &number.to_string(),
-                    stream,
-                )
+                walkers[number].write(&traversals[segment], indices, cycles, &number.to_string(), stream)
             }
         })
     }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use dynadat::{RowFormat, Selection, Traversal, drain_emitted_rows};
+use dynadat::{ActivationBatch, AtMost, Program, RowFormat, Selection, Traversal, drain_emitted_rows};
 
 use super::columns::{Block, Columns, Shown};
 use super::schedule::Stream;
@@ -43,39 +43,87 @@ impl Columns {
     }
 }
 
-/// Appends the rows of some activations, each of which runs at most `most_cycles`. `path` names the traversal.
-pub fn write_activations(
-    traversal: &Traversal,
-    indices: Range<u64>,
-    body: &Block,
-    most_cycles: u64,
-    path: &str,
-    stream: &mut Stream,
-) -> Outcome {
-    let names = if let Block::Rows(columns) = body { columns.names() } else { Vec::new() };
-    let mut inner_path = String::new();
-    for index in indices {
+/// What one thread keeps for a `for` statement, and for each that is nested in it.
+pub struct Walker<'a> {
+    body: &'a Block,
+    /// For a statement with one innermost body, whose rows are written in a format.
+    batch: Option<(ActivationBatch, RowFormat)>,
+    inner: Vec<Walker<'a>>,
+}
+
+impl<'a> Walker<'a> {
+    /// One for each statement of `program`.
+    pub fn each_of(program: &Program, bodies: &'a [Block]) -> Vec<Self> {
+        let mut walkers = Vec::new();
+        for (statement, (body, block)) in program.bodies().zip(bodies).enumerate() {
+            let batch = match block.leaves()[..] {
+                [columns @ &Columns { shown: Shown::As(format), has_own_rows: false, .. }] => {
+                    program.batch_activations(statement, &columns.names()).ok().zip(Some(format))
+                }
+                _ => None,
+            };
+            let inner = if let Block::Bodies(inner) = block { Self::each_of(&body, inner) } else { Vec::new() };
+            walkers.push(Self { body: block, batch, inner });
+        }
+        walkers
+    }
+
+    /// Appends the rows of some activations, each of which runs at most `most_cycles`. `path` names the traversal.
+    pub fn write(
+        &mut self,
+        traversal: &Traversal,
+        mut indices: Range<u64>,
+        most_cycles: u64,
+        path: &str,
+        stream: &mut Stream,
+    ) -> Outcome {
+        while !indices.is_empty() {
+            let first = indices.start;
+            if let Some((batch, format)) = &mut self.batch {
+                stream.some_rows(|most_rows, text| {
+                    let mut most = AtMost::rows(most_rows);
+                    most.cycles = most_cycles;
+                    let written = batch.write_rows(traversal, indices.clone(), most, *format, text)?;
+                    indices.start += written.activations;
+                    Ok(written.rows)
+                })?;
+            }
+            if indices.start == first {
+                self.write_one(traversal, first, most_cycles, path, stream)?;
+                indices.start += 1;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_one(
+        &mut self,
+        traversal: &Traversal,
+        index: u64,
+        most_cycles: u64,
+        path: &str,
+        stream: &mut Stream,
+    ) -> Outcome {
         let mut activation = traversal.activation(index)?;
         drain_emitted_rows(|_| ());
         let cycles = 0..activation.cycle_count().min(most_cycles);
-        match body {
-            Block::Rows(columns) => {
-                if columns.shown == Shown::Numbered {
-                    inner_path = format!("{path}/{index}");
-                }
-                let mut selection = activation.kernel().select(&names)?;
-                stream.rows(cycles, |cycles, text| columns.write(&mut selection, 0, cycles, &inner_path, text))?;
-            }
-            Block::Bodies(bodies) => {
-                for cycle in cycles {
-                    for (number, body) in bodies.iter().enumerate() {
-                        let inner = activation.cycle(cycle).traverse(number)?;
-                        let path = format!("{path}/{index}/{cycle}/{number}");
-                        write_activations(&inner, 0..inner.len(), body, most_cycles, &path, stream)?;
-                    }
-                }
+        if let Block::Rows(columns) = self.body {
+            let path = if columns.shown == Shown::Numbered { format!("{path}/{index}") } else { String::new() };
+            let mut selection = activation.kernel().select(&columns.names())?;
+            return stream.rows(cycles, |cycles, text| columns.write(&mut selection, 0, cycles, &path, text));
+        }
+        for cycle in cycles {
+            for (number, walker) in self.inner.iter_mut().enumerate() {
+                let inner = activation.cycle(cycle).traverse(number)?;
+                walker.write(
+                    &inner,
+                    0..inner.len(),
+                    most_cycles,
+                    &format!("{path}/{index}/{cycle}/{number}"),
+                    stream,
+                )?;
             }
         }
+        Ok(())
     }
-    Ok(())
 }

@@ -188,15 +188,26 @@ impl Stream<'_, '_> {
         mut write: impl FnMut(Range<u64>, &mut String) -> Outcome,
     ) -> Outcome {
         while !cycles.is_empty() {
-            let (count, before) = (self.rows_a_call.min(cycles.end - cycles.start), self.text.len());
-            write(cycles.start..cycles.start + count, &mut self.text)?;
-            cycles.start += count;
-            self.rows += count;
+            self.some_rows(|most, text| {
+                let count = most.min(cycles.end - cycles.start);
+                cycles.start += count;
+                write(cycles.start - count..cycles.start, text).map(|()| count)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Has `write` append no more rows than it is told, and say how many.
+    pub fn some_rows(&mut self, write: impl FnOnce(u64, &mut String) -> Outcome<u64>) -> Outcome {
+        let before = self.text.len();
+        let count = write(self.rows_a_call, &mut self.text)?;
+        self.rows += count;
+        if count > 0 {
             let fitting = CALL_BYTES * count / (self.text.len() - before).max(1) as u64;
             self.rows_a_call = (1 << fitting.max(1).ilog2()).min(4 * self.rows_a_call).min(CALL_ROWS);
-            if self.text.len() > BUFFER_BYTES {
-                self.write_in_turn()?;
-            }
+        }
+        if self.text.len() > BUFFER_BYTES {
+            self.write_in_turn()?;
         }
         Ok(())
     }

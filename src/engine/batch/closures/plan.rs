@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::engine::batch::step::{ColumnStep, WirePlace};
 use crate::nodes::{ColumnForm, Purity};
 use crate::plan::{Cone, Graph, GuardId, Life, Step};
-use crate::runtime::{ChunkShape, OwnColumn, SlotId, StepId};
+use crate::runtime::{ChunkShape, InputId, OwnColumn, SlotId, StepId};
 
 /// A wire that the tail, or the host, reads.
 #[derive(Clone, Copy)]
@@ -21,7 +21,7 @@ pub(super) struct Left {
 pub(in crate::engine) struct ClosureBatch {
     /// The wires that are the same throughout a batch, and the inputs that are not.
     pub(super) fixed: Vec<(SlotId, WirePlace)>,
-    pub(super) inputs: Vec<(SlotId, OwnColumn)>,
+    pub(super) inputs: Vec<(InputId, OwnColumn)>,
     pub(super) steps: Vec<ColumnStep>,
     pub(super) left: Vec<Left>,
     pub(super) tail: Vec<StepId>,
@@ -191,7 +191,7 @@ impl ClosureBatch {
         *places.entry(slot).or_insert_with(|| {
             let words = pool.fresh();
             if cone.varies(graph, slot) {
-                self.inputs.push((slot, words));
+                self.inputs.push((InputId(slot.0), words));
                 return WirePlace { words, gaps: None };
             }
             let place = WirePlace { words, gaps: may_be_unset(graph, slot, all_present).then(|| pool.fresh()) };

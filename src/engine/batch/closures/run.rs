@@ -75,8 +75,8 @@ impl ClosureBatch {
         block: &mut ColumnBlock,
         chunk: Range<usize>,
     ) -> Result<(), (usize, Ending)> {
-        for &(slot, column) in &self.inputs {
-            run.feeding.fill(slot, chunk.clone(), block.column_mut(column, chunk.len()));
+        for &(input, column) in &self.inputs {
+            run.feeding.fill(input, chunk.clone(), block.column_mut(column, chunk.len()));
         }
         for step in &self.steps {
             // SAFETY: the plan takes only such steps, and each operand's column is filled by now.

@@ -6,7 +6,7 @@ use crate::codegen::micro::split::Placed;
 use crate::engine::batch::ColumnStep;
 use crate::nodes::Template;
 use crate::plan::Obstacle;
-use crate::runtime::{ChunkShape, InputId, OwnColumn};
+use crate::runtime::{ChunkShape, InputId, OwnColumn, SlotId};
 use crate::value::PortType;
 
 /// Where the rows go.
@@ -25,8 +25,11 @@ pub(in crate::engine::native) enum ColumnRole {
     Own,
     /// The host's column for the output at this place.
     Output(usize),
-    /// The host's slice of a coordinate.
-    Coordinate(InputId),
+    /// The numbers of an input, or where each of its texts starts.
+    Input(InputId),
+    /// The lengths of those texts, and the buffer that they lie in.
+    Lengths(InputId),
+    Buffer(InputId),
     /// 1 where the output at this place is `None`.
     Mask(usize),
 }
@@ -50,6 +53,8 @@ pub(in crate::engine::native) struct BatchPlan {
     pub columns: Vec<ColumnRole>,
     /// After the stages' own columns, it has a spare one for each of `columns`.
     pub chunk: ChunkShape,
+    /// The outputs that go to columns of `Value`s, by their places. The last loop of a row a pass leaves each in its slot.
+    pub by_value: Vec<(usize, SlotId)>,
     /// How many column calls give text.
     pub texts: usize,
     /// The room that each sink needs for `rows_a_call`.
@@ -73,7 +78,7 @@ pub(in crate::engine::native) enum NoLoops {
     Obstacle(Obstacle),
     /// A selection that names a text twice can have more than there are sinks.
     TooManyTexts(usize),
-    /// No column holds this type, or only Rust may write its text.
+    /// Only Rust may write the text of this type.
     Output(PortType),
 }
 

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::plan::{BatchPlan, BatchStage, ColumnRole, Duty};
-use crate::engine::batch::{ColumnStep, Ending, Scratch, Trouble};
+use crate::engine::batch::{ColumnBlock, ColumnStep, Ending, Scratch, Trouble};
 use crate::engine::column::{Cells, Destination};
 use crate::engine::feed::{BatchRows, Feeding};
 use crate::engine::native::executable::Prepared;
@@ -24,6 +24,8 @@ pub(in crate::engine) struct PreparedBatch<'a, 'd, 'c> {
     frame: &'a mut Frame,
     scratch: &'a mut Scratch,
     feeding: Feeding<'a>,
+    /// The function after each row of which outputs are taken from their slots.
+    gives_values: Option<usize>,
     destination: &'a mut Destination<'d, 'c>,
 }
 
@@ -65,7 +67,11 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
                 None
             }
         };
-        let coordinates = if let BatchRows::From(_) = rows { Coordinates::Cycle } else { Coordinates::Given };
+        let coordinates = match rows {
+            BatchRows::From(_) => Coordinates::Cycle,
+            BatchRows::At(_) => Coordinates::Given,
+            BatchRows::Gathered(_) => Coordinates::Gathered,
+        };
         let variant = Variant { coordinates, all_present: state.settle(&outputs.cone)? };
         let generator = state.runner().generator.as_ref()?;
         let batch = outputs.batch_code(generator, format, variant)?;
@@ -95,7 +101,19 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
         let feeding = state.feeding(rows)?;
         let frame = state.frame();
         let code = batch.code.prepare(frame);
-        Some(Self { graph: &outputs.graph, plan: &batch.plan, code, frame, scratch, feeding, destination })
+        let row_loop =
+            |stage: &BatchStage| if let Duty::Rows { function, .. } = stage.duty { Some(function) } else { None };
+        let gives_values = batch.plan.by_value.first().and_then(|_| batch.plan.stages.iter().rev().find_map(row_loop));
+        Some(Self {
+            graph: &outputs.graph,
+            plan: &batch.plan,
+            code,
+            frame,
+            scratch,
+            feeding,
+            gives_values,
+            destination,
+        })
     }
 
     /// Gives the first row that was not delivered, and why.
@@ -139,6 +157,12 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
             self.pad(&stage.writes, chunk);
         }
         self.swap_sinks();
+        // With no such loop, those outputs are the same in every row.
+        if self.gives_values.is_none() && !self.plan.by_value.is_empty() {
+            for row in chunk.start..chunk.start + chunk.rows {
+                self.put_values(row);
+            }
+        }
         if let (Destination::Text(_, out), 0) = (&mut *self.destination, chunk.rows) {
             out.truncate(text_before);
         }
@@ -158,16 +182,15 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
                 (ColumnRole::Output(output), Destination::Columns(columns), _) if !chunk.is_short => {
                     columns[output].words(rows.clone()).as_mut_ptr()
                 }
-                (ColumnRole::Coordinate(input), _, BatchRows::At(slices)) => {
-                    let given = &slices[input.index()][rows.clone()];
-                    if chunk.is_short {
-                        let (copy, padding) = block.column_mut(spare, chunk.padded).split_at_mut(chunk.rows);
-                        copy.copy_from_slice(given);
-                        padding.fill(given[chunk.rows - 1]);
-                        block.address(spare)
-                    } else {
-                        given.as_ptr().cast_mut()
-                    }
+                (ColumnRole::Input(input), ..) => {
+                    let words = self.feeding.column(input).expect("the variant is that of the rows");
+                    given(words, chunk, &mut block, spare)
+                }
+                (ColumnRole::Lengths(input), _, BatchRows::Gathered(inputs)) => {
+                    given(inputs.column(input).lengths(), chunk, &mut block, spare)
+                }
+                (ColumnRole::Buffer(input), _, BatchRows::Gathered(inputs)) => {
+                    inputs.column(input).text().as_ptr().cast_mut().cast()
                 }
                 _ => block.address(spare),
             };
@@ -185,7 +208,10 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
         let status = match stage.duty {
             Duty::Lanes { function, rows_a_pass, .. } => self.run_passes(function, rows_a_pass, chunk.padded),
             Duty::RareRows { function, flags } => self.run_rare_rows(function, flags, chunk.padded),
-            Duty::Rows { function, .. } => self.run_rows(function, chunk.rows),
+            Duty::Rows { function, .. } if self.gives_values == Some(function) => {
+                self.run_rows_to_values(function, chunk)
+            }
+            Duty::Rows { function, .. } => self.run_rows(function, 0..chunk.rows),
             Duty::Column(ref step) => {
                 self.run_column(step, chunk)?;
                 Status::OK
@@ -262,19 +288,39 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
         Status::OK
     }
 
-    fn run_rows(&mut self, function: usize, rows: usize) -> Status {
-        let most = if self.plan.rooms.is_empty() { rows } else { self.plan.rows_a_call };
-        for start in (0..rows).step_by(most) {
+    fn run_rows(&mut self, function: usize, rows: Range<usize>) -> Status {
+        let most = if self.plan.rooms.is_empty() { rows.len() } else { self.plan.rows_a_call };
+        let mut start = rows.start;
+        while start < rows.end {
             for (sink, &room) in self.graph.sinks.iter().zip(&self.plan.rooms) {
                 self.frame[sink].try_edit_text(|text| text.reserve(room));
             }
             // SAFETY: these are rows of the chunk, and each sink has room for so many.
-            let status = unsafe { self.call(function, start..rows.min(start + most)) };
+            let status = unsafe { self.call(function, start..rows.end.min(start + most)) };
             if status != Status::OK {
                 return status;
             }
+            start += most;
         }
         Status::OK
+    }
+
+    fn run_rows_to_values(&mut self, function: usize, chunk: Chunk) -> Status {
+        for row in 0..chunk.rows {
+            let status = self.run_rows(function, row..row + 1);
+            if status != Status::OK {
+                return status;
+            }
+            self.put_values(chunk.start + row);
+        }
+        Status::OK
+    }
+
+    fn put_values(&mut self, row: usize) {
+        let Destination::Columns(columns) = self.destination else { return };
+        for &(place, slot) in &self.plan.by_value {
+            columns[place].put(row, &self.frame[slot]);
+        }
     }
 
     /// Exchanges the host's text buffers with the frame's sinks.
@@ -321,7 +367,7 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
                             Some(first_unmasked.map_or((row, output), |first: (_, _)| first.min((row, output))));
                     }
                 }
-                ColumnRole::Own | ColumnRole::Coordinate(_) => {}
+                ColumnRole::Own | ColumnRole::Input(_) | ColumnRole::Lengths(_) | ColumnRole::Buffer(_) => {}
             }
         }
         for column in columns.iter_mut() {
@@ -329,6 +375,18 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
         }
         first_unmasked
     }
+}
+
+/// The address of a chunk's words of an input: the host's own, or a padded copy in `spare`.
+fn given(words: &[u64], chunk: Chunk, block: &mut ColumnBlock, spare: OwnColumn) -> *mut u64 {
+    let words = &words[chunk.start..chunk.start + chunk.rows];
+    if !chunk.is_short {
+        return words.as_ptr().cast_mut();
+    }
+    let (copy, padding) = block.column_mut(spare, chunk.padded).split_at_mut(chunk.rows);
+    copy.copy_from_slice(words);
+    padding.fill(words[chunk.rows - 1]);
+    block.address(spare)
 }
 
 /// The first run of rows, from `start` on, whose flags are not 0.

@@ -8,11 +8,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::plan::{ColumnRole, Delivery};
 use crate::codegen::micro::split::{ColumnCall, RowSketch};
 use crate::codegen::micro::{Builder, Dialect, Id, Op, Piece, RegClass, Rope, TEXT_OVERRUN};
-use crate::engine::native::translate::{Knowledge, Translator, reads_of};
+use crate::engine::native::translate::{Knowledge, Translator};
 use crate::engine::native::translation::{Coordinates, Preparation, Variant};
 use crate::nodes::{ColumnForm, Extent, Product, Purity, class_of};
 use crate::plan::{Cone, Graph, GuardId, Step};
-use crate::runtime::{ChunkShape, Frame, Header, Slot, SlotId, StepId};
+use crate::runtime::{ChunkShape, Frame, Header, InputId, Slot, SlotId, StepId};
 
 /// A sink is given room for as many rows as fit in this, so that one with a generous bound stays small.
 const ROOM_A_CALL: usize = 1 << 16;
@@ -39,6 +39,7 @@ pub(super) struct Needs {
     pub rows_a_call: usize,
     /// For each of the sketch's column calls.
     pub steps: Vec<CalledByColumn>,
+    pub by_value: Vec<(usize, SlotId)>,
     pub preparation: Preparation,
 }
 
@@ -60,8 +61,7 @@ pub(super) fn sketch(request: Request, dialect: Dialect, may_call: impl Fn(StepI
     let Request { graph, cone, variant, .. } = request;
     let builder = Builder::new(Dialect { is_sketch: true, marks_steps: true, ..dialect }, cone.steps.len());
     let mut knowledge = Knowledge::of(cone, variant);
-    let reads = reads_of(graph, &cone.steps).chain(cone.outputs.iter().copied());
-    let mut translator = Translator::new(graph, &builder, &mut knowledge, reads);
+    let mut translator = Translator::new(graph, &builder, &mut knowledge, cone.reads(graph));
     (translator.guards, translator.is_replayed) = (cone.guards.as_ref(), !cone.has_effects);
     let table = builder.value(Op::Load { at: offset_of!(Header, columns) as u32 }, RegClass::Int, &[]);
     let needs = Needs { rows_a_call: ChunkShape::MOST_ROWS, ..Needs::default() };
@@ -103,21 +103,43 @@ impl<'a> Sketcher<'a> {
         let (Request { graph, cone, variant, .. }, builder) = (self.request, self.builder());
         let load = |field: usize| builder.as_int(builder.value(Op::Load { at: field as u32 }, RegClass::Int, &[]));
         let cycle = builder.as_int(builder.value(Op::Row, RegClass::Int, &[])) + load(offset_of!(Header, first_cycle));
-        for input in graph.coordinates.iter() {
-            let value = match variant.coordinates {
-                Coordinates::Cycle => cycle.id,
-                Coordinates::Given => {
-                    let address = self.add_column(ColumnRole::Coordinate(input));
-                    builder.value(Op::LoadColumn { skip: 0 }, RegClass::Int, &[address])
+        let is_read: FxHashSet<_> = cone.reads(graph).filter(|&slot| !cone.computes(slot)).collect();
+        for input in
+            graph.coordinates.iter().chain(cone.varying.iter().copied()).filter(|input| is_read.contains(&input.slot()))
+        {
+            let value = match (variant.coordinates, graph.coordinates.contains(input)) {
+                (Coordinates::Cycle, true) => cycle.id,
+                (Coordinates::Cycle, false) => {
+                    let start = load(offset_of!(Header, first_ordinal));
+                    (start + cycle.min(!start)).id
+                }
+                (Coordinates::Given, false) => load(offset_of!(Header, first_ordinal)).id,
+                (Coordinates::Given, true) | (Coordinates::Gathered, _) => {
+                    self.load_input(input);
+                    continue;
                 }
             };
             self.translator.define(input.slot(), value);
         }
-        for ordinal in &cone.varying {
-            let start = load(offset_of!(Header, first_ordinal));
-            let value = if variant.coordinates == Coordinates::Cycle { start + cycle.min(!start) } else { start };
-            self.translator.define(ordinal.slot(), value.id);
-        }
+    }
+
+    fn load_input(&mut self, input: InputId) {
+        let (builder, port, load) = (self.builder(), self.request.graph.port(input.slot()), Op::LoadColumn { skip: 0 });
+        let (start, column) = (builder.length(), self.add_column(ColumnRole::Input(input)));
+        let value = match class_of(port) {
+            // SAFETY: a coordinate is any word, and a `GatheredColumn` holds only words of its type.
+            Some(RegClass::Int) => Product::Register(unsafe { builder.bounded(load, &[column], port.greatest_word()) }),
+            Some(class) => Product::Register(builder.value(load, class, &[column])),
+            None => {
+                let [buffer, lengths] =
+                    [ColumnRole::Buffer(input), ColumnRole::Lengths(input)].map(|role| self.add_column(role));
+                let [offset, length] = [column, lengths].map(|column| builder.value(load, RegClass::Int, &[column]));
+                let address = (builder.as_int(offset) + builder.as_int(buffer)).id;
+                Rope::from(Piece::Borrowed { address, length, longest: None, plain: false }).into()
+            }
+        };
+        self.translator.hold(input.slot(), value, builder.word(0));
+        self.close(start, &[], [input.slot()].into_iter());
     }
 
     fn steps_and_outputs(&mut self, may_call: impl Fn(StepId) -> bool) {
@@ -152,11 +174,21 @@ impl<'a> Sketcher<'a> {
             self.append(rope);
             return self.close(start, &cone.outputs, std::iter::empty());
         }
-        for (place, slot) in cone.outputs.iter().enumerate().filter(|(_, slot)| !numbers.contains_key(slot)) {
+        for (place, &slot) in cone.outputs.iter().enumerate().filter(|(_, slot)| !numbers.contains_key(slot)) {
+            if !graph.port(slot).has_column() {
+                self.needs.by_value.push((place, slot));
+                continue;
+            }
             let start = self.builder().length();
             self.deliver(place);
-            self.close(start, &[*slot], std::iter::empty());
+            self.close(start, &[slot], std::iter::empty());
         }
+        let (start, slots) =
+            (self.builder().length(), Vec::from_iter(self.needs.by_value.iter().map(|&(_, slot)| slot)));
+        for &slot in &slots {
+            self.translator.fill(slot);
+        }
+        self.close(start, &slots, std::iter::empty());
     }
 
     /// Ends the micro-ops of a step, which began at `start`. Its numbers leave their slots, and it is tied to whatever
@@ -258,7 +290,7 @@ impl<'a> Sketcher<'a> {
             }
             &Product::Register(word) => none.select(0, builder.as_int(word)).id,
             Product::Text(rope) => self.append(&Rope::choice(none, Rope::default(), rope.clone())),
-            Product::Opaque => unreachable!("`check_fit` leaves only numbers and text"),
+            Product::Opaque => unreachable!("it is a number or text"),
         };
         self.store(ColumnRole::Output(place), word);
         if !self.translator.is_never_none(&output) {

@@ -21,14 +21,15 @@ fn check_fit(graph: &Graph, cone: &Cone, delivery: Delivery) -> Result<(), NoLoo
         return Err(NoLoops::Obstacle(obstacle));
     }
     let mut ports = cone.outputs.iter().map(|&slot| graph.port(slot));
-    let misfit = match delivery {
+    match delivery {
         Delivery::Columns if ports.clone().filter(|&port| port == PortType::Str).count() > graph.sinks.len() => {
-            return Err(NoLoops::TooManyTexts(graph.sinks.len()));
+            Err(NoLoops::TooManyTexts(graph.sinks.len()))
         }
-        Delivery::Columns => ports.find(|&port| !port.is_word() && port != PortType::Str),
-        Delivery::Text(_) => ports.find(|port| port.may_hold_host_code()),
-    };
-    misfit.map_or(Ok(()), |port| Err(NoLoops::Output(port)))
+        Delivery::Columns => Ok(()),
+        Delivery::Text(_) => {
+            ports.find(|port| port.may_hold_host_code()).map_or(Ok(()), |port| Err(NoLoops::Output(port)))
+        }
+    }
 }
 
 pub(in crate::engine::native) fn translate(
@@ -65,7 +66,7 @@ fn places(columns: Vec<OwnColumn>, has_gaps: impl IntoIterator<Item = bool>) -> 
 }
 
 fn plan(Split { stages, chunk, placed, .. }: Split, needs: Needs) -> (Translation, BatchPlan) {
-    let Needs { columns, rooms, rows_a_call, steps, preparation } = needs;
+    let Needs { columns, rooms, rows_a_call, steps, by_value, preparation } = needs;
     let mut translation = Translation { preparation, ..Translation::default() };
     let mut plan = BatchPlan {
         stages: Vec::with_capacity(stages.len()),
@@ -75,6 +76,7 @@ fn plan(Split { stages, chunk, placed, .. }: Split, needs: Needs) -> (Translatio
             && !columns.iter().any(|role| matches!(role, ColumnRole::Mask(_))),
         chunk: ChunkShape { columns: chunk.columns + columns.len(), ..chunk },
         columns,
+        by_value,
         texts: 0,
         rooms,
         rows_a_call,
