@@ -170,11 +170,11 @@ impl<O> PreparedRows<'_, O> {
             return None;
         }
         let variant = Variant { coordinates, all_present: state.settle(&self.outputs.cone)? };
-        let has_more_to_do = state.runner().has_cells || !self.outputs.cone.varying.is_empty();
+        let has_cells = state.runner().has_cells;
         let code = self.outputs.row_code(state.runner().generator.as_ref()?, variant)?.prepare(state.frame());
-        state.expire_guarded(&self.outputs.cone);
-        // Cells must be looked at before each row, and a cursor moved.
-        if let (Some(only), Coordinates::Cycle, false) = (code.only_function(), coordinates, has_more_to_do) {
+        state.leave_to_rows(&self.outputs.cone);
+        // Cells must be looked at before each row.
+        if let (Some(only), Coordinates::Cycle, false) = (code.only_function(), coordinates, has_cells) {
             self.direct = only;
         }
         self.code[coordinates as usize] = Some(code);

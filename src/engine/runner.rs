@@ -104,7 +104,7 @@ impl Runner {
     /// A selection of any slots that the graph exposes, for one user.
     pub(super) fn slots_varying(&self, slots: Vec<(Name, SlotId)>, varying: Vec<InputId>) -> Arc<Outputs> {
         let columns = slots.into_iter().map(|(name, slot)| (name, self.schedule.wanted(slot))).collect();
-        Arc::new(Outputs::new(&self.schedule, columns, varying, self.csv.clone()).with_json_texts(&self.schedule))
+        Arc::new(Outputs::new(&self.schedule, columns, varying, self.csv.clone()).with_texts(&self.schedule))
     }
 
     /// How the rows and batches of a selection run, and why, for people.

@@ -308,11 +308,20 @@ impl<'k, O> Session<'k, O> {
                     }
                 }
             }
-            let outcome = self.row(rows.at(row)).and_then(|()| self.deliver(row, &mut destination));
+            let outcome = self.row_of_batch(rows.at(row)).and_then(|()| self.deliver(row, &mut destination));
             outcome.map_err(|error| rows.blame(row, error))?;
             row += 1;
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn row_of_batch(&mut self, at: At) -> Result<(), EvalError> {
+        let At::Cycle(cycle) = at else { return self.row(at) };
+        match self.direct_row(cycle) {
+            Err(stopped) if stopped.has_not_run() => self.row(at),
+            outcome => outcome.or_else(|stopped| self.conclude(stopped)),
+        }
     }
 
     /// Runs rows in the engine's stages, if it has any for them. Gives the first that was not delivered, and why.

@@ -181,6 +181,10 @@ impl State {
     pub(super) fn leave_batch(&mut self, cone: &Cone, at: At) {
         self.go(at);
         self.currency.expire(Life::Row);
+        self.expire_varying(cone);
+    }
+
+    fn expire_varying(&mut self, cone: &Cone) {
         for &input in &cone.varying {
             self.currency.expire_all_readers(&self.runner.schedule, input);
         }
@@ -208,13 +212,15 @@ impl State {
         }
     }
 
-    /// For emitted rows of this cone, which write every coordinate. Code with guards leaves any value in a step that it
+    /// For emitted rows of this cone, which write every input that varies. Code with guards leaves any value in a step that it
     /// does not need. A write alone may not make that step stale, since the walk stops at an arm that was not taken.
     #[cfg(feature = "jit")]
-    pub(super) fn expire_guarded(&mut self, cone: &Cone) {
+    pub(super) fn leave_to_rows(&mut self, cone: &Cone) {
         if cone.guards.is_some() {
             self.currency.expire(Life::Row);
         }
+        self.expire_varying(cone);
+        self.frame.header().first_ordinal = self.driven.map_or(0, |(_, start)| start);
     }
 
     pub fn invalidate_all(&mut self) {

@@ -19,8 +19,6 @@ pub(crate) enum Obstacle {
     SideChannel,
     /// No order of the steps puts this call after its guard.
     Unguardable,
-    /// Code with guards leaves any value in a step that it does not need, and only a coordinate makes all those stale.
-    DrivenAmongGuards,
 }
 
 impl fmt::Display for Obstacle {
@@ -29,7 +27,6 @@ impl fmt::Display for Obstacle {
             Self::DrawsAmongGuards => "has an effect, and lazy choices could change when it runs",
             Self::SideChannel => "is a side channel",
             Self::Unguardable => "is a call that only a later condition, or a tile's loop, shows to be needed",
-            Self::DrivenAmongGuards => "is a lazy choice, and a cursor drives the row",
         })
     }
 }
@@ -102,13 +99,16 @@ impl Cone {
         let effect = cone.find(graph, |step| step.purity != Purity::Pure);
         let side_channel = effect.and_then(|_| cone.find(graph, |step| step.purity == Purity::SideChannel));
         (cone.has_effects, cone.has_side_channel) = (effect.is_some(), side_channel.is_some());
-        if let Some(lazy) = cone.find(graph, |step| step.is_lazy) {
-            cone.guard(graph, lazy, effect);
+        if cone.find(graph, |step| step.is_lazy).is_some() {
+            cone.guard(graph, effect);
         }
         if let Some(step) = side_channel {
             cone.obstacle = Some((step, Obstacle::SideChannel));
-            // A batch's last row runs as its pulls, which is enough unless an earlier one fails.
-            if cone.find(graph, |step| step.site.body.traits.fails).is_some() {
+            // A batch's last row runs as its pulls, which is enough unless an earlier one fails. Any call may panic.
+            let mut later = cone.steps.iter().skip_while(|&&other| other != step).skip(1);
+            if later.any(|&step| !graph.steps[step].is_inline())
+                || cone.find(graph, |step| step.site.body.traits.fails).is_some()
+            {
                 cone.batch_obstacle = cone.obstacle;
             }
         }
@@ -158,7 +158,7 @@ impl Cone {
     }
 
     /// Finds the guards, and an order that they allow.
-    fn guard(&mut self, graph: &Graph, lazy: StepId, effect: Option<StepId>) {
+    fn guard(&mut self, graph: &Graph, effect: Option<StepId>) {
         let guards = self.guards.insert(Guards::new(graph, &self.outputs, &self.steps));
         let order = match guards.order(graph, &self.steps, &self.computed) {
             Ok(order) => order,
@@ -169,9 +169,6 @@ impl Cone {
             }
         };
         let before = std::mem::replace(&mut self.steps, order);
-        if !self.varying.is_empty() {
-            self.obstacle = Some((lazy, Obstacle::DrivenAmongGuards));
-        }
         let Some(effect) = effect else { return };
         // A call that a choice may pass over runs at its first need, which only the interpreter's order finds.
         let calls =

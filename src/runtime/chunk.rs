@@ -17,10 +17,11 @@ impl ChunkShape {
     pub const FEWEST_ROWS: usize = 64;
     pub const MOST_ROWS: usize = 256;
 
-    /// The longest chunk whose columns stay in the first-level cache, beside `others` that are not in the block.
-    pub fn new(columns: usize, others: usize) -> Self {
+    /// The longest chunk whose columns stay in the first-level cache. The host's columns are only passed through, and
+    /// count for less.
+    pub fn new(columns: usize, host_columns: usize) -> Self {
         const WORDS_IN_CACHE: usize = 4096;
-        let rows = (WORDS_IN_CACHE / (columns + others).max(1)).clamp(Self::FEWEST_ROWS, Self::MOST_ROWS);
+        let rows = (WORDS_IN_CACHE / (columns + host_columns / 64).max(1)).clamp(Self::FEWEST_ROWS, Self::MOST_ROWS);
         Self { rows: 1 << rows.ilog2(), columns }
     }
 

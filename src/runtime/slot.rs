@@ -1,6 +1,6 @@
 //! Where a wire's value lives in a kernel, in a layout that emitted code knows.
 
-use std::mem::offset_of;
+use std::mem::{ManuallyDrop, offset_of};
 
 use half::f16;
 

@@ -39,6 +39,10 @@ pub(in crate::engine) fn translate(graph: &Graph, cone: &Cone, variant: Variant,
                 translator.define(coordinate.slot(), cycle);
                 translator.fill(coordinate.slot());
             }
+            for ordinal in &cone.varying {
+                translator.define(ordinal.slot(), translator.ordinal_at(cycle));
+                translator.fill(ordinal.slot());
+            }
         }
         for &step in steps {
             translator.step(step, |slot| last_read[slot] > part);

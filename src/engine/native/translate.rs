@@ -5,6 +5,7 @@
 //! its own. Where a mask is known to be 0, which is nearly everywhere, the simplifier leaves no trace of it.
 
 use std::cell::Cell;
+use std::mem::offset_of;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -15,7 +16,7 @@ use crate::codegen::micro::{
 };
 use crate::nodes::{Expanded, Expansion, Extent, Product, Site, UNCOUNTED_LENGTH, WireValue, class_of};
 use crate::plan::{Cone, Graph, GuardId, Guards, Life, WrittenBy};
-use crate::runtime::{Frame, Slot, SlotId, Status, StepId};
+use crate::runtime::{Frame, Header, Slot, SlotId, Status, StepId};
 use crate::value::{PortType, ValueRef};
 
 /// A rope of more pieces is written where it is made, so that a chain of strings stays linear.
@@ -112,6 +113,13 @@ impl<'a> Translator<'a> {
     pub fn define(&mut self, slot: SlotId, value: Id) {
         self.held
             .insert(slot, Translated { value: Product::Register(value), none: self.builder.word(0), in_slot: false });
+    }
+
+    /// The ordinal that the cursor which drives the kernel has at a cycle. The sum saturates.
+    pub fn ordinal_at(&self, cycle: Id) -> Id {
+        let start = self.builder.value(Op::Load { at: offset_of!(Header, first_ordinal) as u32 }, RegClass::Int, &[]);
+        let start = self.builder.as_int(start);
+        (start + self.builder.as_int(cycle).min(!start)).id
     }
 
     pub fn is_never_none(&self, held: &Translated) -> bool {

@@ -26,6 +26,8 @@ pub(super) struct Blocks {
     pub after: Vec<Block>,
     /// For a floating one, the first block that needs it.
     pub before: Vec<Block>,
+    /// For each micro-op, the block that its place lies in.
+    pub numbers: Vec<Block>,
     /// The block that holds every serial draw.
     pub drawing: Option<Block>,
 }
@@ -98,7 +100,7 @@ pub(super) fn find(sketch: &RowSketch, natures: &mut [Nature]) -> Result<Blocks,
     }
 
     let caught: Vec<_> = sketch.ids().filter(|&id| is_caught(id)).collect();
-    let mut blocks = Blocks { after, before, drawing };
+    let mut blocks = Blocks { after, before, numbers, drawing };
     for id in caught {
         if let Nature::Rare { end, .. } = natures[id.index()] {
             let block = blocks.after[id.index()];

@@ -2,6 +2,9 @@
 //!
 //! Stages come in *rounds*: lanes, then column calls and rare rows, then one loop of a row a pass. Blocks share a loop
 //! until one needs something that has floated out of it.
+//!
+//! A long row is first cut into *sections*, each with rounds of its own. So a column is read while it is still in the
+//! cache, and a loop writes few of the host's.
 
 use std::collections::BTreeMap;
 
@@ -52,41 +55,61 @@ enum Phase {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Turn {
+    section: u32,
     round: u32,
     phase: Phase,
 }
 
 impl Turn {
-    /// The first round in which `phase` can read what this turn has made.
-    fn round_for(self, phase: Phase) -> u32 {
-        self.round + u32::from(self.phase > phase)
+    /// The first round of a section in which `phase` can read what this turn has made.
+    fn round_for(self, section: u32, phase: Phase) -> u32 {
+        if self.section < section { 0 } else { self.round + u32::from(self.phase > phase) }
     }
+}
+
+/// Each micro-op's section. A draw waits for tests that come after it, so a row with one is a single section.
+fn sections(sketch: &RowSketch, natures: &[Nature], blocks: &Blocks) -> Vec<u32> {
+    let can_cut = sketch.draws.is_none() && !sketch.calls.iter().any(|call| call.draws);
+    let total = natures.iter().filter(|nature| nature.has_one_stage()).count();
+    let length = total.div_ceil(total.div_ceil(MOST_OPS_A_LOOP).max(1));
+    let (mut sections, mut section, mut filled) = (Vec::with_capacity(natures.len()), 0, 0);
+    for (place, nature) in natures.iter().enumerate() {
+        if can_cut && filled >= length && place > 0 && blocks.numbers[place] != blocks.numbers[place - 1] {
+            (section, filled) = (section + 1, 0);
+        }
+        filled += usize::from(nature.has_one_stage());
+        sections.push(section);
+    }
+    sections
 }
 
 fn turns(sketch: &RowSketch, natures: &[Nature], blocks: &Blocks) -> Vec<Turn> {
     // Each block comes before what floats after it, so all that a micro-op needs has its turn by then.
     let mut ids: Vec<_> = sketch.ids().filter(|id| natures[id.index()].has_one_stage()).collect();
-    ids.sort_by_key(|id| (blocks.after[id.index()], !natures[id.index()].is_serial()));
+    let sections = sections(sketch, natures, blocks);
+    ids.sort_by_key(|id| (sections[id.index()], blocks.after[id.index()], !natures[id.index()].is_serial()));
     let mut turns = vec![Turn::default(); natures.len()];
-    let (mut rows_round, mut last_failure) = (0, Turn::default());
+    let (mut last_rows, mut last_failure) = (Turn::default(), Turn::default());
     let mut least_round_of_block = FxHashMap::default();
     for (number, id) in ids.into_iter().enumerate() {
+        let section = sections[id.index()];
         let turn = match natures[id.index()] {
             Nature::Serial(_) => {
-                let least = least_round_of_block.get(&blocks.after[id.index()]).copied();
-                rows_round = rows_round.max(least.unwrap_or(0));
-                Turn { round: rows_round, phase: Phase::Rows }
+                let least = least_round_of_block.get(&(section, blocks.after[id.index()])).copied();
+                let round = last_rows.round_for(section, Phase::Rows).max(least.unwrap_or(0));
+                last_rows = Turn { section, round, phase: Phase::Rows };
+                last_rows
             }
             Nature::With(head) => turns[head.index()],
             nature => {
                 let phase = if nature == Nature::Floating { Phase::Lanes } else { Phase::Apart(number) };
-                let mut round = if let Nature::Call(_) = nature { last_failure.round_for(phase) } else { 0 };
-                sketch.each_need(natures, id, |need| round = round.max(turns[need.index()].round_for(phase)));
+                let mut round = if let Nature::Call(_) = nature { last_failure.round_for(section, phase) } else { 0 };
+                sketch.each_need(natures, id, |need| round = round.max(turns[need.index()].round_for(section, phase)));
                 if blocks.before[id.index()] != END {
-                    let least = least_round_of_block.entry(blocks.before[id.index()]).or_default();
+                    let least = least_round_of_block.entry((section, blocks.before[id.index()])).or_default();
                     *least = round.max(*least);
                 }
-                Turn { round, phase }
+                Turn { section, round, phase }
             }
         };
         let can_fail = match natures[id.index()] {

@@ -119,7 +119,7 @@ impl ColumnPool {
 impl ClosureBatch {
     /// Gives why there is none, if a batch is no more than its rows.
     pub fn new(graph: &Graph, cone: &Cone, all_present: bool) -> Result<Self, &'static str> {
-        if cone.batch_obstacle.is_some() {
+        if cone.batch_obstacle.is_some() || cone.has_side_channel {
             return Err("only its pulls can order its steps");
         }
         let (mut ahead, mut tail) = divide(graph, cone, all_present, true);

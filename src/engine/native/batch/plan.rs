@@ -42,9 +42,19 @@ pub(in crate::engine::native) enum Duty {
     Column(ColumnStep),
 }
 
+/// The bytes that a sink must have free for a loop to run so many rows.
+#[derive(Clone, Copy)]
+pub(in crate::engine::native) struct Room {
+    pub sink: SlotId,
+    pub rows: usize,
+    pub bytes: usize,
+}
+
 pub(in crate::engine::native) struct BatchStage {
     pub duty: Duty,
     pub writes: Vec<OwnColumn>,
+    /// Of the sinks that it appends to.
+    pub rooms: Vec<Room>,
 }
 
 pub(in crate::engine::native) struct BatchPlan {
@@ -57,10 +67,7 @@ pub(in crate::engine::native) struct BatchPlan {
     pub by_value: Vec<(usize, SlotId)>,
     /// How many column calls give text.
     pub texts: usize,
-    /// The room that each sink needs for `rows_a_call`.
-    pub rooms: Vec<usize>,
-    /// The most rows that a loop which appends may take in one call.
-    pub rows_a_call: usize,
+    pub has_sinks: bool,
     pub longest_pass: usize,
     /// Whether it needs no column of its own and no sink, so that a whole batch can be one chunk.
     pub is_one_loop: bool,

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::plan::{BatchPlan, BatchStage, ColumnRole, Duty};
+use super::plan::{BatchPlan, BatchStage, ColumnRole, Duty, Room};
 use crate::engine::batch::{ColumnBlock, ColumnStep, Ending, Scratch, Trouble};
 use crate::engine::column::{Cells, Destination};
 use crate::engine::feed::{BatchRows, Feeding};
@@ -118,6 +118,18 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
 
     /// Gives the first row that was not delivered, and why.
     pub fn run(mut self, rows: Range<usize>) -> (usize, Ending) {
+        self.swap_sinks();
+        let (row, ending) = self.run_chunks(rows);
+        self.swap_sinks();
+        if let (Destination::Columns(columns), true) = (self.destination, self.plan.has_sinks) {
+            for column in columns.iter_mut() {
+                column.truncate(row);
+            }
+        }
+        (row, ending)
+    }
+
+    fn run_chunks(&mut self, rows: Range<usize>) -> (usize, Ending) {
         let (most, pass) = (self.plan.chunk.rows, self.plan.longest_pass);
         let mut start = rows.start;
         while start < rows.end {
@@ -140,10 +152,10 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
 
     /// Gives how many rows were delivered.
     fn run_chunk(&mut self, mut chunk: Chunk) -> (usize, Ending) {
-        let text_before = if let Destination::Text(_, out) = self.destination { out.len() } else { 0 };
+        let first_sink = self.graph.sinks.start;
+        let text_before = self.frame[first_sink].word() as usize;
         let mut ending = Ending::Finished;
         self.aim(chunk);
-        self.swap_sinks();
         for (place, stage) in self.plan.stages.iter().enumerate() {
             let Err((finished, why)) = self.run_stage(stage, chunk) else { continue };
             let is_last = place + 1 == self.plan.stages.len();
@@ -156,15 +168,14 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
             }
             self.pad(&stage.writes, chunk);
         }
-        self.swap_sinks();
         // With no such loop, those outputs are the same in every row.
         if self.gives_values.is_none() && !self.plan.by_value.is_empty() {
             for row in chunk.start..chunk.start + chunk.rows {
                 self.put_values(row);
             }
         }
-        if let (Destination::Text(_, out), 0) = (&mut *self.destination, chunk.rows) {
-            out.truncate(text_before);
+        if let (Destination::Text(..), 0) = (&*self.destination, chunk.rows) {
+            self.frame[first_sink].try_edit_text(|text| text.truncate(text_before));
         }
         if let Some((row, place)) = self.finish_columns(chunk) {
             return (row - chunk.start, Ending::Unmasked { place });
@@ -209,9 +220,9 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
             Duty::Lanes { function, rows_a_pass, .. } => self.run_passes(function, rows_a_pass, chunk.padded),
             Duty::RareRows { function, flags } => self.run_rare_rows(function, flags, chunk.padded),
             Duty::Rows { function, .. } if self.gives_values == Some(function) => {
-                self.run_rows_to_values(function, chunk)
+                self.run_rows_to_values(function, &stage.rooms, chunk)
             }
-            Duty::Rows { function, .. } => self.run_rows(function, 0..chunk.rows),
+            Duty::Rows { function, .. } => self.run_rows(function, &stage.rooms, 0..chunk.rows),
             Duty::Column(ref step) => {
                 self.run_column(step, chunk)?;
                 Status::OK
@@ -288,12 +299,12 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
         Status::OK
     }
 
-    fn run_rows(&mut self, function: usize, rows: Range<usize>) -> Status {
-        let most = if self.plan.rooms.is_empty() { rows.len() } else { self.plan.rows_a_call };
+    fn run_rows(&mut self, function: usize, rooms: &[Room], rows: Range<usize>) -> Status {
+        let most = rooms.iter().map(|room| room.rows).min().unwrap_or(rows.len());
         let mut start = rows.start;
         while start < rows.end {
-            for (sink, &room) in self.graph.sinks.iter().zip(&self.plan.rooms) {
-                self.frame[sink].try_edit_text(|text| text.reserve(room));
+            for room in rooms {
+                self.frame[room.sink].try_edit_text(|text| text.reserve(room.bytes));
             }
             // SAFETY: these are rows of the chunk, and each sink has room for so many.
             let status = unsafe { self.call(function, start..rows.end.min(start + most)) };
@@ -305,9 +316,9 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
         Status::OK
     }
 
-    fn run_rows_to_values(&mut self, function: usize, chunk: Chunk) -> Status {
+    fn run_rows_to_values(&mut self, function: usize, rooms: &[Room], chunk: Chunk) -> Status {
         for row in 0..chunk.rows {
-            let status = self.run_rows(function, row..row + 1);
+            let status = self.run_rows(function, rooms, row..row + 1);
             if status != Status::OK {
                 return status;
             }
@@ -325,7 +336,7 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
 
     /// Exchanges the host's text buffers with the frame's sinks.
     fn swap_sinks(&mut self) {
-        if self.plan.rooms.is_empty() {
+        if !self.plan.has_sinks {
             return;
         }
         let mut sinks = self.frame.slots_mut()[self.graph.sinks.places()].iter_mut();
@@ -347,7 +358,7 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
     }
 
     /// Copies out what stood in for the host's columns, and fills its validity masks. Gives the first row, and the
-    /// output in it, that is `None` with no mask. The columns of text end there, or with the chunk.
+    /// output in it, that is `None` with no mask.
     fn finish_columns(&mut self, chunk: Chunk) -> Option<(usize, usize)> {
         let Destination::Columns(columns) = self.destination else { return None };
         let (block, rows) = (self.scratch.block(self.plan.chunk), chunk.start..chunk.start + chunk.rows);
@@ -369,9 +380,6 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
                 }
                 ColumnRole::Own | ColumnRole::Input(_) | ColumnRole::Lengths(_) | ColumnRole::Buffer(_) => {}
             }
-        }
-        for column in columns.iter_mut() {
-            column.truncate(first_unmasked.map_or(rows.end, |(row, _)| row));
         }
         first_unmasked
     }

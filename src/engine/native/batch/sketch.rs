@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::plan::{ColumnRole, Delivery};
+use super::plan::{ColumnRole, Delivery, Room};
 use crate::codegen::micro::split::{ColumnCall, RowSketch};
 use crate::codegen::micro::{Builder, Dialect, Id, Op, Piece, RegClass, Rope, TEXT_OVERRUN};
 use crate::engine::native::translate::{Knowledge, Translator};
@@ -35,8 +35,7 @@ pub(super) struct CalledByColumn {
 #[derive(Default)]
 pub(super) struct Needs {
     pub columns: Vec<ColumnRole>,
-    pub rooms: Vec<usize>,
-    pub rows_a_call: usize,
+    pub rooms: Vec<Room>,
     /// For each of the sketch's column calls.
     pub steps: Vec<CalledByColumn>,
     pub by_value: Vec<(usize, SlotId)>,
@@ -64,7 +63,7 @@ pub(super) fn sketch(request: Request, dialect: Dialect, may_call: impl Fn(StepI
     let mut translator = Translator::new(graph, &builder, &mut knowledge, cone.reads(graph));
     (translator.guards, translator.is_replayed) = (cone.guards.as_ref(), !cone.has_effects);
     let table = builder.value(Op::Load { at: offset_of!(Header, columns) as u32 }, RegClass::Int, &[]);
-    let needs = Needs { rows_a_call: ChunkShape::MOST_ROWS, ..Needs::default() };
+    let needs = Needs::default();
     let (calls, ties, draws, in_slots_since) = Default::default();
     let mut sketcher = Sketcher { request, translator, table, needs, calls, ties, draws, in_slots_since };
 
@@ -109,11 +108,8 @@ impl<'a> Sketcher<'a> {
         {
             let value = match (variant.coordinates, graph.coordinates.contains(input)) {
                 (Coordinates::Cycle, true) => cycle.id,
-                (Coordinates::Cycle, false) => {
-                    let start = load(offset_of!(Header, first_ordinal));
-                    (start + cycle.min(!start)).id
-                }
-                (Coordinates::Given, false) => load(offset_of!(Header, first_ordinal)).id,
+                (Coordinates::Cycle, false) => self.translator.ordinal_at(cycle.id),
+                (Coordinates::Given, false) => self.translator.ordinal_at(builder.word(0)),
                 (Coordinates::Given, true) | (Coordinates::Gathered, _) => {
                     self.load_input(input);
                     continue;
@@ -303,8 +299,7 @@ impl<'a> Sketcher<'a> {
         let sink = self.request.graph.sinks.iter().nth(self.needs.rooms.len()).expect("`check_fit` counted the texts");
         let rows = (ROOM_A_CALL / rope.room().max(1)).clamp(1, ChunkShape::MOST_ROWS);
         let room = rope.room() * rows + TEXT_OVERRUN;
-        self.needs.rooms.push(room);
-        self.needs.rows_a_call = self.needs.rows_a_call.min(rows);
+        self.needs.rooms.push(Room { sink, rows, bytes: room });
         self.translator.append(sink, rope, room)
     }
 }

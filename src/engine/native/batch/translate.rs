@@ -1,16 +1,16 @@
 //! Has a batch's row sketched and split, and makes its plan and its functions of the stages.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::plan::{BatchPlan, BatchStage, ColumnRole, Delivery, Duty, NoLoops};
 use super::sketch::{CalledByColumn, Needs, Request, sketch};
 use crate::codegen::Processor;
-use crate::codegen::micro::Dialect;
 use crate::codegen::micro::split::{Split, SplitStage, Tangled, Work};
+use crate::codegen::micro::{Dialect, Op};
 use crate::engine::batch::{ColumnStep, WirePlace};
 use crate::engine::native::translation::{Purpose, Translation, Variant};
 use crate::plan::{Cone, Graph, Obstacle};
-use crate::runtime::{ChunkShape, OwnColumn};
+use crate::runtime::{ChunkShape, Frame, OwnColumn, Slot};
 use crate::value::PortType;
 
 /// Calling one step a row at a time can tangle another. After so many tries all are, which keeps the work linear.
@@ -66,7 +66,7 @@ fn places(columns: Vec<OwnColumn>, has_gaps: impl IntoIterator<Item = bool>) -> 
 }
 
 fn plan(Split { stages, chunk, placed, .. }: Split, needs: Needs) -> (Translation, BatchPlan) {
-    let Needs { columns, rooms, rows_a_call, steps, by_value, preparation } = needs;
+    let Needs { columns, rooms, steps, by_value, preparation } = needs;
     let mut translation = Translation { preparation, ..Translation::default() };
     let mut plan = BatchPlan {
         stages: Vec::with_capacity(stages.len()),
@@ -78,11 +78,16 @@ fn plan(Split { stages, chunk, placed, .. }: Split, needs: Needs) -> (Translatio
         columns,
         by_value,
         texts: 0,
-        rooms,
-        rows_a_call,
+        has_sinks: !rooms.is_empty(),
         longest_pass: 1,
     };
+    let mut rooms: FxHashMap<_, _> =
+        rooms.into_iter().map(|room| (Frame::offset(room.sink) + Slot::LOW, room)).collect();
     for SplitStage { work, writes } in stages {
+        // Only an append stores a sink's length.
+        let code = if let Work::Rows { function, .. } = &work { &function.code[..] } else { &[] };
+        let room_of = |op| if let Op::Store { at } = op { rooms.remove(&at) } else { None };
+        let rooms = code.iter().map(|instruction| instruction.op).filter_map(room_of).collect();
         let duty = match work {
             Work::Lanes { function, rows_a_pass, has_vectors } => {
                 plan.longest_pass = plan.longest_pass.max(rows_a_pass);
@@ -105,7 +110,7 @@ fn plan(Split { stages, chunk, placed, .. }: Split, needs: Needs) -> (Translatio
                 Duty::Column(ColumnStep { step: *step, operands, results, text, is_guarded: false })
             }
         };
-        plan.stages.push(BatchStage { duty, writes });
+        plan.stages.push(BatchStage { duty, writes, rooms });
     }
     (translation, plan)
 }

@@ -167,23 +167,6 @@ fn shuffle(call: &Call) -> Result<Body, Refusal> {
         return Err(Refusal::new(cause).fix(WALK_INSTEAD));
     }
     let body = Body::new(move |n: u64| min + walker.walk(divisor.remainder(n)).0);
-    // A long walk is no faster across rows, since each step is so short.
-    let body = match feedback.leading_zeros() + 2 >= size.leading_zeros() {
-        false => body,
-        true => body.by_columns(move |wires, places| {
-            for (register, &n) in places.iter_mut().zip(wires[0].words) {
-                *register = divisor.remainder(n) + 1;
-            }
-            walk_each(places, walker.most_steps, size, |registers| {
-                for register in registers {
-                    *register = lfsr_step(*register, feedback);
-                }
-            });
-            for place in places {
-                *place = min + if *place <= size { place.saturating_sub(1) } else { 0 };
-            }
-        }),
-    };
     Ok(body.looping().expand(move |e| {
         let [register, _] = e.repeat([e.int(0) % size + 1, e.word(walker.most_steps)], |[register, left]| {
             let (register, left) = (lfsr_step_inline(register, feedback), left - 1);
@@ -193,16 +176,16 @@ fn shuffle(call: &Call) -> Result<Body, Refusal> {
     }))
 }
 
-/// Steps each value at least once, and again until it is at most `greatest` or has had `most_steps`. Those that go on
+/// Steps each value at least once, and again until it is at most `greatest`. Those that go on
 /// are packed together after each step, so that no step waits on a branch and none is wasted.
 #[inline(always)]
-fn walk_each(values: &mut [u64], most_steps: u64, greatest: u64, step: impl Fn(&mut [u64])) {
+fn walk_each(values: &mut [u64], greatest: u64, step: impl Fn(&mut [u64])) {
     const GROUP: usize = 1 << u8::BITS;
     for values in values.chunks_mut(GROUP) {
         let (mut walking, mut count) = ([0; GROUP], values.len());
         let mut homes: [u8; GROUP] = std::array::from_fn(|place| place as u8);
         walking[..count].copy_from_slice(values);
-        for _ in 0..most_steps {
+        while count > 0 {
             // Whole vectors, whose spare lanes hold values that have arrived.
             step(&mut walking[..count.next_multiple_of(16)]);
             let mut kept = 0;
@@ -213,9 +196,6 @@ fn walk_each(values: &mut [u64], most_steps: u64, greatest: u64, step: impl Fn(&
                 kept += usize::from(value > greatest);
             }
             count = kept;
-            if count == 0 {
-                break;
-            }
         }
     }
 }
@@ -273,7 +253,7 @@ fn cycle_walk(call: &Call) -> Body {
         for (value, &position) in values.iter_mut().zip(wires[0].words) {
             *value = range.remainder(position);
         }
-        walk_each(values, u64::MAX, range.get() - 1, |values| {
+        walk_each(values, range.get() - 1, |values| {
             vector_unit.run(
                 #[inline(always)]
                 || {
