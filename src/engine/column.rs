@@ -187,9 +187,14 @@ impl<'a> Column<'a> {
             (None, _) => return gaps?.iter().position(|&gap| gap != 0).map(|place| rows.start + place),
             (Some(validity), None) => validity[rows].fill(true),
             (Some(validity), Some(gaps)) => {
-                // The low byte tells as much, and rustc narrows words to bytes in vectors.
-                for (is_valid, &gap) in validity[rows].iter_mut().zip(gaps) {
-                    *is_valid = gap as u8 == 0;
+                // A gap is 0 or 1 by now. Eight are packed into a word, which rustc then stores whole.
+                let ((groups, rest), (gaps, other_gaps)) = (validity[rows].as_chunks_mut::<8>(), gaps.as_chunks::<8>());
+                for (group, gaps) in groups.iter_mut().zip(gaps) {
+                    let packed = gaps.iter().rev().fold(0, |packed, gap| packed << 8 | gap);
+                    *group = (!packed).to_le_bytes().map(|byte| byte & 1 == 1);
+                }
+                for (is_valid, &gap) in rest.iter_mut().zip(other_gaps) {
+                    *is_valid = gap == 0;
                 }
             }
         }

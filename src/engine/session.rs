@@ -302,6 +302,10 @@ impl<'k, O> Session<'k, O> {
                 match self.run_stages(rows, row..staged_end, &mut destination) {
                     None => tries_left -= 1,
                     Some((next, Ending::Declined)) => (row, tries_left) = (next, 0),
+                    Some((next, Ending::Finished)) => {
+                        row = next;
+                        continue;
+                    }
                     Some((next, ending)) => {
                         row = self.follow(ending, rows, next, &mut destination)?;
                         continue;
@@ -364,6 +368,7 @@ impl<'k, O> Session<'k, O> {
     }
 
     /// Does what the stages' ending asks, at `row`, and gives the next row to run.
+    #[cold]
     fn follow(
         &mut self,
         ending: Ending,
@@ -381,7 +386,7 @@ impl<'k, O> Session<'k, O> {
                 }
                 return Ok(until);
             }
-            Ending::Failed(error) => error,
+            Ending::Failed => self.scratch.failure.take().expect("the stage has left its error"),
             #[cfg(feature = "jit")]
             Ending::Fatal(status) => self.hosted_mut().state.error(status),
             Ending::Unmasked { place } => self.unmasked(place),

@@ -344,7 +344,7 @@ macro_rules! arity {
                     // SAFETY: the caller's promise.
                     let function = unsafe { &site.callable::<Typed<F, ((R,), ($($A,)*))>>().0 };
                     let failed = if site.is_proved { 0 } else { FAILED };
-                    let gaps = if has_gaps { &mut gaps[..rows] } else { gaps.fill(0); gaps };
+                    let gaps = &mut gaps[..if has_gaps { rows } else { 0 }];
                     for row in 0..rows {
                         $(let $value = Slot::of_word($value.0[row], $A::TAKES_NONE && $value.1[row] != 0);)*
                         let mut result = Slot::of_word(0, false);

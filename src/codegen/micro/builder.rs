@@ -43,6 +43,8 @@ pub(crate) struct Builder {
     pub(super) origin: Cell<Option<StepId>>,
     /// The vector unit that micro-ops are being built for: none, but inside a wide loop.
     pub(super) vectors: Cell<Option<Vectors>>,
+    /// In a sketch, each word that is the sum of one that is fixed for a call and a small one, with no wrap.
+    pub(super) counters: RefCell<FxHashMap<Id, [Id; 2]>>,
     /// A word that is not 0 from here to the end of the region, since the function has left if it is.
     pub(super) nonzero: Cell<Option<Id>>,
 }
@@ -135,6 +137,7 @@ impl Builder {
             state: RefCell::new(state),
             origin: Cell::new(None),
             vectors: Cell::new(None),
+            counters: RefCell::default(),
             nonzero: Cell::new(None),
         }
     }

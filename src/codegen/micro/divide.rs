@@ -51,9 +51,26 @@ impl Builder {
             IntOp::Rem if greatest < divisor => x,
             IntOp::Div if divisor.is_power_of_two() => self.int_with(IntOp::Shr, x, divisor.ilog2().into()),
             IntOp::Rem if divisor.is_power_of_two() => self.int_with(IntOp::And, x, divisor - 1),
-            _ if self.dialect.is_sketch => self.plain_int(op, x, self.word(divisor)),
+            _ if self.dialect.is_sketch => {
+                self.divide_counter(op, x, divisor).unwrap_or_else(|| self.plain_int(op, x, self.word(divisor)))
+            }
             _ => self.wide_divide(op, x, divisor).unwrap_or_else(|| self.by_reciprocal(op, x, divisor)),
         }
+    }
+
+    /// In a sketch: `base + small`, which does not wrap in any row that is needed.
+    pub fn counter(&self, base: Id, small: Id) -> Id {
+        let sum = self.int_op(IntOp::Add, small, base);
+        self.counters.borrow_mut().insert(sum, [base, small]);
+        sum
+    }
+
+    /// (base + small) / d = base / d + (base % d + small) / d, in which only a small number is divided in each row.
+    fn divide_counter(&self, op: IntOp, x: Id, divisor: u64) -> Option<Id> {
+        let [base, small] = self.counters.borrow().get(&x).copied().filter(|_| divisor < 1 << 30)?;
+        let rest = self.int_op(IntOp::Add, small, self.int_with(IntOp::Rem, base, divisor));
+        let result = self.int_with(op, rest, divisor);
+        Some(if op == IntOp::Div { self.counter(self.int_with(IntOp::Div, base, divisor), result) } else { result })
     }
 
     fn by_reciprocal(&self, op: IntOp, x: Id, divisor: u64) -> Id {

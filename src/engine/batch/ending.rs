@@ -1,11 +1,10 @@
 //! How a batch's stages end.
 
-use crate::plan::EvalError;
 #[cfg(feature = "jit")]
 use crate::runtime::Status;
 
 /// Each but the first comes with the first row that was not delivered.
-#[allow(clippy::large_enum_variant, reason = "boxing would allocate on the failure path")]
+#[derive(Clone, Copy)]
 pub(in crate::engine) enum Ending {
     Finished,
     /// Some row before this one may fail.
@@ -14,7 +13,8 @@ pub(in crate::engine) enum Ending {
     },
     /// A column form would not take these rows, so the rest of the batch runs a row at a time.
     Declined,
-    Failed(EvalError),
+    /// The scratch holds the error, which is too large to pass from stage to stage.
+    Failed,
     #[cfg(feature = "jit")]
     Fatal(Status),
     /// The output at this place is `None`, and its column has no mask to say so.

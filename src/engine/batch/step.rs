@@ -1,5 +1,6 @@
 //! Runs one step over a chunk, in Rust: by its column form if it can, and otherwise by its body, row after row.
 
+use std::hint::select_unpredictable;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use smallvec::SmallVec;
@@ -51,26 +52,26 @@ impl ColumnStep {
     ) -> Result<(), Trouble> {
         let step = &graph.steps[self.step];
         let body = &step.site.body;
+        let has_gaps = self.operands.iter().any(|operand| operand.gaps.is_some());
         // Only the library's bodies are known to take the words that lie under a gap.
-        let takes_any_words = step.is_inline() || self.operands.iter().all(|operand| operand.gaps.is_none());
-        let mut spare;
+        let takes_any_words = step.is_inline() || !has_gaps;
         let (wires, words, gaps) = self.borrow(block, rows);
-        let (has_gaps, can_fail) = (self.operands.iter().any(|operand| operand.gaps.is_some()), body.traits.fails);
-        let gaps = match gaps {
-            Some(gaps) => gaps,
-            None if body.traits.may_be_none || can_fail || body.traits.proved || has_gaps => {
+        let mut spare;
+        let mut gaps = match gaps {
+            None if body.traits.may_be_none || body.traits.fails || body.traits.proved => {
                 spare = NO_GAPS;
-                &mut spare[..rows]
+                Some(&mut spare[..rows])
             }
-            None => &mut [],
+            gaps => gaps,
         };
+        if let Some(gaps) = &mut gaps {
+            gaps.fill(0);
+        }
         match (&body.column_form, body.typed_columns) {
             (Some(ColumnForm::Text(form)), _) => return self.write_texts(step, &**form, block, rows),
-            (Some(ColumnForm::Words(form)), _) => {
-                form(&wires, words);
-                gaps.fill(0);
-            }
+            (Some(ColumnForm::Words(form)), _) => form(&wires, words),
             (None, Some(typed)) if takes_any_words => {
+                let gaps = gaps.as_deref_mut().unwrap_or(&mut []);
                 // SAFETY: it is the site's own, and the caller promises the types.
                 let run = || unsafe { typed(&step.site.placement, &wires, words, gaps, &mut frame.header().cause) };
                 catch_unwind(AssertUnwindSafe(run)).map_err(|payload| panic_text(payload, |_| Trouble::Fails))?;
@@ -78,34 +79,32 @@ impl ColumnStep {
             // SAFETY: the caller's promise.
             (None, _) => return unsafe { self.run_each_row(step, frame, block, rows) },
         }
+        let Some(gaps) = gaps else { return Ok(()) };
         if has_gaps {
             self.inherit_gaps(step, &wires, gaps);
         }
         self.judge(gaps)
     }
 
-    /// The operands, and the words and gaps of the first result.
-    #[allow(clippy::type_complexity)]
+    /// The operands, and the words and gaps of the first result. The caller keeps the block while it uses them.
     fn borrow<'b>(&self, block: &mut ColumnBlock, rows: usize) -> (Wires<'b>, &'b mut [u64], Option<&'b mut [u64]>) {
+        let columns = |place: &WirePlace| [Some(place.words), place.gaps].into_iter().flatten();
+        for written in self.results.iter().flat_map(columns) {
+            assert!(block.holds(written, rows) && !self.operands.iter().flat_map(columns).any(|read| read == written));
+        }
+        let mut wires = Wires::new();
+        for place in &self.operands {
+            let read = |column| {
+                assert!(block.holds(column, rows));
+                // SAFETY: the column has so many rows, and is not written meanwhile.
+                unsafe { std::slice::from_raw_parts(block.address(column), rows) }
+            };
+            wires.push(WireColumn { words: read(place.words), gaps: place.gaps.map_or(&NO_GAPS[..rows], read) });
+        }
         let result = self.results[0];
-        let mut address = |column| {
-            assert!(block.holds(column, rows));
-            block.address(column)
-        };
-        let written = [Some(result.words), result.gaps];
-        let mut read = |column| {
-            assert!(!written.contains(&Some(column)));
-            // SAFETY: the column has so many rows, and `run` keeps the block while it reads them.
-            unsafe { std::slice::from_raw_parts(address(column), rows) }
-        };
-        let wire = |place: &WirePlace| WireColumn {
-            words: read(place.words),
-            gaps: place.gaps.map_or(&NO_GAPS[..rows], &mut read),
-        };
-        let wires = self.operands.iter().map(wire).collect();
-        assert_ne!(written[0], written[1]);
-        // SAFETY: as for `read`, and these two are apart from each other and from all those.
-        let mut write = |column| unsafe { std::slice::from_raw_parts_mut(address(column), rows) };
+        assert_ne!(Some(result.words), result.gaps);
+        // SAFETY: these two have so many rows, and are apart from each other and from all those.
+        let write = |column| unsafe { std::slice::from_raw_parts_mut(block.address(column), rows) };
         (wires, write(result.words), result.gaps.map(write))
     }
 
@@ -123,9 +122,7 @@ impl ColumnStep {
                 }
             }
         }
-        for (row, gap) in gaps.iter_mut().enumerate() {
-            *gap |= inherited_failure(step, |place| (wires[place].words[row], wires[place].gaps[row]));
-        }
+        inherit_failures(step, wires, gaps);
     }
 
     /// # Safety
@@ -137,30 +134,31 @@ impl ColumnStep {
         block: &mut ColumnBlock,
         rows: usize,
     ) -> Result<(), Trouble> {
-        for row in 0..rows {
-            let read = |place: usize| {
-                let WirePlace { words, gaps } = self.operands[place];
-                (block.column(words, rows)[row], gaps.map_or(0, |gaps| block.column(gaps, rows)[row]))
-            };
-            let mut failure = inherited_failure(step, read);
-            for (place, &slot) in step.operands.iter().enumerate() {
-                let (word, gap) = read(place);
+        let mut failures = NO_GAPS;
+        let wires = self.borrow(block, rows).0;
+        inherit_failures(step, &wires, &mut failures[..rows]);
+        for (row, &inherited) in failures[..rows].iter().enumerate() {
+            for (&slot, wire) in step.operands.iter().zip(&wires) {
+                let slot = &mut frame[slot];
                 // SAFETY: the caller promises a number, and a word of its type unless it is `None`.
-                unsafe { frame[slot].set_word(word) };
-                frame[slot].none = gap != 0;
+                unsafe { slot.set_word(wire.words[row]) };
+                slot.none = wire.gaps[row] != 0;
             }
             // SAFETY: the caller's promise.
-            if failure == 0 && unsafe { Site::call(frame.as_ptr(), &step.site) } != Status::OK {
-                failure = FAILED;
+            let has_failed = inherited != 0 || unsafe { Site::call(frame.as_ptr(), &step.site) } != Status::OK;
+            if has_failed && !self.is_guarded {
+                return Err(Trouble::Fails);
             }
-            self.judge(&[failure])?;
             for (slot, place) in step.results.iter().zip(&self.results) {
-                let gap = failure | u64::from(frame[slot].none);
-                block.column_mut(place.words, rows)[row] = if gap == 0 { frame[slot].word() } else { 0 };
-                match place.gaps {
-                    Some(gaps) => block.column_mut(gaps, rows)[row] = gap,
-                    None if gap != 0 => return Err(Trouble::Fails),
-                    None => {}
+                let gap = if has_failed { FAILED } else { u64::from(frame[slot].none) };
+                // SAFETY: `borrow` found that each result's columns have so many rows, and are no operand's.
+                unsafe {
+                    block.address(place.words).add(row).write(if gap == 0 { frame[slot].word() } else { 0 });
+                    match place.gaps {
+                        Some(gaps) => block.address(gaps).add(row).write(gap),
+                        None if gap != 0 => return Err(Trouble::Fails),
+                        None => {}
+                    }
                 }
             }
         }
@@ -194,15 +192,18 @@ impl ColumnStep {
     }
 }
 
-/// `FAILED` if an operand that the step needs has failed. `read` gives an operand's word and gap.
-#[inline(always)]
-fn inherited_failure(step: &Step, read: impl Fn(usize) -> (u64, u64)) -> u64 {
-    let gaps = match step.demand {
-        Demand::Chosen => match read(0) {
-            (condition, 0) => read(1 + usize::from(condition == 0)).1,
-            (_, gap) => gap,
-        },
-        Demand::All | Demand::Asked { .. } => (0..step.operands.len()).fold(0, |gaps, place| gaps | read(place).1),
+/// Marks the rows in which an operand that the step needs has failed.
+fn inherit_failures(step: &Step, wires: &[WireColumn], gaps: &mut [u64]) {
+    let (Demand::Chosen, [condition, first, second]) = (&step.demand, wires) else {
+        for wire in wires {
+            for (gap, theirs) in gaps.iter_mut().zip(wire.gaps) {
+                *gap |= theirs & FAILED;
+            }
+        }
+        return;
     };
-    gaps & FAILED
+    for (row, gap) in gaps.iter_mut().enumerate() {
+        let taken = select_unpredictable(condition.words[row] != 0, first.gaps[row], second.gaps[row]);
+        *gap |= select_unpredictable(condition.gaps[row] == 0, taken, condition.gaps[row]) & FAILED;
+    }
 }

@@ -97,14 +97,19 @@ impl ClosureBatch {
                 unsafe { left.store(block, place, run.frame) };
             }
             // SAFETY: the caller's promise.
-            unsafe { self.finish_row(run, row) }.map_err(|ending| (row, ending))?;
+            unsafe { self.finish_row(run, row, block.failure) }.map_err(|ending| (row, ending))?;
         }
         Ok(())
     }
 
     /// # Safety
     /// As for `run`.
-    unsafe fn finish_row(&self, run: &mut ClosureRun, row: usize) -> Result<(), Ending> {
+    unsafe fn finish_row(
+        &self,
+        run: &mut ClosureRun,
+        row: usize,
+        failure: &mut Option<EvalError>,
+    ) -> Result<(), Ending> {
         for &step in &self.tail {
             // SAFETY: the caller's promise.
             match unsafe { Site::call(run.frame.as_ptr(), &run.graph.steps[step].site) } {
@@ -112,15 +117,21 @@ impl ClosureBatch {
                 _ if run.cone.guards.is_some() && !run.cone.has_effects => {
                     return Err(Ending::Replay { until: row + 1 });
                 }
-                // SAFETY: the caller's promise.
-                status => return Err(Ending::Failed(unsafe { EvalError::from_status(run.graph, run.frame, status) })),
+                status => {
+                    // SAFETY: the caller's promise.
+                    *failure = Some(unsafe { EvalError::from_status(run.graph, run.frame, status) });
+                    return Err(Ending::Failed);
+                }
             }
         }
         // SAFETY: the caller's promise; the frame is not written meanwhile.
         let outputs = unsafe { Arguments::new(run.frame.as_ptr(), run.offsets) };
         run.destination.deliver(row, outputs, run.template).map_err(|undelivered| match undelivered {
             Undelivered::Unmasked { place } => Ending::Unmasked { place },
-            Undelivered::Failed(error) => Ending::Failed(error),
+            Undelivered::Failed(error) => {
+                *failure = Some(error);
+                Ending::Failed
+            }
         })
     }
 }

@@ -9,6 +9,10 @@ use crate::plan::Obstacle;
 use crate::runtime::{ChunkShape, InputId, OwnColumn, SlotId};
 use crate::value::PortType;
 
+/// Code knows that a row's index is below this, and that the cycle does not wrap within a call. So it divides a cycle
+/// with a short multiply.
+pub(super) const MOST_ROWS_A_CALL: usize = 1 << 13;
+
 /// Where the rows go.
 #[derive(Clone, Copy)]
 pub(in crate::engine) enum Delivery<'a> {
@@ -30,7 +34,7 @@ pub(in crate::engine::native) enum ColumnRole {
     /// The lengths of those texts, and the buffer that they lie in.
     Lengths(InputId),
     Buffer(InputId),
-    /// 1 where the output at this place is `None`.
+    /// 1 where the output at this place is `None`. It follows that output.
     Mask(usize),
 }
 
@@ -69,7 +73,7 @@ pub(in crate::engine::native) struct BatchPlan {
     pub texts: usize,
     pub has_sinks: bool,
     pub longest_pass: usize,
-    /// Whether it needs no column of its own and no sink, so that a whole batch can be one chunk.
+    /// Whether it needs no column of its own and no sink, so that a chunk can be as long as a call.
     pub is_one_loop: bool,
 }
 

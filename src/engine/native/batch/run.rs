@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::plan::{BatchPlan, BatchStage, ColumnRole, Duty, Room};
+use super::plan::{BatchPlan, BatchStage, ColumnRole, Duty, MOST_ROWS_A_CALL, Room};
 use crate::engine::batch::{ColumnBlock, ColumnStep, Ending, Scratch, Trouble};
 use crate::engine::column::{Cells, Destination};
 use crate::engine::feed::{BatchRows, Feeding};
@@ -43,7 +43,9 @@ struct Chunk {
 
 fn reserve(plan: &BatchPlan, scratch: &mut Scratch) {
     scratch.reserve(plan.chunk, plan.texts);
-    scratch.addresses.resize(scratch.addresses.len().max(plan.columns.len()), std::ptr::null_mut());
+    if scratch.addresses.len() < plan.columns.len() {
+        scratch.addresses.resize(plan.columns.len(), std::ptr::null_mut());
+    }
 }
 
 impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
@@ -130,12 +132,17 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
     }
 
     fn run_chunks(&mut self, rows: Range<usize>) -> (usize, Ending) {
-        let (most, pass) = (self.plan.chunk.rows, self.plan.longest_pass);
+        let most = if self.plan.is_one_loop { MOST_ROWS_A_CALL } else { self.plan.chunk.rows };
+        let pass = self.plan.longest_pass;
         let mut start = rows.start;
         while start < rows.end {
-            let left = rows.end - start;
+            let mut left = rows.end - start;
+            if let BatchRows::From(first) = self.feeding.rows {
+                let before_wrap = (!first.wrapping_add(start as u64)).saturating_add(1);
+                left = before_wrap.min(left as u64) as usize;
+            }
             let length = match left {
-                _ if left <= most || self.plan.is_one_loop => left,
+                _ if left <= most => left,
                 // The last chunk takes a whole pass, if that leaves this one a pass too.
                 _ if left >= 2 * pass => most.min(left - pass),
                 _ => most,
@@ -160,7 +167,7 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
             let Err((finished, why)) = self.run_stage(stage, chunk) else { continue };
             let is_last = place + 1 == self.plan.stages.len();
             // After a draw has failed, no later stage can, and they finish the rows before it.
-            let goes_on = matches!(why, Ending::Failed(_));
+            let goes_on = matches!(why, Ending::Failed);
             chunk.rows = if goes_on || is_last { finished.min(chunk.rows) } else { 0 };
             ending = why;
             if !goes_on || chunk.rows == 0 {
@@ -239,7 +246,8 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
             _ if status.is_fatal() => (0, Ending::Fatal(status)),
             Duty::Rows { draws: true, .. } => {
                 // SAFETY: `new` checked that the frame is one of this graph's.
-                (reached, Ending::Failed(unsafe { EvalError::from_status(self.graph, self.frame, status) }))
+                self.scratch.failure = Some(unsafe { EvalError::from_status(self.graph, self.frame, status) });
+                (reached, Ending::Failed)
             }
             _ => (reached, Ending::Replay { until: chunk.start + chunk.rows.min(reached + self.plan.longest_pass) }),
         })
@@ -256,8 +264,11 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
 
     /// Repeats the last row of some columns, so that lanes find only values within the bounds that they trust.
     fn pad(&mut self, columns: &[OwnColumn], chunk: Chunk) {
+        if chunk.rows == chunk.padded {
+            return;
+        }
         let mut block = self.scratch.block(self.plan.chunk);
-        for &column in columns.iter().filter(|_| chunk.rows < chunk.padded) {
+        for &column in columns {
             let (words, padding) = block.column_mut(column, chunk.padded).split_at_mut(chunk.rows);
             padding.fill(words[chunk.rows - 1]);
         }
@@ -370,7 +381,9 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
                     if chunk.is_short {
                         columns[output].words(rows.clone()).copy_from_slice(spare());
                     }
-                    columns[output].mark_gaps(rows.clone(), None);
+                    if !matches!(self.plan.columns.get(place + 1), Some(ColumnRole::Mask(_))) {
+                        columns[output].mark_gaps(rows.clone(), None);
+                    }
                 }
                 ColumnRole::Mask(output) => {
                     if let Some(row) = columns[output].mark_gaps(rows.clone(), Some(spare())) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::plan::{ColumnRole, Delivery, Room};
+use super::plan::{ColumnRole, Delivery, MOST_ROWS_A_CALL, Room};
 use crate::codegen::micro::split::{ColumnCall, RowSketch};
 use crate::codegen::micro::{Builder, Dialect, Id, Op, Piece, RegClass, Rope, TEXT_OVERRUN};
 use crate::engine::native::translate::{Knowledge, Translator};
@@ -101,7 +101,9 @@ impl<'a> Sketcher<'a> {
     fn define_inputs(&mut self) {
         let (Request { graph, cone, variant, .. }, builder) = (self.request, self.builder());
         let load = |field: usize| builder.as_int(builder.value(Op::Load { at: field as u32 }, RegClass::Int, &[]));
-        let cycle = builder.as_int(builder.value(Op::Row, RegClass::Int, &[])) + load(offset_of!(Header, first_cycle));
+        // SAFETY: no call of a loop takes more rows.
+        let row = unsafe { builder.bounded(Op::Row, &[], MOST_ROWS_A_CALL as u64 - 1) };
+        let cycle = builder.as_int(builder.counter(load(offset_of!(Header, first_cycle)).id, row));
         let is_read: FxHashSet<_> = cone.reads(graph).filter(|&slot| !cone.computes(slot)).collect();
         for input in
             graph.coordinates.iter().chain(cone.varying.iter().copied()).filter(|input| is_read.contains(&input.slot()))
