@@ -63,6 +63,8 @@ pub(crate) struct Traits {
     pub may_be_none: bool,
     /// Whether the expansion can take long, and so must not run early.
     pub loops: bool,
+    /// Whether its column form is faster than its expansion, in a batch of native code.
+    pub prefers_columns: bool,
     /// Whether it fails exactly where its second wire, a word, is 0.
     pub divides: bool,
     /// Whether it runs for each row even if no coordinate reaches it.
@@ -201,6 +203,12 @@ impl Body {
     /// Adds the same meaning for a column of numbers at a time.
     pub(crate) fn by_columns(self, form: impl Fn(&[WireColumn], &mut [u64]) + Send + Sync + 'static) -> Self {
         Self { column_form: Some(ColumnForm::Words(Arc::new(form))), ..self }
+    }
+
+    /// Says that its column form is faster than its expansion.
+    pub(crate) fn preferring_columns(mut self) -> Self {
+        self.traits.prefers_columns = true;
+        self
     }
 
     /// Adds the same meaning for a column of text at a time.

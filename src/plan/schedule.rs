@@ -144,7 +144,6 @@ impl Schedule {
         unsafe { self.sites.get_unchecked(segment.steps.start as usize..segment.steps.end as usize) }
     }
 
-    #[cfg(feature = "jit")]
     pub fn steps(&self, segment: SegmentId) -> &[StepId] {
         let steps = &self.segments[segment].steps;
         &self.order[steps.start as usize..steps.end as usize]

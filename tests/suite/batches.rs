@@ -1,6 +1,11 @@
 //! A batch equals the interpreter's rows: at every length, alignment and CPU level, and up to a failure.
 
-use dynadat::{Column, Cpu, Engine, EvalError, PortType, Program, RowFormat, Selection, TextColumn, ValueRef};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use dynadat::{
+    Column, Compiler, Cpu, Engine, EvalError, Node, Options, PortType, Program, RowFormat, Selection, TextColumn,
+    Value, ValueRef,
+};
 
 use crate::machines::{LEVELS, Workload, built, everywhere, node_programs};
 
@@ -151,6 +156,135 @@ fn a_failure_at_every_place_delivers_the_rows_before_it() {
                     rows.check_text(selection, length, setup);
                 }
             }
+        }
+    }
+}
+
+#[test]
+fn each_kind_of_stage_at_every_length() {
+    let source = "input n: u64\nextern d: u64 = 1000\nh := hash(n)\nsmall := h % 7\n\
+        guarded := if small > 0 { h / small } else { h % d }\n\
+        tail := dist_normal(if small == 1 { unit_interval(h) / 2000.0 } else { unit_interval(h) }, 0.0, 1.0)\n\
+        walked := hash(cycle_walk(h, 70000, 1, 2))\ntext := char_buf(n, \"a-z,\", small * 13)\n\
+        back := hash(f64_to_u64(abs(sin(tail)) * 1e6)) % d\nsigned := (to_i64(small) - 3) * 1000 / 7\n\
+        named := hash(upper(text)) % 10\nturn := n / 40 % 250 + n % 7";
+    check_lengths(source, &["guarded", "tail", "walked", "text", "back", "signed", "named", "turn"], u64::MAX - 100);
+}
+
+#[test]
+fn a_long_row_is_cut_into_sections() {
+    let column = |index| format!("h{index} := hash(h{} + n)\nt{index} := \"{{h{index}}}\"\n", index - 1);
+    let source = format!("input n: u64\nh0 := hash(n)\n{}", (1..=60).map(column).collect::<String>());
+    let names: Vec<_> = (1..=60).flat_map(|index| [format!("h{index}"), format!("t{index}")]).collect();
+    let (names, programs) = (Vec::from_iter(names.iter().map(String::as_str)), everywhere(&source));
+    let rows = Rows::of(&programs[0].1, &names, 0, 300);
+    for (setup, program) in &programs {
+        let mut selection = program.create_selection(&names).unwrap();
+        rows.check_columns(&mut selection, 300, 2, setup);
+        rows.check_text(&mut selection, 300, setup);
+    }
+}
+
+/// Lanes divide by way of floats, reciprocals and fractions, each of which is exact only within its own range.
+#[test]
+fn quotients_and_remainders_are_exact_at_their_edges() {
+    let edges: Vec<u64> =
+        (0..64).flat_map(|bit| [(1 << bit) + 1, 3 << bit, u64::MAX >> bit, 0x9e37_79b9_7f4a_7c15 >> bit]).collect();
+    let near_multiples = |divisor: u64, mask: u64| {
+        let multiples = edges.iter().map(move |edge| (edge & mask) / divisor * divisor);
+        Vec::from_iter(
+            multiples.flat_map(|multiple| [multiple, multiple.wrapping_sub(1) & mask, (multiple | 1) & mask]),
+        )
+    };
+    let check = |selection: &mut Selection, setup: &str, divisor: u64, mask: u64| {
+        let dividends = near_multiples(divisor, mask);
+        let (mut quotients, mut rests) = (dividends.clone(), dividends.clone());
+        let mut columns = [quotients[..].as_mut().into(), rests[..].as_mut().into()];
+        selection.fill_at(&[&dividends, &vec![divisor; dividends.len()]], &mut columns).unwrap();
+        for (row, x) in dividends.iter().enumerate() {
+            assert_eq!((quotients[row], rests[row]), (x / divisor, x % divisor), "{x} by {divisor} on {setup}");
+        }
+    };
+    for mask in [u64::MAX, (1 << 50) - 1, (1 << 49) - 1, (1 << 47) - 1] {
+        let source = |by: &str| {
+            format!("input (x: u64, y: u64)\nextern e: u64 = 1\nq := (x & {mask}) / {by}\nr := (x & {mask}) % {by}")
+        };
+        for (setup, program) in ["y", "e"].iter().flat_map(|by| everywhere(&source(by))) {
+            let mut selection = program.create_selection(&["q", "r"]).unwrap();
+            for &divisor in edges.iter().filter(|&&divisor| divisor > 0).step_by(3) {
+                selection.kernel().set_input("e", Value::U64(divisor)).unwrap();
+                check(&mut selection, &setup, divisor, mask);
+            }
+        }
+        for divisor in [3, 7, 1000, 16383, 16385, 25_000_000, (1 << 33) + 1] {
+            for (setup, program) in everywhere(&source(&divisor.to_string())) {
+                check(&mut program.create_selection(&["q", "r"]).unwrap(), &setup, divisor, mask);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_batch_that_fails_has_drawn_just_what_its_rows_would() {
+    let failures = [
+        "q := 1000 / (n ^ 300)\nvolatile k := counter()",
+        "volatile k := counter()\nq := 1000 / (k ^ 300)",
+        "volatile k := counter()\nq := if k > 100 { 1000 / (n ^ 300) } else { 0 }",
+        "volatile k := counter()\nq := nullif(n, 300)",
+        "volatile k := counter()\nq := __str_to_u64(select_str(n == 300, \"no\", \"{n}\"))",
+    ];
+    for failure in failures {
+        let mut counts = Vec::new();
+        for (setup, program) in everywhere(&format!("input n: u64\n{failure}")) {
+            let (mut selection, [mut drawn, mut others]) =
+                (program.create_selection(&["k", "q"]).unwrap(), [[0u64; 1000]; 2]);
+            let error =
+                selection.fill(0, 1000, &mut [drawn[..].as_mut().into(), others[..].as_mut().into()]).unwrap_err();
+            assert!(error.cycle() == Some(300) && drawn[..300].iter().copied().eq(0..300), "{failure} on {setup}");
+            counts.push(selection.kernel().pull("k").unwrap().as_ref().as_u64());
+        }
+        assert!(counts.iter().all(|&count| count == Some(301)), "{failure}: {counts:?}");
+    }
+}
+
+#[test]
+fn a_hosts_node_is_not_given_what_a_check_refuses() {
+    static GREATEST: AtomicU64 = AtomicU64::new(0);
+    for engine in [Engine::Closures, Engine::Auto] {
+        let mut options = Options::default();
+        let node = Node::function("seen(n: u64) -> u64", "", |n: u64| {
+            GREATEST.fetch_max(n, Ordering::Relaxed);
+            n
+        });
+        options.registry.register(node).unwrap();
+        let program =
+            Compiler::new("input n: u64\nout := seen(in_range(n, 0, 299))").options(options).program(engine).unwrap();
+        let error = program
+            .create_selection(&["out"])
+            .unwrap()
+            .fill(0, 1000, &mut [[0u64; 1000][..].as_mut().into()])
+            .unwrap_err();
+        assert_eq!((error.cycle(), GREATEST.load(Ordering::Relaxed)), (Some(300), 299));
+    }
+}
+
+#[test]
+fn values_with_no_typed_column_beside_those_with_one() {
+    let source = "input n: u64\nh := hash(n)\nv := hash_vec(h, 3)\nwide := h as u128\nfixed := hash_vec(1, 2)\n\
+        after := hash(f64_to_u64(abs(vec_dot(v, v)) * 1e6))\nq := 1000 / (n ^ 290)";
+    let fill = |program: &Program, names: &[&str]| {
+        let (mut values, mut words) = ([(); 3].map(|()| vec![Value::None; 300]), [[0u64; 300]; 2]);
+        let columns = values.iter_mut().map(|column| column[..].as_mut().into());
+        let mut columns: Vec<Column> =
+            columns.chain(words.iter_mut().map(|column| column[..].as_mut().into())).collect();
+        let error = program.create_selection(names).unwrap().fill(0, 300, &mut columns).unwrap_err();
+        assert_eq!(error.cycle(), Some(290));
+        (values.map(|column| column[..290].to_vec()), words.map(|column| column[..290].to_vec()))
+    };
+    let programs = everywhere(source);
+    for names in [["v", "wide", "fixed", "after", "q"], ["fixed", "fixed", "fixed", "h", "q"]] {
+        for (setup, program) in &programs[1..] {
+            assert!(fill(program, &names) == fill(&programs[0].1, &names), "{setup}");
         }
     }
 }

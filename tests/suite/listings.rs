@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use dynadat::{Architecture, Cpu, Engine, Listing, Module};
+use dynadat::{Architecture, Compiler, Cpu, Engine, Listing, Module, Options};
 use expect_test::expect_file;
 
 use crate::common::{lowered, path};
@@ -20,7 +20,7 @@ const FAMILIES: &str = include_str!("../../benches/families.txt");
 
 /// A row's code, and a batch's if it has any.
 fn listings(module: &Module, names: &[&str], architecture: Architecture, cpu: Cpu) -> Vec<Listing> {
-    let program = built(module, Engine::Interpreter, cpu);
+    let program = built(module, Engine::Closures, cpu);
     let row = program.disassemble(names, architecture, false).unwrap();
     [row].into_iter().chain(program.disassemble(names, architecture, true).ok()).collect()
 }
@@ -132,6 +132,50 @@ fn the_code_of_every_node_keeps_the_rules() {
         }
     }
     assert!(wide > 100, "only {wide} nodes run in vector lanes");
+}
+
+/// Where the plan of a batch puts the steps of one binding.
+fn placement(plan: &str, binding: &str) -> String {
+    let mut places = Vec::new();
+    for line in plan.lines().take_while(|line| !line.starts_with("batch, ")).filter(|line| line.starts_with("    ")) {
+        let (place, step) = line.trim().split_once(' ').unwrap();
+        if step.trim_start().starts_with(&format!("{binding}: ")) {
+            places.push(step.split_once(", since ").map_or(place.into(), |(_, why)| format!("{place} ({why})")));
+        }
+    }
+    places.dedup();
+    places.join(", ")
+}
+
+/// A line for each node says which stages its program has with AVX-512, and with AVX2 where that differs. A hash of
+/// its result must run in lanes, whatever the node does.
+#[test]
+#[cfg_attr(target_arch = "aarch64", ignore = "plans are the same on every host, and this is slow under QEMU")]
+fn where_each_node_runs_in_a_batch_is_as_recorded() {
+    let (mut text, mut hashed) = (String::new(), 0);
+    for (node, source) in include_str!("../node_programs.txt").lines().filter_map(|line| line.split_once('\t')) {
+        let source = source.replace("\\n", "\n");
+        let Ok(module) = Compiler::new(&source).lower() else { continue };
+        let plan = |module: &Module, name, cpu| {
+            let mut options = Options::default();
+            options.cpu = cpu;
+            let program = Compiler::from_module(module.clone()).options(options);
+            let program = program.program(Engine::Closures).map_err(|_| "needs a grant".to_owned())?;
+            program.micro_ops(&[name], Architecture::X86_64, true).map_err(|error| error.to_string())
+        };
+        let [newest, older] = [Cpu::Avx512, Cpu::Avx2]
+            .map(|cpu| plan(&module, "out", cpu).map_or_else(|why| why, |plan| placement(&plan, "out")));
+        writeln!(text, "{node}: {newest}{}", if newest == older { String::new() } else { format!("; AVX2: {older}") })
+            .unwrap();
+        if let Ok(module) = Compiler::new(&format!("{source}\nafter := hash(hash(out) + cycle)")).lower()
+            && let Ok(plan) = plan(&module, "after", Cpu::Avx512)
+        {
+            assert!(placement(&plan, "after").ends_with("lanes"), "{node}:\n{plan}");
+            hashed += 1;
+        }
+    }
+    assert!(hashed > 200, "only {hashed} results were hashed");
+    expect_file![path("tests/listings/stages.txt")].assert_eq(&text);
 }
 
 #[test]

@@ -91,7 +91,7 @@ pub fn explain(arguments: &Explain) -> Outcome {
                 activations("the root", &programs[programs.len() - 1], &mut text);
             }
             #[cfg(feature = "jit")]
-            Phase::Micro => text += &micro_ops(&on(Engine::Interpreter)?, outputs)?,
+            Phase::Micro => text += &micro_ops(&on(Engine::Closures)?, outputs)?,
         }
     }
     print(text)

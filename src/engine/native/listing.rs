@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use super::batch::{self, Delivery};
 use super::translation::{Purpose, Translation, Variant};
-use super::{pull, row};
+use super::{pull, report, row};
 use crate::codegen::Backend;
 use crate::codegen::micro::Dialect;
 #[cfg(feature = "disasm")]
@@ -38,12 +38,17 @@ fn title(place: usize, purpose: Purpose) -> String {
 }
 
 impl Outputs {
-    fn translate(&self, Subject { backend, batch, checked }: Subject) -> Result<Translation, String> {
+    /// For a batch it gives the plan too, since the code does not show its column calls.
+    fn translate(&self, Subject { backend, batch, checked }: Subject) -> Result<(Translation, String), String> {
         let (graph, cone) = (&self.graph, &self.cone);
         let dialect = Dialect { for_listing: true, marks_steps: true, checked, ..backend.dialect() };
+        let mut plan_text = String::new();
         let translation = if batch {
             let loops = batch::translate::translate(graph, cone, Delivery::Columns, Variant::USUAL, backend, dialect);
-            loops.map_err(|why| format!("a batch of these outputs runs a row at a time, since {why}"))?.0
+            let (translation, plan) =
+                loops.map_err(|why| format!("a batch of these outputs runs a row at a time, since {why}"))?;
+            plan_text = format!("batch: {}", report::batch(self, &plan));
+            translation
         } else if cone.obstacle.is_none() {
             row::translate(graph, cone, Variant::USUAL, dialect)
         } else {
@@ -52,12 +57,11 @@ impl Outputs {
         for function in &translation.functions {
             function.verify().map_err(|fault| format!("internal error: a micro-op breaks a rule: {fault}"))?;
         }
-        Ok(translation)
+        Ok((translation, plan_text))
     }
 
     pub fn micro_ops(&self, subject: Subject) -> Result<String, String> {
-        let Translation { functions, purposes, .. } = self.translate(subject)?;
-        let mut text = String::new();
+        let (Translation { functions, purposes, .. }, mut text) = self.translate(subject)?;
         for (place, (function, purpose)) in functions.iter().zip(purposes).enumerate() {
             _ = write!(text, "{}:\n{}", title(place, purpose), function.text(|step| self.graph.heading(step)));
         }
@@ -110,7 +114,7 @@ fn mark_at<T: Copy>(marks: &[(usize, T)], offset: usize) -> Option<(usize, T)> {
 #[cfg(feature = "disasm")]
 impl Outputs {
     pub fn disassemble(&self, subject: Subject) -> Result<Listing, String> {
-        let translation = self.translate(subject)?;
+        let (translation, _) = self.translate(subject)?;
         let assembled = subject.backend.assemble(&translation.functions, false)?;
         let Assembled { bytes, functions, origins, annotations, templates, .. } = &assembled;
         let code = subject.backend.disassemble(&bytes[..functions.last().map_or(0, |last| last.end)]);

@@ -53,7 +53,7 @@ fn conditions(cone: &Cone) -> Vec<&'static str> {
     conditions.into_iter().filter_map(|(holds, condition)| holds.then_some(condition)).collect()
 }
 
-fn batch(outputs: &Outputs, plan: &BatchPlan) -> String {
+pub(super) fn batch(outputs: &Outputs, plan: &BatchPlan) -> String {
     let graph = &*outputs.graph;
     let mut text = match plan.stages.len() {
         _ if plan.is_one_loop => "one loop\n".into(),

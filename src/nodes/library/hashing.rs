@@ -5,8 +5,24 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::alias;
 use super::primitives::{Divisor, mix, mix_inline, scaled_unit, unit, unit_inline, xx, xx_inline};
 use super::selection::identity;
+use crate::arch::{Cpu, VectorUnit};
 use crate::nodes::{Body, Call, Carries, Node};
 use crate::value::PortType;
+
+/// The body of a hash. Its 64-bit products are faster in vectors only with AVX-512.
+fn in_vectors(hash: impl Fn(u64) -> u64 + Copy + Send + Sync + 'static) -> Body {
+    let vector_unit = VectorUnit::new(Cpu::default());
+    Body::new(move |word: u64| hash(word)).by_columns(move |wires, hashes| {
+        vector_unit.run(
+            #[inline(always)]
+            || {
+                for (result, &word) in hashes.iter_mut().zip(wires[0].words) {
+                    *result = hash(word);
+                }
+            },
+        );
+    })
+}
 
 /// A hash of a word, with forms for text and bytes.
 fn hash_node(name: &str, doc: &str, of_word: Body) -> Node {
@@ -24,12 +40,12 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         hash_node(
             "hash",
             "The SplitMix64 hash. No two inputs have the same one.",
-            Body::new(mix).expand(|e| e.give(mix_inline(e.int(0)))),
+            in_vectors(mix).expand(|e| e.give(mix_inline(e.int(0)))),
         ),
         hash_node(
             "xxh3",
             "The XXH3-64 hash of the input's eight little-endian bytes.",
-            Body::new(xx).expand(|e| e.give(xx_inline(e.int(0)))),
+            in_vectors(xx).expand(|e| e.give(xx_inline(e.int(0)))),
         ),
         Node::with_body(
             "already_hashed(input: u64) -> u64",

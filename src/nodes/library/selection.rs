@@ -12,8 +12,11 @@ use crate::nodes::{Body, Call, Carries, Expansion, Facts, Node, Refusal, Shape, 
 use crate::value::{PortType, ValueRef};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
-    let is_none = Body::new(|value: Option<ValueRef>| value.is_none()).expand(|e| e.give(e.is_none(0)));
-    nodes.push(Node::with_body("is_none(value: any) -> bool", "Whether the value is `None`.", is_none).ours());
+    let of_word = Body::new(|word: Option<Word>| word.is_none());
+    let of_other = Body::new(|value: Option<ValueRef>| value.is_none());
+    let [of_word, of_other] = [of_word, of_other].map(|body| body.expand(|e| e.give(e.is_none(0))));
+    let is_none = move |call: &Call| Ok(if call.wires()[0].is_word() { of_word.clone() } else { of_other.clone() });
+    nodes.push(Node::new("is_none(value: any) -> bool", "Whether the value is `None`.", is_none).ours());
     const SELECT: &str = "`a` unless `cond` is 0, then `b`. Both are evaluated.";
     let select = |e: &Expansion| e.give(e.select(e.int(0), e.wire(1), e.wire(2)));
     let select_word = Body::new(|cond: u64, a: Word, b: Word| select_unpredictable(cond != 0, a, b)).expand(select);
@@ -54,7 +57,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         Node::with_body(
             "this_or(primary: u64, default: u64) -> u64",
             "`primary` unless it is `None`, then `default`.",
-            first_present().expand(first_present_inline),
+            first_present_word(),
         )
         .giving(first_or_second),
         Node::new(
@@ -98,10 +101,13 @@ fn nullif(call: &Call) -> Result<Body, String> {
             results.set(0, wires.get(0));
         }
     });
-    let body = body.taking_none().giving_none();
-    if ports[0] != ports[1] || !matches!(ports[0], PortType::U64 | PortType::I64 | PortType::F64) {
-        return Ok(body);
-    }
+    let body = match ports {
+        [PortType::U64, PortType::U64] | [PortType::I64, PortType::I64] => {
+            Body::new(|a: Option<Word>, b: Option<Word>| a.filter(|a| b.is_none_or(|b| a.0 != b.0)))
+        }
+        [PortType::F64, PortType::F64] => Body::new(|a: Option<f64>, b: Option<f64>| a.filter(|&a| Some(a) != b)),
+        _ => return Ok(body.taking_none().giving_none()),
+    };
     Ok(body.expand(move |e| {
         let is_equal = if ports[0] == PortType::F64 { e.float(0).eq(e.float(1)) } else { e.int(0).eq(e.int(1)) };
         e.none_if(e.is_none(0) | e.is_none(1).select(0, is_equal));
@@ -113,6 +119,10 @@ fn first_present() -> Body {
     Body::variadic(|arguments, results| results.set(0, arguments.get(arguments.get(0).is_none().into()))).taking_none()
 }
 
+fn first_present_word() -> Body {
+    Body::new(|value: Option<Word>, fallback: Option<Word>| value.or(fallback)).expand(first_present_inline)
+}
+
 fn first_present_inline(e: &Expansion) {
     e.give(e.select(e.is_none(0), e.wire(1), e.wire(0)));
     e.none_if(e.is_none(0) & e.is_none(1));
@@ -121,6 +131,7 @@ fn first_present_inline(e: &Expansion) {
 fn default_or(call: &Call) -> Result<Body, String> {
     let (port, fallback_port, limit) = (call.wires()[0], call.wires()[1], TextLimit::of(call));
     Ok(match port {
+        _ if port == fallback_port && port.is_word() => first_present_word(),
         _ if port == fallback_port && is_inline(port) => first_present().expand(first_present_inline),
         _ if port == fallback_port || port == PortType::Dyn => first_present(),
         _ => Body::variadic(move |arguments, results| match (arguments.get(0), arguments.get(1)) {

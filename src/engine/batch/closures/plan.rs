@@ -86,9 +86,12 @@ fn makes_gaps(step: &Step, is_certain: bool) -> bool {
 /// Moves the draws, and all that read them, behind the other steps. Gives whether none of those can fail.
 fn put_draws_last(graph: &Graph, steps: &mut [StepId]) -> bool {
     let mut drawn = FxHashSet::default();
+    // A choice may bring a failure to light that has waited until then.
+    let failure_may_wait =
+        steps.iter().any(|&step| graph.steps[step].site.body.traits.fails && graph.steps[step].is_guarded);
     for step in steps.iter().map(|&step| &graph.steps[step]) {
         if step.purity != Purity::Pure || step.operands.iter().any(|slot| drawn.contains(slot)) {
-            if step.site.body.traits.fails || step.purity == Purity::Pure && !step.is_inline() {
+            if step.site.body.traits.fails || step.purity == Purity::Pure && (failure_may_wait || !step.is_inline()) {
                 return false;
             }
             drawn.extend(step.results.iter());

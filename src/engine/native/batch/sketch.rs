@@ -213,7 +213,9 @@ impl<'a> Sketcher<'a> {
 
     fn suits_columns(&mut self, step: &Step) -> bool {
         let (graph, body) = (self.request.graph, &step.site.body);
-        if body.column_form.is_none() && (step.is_inline() || body.typed_columns.is_none()) {
+        if step.is_inline() && !body.traits.prefers_columns
+            || body.column_form.is_none() && body.typed_columns.is_none()
+        {
             return false;
         }
         let is_certain = self.guard_of(step) == GuardId::ALWAYS;

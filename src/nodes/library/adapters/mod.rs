@@ -168,7 +168,8 @@ fn between_words(from: PortType, to: PortType) -> Body {
     let convert = move |word: Word| Number::from_word(word.0, from).convert(to, check).map(number::word_of).map(Word);
     match (IntegerType::of(from), IntegerType::of(to)) {
         (Some(from), Some(to)) if to.contains(from) => Body::new(|word: Word| word),
-        (_, Some(_)) if from != PortType::Bool => Body::new(convert),
+        (_, Some(_)) if from == PortType::Bool => Body::new(|word: Word| word),
+        (_, Some(_)) => Body::new(convert),
         _ if matches!(to, PortType::F16 | PortType::F32) => Body::new(convert),
         _ => Body::new(move |word: Word| convert(word).unwrap_or(Word(0))),
     }

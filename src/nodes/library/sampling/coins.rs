@@ -5,8 +5,8 @@ use crate::nodes::carries::Kind;
 use crate::nodes::control::is_inline;
 use crate::nodes::library::primitives::{Divisor, GOLDEN_GAMMA, TWO_TO_64, listed, mix, mix_inline, scaled_unit, unit};
 use crate::nodes::library::selection::no_values;
-use crate::nodes::{Body, Call, Carries, Node, Purity};
-use crate::value::{PortType, ValueRef};
+use crate::nodes::{Body, Call, Carries, Node, Purity, Word};
+use crate::value::PortType;
 
 const PROBABILITY: &str = "a probability is from 0 to 1, so write 30% as 0.3";
 
@@ -117,11 +117,15 @@ fn coin(p: f64, heads: u64) -> Body {
 fn none_at_rate(call: &Call) -> Result<Body, String> {
     const SALT: u64 = u64::from_be_bytes(*b"nonerate");
     let bound = (call.f64(0) * (1u64 << 63) as f64) as u64;
-    let body = Body::variadic(move |arguments, results| {
-        if matches!(arguments.get(1), ValueRef::U64(n) if mix(n ^ SALT) >> 1 >= bound) {
-            results.set(0, arguments.get(0));
-        }
-    });
+    let is_kept = move |n: u64| mix(n ^ SALT) >> 1 >= bound;
+    let body = match call.wires()[0].is_word() {
+        true => Body::new(move |value: Word, n: u64| is_kept(n).then_some(value)),
+        false => Body::variadic(move |arguments, results| {
+            if arguments.get(1).as_u64().is_some_and(is_kept) {
+                results.set(0, arguments.get(0));
+            }
+        }),
+    };
     if !is_inline(call.wires()[0]) {
         return Ok(body.giving_none());
     }

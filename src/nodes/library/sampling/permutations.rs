@@ -265,7 +265,7 @@ fn cycle_walk(call: &Call) -> Body {
         });
     });
     // At least a quarter of the network's values are in range, so the passes are few.
-    body.expand(move |e| {
+    body.preferring_columns().expand(move |e| {
         let start = e.int(0) % range.get();
         let [value] = e.repeat([start], |[value]| {
             let next = network.pass_inline(value);
