@@ -31,7 +31,8 @@ impl Program {
     }
 
     /// The micro-ops that a selection of `names` runs for a row or, with `batch`, to fill columns, while no extern that
-    /// it reads is `None`. The program may be on any engine. The text is for people, and may change.
+    /// it reads is `None`. The program may be on any engine, but one that was built for the interpreter
+    /// lacks the shortcuts that the others take. The text is for people, and may change.
     ///
     /// # Errors
     /// If a name is not an output, or a batch of these outputs has no code of its own.

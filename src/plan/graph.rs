@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::tile_outline::TileOutline;
 use crate::diagnostic::Position;
 use crate::ir::{Name, Wire};
 use crate::nodes::{Purity, Site};
@@ -64,6 +65,8 @@ pub(crate) struct Step {
     /// Whether no operation reads it. It is then folded as an output would be.
     pub(super) is_unread: bool,
     pub appearance: Appearance,
+    /// For a scripted tile, what native code can run in place of the script.
+    pub outline: Option<Box<TileOutline>>,
 }
 
 /// How a step appears in a report, which has the same lines whether or not shortcuts are taken.

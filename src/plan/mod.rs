@@ -16,6 +16,7 @@ mod schedule;
 mod set_up;
 mod shortcut;
 mod tile;
+mod tile_outline;
 
 pub(crate) use cone::Cone;
 #[cfg(feature = "jit")]
@@ -31,3 +32,5 @@ pub(crate) use guards::GuardId;
 pub(crate) use guards::{Arm, Guard, Guards};
 pub(crate) use schedule::{Schedule, Segment, Wanted};
 pub(crate) use set_up::Setting;
+#[cfg(feature = "jit")]
+pub(crate) use tile_outline::{Elements, Item, Repetition, TileOutline, TileText};

@@ -194,6 +194,7 @@ impl GraphBuilder<'_> {
             waits,
             is_unread,
             appearance: Appearance::Written,
+            outline: None,
         };
         is_harmless &= step.is_harmless() || step.is_quiet() && life == Life::Constant;
         for slot in step.results.iter() {

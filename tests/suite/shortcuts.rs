@@ -6,8 +6,6 @@ use dynadat::{Compiler, CsvDialect, Engine, Execution, Options, RowFormat};
 
 use crate::common::{engines, kernel};
 
-const ROWS: u64 = 40;
-
 const HEAD: &str = r#"
 input n: u64
 extern unset: u64
@@ -15,22 +13,22 @@ s := weighted_strings(hash(n), "paid:3;open:2;é \"x\":1;12:1")
 "#;
 
 /// What pulls, rows and batches give for `y`, failures included.
-fn outcomes(source: &str, options: &Options, engine: Engine) -> String {
+fn outcomes(source: &str, options: &Options, engine: Engine, rows: u64) -> String {
     let program = Compiler::new(source).options(options.clone()).program(engine).unwrap();
     let mut kernel = program.create_kernel().unwrap();
     let mut text = format!("{:?}\n", program.log());
-    for n in 0..ROWS {
+    for n in 0..rows {
         kernel.set_inputs(&[n]);
         writeln!(text, "{:?}", kernel.pull("y")).unwrap();
     }
     let mut selection = kernel.select(&["n", "y"]).unwrap();
-    for n in 0..ROWS {
+    for n in 0..rows {
         let row = selection.row(n);
         writeln!(text, "{row:?} {:?}", selection.get(1)).unwrap();
     }
     for format in [RowFormat::Csv, RowFormat::JsonLines, RowFormat::Map] {
         for first in [0, 7] {
-            let batch = selection.write_rows(format, first, 70, &mut text);
+            let batch = selection.write_rows(format, first, rows as usize * 7 / 4, &mut text);
             writeln!(text, "{batch:?}").unwrap();
         }
     }
@@ -38,12 +36,16 @@ fn outcomes(source: &str, options: &Options, engine: Engine) -> String {
 }
 
 /// Compares the engines, and gives the interpreter's outcomes.
-fn compare(statements: &str, mut options: Options) -> String {
+fn compare(statements: &str, options: Options) -> String {
+    compare_rows(statements, options, 40)
+}
+
+fn compare_rows(statements: &str, mut options: Options, rows: u64) -> String {
     options.checked = true;
     let source = format!("{HEAD}{statements}");
-    let expected = outcomes(&source, &options, Engine::Interpreter);
-    for engine in engines() {
-        assert_eq!(outcomes(&source, &options, engine), expected, "on {engine}:\n{statements}");
+    let expected = outcomes(&source, &options, Engine::Interpreter, rows);
+    for engine in engines().into_iter().skip(1) {
+        assert_eq!(outcomes(&source, &options, engine, rows), expected, "on {engine}:\n{statements}");
     }
     expected
 }
@@ -111,6 +113,37 @@ fn a_reader_that_fails_or_is_long_for_some_string_stays_a_call() {
     for statements in ["y := str_to_u64(s)", "y := repeat(s, 100)", r#"y := strpos(s, one_of(n, "a", "e"))"#] {
         compare(statements, Options::default());
         assert!(calls(statements).is_none_or(|calls| calls.len() == 1), "{statements}");
+    }
+}
+
+#[test]
+fn a_tile_too_large_to_unroll_is_a_loop_in_native_code() {
+    let mut tight = Options::default();
+    tight.limits.text_bytes = 19_000;
+    for (body, has_loop) in [
+        ("${hash(n + k) % 1000}", true),
+        ("${(k * 0.37 + n) | .2} ${k / (n + 1.0)} ${s} ${k * n | >5}", true),
+        ("@if k % 200 == n { @for t in a, bc, d sep \"/\" { ${t}@for x in 1.5, -2.0 { ${x * n} } } }", true),
+        ("@if k < 3 { @for a in 3, 1, 4, b in -2..1 { ${a}${b}${\"{s}{a}\"} } } @else { . }", true),
+        ("${100 / ((k + 5) ^ n)}", true),
+        ("@if k > n { ${100 / (k - n)} } ${if k == 0 { 0 } else { n / k }}", true),
+        ("@if k == n * 200 { ${unset} }", true),
+        ("${long}${k}${n}", true),
+        ("${length(\"{k}\")}", false),
+    ] {
+        for encoding in ["text", "csv"] {
+            let tile = format!(
+                "long := repeat('é,', n)\ntile y : {encoding} := <<<@for k in 0..700 sep \" \" {{ {body} }}>>>"
+            );
+            let outcomes = compare_rows(&tile, tight.clone(), 8);
+            assert!(outcomes.contains("a loop over") && outcomes.contains("Ok(Str"), "{body}");
+            #[cfg(feature = "jit")]
+            {
+                let program = Compiler::new(&format!("{HEAD}{tile}")).program(Engine::Closures).unwrap();
+                let code = program.micro_ops(&["y"], dynadat::Architecture::Aarch64, false).unwrap();
+                assert_eq!(code.contains("repeat_if"), has_loop, "{body}");
+            }
+        }
     }
 }
 

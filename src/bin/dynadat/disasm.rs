@@ -42,7 +42,7 @@ pub fn disasm(arguments: &Disasm) -> Outcome {
     let mut loaded = Loaded::declaring(&arguments.source, &arguments.host_nodes)?;
     loaded.options.cpu = arguments.cpu.into();
     // The code is never run, so the engine need not be native.
-    let program = loaded.compiler().program(Engine::Interpreter).map_err(|error| loaded.refusal(error))?;
+    let program = loaded.compiler().program(Engine::Closures).map_err(|error| loaded.refusal(error))?;
     let architecture = match arguments.arch {
         ArchitectureName::X86_64 => Architecture::X86_64,
         ArchitectureName::Aarch64 => Architecture::Aarch64,

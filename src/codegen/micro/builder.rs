@@ -358,7 +358,7 @@ impl Builder {
     }
 
     /// Emits both arms, of which the first runs unless `condition` is 0. They have effects, and give no values.
-    pub(super) fn branch(&self, condition: Id, cold: bool, mut arm: impl FnMut(bool)) {
+    pub fn branch(&self, condition: Id, cold: bool, mut arm: impl FnMut(bool)) {
         if let Some(known) = self.constant(condition) {
             return arm(known != 0);
         }
@@ -377,6 +377,11 @@ impl Builder {
                 effects();
             }
         });
+    }
+
+    /// Runs effects at least once, and again while the condition that `body` gives is not 0. With no variables, it may call.
+    pub fn repeat_effects(&self, body: impl FnOnce() -> Id) {
+        self.repeat([], |[]| ([], body()));
     }
 
     /// Runs `body` on the variables at least once, and again while its condition is not 0. It makes no calls.

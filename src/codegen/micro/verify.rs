@@ -4,7 +4,7 @@
 //! |---|---|
 //! | shape | has the operands and the result that its row of the table says |
 //! | scope | reads only values that come before it, and none from a region that has ended |
-//! | structure | opens and closes regions in order, and only a loop over rows holds another loop |
+//! | structure | opens and closes regions in order, and a loop that has variables holds no other |
 //! | state | uses the cursor only once it is set, and the row's index only in a loop over rows |
 //! | loops | assigns only to a variable, and makes no call in a loop that has variables |
 //! | lanes | is wide only if its row says that it can be |
@@ -17,7 +17,9 @@ use super::op::Op;
 enum Construct {
     FirstArm,
     SecondArm,
+    /// One that has variables.
     Loop,
+    PlainLoop,
     RowLoop,
 }
 
@@ -27,6 +29,8 @@ struct MicroVerifier<'a> {
     open: Vec<(Construct, Vec<Id>)>,
     in_scope: Vec<bool>,
     has_cursor: bool,
+    /// Whether the next loop has variables.
+    has_variables: bool,
 }
 
 fn require(holds: bool, rule: &'static str) -> Result<(), &'static str> {
@@ -37,7 +41,8 @@ impl MicroFunction {
     /// Gives the first instruction that breaks a rule, and the rule.
     pub fn verify(&self) -> Result<(), String> {
         let in_scope = vec![false; self.code.len()];
-        let mut verifier = MicroVerifier { function: self, open: Vec::new(), in_scope, has_cursor: false };
+        let mut verifier =
+            MicroVerifier { function: self, open: Vec::new(), in_scope, has_cursor: false, has_variables: false };
         for (id, instruction) in (0..).map(Id).zip(&self.code) {
             verifier.instruction(id, instruction).map_err(|rule| format!("v{}, `{}`: {rule}", id.0, instruction.op))?;
         }
@@ -101,12 +106,15 @@ impl MicroVerifier<'_> {
     }
 
     fn structure(&mut self, op: Op) -> Result<(), &'static str> {
+        self.has_variables |= op == Op::Variable;
         let (closes, opens) = match op {
             Op::When { .. } => (None, Some(Construct::FirstArm)),
             Op::Otherwise => (Some(Construct::FirstArm), Some(Construct::SecondArm)),
             Op::EndWhen => (Some(Construct::SecondArm), None),
-            Op::Loop => (None, Some(Construct::Loop)),
-            Op::RepeatIf(_) => (Some(Construct::Loop), None),
+            Op::Loop if std::mem::take(&mut self.has_variables) => (None, Some(Construct::Loop)),
+            Op::Loop => (None, Some(Construct::PlainLoop)),
+            Op::RepeatIf(_) if self.is_inside(Construct::Loop) => (Some(Construct::Loop), None),
+            Op::RepeatIf(_) => (Some(Construct::PlainLoop), None),
             Op::RowLoop { .. } => (None, Some(Construct::RowLoop)),
             Op::NextRow { .. } => (Some(Construct::RowLoop), None),
             _ => (None, None),
@@ -118,7 +126,9 @@ impl MicroVerifier<'_> {
             }
         }
         match opens {
-            Some(Construct::Loop) => require(!self.is_inside(Construct::Loop), "it is a loop in a loop")?,
+            Some(Construct::Loop | Construct::PlainLoop) => {
+                require(!self.is_inside(Construct::Loop), "it is a loop in a loop")?
+            }
             Some(Construct::RowLoop) => require(self.open.is_empty(), "it is a loop over rows in a region")?,
             _ => {}
         }
@@ -178,7 +188,10 @@ mod tests {
             (&[(Op::Put { to: 0, bytes: 1 }, Effect, &[0])], "cursor is not set"),
             (&[(Op::Row, Int, &[])], "outside a loop over rows"),
             (&[(Op::Assign, Effect, &[0, 0])], "not a variable"),
-            (&[(Op::Loop, Effect, &[]), (Op::CallMath(0), Float, &[1, 1])], "calls in a loop"),
+            (
+                &[(Op::Variable, Int, &[0]), (Op::Loop, Effect, &[]), (Op::CallMath(0), Float, &[1, 1])],
+                "calls in a loop",
+            ),
             (&[(Op::Int(IntOp::Div), Wide, &[2, 2])], "cannot be wide"),
             (&[(Op::FailIf(Relation::Equal, 0), Effect, &[0, 0])], "no stub"),
         ];

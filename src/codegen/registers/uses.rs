@@ -35,11 +35,17 @@ pub(super) fn is_loop_end(op: Op) -> bool {
     matches!(op, Op::RepeatIf(_) | Op::NextRow { .. })
 }
 
-/// The position of what starts the loop that ends at `end`. Only a loop over rows holds others.
+/// The position of what starts the loop that ends at `end`.
 fn loop_start(function: &MicroFunction, end: usize) -> u32 {
-    let over_rows = matches!(function.code[end].op, Op::NextRow { .. });
-    let starts = |op| if over_rows { matches!(op, Op::RowLoop { .. }) } else { op == Op::Loop };
-    function.code[..end].iter().rposition(|instruction| starts(instruction.op)).expect("loops are balanced") as u32
+    let mut open = 1;
+    for (position, instruction) in function.code[..end].iter().enumerate().rev() {
+        open += i32::from(is_loop_end(instruction.op));
+        open -= i32::from(matches!(instruction.op, Op::Loop | Op::RowLoop { .. }));
+        if open == 0 {
+            return position as u32;
+        }
+    }
+    unreachable!("loops are balanced")
 }
 
 impl Uses {

@@ -34,7 +34,7 @@ impl<'a> Translator<'a> {
         self.guard_value(guard) & self.taint_of(slot).eq(0)
     }
 
-    fn taint_of(&self, slot: SlotId) -> Int<'a> {
+    pub(super) fn taint_of(&self, slot: SlotId) -> Int<'a> {
         self.builder.as_int(self.taints.get(&slot).copied().unwrap_or_else(|| self.builder.word(0)))
     }
 
@@ -46,7 +46,7 @@ impl<'a> Translator<'a> {
     }
 
     /// The taint that a step takes from its operands.
-    fn inherited_taint(&mut self, index: StepId) -> Int<'a> {
+    pub(super) fn inherited_taint(&mut self, index: StepId) -> Int<'a> {
         let step = &self.graph.steps[index];
         if let (Demand::Chosen, &[condition, a, b]) = (&step.demand, &step.operands[..]) {
             let (truth, none) = self.condition(condition);

@@ -18,6 +18,7 @@ pub(super) mod report;
 pub(super) mod row;
 #[cfg(all(test, unix, any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod tests;
+mod tile;
 mod translate;
 pub(super) mod translation;
 

@@ -59,7 +59,7 @@ impl Knowledge {
     }
 }
 
-fn is_short(rope: &Rope) -> bool {
+pub(super) fn is_short(rope: &Rope) -> bool {
     rope.longest().is_some_and(|longest| longest <= UNCOUNTED_LENGTH)
 }
 
@@ -90,6 +90,8 @@ pub(super) struct Translator<'a> {
     pub taints: FxHashMap<SlotId, Id>,
     /// Whether a row that fails is run again by its pulls, so that a stub need explain nothing.
     pub is_replayed: bool,
+    /// Whether the steps are those of a tile's script, which may raise the flag of any of their slots.
+    pub is_in_tile: bool,
 }
 
 impl<'a> Translator<'a> {
@@ -106,7 +108,18 @@ impl<'a> Translator<'a> {
         }
         let held = FxHashMap::with_capacity_and_hasher(28, Default::default());
         let (guard_values, taints) = Default::default();
-        Self { graph, builder, knowledge, held, text_reads, guards: None, guard_values, taints, is_replayed: false }
+        Self {
+            graph,
+            builder,
+            knowledge,
+            held,
+            text_reads,
+            guards: None,
+            guard_values,
+            taints,
+            is_replayed: false,
+            is_in_tile: false,
+        }
     }
 
     /// Says that a slot's value, which is not `None`, is in a register.
@@ -251,7 +264,10 @@ impl<'a> Translator<'a> {
         }
         // Explaining a failure runs the step's body, which may raise the flag. So may a row that passes over it.
         let writer = self.graph.writer(slot).map(|step| &self.graph.steps[step]);
-        match known.present && writer.is_none_or(|step| !step.site.body.traits.fails && !step.is_guarded) {
+        match known.present
+            && !self.is_in_tile
+            && writer.is_none_or(|step| !step.site.body.traits.fails && !step.is_guarded)
+        {
             true => self.knowledge.preparation.present.push(slot),
             false => builder.effect(Op::StoreFlag { at: at + Slot::NONE }, &[held.none]),
         }
@@ -328,6 +344,11 @@ impl<'a> Translator<'a> {
         }
     }
 
+    /// Takes a slot's value to be as `read` once gave it.
+    pub fn put_back(&mut self, slot: SlotId, held: Translated) {
+        self.held.insert(slot, held);
+    }
+
     /// Reads a number now, and stores it again for whatever needs it in its slot later.
     pub fn take_from_slot(&mut self, slot: SlotId) {
         let held = self.read(slot);
@@ -391,10 +412,14 @@ impl<'a> Translator<'a> {
         let [site, thunk] =
             [std::ptr::from_ref(&step.site).cast(), Site::call as *const ()].map(|at| unsafe { builder.address(at) });
         let call = || _ = builder.call(Op::CallStep, RegClass::Effect, &[thunk, site], "the node's body");
-        match self.guards {
-            None => call(),
-            Some(_) => builder.when(self.must_call(index, guard).id, call),
-        }
+        let is_needed = if self.guards.is_some() { self.must_call(index, guard).id } else { builder.word(1) };
+        // In a pull, a lazy tile has yet to ask for its later operands.
+        let outline = step.outline.as_deref().filter(|_| self.guards.is_some() || !step.is_lazy);
+        builder.branch(is_needed, false, |is_needed| match (is_needed, outline) {
+            (false, _) => {}
+            (true, None) => call(),
+            (true, Some(outline)) => builder.when(self.outlined_tile(outline).id, call),
+        });
         // A variadic body may leave a result unset, so only a typed one is believed.
         let present = present && step.site.body.traits.typed;
         let Extent { longest, plain } = step.site.body.traits.extent;

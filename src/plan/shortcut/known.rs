@@ -49,7 +49,7 @@ pub(in crate::plan) struct Shortcuts {
 
 impl Shortcuts {
     /// Takes on `work` more, if there is room for it.
-    pub(super) fn afford(&mut self, work: usize) -> bool {
+    pub fn afford(&mut self, work: usize) -> bool {
         let fits = work <= MOST_WORK - self.work;
         if fits {
             self.work += work;

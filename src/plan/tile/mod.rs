@@ -1,6 +1,8 @@
 //! Sets up a tile. One of pure steps and few repeats is unrolled into ordinary steps, which native code runs in the
-//! same function as the numbers. Any other becomes a script, which one step renders in Rust on every engine.
+//! same function as the numbers. Any other becomes a script, which one step renders in Rust. Native code runs its outline
+//! instead, if it has one.
 
+mod outliner;
 mod render;
 mod script;
 mod unroll;

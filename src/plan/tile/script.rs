@@ -98,7 +98,9 @@ impl GraphBuilder<'_> {
         operands.extend(later);
         self.wire_slots[tile.results[0].index()] = text;
         let step = NewStep { node: "tile".into(), operands, demand, body, purity: survey.purity() };
-        self.bind_step(tile, step, Ids::from(text, 1), tile.volatile).map(drop)
+        let step = self.bind_step(tile, step, Ids::from(text, 1), tile.volatile)?;
+        self.steps[step].outline = self.outline(tile, region, survey).map(Box::new);
+        Ok(())
     }
 }
 

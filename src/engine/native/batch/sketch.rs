@@ -75,6 +75,8 @@ pub(super) fn sketch(request: Request, dialect: Dialect, may_call: impl Fn(StepI
     let mut sketch = builder.finish_sketch(own_columns);
     let inputs = graph.coordinates.iter().chain(cone.varying.iter().copied()).map(|input| input.slot());
     let results = cone.steps.iter().flat_map(|&step| graph.steps[step].results.iter());
+    let outlines = cone.steps.iter().filter_map(|&step| graph.steps[step].outline.as_ref());
+    let results = results.chain(outlines.flat_map(|outline| outline.slots.iter()));
     let fields = |slot| [Slot::LOW, Slot::CAPACITY, Slot::POINTER, Slot::NONE].map(|field| Frame::offset(slot) + field);
     sketch.varying = inputs.chain(results).chain(graph.sinks.iter()).flat_map(fields).collect::<FxHashSet<_>>();
     (sketch.calls, sketch.ties, sketch.draws) = (calls, ties, draws);
