@@ -250,6 +250,19 @@ fn the_text_of_json_needs_no_tree() {
 }
 
 #[test]
+fn a_projection_over_a_wire_is_opened_again_only_when_that_changes() {
+    let source = "input n: u64\nextern tags: str = \"a, b\"\ntile t := <<<@for tag in tags { ${tag}${n} }>>>";
+    for engine in ENGINES {
+        let mut selection = Compiler::new(source).program(engine).unwrap().create_selection(&["t"]).unwrap();
+        for (tags, text) in [("x, y", "x2y2"), ("z", "z2")] {
+            selection.kernel().set_input("tags", tags.into()).unwrap();
+            selection.row(1).unwrap();
+            assert_eq!((allocated(|| selection.row(2).unwrap()), selection.str(0)), (0, Some(text)), "on {engine}");
+        }
+    }
+}
+
+#[test]
 fn a_failure_allocates_nothing() {
     for engine in ENGINES {
         let mut kernel = Compiler::new("s := \"{div_wire(hash(n), n)}\"").compile_with(engine).unwrap();

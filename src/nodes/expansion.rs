@@ -96,6 +96,11 @@ impl<'b> Expansion<'b> {
         Expanded { results: self.results.into_inner(), failure: failure.id, none: self.none.get() }
     }
 
+    /// Whether it is for a batch, on a machine whose lanes can round.
+    pub fn is_for_lanes(&self) -> bool {
+        self.builder.dialect.is_sketch && self.builder.dialect.rounds_and_shuffles
+    }
+
     pub fn wire_count(&self) -> usize {
         self.operands.len()
     }

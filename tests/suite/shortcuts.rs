@@ -117,6 +117,17 @@ fn a_reader_that_fails_or_is_long_for_some_string_stays_a_call() {
 }
 
 #[test]
+fn a_step_on_a_wire_rounds_alike_in_lanes() {
+    let steps =
+        "0.05, 0.1, 0.25, 5.0, 0.0, 1e999, 1e-22, 1e-23, 123456.789012345, 0.30000000000000004, 1e15, 2.5e-7, 700.5";
+    for node in ["round_floor", "round_ceiling", "round_nearest"] {
+        let x = "hash_interval(n, -9.0, 9.0) * fixed_values_f64(n, 1.0, 1e6, 1e-6)";
+        compare(&format!("step := fixed_values_f64(n, {steps})\ny := {node}({x}, step)"), Options::default());
+        compare(&format!("step := (n + 1) / 1000.0\ny := {node}(step * 3.0, step)"), Options::default());
+    }
+}
+
+#[test]
 fn a_tile_too_large_to_unroll_is_a_loop_in_native_code() {
     let mut tight = Options::default();
     tight.limits.text_bytes = 19_000;

@@ -43,7 +43,7 @@ fn float_bits(random: &mut Random) -> u64 {
 
 /// Native code picks its template by what it knows of a number's range, so each bound is a different program.
 fn bounds() -> impl Iterator<Item = u64> {
-    let powers = [1, 2, 3, 4, 5, 7, 8, 9, 12, 15, 16, 17, 19].map(|power| 10u64.pow(power));
+    let powers = [1, 2, 3, 4, 5, 7, 8, 9, 10, 12, 15, 16, 17, 19].map(|power| 10u64.pow(power));
     powers.into_iter().flat_map(|power| [power - 1, power]).chain([0, 15, 255, u32::MAX.into(), 1 << 32, u64::MAX])
 }
 

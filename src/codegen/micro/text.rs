@@ -365,7 +365,13 @@ impl<'b> RopeWriter<'b> {
             let kept = width.min(count);
             return self.put_exactly((digits | zeros) >> (8 * (count - kept) as u64), kept);
         }
-        let first = self.builder.unary(UnaryOp::TrailingZeros, (digits | 1 << (8 * (count - width))).id);
+        self.trimmed((digits, count), digits.constant(1 << (8 * (count - width))));
+    }
+
+    /// Writes digits from the first that is not 0, or from the byte that `stop` has a bit in if that comes before.
+    fn trimmed(&mut self, (digits, count): (Int<'b>, usize), stop: Int<'b>) {
+        let zeros = ASCII_ZEROS >> (64 - 8 * count);
+        let first = self.builder.unary(UnaryOp::TrailingZeros, (digits | stop).id);
         let skipped = digits.sibling(first) & 56;
         self.put((digits | zeros) >> skipped, count);
         self.ahead += count as u32;
@@ -377,6 +383,12 @@ impl<'b> RopeWriter<'b> {
             return self.group(self.digits(number), decimal_digits(number.greatest()), width);
         }
         let (high, low) = (number / EIGHT_DIGITS, self.digits(number % EIGHT_DIGITS));
+        // A number that is drawn from so short a range would often take the other branch.
+        if high.greatest() < 100 && width <= 8 {
+            let (digits, count) = self.digits(high);
+            self.trimmed((digits, count), high.constant(1 << (8 * count)));
+            return self.trimmed(low, high.select(1, 1 << (8 * (8 - width.max(1)))));
+        }
         let long = if width > 8 { high.constant(1) } else { high };
         self.branch(long, false, |writer, long| {
             if long {

@@ -8,7 +8,7 @@ use super::step::{Step, WiredStep};
 use crate::nodes::{Body, Call, Carries, Facts, Node, Word};
 use crate::value::PortType;
 
-/// The functions that native code calls where the digits change from row to row.
+/// The functions that native code calls where the step changes from row to row.
 macro_rules! called {
     ($function:ident, $direction:ident) => {{
         extern "C" fn call(x: f64, step: f64) -> f64 {
@@ -34,9 +34,9 @@ fn to_digits(x: f64, digits: f64, direction: Direction) -> f64 {
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
-        interval_node("round_floor", "down", Down),
-        interval_node("round_ceiling", "up", Up),
-        interval_node("round_nearest", "either way", Nearest),
+        interval_node("round_floor", "down", Down, called!(to_interval, Down)),
+        interval_node("round_ceiling", "up", Up, called!(to_interval, Up)),
+        interval_node("round_nearest", "either way", Nearest, called!(to_interval, Nearest)),
         Node::new("quantize(input: f64, #step: f64 in .. = 1) -> f64", "The nearest multiple of `step`.", |call| {
             match call.f64(0).abs() {
                 0.0 => Err("expected a `step` other than 0".into()),
@@ -60,7 +60,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
     alias(nodes, "ceil", &["ceiling"]);
 }
 
-fn interval_node(name: &str, way: &str, direction: Direction) -> Node {
+fn interval_node(name: &str, way: &str, direction: Direction, called: Called) -> Node {
     const NO_INTERVAL: &str = "the interval is negative or NaN";
     let fixed = |facts: Facts| facts.wires[1].exact_float().filter(|&size| is_step(size)).map(Step::of);
     let doc =
@@ -77,6 +77,10 @@ fn interval_node(name: &str, way: &str, direction: Direction) -> Node {
         let body = body.expand(move |e| {
             e.fail_if(e.float(1).ge(0.0).eq(0));
             let (x, interval) = (e.float(0), e.float(1));
+            // A row by itself would wait for the whole chain, where the function branches past most of it.
+            if !e.is_for_lanes() {
+                return e.give(x.call(called, interval));
+            }
             let rounded = WiredStep::of(interval).round(x, direction);
             e.give((interval.gt(0.0) & interval.le(f64::MAX)).select_float(rounded, x));
         });

@@ -85,13 +85,23 @@ impl Step {
     /// that one is tried, and then loses its last zeros.
     #[inline]
     pub fn of(size: f64) -> Self {
+        let is_power_of_two = size.to_bits() << 12 == 0;
+        if is_power_of_two || size + SHIFTER - SHIFTER == size {
+            return Self { units: size, scale: 1.0 };
+        }
         let powers = &**POWERS;
         let units_at = |decimals: u64| size * powers[decimals as usize] + SHIFTER - SHIFTER;
+        // Most steps that people write are found sooner.
+        for decimals in 1..=3 {
+            let (units, scale) = (units_at(decimals), powers[decimals as usize]);
+            if units < MOST_UNITS && units / scale == size {
+                return Self { units, scale };
+            }
+        }
         let most = decimals_of((size.to_bits() >> 52).clamp(EXPONENTS[0], EXPONENTS[1])).min(MOST_DECIMALS);
         let mut decimals = most.saturating_sub((units_at(most) >= MOST_UNITS).into());
         let mut units = units_at(decimals);
-        let is_power_of_two = size.to_bits() << 12 == 0;
-        if is_power_of_two || decimals == 0 || units / powers[decimals as usize] != size {
+        if decimals == 0 || units / powers[decimals as usize] != size {
             return Self { units: size, scale: 1.0 };
         }
         for run in RUNS_OF_ZEROS {

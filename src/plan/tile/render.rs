@@ -13,7 +13,7 @@ use crate::ir::{HoleStyle, Name};
 use crate::nodes::{Driver, Site, Style, TOO_LONG, is_true};
 use crate::runtime::{Dialogue, Header, Slot, Status};
 use crate::traversal::{self, Comprehension, Formula};
-use crate::value::ValueRef;
+use crate::value::{Value, ValueRef, push_text};
 
 #[derive(Clone)]
 pub(super) enum Tuples {
@@ -59,7 +59,7 @@ pub(super) enum Command {
     },
     /// Opens the loop of this index.
     Open(usize),
-    /// Writes the next tuple of the innermost open loop, which has this index, or else closes it and jumps.
+    /// Writes the next tuple of the loop of this index, or else jumps.
     Next {
         index: usize,
         to: usize,
@@ -92,10 +92,10 @@ struct Bookmark {
     next: usize,
 }
 
-struct OpenLoop {
-    /// The tuples of a late projection.
-    opened: Option<traversal::Tuples>,
-    next: u64,
+/// The tuples that a late projection last had, and the values that it read for them.
+struct Opened {
+    reads: Vec<Value>,
+    tuples: traversal::Tuples,
 }
 
 /// How far a rendering has come.
@@ -103,7 +103,10 @@ struct OpenLoop {
 pub(super) struct Progress {
     /// The routines that are under way, innermost last.
     bookmarks: Vec<Bookmark>,
-    loops: Vec<OpenLoop>,
+    /// For each loop, the place of its next tuple while it is open.
+    places: Vec<u64>,
+    /// For each loop. These outlast a rendering, since opening them again would allocate.
+    opened: Vec<Option<Opened>>,
     has_run: Vec<bool>,
     is_at_hand: Vec<bool>,
     repeats_left: u64,
@@ -134,8 +137,8 @@ impl Driver for Renderer {
             progress.bookmarks.clear();
             progress.bookmarks.reserve(self.routines.len());
             progress.bookmarks.push(Bookmark::default());
-            progress.loops.clear();
-            progress.loops.reserve(self.loops.len());
+            progress.places.resize(self.loops.len(), 0);
+            progress.opened.resize_with(self.loops.len(), || None);
             refill(&mut progress.has_run, self.routines.len(), false);
             refill(&mut progress.is_at_hand, self.later_operands, dialogue == Dialogue::AllAtHand);
             progress.repeats_left = self.limits.tile_repeats as u64;
@@ -150,7 +153,7 @@ impl Rendering<'_> {
         unsafe { &*self.frame.byte_add(offset as usize).cast() }
     }
 
-    fn write<'s>(&mut self, offset: u32) -> &'s mut Slot {
+    fn write<'s>(&self, offset: u32) -> &'s mut Slot {
         // SAFETY: the offset is that of a tile's text or of an element, which no command both reads and writes.
         unsafe { &mut *self.frame.byte_add(offset as usize).cast() }
     }
@@ -200,7 +203,7 @@ impl Rendering<'_> {
                     }
                 }
                 Command::Begin { out } => _ = self.write(out).set(ValueRef::Str("")),
-                Command::Append { out, ref text } => self.append(out, |out| out.push_str(text))?,
+                Command::Append { out, ref text } => self.append(out, |out| push_text(text, out))?,
                 Command::Hole { out, value, style } => {
                     let value = self.read(value);
                     self.write(out).none |= style.required && value.none;
@@ -219,54 +222,76 @@ impl Rendering<'_> {
                     let condition = self.read(condition);
                     next = if is_true(condition.port(), condition.get()) { next } else { to };
                 }
-                Command::Open(index) => self.open(&self.tile.loops[index])?,
-                Command::Next { index, to } => next = if self.advance(&self.tile.loops[index])? { next } else { to },
+                Command::Open(index) => self.open(index)?,
+                Command::Next { index, to } => next = if self.advance(index)? { next } else { to },
             }
         }
         Ok(())
     }
 
-    fn open(&mut self, projection: &Loop) -> Result<(), Status> {
-        let (count, opened) = match &projection.tuples {
-            Tuples::Fixed(tuples) => (tuples.len(), None),
-            Tuples::Late(comprehension, formula) => {
-                let reads: Vec<_> = projection.reads.iter().map(|(name, at)| (&**name, self.read(*at).get())).collect();
-                if let Some((name, _)) = reads.iter().find(|(_, value)| value.is_none()) {
-                    return Err(self.fail(&format!("`{name}`, which a `@for` reads, is None")));
-                }
-                let opened = comprehension.open(&reads, formula.as_deref(), &self.tile.limits);
-                let tuples = opened.map_err(|why| self.fail(&why))?;
-                (tuples.len(), Some(tuples))
-            }
-        };
-        let Some(left) = self.progress.repeats_left.checked_sub(count) else {
+    /// The tuples of a loop that is open.
+    fn tuples(&self, index: usize) -> &traversal::Tuples {
+        match (&self.tile.loops[index].tuples, &self.progress.opened[index]) {
+            (Tuples::Fixed(tuples), _) => tuples,
+            (Tuples::Late(..), opened) => &opened.as_ref().expect("the loop is open").tuples,
+        }
+    }
+
+    fn open(&mut self, index: usize) -> Result<(), Status> {
+        if let Tuples::Late(comprehension, formula) = &self.tile.loops[index].tuples {
+            self.open_late(index, comprehension, formula.as_deref())?;
+        }
+        let Some(left) = self.progress.repeats_left.checked_sub(self.tuples(index).len()) else {
             return Err(self.fail("the tile repeats more often than the limit `tile_repeats`"));
         };
-        self.progress.repeats_left = left;
-        self.progress.loops.push(OpenLoop { opened, next: 0 });
+        (self.progress.repeats_left, self.progress.places[index]) = (left, 0);
         Ok(())
     }
 
-    /// Moves the innermost loop to its next tuple, and gives whether it has one.
-    fn advance(&mut self, projection: &Loop) -> Result<bool, Status> {
-        let Some(OpenLoop { opened, next }) = self.progress.loops.pop() else { return Ok(false) };
-        let tuples = match (&projection.tuples, &opened) {
-            (Tuples::Fixed(tuples), _) if next < tuples.len() => &**tuples,
-            (_, Some(tuples)) if next < tuples.len() => tuples,
-            _ => return Ok(false),
-        };
+    fn open_late(
+        &mut self,
+        index: usize,
+        comprehension: &Comprehension,
+        formula: Option<&dyn Formula>,
+    ) -> Result<(), Status> {
+        let reads = self.tile.loops[index].reads.iter().map(|(name, at)| (&**name, self.read(*at).get()));
+        // A host's value may change behind its `Arc`, and only its text would tell it from another.
+        let is_same = |(now, then): ((_, ValueRef), &Value)| !matches!(then, Value::Ext(_)) && now.1 == then.as_ref();
+        let is_kept =
+            self.progress.opened[index].as_ref().is_some_and(|last| reads.clone().zip(&last.reads).all(is_same));
+        // A formula may draw, or log.
+        if is_kept && formula.is_none() {
+            return Ok(());
+        }
+        let reads: Vec<_> = reads.collect();
+        if let Some((name, _)) = reads.iter().find(|(_, value)| value.is_none()) {
+            return Err(self.fail(&format!("`{name}`, which a `@for` reads, is None")));
+        }
+        let tuples = comprehension.open(&reads, formula, &self.tile.limits).map_err(|why| self.fail(&why))?;
+        let reads = reads.iter().map(|(_, value)| value.to_value()).collect();
+        self.progress.opened[index] = Some(Opened { reads, tuples });
+        Ok(())
+    }
+
+    /// Moves a loop to its next tuple, and gives whether it has one.
+    fn advance(&mut self, index: usize) -> Result<bool, Status> {
+        let (projection, next) = (&self.tile.loops[index], self.progress.places[index]);
+        if next == self.tuples(index).len() {
+            return Ok(false);
+        }
         if next > 0 {
-            self.append(projection.out, |out| out.push_str(&projection.separator))?;
+            self.append(projection.out, |out| push_text(&projection.separator, out))?;
         }
         let mut fits = true;
-        let written =
-            tuples.get(next, &mut |element, value| fits &= self.write(projection.elements[element]).set(value));
+        let written = self
+            .tuples(index)
+            .get(next, &mut |element, value| fits &= self.write(projection.elements[element]).set(value));
         written.map_err(|why| self.fail(&why))?;
         if !fits {
             return Err(self.fail("a value of the projection is not of its element's type"));
         }
         self.progress.has_run[projection.routines.clone()].fill(false);
-        self.progress.loops.push(OpenLoop { opened, next: next + 1 });
+        self.progress.places[index] += 1;
         Ok(true)
     }
 }
