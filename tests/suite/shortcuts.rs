@@ -144,7 +144,7 @@ fn a_tile_too_large_to_unroll_is_a_loop_in_native_code() {
     ] {
         for encoding in ["text", "csv"] {
             let tile = format!(
-                "long := repeat('é,', n)\ntile y : {encoding} := <<<@for k in 0..700 sep \" \" {{ {body} }}>>>"
+                "extern name: str = 'a name, which is of some length'\nlong := if n > 4 {{ name }} else {{ 'é' }}\ntile y : {encoding} := <<<@for k in 0..700 sep \" \" {{ {body} }}>>>"
             );
             let outcomes = compare_rows(&tile, tight.clone(), 8);
             assert!(outcomes.contains("a loop over") && outcomes.contains("Ok(Str"), "{body}");

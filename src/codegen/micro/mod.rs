@@ -43,4 +43,4 @@ pub(crate) use interleave::PassShape;
 pub(crate) use op::*;
 pub(crate) use rope::{Appender, HoleSource, Piece, Rope};
 pub(crate) use table::{BORROWED_OVERRUN, Excerpts, Strings, Table};
-pub(crate) use text::{LONGEST_BLOCK_COPY, Sink, TEXT_OVERRUN};
+pub(crate) use text::{LONGEST_BLOCK_COPY, Sink, TEXT_OVERRUN, USUAL_TEXT};

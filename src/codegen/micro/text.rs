@@ -19,7 +19,10 @@ pub(crate) const TEXT_OVERRUN: usize = 80;
 /// Text up to this long is copied in whole blocks, whatever its length.
 pub(crate) const LONGEST_BLOCK_COPY: usize = 128;
 
-/// The same for a table's strings, each of which takes as much room as the longest.
+/// Of a text with no such bound, so much is.
+pub(crate) const USUAL_TEXT: usize = 64;
+
+/// A table's strings are copied so up to this length, since each takes as much room as the longest.
 const LONGEST_PACKED: usize = 63;
 
 const ASCII_ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
@@ -95,6 +98,7 @@ impl Rope {
         let room = |piece: &Piece| match piece {
             Piece::Choice { yes, no, .. } => yes.room().max(no.room()),
             Piece::Borrowed { longest: Some(longest), .. } if *longest > BORROWED_OVERRUN => 0,
+            Piece::Stored { longest: None, .. } => USUAL_TEXT,
             piece => piece.longest().unwrap_or(0),
         };
         self.0.iter().map(room).sum()
@@ -157,6 +161,18 @@ impl<'b> RopeWriter<'b> {
         }
         self.copy(self.load(at + Slot::POINTER).id, 0, longest);
         self.advance(self.load(at + Slot::LOW));
+    }
+
+    /// Copies a slot's text of any length: in whole blocks if it is short and its buffer has them, and else by a call.
+    fn stored(&mut self, at: u32) {
+        let is_short = self.load(at + Slot::LOW).le(USUAL_TEXT as u64);
+        self.branch(is_short & self.load(at + Slot::CAPACITY).ge(USUAL_TEXT as u64), false, |writer, is_short| {
+            if is_short {
+                writer.short_stored(at, USUAL_TEXT);
+            } else {
+                writer.call_with(LONG_COPY, HoleSource::Slot(at), copy_text);
+            }
+        });
     }
 
     fn advance(&mut self, bytes: Int) {
@@ -264,9 +280,7 @@ impl<'b> RopeWriter<'b> {
                 Piece::Stored { at, longest: Some(longest @ ..=LONGEST_BLOCK_COPY), .. } => {
                     self.short_stored(at, longest)
                 }
-                Piece::Stored { at, .. } => {
-                    self.call_with(LONG_COPY, HoleSource::Slot(at), copy_text);
-                }
+                Piece::Stored { at, .. } => self.stored(at),
                 Piece::Borrowed { address, length, longest: Some(longest @ ..=BORROWED_OVERRUN), .. } => {
                     builder.check_at_most(length, builder.word(longest as u64));
                     self.copy(address, 0, longest);

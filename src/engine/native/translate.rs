@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::translation::{Preparation, Variant};
 use crate::codegen::micro::{
-    Builder, Id, IntOp, LONGEST_BLOCK_COPY, Op, Piece, RegClass, Rope, Sink, Stub, TEXT_OVERRUN,
+    Builder, Id, IntOp, LONGEST_BLOCK_COPY, Op, Piece, RegClass, Rope, Sink, Stub, TEXT_OVERRUN, USUAL_TEXT,
 };
 use crate::nodes::{Expanded, Expansion, Extent, Product, Site, UNCOUNTED_LENGTH, WireValue, class_of};
 use crate::plan::{Cone, Graph, GuardId, Guards, Life, WrittenBy};
@@ -144,6 +144,9 @@ impl<'a> Translator<'a> {
             return held.clone();
         }
         let held = if self.graph.lives[slot] == Life::Constant { self.constant(slot) } else { self.load(slot) };
+        if self.graph.port(slot) == PortType::Str && self.graph.lives[slot] != Life::Constant {
+            self.knowledge.preparation.capacities.push((slot, USUAL_TEXT));
+        }
         self.held.insert(slot, held.clone());
         held
     }

@@ -1,7 +1,5 @@
 //! The step that a number is rounded to a multiple of.
 
-use std::sync::LazyLock;
-
 use super::primitives::Arithmetic;
 use super::round_numbers::power_of_ten;
 use crate::codegen::micro::{Float, Int, Table};
@@ -43,9 +41,14 @@ impl Direction {
 /// Every power of ten up to here is a float.
 const MOST_DECIMALS: u64 = 22;
 
-static POWERS: LazyLock<Table<f64>> = LazyLock::new(|| {
-    std::iter::successors(Some(1.0), |power| Some(power * 10.0)).take(MOST_DECIMALS as usize + 1).collect()
-});
+static POWERS: [f64; MOST_DECIMALS as usize + 1] = {
+    let (mut powers, mut decimals) = ([1.0; _], 1);
+    while decimals <= MOST_DECIMALS as usize {
+        powers[decimals] = powers[decimals - 1] * 10.0;
+        decimals += 1;
+    }
+    powers
+};
 
 /// A decimal of more digits does not count as short.
 const MOST_UNITS: f64 = 1e15;
@@ -89,11 +92,10 @@ impl Step {
         if is_power_of_two || size + SHIFTER - SHIFTER == size {
             return Self { units: size, scale: 1.0 };
         }
-        let powers = &**POWERS;
-        let units_at = |decimals: u64| size * powers[decimals as usize] + SHIFTER - SHIFTER;
+        let units_at = |decimals: u64| size * POWERS[decimals as usize] + SHIFTER - SHIFTER;
         // Most steps that people write are found sooner.
         for decimals in 1..=3 {
-            let (units, scale) = (units_at(decimals), powers[decimals as usize]);
+            let (units, scale) = (units_at(decimals), POWERS[decimals as usize]);
             if units < MOST_UNITS && units / scale == size {
                 return Self { units, scale };
             }
@@ -101,17 +103,17 @@ impl Step {
         let most = decimals_of((size.to_bits() >> 52).clamp(EXPONENTS[0], EXPONENTS[1])).min(MOST_DECIMALS);
         let mut decimals = most.saturating_sub((units_at(most) >= MOST_UNITS).into());
         let mut units = units_at(decimals);
-        if decimals == 0 || units / powers[decimals as usize] != size {
+        if decimals == 0 || units / POWERS[decimals as usize] != size {
             return Self { units: size, scale: 1.0 };
         }
         for run in RUNS_OF_ZEROS {
-            let power = powers[run as usize];
+            let power = POWERS[run as usize];
             let shorter = units * power.recip() + SHIFTER - SHIFTER;
             if shorter * power == units && decimals >= run {
                 (units, decimals) = (shorter, decimals - run);
             }
         }
-        Self { units, scale: powers[decimals as usize] }
+        Self { units, scale: POWERS[decimals as usize] }
     }
 
     /// The step of the last of so many decimals. Past the range of floats it is the nearest that they have.
@@ -199,18 +201,19 @@ pub(super) struct WiredStep<'b> {
 
 impl<'b> WiredStep<'b> {
     pub fn of(size: Float<'b>) -> Self {
-        let units_at = |decimals| size * POWERS.at(decimals) + SHIFTER - SHIFTER;
+        let powers = Table::from(POWERS.to_vec());
+        let units_at = |decimals| size * powers.at(decimals) + SHIFTER - SHIFTER;
         let most = decimals_of((size.bits() >> 52).max(EXPONENTS[0]).min(EXPONENTS[1])).min(MOST_DECIMALS);
         let mut decimals = most - (units_at(most).ge(MOST_UNITS) & most.ne(0));
         let mut units = units_at(decimals);
-        let is_short = (size.bits() << 12).ne(0) & (units / POWERS.at(decimals)).eq(size);
+        let is_short = (size.bits() << 12).ne(0) & (units / powers.at(decimals)).eq(size);
         for run in RUNS_OF_ZEROS {
             let power = POWERS[run as usize];
             let shorter = units * power.recip() + SHIFTER - SHIFTER;
             let is_exact = (shorter * power).eq(units) & decimals.ge(run);
             (units, decimals) = (is_exact.select_float(shorter, units), is_exact.select(decimals - run, decimals));
         }
-        Self { size, is_decimal: is_short & decimals.ne(0), units, scale: POWERS.at(decimals) }
+        Self { size, is_decimal: is_short & decimals.ne(0), units, scale: powers.at(decimals) }
     }
 
     pub fn round(self, x: Float<'b>, direction: Direction) -> Float<'b> {

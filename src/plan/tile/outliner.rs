@@ -98,7 +98,7 @@ impl Outliner<'_, '_> {
         if !self.builder.shortcuts.afford(usize::try_from(count).ok()?.checked_mul(slots.len().max(1))?) {
             return None;
         }
-        let mut columns: Vec<_> = slots.iter().map(|&slot| Gathered::new(self.builder.port(slot))).collect();
+        let mut columns: Vec<_> = slots.iter().map(|&slot| ElementValues::new(self.builder.port(slot))).collect();
         for index in 0..count {
             tuples.get(index, &mut |element, value| columns[element].push(value)).ok()?;
         }
@@ -114,13 +114,13 @@ impl Outliner<'_, '_> {
 }
 
 /// The values of one element so far, but for any that native code cannot hold as its type.
-struct Gathered {
+struct ElementValues {
     slot: Slot,
     words: Vec<u64>,
     texts: Vec<Box<str>>,
 }
 
-impl Gathered {
+impl ElementValues {
     fn new(port: PortType) -> Self {
         Self { slot: Slot::new(port), words: Vec::new(), texts: Vec::new() }
     }
