@@ -12,9 +12,11 @@ pub(crate) struct Extent {
     pub plain: bool,
 }
 
+type ExtentRule = dyn Fn(&[Extent]) -> Extent + Send + Sync;
+
 /// A body's extent, from those of its wires.
 pub(crate) struct Measure {
-    pub(super) rule: Box<dyn Fn(&[Extent]) -> Extent + Send + Sync>,
+    pub(super) rule: Box<ExtentRule>,
     /// If the body fails only where its result would be longer than some limit, that limit.
     pub(super) limit: Option<usize>,
 }

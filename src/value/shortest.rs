@@ -1,7 +1,7 @@
 //! The shortest digits of a float of ordinary size, from one exact product.
 //!
 //! Let `x = m / 2^e`, and let `q` be such that `unit = 10^q / 2^e`, a last place of `x * 10^q`, lies between a tenth and
-//! 1. Whatever is within half a unit of `x * 10^q` reads back as `x`. At most one whole number is, and that is the
+//! one. Whatever is within half a unit of `x * 10^q` reads back as `x`. At most one whole number is, and that is the
 //! shortest form; if none is, the nearest tenth is. For `e` from 1 to 89 the unit is exact in 63 binary places, so
 //! nothing is estimated. An end of the interval is an odd multiple of half a unit, and so is never a whole number.
 
