@@ -10,7 +10,7 @@ use super::library::Callable;
 use super::scope::Env;
 use super::typed::{Class, Form, Reach, Typed};
 use crate::diagnostic::{Code, Fault, Offset};
-use crate::nodes::{Carries, Given, Node, Parameter, Purity, Refusal, Role};
+use crate::nodes::{Carries, Facts, Given, Node, Parameter, Purity, Refusal, Role};
 use crate::syntax::ast::{Argument, Expr, ExprKind, Word};
 use crate::value::{PortType, Value};
 
@@ -299,7 +299,10 @@ impl<'a> Checker<'a> {
         for (carried, &operand) in carried.iter_mut().zip(&operands) {
             *carried = self.program[operand].carries;
         }
-        let carries = node.carries(&carried, &constants, &ports);
+        let mut carries = SmallVec::<[Carries; 2]>::new();
+        for (result, &port) in ports.iter().enumerate() {
+            carries.push(node.carries(Facts { wires: &carried, constants: &constants, result }, port));
+        }
         let mut first = self.add_operation(TermKind::Call { node, constants }, &operands, carries[0], at)?;
         if let Err((wire, refusal)) = accepted {
             self.defer(first.term, Self::refusal(Code::Type, wire.map_or(at, |wire| wires[wire].1), refusal));

@@ -20,7 +20,8 @@ fn carried(function: &Function, registry: &Registry) -> Vec<Carries> {
             OperationKind::Call { node, constants } => {
                 let ports = Vec::from_iter(wires.iter().map(|wire| wire.port()));
                 let (form, results) = registry.get(node).unwrap().check(&ports, constants).unwrap();
-                form.carries(&wires, constants, &results).to_vec()
+                let facts = |result| crate::nodes::Facts { wires: &wires, constants, result };
+                results.iter().enumerate().map(|(result, &port)| form.carries(facts(result), port)).collect()
             }
             _ => continue,
         };

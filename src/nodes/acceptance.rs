@@ -1,7 +1,5 @@
 //! What a node accepts on its wires, and the refusals that derive from its declaration.
 
-use smallvec::SmallVec;
-
 use super::carries::Kind;
 use super::{Accepted, Carries, Facts, Hint, Node, Refusal};
 use crate::value::{PortType, Value};
@@ -71,19 +69,10 @@ impl Node {
         self.acceptance.map_or(Ok(()), |acceptance| acceptance(facts))
     }
 
-    /// What each result of a call carries. The wires are of the types that the node takes.
+    /// What one result of a call, of type `port`, carries. The wires are of the types that the node takes.
     #[inline]
-    pub(crate) fn carries(
-        &self,
-        wires: &[Carries],
-        constants: &[Value],
-        results: &[PortType],
-    ) -> SmallVec<[Carries; 2]> {
-        let mut carried = SmallVec::new();
-        for (result, &port) in results.iter().enumerate() {
-            let declared = self.rule.as_ref().map(|rule| rule(Facts { wires, constants, result }));
-            carried.push(declared.filter(|declared| declared.port() == port).unwrap_or_else(|| Carries::unknown(port)));
-        }
-        carried
+    pub(crate) fn carries(&self, facts: Facts, port: PortType) -> Carries {
+        let declared = self.rule.as_ref().map(|rule| rule(facts));
+        declared.filter(|declared| declared.port() == port).unwrap_or_else(|| Carries::unknown(port))
     }
 }

@@ -277,11 +277,13 @@ impl Body {
     }
 
     /// Works out its extent, and drops a check of length that this rules out.
-    pub(crate) fn measured(mut self, wires: impl Iterator<Item = Extent>) -> Self {
-        let Some(measure) = self.measure.take() else { return self };
-        let extent = (measure.rule)(&wires.collect::<smallvec::SmallVec<[_; 8]>>());
-        let fits = extent.longest.zip(measure.limit).is_some_and(|(longest, limit)| longest <= limit);
-        self.of_extent(extent).unfailing_if(fits)
+    #[inline]
+    pub(crate) fn measure(&mut self, wires: impl Iterator<Item = Extent>) {
+        let Some(measure) = self.measure.take() else { return };
+        self.traits.extent = (measure.rule)(&wires.collect::<smallvec::SmallVec<[_; 8]>>());
+        if self.traits.extent.longest.zip(measure.limit).is_some_and(|(longest, limit)| longest <= limit) {
+            *self = self.clone().unfailing_if(true);
+        }
     }
 
     pub(crate) fn driver<D: Driver>(driver: D) -> Self {

@@ -116,6 +116,27 @@ impl Currency {
         schedule: &Schedule,
         target: SegmentId,
         frame: *mut Header,
+        run: impl FnMut(SegmentId, &Segment) -> Status,
+    ) -> Status {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match schedule.has_late_needs {
+                true => self.visit_in::<true>(schedule, target, frame, run),
+                false => self.visit_in::<false>(schedule, target, frame, run),
+            }
+        }
+    }
+
+    /// Most schedules have no late need, and their visits leave out the tests for one.
+    ///
+    /// # Safety
+    /// As for `visit`.
+    #[inline(always)]
+    unsafe fn visit_in<const HAS_LATE_NEEDS: bool>(
+        &mut self,
+        schedule: &Schedule,
+        target: SegmentId,
+        frame: *mut Header,
         mut run: impl FnMut(SegmentId, &Segment) -> Status,
     ) -> Status {
         let (segments, needs) = (&**schedule.segments(), &*schedule.needs);
@@ -129,7 +150,8 @@ impl Currency {
                     at.next += 1;
                     self.descend(segments, &mut at, need);
                 }
-                if at.segment.late != Late::Nothing
+                if HAS_LATE_NEEDS
+                    && at.segment.late != Late::Nothing
                     && let Some(place) = at.turn_to_late_needs(frame)
                 {
                     self.descend(segments, &mut at, *needs.get_unchecked(place as usize));
@@ -137,7 +159,7 @@ impl Currency {
                 }
                 let status = self.record(at.id, at.segment.life, run(at.id, at.segment));
                 if status != Status::OK {
-                    let Some(later) = status.asked() else { return status };
+                    let Some(later) = status.asked().filter(|_| HAS_LATE_NEEDS) else { return status };
                     let need = *needs.get_unchecked((at.segment.needs.end + later) as usize);
                     self.descend(segments, &mut at, need);
                     continue;

@@ -51,6 +51,7 @@ pub(crate) struct Schedule {
     /// Whether a write must look past stale segments for current ones. A choice can be current while the operand that
     /// it did not take is stale, and a side channel beyond it runs again after any write upstream.
     pub(super) expires_past_stale: bool,
+    pub(super) has_late_needs: bool,
     graph: Arc<Graph>,
 }
 
@@ -107,9 +108,21 @@ impl Schedule {
         }
         let (readers, reader_starts) = readers(&graph, &groups);
         let sites = order.iter().map(|&step| NonNull::from(&graph.steps[step].site)).collect();
-        let expires_past_stale = segments.iter().any(|segment| segment.late != Late::Nothing)
-            && graph.steps.iter().any(|step| step.purity == Purity::SideChannel);
-        Self { segments, order, sites, needs, segment_of, escapes, readers, reader_starts, expires_past_stale, graph }
+        let has_late_needs = segments.iter().any(|segment| segment.late != Late::Nothing);
+        let expires_past_stale = has_late_needs && graph.steps.iter().any(|step| step.purity == Purity::SideChannel);
+        Self {
+            segments,
+            order,
+            sites,
+            needs,
+            segment_of,
+            escapes,
+            readers,
+            reader_starts,
+            expires_past_stale,
+            has_late_needs,
+            graph,
+        }
     }
 
     #[inline(always)]

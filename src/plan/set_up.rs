@@ -9,7 +9,7 @@ use super::graph::{Appearance, Demand, Graph, Label, Life, Step, WrittenBy};
 use super::shortcut::Shortcuts;
 use crate::diagnostic::{Code, Diagnostic, Event, EventKind};
 use crate::ir::{Function, InputKind, Name, Operation, OperationKind, Origin, Wire};
-use crate::nodes::{Body, Build, Call, Carries, Extent, Need, Node, Purity, Registry, Site, choice};
+use crate::nodes::{Body, Build, Call, Carries, Extent, Facts, Need, Node, Purity, Registry, Site, choice};
 use crate::options::Target;
 use crate::runtime::{Cause, Frame, Ids, Per, Slot, SlotId, StepId};
 use crate::traversal::Formula;
@@ -116,8 +116,13 @@ impl GraphBuilder<'_> {
         }
     }
 
+    #[inline]
     pub fn slots_of(&self, wires: &[Wire]) -> Slots {
-        wires.iter().map(|wire| self.wire_slots[wire.index()]).collect()
+        let mut slots = Slots::new();
+        for wire in wires {
+            slots.push(self.wire_slots[wire.index()]);
+        }
+        slots
     }
 
     pub fn set_up(
@@ -130,23 +135,25 @@ impl GraphBuilder<'_> {
         let refused = |why| Diagnostic::new(Code::NodeSetUp, format!("`{name}` in `{}`: {why}", operation.binding));
         let node = registry.get(name).ok_or_else(|| refused("no such node is registered".to_owned()))?;
         target.admit(node)?;
-        let ports = |wires: &[Wire]| -> SmallVec<[PortType; 8]> {
-            wires.iter().map(|wire| self.function.types[wire.index()]).collect()
-        };
-        let wires = ports(&operation.operands);
+        let port = |wire: &Wire| self.function.types[wire.index()];
+        let (mut wires, mut carries) = (SmallVec::<[PortType; 8]>::new(), SmallVec::<[Carries; 4]>::new());
+        for wire in &operation.operands {
+            wires.push(port(wire));
+            carries.push(self.carried[wire.index()]);
+        }
         // The module may have been verified against another registry.
         let (node, results) = node.check(&wires, constants).map_err(refused)?;
-        if results != ports(&operation.results) {
+        if !operation.results.iter().map(port).eq(results.iter().copied()) {
             return Err(refused(format!("its results are not those of `{}`", node.signature())));
         }
-        let carries: SmallVec<[_; 4]> = operation.operands.iter().map(|wire| self.carried[wire.index()]).collect();
         let call = Call { constants, wires: &wires, carries: &carries, build, warnings: RefCell::default() };
         let body = node.set_up(&call).map_err(|refusal| Diagnostic { hint: refusal.fix, ..refused(refusal.cause) })?;
-        for (wire, carries) in operation.results.iter().zip(node.carries(&carries, constants, &results)) {
-            self.carried[wire.index()] = carries;
+        for (result, wire) in operation.results.iter().enumerate() {
+            self.carried[wire.index()] = node.carries(Facts { result, ..call.facts() }, results[result]);
         }
-        let warning = |message| Event::new(EventKind::Warning, message, operation.position);
-        self.log.extend(call.warnings.into_inner().into_iter().map(warning));
+        for message in call.warnings.into_inner() {
+            self.log.push(Event::new(EventKind::Warning, message, operation.position));
+        }
         Ok((body, node.purity()))
     }
 
@@ -154,7 +161,7 @@ impl GraphBuilder<'_> {
     pub fn bind_step(
         &mut self,
         operation: &Operation,
-        NewStep { node, operands, demand, body, purity }: NewStep,
+        NewStep { node, operands, demand, mut body, purity }: NewStep,
         results: Ids<SlotId>,
         is_volatile: bool,
     ) -> Result<StepId, Diagnostic> {
@@ -162,7 +169,7 @@ impl GraphBuilder<'_> {
             return Err(Diagnostic::new(Code::Limit, format!("a function has more than {MOST_SLOTS} values")));
         }
         let index = self.steps.next_id();
-        let body = body.measured(operands.iter().map(|&slot| self.extent(slot)));
+        body.measure(operands.iter().map(|&slot| self.extent(slot)));
         let Some(site) = Site::bind(body, index, &self.slots, &operands, results) else {
             let message = format!("the Rust types of `{node}`'s body are not those of its signature");
             return Err(Diagnostic::new(Code::NodeSetUp, message));
@@ -207,6 +214,7 @@ impl GraphBuilder<'_> {
     }
 
     /// Adds the step of an operation, and gives its results new slots.
+    #[inline(always)]
     fn add_step(&mut self, operation: &Operation, step: NewStep) -> Result<StepId, Diagnostic> {
         let start = self.slots.next_id();
         for &wire in &operation.results {
@@ -220,6 +228,7 @@ impl GraphBuilder<'_> {
         self.bind_step(operation, step, results, operation.volatile)
     }
 
+    #[inline]
     pub fn add_call(
         &mut self,
         call: &Operation,
@@ -339,8 +348,10 @@ impl Graph {
     pub fn new(function: &Function, setting: &Setting, log: &mut Vec<Event>) -> Result<Self, Diagnostic> {
         let wires = function.types.len();
         let mut is_read = vec![false; wires];
-        for wire in function.body.all_operations().flat_map(|operation| &operation.operands) {
-            is_read[wire.index()] = true;
+        for operation in function.body.all_operations() {
+            for wire in &operation.operands {
+                is_read[wire.index()] = true;
+            }
         }
         let mut builder = GraphBuilder {
             setting,

@@ -121,7 +121,8 @@ impl Draft {
 impl Builder {
     /// `steps` is about how many steps the function will hold.
     pub fn new(dialect: Dialect, steps: usize) -> Self {
-        let room = 16 * steps + 16;
+        // A step that writes text takes dozens, so a short function has room to spare. Growing would copy it all.
+        let room = (16 * steps).max((48 * steps).min(2048)) + 16;
         let callees = dialect.for_listing.then(Vec::new);
         let state = Draft {
             function: MicroFunction { code: Vec::with_capacity(room), callees, ..MicroFunction::default() },

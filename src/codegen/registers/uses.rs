@@ -69,15 +69,19 @@ impl Uses {
                 _ => {}
             }
             all.live.push(position);
-            function.each_use(instruction, |id| {
-                for &(start, end) in &loops {
-                    let is_outside = id.0 < start || matches!(function.code[id.index()].op, Op::Constant(_));
-                    if is_outside && all.next(id) > end {
-                        all.prepend(id, end);
+            function.each_use(
+                instruction,
+                #[inline(always)]
+                |id| {
+                    for &(start, end) in &loops {
+                        let is_outside = id.0 < start || matches!(function.code[id.index()].op, Op::Constant(_));
+                        if is_outside && all.next(id) > end {
+                            all.prepend(id, end);
+                        }
                     }
-                }
-                all.prepend(id, position);
-            });
+                    all.prepend(id, position);
+                },
+            );
         }
         all
     }

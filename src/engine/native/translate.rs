@@ -281,17 +281,12 @@ impl<'a> Translator<'a> {
     /// Runs `expand` on the values of `slots`, and fills those that it reads from memory.
     pub fn expand(&mut self, slots: &[SlotId], takes_none: bool, expand: impl FnOnce(&Expansion)) -> Expanded {
         let builder = self.builder;
-        let operand = |&slot: &SlotId| {
+        let mut operands = SmallVec::<[WireValue; 3]>::new();
+        for &slot in slots {
             let Translated { value, none, .. } = self.read(slot);
-            WireValue {
-                port: self.graph.port(slot),
-                value,
-                none,
-                at: Frame::offset(slot),
-                wanted_in_slot: Cell::new(false),
-            }
-        };
-        let operands: SmallVec<[WireValue; 3]> = slots.iter().map(operand).collect();
+            let (port, at) = (self.graph.port(slot), Frame::offset(slot));
+            operands.push(WireValue { port, value, none, at, wanted_in_slot: Cell::new(false) });
+        }
         let masks = operands.iter().map(|operand| operand.none).filter(|_| !takes_none);
         let skipped = masks.reduce(|a, b| builder.int_op(IntOp::Or, a, b)).unwrap_or_else(|| builder.word(0));
         let expansion = Expansion::new(builder, &operands, skipped);

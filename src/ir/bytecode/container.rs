@@ -175,6 +175,10 @@ impl<'a> Bytes<'a> {
 
     /// A shortest LEB128 of at most `bits` bits.
     pub fn wide(&mut self, bits: u32) -> Decoded<u128> {
+        if let Some(&byte @ ..0x80) = self.bytes.get(self.offset) {
+            self.offset += 1;
+            return Ok(byte.into());
+        }
         let (start, mut number) = (self.offset, 0);
         for shift in (0..bits).step_by(7) {
             let [byte] = self.array()?;
@@ -197,6 +201,14 @@ impl<'a> Bytes<'a> {
             }
             _ => self.long_number(),
         }
+    }
+
+    /// Steps over the next byte if it is this one.
+    #[inline(always)]
+    pub fn skip(&mut self, byte: u8) -> bool {
+        let is_next = self.bytes.get(self.offset) == Some(&byte);
+        self.offset += usize::from(is_next);
+        is_next
     }
 
     #[inline(never)]

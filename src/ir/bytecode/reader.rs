@@ -9,7 +9,7 @@ use crate::ir::{
     Traversal, Unit, Wire, Wires,
 };
 use crate::nodes::Registry;
-use crate::value::PortType;
+use crate::value::{PortType, Value};
 
 /// An item in memory is far larger than its bytes, so a count reserves room for only this many before they are read.
 const MAX_RESERVED: usize = 1024;
@@ -201,6 +201,12 @@ impl<'a> Reader<'a> {
         T::from_term(&self.constants[index].0).ok_or_else(unfit)
     }
 
+    /// Most calls have none.
+    #[inline(always)]
+    fn call_constants(&mut self) -> Decoded<Vec<Value>> {
+        if self.bytes.skip(0) { Ok(Vec::new()) } else { self.list(Self::attribute) }
+    }
+
     fn keyword<K: Keyword>(&mut self) -> Decoded<K> {
         Ok(self.bytes.entry(K::WORDS, "a kind")?.0)
     }
@@ -346,7 +352,7 @@ impl<'a> Reader<'a> {
         let (operands, results) = (self.wires(Self::wire)?, self.wires(Self::definition)?);
         let kind = match &self.opcodes[opcode] {
             Opcode::Constant => OperationKind::Constant(self.attribute()?),
-            Opcode::Call(node) => OperationKind::Call { node: node.clone(), constants: self.list(Self::attribute)? },
+            Opcode::Call(node) => OperationKind::Call { node: node.clone(), constants: self.call_constants()? },
             Opcode::Choose => OperationKind::Choose,
             Opcode::Tile => OperationKind::Tile(Block::default()),
             Opcode::Append => OperationKind::Append(self.text()?),

@@ -30,7 +30,9 @@ fn types_of(name: &str) -> Option<(PortType, PortType)> {
     if let Some(view) = name.strip_prefix("reg_view_") {
         return if view == "raw" { Some(PortType::Reg128) } else { port(&format!("reg_{view}")) }.map(|to| (to, to));
     }
-    let (from, to) = name.split_once("_to_")?;
+    // `split_once` would first prepare a search, which costs more than these few bytes do.
+    let middle = name.as_bytes().windows(4).position(|four| four == b"_to_")?;
+    let (from, to) = (&name[..middle], &name[middle + 4..]);
     let from = port(from)?;
     let to = match (from, to) {
         (_, "string") if from.is_numeric() => PortType::Str,
