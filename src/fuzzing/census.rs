@@ -55,6 +55,7 @@ struct Counts {
     pairs: Pairs,
     documents: u64,
     batches: [u64; BATCH_KINDS.len()],
+    activation_batches: u64,
     #[cfg(feature = "jit")]
     templates: BTreeMap<Cpu, super::tally::Tally>,
 }
@@ -85,7 +86,12 @@ impl Census {
             templates,
             pairs: counts.pairs.described(),
             documents: counts.documents,
-            batches: BATCH_KINDS.iter().map(|&(kind, _)| kind).zip(counts.batches).collect(),
+            batches: BATCH_KINDS
+                .iter()
+                .map(|&(kind, _)| kind)
+                .zip(counts.batches)
+                .chain([("of several activations", counts.activation_batches)])
+                .collect(),
         }
     }
 }
@@ -110,6 +116,10 @@ pub(super) fn count_batch(batch: &Batch) {
             *count += u64::from(is_of_kind(batch));
         }
     });
+}
+
+pub(super) fn count_activations(taken: u64) {
+    COUNTS.with_borrow_mut(|counts| counts.as_mut().map(|counts| counts.activation_batches += u64::from(taken > 1)));
 }
 
 pub(super) fn count_document() {

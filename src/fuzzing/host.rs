@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::buffer::Buffer;
 use super::census::{self, Batch};
-use super::{HostCall, rehearsal};
+use super::{HostCall, activations, rehearsal};
 use crate::engine::{Column, Engine};
 use crate::kernel::{Activation, Kernel, Selection, SharedCell};
 use crate::nodes::drain_emitted_rows;
@@ -168,6 +168,15 @@ impl<'a> Host<'a> {
             HostCall::Invalidate => return kernel.invalidate_all(),
             HostCall::Fork => return self.on_kernel(&mut *kernel.fork()),
             HostCall::Enter(traversal, index) => self.enter(kernel, *traversal, *index),
+            HostCall::WriteActivations(traversal, rows, names) => {
+                let (names, mut text): (Vec<_>, _) = (names.iter().map(String::as_str).collect(), String::new());
+                let rows_a_call = if self.is_oracle { 0 } else { *rows };
+                let outcome = activations::write(kernel, *traversal, &names, rows_a_call, &mut text);
+                for line in text.split_inclusive('\n') {
+                    self.note("the line", line);
+                }
+                outcome
+            }
             HostCall::Select(names) => {
                 let names: Vec<_> = names.iter().map(String::as_str).collect();
                 kernel.select(&names).map(|mut selection| self.on_selection(&mut selection))

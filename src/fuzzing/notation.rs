@@ -88,6 +88,9 @@ impl Display for HostCall {
                 columns.iter().try_for_each(|column| write!(f, "{} ;", numbers(column)))
             }
             Self::Write(format, first, rows) => write!(f, "write {} {first} {rows}", FORMATS[*format as usize].1),
+            Self::WriteActivations(traversal, rows, names) => {
+                write!(f, "write_activations {traversal} {rows}{}", spell_names(names))
+            }
         }
     }
 }
@@ -175,6 +178,10 @@ pub(super) fn read_call(line: &str) -> Option<HostCall> {
         ("write", [format, first, rows]) => {
             let (format, _) = FORMATS.into_iter().find(|(_, name)| name == format)?;
             HostCall::Write(format, first.parse().ok()?, read_rows(rows)?)
+        }
+        ("write_activations", [traversal, rows, names @ ..]) => {
+            let names = names.iter().map(|word| read_name(word)).collect::<Option<_>>()?;
+            HostCall::WriteActivations(traversal.parse().ok()?, read_rows(rows)?, names)
         }
         _ => return None,
     })

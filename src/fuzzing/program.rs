@@ -368,6 +368,9 @@ impl Generator<'_> {
         let body = self.block(Within::Body, scope, |generator| {
             generator.lines = first;
             generator.statements(3);
+            if generator.dialect == Dialect::Full && generator.choices.percent(20) {
+                generator.traversal();
+            }
         });
         self.line(format!("for {header} {{\n{body}}}"));
     }

@@ -45,6 +45,9 @@ pub enum HostCall {
     FillAt(Vec<Vec<u64>>),
     /// Writes a selection's rows: in which format, from which cycle, and how many.
     Write(RowFormat, u64, usize),
+    /// Writes the innermost rows of a traversal's first activations as CSV, through an `ActivationBatch`: of which
+    /// traversal, how many rows at a time, and which outputs.
+    WriteActivations(usize, usize, Vec<String>),
 }
 
 /// The most outputs that one `Pull` names.
@@ -132,12 +135,24 @@ impl Script<'_> {
             self.calls.push(pull);
         }
         for (index, traversal) in function.traversals.iter().enumerate() {
+            if self.choices.percent(60) {
+                self.write_activations(index, &self.functions[traversal.body as usize]);
+            }
             for _ in 0..if is_root { self.choices.between(1, 2) } else { 1 } {
                 self.calls.push(HostCall::Enter(index, self.choices.word()));
                 self.kernel(&self.functions[traversal.body as usize], false);
                 self.calls.push(HostCall::Leave);
             }
         }
+    }
+
+    fn write_activations(&mut self, traversal: usize, body: &Function) {
+        let mut innermost = body;
+        while let Some(inner) = innermost.traversals.first() {
+            innermost = &self.functions[inner.body as usize];
+        }
+        let (rows, names) = (*self.choices.pick(&[1, 7, 64, 200]), self.some(innermost, false));
+        self.calls.push(HostCall::WriteActivations(traversal, rows, names));
     }
 
     /// Now and then one of the program's constants or a neighbour of it.

@@ -38,6 +38,10 @@ fn simpler_calls(call: &HostCall, source: &str) -> Vec<HostCall> {
         HostCall::Write(format, first, rows) => {
             fewer(first, rows).map(|(first, rows)| HostCall::Write(format, first, rows)).collect()
         }
+        HostCall::WriteActivations(traversal, rows, ref names) => {
+            let simpler = simpler_names(names, source).into_iter();
+            simpler.map(|names| HostCall::WriteActivations(traversal, rows, names)).collect()
+        }
         HostCall::FillAt(ref places) => {
             let cut = |skip: u64, rows| {
                 places.iter().map(|all| all.iter().copied().skip(skip as usize).take(rows).collect()).collect()

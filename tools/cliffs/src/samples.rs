@@ -4,13 +4,14 @@
 //! |---|---|
 //! | `# against: NAME TIMES` | its batch may take `TIMES` as long as that of `benches/cliffs/NAME.polydat` |
 //! | `# engine: closures` | it runs on closures |
+//! | `# activations: N` | only the CSV of its first `N` activations is timed, against its neighbour's CSV |
 //!
-//! If a program has a `for` statement, the rows are those of its first activation.
+//! If any other program has a `for` statement, the rows are those of its first activation.
 
 use std::path::PathBuf;
 
-use dynadat::{Cpu, Engine, Selection};
-use measure::clock::race;
+use dynadat::{AtMost, Cpu, Engine, Program, RowFormat, Selection};
+use measure::clock::{Contender, race};
 use measure::{Failure, Workload, ours};
 
 use crate::verdict::{Verdict, judge_all};
@@ -30,13 +31,17 @@ pub fn programs(files: &[PathBuf]) -> Result<Vec<Workload>, Failure> {
     files.iter().map(|path| Workload::read(path)).collect()
 }
 
-fn select(program: &Workload, cpu: Cpu) -> Result<Selection<'static>, Failure> {
+fn build(program: &Workload, cpu: Cpu) -> Result<Program, Failure> {
     let engine = match program.setting("engine") {
         None => Engine::Native,
         Some("closures") => Engine::Closures,
         Some(other) => return Err(format!("expected `closures` after `# engine:`, found `{other}`").into()),
     };
-    let built = ours::program(&Workload { required: Vec::new(), ..program.clone() }, engine, cpu)?;
+    ours::program(&Workload { required: Vec::new(), ..program.clone() }, engine, cpu)
+}
+
+fn select(program: &Workload, cpu: Cpu) -> Result<Selection<'static>, Failure> {
+    let built = build(program, cpu)?;
     let mut kernel = built.create_kernel()?;
     if kernel.traversal_count() == 0 {
         return Ok(built.create_selection(&program.names())?);
@@ -53,7 +58,40 @@ fn neighbour(program: &Workload) -> Result<Option<(Workload, f64)>, Failure> {
     Ok(Some((Workload::read(&folder().join(format!("{name}.polydat")))?, times)))
 }
 
+fn activations_as_csv(program: &Workload, cpu: Cpu, count: u64) -> Result<Contender<'static>, Failure> {
+    let built = build(program, cpu)?;
+    let (mut batch, traversal) = (built.batch_activations(0, &program.names())?, built.create_kernel()?.traverse(0)?);
+    let mut text = String::new();
+    let mut write = move || -> Result<u64, Failure> {
+        let (mut next, mut rows) = (0, 0);
+        while next < count {
+            text.clear();
+            let most = AtMost::rows(ours::BATCH_ROWS as u64);
+            let written = batch.write_rows(&traversal, next..count, most, RowFormat::Csv, &mut text)?;
+            if written.activations == 0 {
+                return Err(format!("no batch takes the activation {next}").into());
+            }
+            (next, rows) = (next + written.activations, rows + written.rows);
+        }
+        Ok(rows)
+    };
+    let rows = write()?;
+    Ok(Contender::new(move |_| _ = write().expect("it was written before")).doing(rows))
+}
+
+fn judge_activations(program: &Workload, cpu: Cpu, count: u64, rounds: u32) -> Result<Verdict, Failure> {
+    let (neighbour, reach) = neighbour(program)?.ok_or("expected an `# against:` line beside `# activations:`")?;
+    let times = race(&mut [activations_as_csv(program, cpu, count)?, ours::csv(select(&neighbour, cpu)?)], rounds);
+    let ratio = times[0] / times[1];
+    let mut verdict = Verdict::new([None, None, None, Some(times[0]), Some(ratio), Some(reach)]);
+    verdict.hold("cliff", ratio, reach);
+    Ok(verdict)
+}
+
 fn judge(program: &Workload, cpu: Cpu, rounds: u32) -> Result<Option<Verdict>, Failure> {
+    if let Some(count) = program.setting("activations") {
+        return judge_activations(program, cpu, count.parse()?, rounds).map(Some);
+    }
     if ours::has_failing_rows(select(program, cpu)?) {
         return Ok(None);
     }

@@ -27,6 +27,12 @@ impl<'a> Contender<'a> {
         Self { run: Box::new(run), rows_a_call: ROWS as u64 }
     }
 
+    /// Says that each call does this many rows, so that the figure is that of one.
+    #[must_use]
+    pub fn doing(self, rows_a_call: u64) -> Self {
+        Self { rows_a_call, ..self }
+    }
+
     pub fn time(&mut self, first: u64, count: u64) -> Duration {
         let start = Instant::now();
         (self.run)(first, count);
