@@ -67,6 +67,8 @@ pub(crate) struct Traits {
     pub prefers_columns: bool,
     /// Whether it fails exactly where its second wire, a word, is 0.
     pub divides: bool,
+    /// Whether the expansion reads the bytes of its one wire, which must therefore lie in memory.
+    pub reads_bytes: bool,
     /// Whether it runs for each row even if no coordinate reaches it.
     pub each_row: bool,
     /// Whether a slot after the results holds state.
@@ -83,6 +85,8 @@ pub(crate) enum Shape {
     Listed { strings: Strings, index: Body },
     /// The second wire unless the first is 0, and then the third. `of_words` does the same with words.
     Selected { of_words: Body },
+    /// 1 where it is `is_equal` that its two wires, which are text, are the same.
+    Equality { is_equal: bool },
     /// Bytes whose digits another body gives from the same wires.
     Encodable(Box<dyn Fn(Radix) -> Body + Send + Sync>),
     /// The digits of its one wire, which is bytes.

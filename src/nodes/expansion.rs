@@ -169,6 +169,27 @@ impl<'b> Expansion<'b> {
         }))
     }
 
+    /// The address and the length of the text of a body that reads bytes, unless that is a literal.
+    pub fn bytes(&self, text: &Rope) -> (Int<'b>, Int<'b>) {
+        let load = |at| self.builder.value(Op::Load { at }, RegClass::Int, &[]);
+        let (address, length) = match text.0[..] {
+            [Piece::Stored { at, .. }] => (load(at + Slot::POINTER), load(at + Slot::LOW)),
+            [Piece::Borrowed { address, length, .. }] => (address, length),
+            _ => panic!("the text does not lie in memory"),
+        };
+        (self.builder.as_int(address), self.builder.as_int(length))
+    }
+
+    pub fn address_of<T>(&self, data: &'static T) -> Int<'b> {
+        self.builder.as_int(self.builder.address_of_static(data))
+    }
+
+    /// The word at an address, which must be readable whatever the operands are.
+    pub fn word_at(&self, address: Int<'b>) -> Int<'b> {
+        let lookup = Op::Lookup { skip: 0, length: u32::MAX };
+        self.builder.as_int(self.builder.value(lookup, RegClass::Int, &[address.id, self.builder.word(0)]))
+    }
+
     /// The length of a `vec_f32` wire, and its four elements from `offset` on, or zeros if it has fewer.
     pub fn four_singles(&self, wire: usize, offset: Int<'b>) -> (Int<'b>, Lanes<'b>) {
         static ZEROS: [u64; 2] = [0; 2];

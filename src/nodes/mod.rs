@@ -11,6 +11,7 @@ mod carries;
 mod columns;
 mod control;
 mod conversion;
+mod equality;
 mod expansion;
 mod extent;
 mod forms;
@@ -35,6 +36,7 @@ pub(crate) use carries::{Carries, Facts};
 pub(crate) use columns::{ColumnForm, Declined, FAILED, NONE, TextColumns, WireColumn};
 pub(crate) use control::{all_present, choice};
 pub(crate) use conversion::{Reach, adapter_name, cast, conversion};
+pub(crate) use equality::equality_body;
 #[cfg(feature = "jit")]
 pub(crate) use expansion::Expanded;
 pub(crate) use expansion::{Expansion, Product, WireValue, class_of};

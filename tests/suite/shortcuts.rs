@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use dynadat::{Compiler, CsvDialect, Engine, Execution, Options, RowFormat};
+use dynadat::{Compiler, Cpu, CsvDialect, Engine, Execution, Options, RowFormat};
 
 use crate::common::{engines, kernel};
 
@@ -113,6 +113,28 @@ fn a_reader_that_fails_or_is_long_for_some_string_stays_a_call() {
     for statements in ["y := str_to_u64(s)", "y := repeat(s, 100)", r#"y := strpos(s, one_of(n, "a", "e"))"#] {
         compare(statements, Options::default());
         assert!(calls(statements).is_none_or(|calls| calls.len() == 1), "{statements}");
+    }
+}
+
+#[test]
+fn any_text_is_compared_with_a_short_literal_inline() {
+    const WHOLE: &str = "0123456789abcdefghijklmnopqrstuvwxyz";
+    for cpu in [Cpu::Baseline, Cpu::default()] {
+        let mut options = Options::default();
+        options.cpu = cpu;
+        for length in [0, 1, 3, 7, 8, 9, 16, 23, 32] {
+            let literal = &WHOLE[..length];
+            // The second differs from the literal in just one place.
+            let changed = format!("replace('{literal}', substring('{WHOLE}', n, 1), '_')");
+            for text in [format!("left('{WHOLE}', n)"), changed, "\"012{n}\"".into(), "\"{unset}\"".into()] {
+                let statements =
+                    format!("t := {text}\ny := cycle_walk((t == '{literal}') + 2 * ('{literal}' != t), 9, 1, 2)");
+                compare(&statements, options.clone());
+            }
+        }
+        let prose = "t := hashed_lorem_extract(n, 1, 2)\ny := (t == 'a') + (t == 'a ') + (t == 'e') + (t == ' ')";
+        compare(prose, options);
+        assert!(calls(prose).is_none_or(|calls| calls.is_empty()));
     }
 }
 

@@ -215,7 +215,8 @@ impl Rope {
         }
     }
 
-    fn literal(&self) -> Option<&str> {
+    /// The text, if it is all known at build.
+    pub fn literal(&self) -> Option<&str> {
         match &self.0[..] {
             [] => Some(""),
             [Piece::Literal(text)] => Some(text),

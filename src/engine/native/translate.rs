@@ -311,6 +311,7 @@ impl<'a> Translator<'a> {
             return self.call(index, guard);
         };
         let is_tested = is_certain && self.test_divisor(index);
+        self.lay_out_bytes(index);
         let Expanded { results, failure, none } =
             self.expand(&step.operands, step.site.body.traits.takes_none, &**expand);
         let failure = if is_tested { self.builder.word(0) } else { failure };
@@ -361,6 +362,17 @@ impl<'a> Translator<'a> {
         is_short(rope)
             && rope.size() <= MOST_PIECES_IN_PLACE
             && (is_read_once || matches!(rope.0[..], [Piece::Entry { .. }]))
+    }
+
+    /// Puts in its slot a text whose bytes a step reads, unless they lie in memory already.
+    fn lay_out_bytes(&mut self, index: StepId) {
+        let step = &self.graph.steps[index];
+        if step.site.body.traits.reads_bytes
+            && let Product::Text(rope) = self.read(step.operands[0]).value
+            && !matches!(rope.0[..], [Piece::Stored { .. } | Piece::Borrowed { .. }])
+        {
+            self.fill(step.operands[0]);
+        }
     }
 
     /// Makes a division's test ahead of it, if no operand can be `None`. Gives whether it did.

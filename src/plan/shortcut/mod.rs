@@ -4,6 +4,7 @@
 //! program that is built for the interpreter takes none, so the oracle runs the steps as they are written.
 
 mod encoded;
+mod equality;
 mod json;
 mod known;
 mod listing;
@@ -50,6 +51,10 @@ impl GraphBuilder<'_> {
                 let text = self.cut_template(call, self.steps[step].results.start)?;
                 self.mark_if_unread(call, text);
                 self.wire_slots[call.results[0].index()] = text;
+            }
+            Some(&Shape::Equality { is_equal }) if may_be_cut => {
+                self.tabulate(call, step)?;
+                self.cut_equality(call, step, is_equal)?;
             }
             _ if may_be_cut => self.tabulate(call, step)?,
             _ => {}

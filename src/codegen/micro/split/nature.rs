@@ -112,9 +112,9 @@ impl RowSketch {
         match (instruction.op, instruction.op.definition().in_batch, vectors) {
             _ if instruction.class == RegClass::Lanes => false,
             (_, InBatch::Never, _) => false,
-            (.., None) => true,
-            // Only a table is sure to have a word after its last.
+            // Only a table is sure to have a word after its last, and to be the same in a later stage.
             (Op::Lookup { .. }, ..) => matches!(self.op(first), Op::Constant(_)),
+            (.., None) => true,
             (Op::Int(IntOp::Div | IntOp::Rem), _, Some(vectors)) => {
                 is_fixed(second) || widen::divides(vectors, self.bounds[first.index()].greatest())
             }

@@ -11,7 +11,7 @@ mod words;
 
 use super::our_alias;
 use super::primitives::cycled_strings;
-use crate::nodes::{Body, Carries, Need, Node, Refusal};
+use crate::nodes::{Body, Carries, Need, Node, Refusal, Shape};
 use crate::value::push_text;
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
@@ -19,14 +19,10 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         add(nodes);
     }
     nodes.extend([
-        Node::function("str_eq(a: str, b: str) -> u64", "1 if they are the same, else 0.", |a: &str, b: &str| {
-            u64::from(a == b)
-        })
-        .giving(|_| Carries::truth()),
-        Node::function("str_ne(a: str, b: str) -> u64", "1 if they differ, else 0.", |a: &str, b: &str| {
-            u64::from(a != b)
-        })
-        .giving(|_| Carries::truth()),
+        Node::with_body("str_eq(a: str, b: str) -> u64", "1 if they are the same, else 0.", equality(true))
+            .giving(|_| Carries::truth()),
+        Node::with_body("str_ne(a: str, b: str) -> u64", "1 if they differ, else 0.", equality(false))
+            .giving(|_| Carries::truth()),
         Node::with_body("str_upper(input: str) -> str", "Upper case, by Unicode's rules.", recased(write_upper)),
         Node::with_body("str_lower(input: str) -> str", "Lower case, by Unicode's rules.", recased(write_lower))
             .needs(Need::Allocation),
@@ -53,6 +49,10 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
     ]);
     our_alias(nodes, "str_upper", "upper");
     our_alias(nodes, "str_lower", "lower");
+}
+
+fn equality(is_equal: bool) -> Body {
+    Body::new(move |a: &str, b: &str| u64::from((a == b) == is_equal)).shaped(Shape::Equality { is_equal })
 }
 
 /// Whether the text is one line that has a slash, or that ends in an extension.
