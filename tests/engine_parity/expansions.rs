@@ -14,6 +14,9 @@ const ROWS: usize = 67;
 /// The time or the text that these take grows with a constant.
 const SLOW: &[&str] = &["dist_zipf", "shuffle", "n_of", "zero_pad_u64", "format_f64"];
 
+/// These have no expansion. Their programs are inlined by a shortcut, which `tests/suite/shortcuts.rs` holds.
+const BY_SHORTCUT: &[&str] = &["json_to_str", "str_eq", "str_ne", "to_base32", "to_base64", "to_hex", "__str_to_bool"];
+
 const INLINE_PORTS: &[PortType] =
     &[PortType::U64, PortType::F64, PortType::I32, PortType::F32, PortType::Bool, PortType::Str, PortType::RegI32x4];
 
@@ -231,6 +234,7 @@ fn inlined_forms(node: &Node) -> impl Iterator<Item = &Node> {
 fn check(is_wanted: fn(&str) -> bool, usual_rounds: usize) {
     let rounds = std::env::var("EXPANSION_ROUNDS").map_or(usual_rounds, |text| text.parse().unwrap());
     let inlined = EXECUTIONS.iter().filter(|&(name, &execution)| is_wanted(name) && execution == Execution::Inlined);
+    let inlined = inlined.filter(|(name, _)| !BY_SHORTCUT.contains(name));
     // Asking the library would let a broken native engine excuse itself.
     if cfg!(all(feature = "jit", target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))) {
         let unbuilt: Vec<_> = PROGRAMS.keys().filter(|name| !EXECUTIONS.contains_key(*name)).collect();

@@ -31,6 +31,9 @@ neighbours, and calls out at most for the maths library or to write a float. A *
 body. A *folded* one has no wire, and so runs once, at build. A node gives `None` when a wire is `None`, unless its
 meaning says otherwise.
 
+Some calls are inlined only for what they read: any pure node of one of a few constant strings, which becomes a table; `==` of text
+with a literal of up to 32 bytes; `to_hex` and its kin of up to 128 hashed bytes; and the text of JSON that is built in the program.
+
 | Node | Meaning | Native code |
 |---|---|---|
 ";
