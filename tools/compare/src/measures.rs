@@ -70,11 +70,17 @@ pub fn workload(workload: &Workload, report: &mut Report) -> Result<(), Failure>
         let (ours, by_hand) = rows_and_reads(workload)?;
         Ok(three_way(ours, peer::rows(workload, true), by_hand, rounds))
     })?;
-    for (measure, cpu) in [("batch", Cpu::default()), ("batch-avx2", Cpu::Avx2)] {
+    let batches = [("batch", Cpu::default(), 0), ("batch-off-line", Cpu::default(), 2), ("batch-avx2", Cpu::Avx2, 0)];
+    for (measure, cpu, skew) in batches {
         report.add(name, measure, || {
             // The hand-written side uses all that the processor has.
             let by_hand = ByHand::of(workload).filter(|_| measure == "batch").map(ByHand::batches);
-            Ok(three_way(ours::batch(ours::selection(workload, cpu)?), peer::rows(workload, false), by_hand, rounds))
+            Ok(three_way(
+                ours::skewed_batch(ours::selection(workload, cpu)?, skew),
+                peer::rows(workload, false),
+                by_hand,
+                rounds,
+            ))
         })?;
     }
     report

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use dynadat::{Compiler, Cpu, Engine, Kernel, Options, PortType, Program, RowFormat, Selection};
+use dynadat::{Column, Compiler, Cpu, Engine, Kernel, Options, PortType, Program, RowFormat, Selection};
 
 use crate::clock::Contender;
 use crate::{Buffer, Failure, Workload};
@@ -109,8 +109,31 @@ pub fn buffers(selection: &Selection) -> Vec<Buffer> {
     selection.types().iter().map(|&port| Buffer::new(port, BATCH_ROWS)).collect()
 }
 
-/// Fills columns. An output gets a validity mask only if one of the first batch's rows is `None`.
-pub fn batch(mut selection: Selection<'static>) -> Contender<'static> {
+/// Words in a cache line.
+const LINE: usize = 8;
+
+/// A column whose numbers start `skew` words after a cache line. It borrows its buffer, and a host makes it once.
+fn leaked_column(port: PortType, skew: usize) -> Column<'static> {
+    fn placed<T>(cells: Vec<T>, skew: usize) -> &'static mut [T] {
+        let start = cells.as_ptr().align_offset(LINE * size_of::<T>()) + skew % LINE;
+        &mut cells.leak()[start..start + BATCH_ROWS]
+    }
+    match Buffer::new(port, BATCH_ROWS + 2 * LINE) {
+        Buffer::Unsigned(cells) => placed(cells, skew).into(),
+        Buffer::Signed(cells) => placed(cells, skew).into(),
+        Buffer::Floats(cells) => placed(cells, skew).into(),
+        other => Box::leak(Box::new(other)).column(),
+    }
+}
+
+/// Fills columns that start on a cache line, as the hand-written side's do.
+pub fn batch(selection: Selection<'static>) -> Contender<'static> {
+    skewed_batch(selection, 0)
+}
+
+/// The same with columns that start `skew` words after a line, as a plain `Vec` may. An output gets a validity mask only if
+/// one of the first batch's rows is `None`.
+pub fn skewed_batch(mut selection: Selection<'static>, skew: usize) -> Contender<'static> {
     let mut needs_mask = vec![false; selection.types().len()];
     for cycle in 0..BATCH_ROWS as u64 {
         selection.row(cycle).expect(CHECKED);
@@ -118,10 +141,9 @@ pub fn batch(mut selection: Selection<'static>) -> Contender<'static> {
             *needs_mask |= selection.get(place).is_none();
         }
     }
-    // Columns borrow their buffers, and a host makes them once.
     let mut columns = Vec::new();
-    for (buffer, needs_mask) in buffers(&selection).leak().iter_mut().zip(needs_mask) {
-        let column = buffer.column();
+    for (&port, needs_mask) in selection.types().iter().zip(needs_mask) {
+        let column = leaked_column(port, skew);
         columns.push(if needs_mask { column.with_validity(vec![false; BATCH_ROWS].leak()) } else { column });
     }
     Contender::of_rows::<BATCH_ROWS>(move |first| selection.fill(first, BATCH_ROWS, &mut columns).expect(CHECKED))
