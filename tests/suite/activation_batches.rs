@@ -8,18 +8,18 @@ fn one_by_one(
     traversal: &Traversal,
     index: u64,
     names: &[&str],
-    cycles: u64,
+    most_cycles: u64,
     out: &mut String,
 ) -> Result<(), EvalError> {
     let mut activation = traversal.activation(index)?;
-    let cycles = activation.cycle_count().min(cycles);
+    let cycles = activation.cycle_count().min(most_cycles);
     if activation.kernel().output_type(names[0]).is_some() {
         return activation.kernel().select(names)?.write_rows(RowFormat::Csv, 0, cycles as usize, out);
     }
     for cycle in 0..cycles {
         let inner = activation.cycle(cycle).traverse(0)?;
         for index in 0..inner.len() {
-            one_by_one(&inner, index, names, u64::MAX, out)?;
+            one_by_one(&inner, index, names, most_cycles, out)?;
         }
     }
     Ok(())

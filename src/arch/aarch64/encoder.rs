@@ -18,6 +18,19 @@ pub(in crate::arch) struct Encoder {
     /// Whether the function may be longer than the 1 MiB that a conditional branch reaches.
     pub(super) is_long: bool,
     pub(super) trail: Trail,
+    pub(super) kept: KeptInScratch,
+}
+
+/// What a run of wide templates has left for the next one, so that the copies of a pass share it. No wide micro-op writes a
+/// word's register or binds a label, and any other instruction ends the run.
+#[derive(Default)]
+pub(super) struct KeptInScratch {
+    /// The offset at which the run ends.
+    pub until: usize,
+    /// The register of the column whose current row `x16` points at.
+    pub column: Option<u8>,
+    /// Whether `v29` holds the factors for digits.
+    pub has_factors: bool,
 }
 
 /// Whether `add` and `cmp` take the word as an immediate.
@@ -27,7 +40,8 @@ pub(super) fn is_small(word: u64) -> bool {
 
 impl Encoder {
     pub(super) fn new() -> Self {
-        Self { code: VecAssembler::new_with_capacity(0, 2048, 0, 0, 0, 0, 32), is_long: false, trail: Trail::default() }
+        let code = VecAssembler::new_with_capacity(0, 2048, 0, 0, 0, 0, 32);
+        Self { code, is_long: false, trail: Trail::default(), kept: KeptInScratch::default() }
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use dynasmrt::DynasmApi;
 
 use super::condition::Condition;
-use super::encoder::{Encoder, SCRATCH};
+use super::encoder::{Encoder, FAR, KeptInScratch, SCRATCH};
 use super::memory::Width;
 use crate::codegen::micro::{FloatOp, IntOp, Op, Relation, UnaryOp};
 use crate::codegen::{Operand, Reg};
@@ -16,6 +16,9 @@ impl Encoder {
 
     pub(super) fn wide(&mut self, op: Op, to: u8, operands: [Operand; 4]) {
         let [a, b, ..] = operands;
+        if self.kept.until != self.code.offset().0 {
+            self.kept = KeptInScratch::default();
+        }
         match op {
             Op::Int(op) => self.wide_int(op, to, a.number(), b),
             Op::Float(FloatOp::Add) => a64!(self; fadd V(to).D2, V(a.number()).D2, V(b.number()).D2),
@@ -26,6 +29,7 @@ impl Encoder {
             Op::Test(relation) => self.wide_test(relation, to, a.number(), b.number()),
             Op::Select(relation) => self.wide_select(relation, to, operands.map(Operand::number)),
             Op::LookupPairs { skip, odd } => {
+                self.kept.column = None;
                 a64!(self
                     ; umov x16, V(b.number()).D[u32::from(odd)]
                     ; add x16, X(a.number()), x16, lsl 3
@@ -37,19 +41,26 @@ impl Encoder {
             Op::Broadcast if a == Operand::Reg(Reg(a.number())) => a64!(self; dup V(to).D2, X(a.number())),
             Op::Broadcast => a64!(self; dup V(to).D2, V(a.number()).D[0]),
             Op::LoadColumn { skip } => {
-                a64!(self; add x16, X(a.number()), x20, lsl 3);
+                self.point_at_row(a.number());
                 self.load(Width::Quad, to, SCRATCH, 8 * skip);
             }
             Op::StoreColumn { skip } => {
-                a64!(self; add x16, X(a.number()), x20, lsl 3);
+                self.point_at_row(a.number());
                 self.store(Width::Quad, b.number(), SCRATCH, 8 * skip);
             }
             Op::Row => a64!(self
-                ; add x16, x20, 1
+                ; add x17, x20, 1
                 ; fmov D(to), x20
-                ; ins V(to).D[1], x16
+                ; ins V(to).D[1], x17
             ),
             _ => unreachable!("`split::neon` keeps {op:?} out of lanes"),
+        }
+        self.kept.until = self.code.offset().0;
+    }
+
+    fn point_at_row(&mut self, column: u8) {
+        if self.kept.column.replace(column) != Some(column) {
+            a64!(self; add x16, X(column), x20, lsl 3);
         }
     }
 
@@ -101,8 +112,51 @@ impl Encoder {
             UnaryOp::SignedToFloat => a64!(self; scvtf V(to).D2, V(a).D2),
             UnaryOp::FloatToUnsigned => a64!(self; fcvtzu V(to).D2, V(a).D2),
             UnaryOp::FloatToSigned => a64!(self; fcvtzs V(to).D2, V(a).D2),
+            UnaryOp::FourDigits => {
+                self.load_digit_factors();
+                a64!(self; mov v31.B16, V(a).B16);
+                self.spread_fours(to);
+            }
+            UnaryOp::EightDigits => {
+                self.load_digit_factors();
+                a64!(self
+                    ; xtn v31.S2, V(a).D2
+                    ; sqdmulh v30.S2, v31.S2, v29.S[0]
+                    ; ushr v30.S2, v30.S2, 13
+                    ; mls v31.S2, v30.S2, v29.S[1]
+                    ; zip1 v31.S4, v30.S4, v31.S4
+                );
+                self.spread_fours(to);
+            }
             _ => unreachable!("the table of micro-ops keeps {op:?} out of lanes"),
         }
+    }
+
+    /// Each divisor follows its reciprocal, rounded up. `sqdmulh` drops 31 bits of a product.
+    fn load_digit_factors(&mut self) {
+        if std::mem::replace(&mut self.kept.has_factors, true) {
+            return;
+        }
+        let pair = |bits: u32, divisor: u64| Operand::Constant((1u64 << bits).div_ceil(divisor) | divisor << 32);
+        self.load_word(FAR, pair(31 + 13, 10_000));
+        a64!(self; fmov d29, x17);
+        self.load_word(FAR, pair(31, 100));
+        a64!(self; ins v29.D[1], x17);
+    }
+
+    /// Turns each 32 bits of `v31`, which are below 10^4, into four digits.
+    fn spread_fours(&mut self, to: u8) {
+        a64!(self
+            ; sqdmulh v30.S4, v31.S4, v29.S[2]
+            ; mls v31.S4, v30.S4, v29.S[3]
+            ; sli v30.S4, v31.S4, 16
+            ; movi v31.H8, 103
+            ; mul V(to).H8, v30.H8, v31.H8
+            ; ushr V(to).H8, V(to).H8, 10
+            ; movi v31.H8, 10
+            ; mls v30.H8, V(to).H8, v31.H8
+            ; sli V(to).H8, v30.H8, 8
+        );
     }
 
     /// Leaves all ones in the lanes of `mask` where the relation holds; or, if it gives `false`, in the others.

@@ -162,6 +162,9 @@ pub fn wide(vectors: Vectors) -> Vec<Case> {
         all.add([Op::Int(Mul)], &[WIDE, WIDE], Wide);
         all.add([Op::Int(RotateLeft)], &[WIDE, Input::Count], Wide);
     }
+    if vectors == Vectors::Neon {
+        all.add([FourDigits, EightDigits].map(Op::Unary), &[Input::Below(Wide, 10_000)], Wide);
+    }
     if vectors != Vectors::Avx2 {
         all.add([Op::Int(Sar)], &[WIDE, Input::Count], Wide);
         all.add([UnsignedToFloat, SignedToFloat, FloatToSigned, FloatToUnsigned].map(Op::Unary), &[WIDE], Wide);
@@ -174,7 +177,8 @@ fn each_row_of_the_table_has_a_case_in_each_form_that_it_claims() {
     use crate::codegen::micro::{InBatch, Role};
     const ONLY_WIDE: [&str; 6] = ["lookup_pairs", "unpair", "mul_low32", "mul_low16", "mul_high16", "broadcast"];
     let names = |cases: Vec<Case>| cases.iter().map(|case| case.op.definition().name).collect::<Vec<_>>();
-    let (scalar, wide) = (names(scalar(true, 0)), names(wide(Vectors::Avx512)));
+    let scalar = names(scalar(true, 0));
+    let wide = [Vectors::Avx512, Vectors::Neon].map(wide).map(names).concat();
     // The test of the ABI has the calls, and a constant is no instruction of its own.
     for row in Op::rows().iter().filter(|row| matches!(row.role, Role::Pure | Role::Access) && row.name != "constant") {
         assert!(scalar.contains(&row.name) || ONLY_WIDE.contains(&row.name), "`{}` has no case", row.name);

@@ -36,6 +36,7 @@ pub(crate) enum Role {
 /// Whether an operation can stand in a batch's wide loop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum InBatch {
+    /// Some vector unit has a template for it. For one that has none, `widen` rewrites it.
     Wide,
     /// For vector lanes, `widen` rewrites it as others.
     Rewritten,

@@ -61,7 +61,7 @@ impl PassShape {
 #[derive(Clone, Copy, PartialEq)]
 enum Change {
     Never,
-    /// So each copy is the first plus a constant.
+    /// So each copy is the one before plus a constant.
     ByOne,
     Anyhow,
 }
@@ -108,6 +108,8 @@ struct Copier {
     /// What each value has become in each copy, and as one word or float.
     copies: Vec<[Id; MOST_COPIES]>,
     singles: Vec<Id>,
+    /// The rows from one copy to the next.
+    stride: Id,
     new: MicroFunction,
 }
 
@@ -140,8 +142,8 @@ impl Copier {
         }
         let (instruction, skip) = (self.old[index], copy as u32 * self.shape.lanes());
         let id = if copy > 0 && self.changes[index] == Change::ByOne {
-            let skip = self.push(Op::Constant(skip.into()), RegClass::Int, [Id::ABSENT; 4]);
-            self.push(Op::Int(IntOp::Add), RegClass::Int, [self.copies[index][0], skip, Id::ABSENT, Id::ABSENT])
+            let (before, stride) = (self.copies[index][copy - 1], self.stride);
+            self.push(Op::Int(IntOp::Add), RegClass::Int, [before, stride, Id::ABSENT, Id::ABSENT])
         } else {
             let mut operands = instruction.operands.map(|id| self.copies.get(id.index()).map_or(id, |ids| ids[copy]));
             if self.shape.vectors.is_some() && takes_address(instruction.op) {
@@ -182,7 +184,8 @@ impl Builder {
         }
         let turns: Vec<_> = body.split_inclusive(|&index| is_slow(old[index].op)).collect();
         let (copies, absent) = (vec![[Id::ABSENT; MOST_COPIES]; old.len()], vec![Id::ABSENT; old.len()]);
-        let mut copier = Copier { shape, old, old_origins, changes, narrow, copies, singles: absent, new };
+        let mut copier = Copier { shape, old, old_origins, changes, narrow, copies, singles: absent, stride: Id::ABSENT, new };
+        copier.stride = copier.push(Op::Constant(shape.lanes().into()), RegClass::Int, [Id::ABSENT; 4]);
         for index in singles {
             copier.copy_single(index, is_read[index]);
         }

@@ -43,9 +43,9 @@ family! { UnaryOp {
     /// The operand is not 0.
     TrailingZeros = "trailing_zeros" (Word) -> Word, Rewritten;
     /// A number below 10^4, as four bytes of one decimal digit each, the most significant at the lowest address.
-    FourDigits = "four_digits" (Word) -> Word, Rewritten;
+    FourDigits = "four_digits" (Word) -> Word, Wide;
     /// The same for a number below 10^8.
-    EightDigits = "eight_digits" (Word) -> Word, Rewritten;
+    EightDigits = "eight_digits" (Word) -> Word, Wide;
     Sqrt = "sqrt" (Double) -> Double, Wide;
     Abs = "abs" (Double) -> Double, Wide;
     Floor = "floor" (Double) -> Double, Wide;

@@ -79,7 +79,7 @@ impl Builder {
         let twos = high | (fours - times(IntOp::MulLow16, high, each_half(100))) << 16;
         // x / 10 = x * 6554 >> 16, below 100
         let high = times(IntOp::MulHigh16, twos, each_quarter(6554));
-        (high | (twos - times(IntOp::MulLow16, high, each_quarter(10))) << 8).id
+        ((twos << 8) - times(IntOp::MulLow16, high, each_quarter((10 << 8) - 1))).id
     }
 
     /// A gather is slower than loading each lane by itself, which also gives the next entry for nothing.
@@ -150,6 +150,7 @@ impl Builder {
     /// AVX2 converts no 64-bit integer, so each half goes through a float's own low bits.
     pub(super) fn wide_unary(&self, op: UnaryOp, a: Id) -> Option<Id> {
         match (op, self.vectors.get()?) {
+            (UnaryOp::FourDigits | UnaryOp::EightDigits, Vectors::Neon) => return None,
             (UnaryOp::FourDigits | UnaryOp::EightDigits, _) => return Some(self.wide_digits(op, self.as_int(a))),
             (UnaryOp::LeadingZeros, _) => {
                 let word = self.as_int(a);

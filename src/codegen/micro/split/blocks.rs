@@ -108,6 +108,12 @@ pub(super) fn find(sketch: &RowSketch, natures: &mut [Nature]) -> Result<Blocks,
         }
         ground(natures, id, Scalar::Between);
     }
+    // Or a later stage would only copy one column to another.
+    for id in sketch.ids().filter(|&id| matches!(sketch.op(id), Op::StoreColumn { .. })) {
+        if natures[id.index()].floats() && natures[sketch.instruction(id).operands[1].index()].is_serial() {
+            ground(natures, id, Scalar::Memory);
+        }
+    }
     Ok(blocks)
 }
 
