@@ -5,6 +5,8 @@
 
 mod alias;
 mod arithmetic;
+#[cfg(any(target_arch = "aarch64", clippy))]
+mod estimates;
 mod numbers;
 mod outputs;
 mod quantiles;
