@@ -130,7 +130,7 @@ fn the_perf_map_names_each_function_on_one_line() {
     let mut kernel = named_kernel();
     assert_works(&mut *kernel);
     let (functions, mappings) = (named_functions(), anonymous_mappings());
-    for kind in ["pull y", "row", "batch rows"] {
+    for kind in ["pull y", "row", "batch lanes"] {
         assert!(functions.iter().any(|(_, name)| *name == format!("dynadat two\\nlines {kind}")), "{functions:x?}");
     }
     for (code, name) in &functions {

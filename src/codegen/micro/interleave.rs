@@ -184,7 +184,8 @@ impl Builder {
         }
         let turns: Vec<_> = body.split_inclusive(|&index| is_slow(old[index].op)).collect();
         let (copies, absent) = (vec![[Id::ABSENT; MOST_COPIES]; old.len()], vec![Id::ABSENT; old.len()]);
-        let mut copier = Copier { shape, old, old_origins, changes, narrow, copies, singles: absent, stride: Id::ABSENT, new };
+        let mut copier =
+            Copier { shape, old, old_origins, changes, narrow, copies, singles: absent, stride: Id::ABSENT, new };
         copier.stride = copier.push(Op::Constant(shape.lanes().into()), RegClass::Int, [Id::ABSENT; 4]);
         for index in singles {
             copier.copy_single(index, is_read[index]);

@@ -34,8 +34,9 @@ fn division(
     inline: Inline,
     rule: Rule,
 ) -> Node {
-    let by_wire =
-        Body::new(move |a: u64, b: u64| if b == 0 { Err(DIVISION_BY_ZERO) } else { Ok(body((a / b, a % b))) });
+    let by_wire = Body::new(move |a: u64, b: u64| {
+        a.checked_div(b).map(|quotient| body((quotient, a % b))).ok_or(DIVISION_BY_ZERO)
+    });
     let by_wire = by_wire.dividing().expand(move |e| {
         e.fail_if(e.int(1).eq(0));
         e.give(inline(e.int(0), e.int(1)));
