@@ -210,6 +210,7 @@ impl<'a> Column<'a> {
     }
 
     /// Delivers the next row.
+    #[inline]
     pub(super) fn put(&mut self, row: usize, slot: &Slot) {
         match &mut self.cells {
             Cells::Words(_, words) => words[row] = if slot.none { 0 } else { slot.word() },

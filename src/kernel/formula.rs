@@ -7,6 +7,7 @@ use super::{Kernel, Program};
 use crate::diagnostic::BuildError;
 use crate::engine::Engine;
 use crate::ir::{InputKind, Module, Name};
+use crate::nodes::Purity;
 use crate::plan::Life;
 use crate::traversal::{Evaluation, Formula};
 use crate::value::ValueRef;
@@ -59,6 +60,10 @@ impl Formula for FormulaProgram {
 
     fn is_volatile(&self) -> bool {
         self.program.graph().steps.iter().any(|step| step.life == Life::Volatile)
+    }
+
+    fn has_side_channel(&self) -> bool {
+        self.program.graph().steps.iter().any(|step| step.purity == Purity::SideChannel)
     }
 
     fn start(&self) -> Result<Box<dyn Evaluation>, String> {

@@ -40,6 +40,9 @@ pub(crate) trait Formula: Send + Sync {
     /// Whether two openings on the same inputs can differ.
     fn is_volatile(&self) -> bool;
 
+    /// Whether an opening logs or writes something.
+    fn has_side_channel(&self) -> bool;
+
     fn start(&self) -> Result<Box<dyn Evaluation>, String>;
 }
 

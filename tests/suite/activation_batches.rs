@@ -126,3 +126,10 @@ fn it_says_why_it_takes_none_and_refuses_another_statement() {
     assert!(batch.write_rows(&other, 0..3, AtMost::rows(9), RowFormat::Csv, &mut String::new()).is_err());
     assert!(program.batch_activations(2, &["out"]).is_err() && program.batch_activations(1, &["nope"]).is_err());
 }
+
+#[test]
+fn an_inner_header_that_logs_is_opened_only_by_its_activations() {
+    let source = "for a in 0..3 {\n for b in 0..4 where log_info({a}) < 2 { out := a + b }\n}";
+    let batch = dynadat::compile(source).unwrap().into_program().batch_activations(0, &["out"]).unwrap();
+    assert_eq!(batch.obstacle(), Some("the header of an inner `for` is volatile, or has an effect"));
+}

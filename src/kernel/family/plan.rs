@@ -135,12 +135,9 @@ fn generation(
             Sequel::Rows(session)
         }
         Some(inner) => {
-            if inner
-                .comprehension
-                .formula
-                .is_some_and(|index| body.formula(index).is_some_and(|formula| formula.is_volatile()))
-            {
-                return Err("an inner `for` has a volatile header".into());
+            let formula = inner.comprehension.formula.and_then(|index| body.formula(index));
+            if formula.is_some_and(|formula| formula.is_volatile() || formula.has_side_channel()) {
+                return Err("the header of an inner `for` is volatile, or has an effect".into());
             }
             let wires: Vec<_> =
                 inner.cascaded.iter().copied().chain(inner.reads.iter().map(|&(_, wire)| wire)).collect();

@@ -310,13 +310,18 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
         Status::OK
     }
 
+    #[inline]
+    fn make_room(&mut self, rooms: &[Room]) {
+        for room in rooms {
+            self.frame[room.sink].try_edit_text(|text| text.reserve(room.bytes));
+        }
+    }
+
     fn run_rows(&mut self, function: usize, rooms: &[Room], rows: Range<usize>) -> Status {
         let most = rooms.iter().map(|room| room.rows).min().unwrap_or(rows.len());
         let mut start = rows.start;
         while start < rows.end {
-            for room in rooms {
-                self.frame[room.sink].try_edit_text(|text| text.reserve(room.bytes));
-            }
+            self.make_room(rooms);
             // SAFETY: these are rows of the chunk, and each sink has room for so many.
             let status = unsafe { self.call(function, start..rows.end.min(start + most)) };
             if status != Status::OK {
@@ -329,7 +334,9 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
 
     fn run_rows_to_values(&mut self, function: usize, rooms: &[Room], chunk: Chunk) -> Status {
         for row in 0..chunk.rows {
-            let status = self.run_rows(function, rooms, row..row + 1);
+            self.make_room(rooms);
+            // SAFETY: this is a row of the chunk, and each sink has room for at least one.
+            let status = unsafe { self.call(function, row..row + 1) };
             if status != Status::OK {
                 return status;
             }
@@ -338,6 +345,7 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
         Status::OK
     }
 
+    #[inline]
     fn put_values(&mut self, row: usize) {
         let Destination::Columns(columns) = self.destination else { return };
         for &(place, slot) in &self.plan.by_value {
