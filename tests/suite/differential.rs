@@ -308,3 +308,16 @@ fn chance_clocks_and_logs_do_not_count_as_differences() {
     let mut kernel = dynadat::compile("volatile now := current_epoch_millis()").unwrap();
     assert!(kernel.pull("now").unwrap().as_ref().as_u64() > Some(1 << 40), "the clock runs again afterwards");
 }
+
+#[test]
+fn side_channels_run_as_often_as_in_pulls() {
+    let in_a_predicate = "| input n: u64\n\
+        | tile t := <<<@for k in 0..3 where log_info({k}) < 9 / (2 - {k}) { ${k} ${n} }>>>\n\
+        select t\nfill 0 1\nrow 2\nleave\n";
+    let under_a_cursor = "| for x in 0..2 {\n| cursor q = range(0, 100)\n| y := log_info(q.ordinal)\n| }\n\
+        enter 0 1\nselect y\nfill_at 4 5 6 7 8 9 10 11 12 13 14 15 ;\nleave\n";
+    for case in [in_a_predicate, under_a_cursor] {
+        let case: Case = case.parse().unwrap();
+        WORKSHOP.with(|workshop| workshop.compare(&case, Breadth::Exhaustive)).unwrap();
+    }
+}

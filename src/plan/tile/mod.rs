@@ -91,7 +91,10 @@ impl GraphBuilder<'_> {
                     let tuples = self.open(projection);
                     let count = self.unrolled_count(projection, &tuples);
                     survey.needs_loop |= count.is_none();
-                    survey.is_volatile |= matches!(&tuples, Tuples::Late(_, Some(formula)) if formula.is_volatile());
+                    if let Tuples::Late(_, Some(formula)) = &tuples {
+                        survey.is_volatile |= formula.is_volatile();
+                        survey.has_side_channel |= formula.has_side_channel();
+                    }
                     survey.tuples.insert(&**projection, tuples);
                     self.survey(&projection.body, survey)?.saturating_add(1).saturating_mul(count.unwrap_or(1))
                 }
