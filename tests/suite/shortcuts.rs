@@ -170,6 +170,8 @@ fn a_tile_too_large_to_unroll_is_a_loop_in_native_code() {
             );
             let outcomes = compare_rows(&tile, tight.clone(), 8);
             assert!(outcomes.contains("a loop over") && outcomes.contains("Ok(Str"), "{body}");
+            #[cfg(not(feature = "jit"))]
+            let _ = has_loop;
             #[cfg(feature = "jit")]
             {
                 let program = Compiler::new(&format!("{HEAD}{tile}")).program(Engine::Closures).unwrap();
