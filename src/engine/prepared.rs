@@ -166,7 +166,8 @@ impl<O> PreparedRows<'_, O> {
     #[inline(never)]
     fn prepare(&mut self, coordinates: Coordinates) -> Option<()> {
         let state = &mut self.holder.get_mut().state;
-        if self.outputs.cone.obstacle.is_some() || state.runner().generator.is_none() {
+        let needs_pulls = coordinates == Coordinates::Given && state.pulls_given_rows();
+        if needs_pulls || self.outputs.cone.obstacle.is_some() || state.runner().generator.is_none() {
             return None;
         }
         let variant = Variant { coordinates, all_present: state.settle(&self.outputs.cone)? };

@@ -30,6 +30,7 @@ pub(crate) struct Runner {
     pub(super) provenance: Provenance,
     /// Whether some step is stale at every pull.
     pub(super) is_volatile: bool,
+    pub(super) has_side_channel: bool,
     pub(super) has_cells: bool,
     /// Whether all code is made up front, so that no later row or pull has to.
     pub(super) is_realtime: bool,
@@ -58,6 +59,7 @@ impl Runner {
                 chosen => chosen,
             },
             is_volatile,
+            has_side_channel,
             has_cells: function.inputs.iter().any(|input| input.kind == InputKind::Shared),
             is_realtime: options.target.forbids(Need::Allocation).is_some(),
             csv: options.csv.clone(),

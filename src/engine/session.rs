@@ -294,14 +294,8 @@ impl<'k, O> Session<'k, O> {
     fn deliver_all(&mut self, rows: BatchRows, count: usize, mut destination: Destination) -> Result<(), EvalError> {
         // What keeps the stages from the first row may be gone after it.
         let mut tries_left = 2;
-        let cone = &self.outputs().cone;
-        let staged_end = match rows {
-            _ if !cone.has_side_channel => count,
-            // Given coordinates do not move a cursor, so a side channel that reads only that stays current.
-            BatchRows::At(_) if !cone.varying.is_empty() => 0,
-            // The last row's side channels must be left current.
-            _ => count.saturating_sub(1),
-        };
+        // The last row's side channels must be left current.
+        let staged_end = count.saturating_sub(self.outputs().cone.has_side_channel.into());
         let mut row = 0;
         while row < count {
             if tries_left > 0 && row < staged_end {

@@ -168,9 +168,16 @@ impl State {
         self.driven.iter().map(|&(ordinal, _)| ordinal).collect()
     }
 
-    /// Where a batch's inputs come from. Gives nothing if an ordinal that will not move is `None`.
+    /// Whether only pulls may run a row at given coordinates. Such a row does not move a cursor, so a side channel that
+    /// reads only its ordinal must stay current, and code would run it again or make it stale.
+    pub(super) fn pulls_given_rows(&self) -> bool {
+        self.driven.is_some() && self.runner.has_side_channel
+    }
+
+    /// Where a batch's inputs come from. Gives nothing if its rows must run by themselves.
     pub(super) fn feeding<'a>(&self, rows: BatchRows<'a>) -> Option<Feeding<'a>> {
         let driven = match (self.driven, rows) {
+            (_, BatchRows::At(_)) if self.pulls_given_rows() => return None,
             (Some((ordinal, _)), BatchRows::At(_)) => Some((ordinal, self.input(ordinal).get().as_u64()?)),
             (driven, _) => driven,
         };
