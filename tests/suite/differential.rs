@@ -317,7 +317,7 @@ fn side_channels_run_as_often_as_in_pulls() {
     let under_a_cursor = "| for x in 0..2 {\n| cursor q = range(0, 100)\n| y := log_info(q.ordinal)\n\
         | z := cycle + q.ordinal\n| }\n\
         enter 0 1\nselect y\nfill_at 4 5 6 7 8 9 10 11 12 13 14 15 ;\nleave\n\
-        select z\nfill_at 4 5 6 7 8 9 10 11 12 13 14 15 ;\nleave\npull y\nselect z\nrow_at 3\nleave\npull y\n";
+        select z\nfill_at 4 5 6 7 8 9 10 11 12 13 14 15 ;\nleave\npull y\nselect z\nrow 3\nleave\npull y\n";
     for case in [in_a_predicate, under_a_cursor] {
         let case: Case = case.parse().unwrap();
         WORKSHOP.with(|workshop| workshop.compare(&case, Breadth::Exhaustive)).unwrap();
