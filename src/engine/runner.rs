@@ -83,9 +83,12 @@ impl Runner {
         self.schedule.graph()
     }
 
-    #[cfg(feature = "fuzzing")]
     pub fn is_volatile(&self) -> bool {
         self.is_volatile
+    }
+
+    pub fn has_side_channel(&self) -> bool {
+        self.has_side_channel
     }
 
     /// The selection of the outputs at these places.

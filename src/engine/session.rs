@@ -14,10 +14,11 @@ use super::gathered::{Gathered, GatheredColumn};
 use super::native::batch::run::PreparedBatch;
 use super::outputs::Outputs;
 use super::prepared::{Holder, Hosted, PreparedRows};
+use super::state::State;
 use super::tier::Engine;
 use crate::ir::Name;
 use crate::nodes::{Arguments, RowFormat};
-use crate::plan::{EvalError, EvalErrorKind};
+use crate::plan::{EvalError, EvalErrorKind, Wanted};
 use crate::runtime::{InputId, Slot, SlotId, Status};
 use crate::value::{PortType, ValueRef};
 
@@ -129,11 +130,20 @@ impl<'k, O> Session<'k, O> {
     }
 
     fn pull_each(&mut self) -> Result<(), EvalError> {
+        self.pull_each_by(State::bring_up)
+    }
+
+    /// `bring_up` is one of the state's ways to make a slot current.
+    #[inline(always)]
+    fn pull_each_by(
+        &mut self,
+        bring_up: unsafe fn(&mut State, Wanted) -> Result<(), EvalError>,
+    ) -> Result<(), EvalError> {
         let (Hosted { state, .. }, outputs) = self.rows.hosted_mut();
         state.start_pull()?;
         for &wanted in &outputs.wanted {
             // SAFETY: the outputs are of the state's runner.
-            unsafe { state.bring_up(wanted)? };
+            unsafe { bring_up(state, wanted)? };
         }
         Ok(())
     }
@@ -146,11 +156,9 @@ impl<'k, O> Session<'k, O> {
         outcome
     }
 
-    /// Code with guards does not know which failure comes first, or even that there is one, so its row is replayed.
-    /// If it has an effect too, its one way to fail is a call's panic.
     fn find_failure(&mut self, status: Status) -> Result<(), EvalError> {
         let (Hosted { state, .. }, outputs) = self.rows.hosted_mut();
-        if outputs.cone.guards.is_some() && !outputs.cone.has_effects && !status.is_fatal() {
+        if outputs.cone.replays_failures() && !status.is_fatal() {
             return self.replay();
         }
         Err(state.error(status))
@@ -158,13 +166,7 @@ impl<'k, O> Session<'k, O> {
 
     /// Runs the row where the kernel is by its pulls, with no emitted code.
     fn replay(&mut self) -> Result<(), EvalError> {
-        let (Hosted { state, .. }, outputs) = self.rows.hosted_mut();
-        state.start_pull()?;
-        for &wanted in &outputs.wanted {
-            // SAFETY: the outputs are of the state's runner.
-            unsafe { state.replay(wanted)? };
-        }
-        Ok(())
+        self.pull_each_by(State::replay)
     }
 
     #[cold]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use half::f16;
 
+use crate::value::numeric::little_endian;
 use crate::value::{PartitionList, PortType, Value};
 
 pub(super) enum Choices<'a> {
@@ -18,7 +19,7 @@ impl Choices<'_> {
         match self {
             Self::Bytes(rest) => {
                 let taken = rest.split_off(..bytes.min(rest.len())).unwrap_or_default();
-                taken.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))
+                little_endian(taken)
             }
             Self::Seeded(state) => {
                 *state = xxhash_rust::xxh3::xxh3_64(&state.to_le_bytes());

@@ -7,8 +7,6 @@ use super::{Kernel, Program};
 use crate::diagnostic::BuildError;
 use crate::engine::Engine;
 use crate::ir::{InputKind, Module, Name};
-use crate::nodes::Purity;
-use crate::plan::Life;
 use crate::traversal::{Evaluation, Formula};
 use crate::value::ValueRef;
 
@@ -59,11 +57,11 @@ impl Formula for FormulaProgram {
     }
 
     fn is_volatile(&self) -> bool {
-        self.program.graph().steps.iter().any(|step| step.life == Life::Volatile)
+        self.program.runner().is_volatile()
     }
 
     fn has_side_channel(&self) -> bool {
-        self.program.graph().steps.iter().any(|step| step.purity == Purity::SideChannel)
+        self.program.runner().has_side_channel()
     }
 
     fn start(&self) -> Result<Box<dyn Evaluation>, String> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Body, Expansion};
 use crate::codegen::micro::Int;
+use crate::value::numeric::little_endian;
 
 /// No longer constant is compared inline.
 const LONGEST: usize = 32;
@@ -33,17 +34,16 @@ fn difference<'b>(e: &Expansion<'b>, constant: &str) -> Int<'b> {
     let other_length = length ^ bytes.len() as u64;
     // Text of another length may be too short to read.
     let start = other_length.select(e.address_of(&NOTHING), start);
-    let word_of = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
     match bytes.len() {
         0 => other_length,
         count @ 1..8 => {
             // An aligned word that holds a byte of the text lies in its page. Shifts take their count modulo 64.
             let [low, high] = [start, start + (count as u64 - 1)].map(|address| e.word_at(address & !7));
             let word = low >> (start << 3) | high << (0 - (start << 3));
-            other_length | ((word & (u64::MAX >> (64 - 8 * count))) ^ word_of(bytes))
+            other_length | ((word & (u64::MAX >> (64 - 8 * count))) ^ little_endian(bytes))
         }
         count => (0..count).step_by(8).map(|at| at.min(count - 8)).fold(other_length, |difference, at| {
-            difference | (e.word_at(start + at as u64) ^ word_of(&bytes[at..at + 8]))
+            difference | (e.word_at(start + at as u64) ^ little_endian(&bytes[at..at + 8]))
         }),
     }
 }

@@ -125,6 +125,12 @@ impl Cone {
         self.steps.iter().flat_map(|&step| &graph.steps[step].operands).chain(&self.outputs).copied()
     }
 
+    /// Code with guards does not know which failure comes first, or even that there is one, so its row is replayed.
+    /// If it has an effect too, its one way to fail is a call's panic.
+    pub fn replays_failures(&self) -> bool {
+        self.guards.is_some() && !self.has_effects
+    }
+
     /// Whether one of the steps writes this slot.
     pub fn computes(&self, slot: SlotId) -> bool {
         self.computed[slot]

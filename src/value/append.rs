@@ -2,9 +2,9 @@
 
 use std::mem::MaybeUninit;
 
-pub(super) const EIGHT_DIGITS: u64 = 100_000_000;
+pub(crate) const EIGHT_DIGITS: u64 = 100_000_000;
 
-pub(super) const ASCII_ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+pub(crate) const ASCII_ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 
 /// The room past the end of a string.
 pub(super) struct Spare<'a>(pub &'a mut [MaybeUninit<u8>]);

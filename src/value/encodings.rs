@@ -2,6 +2,7 @@
 
 use super::append::append;
 use super::block::Block;
+use super::numeric::little_endian;
 
 const BASE32: &[u8; 32] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
 const BASE64: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -43,7 +44,7 @@ unsafe fn write_groups<const BYTES: usize, const DIGITS: usize>(
                     spare.put(index * DIGITS, encode(group));
                 }
                 if !rest.is_empty() {
-                    let word = rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)).to_le_bytes();
+                    let word = little_endian(rest).to_le_bytes();
                     spare.put(groups.len() * DIGITS, encode(std::array::from_fn(|place| word[place])));
                 }
                 groups.len() * DIGITS + (rest.len() * DIGITS).div_ceil(BYTES)
@@ -54,14 +55,34 @@ unsafe fn write_groups<const BYTES: usize, const DIGITS: usize>(
 
 /// The eight digits of a group of bytes, by a table of pairs.
 #[inline(always)]
-fn eight_digits<const BYTES: usize, const PAIRS: usize>(group: [u8; BYTES], pairs: &[[u8; 2]; PAIRS]) -> [u8; 8] {
+fn spell_group<const BYTES: usize, const PAIRS: usize>(group: [u8; BYTES], pairs: &[[u8; 2]; PAIRS]) -> [u8; 8] {
     let (four, rest) = group.split_first_chunk().expect("a group has five or six bytes");
     let word = rest.iter().fold(u32::from_be_bytes(*four).into(), |word: u64, &byte| word << 8 | u64::from(byte));
     let pair = |place: u32| u64::from(u16::from_le_bytes(pairs[(word >> (place * PAIRS.ilog2())) as usize % PAIRS]));
     (pair(3) | pair(2) << 16 | pair(1) << 32 | pair(0) << 48).to_le_bytes()
 }
 
-fn pad(out: &mut String, start: usize, multiple: usize) {
+/// Appends eight digits for each `BYTES`, and pads them to a multiple of `multiple`.
+///
+/// # Safety
+/// `pairs` is ASCII.
+#[inline(always)]
+unsafe fn write_padded<const BYTES: usize, const PAIRS: usize>(
+    bytes: &[u8],
+    pairs: &[[u8; 2]; PAIRS],
+    multiple: usize,
+    out: &mut String,
+) {
+    let start = out.len();
+    // SAFETY: the caller's promise.
+    unsafe {
+        write_groups(
+            bytes,
+            out,
+            #[inline(always)]
+            |group: [u8; BYTES]| spell_group(group, pairs),
+        )
+    }
     while !(out.len() - start).is_multiple_of(multiple) {
         out.push('=');
     }
@@ -76,32 +97,14 @@ pub(crate) fn write_hex(bytes: &[u8], out: &mut String) {
 
 /// Appends standard base32, padded.
 pub(crate) fn write_base32(bytes: &[u8], out: &mut String) {
-    let start = out.len();
     // SAFETY: the table is ASCII.
-    unsafe {
-        write_groups(
-            bytes,
-            out,
-            #[inline(always)]
-            |group: [u8; 5]| eight_digits(group, &BASE32_PAIRS),
-        )
-    }
-    pad(out, start, 8);
+    unsafe { write_padded::<5, _>(bytes, &BASE32_PAIRS, 8, out) }
 }
 
 /// Appends standard base64, padded.
 pub(crate) fn write_base64(bytes: &[u8], out: &mut String) {
-    let start = out.len();
     // SAFETY: the table is ASCII.
-    unsafe {
-        write_groups(
-            bytes,
-            out,
-            #[inline(always)]
-            |group: [u8; 6]| eight_digits(group, &BASE64_PAIRS),
-        )
-    }
-    pad(out, start, 4);
+    unsafe { write_padded::<6, _>(bytes, &BASE64_PAIRS, 4, out) }
 }
 
 #[cfg(test)]

@@ -22,7 +22,7 @@ mod shortest;
 mod sql;
 mod style;
 
-pub(crate) use append::{Literal, is_plain, push_text, reserve_long, write_decimal};
+pub(crate) use append::{ASCII_ZEROS, EIGHT_DIGITS, Literal, is_plain, push_text, reserve_long, write_decimal};
 pub use csv::CsvDialect;
 pub(crate) use csv::{END_OF_DATA, write_csv_escaped};
 pub(crate) use element::Element;

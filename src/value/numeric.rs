@@ -12,6 +12,12 @@ pub(crate) fn mix(input: u64) -> u64 {
     z ^ (z >> 31)
 }
 
+/// Up to eight bytes as a word, with the first in its lowest place.
+#[inline(always)]
+pub(crate) fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))
+}
+
 /// The PCG-RXS-M-XS 64/64 generator.
 pub(crate) struct Pcg {
     state: u64,

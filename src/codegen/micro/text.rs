@@ -10,8 +10,9 @@ use super::rope::decimal_digits;
 use super::table::BORROWED_OVERRUN;
 use super::{Builder, Float, HoleSource, Id, Int, Op, Piece, RegClass, Rope, Strings, UnaryOp};
 use crate::runtime::Slot;
-use crate::value::ValueRef;
 use crate::value::float::{self, Notation};
+use crate::value::numeric::little_endian;
+use crate::value::{ASCII_ZEROS, EIGHT_DIGITS, ValueRef};
 
 /// Appends write whole words and blocks, and so up to this many bytes past the end of their text.
 pub(crate) const TEXT_OVERRUN: usize = 80;
@@ -24,9 +25,6 @@ pub(crate) const USUAL_TEXT: usize = 64;
 
 /// A table's strings are copied so up to this length, since each takes as much room as the longest.
 const LONGEST_PACKED: usize = 63;
-
-const ASCII_ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
-const EIGHT_DIGITS: u64 = 100_000_000;
 
 /// Where a rope goes: the text slot at frame offset `at`, which has `room` bytes free.
 #[derive(Clone, Copy)]
@@ -318,7 +316,7 @@ impl<'b> RopeWriter<'b> {
         match text.len() {
             0 => {}
             length @ 1..=4 => {
-                let word = text.bytes().rev().fold(0, |word, byte| word << 8 | u64::from(byte));
+                let word = little_endian(text.as_bytes());
                 self.put_exactly(self.builder.as_int(self.builder.word(word)), length);
             }
             length @ 5..=256 => {

@@ -16,4 +16,4 @@ pub(super) use block::Scratch;
 pub(super) use closures::{ClosureBatch, ClosureRun};
 pub(super) use ending::Ending;
 #[cfg(feature = "jit")]
-pub(super) use step::{ColumnStep, Trouble, WirePlace};
+pub(super) use step::{ColumnStep, WirePlace};

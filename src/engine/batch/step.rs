@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use smallvec::SmallVec;
 
 use super::block::ColumnBlock;
+use super::ending::Ending;
 use crate::codegen::micro::BORROWED_OVERRUN;
 use crate::nodes::{ColumnForm, FAILED, NONE, Site, TextColumns, WireColumn, panic_text};
 use crate::plan::{Demand, Graph, Step};
@@ -35,6 +36,16 @@ pub(in crate::engine) enum Trouble {
     /// Some row fails.
     Fails,
     Declined,
+}
+
+impl Trouble {
+    /// How it ends the stages, in a chunk that stops before the row `end`.
+    pub fn ending(self, end: usize) -> Ending {
+        match self {
+            Self::Fails => Ending::Replay { until: end },
+            Self::Declined => Ending::Declined,
+        }
+    }
 }
 
 type Wires<'a> = SmallVec<[WireColumn<'a>; 6]>;

@@ -182,7 +182,6 @@ pub(super) fn classify(sketch: &RowSketch, shape: PassShape) -> Vec<Nature> {
                 }
                 None => Nature::Serial(Scalar::Branches),
             },
-            (Op::StoreColumn { .. }, _) if operand(1).is_some_and(Nature::is_serial) => Nature::Serial(Scalar::Memory),
             (Op::FailIf(..) | Op::StoreColumn { .. } | Op::Hand, _) if depth == 0 => Nature::Floating,
             (op, _) if op.role() == Role::Pure && cold_depth.is_some() => Nature::Serial(Scalar::Branches),
             (op, _) if op.role() == Role::Pure && sketch.fits_lanes(instruction, &natures, shape.vectors) => {

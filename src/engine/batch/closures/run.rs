@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::plan::{ClosureBatch, Left};
 use crate::engine::batch::block::{ColumnBlock, Scratch};
 use crate::engine::batch::ending::Ending;
-use crate::engine::batch::step::{Trouble, WirePlace};
+use crate::engine::batch::step::WirePlace;
 use crate::engine::column::{Cells, Column, Destination, Undelivered};
 use crate::engine::feed::Feeding;
 use crate::nodes::{Arguments, Site, Template};
@@ -42,13 +42,12 @@ impl ClosureBatch {
             .all(|(&slot, column)| column.takes_none() || cone.computes(slot) && !has_gaps(slot))
     }
 
-    /// Gives the first row that was not delivered, and why.
+    /// Gives the first row that was not delivered, and why. `reserve` has been called on the scratch.
     ///
     /// # Safety
     /// This was made for the run's graph and cone, and the offsets are those of the cone's outputs. The frame is one of
     /// the graph's, in which what the cone settles is current, and is not `None` if this was made for that.
     pub unsafe fn run(&self, mut run: ClosureRun, scratch: &mut Scratch, rows: Range<usize>) -> (usize, Ending) {
-        self.reserve(scratch);
         let mut block = scratch.block(self.chunk);
         let longest = rows.len().min(self.chunk.rows);
         for &(slot, WirePlace { words, gaps }) in &self.fixed {
@@ -80,10 +79,8 @@ impl ClosureBatch {
         }
         for step in &self.steps {
             // SAFETY: the plan takes only such steps, and each operand's column is filled by now.
-            unsafe { step.run(run.graph, run.frame, block, chunk.len()) }.map_err(|trouble| match trouble {
-                Trouble::Fails => (chunk.start, Ending::Replay { until: chunk.end }),
-                Trouble::Declined => (chunk.start, Ending::Declined),
-            })?;
+            unsafe { step.run(run.graph, run.frame, block, chunk.len()) }
+                .map_err(|trouble| (chunk.start, trouble.ending(chunk.end)))?;
         }
         if let (Some(outputs), Destination::Columns(columns)) = (&self.outputs, &mut *run.destination)
             && columns.iter().all(|column| matches!(column.cells, Cells::Words(..)))
@@ -114,7 +111,7 @@ impl ClosureBatch {
             // SAFETY: the caller's promise.
             match unsafe { Site::call(run.frame.as_ptr(), &run.graph.steps[step].site) } {
                 Status::OK => {}
-                _ if run.cone.guards.is_some() && !run.cone.has_effects => {
+                _ if run.cone.replays_failures() => {
                     return Err(Ending::Replay { until: row + 1 });
                 }
                 status => {

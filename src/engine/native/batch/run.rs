@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::plan::{BatchPlan, BatchStage, ColumnRole, Duty, MOST_ROWS_A_CALL, Room};
-use crate::engine::batch::{ColumnBlock, ColumnStep, Ending, Scratch, Trouble};
+use crate::engine::batch::{ColumnBlock, ColumnStep, Ending, Scratch};
 use crate::engine::column::{Cells, Destination};
 use crate::engine::feed::{BatchRows, Feeding};
 use crate::engine::native::executable::Prepared;
@@ -256,10 +256,8 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
     fn run_column(&mut self, step: &ColumnStep, chunk: Chunk) -> Result<(), (usize, Ending)> {
         let mut block = self.scratch.block(self.plan.chunk);
         // SAFETY: the sketch calls only such steps by columns, and earlier stages have filled their operands'.
-        unsafe { step.run(self.graph, self.frame, &mut block, chunk.rows) }.map_err(|trouble| match trouble {
-            Trouble::Fails => (0, Ending::Replay { until: chunk.start + chunk.rows }),
-            Trouble::Declined => (0, Ending::Declined),
-        })
+        unsafe { step.run(self.graph, self.frame, &mut block, chunk.rows) }
+            .map_err(|trouble| (0, trouble.ending(chunk.start + chunk.rows)))
     }
 
     /// Repeats the last row of some columns, so that lanes find only values within the bounds that they trust.

@@ -4,6 +4,7 @@
 use serde_json::Value as Tree;
 
 use super::number::{Check, IntegerType, Number, width};
+use crate::value::numeric::little_endian;
 use crate::value::{PortType, ValueRef};
 
 pub(super) type Converted<T = ()> = Result<T, &'static str>;
@@ -35,8 +36,7 @@ pub(super) fn from_bytes(bytes: &[u8], to: PortType) -> Converted<ValueRef<'stat
     if bytes.len() != width(to) {
         return Err("the number of bytes is not the width of the target type");
     }
-    let word = || bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-    let bits = bytes.try_into().map_or_else(|_| word().into(), u128::from_le_bytes);
+    let bits = bytes.try_into().map_or_else(|_| little_endian(bytes).into(), u128::from_le_bytes);
     Ok(match (IntegerType::of(to), to) {
         (Some(integer), _) if integer.signed => {
             let unused = 127 - integer.bits;
