@@ -4,7 +4,7 @@ use std::mem::offset_of;
 use std::panic::Location;
 
 use super::micro::{Dialect, Id, Instruction, MicroFunction, Op, PassShape, RegClass, Relation};
-use crate::runtime::{Header, StepId};
+use crate::runtime::{Header, StepId, WORDS_IN_REGISTERS};
 
 /// A register: 0 to 31 are the integer ones, and 32 to 63 those for floats and vectors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +57,8 @@ pub(crate) struct Registers {
 /// that does not need them.
 #[derive(Clone, Copy)]
 pub(crate) struct Fixed {
-    pub argument: Reg,
+    /// Those that bring words, after the frame. Floats come in the first vector registers.
+    pub arguments: [Reg; WORDS_IN_REGISTERS],
     pub cursor: Reg,
     pub row: Reg,
     /// It is never allocatable, since whether it is needed is known only afterwards.

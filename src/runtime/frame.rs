@@ -21,6 +21,10 @@ pub(crate) enum Dialogue {
     Resume,
 }
 
+/// How many words, besides the frame's address, and how many floats C passes in registers on both architectures.
+pub(crate) const WORDS_IN_REGISTERS: usize = 5;
+pub(crate) const FLOATS_IN_REGISTERS: usize = 8;
+
 /// The start of a frame.
 #[repr(C, align(32))]
 pub struct Header {

@@ -31,7 +31,7 @@ impl Processor for Aarch64 {
             only_wide: 0,
             callee_saved: span(19, 28),
             fixed: Fixed {
-                argument: Reg(1),
+                arguments: [1, 2, 3, 4, 5].map(Reg),
                 cursor: Reg(CURSOR),
                 row: Reg(ROW),
                 spill_base: Reg(SPILL),

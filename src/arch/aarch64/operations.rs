@@ -49,6 +49,9 @@ impl Encoder {
             Op::Store { at } => self.store_in_frame(class.into(), a, at),
             Op::StoreFlag { at } => self.store_in_frame(Width::Byte, a, at),
 
+            Op::Answer if class == RegClass::Int => self.load_word(1, a),
+            Op::Answer => a64!(self; fmov x1, D(a.number())),
+
             Op::Row => self.add_constant(to, ROW, 0),
             Op::LoadColumn { skip } => self.load_indexed(class, to, a.number(), ROW, skip),
             Op::StoreColumn { skip } => self.store_column(class, a.number(), b.number(), skip),

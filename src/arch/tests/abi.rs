@@ -8,6 +8,7 @@ use memmap2::MmapMut;
 use crate::arch::Cpu;
 use crate::codegen::Linkage;
 use crate::codegen::micro::{Builder, Id, MicroFunction, Op, RegClass, Relation, Stub};
+use crate::runtime::{FLOATS_IN_REGISTERS, WORDS_IN_REGISTERS};
 
 /// More than either architecture has registers of a kind.
 const LIVE: usize = 40;
@@ -81,7 +82,7 @@ enum Call {
 /// Copies the words, holding them all across the call. It fails in line if its argument is not 0.
 fn function(builder: Builder, call: Call) -> MicroFunction {
     let callee = careless_callee as *const () as u64;
-    let argument = builder.value(Op::Argument, RegClass::Int, &[]);
+    let argument = builder.value(Op::Argument(0), RegClass::Int, &[]);
     let class = |index| if index < LIVE { RegClass::Int } else { RegClass::Float };
     let load = |index| builder.value(Op::Load { at: (offset_of!(Frame, words) + 8 * index) as u32 }, class(index), &[]);
     let mut values: Vec<Id> = (0..2 * LIVE).map(load).collect();
@@ -144,6 +145,52 @@ fn registers_and_the_stack_survive_far_calls_and_failures() {
                 assert_eq!(frame.copies, if status == 0 { words } else { [0; 2 * LIVE] }, "{call:?} at {cpu:?}");
                 assert_eq!(frame.cursor, if call == Call::Text { PATTERN } else { 0 });
             }
+        }
+    }
+}
+
+#[test]
+fn each_argument_comes_in_its_register_and_is_answered_as_c_returns_a_pair() {
+    #[repr(C)]
+    struct Answer<T>(u32, T);
+    type Entry<T> =
+        unsafe extern "C" fn(*mut Frame, u64, u64, u64, u64, u64, f64, f64, f64, f64, f64, f64, f64, f64) -> Answer<T>;
+    unsafe fn answer<T>(code: *const u8, frame: &mut Frame) -> (u32, T) {
+        // SAFETY: the caller gives a function of this signature, which touches only its frame.
+        let Answer(status, value) = unsafe {
+            std::mem::transmute::<*const u8, Entry<T>>(code)(frame, 0, 1, 2, 3, 4, 0., 1., 2., 3., 4., 5., 6., 7.)
+        };
+        (status, value)
+    }
+
+    let words = (0..WORDS_IN_REGISTERS as u8).map(|place| (RegClass::Int, place));
+    let arguments = Vec::from_iter(words.chain((0..FLOATS_IN_REGISTERS as u8).map(|place| (RegClass::Float, place))));
+    let bits = |&(class, place): &(RegClass, u8)| match class {
+        RegClass::Int => u64::from(place),
+        _ => f64::from(place).to_bits(),
+    };
+    for cpu in [Cpu::Baseline, Cpu::Avx512] {
+        let backend = crate::arch::host(cpu).unwrap();
+        for (answered, &(class, place)) in arguments.iter().enumerate() {
+            let builder = Builder::new(backend.dialect(), 1);
+            let values =
+                Vec::from_iter(arguments.iter().map(|&(class, place)| builder.value(Op::Argument(place), class, &[])));
+            for (index, &value) in values.iter().enumerate() {
+                builder.effect(Op::Store { at: (offset_of!(Frame, copies) + 8 * index) as u32 }, &[value]);
+            }
+            builder.effect(Op::Answer, &[values[answered]]);
+            let assembled = backend.assemble(&[builder.finish()], false).unwrap();
+            let memory = super::executable(MmapMut::map_anon(assembled.bytes.len()).unwrap(), &assembled.bytes);
+            let mut frame =
+                Frame { header: [0; 64], spill: [0; 1024], words: [0; 2 * LIVE], copies: [0; 2 * LIVE], cursor: 0 };
+            // SAFETY: the function is for this processor, and answers with a value of this class.
+            unsafe {
+                match class {
+                    RegClass::Int => assert_eq!(answer(memory.as_ptr(), &mut frame), (0, u64::from(place))),
+                    _ => assert_eq!(answer(memory.as_ptr(), &mut frame), (0, f64::from(place))),
+                }
+            }
+            assert_eq!(frame.copies[..arguments.len()], Vec::from_iter(arguments.iter().map(bits)));
         }
     }
 }

@@ -179,8 +179,9 @@ fn each_row_of_the_table_has_a_case_in_each_form_that_it_claims() {
     let names = |cases: Vec<Case>| cases.iter().map(|case| case.op.definition().name).collect::<Vec<_>>();
     let scalar = names(scalar(true, 0));
     let wide = [Vectors::Avx512, Vectors::Neon].map(wide).map(names).concat();
-    // The test of the ABI has the calls, and a constant is no instruction of its own.
-    for row in Op::rows().iter().filter(|row| matches!(row.role, Role::Pure | Role::Access) && row.name != "constant") {
+    // The test of the ABI has the calls and the answer, and a constant is no instruction of its own.
+    let rows = Op::rows().into_iter().filter(|row| !["constant", "answer"].contains(&row.name));
+    for row in rows.filter(|row| matches!(row.role, Role::Pure | Role::Access)) {
         assert!(scalar.contains(&row.name) || ONLY_WIDE.contains(&row.name), "`{}` has no case", row.name);
         assert_eq!(wide.contains(&row.name), row.in_batch == InBatch::Wide, "the wide case of `{}`", row.name);
     }

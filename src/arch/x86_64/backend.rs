@@ -1,6 +1,6 @@
 //! What the builder and the register allocator must know of this architecture, and the way into its templates.
 
-use super::encoder::{Encoder, R12, RAX, RBP, RCX};
+use super::encoder::{Encoder, R12, RAX, RBP, RCX, RDX};
 use super::integer::immediate;
 use crate::arch::Cpu;
 use crate::codegen::micro::{Dialect, Instruction, IntOp, MicroFunction, Op, PassShape, RegClass, Vectors};
@@ -43,7 +43,7 @@ impl Processor for X86_64 {
             only_wide: if self.0 == Cpu::Avx512 { 0xffff_0000 << Reg::FIRST_VECTOR } else { 0 },
             callee_saved: set(&[3, RBP, R12, 13, 14, 15]),
             fixed: Fixed {
-                argument: Reg(6),
+                arguments: [6, RDX, RCX, 8, 9].map(Reg),
                 cursor: Reg(3),
                 row: Reg(R12),
                 spill_base: Reg(RBP),

@@ -2,7 +2,7 @@
 
 use dynasmrt::DynasmApi;
 
-use super::encoder::{Encoder, R12};
+use super::encoder::{Encoder, R12, RDX};
 use crate::codegen::micro::{IntOp, Op, RegClass, structural};
 use crate::codegen::{Operand, Templates};
 
@@ -53,6 +53,9 @@ impl Encoder {
             Op::LoadFlag { at } => x64!(self; movzx Rd(to), BYTE [rdi + at as i32]),
             Op::Store { at } => self.store(class, a, at as i32),
             Op::StoreFlag { at } => self.store_flag(a, at as i32),
+
+            Op::Answer if class == RegClass::Int => self.load_word(RDX, a),
+            Op::Answer => self.load_float(0, a),
 
             Op::Row => x64!(self; mov Rq(to), r12),
             Op::LoadColumn { skip } => self.load_indexed(class, to, a.number(), R12, skip),

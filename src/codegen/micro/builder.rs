@@ -291,7 +291,7 @@ impl Builder {
     pub(super) fn literal(&self, text: &[u8]) -> (Id, u32) {
         let known = self.state.borrow().literals_base;
         // The address is filled in by `finish`, so this must not be shared with an equal constant meanwhile.
-        let base = known.unwrap_or_else(|| self.value(Op::Argument, RegClass::Int, &[]));
+        let base = known.unwrap_or_else(|| self.value(Op::Argument(0), RegClass::Int, &[]));
         let state = &mut *self.state.borrow_mut();
         state.literals_base = Some(base);
         state.literals.extend_from_slice(text);

@@ -111,6 +111,9 @@ ops! {
         Store { at: u32 } = "store" (T) -> Nothing, Access, Never;
         StoreFlag { at: u32 } = "store_flag" (Word) -> Nothing, Access, Never;
 
+        /// Returns a value beside the status, as C returns a struct of the two. It comes last.
+        Answer = "answer" (Single) -> Nothing, Access, Never;
+
         /// The row's index. If wide, each lane's.
         Row = "row" () -> Word, Access, Wide;
         /// What a column holds at the row's index plus `skip`.
@@ -135,8 +138,8 @@ ops! {
     structure {
         /// A word, or a float's bits. It takes a register only where a template has no immediate form for it.
         Constant(bits: u64) = "constant" () -> T, Pure, Wide;
-        /// The function's one argument. It comes first.
-        Argument = "argument" () -> Word, Structure, Never;
+        /// What the caller has put in the register at this place among those for words, or for floats. Arguments come first.
+        Argument(place: u8) = "argument" () -> Single, Structure, Never;
         Copy = "copy" (T) -> T, Structure, Never;
 
         /// Only in a sketch: the operand, which is also in a column; and a result of a column call.

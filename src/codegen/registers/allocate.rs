@@ -397,6 +397,17 @@ impl<'a, M: Processor + ?Sized> Allocator<'a, M> {
         }
     }
 
+    /// An argument stays where it has come, unless that is a scratch register.
+    fn receive(&mut self, id: Id, place: u8) {
+        let (class, arguments) = (self.class(id), self.registers.fixed.arguments);
+        let from = if class == RegClass::Int { arguments[usize::from(place)] } else { Reg(Reg::FIRST_VECTOR + place) };
+        if self.registers.allocatable & from.bit() != 0 {
+            return self.hold(id, from);
+        }
+        let to = self.take(id, &[], arguments.iter().fold(0, |set, register| set | register.bit()));
+        self.out.actions.push(Action::Copy { class, to, from });
+    }
+
     fn record_stub(&mut self, index: usize) {
         let stub = &self.function.stubs[index];
         let words = stub.words.iter().map(|&(at, id)| (Op::Store { at }, id));
@@ -431,7 +442,7 @@ impl<'a, M: Processor + ?Sized> Allocator<'a, M> {
     fn place_any(&mut self, position: u32, instruction: &Instruction) {
         let (id, op) = (Id(position), instruction.op);
         match op {
-            Op::Argument => return self.hold(id, self.registers.fixed.argument),
+            Op::Argument(place) => return self.receive(id, place),
             Op::Loop | Op::RowLoop { .. } => self.hoist_constants(position),
             Op::NextRow { .. } => self.close_loop(position),
             Op::Otherwise | Op::EndWhen => {

@@ -34,7 +34,7 @@ pub(in crate::engine) fn translate(graph: &Graph, cone: &Cone, variant: Variant,
         let mut translator = Translator::new(graph, &builder, &mut knowledge, reads_of(graph, steps));
         translator.guards = cone.guards.as_ref();
         if part == 0 && variant.coordinates == Coordinates::Cycle {
-            let cycle = builder.value(Op::Argument, RegClass::Int, &[]);
+            let cycle = builder.value(Op::Argument(0), RegClass::Int, &[]);
             for coordinate in graph.coordinates.iter() {
                 translator.define(coordinate.slot(), cycle);
                 translator.fill(coordinate.slot());
