@@ -79,7 +79,7 @@ impl<'k, O> PreparedRows<'k, O> {
     }
 
     #[inline(always)]
-    pub fn outputs(&self) -> &Outputs {
+    pub fn outputs(&self) -> &Arc<Outputs> {
         &self.outputs
     }
 

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
-
 #[cfg(feature = "jit")]
 use super::native::{generator::Generator, pull::PullCode};
 use super::outputs::Outputs;
+use super::selections::{Selected, Selections};
 use super::tier::Engine;
 use crate::ir::{Function, InputKind, Name};
 use crate::nodes::{Need, Purity};
@@ -15,9 +13,6 @@ use crate::options::{Options, Provenance};
 use crate::plan::{Fusion, Graph, Life, Schedule, Wanted};
 use crate::runtime::{InputId, SlotId};
 use crate::value::CsvDialect;
-
-/// The places of some of a function's outputs, and the inputs besides its coordinates that change with each row.
-type Selected = (Vec<usize>, Vec<InputId>);
 
 pub(crate) struct Runner {
     /// It is never `Auto`.
@@ -35,7 +30,7 @@ pub(crate) struct Runner {
     /// Whether all code is made up front, so that no later row or pull has to.
     pub(super) is_realtime: bool,
     csv: CsvDialect,
-    selections: Mutex<FxHashMap<Selected, Arc<Outputs>>>,
+    selections: Selections,
     #[cfg(feature = "jit")]
     pub(super) generator: Option<Generator>,
     #[cfg(feature = "jit")]
@@ -63,7 +58,7 @@ impl Runner {
             has_cells: function.inputs.iter().any(|input| input.kind == InputKind::Shared),
             is_realtime: options.target.forbids(Need::Allocation).is_some(),
             csv: options.csv.clone(),
-            selections: Mutex::default(),
+            selections: Selections::default(),
             #[cfg(feature = "jit")]
             generator: if engine == Engine::Native { Generator::of_this_machine(options) } else { None },
             #[cfg(feature = "jit")]
@@ -101,9 +96,9 @@ impl Runner {
         let new = |(places, varying): &Selected| {
             let columns = places.iter().map(|&place| (self.names[place].clone(), self.wanted[place]));
             let outputs = Outputs::new(&self.schedule, columns.collect(), varying.clone(), self.csv.clone());
-            Arc::new(outputs.with_texts(&self.schedule))
+            outputs.with_texts(&self.schedule)
         };
-        self.selections.lock().entry((places, varying)).or_insert_with_key(new).clone()
+        self.selections.find_or_make((places, varying), new)
     }
 
     /// A selection of any slots that the graph exposes, for one user.

@@ -14,6 +14,7 @@ use super::gathered::{Gathered, GatheredColumn};
 use super::native::batch::run::PreparedBatch;
 use super::outputs::Outputs;
 use super::prepared::{Holder, Hosted, PreparedRows};
+use super::selections::UsedSelections;
 use super::state::State;
 use super::tier::Engine;
 use crate::ir::Name;
@@ -75,6 +76,11 @@ impl<'k, O> Session<'k, O> {
 
     pub fn outputs(&self) -> &Outputs {
         self.rows.outputs()
+    }
+
+    /// Has the code outlive this session.
+    pub fn keep_in(&self, used: &UsedSelections) {
+        used.keep(self.rows.outputs());
     }
 
     pub fn has_effects(&self) -> bool {

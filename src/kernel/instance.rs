@@ -2,7 +2,7 @@
 
 use super::cell::{Attached, SharedCell, coerced};
 use super::program::Program;
-use crate::engine::{Hosted, State};
+use crate::engine::{Hosted, State, UsedSelections};
 use crate::ir::{Initializer, InputKind, Wire};
 use crate::plan::{EvalError, EvalErrorKind};
 use crate::runtime::InputId;
@@ -11,10 +11,12 @@ use crate::value::ValueRef;
 /// The one implementation of `Kernel`.
 pub(super) type Instance = Hosted<Belongings>;
 
+#[derive(Clone)]
 pub(super) struct Belongings {
     pub program: Program,
     /// In the order of their inputs.
     pub cells: Vec<Attached>,
+    pub used: UsedSelections,
 }
 
 impl Instance {
@@ -22,7 +24,7 @@ impl Instance {
     pub(super) fn new(program: Program) -> Self {
         let state = State::new(program.runner().clone());
         let cells = program.shared_inputs().iter().map(|&input| Attached::fresh(input, state.input(input))).collect();
-        Self { state, owner: Belongings { program, cells } }
+        Self { state, owner: Belongings { program, cells, used: UsedSelections::default() } }
     }
 
     pub(super) fn initialized(program: Program) -> Result<Box<Self>, EvalError> {

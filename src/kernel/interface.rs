@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::cell::SharedCell;
 use super::cursor::CursorSchema;
-use super::instance::{Belongings, Instance};
+use super::instance::Instance;
 use super::program::Program;
 use super::report::Plan;
 use super::selection::Selection;
@@ -248,12 +248,13 @@ impl Kernel for Instance {
 
     fn select(&mut self, names: &[&str]) -> Result<Selection<'_>, EvalError> {
         let places = self.program().find_outputs(names)?;
-        Ok(Selection::new(Holder::Borrowed(self), places))
+        let selection = Selection::new(Holder::Borrowed(self), places);
+        selection.session.keep_in(&selection.session.hosted().owner.used);
+        Ok(selection)
     }
 
     fn fork(&self) -> Box<dyn Kernel> {
-        let owner = Belongings { program: self.owner.program.clone(), cells: self.owner.cells.clone() };
-        Box::new(Self { state: self.state.fork(), owner })
+        Box::new(Self { state: self.state.fork(), owner: self.owner.clone() })
     }
 
     fn shared_cells(&self) -> Vec<(&str, SharedCell)> {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::instance::Instance;
 use super::program::Program;
-use crate::engine::Engine;
+use crate::engine::{Engine, UsedSelections};
 use crate::ir;
 use crate::plan::{EvalError, EvalErrorKind};
 use crate::runtime::InputId;
@@ -27,6 +27,7 @@ pub struct Traversal {
     index: usize,
     tuples: Tuples,
     cascaded: Vec<Value>,
+    used: UsedSelections,
 }
 
 /// A fresh kernel of a `for` body, for one tuple.
@@ -66,7 +67,8 @@ impl Traversal {
             statement.reads.iter().zip(&values).map(|((name, _), value)| (&**name, value.as_ref())).collect();
         let formula = statement.comprehension.formula.and_then(|index| outer.formula(index));
         let tuples = statement.comprehension.open(&reads, formula, &outer.options().limits);
-        Ok(Self { tuples: tuples.map_err(|why| failed(statement, why))?, index, cascaded, outer })
+        let used = instance.owner.used.clone();
+        Ok(Self { tuples: tuples.map_err(|why| failed(statement, why))?, index, cascaded, used, outer })
     }
 
     pub(super) fn is_of(&self, outer: &Program, index: usize) -> bool {
@@ -115,6 +117,7 @@ impl Traversal {
         }
         let body = self.outer.shared.program(statement.body as usize, engine).map_err(|why| failed(statement, why))?;
         let (mut instance, elements) = (Instance::new(body), statement.comprehension.elements());
+        instance.owner.used = self.used.clone();
         let mut misfit = None;
         let mut write = |element: usize, value: ValueRef| {
             if !instance.state.write(input_after_cycle(element), value) {
