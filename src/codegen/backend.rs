@@ -74,7 +74,9 @@ pub(crate) struct Linkage {
     pub saved: u64,
     pub spills: bool,
     pub calls: bool,
-    /// Whether it records where a failure lands.
+    /// Whether it has a stub, which leaves with a status.
+    pub fails: bool,
+    /// Whether it records where a failure lands. If not, a stub jumps straight to the exit.
     pub sets_jump: bool,
     pub wide: bool,
     /// Where its row index is left.
@@ -123,7 +125,8 @@ pub(crate) trait Templates {
 
     /// Pads to where a function or a hot loop should start.
     fn align(&mut self);
-    /// The emitted `setjmp`, where `linkage` asks for one.
+    /// A landing pad, and the stack frame and the emitted `setjmp` where `linkage` asks for them. Only this and `leave`
+    /// move the stack pointer, and the one unwind rule of all code (`os/unwind.rs`) rests on how they do.
     fn enter(&mut self, linkage: Linkage, resume: Self::Label);
     /// Returns 0, or, from `resume`, the status.
     fn leave(&mut self, linkage: Linkage, resume: Self::Label);
@@ -196,6 +199,8 @@ pub(crate) struct Assembled {
     pub bytes: Vec<u8>,
     /// Where each function lies among the bytes.
     pub functions: Vec<std::ops::Range<usize>>,
+    /// If it catches faults: the part of each that runs with its jump buffer filled.
+    pub catching: Vec<std::ops::Range<usize>>,
     pub spill_bytes: usize,
     /// Where the code of each step starts, and that of no step, if the functions mark steps.
     pub origins: Vec<(usize, Option<StepId>)>,

@@ -1,7 +1,8 @@
 //! Lays a function out: its hot path, its exit, and then its cold regions and the stubs of its failures.
 //!
-//! A function that can fail is an emitted `setjmp`: its entry records the stack pointer and a resume address in the
-//! frame. A stub stores what explains the failure, sets a status and takes the `longjmp`, which lands in the exit.
+//! A stub stores what explains a failure, sets a status and jumps to the exit. A function that calls a step, or that
+//! catches hardware faults, is an emitted `setjmp`: its entry records the stack pointer and the exit's address in the
+//! frame, and its failures take the `longjmp`.
 
 use super::backend::{Annotation, Assembled, Operand, Processor, Reg, Templates};
 use super::micro::{Id, MicroFunction, Op, RegClass, Relation};
@@ -25,7 +26,8 @@ struct Emitter<'a, T: Templates> {
     origin: Option<StepId>,
     /// In a listing, the micro-op that is being emitted.
     micro_op: Option<Id>,
-    long_jump: T::Label,
+    /// Where a failure goes, with its status set.
+    failed: T::Label,
 }
 
 pub(crate) fn assemble<T: Templates>(
@@ -41,7 +43,7 @@ pub(crate) fn assemble<T: Templates>(
     for function in functions {
         let allocation = allocate(processor, function, catches_faults);
         templates.align();
-        let (start, long_jump) = (templates.offset(), templates.label());
+        let (start, failed) = (templates.offset(), templates.label());
         let (cold, open) = (Vec::new(), Vec::new());
         let mut emitter = Emitter {
             templates: &mut templates,
@@ -51,9 +53,12 @@ pub(crate) fn assemble<T: Templates>(
             open,
             origin: None,
             micro_op: None,
-            long_jump,
+            failed,
         };
-        emitter.function(&allocation, processor.registers().fixed.scratch);
+        let entered = emitter.function(&allocation, processor.registers().fixed.scratch);
+        if catches_faults {
+            assembled.catching.push(entered..templates.offset());
+        }
         assembled.functions.push(start..templates.offset());
         assembled.spill_bytes = assembled.spill_bytes.max(allocation.spill_bytes);
     }
@@ -90,17 +95,19 @@ impl<'a, T: Templates> Emitter<'a, T> {
         }
     }
 
-    fn function(&mut self, allocation: &'a Allocation, scratch: [Reg; 2]) {
-        let resume = self.templates.label();
+    /// Gives the offset at which its entry ends.
+    fn function(&mut self, allocation: &'a Allocation, scratch: [Reg; 2]) -> usize {
+        let resume = if allocation.linkage.sets_jump { self.templates.label() } else { self.failed };
         self.mark(None);
         self.annotate(Annotation::Entry);
         self.templates.enter(allocation.linkage, resume);
+        let entered = self.templates.offset();
         self.actions(&allocation.actions);
         self.mark(None);
         self.annotate(Annotation::Exit);
         self.templates.leave(allocation.linkage, resume);
         if allocation.linkage.sets_jump {
-            self.templates.bind(self.long_jump);
+            self.templates.bind(self.failed);
             self.templates.long_jump();
         }
         while let Some((cold, origin)) = self.cold.pop() {
@@ -120,6 +127,7 @@ impl<'a, T: Templates> Emitter<'a, T> {
                 }
             }
         }
+        entered
     }
 
     fn stub(&mut self, index: usize, allocation: &Allocation, scratch: [Reg; 2]) {
@@ -135,7 +143,7 @@ impl<'a, T: Templates> Emitter<'a, T> {
             self.templates.operation(op, class, scratch[0], [operand; 4]);
         }
         self.templates.set_status(self.function.stubs[index].status.0);
-        self.templates.jump(self.long_jump);
+        self.templates.jump(self.failed);
     }
 
     fn actions(&mut self, mut actions: &'a [Action]) {
@@ -214,7 +222,7 @@ impl<'a, T: Templates> Emitter<'a, T> {
                 self.cold.push((Cold::Stub { start, index: index as usize, micro_op: self.micro_op }, self.origin));
             }
             (Op::CallStep, [Operand::Constant(thunk), Operand::Constant(site), ..]) => {
-                self.templates.call_step(thunk, site, self.long_jump);
+                self.templates.call_step(thunk, site, self.failed);
             }
             _ => self.templates.operation(op, class, result, operands),
         }

@@ -215,7 +215,7 @@ fn micro_ops_are_printed_under_their_steps() {
     expect_test::expect![[r#"
         row:
           ; entry, outputs and exit
-          v0: int = argument
+          v0: int = argument 0x0
           store at=0x1a0 v0
           ; out: u64_add
           v4: int = add v0, 7

@@ -1,7 +1,13 @@
 //! Entry and exit, comparisons and branches, calls, and the moves of the register allocator.
 //!
-//! Callee-saved registers are kept in the frame's jump buffer, so a failure restores them as a return does, and a function
-//! uses at most 16 bytes of stack.
+//! Callee-saved registers are kept in the frame's jump buffer, so a failure restores them as a return does. Only a function
+//! that calls has a stack frame, and that is always this one:
+//!
+//! ```text
+//! sp + 16  x0
+//! sp +  8  the return address  ┐ the record that a walk
+//! sp       the caller's x29    ┘ of frame pointers reads
+//! ```
 
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
@@ -33,7 +39,7 @@ impl Encoder {
         a64!(self
             ; blr x16
             ; mov x16, x0
-            ; ldr x0, [sp]
+            ; ldr x0, [sp, 16]
         );
     }
 
@@ -57,9 +63,9 @@ impl Encoder {
         a64!(self; mov x19, x16);
     }
 
-    /// The callee-saved registers and, in a function that calls, the return address.
-    fn saves(linkage: Linkage) -> impl Iterator<Item = (Reg, u32)> {
-        Linkage { saved: linkage.saved | if linkage.calls { Reg(30).bit() } else { 0 }, ..linkage }.saves()
+    /// `bti c`, which takes a call, or a jump through `x16` or `x17`. It is a no-op except in a guarded page.
+    fn landing_pad(&mut self) {
+        a64!(self; hint 34);
     }
 }
 
@@ -84,7 +90,15 @@ impl Templates for Encoder {
 
     fn enter(&mut self, linkage: Linkage, resume: DynamicLabel) {
         self.is_long = linkage.templates >= (1 << 20) / LONGEST_TEMPLATE;
-        for (register, at) in Self::saves(linkage) {
+        self.landing_pad();
+        if linkage.calls {
+            a64!(self
+                ; stp x29, x30, [sp, -32]!
+                ; mov x29, sp
+                ; str x0, [sp, 16]
+            );
+        }
+        for (register, at) in linkage.saves() {
             self.store(Width::Word, register.number(), FRAME, at);
         }
         if linkage.sets_jump {
@@ -99,6 +113,9 @@ impl Templates for Encoder {
                 a64!(self
                     ; b =>over
                     ; =>near
+                );
+                self.landing_pad();
+                a64!(self
                     ; b =>resume
                     ; =>over
                 );
@@ -110,28 +127,29 @@ impl Templates for Encoder {
         if let Some(at) = linkage.row_at {
             self.load(Width::Word, ROW, FRAME, at);
         }
-        if linkage.calls {
-            a64!(self; str x0, [sp, -16]!);
-        }
     }
 
     fn leave(&mut self, linkage: Linkage, resume: DynamicLabel) {
-        if linkage.calls {
-            a64!(self; add sp, sp, 16);
-        }
-        if linkage.sets_jump {
+        let has_status = linkage.fails || linkage.sets_jump;
+        if has_status {
             a64!(self
                 ; movz w16, 0
                 ; =>resume
             );
         }
+        if linkage.sets_jump {
+            self.landing_pad();
+        }
         if let Some(at) = linkage.row_at {
             self.store(Width::Word, ROW, FRAME, at);
         }
-        for (register, at) in Self::saves(linkage) {
+        for (register, at) in linkage.saves() {
             self.load(Width::Word, register.number(), FRAME, at);
         }
-        if linkage.sets_jump {
+        if linkage.calls {
+            a64!(self; ldp x29, x30, [sp], 32);
+        }
+        if has_status {
             a64!(self; mov w0, w16);
         } else {
             a64!(self; movz w0, 0);

@@ -2,7 +2,8 @@
 //!
 //! | Register | Job |
 //! |---|---|
-//! | `x0` | the frame; a function that calls keeps a copy on the stack, and `x30` in the jump buffer |
+//! | `x0` | the frame; a function that calls keeps a copy on the stack |
+//! | `x29`, `x30` | the frame pointer and the return address, and nothing else |
 //! | `x16`, `x17`, `v29`-`v31` | scratch; `w16` carries a failure's status |
 //! | `x19`, `x20`, `x21` | the text cursor, the row index and the spill area, where a function has them |
 //! | `x1`-`x15`, `x22`-`x28`, `v0`-`v7`, `v16`-`v28` | values |

@@ -1,22 +1,70 @@
 //! Entry and exit, comparisons and branches, calls, and the moves of the register allocator.
 //!
-//! Callee-saved registers are kept in the frame's jump buffer, so a failure restores them as a return does, and a function
-//! uses at most 16 bytes of stack.
+//! Callee-saved registers are kept in the frame's jump buffer, so a failure restores them as a return does. Only a function
+//! that calls or spills has a stack frame, and that is always this one:
+//!
+//! ```text
+//! rsp + 24  the return address  ┐ the record that a walk
+//! rsp + 16  the caller's rbp    ┘ of frame pointers reads
+//! rsp +  8  the spill base
+//! rsp       rdi
+//! ```
+//!
+//! So `rsp` is a multiple of 16 exactly while there is a frame. `rbp` is the spill base too, which saves a register: the
+//! spill area starts with a copy of the record. During a call `rbp` points at the one on the stack.
 
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
 use super::condition::Condition;
-use super::encoder::{Encoder, RDX};
+use super::encoder::{Encoder, RBP, RDX};
 use crate::codegen::micro::{Op, RegClass, Relation};
 use crate::codegen::{Assembled, Linkage, Operand, Reg, Templates, Trail};
 
+const FRAME_BYTES: i8 = 24;
+const RECORD: i8 = 16;
+const RECORD_BYTES: u32 = 16;
+/// The copy of the record ends a line of this size, so that spills keep their alignment.
+const SPILL_LINE: u32 = 64;
+
+fn has_frame(linkage: Linkage) -> bool {
+    linkage.calls || linkage.spills
+}
+
+/// The callee-saved registers but `rbp`, which the stack frame keeps.
+fn saves(linkage: Linkage) -> impl Iterator<Item = (Reg, u32)> {
+    Linkage { saved: linkage.saved & !Reg(RBP).bit(), ..linkage }.saves()
+}
+
 impl Encoder {
+    /// `endbr64`, which dynasm lacks. It is a no-op unless the process tracks indirect branches.
+    fn landing_pad(&mut self) {
+        x64!(self; .bytes [0xf3u8, 0x0f, 0x1e, 0xfa]);
+    }
+
+    /// `rbp` changes last, so that it always points at a whole record. No argument comes in `r11`.
+    fn enter_spill_area(&mut self) {
+        const COPY: i8 = (SPILL_LINE - RECORD_BYTES) as i8;
+        x64!(self
+            ; mov rax, [rdi + Linkage::SPILL as i32]
+            ; mov r11, [BYTE rsp + FRAME_BYTES]
+            ; mov [BYTE rax + COPY], rbp
+            ; mov [BYTE rax + COPY + 8], r11
+            ; lea rbp, [BYTE rax + COPY]
+        );
+    }
+
     fn call(&mut self, function: u64) {
+        if self.spills {
+            x64!(self; lea rbp, [BYTE rsp + RECORD]);
+        }
         x64!(self
             ; mov rax, QWORD function as i64
             ; call rax
             ; mov rdi, [rsp]
         );
+        if self.spills {
+            x64!(self; mov rbp, [BYTE rsp + 8]);
+        }
     }
 
     pub(super) fn call_math(&mut self, function: u64, result: u8, a: Operand, b: Operand) {
@@ -60,7 +108,27 @@ impl Templates for Encoder {
     }
 
     fn enter(&mut self, linkage: Linkage, resume: DynamicLabel) {
-        for (register, at) in linkage.saves() {
+        self.spills = linkage.spills;
+        self.landing_pad();
+        // The red zone takes `rbp` first, so that one instruction makes the whole frame.
+        if has_frame(linkage) {
+            x64!(self
+                ; mov [BYTE rsp - 8], rbp
+                ; sub rsp, BYTE FRAME_BYTES
+            );
+        }
+        if linkage.spills {
+            self.enter_spill_area();
+        } else if linkage.calls {
+            x64!(self; lea rbp, [BYTE rsp + RECORD]);
+        }
+        if linkage.calls {
+            x64!(self; mov [rsp], rdi);
+        }
+        if linkage.calls && linkage.spills {
+            x64!(self; mov [BYTE rsp + 8], rbp);
+        }
+        for (register, at) in saves(linkage) {
             x64!(self; mov [BYTE rdi + at as i8], Rq(register.number()));
         }
         if linkage.sets_jump {
@@ -70,31 +138,30 @@ impl Templates for Encoder {
                 ; mov [BYTE rdi + Linkage::RESUME as i8], rax
             );
         }
-        if linkage.spills {
-            x64!(self; mov rbp, [rdi + Linkage::SPILL as i32]);
-        }
         if let Some(at) = linkage.row_at {
             x64!(self; mov r12, [rdi + at as i32]);
-        }
-        // This also aligns the stack for the calls.
-        if linkage.calls {
-            x64!(self; push rdi);
         }
     }
 
     fn leave(&mut self, linkage: Linkage, resume: DynamicLabel) {
-        if linkage.calls {
-            x64!(self; pop rdi);
-        }
         x64!(self
             ; xor eax, eax
             ; =>resume
         );
+        if linkage.sets_jump {
+            self.landing_pad();
+        }
         if let Some(at) = linkage.row_at {
             x64!(self; mov [rdi + at as i32], r12);
         }
-        for (register, at) in linkage.saves() {
+        for (register, at) in saves(linkage) {
             x64!(self; mov Rq(register.number()), [BYTE rdi + at as i8]);
+        }
+        if has_frame(linkage) {
+            x64!(self
+                ; mov rbp, [BYTE rsp + RECORD]
+                ; add rsp, BYTE FRAME_BYTES
+            );
         }
         if linkage.wide {
             x64!(self; vzeroupper);
@@ -164,6 +231,7 @@ impl Templates for Encoder {
     }
 
     fn spill(&mut self, class: RegClass, from: Reg, at: u32) {
+        let at = at + RECORD_BYTES;
         match class {
             RegClass::Int => x64!(self; mov [rbp + at as i32], Rq(from.number())),
             RegClass::Wide => self.wide_spill(from.number(), at),
@@ -172,6 +240,7 @@ impl Templates for Encoder {
     }
 
     fn reload(&mut self, class: RegClass, to: Reg, at: u32) {
+        let at = at + RECORD_BYTES;
         match class {
             RegClass::Int => x64!(self; mov Rq(to.number()), [rbp + at as i32]),
             RegClass::Wide => self.wide_reload(to.number(), at),
@@ -188,6 +257,9 @@ impl Templates for Encoder {
     }
 
     fn finish(self, assembled: &mut Assembled) -> Result<(), String> {
+        if assembled.spill_bytes > 0 {
+            assembled.spill_bytes += SPILL_LINE as usize;
+        }
         assembled.templates = self.trail.into_marks();
         self.pool.append_to(self.code, assembled)
     }

@@ -18,12 +18,14 @@ pub(in crate::arch) struct Encoder {
     pub(super) cpu: Cpu,
     pub(super) pool: Pool,
     pub(super) trail: Trail,
+    /// Whether `rbp` is the spill base in this function.
+    pub(super) spills: bool,
 }
 
 impl Encoder {
     pub(super) fn new(cpu: Cpu) -> Self {
         let code = VecAssembler::new_with_capacity(0, 2048, 0, 0, 0, 0, 32);
-        Self { code, cpu, pool: Pool::default(), trail: Trail::default() }
+        Self { code, cpu, pool: Pool::default(), trail: Trail::default(), spills: false }
     }
 
     /// The label of a constant in the pool.

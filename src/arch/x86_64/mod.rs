@@ -4,7 +4,8 @@
 //! |---|---|
 //! | `rdi` | the frame; a function that calls keeps a copy on the stack |
 //! | `rax`, `rdx`, `xmm13`-`xmm15`, `k1` | scratch; `rcx` too without BMI2, for shifts |
-//! | `rbx`, `r12`, `rbp` | the text cursor, the row index and the spill area, where a function has them |
+//! | `rbx`, `r12` | the text cursor and the row index, where a function has them |
+//! | `rbp` | the frame pointer, which is also the base of the spill area |
 //! | `rsi`, `rcx`, `r8`-`r11`, `r13`-`r15`, `xmm0`-`xmm12`; `zmm16`-`zmm31` | values |
 //!
 //! Constants that fit no immediate are memory operands, in a pool after the code.

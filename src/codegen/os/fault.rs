@@ -12,6 +12,7 @@ use std::{io, mem, ptr};
 
 use parking_lot::Mutex;
 
+use crate::codegen::Assembled;
 use crate::runtime::{Header, Status, StepId};
 
 const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
@@ -28,8 +29,13 @@ struct Previous {
 static PREVIOUS: AtomicPtr<[Previous; 4]> = AtomicPtr::new(ptr::null_mut());
 static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
 
-/// Where the code of each step starts, and that of no step, in order.
-type Origins = Vec<(usize, Option<StepId>)>;
+/// What the handler must know of some code, by offsets into it.
+struct Origins {
+    /// Where the code of each step starts, and that of no step, in order.
+    steps: Vec<(usize, Option<StepId>)>,
+    /// Where the jump buffer is filled, in order. A fault elsewhere, such as a full stack at an entry, is the host's.
+    catching: Vec<Range<usize>>,
+}
 
 /// A range of code, or none while `end` is 0.
 #[derive(Default)]
@@ -48,7 +54,11 @@ pub(super) struct Registration {
     _origins: Arc<Origins>,
 }
 
-pub(super) fn register(code: Range<*const u8>, origins: Origins) -> Registration {
+/// Gives nothing for code that does not catch faults.
+pub(super) fn register(code: Range<*const u8>, assembled: &Assembled) -> Option<Registration> {
+    if assembled.catching.is_empty() {
+        return None;
+    }
     let mut vacant = VACANT.lock();
     if vacant.is_empty() {
         let index = BLOCKS.iter().take_while(|block| block.get().is_some()).count();
@@ -57,11 +67,11 @@ pub(super) fn register(code: Range<*const u8>, origins: Origins) -> Registration
         );
     }
     let span = vacant.pop().expect("a block was just added");
-    let origins = Arc::new(origins);
+    let origins = Arc::new(Origins { steps: assembled.origins.clone(), catching: assembled.catching.clone() });
     span.origins.store(Arc::as_ptr(&origins).cast_mut(), SeqCst);
     span.start.store(code.start.addr(), SeqCst);
     span.end.store(code.end.addr(), SeqCst);
-    Registration { span, _origins: origins }
+    Some(Registration { span, _origins: origins })
 }
 
 impl Drop for Registration {
@@ -156,15 +166,17 @@ fn registers(context: &mut libc::ucontext_t) -> Option<[*mut u64; 4]> {
 unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     let Some(place) = SIGNALS.iter().position(|&known| known == signal) else { return };
     // SAFETY: the kernel passes a valid `info` and `context`. In registered code the frame register is the frame's
-    // address, and the function's entry has filled its jump buffer. This thread is running that code, so its
+    // address, and the jump buffer is filled where it catches. This thread is running that code, so its
     // registration lives.
     unsafe {
         if let Some([counter, stack, frame, status]) = registers(&mut *context.cast())
             && is_synchronous(signal, (*info).si_code)
             && let Some(span) = span_of(*counter as usize)
+            && let Origins { steps, catching } = &*span.origins.load(SeqCst)
+            && let offset = *counter as usize - span.start.load(SeqCst)
+            && catching.iter().any(|range| range.contains(&offset))
         {
-            let (origins, offset) = (&*span.origins.load(SeqCst), *counter as usize - span.start.load(SeqCst));
-            let origin = origins[..origins.partition_point(|&(start, _)| start <= offset)].last();
+            let origin = steps[..steps.partition_point(|&(start, _)| start <= offset)].last();
             let header = &mut *ptr::with_exposed_provenance_mut::<Header>(*frame as usize);
             header.record_fault(origin.and_then(|&(_, step)| step), NAMES[place]);
             (*stack, *counter, *status) = (header.jump[0], header.jump[1], Status::FAULT.0.into());

@@ -4,7 +4,8 @@ use std::io;
 
 use memmap2::{Mmap, MmapMut, MmapOptions};
 
-use crate::runtime::{Header, Status, StepId};
+use crate::codegen::Assembled;
+use crate::runtime::{Header, Status};
 
 /// An emitted function. Only a row's reads its second argument.
 pub(crate) type Entry = unsafe extern "C" fn(*mut Header, u64) -> Status;
@@ -30,10 +31,9 @@ pub(crate) fn handles_faults() -> bool {
 }
 
 impl Mapping {
-    /// With `origins`, which say where the code of each step starts, the fault handler covers the code. Each of its
-    /// functions must then fill the jump buffer.
-    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
-    pub fn new(code: &[u8], origins: Option<Vec<(usize, Option<StepId>)>>) -> io::Result<Self> {
+    /// The fault handler covers the code, if that was assembled for it.
+    pub fn new(assembled: &Assembled) -> io::Result<Self> {
+        let code = &assembled.bytes;
         // Populating the pages in the same call saves a fault for each.
         let mut memory = MmapOptions::new().len(code.len()).populate().map_anon()?;
         memory.copy_from_slice(code);
@@ -41,7 +41,7 @@ impl Mapping {
         let memory = memory.make_exec()?;
         Ok(Self {
             #[cfg(target_os = "linux")]
-            _registration: origins.map(|origins| super::fault::register(memory.as_ptr_range(), origins)),
+            _registration: super::fault::register(memory.as_ptr_range(), assembled),
             memory,
         })
     }

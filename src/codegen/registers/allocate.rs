@@ -146,7 +146,7 @@ impl<'a, M: Processor + ?Sized> Allocator<'a, M> {
                 Op::RowLoop { at } => (used, linkage.row_at) = (used | registers.fixed.row.bit(), Some(at)),
                 Op::When { cold: is_cold, .. } => cold = is_cold,
                 Op::Otherwise => cold = false,
-                Op::FailIf(..) => linkage.sets_jump = true,
+                Op::FailIf(..) => linkage.fails = true,
                 op if op.is_call() => {
                     (linkage.calls, linkage.sets_jump) = (true, linkage.sets_jump || op == Op::CallStep);
                     if !cold {

@@ -33,9 +33,8 @@ impl Executable {
     /// `translation` is of `graph`, and `backend` is this machine's.
     pub(super) fn new(translation: Translation, graph: Arc<Graph>, backend: &dyn Backend) -> io::Result<Self> {
         let Translation { functions, preparation, .. } = translation;
-        let catches_faults = os::handles_faults();
-        let assembled = backend.assemble(&functions, catches_faults).map_err(io::Error::other)?;
-        let mapping = Mapping::new(&assembled.bytes, catches_faults.then_some(assembled.origins))?;
+        let assembled = backend.assemble(&functions, os::handles_faults()).map_err(io::Error::other)?;
+        let mapping = Mapping::new(&assembled)?;
         Ok(Self {
             // SAFETY: each start is that of a function for this machine.
             entries: assembled.functions.iter().map(|function| unsafe { mapping.entry(function.start) }).collect(),
