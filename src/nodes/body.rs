@@ -67,8 +67,10 @@ pub(crate) struct Traits {
     pub prefers_columns: bool,
     /// Whether it fails exactly where its second wire, a word, is 0.
     pub divides: bool,
-    /// Whether the expansion reads the bytes of its one wire, which must therefore lie in memory.
+    /// Whether the expansion reads the bytes of its wires, which must therefore lie in memory.
     pub reads_bytes: bool,
+    /// Whether an expansion that `loops` passes over its loops where it is not wanted, and so stays inline under a guard.
+    pub heeds_guard: bool,
     /// Whether it runs for each row even if no coordinate reaches it.
     pub each_row: bool,
     /// Whether a slot after the results holds state.
@@ -85,7 +87,7 @@ pub(crate) enum Shape {
     Listed { strings: Strings, index: Body },
     /// The second wire unless the first is 0, and then the third. `of_words` does the same with words.
     Selected { of_words: Body },
-    /// 1 where it is `is_equal` that its two wires, which are text, are the same.
+    /// 1 where it is `is_equal` that its two wires are the same text, or have the same word.
     Equality { is_equal: bool },
     /// Bytes whose digits another body gives from the same wires.
     Encodable(Box<dyn Fn(Radix) -> Body + Send + Sync>),
@@ -202,6 +204,18 @@ impl Body {
     /// Adds the same meaning in micro-ops, so that native code runs it inline.
     pub(crate) fn expand(self, expand: impl Fn(&Expansion) + Send + Sync + 'static) -> Self {
         Self { expand: Some(Arc::new(expand)), ..self }
+    }
+
+    /// Adds an expansion that views its wires of text or bytes, and takes no longer for longer ones than to compare them.
+    pub(crate) fn reading_bytes(mut self, expand: impl Fn(&Expansion) + Send + Sync + 'static) -> Self {
+        self.traits.reads_bytes = true;
+        self.expand(expand)
+    }
+
+    /// Adds one that goes through their bytes, and that does so only where [`Expansion::is_wanted`].
+    pub(crate) fn scanning(mut self, expand: impl Fn(&Expansion) + Send + Sync + 'static) -> Self {
+        self.traits.heeds_guard = true;
+        self.looping().reading_bytes(expand)
     }
 
     /// Adds the same meaning for a column of numbers at a time.

@@ -4,7 +4,9 @@ use std::cell::{Cell, RefCell};
 
 use smallvec::SmallVec;
 
-use crate::codegen::micro::{Appender, Builder, Float, HoleSource, Id, Int, Lanes, Op, Piece, RegClass, Rope};
+use crate::codegen::micro::{
+    Appender, Builder, Float, HoleSource, Id, Int, Lanes, Needle, Op, Piece, RegClass, Rope, View,
+};
 use crate::runtime::Slot;
 use crate::value::PortType;
 
@@ -56,6 +58,8 @@ pub(crate) struct Expansion<'b> {
     operands: &'b [WireValue],
     /// 1 where the step does not run.
     skipped: Id,
+    /// 0 where no choice takes what it gives.
+    wanted: Cell<Option<Id>>,
     results: RefCell<SmallVec<[Product; 2]>>,
     failure: Cell<Id>,
     none: Cell<Id>,
@@ -88,7 +92,26 @@ impl From<Rope> for Product {
 impl<'b> Expansion<'b> {
     pub fn new(builder: &'b Builder, operands: &'b [WireValue], skipped: Id) -> Self {
         let (failure, none) = (Cell::new(builder.word(0)), Cell::new(skipped));
-        Self { builder, operands, skipped, results: RefCell::default(), failure, none }
+        Self {
+            builder,
+            operands,
+            skipped,
+            wanted: Cell::new(None),
+            results: RefCell::default(),
+            failure,
+            none,
+        }
+    }
+
+    /// Says that the results are thrown away where `condition` is 0.
+    #[cfg(feature = "jit")]
+    pub fn want_only_if(&self, condition: Int) {
+        self.wanted.set(Some(condition.id));
+    }
+
+    /// 0 where the results are thrown away, so that costly work can be passed over.
+    pub fn is_wanted(&self) -> Int<'b> {
+        self.wanted.get().map_or(self.word(1), |wanted| self.builder.as_int(wanted))
     }
 
     pub fn finish(self) -> Expanded {
@@ -151,10 +174,13 @@ impl<'b> Expansion<'b> {
         Piece::Appended { source: HoleSource::Slot(operand.at), append }.into()
     }
 
-    /// The length of a text wire, unless it is known to be short. Text that may be long is always in its slot.
+    /// The length of a text wire, unless it is known to be short. Text that may be long is a view, or is in its slot.
     pub fn unbounded_length(&self, wire: usize) -> Option<Int<'b>> {
         if self.text(wire).longest().is_some_and(|longest| longest <= super::UNCOUNTED_LENGTH) {
             return None;
+        }
+        if let [Piece::Borrowed { length, .. }] = self.text(wire).0[..] {
+            return Some(self.builder.as_int(length));
         }
         let length = Op::Load { at: self.operands[wire].at + Slot::LOW };
         Some(self.builder.as_int(self.builder.value(length, RegClass::Int, &[])))
@@ -169,25 +195,35 @@ impl<'b> Expansion<'b> {
         }))
     }
 
-    /// The address and the length of the text of a body that reads bytes, unless that is a literal.
-    pub fn bytes(&self, text: &Rope) -> (Int<'b>, Int<'b>) {
-        let load = |at| self.builder.value(Op::Load { at }, RegClass::Int, &[]);
-        let (address, length) = match text.0[..] {
-            [Piece::Stored { at, .. }] => (load(at + Slot::POINTER), load(at + Slot::LOW)),
-            [Piece::Borrowed { address, length, .. }] => (address, length),
-            _ => panic!("the text does not lie in memory"),
-        };
-        (self.builder.as_int(address), self.builder.as_int(length))
+    /// The bytes of a wire, for a body that reads those. Of a vector it has the first few, one for each element.
+    pub fn view(&self, wire: usize) -> View<'b> {
+        match &self.operands[wire].value {
+            Product::Text(rope) => self.view_of(rope).expect("the text has been laid out in memory"),
+            _ => self.view_of_slot(self.operands[wire].at, None),
+        }
     }
 
-    pub fn address_of<T>(&self, data: &'static T) -> Int<'b> {
-        self.builder.as_int(self.builder.address_of_static(data))
+    fn view_of(&self, text: &Rope) -> Option<View<'b>> {
+        match text.0[..] {
+            [Piece::Stored { at, longest, .. }] => Some(self.view_of_slot(at, longest)),
+            [Piece::Borrowed { address, length, longest, .. }] => {
+                // SAFETY: the piece says so.
+                Some(unsafe { View::new(self.builder.as_int(address), self.builder.as_int(length), longest) })
+            }
+            _ => text.literal().map(|text| self.builder.view_of(text)),
+        }
     }
 
-    /// The word at an address, which must be readable whatever the operands are.
-    pub fn word_at(&self, address: Int<'b>) -> Int<'b> {
-        let lookup = Op::Lookup { skip: 0, length: u32::MAX };
-        self.builder.as_int(self.builder.value(lookup, RegClass::Int, &[address.id, self.builder.word(0)]))
+    fn view_of_slot(&self, at: u32, longest: Option<usize>) -> View<'b> {
+        let load = |field| self.builder.as_int(self.builder.value(Op::Load { at: at + field }, RegClass::Int, &[]));
+        // SAFETY: a slot has a buffer even while it is `None`, and is written before a row reads it, if at all.
+        unsafe { View::new(load(Slot::POINTER), load(Slot::LOW), longest) }
+    }
+
+    /// A wire of text as what another is compared with, for a body that reads bytes.
+    pub fn needle(&self, wire: usize) -> Needle<'b, 'b> {
+        let known = if let Product::Text(rope) = &self.operands[wire].value { rope.literal() } else { None };
+        known.map_or_else(|| Needle::Wire(self.view(wire)), Needle::Known)
     }
 
     /// The length of a `vec_f32` wire, and its four elements from `offset` on, or zeros if it has fewer.
@@ -211,7 +247,9 @@ impl<'b> Expansion<'b> {
     /// `yes` unless `condition` is 0, for two values of one type.
     pub fn select(&self, condition: Int, yes: Product, no: Product) -> Product {
         match (yes, no) {
-            (Product::Text(yes), Product::Text(no)) => Rope::choice(condition, yes, no).into(),
+            (Product::Text(yes), Product::Text(no)) => {
+                self.select_text(self.builder.as_int(condition.id), yes, no).into()
+            }
             (Product::Register(yes), Product::Register(no)) => match self.builder.instruction(yes).class {
                 RegClass::Lanes => {
                     let (yes, no) = (self.builder.as_lanes(yes), self.builder.as_lanes(no));
@@ -222,6 +260,19 @@ impl<'b> Expansion<'b> {
             },
             _ => panic!("the two values are not of one inline type"),
         }
+    }
+
+    /// A choice between a view and other bytes in memory is a view too, so that neither is copied.
+    fn select_text(&self, condition: Int<'b>, yes: Rope, no: Rope) -> Rope {
+        if (yes.is_view() || no.is_view())
+            && condition.known().is_none()
+            && let Some((first, second)) = self.view_of(&yes).zip(self.view_of(&no))
+        {
+            let longest = yes.longest().zip(no.longest()).map(|(a, b)| a.max(b));
+            // SAFETY: it is one of the two texts.
+            return unsafe { first.or_else(condition, second).text(longest, yes.is_plain() && no.is_plain()) };
+        }
+        Rope::choice(condition, yes, no)
     }
 
     /// 1 where a wire is `None`, for a body that takes that.
@@ -236,12 +287,10 @@ impl<'b> Expansion<'b> {
         start: [Int<'b>; N],
         body: impl FnOnce([Int<'b>; N]) -> ([Int<'b>; N], Int<'b>),
     ) -> [Int<'b>; N] {
-        let as_int = |id| self.builder.as_int(id);
-        let ids = self.builder.repeat(start.map(|value| value.id), |variables| {
-            let (next, again) = body(variables.map(as_int));
-            (next.map(|value| value.id), as_int(self.skipped).select(0, again).id)
-        });
-        ids.map(as_int)
+        Int::repeat(start, |variables| {
+            let (next, again) = body(variables);
+            (next, self.builder.as_int(self.skipped).select(0, again))
+        })
     }
 
     /// Gives the next result.

@@ -378,6 +378,7 @@ impl Graph {
                 error.at(position)
             })?;
         }
+        builder.end_chains();
         let output_texts = builder.add_output_texts()?;
         let texts = function.outputs.iter().filter(|output| function.types[output.wire.index()] == PortType::Str);
         let sinks = Ids::from(builder.slots.next_id(), texts.count().max(FEWEST_SINKS));

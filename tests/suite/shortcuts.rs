@@ -117,6 +117,33 @@ fn a_reader_that_fails_or_is_long_for_some_string_stays_a_call() {
 }
 
 #[test]
+fn a_chain_of_comparisons_with_numbers_is_one_test() {
+    let spread = |count: i64, step: i64| Vec::from_iter((0..count).map(|place| place * place * step % 9973 - 20));
+    let sets =
+        [vec![3, 4, 5], vec![0, 62, 7], vec![0, 63, 7], vec![-9, 2, 11], vec![5, 5], spread(7, 5), spread(300, 1)];
+    for members in sets.into_iter().chain([spread(14, 3), vec![i64::MIN, i64::MAX, 1, 2]]) {
+        for (relation, logic) in [("==", " || "), ("!=", " && ")] {
+            let chain = Vec::from_iter(members.iter().map(|member| format!("x {relation} {member}"))).join(logic);
+            let statements = format!("x := if n != 9 {{ (n % 1000) as i64 - 20 }}\ny := {chain}");
+            let outcomes = compare_rows(&statements, Options::default(), 100);
+            assert!(outcomes.contains("Ok(U64(0))") && outcomes.contains("Ok(U64(1))"), "{statements}");
+        }
+    }
+    // Only what is compared alike with one wire joins a chain, and its parts can still be read.
+    compare(
+        "a := n == 1 || n == 5\nb := a || n == 7 || n + 1 == 9 || n != 3 && n != 4\ny := a + 2 * b",
+        Options::default(),
+    );
+    compare("y := unset == 1 || unset == 2 || 9 / n == 3 || 9 / n == 4", Options::default());
+
+    let chain = Vec::from_iter((0..300).map(|member| format!("n == {}", member * member))).join(" || ");
+    let program = Compiler::new(&format!("input n: u64\ny := {chain}")).program(Engine::Closures).unwrap();
+    #[cfg(feature = "disasm")]
+    assert!(program.disassemble(&["y"], dynadat::Architecture::X86_64, false).unwrap().instructions < 30);
+    assert_eq!(program.create_kernel().unwrap().pull("y").unwrap(), 1u64.into());
+}
+
+#[test]
 fn any_text_is_compared_with_a_short_literal_inline() {
     const WHOLE: &str = "0123456789abcdefghijklmnopqrstuvwxyz";
     for cpu in [Cpu::Baseline, Cpu::default()] {

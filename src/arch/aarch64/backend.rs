@@ -51,6 +51,7 @@ impl Processor for Aarch64 {
                 if class == RegClass::Int { is_small(word) } else { word == 0 }
             }
             (Op::Lookup { .. }, 1) | (Op::Advance { .. }, _) => word < 1 << 24,
+            (Op::Read { .. }, 1) => word == 0,
             (Op::Store { .. } | Op::StoreFlag { .. } | Op::CallMath(_), _) => true,
             _ => false,
         }

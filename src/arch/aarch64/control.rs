@@ -54,6 +54,16 @@ impl Encoder {
         self.load_float(result, Operand::Reg(Reg(0)));
     }
 
+    /// No operand is in `x0`, and the scratch pair holds two while `x1` to `x3` may still hold others.
+    pub(super) fn call_words(&mut self, function: u64, result: u8, [a, b, c, d]: [Operand; 4]) {
+        let [scratch, far] = [SCRATCH, FAR].map(|number| Operand::Reg(Reg(number)));
+        for (to, from) in [(0, a), (SCRATCH, b), (FAR, c), (3, d), (1, scratch), (2, far)] {
+            self.load_word(to, from);
+        }
+        self.call(function);
+        self.load_word(result, scratch);
+    }
+
     pub(super) fn call_text(&mut self, function: Operand, context: Operand, word: Operand) {
         let Operand::Constant(function) = function else { unreachable!("a function's address is a constant") };
         self.load_word(2, word);

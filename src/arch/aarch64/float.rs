@@ -37,6 +37,7 @@ impl Encoder {
                 ; rbit X(to), X(a)
                 ; clz X(to), X(to)
             ),
+            UnaryOp::SwapBytes => a64!(self; rev X(to), X(a)),
             UnaryOp::FourDigits => self.digits(&DIGIT_SPLITS[1..], to, a),
             UnaryOp::EightDigits => self.digits(&DIGIT_SPLITS, to, a),
             UnaryOp::Sqrt => a64!(self; fsqrt D(to), D(a)),

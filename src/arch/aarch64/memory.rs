@@ -79,6 +79,28 @@ impl Encoder {
         }
     }
 
+    /// An address has an index or an offset, but not both.
+    pub(super) fn read(&mut self, bytes: u8, to: u8, mut base: u8, index: Operand, offset: i8) {
+        if let Operand::Reg(index) = index {
+            let index = index.number();
+            match (offset, bytes) {
+                (0, 1) => return a64!(self; ldrb W(to), [XSP(base), X(index)]),
+                (0, 2) => return a64!(self; ldrh W(to), [XSP(base), X(index)]),
+                (0, 4) => return a64!(self; ldr W(to), [XSP(base), X(index)]),
+                (0, _) => return a64!(self; ldr X(to), [XSP(base), X(index)]),
+                _ => a64!(self; add x16, X(base), X(index)),
+            }
+            base = SCRATCH;
+        }
+        let offset = i32::from(offset);
+        match bytes {
+            1 => a64!(self; ldurb W(to), [XSP(base), offset]),
+            2 => a64!(self; ldurh W(to), [XSP(base), offset]),
+            4 => a64!(self; ldur W(to), [XSP(base), offset]),
+            _ => a64!(self; ldur X(to), [XSP(base), offset]),
+        }
+    }
+
     pub(super) fn store_column(&mut self, class: RegClass, column: u8, value: u8, skip: u32) {
         match (skip, class) {
             (0, RegClass::Int) => a64!(self; str X(value), [XSP(column), x20, lsl 3]),

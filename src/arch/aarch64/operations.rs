@@ -32,6 +32,8 @@ impl Encoder {
                 self.select(relation.into(), class, to, c.number(), d.number());
             }
             Op::Lookup { skip, .. } => self.lookup(class, to, a.number(), b, skip),
+            Op::Read { bytes, offset } => self.read(bytes, to, a.number(), b, offset),
+            Op::CallWords(function) => self.call_words(function, to, operands),
             Op::CallMath(function) => self.call_math(function, to, a, b),
             Op::Broadcast | Op::LookupPairs { .. } | Op::Unpair { .. } => unreachable!("it is only ever wide"),
 

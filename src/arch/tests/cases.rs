@@ -90,6 +90,7 @@ pub fn scalar(rounds_and_shuffles: bool, at: u32) -> Vec<Case> {
     all.add([Sar, RotateLeft].map(Op::Int), &[INT, Input::Count], Int);
     all.add(FLOAT_OPS.map(Op::Float), &[FLOAT, FLOAT], Float);
     all.add([LeadingZeros, TrailingZeros].map(Op::Unary), &[NOT_ZERO], Int);
+    all.add([Op::Unary(SwapBytes)], &[INT], Int);
     all.add([FourDigits, EightDigits].map(Op::Unary), &[Input::Below(Int, 10_000)], Int);
     all.add([Sqrt, Abs].map(Op::Unary), &[FLOAT], Float);
     all.add([UnsignedToFloat, SignedToFloat, FloatFromBits, Widen].map(Op::Unary), &[INT], Float);
@@ -119,6 +120,9 @@ pub fn scalar(rounds_and_shuffles: bool, at: u32) -> Vec<Case> {
     all.add([Op::StoreFlag { at }], &[Input::Below(Int, 2)], Effect);
     for class in [Int, Float] {
         all.add([0, 1].map(|skip| Op::Lookup { skip, length: 8 }), &[Address, Input::Below(Int, 7)], class);
+    }
+    for offset in [0, -1, 9] {
+        all.add([1, 2, 4, 8].map(|bytes| Op::Read { bytes, offset }), &[Address, Input::Below(Int, 64)], Int);
     }
 
     all.uses_fixed = true;

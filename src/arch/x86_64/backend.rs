@@ -67,6 +67,7 @@ impl Processor for X86_64 {
                 position == 1 || class == RegClass::Float
             }
             (_, Op::Lookup { .. }) => position == 1 && word < 1 << 24,
+            (_, Op::Read { .. }) => position == 1 && word == 0,
             (_, Op::Advance { .. }) => word < 1 << 24,
             (_, Op::Store { .. } | Op::StoreFlag { .. } | Op::Put { .. } | Op::CallMath(_)) => true,
             _ => false,

@@ -16,7 +16,7 @@
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
 use super::condition::Condition;
-use super::encoder::{Encoder, RBP, RDX};
+use super::encoder::{Encoder, RAX, RBP, RCX, RDI, RDX, RSI};
 use crate::codegen::micro::{Op, RegClass, Relation};
 use crate::codegen::{Assembled, Linkage, Operand, Reg, Templates, Trail};
 
@@ -78,10 +78,19 @@ impl Encoder {
         self.load_float(result, Operand::Reg(Reg(0)));
     }
 
+    /// No operand is in `rdi` or `rdx`, and `rax` holds the last while `rsi` and `rcx` may still hold others.
+    pub(super) fn call_words(&mut self, function: u64, result: u8, [a, b, c, d]: [Operand; 4]) {
+        for (to, from) in [(RDI, a), (RDX, c), (RAX, d), (RSI, b), (RCX, Operand::Reg(Reg(RAX)))] {
+            self.load_word(to, from);
+        }
+        self.call(function);
+        self.load_word(result, Operand::Reg(Reg(RAX)));
+    }
+
     pub(super) fn call_text(&mut self, function: Operand, context: Operand, word: Operand) {
         let Operand::Constant(function) = function else { unreachable!("a function's address is a constant") };
         self.load_word(RDX, word);
-        self.load_word(6, context);
+        self.load_word(RSI, context);
         x64!(self; mov rcx, rbx);
         self.call(function);
         x64!(self; mov rbx, rax);

@@ -11,6 +11,8 @@ pub(super) const RAX: u8 = 0;
 pub(super) const RCX: u8 = 1;
 pub(super) const RDX: u8 = 2;
 pub(super) const RBP: u8 = 5;
+pub(super) const RSI: u8 = 6;
+pub(super) const RDI: u8 = 7;
 pub(super) const R12: u8 = 12;
 
 pub(in crate::arch) struct Encoder {

@@ -175,6 +175,10 @@ impl Encoder {
             ),
             // With no BMI1 this runs as `bsf`, which gives the same for a word that is not 0.
             UnaryOp::TrailingZeros => x64!(self; tzcnt Rq(to), Rq(a)),
+            UnaryOp::SwapBytes => {
+                self.load_word(to, Operand::Reg(Reg(a)));
+                x64!(self; bswap Rq(to));
+            }
             UnaryOp::FourDigits => self.digits(&DIGIT_SPLITS[1..], to, a),
             UnaryOp::EightDigits => self.digits(&DIGIT_SPLITS, to, a),
             // These write half of a register, so copying first keeps them from waiting on its old value.

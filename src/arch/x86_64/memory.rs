@@ -50,6 +50,19 @@ impl Encoder {
         }
     }
 
+    pub(super) fn read(&mut self, bytes: u8, to: u8, base: u8, index: Operand, offset: i8) {
+        match (bytes, index) {
+            (1, Operand::Reg(at)) => x64!(self; movzx Rd(to), BYTE [BYTE Rq(base) + Rq(at.number()) + offset]),
+            (2, Operand::Reg(at)) => x64!(self; movzx Rd(to), WORD [BYTE Rq(base) + Rq(at.number()) + offset]),
+            (4, Operand::Reg(at)) => x64!(self; mov Rd(to), [BYTE Rq(base) + Rq(at.number()) + offset]),
+            (_, Operand::Reg(at)) => x64!(self; mov Rq(to), [BYTE Rq(base) + Rq(at.number()) + offset]),
+            (1, _) => x64!(self; movzx Rd(to), BYTE [BYTE Rq(base) + offset]),
+            (2, _) => x64!(self; movzx Rd(to), WORD [BYTE Rq(base) + offset]),
+            (4, _) => x64!(self; mov Rd(to), [BYTE Rq(base) + offset]),
+            _ => x64!(self; mov Rq(to), [BYTE Rq(base) + offset]),
+        }
+    }
+
     pub(super) fn load_indexed(&mut self, class: RegClass, to: u8, base: u8, index: u8, skip: u32) {
         let offset = 8 * skip as i32;
         match (class, i8::try_from(offset)) {

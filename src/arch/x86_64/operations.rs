@@ -37,6 +37,8 @@ impl Encoder {
                 self.select_float_by_flags(relation.into(), to, c, operands[3]);
             }
             Op::Lookup { skip, .. } => self.lookup(class, to, a.number(), b, skip),
+            Op::Read { bytes, offset } => self.read(bytes, to, a.number(), b, offset),
+            Op::CallWords(function) => self.call_words(function, to, operands),
             Op::CallMath(function) => self.call_math(function, to, a, b),
             Op::Broadcast | Op::LookupPairs { .. } | Op::Unpair { .. } => unreachable!("it is only ever wide"),
 

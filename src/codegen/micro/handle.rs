@@ -158,6 +158,7 @@ impl<'b> Int<'b> {
     }
 
     unary! {
+        swap_bytes SwapBytes -> Int,
         /// The nearest float to the word read as unsigned.
         to_float UnsignedToFloat -> Float,
         signed_to_float SignedToFloat -> Float,

@@ -42,6 +42,7 @@ family! { UnaryOp {
     LeadingZeros = "leading_zeros" (Word) -> Word, Rewritten;
     /// The operand is not 0.
     TrailingZeros = "trailing_zeros" (Word) -> Word, Rewritten;
+    SwapBytes = "swap_bytes" (Word) -> Word, Scalar;
     /// A number below 10^4, as four bytes of one decimal digit each, the most significant at the lowest address.
     FourDigits = "four_digits" (Word) -> Word, Wide;
     /// The same for a number below 10^8.
@@ -86,6 +87,11 @@ ops! {
         /// The word or float at an index plus `skip`, in a table of `length`. It is wide only with AVX-512, for a
         /// table of up to 16 entries.
         Lookup { skip: u32, length: u32 } = "lookup" (Address, Word) -> T, Pure, Wide;
+        /// The number in 1, 2, 4 or 8 `bytes` at the sum of the operands and `offset`. They may be readable only in the
+        /// region that this stands in.
+        Read { bytes: u8, offset: i8 } = "read" (Address, Word) -> Word, Pure, Never;
+        /// Calls an `extern "C"` function of four words, which gives one and changes nothing.
+        CallWords(function: u64) = "call_words" (Word, Word, Word, Word) -> Word, PureCall, Never;
         /// Calls `extern "C" fn(f64, f64) -> f64`.
         CallMath(function: u64) = "call_math" (Double, Double) -> Double, PureCall, Never;
 

@@ -58,12 +58,13 @@ pub(crate) enum Piece {
         longest: Option<usize>,
         plain: bool,
     },
-    /// UTF-8 that lies outside the sink. `BORROWED_OVERRUN` bytes past its end can be read too.
+    /// UTF-8 that lies outside the sink. Only if it `is_padded` can `BORROWED_OVERRUN` bytes past its end be read too.
     Borrowed {
         address: Id,
         length: Id,
         longest: Option<usize>,
         plain: bool,
+        is_padded: bool,
     },
     /// What `append` makes of a value.
     Appended {
@@ -201,7 +202,7 @@ impl Rope {
         let start = start.min(size);
         let longest = Some(length.greatest().min(size) as usize);
         let (address, length) = (text.address(start).id, length.min(size - start).id);
-        Piece::Borrowed { address, length, longest, plain: text.is_plain() }.into()
+        Piece::Borrowed { address, length, longest, plain: text.is_plain(), is_padded: true }.into()
     }
 
     /// `yes` unless `condition` is 0.
@@ -222,6 +223,11 @@ impl Rope {
             [Piece::Literal(text)] => Some(text),
             _ => None,
         }
+    }
+
+    /// Whether it only points at bytes, which are as good there as in a slot.
+    pub fn is_view(&self) -> bool {
+        matches!(self.0[..], [Piece::Borrowed { is_padded: false, .. }])
     }
 
     /// The most bytes that this can write, if there is a bound.

@@ -95,6 +95,7 @@ impl Rope {
     pub fn room(&self) -> usize {
         let room = |piece: &Piece| match piece {
             Piece::Choice { yes, no, .. } => yes.room().max(no.room()),
+            Piece::Borrowed { is_padded: false, .. } => 0,
             Piece::Borrowed { longest: Some(longest), .. } if *longest > BORROWED_OVERRUN => 0,
             Piece::Stored { longest: None, .. } => USUAL_TEXT,
             piece => piece.longest().unwrap_or(0),
@@ -279,7 +280,13 @@ impl<'b> RopeWriter<'b> {
                     self.short_stored(at, longest)
                 }
                 Piece::Stored { at, .. } => self.stored(at),
-                Piece::Borrowed { address, length, longest: Some(longest @ ..=BORROWED_OVERRUN), .. } => {
+                Piece::Borrowed {
+                    address,
+                    length,
+                    longest: Some(longest @ ..=BORROWED_OVERRUN),
+                    is_padded: true,
+                    ..
+                } => {
                     builder.check_at_most(length, builder.word(longest as u64));
                     self.copy(address, 0, longest);
                     self.advance(builder.as_int(length));

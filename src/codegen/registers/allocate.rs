@@ -277,7 +277,10 @@ impl<'a, M: Processor + ?Sized> Allocator<'a, M> {
     fn immediate(&self, instruction: &Instruction, position: usize) -> Option<u64> {
         let id = instruction.operands[position];
         let word = self.constant(id)?;
-        let is_copy = matches!(instruction.op, Op::Variable | Op::Assign | Op::Copy | Op::CallStep | Op::CallText);
+        let is_copy = matches!(
+            instruction.op,
+            Op::Variable | Op::Assign | Op::Copy | Op::CallStep | Op::CallText | Op::CallWords(_)
+        );
         let takes = is_copy || self.processor.takes_constant(instruction, position, self.class(id), word);
         (takes && !(self.processor.reads_from_memory(instruction.op, word) && self.deserves_register(id)))
             .then_some(word)

@@ -64,7 +64,7 @@ impl<'a> Translator<'a> {
     }
 
     /// 1 where a guard holds, and for one that is not known.
-    fn guard_value(&mut self, wanted: GuardId) -> Int<'a> {
+    pub(super) fn guard_value(&mut self, wanted: GuardId) -> Int<'a> {
         let guards = self.guards.expect("only a row with guards asks");
         let mut pending = vec![wanted];
         while let Some(&id) = pending.last() {

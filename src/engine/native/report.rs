@@ -97,6 +97,7 @@ fn reason(why: Scalar) -> String {
         Scalar::CallsMaths => "it calls a maths function".into(),
         Scalar::Appends => "it writes text".into(),
         Scalar::Loops => "it loops".into(),
+        Scalar::Reads => "it reads the bytes of a text".into(),
         Scalar::Needs(op) => format!("lanes have no `{op}` for it"),
         Scalar::Branches => "it branches".into(),
         Scalar::Memory => "it reads or writes a slot".into(),

@@ -93,10 +93,10 @@ impl<'a> TileWriter<'_, 'a> {
         translator.append(self.out, &rope, room);
     }
 
-    /// As [`Translator::expand`]. What that puts in a slot is there only on this path, so it is forgotten.
-    fn expand(&mut self, slots: &[SlotId], takes_none: bool, expand: impl FnOnce(&Expansion)) -> Expanded {
+    /// Runs `translate`. What that puts in any of `slots` is there only on this path, so it is forgotten.
+    fn on_this_path(&mut self, slots: &[SlotId], translate: impl FnOnce(&mut Translator) -> Expanded) -> Expanded {
         let before: Vec<_> = slots.iter().map(|&slot| (slot, self.translator.read(slot))).collect();
-        let expanded = self.translator.expand(slots, takes_none, expand);
+        let expanded = translate(self.translator);
         for (slot, held) in before {
             self.translator.put_back(slot, held);
         }
@@ -106,7 +106,7 @@ impl<'a> TileWriter<'_, 'a> {
     /// What `expand` gives of a value that rendering needs.
     fn reach(&mut self, slot: SlotId, expand: impl FnOnce(&Expansion)) -> Product {
         self.doubt_if(self.translator.taint_of(slot));
-        self.expand(&[slot], true, expand).results.remove(0)
+        self.on_this_path(&[slot], |translator| translator.expand(&[slot], true, expand)).results.remove(0)
     }
 
     fn region(&mut self, items: &'a [Item]) {
@@ -155,8 +155,10 @@ impl<'a> TileWriter<'_, 'a> {
     fn step(&mut self, id: StepId) {
         let step = &self.translator.graph.steps[id];
         let expand = step.site.body.expand.as_ref().expect("an outline has only inline steps");
-        let Expanded { results, failure, none } =
-            self.expand(&step.operands, step.site.body.traits.takes_none, &**expand);
+        let Expanded { results, failure, none } = self.on_this_path(&step.operands, |translator| {
+            translator.lay_out_bytes(id);
+            translator.expand(&step.operands, step.site.body.traits.takes_none, &**expand)
+        });
         let taint = self.translator.inherited_taint(id) | self.translator.builder.as_int(failure).ne(0);
         for (slot, value) in step.results.iter().zip(results) {
             self.translator.taints.insert(slot, taint.id);

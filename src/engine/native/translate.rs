@@ -307,13 +307,20 @@ impl<'a> Translator<'a> {
         }
         let guard = self.guards.map_or(GuardId::ALWAYS, |guards| guards.of(step.results.start));
         let is_certain = guard == GuardId::ALWAYS;
-        let Some(expand) = step.site.body.expand.as_ref().filter(|_| is_certain || !step.is_branched_over()) else {
+        let traits = step.site.body.traits;
+        let stays_inline = is_certain || !step.is_branched_over() || traits.heeds_guard;
+        let Some(expand) = step.site.body.expand.as_ref().filter(|_| stays_inline) else {
             return self.call(index, guard);
         };
         let is_tested = is_certain && self.test_divisor(index);
+        let wanted = (traits.heeds_guard && !is_certain).then(|| self.guard_value(guard));
         self.lay_out_bytes(index);
-        let Expanded { results, failure, none } =
-            self.expand(&step.operands, step.site.body.traits.takes_none, &**expand);
+        let Expanded { results, failure, none } = self.expand(&step.operands, traits.takes_none, |e| {
+            if let Some(wanted) = wanted {
+                e.want_only_if(wanted);
+            }
+            expand(e);
+        });
         let failure = if is_tested { self.builder.word(0) } else { failure };
         if self.guards.is_some() {
             self.taint_or_leave(index, guard, failure);
@@ -324,6 +331,7 @@ impl<'a> Translator<'a> {
         for (slot, mut value) in step.results.iter().zip(results) {
             if let (Product::Text(rope), false) = (&mut value, is_certain)
                 && !is_short(rope)
+                && !rope.is_view()
             {
                 *rope = Rope::choice(self.is_wanted(slot, guard), std::mem::take(rope), Rope::default());
             }
@@ -354,24 +362,36 @@ impl<'a> Translator<'a> {
         self.held.insert(slot, Translated { in_slot: false, ..held });
     }
 
-    /// Whether a value can stay out of its slot: a number can, and so can a small rope that is read only once, or
-    /// that is one copy from a table.
+    /// Whether a value can stay out of its slot: a number or a view can, and so can a small rope that is read only
+    /// once, or that is one copy from a table.
     fn can_wait(&self, slot: SlotId, value: &Product) -> bool {
         let Product::Text(rope) = value else { return class_of(self.graph.port(slot)).is_some() };
+        if rope.is_view() {
+            return true;
+        }
         let is_read_once = self.text_reads.get(&slot).is_none_or(|&reads| reads < 2);
         is_short(rope)
             && rope.size() <= MOST_PIECES_IN_PLACE
             && (is_read_once || matches!(rope.0[..], [Piece::Entry { .. }]))
     }
 
-    /// Puts in its slot a text whose bytes a step reads, unless they lie in memory already.
-    fn lay_out_bytes(&mut self, index: StepId) {
+    /// Puts in its slot each text whose bytes a step reads, unless they lie in memory already.
+    pub fn lay_out_bytes(&mut self, index: StepId) {
         let step = &self.graph.steps[index];
-        if step.site.body.traits.reads_bytes
-            && let Product::Text(rope) = self.read(step.operands[0]).value
-            && !matches!(rope.0[..], [Piece::Stored { .. } | Piece::Borrowed { .. }])
-        {
-            self.fill(step.operands[0]);
+        if !step.site.body.traits.reads_bytes {
+            return;
+        }
+        for &slot in &step.operands {
+            let must_be_written = match self.read(slot).value {
+                Product::Text(rope) => {
+                    !matches!(rope.0[..], [] | [Piece::Literal(_) | Piece::Stored { .. } | Piece::Borrowed { .. }])
+                }
+                Product::Register(_) => false,
+                Product::Opaque => true,
+            };
+            if must_be_written {
+                self.fill(slot);
+            }
         }
     }
 

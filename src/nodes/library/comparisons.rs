@@ -1,11 +1,12 @@
 //! Comparisons. Numbers compare by value whatever their types, and strings by their bytes.
 
 use std::cmp::Ordering;
+use std::ops::RangeInclusive;
 
 use super::adapters::{Number, number_of};
 use super::primitives::TWO_TO_64;
 use crate::codegen::micro::{Float, Int};
-use crate::nodes::{Accepted, Body, Call, Carries, Expansion, Facts, Node, Refusal};
+use crate::nodes::{Accepted, Body, Call, Carries, Expansion, Facts, Node, Refusal, Shape};
 use crate::value::{PortType, ValueRef};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,6 +43,14 @@ impl Relation {
             LessOrEqual => GreaterOrEqual,
             Greater => Less,
             GreaterOrEqual => LessOrEqual,
+        }
+    }
+
+    /// Gives `body`, which compares two words by this, the shape that it has.
+    fn shaping(self, body: Body) -> Body {
+        match self {
+            Equal | NotEqual => body.shaped(Shape::Equality { is_equal: self == Equal }),
+            _ => body,
         }
     }
 
@@ -101,7 +110,7 @@ fn declare(suffix: &str, sign: &str, relation: Relation, unsigned: Body, floats:
     let value_doc = format!("{doc} Numbers of any types compare by value, and strings by bytes.");
     let any = format!("value_{suffix}(a: any @bits, b: any @bits) -> u64");
     let nodes = [
-        Node::with_body(&format!("u64_{suffix}(a: u64 @bits, b: u64 @bits) -> u64"), &doc, unsigned),
+        Node::with_body(&format!("u64_{suffix}(a: u64 @bits, b: u64 @bits) -> u64"), &doc, relation.shaping(unsigned)),
         Node::with_body(&format!("f64_{suffix}(a: f64, b: f64) -> u64"), float_doc, floats),
         Node::checked(&any, &value_doc, move |call| by_value(call, relation)).ours(),
     ];
@@ -167,6 +176,13 @@ fn by_value(call: &Call, relation: Relation) -> Result<Body, Refusal> {
     if !wires.iter().all(|wire| wire.integers().is_some() || wire.port() == PortType::F64) {
         return Ok(body);
     }
+    let are_within = |range: RangeInclusive<i128>| {
+        wires
+            .iter()
+            .all(|wire| wire.integers().is_some_and(|(low, high)| range.contains(&low) && range.contains(&high)))
+    };
+    let words_tell = are_within(0..=u64::MAX.into()) || are_within(i64::MIN.into()..=i64::MAX.into());
+    let body = if words_tell { relation.shaping(body) } else { body };
     Ok(body.expand(move |e| {
         let (a, b) = (Side::of(e, 0, wires), Side::of(e, 1, wires));
         e.give(a.against(relation, b));

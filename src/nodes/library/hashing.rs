@@ -2,9 +2,9 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::alias;
 use super::primitives::{Divisor, mix, mix_inline, scaled_unit, unit, unit_inline, xx, xx_inline};
 use super::selection::identity;
+use super::{alias, xxh3};
 use crate::arch::{Cpu, VectorUnit};
 use crate::nodes::{Body, Call, Carries, Node};
 use crate::value::PortType;
@@ -28,8 +28,12 @@ fn in_vectors(hash: impl Fn(u64) -> u64 + Copy + Send + Sync + 'static) -> Body 
 fn hash_node(name: &str, doc: &str, of_word: Body) -> Node {
     const DOC: &str = "The XXH3-64 hash of the bytes.";
     let hashing = |node: Node| node.giving(|_| Carries::hash());
-    let of_text = Node::function(&format!("{name}(input: str) -> u64"), DOC, |text: &str| xxh3_64(text.as_bytes()));
-    let of_bytes = Node::function(&format!("{name}(input: bytes) -> u64"), DOC, |bytes: &[u8]| xxh3_64(bytes));
+    let of = |port: &str, body: Body| {
+        let body = body.scanning(|e| e.give(e.is_wanted().then_or_zero(|| xxh3::of_view(e.view(0)))));
+        Node::with_body(&format!("{name}(input: {port}) -> u64"), DOC, body)
+    };
+    let of_text = of("str", Body::new(|text: &str| xxh3_64(text.as_bytes())));
+    let of_bytes = of("bytes", Body::new(|bytes: &[u8]| xxh3_64(bytes)));
     hashing(Node::with_body(&format!("{name}(input: u64 @counter) -> u64"), doc, of_word))
         .or(hashing(of_text).ours())
         .or(hashing(of_bytes).ours())

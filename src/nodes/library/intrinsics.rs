@@ -1,29 +1,23 @@
 //! Nodes that the checker and the migration call, and programs do not.
 
-use std::hash::Hash;
-
 use rustc_hash::FxHashSet;
 
-use crate::nodes::{Body, Carries, Node, Word};
+use crate::nodes::{Body, Carries, Node, among_texts, among_words};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     const AMONG: &str = "1 if the value is listed, and otherwise 0: the `in` of a `where`.";
-    fn set<T: Hash + Eq>(items: impl Iterator<Item = T>) -> FxHashSet<T> {
-        items.collect()
-    }
     let among = [
         Node::new("__among_words(value: int, #listed: u64...) -> u64", AMONG, |call| {
-            let listed = set(call.u64_constants());
-            Ok(Body::new(move |word: Word| u64::from(listed.contains(&word.0))))
+            Ok(among_words(call.u64_constants(), true))
         }),
         Node::new("__among_floats(value: f64, #listed: f64...) -> u64", AMONG, |call| {
             // Adding 0 gives both zeros the same bits.
-            let listed = set(call.f64_constants().filter(|x| !x.is_nan()).map(|x| (x + 0.0).to_bits()));
+            let listed: FxHashSet<_> =
+                call.f64_constants().filter(|x| !x.is_nan()).map(|x| (x + 0.0).to_bits()).collect();
             Ok(Body::new(move |x: f64| u64::from(listed.contains(&(x + 0.0).to_bits()))))
         }),
         Node::new("__among_texts(value: str, #listed: str...) -> u64", AMONG, |call| {
-            let listed = set(call.str_constants().map(Box::<str>::from));
-            Ok(Body::new(move |text: &str| u64::from(listed.contains(text))))
+            Ok(among_texts(call.str_constants(), true))
         }),
     ];
     nodes.extend(among.map(|node| node.giving(|_| Carries::truth()).ours()));

@@ -37,6 +37,7 @@ mod spectrum;
 mod step;
 mod text;
 mod vectors;
+mod xxh3;
 
 pub(super) use absent::refusal;
 pub(crate) use adapters::parse_scalar;

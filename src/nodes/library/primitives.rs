@@ -22,11 +22,7 @@ pub(super) fn xx(n: u64) -> u64 {
 }
 
 pub(super) fn xx_inline(n: Int) -> Int {
-    const MULTIPLIER: u64 = 0x9FB2_1C65_1E98_DF25;
-    let z = n.rotate_left(32) ^ 0xC73A_B174_C5EC_D5A2;
-    let z = (z ^ z.rotate_left(49) ^ z.rotate_left(24)) * MULTIPLIER;
-    let z = (z ^ ((z >> 35) + 8)) * MULTIPLIER;
-    z ^ (z >> 28)
+    super::xxh3::of_ends(n.rotate_left(32), n.constant(8))
 }
 
 /// `xx(seed)`, `xx(xx(seed))` and so on.

@@ -8,6 +8,7 @@ use super::comparisons::are_equal;
 use super::primitives::{Divisor, TextLimit, constant_text, constant_word, cycled_strings};
 use crate::codegen::micro::Table;
 use crate::nodes::control::is_inline;
+use crate::nodes::members::is_among;
 use crate::nodes::{Body, Call, Carries, Expansion, Facts, Node, Refusal, Shape, Word};
 use crate::value::{PortType, ValueRef};
 
@@ -201,7 +202,7 @@ fn add_assertions(nodes: &mut Vec<Node>) {
             let (cause, inline) = (Arc::<str>::from(format!("the value is not one of {allowed:?}")), allowed.clone());
             Ok(Body::new(move |n: u64| if allowed.contains(&n) { Ok(n) } else { Err(cause.clone()) }).expand(
                 move |e| {
-                    e.fail_if(inline.iter().fold(e.word(0), |found, &value| found | e.int(0).eq(value)).eq(0));
+                    e.fail_if(is_among(e, e.int(0), inline.iter().copied()).eq(0));
                     e.give(e.int(0));
                 },
             ))

@@ -38,10 +38,21 @@ pub(super) struct Built {
     pub check: Option<SlotId>,
 }
 
+/// Comparisons of one wire with literals: all by `==` and joined by `||`, or else all by `!=` and joined by `&&`.
+pub(super) struct Chain {
+    /// The last choice so far.
+    pub link: StepId,
+    pub subject: SlotId,
+    pub is_equal: bool,
+    pub members: Vec<SlotId>,
+}
+
 #[derive(Default)]
 pub(in crate::plan) struct Shortcuts {
     pub(super) listings: FxHashMap<SlotId, Listed>,
     pub(super) trees: FxHashMap<SlotId, Built>,
+    /// By the slot of its result, each chain that no other has taken up.
+    pub(super) chains: FxHashMap<SlotId, Chain>,
     /// The texts that templates read in place of trees, in order.
     pub json_texts: Vec<SlotId>,
     work: usize,

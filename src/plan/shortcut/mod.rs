@@ -4,10 +4,10 @@
 //! program that is built for the interpreter takes none, so the oracle runs the steps as they are written.
 
 mod encoded;
-mod equality;
 mod json;
 mod known;
 mod listing;
+mod sets;
 mod size_check;
 
 pub(super) use known::Shortcuts;
@@ -52,10 +52,6 @@ impl GraphBuilder<'_> {
                 self.mark_if_unread(call, text);
                 self.wire_slots[call.results[0].index()] = text;
             }
-            Some(&Shape::Equality { is_equal }) if may_be_cut => {
-                self.tabulate(call, step)?;
-                self.cut_equality(call, step, is_equal)?;
-            }
             _ if may_be_cut => self.tabulate(call, step)?,
             _ => {}
         }
@@ -76,13 +72,16 @@ impl GraphBuilder<'_> {
     /// Adds a choice, by a shortcut if it has one.
     pub(super) fn add_choose_or_shortcut(&mut self, choose: &Operation) -> Result<(), Diagnostic> {
         let operands = self.slots_of(&choose.operands);
-        if self.may_cut(choose, &operands)
-            && let Some(arms) = self.joined_arms(&operands)
-        {
+        let may_be_cut = self.may_cut(choose, &operands);
+        if may_be_cut && let Some(arms) = self.joined_arms(&operands) {
             let step = NewStep::pure(&"choose".into(), operands, choice(PortType::U64));
             return self.add_listed_choice(choose, NewStep { demand: Demand::Chosen, ..step }, arms);
         }
-        self.add_choose(choose).map(drop)
+        let step = self.add_choose(choose)?;
+        if may_be_cut {
+            self.note_link(step);
+        }
+        Ok(())
     }
 
     /// Gives a text to each output of JSON or bytes that has a shorter way to one, for the rows that are only written.

@@ -21,6 +21,8 @@ pub(crate) enum Scalar {
     /// Lanes have no micro-op of this name.
     Needs(&'static str),
     Loops,
+    /// It reads the bytes of a text.
+    Reads,
     Appends,
     CallsMaths,
     Calls,
@@ -127,6 +129,7 @@ fn why_serial(op: Op) -> Scalar {
     match op {
         Op::CallStep => Scalar::Calls,
         Op::CallMath(_) => Scalar::CallsMaths,
+        Op::CallWords(_) => Scalar::Reads,
         Op::Loop | Op::Variable | Op::RepeatIf(_) => Scalar::Loops,
         Op::Load { .. } | Op::LoadFlag { .. } | Op::Store { .. } | Op::StoreFlag { .. } => Scalar::Memory,
         Op::StoreColumn { .. } => Scalar::Memory,
@@ -174,6 +177,8 @@ pub(super) fn classify(sketch: &RowSketch, shape: PassShape) -> Vec<Nature> {
             {
                 Nature::Given
             }
+            // It may not leave the region that makes it safe.
+            (Op::Read { .. }, _) => Nature::Serial(Scalar::Reads),
             (op, _) if op.role() == Role::Pure && is_fixed => Nature::Fixed,
             (Op::Copy, _) if depth == 0 => match sketch.rare_region(id) {
                 Some((flag, end)) => {

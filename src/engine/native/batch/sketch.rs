@@ -135,7 +135,7 @@ impl<'a> Sketcher<'a> {
                     [ColumnRole::Buffer(input), ColumnRole::Lengths(input)].map(|role| self.add_column(role));
                 let [offset, length] = [column, lengths].map(|column| builder.value(load, RegClass::Int, &[column]));
                 let address = (builder.as_int(offset) + builder.as_int(buffer)).id;
-                Rope::from(Piece::Borrowed { address, length, longest: None, plain: false }).into()
+                Rope::from(Piece::Borrowed { address, length, longest: None, plain: false, is_padded: false }).into()
             }
         };
         self.translator.hold(input.slot(), value, builder.word(0));
@@ -269,7 +269,9 @@ impl<'a> Sketcher<'a> {
             }
         };
         let value = match results[..] {
-            [address, length] => Rope::from(Piece::Borrowed { address, length, longest, plain }).into(),
+            [address, length] => {
+                Rope::from(Piece::Borrowed { address, length, longest, plain, is_padded: true }).into()
+            }
             _ => Product::Register(results[0]),
         };
         // SAFETY: as above.

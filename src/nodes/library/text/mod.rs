@@ -2,6 +2,7 @@
 
 mod alphabets;
 mod chains;
+mod characters;
 mod escapes;
 mod lists;
 mod numbers;
@@ -52,7 +53,11 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
 }
 
 fn equality(is_equal: bool) -> Body {
-    Body::new(move |a: &str, b: &str| u64::from((a == b) == is_equal)).shaped(Shape::Equality { is_equal })
+    let body = Body::new(move |a: &str, b: &str| u64::from((a == b) == is_equal)).reading_bytes(move |e| {
+        let [text, other] = if e.text(0).literal().is_some() { [1, 0] } else { [0, 1] };
+        e.give(e.view(text).equals(e.needle(other)) ^ u64::from(!is_equal));
+    });
+    body.shaped(Shape::Equality { is_equal })
 }
 
 /// Whether the text is one line that has a slash, or that ends in an extension.

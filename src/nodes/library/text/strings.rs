@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::characters;
 use crate::nodes::library::alias;
 use crate::nodes::library::primitives::TextLimit;
 use crate::nodes::library::signed::{IntWire, int_of};
@@ -10,11 +11,12 @@ use crate::value::{PortType, ValueRef};
 
 type Outcome = Result<(), &'static str>;
 
+const BYTES: &str = "How many bytes it has.";
+
 pub(super) fn add(nodes: &mut Vec<Node>) {
     let strings = [
         length(),
-        Node::function("octet_length(text: str) -> u64", "How many bytes it has.", |text: &str| text.len() as u64)
-            .giving(|_| any_length())
+        size("octet_length(text: str) -> u64", BYTES, Body::new(|text: &str| text.len() as u64))
             .or(length_in_bytes("octet_length")),
         trimmer("trim", "both ends", |text, set| text.trim_matches(|each| set.contains(each))),
         trimmer("ltrim", "the start", |text, set| text.trim_start_matches(|each| set.contains(each))),
@@ -53,18 +55,24 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             |part: &str, text: &str| position(text, part),
         )
         .giving(|_| any_length()),
-        Node::function(
+        Node::with_body(
             "starts_with(text: str, part: str) -> bool",
             "Whether it starts so.",
-            |text: &str, part: &str| text.starts_with(part),
+            Body::new(|text: &str, part: &str| text.starts_with(part))
+                .reading_bytes(|e| e.give(e.view(0).starts_with(e.needle(1)))),
         ),
-        Node::function("ends_with(text: str, part: str) -> bool", "Whether it ends so.", |text: &str, part: &str| {
-            text.ends_with(part)
-        }),
-        Node::function(
+        Node::with_body(
+            "ends_with(text: str, part: str) -> bool",
+            "Whether it ends so.",
+            Body::new(|text: &str, part: &str| text.ends_with(part))
+                .reading_bytes(|e| e.give(e.view(0).ends_with(e.needle(1)))),
+        ),
+        Node::with_body(
             "contains(text: str, part: str) -> bool",
             "Whether it holds `part`.",
-            |text: &str, part: &str| text.contains(part),
+            Body::new(|text: &str, part: &str| text.contains(part))
+                // SAFETY: both wires are text.
+                .scanning(|e| e.give(e.is_wanted().then_or_zero(|| unsafe { e.view(0).contains(e.needle(1)) }))),
         ),
         Node::function("ascii(text: str) -> u64", "The code point of the first character; 0 of none.", |text: &str| {
             text.chars().next().map_or(0, u64::from)
@@ -94,20 +102,24 @@ fn any_length() -> Carries {
     Carries::unsigned(0, i64::MAX as u64)
 }
 
+/// A node that gives how many bytes or elements its one wire has.
+fn size(signature: &str, doc: &str, body: Body) -> Node {
+    Node::with_body(signature, doc, body.reading_bytes(|e| e.give(e.view(0).length()))).giving(|_| any_length())
+}
+
 fn length_in_bytes(name: &str) -> Node {
-    Node::function(&format!("{name}(bytes: bytes) -> u64"), "How many bytes it has.", |bytes: &[u8]| bytes.len() as u64)
-        .giving(|_| any_length())
+    size(&format!("{name}(bytes: bytes) -> u64"), BYTES, Body::new(|bytes: &[u8]| bytes.len() as u64))
 }
 
 fn length() -> Node {
-    let characters = |text: &str| text.chars().count() as u64;
-    let mut node = Node::function("length(text: str) -> u64", "How many characters it has.", characters)
+    let of_text = Body::new(|text: &str| text.chars().count() as u64)
+        .scanning(|e| e.give(e.is_wanted().then_or_zero(|| characters::count(e.view(0)))));
+    let mut node = Node::with_body("length(text: str) -> u64", "How many characters it has.", of_text)
         .giving(|_| any_length())
         .or(length_in_bytes("length"));
     for port in PortType::ALL.iter().filter(|port| port.is_vector()) {
-        let elements = |vector: ValueRef| vector.elements().map_or(0, Iterator::count) as u64;
-        let form = Node::function(&format!("length(vector: {port}) -> u64"), "How many elements it has.", elements);
-        node = node.or(form.giving(|_| any_length()));
+        let elements = Body::new(|vector: ValueRef| vector.elements().map_or(0, Iterator::count) as u64);
+        node = node.or(size(&format!("length(vector: {port}) -> u64"), "How many elements it has.", elements));
     }
     node
 }
@@ -170,6 +182,9 @@ fn slicer(call: &Call) -> Body {
         }
         Ok(())
     });
+    let (start, count) = (IntWire::of(call.facts(), 1), (call.wires().len() > 2).then(|| IntWire::of(call.facts(), 2)));
+    let is_text = call.wires()[0] == PortType::Str;
+    let body = if is_text { body.scanning(move |e| characters::substring(e, start, count)) } else { body };
     body.measuring(part_of_first)
         .unfailing_if(call.carries.get(2).is_none_or(|count| count.is_within(0.0, f64::INFINITY)))
 }
