@@ -110,6 +110,48 @@ fn a_realtime_row_does_not_allocate_after_an_extern_changes() {
     }
 }
 
+#[test]
+fn a_realtime_rule_reads_a_text_of_any_length() {
+    let source = "input n: u64\nextern s: str = \"\"\ncode := substring(s, 2, 3)\n\
+        y := starts_with(s, 'a') + ends_with(s, 'z') + contains(s, 'éé') + length(s) + hash(s) % 2 + (code == 'bcd' || code == 'x')";
+    let texts = ["abcdz".into(), "é".repeat(100), "a".repeat(100)];
+    for engine in ENGINES {
+        let program = Compiler::new(source).options(realtime(&[])).program(engine).unwrap();
+        let mut selection = program.create_selection(&["y", "code"]).unwrap();
+        for (text, (sum, code)) in texts.iter().zip([(8, "bcd"), (101, "ééé"), (101, "aaa")]) {
+            selection.kernel().set_input("s", text.as_str().into()).unwrap();
+            assert_eq!(allocated(|| selection.row(0).unwrap()), 0, "on {engine}");
+            let sum = sum + xxhash_rust::xxh3::xxh3_64(text.as_bytes()) % 2;
+            assert_eq!((selection.u64(0), selection.str(1)), (Some(sum), Some(code)), "on {engine}");
+        }
+    }
+}
+
+#[test]
+fn a_hosts_node_that_bounds_its_text_is_realtime() {
+    let stars = dynadat::Body::writer(|out: &mut String, n: u64| out.extend(std::iter::repeat_n('*', n as usize)));
+    let build = |body: dynadat::Body, engine| {
+        let mut options = realtime(&[]);
+        options.registry.register(dynadat::Node::with_body("stars(n: u64) -> str", "", body)).unwrap();
+        Compiler::new("input n: u64\ns := stars(n)\ny := \"{s}|{n}|{s}\"").options(options).program(engine)
+    };
+    for body in [stars.clone(), stars.clone().with_longest_text(usize::MAX)] {
+        let refusal = build(body, Engine::Auto).unwrap_err();
+        assert!(refusal.diagnostics()[0].hint.as_ref().unwrap().contains("with_longest_text"));
+    }
+    for engine in ENGINES {
+        let mut selection =
+            build(stars.clone().with_longest_text(700), engine).unwrap().create_selection(&["y"]).unwrap();
+        selection.row(0).unwrap();
+        let bytes = allocated(|| {
+            for n in [1, 64, 65, 3, 700] {
+                selection.row(n).unwrap();
+            }
+        });
+        assert_eq!((bytes, selection.str(0).map(str::len)), (0, Some(1405)), "on {engine}");
+    }
+}
+
 /// Makes a script's writes, pulls and rows, and gives the bytes that they allocate. There is no warm-up.
 #[cfg(feature = "fuzzing")]
 fn allocated_by(calls: &[dynadat::fuzzing::HostCall], kernel: &mut dyn Kernel) -> usize {

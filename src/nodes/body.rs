@@ -29,6 +29,11 @@ pub(crate) type TypedColumns = unsafe fn(&Placement, &[WireColumn], &mut [u64], 
 
 pub(crate) trait Callable: Send + Sync + 'static {
     fn fits(&self, wires: &[PortType], results: &[PortType]) -> bool;
+
+    /// The most bytes that a host has declared for each result of text.
+    fn longest_text(&self) -> Option<usize> {
+        None
+    }
 }
 
 pub(crate) type Expand = dyn Fn(&Expansion) + Send + Sync;

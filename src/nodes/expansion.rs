@@ -92,15 +92,7 @@ impl From<Rope> for Product {
 impl<'b> Expansion<'b> {
     pub fn new(builder: &'b Builder, operands: &'b [WireValue], skipped: Id) -> Self {
         let (failure, none) = (Cell::new(builder.word(0)), Cell::new(skipped));
-        Self {
-            builder,
-            operands,
-            skipped,
-            wanted: Cell::new(None),
-            results: RefCell::default(),
-            failure,
-            none,
-        }
+        Self { builder, operands, skipped, wanted: Cell::new(None), results: RefCell::default(), failure, none }
     }
 
     /// Says that the results are thrown away where `condition` is 0.

@@ -7,6 +7,7 @@
 mod acceptance;
 mod argument;
 mod body;
+mod bounded;
 mod carries;
 mod columns;
 mod control;

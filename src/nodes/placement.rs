@@ -1,5 +1,7 @@
 //! What a running body knows of its step: its closure, and where its operands and results are in a frame.
 
+use std::mem::ManuallyDrop;
+
 use smallvec::SmallVec;
 
 use super::Arguments;
@@ -59,6 +61,18 @@ impl Placement {
     pub(super) unsafe fn callable<T>(&self) -> &T {
         // SAFETY: the caller's promise; `body` keeps it alive.
         unsafe { &*self.state.cast() }
+    }
+
+    /// The same step, for a body that another holds.
+    ///
+    /// # Safety
+    /// The result is not used after this or `callable` is gone.
+    #[inline(always)]
+    pub(super) unsafe fn with_callable<T: ?Sized>(&self, callable: &T) -> ManuallyDrop<Self> {
+        // SAFETY: the copy is only read, and is never dropped.
+        let mut copy = ManuallyDrop::new(unsafe { std::ptr::read(self) });
+        copy.state = std::ptr::from_ref(callable).cast();
+        copy
     }
 
     /// # Safety

@@ -6,7 +6,7 @@ use super::graph::{Graph, Life, Step, WrittenBy};
 use crate::codegen::micro::{Builder, Dialect, Op, Piece, Rope, TEXT_OVERRUN};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::ir::{Function, InputKind};
-use crate::nodes::{Expansion, Product, WireValue, class_of};
+use crate::nodes::{Expansion, Product, Registry, WireValue, class_of};
 use crate::runtime::{Frame, InputId, Per, Slot, SlotId};
 use crate::value::PortType;
 
@@ -47,7 +47,7 @@ impl Graph {
     }
 
     /// A step that only externs reach counts too, since it runs in the row after one is written.
-    pub(super) fn reserve_buffers(&mut self) -> Result<(), Diagnostic> {
+    pub(super) fn reserve_buffers(&mut self, registry: &Registry) -> Result<(), Diagnostic> {
         let mut texts = Per::like(&self.lives, None);
         for (slot, _) in self.lives.enumerated().filter(|(_, life)| **life == Life::Constant) {
             texts[slot] = Some(Rope::from(self.start[slot].as_str().unwrap_or("")));
@@ -65,7 +65,7 @@ impl Graph {
                 let rope = self.text_of(step, place, &texts);
                 let Some(longest) = rope.as_ref().and_then(Rope::longest).filter(|&longest| longest <= MOST_ROOM)
                 else {
-                    return Err(self.unbounded(step, &texts));
+                    return Err(self.unbounded(step, &texts, registry));
                 };
                 texts[slot] = Some(stored(slot, Some(longest), rope.is_some_and(|rope| rope.is_plain())));
                 // After a call that appends, such as for a large float, emitted code asks for its whole room again.
@@ -75,20 +75,33 @@ impl Graph {
         Ok(())
     }
 
-    fn unbounded(&self, step: &Step, texts: &Per<SlotId, Option<Rope>>) -> Diagnostic {
+    fn unbounded(&self, step: &Step, texts: &Per<SlotId, Option<Rope>>, registry: &Registry) -> Diagnostic {
         let (node, binding) = (&step.label.node, &step.label.binding);
         let why = "so it may allocate in a warm row, which a realtime target forbids";
         let message = format!("the length of what `{node}` gives in `{binding}` has no small bound, {why}");
         let is_open_input = |&slot: &SlotId| {
             self.written_by[slot] == WrittenBy::Input && self.port(slot) == PortType::Str && texts[slot].is_none()
         };
-        let fix = "state the greatest length of each `str` extern that it reads: `options.longest_texts.push((NAME.into(), BYTES));`";
-        let hint = step.operands.iter().any(is_open_input).then(|| fix.into());
+        let is_hosts_text = registry.get(node).is_some_and(|node| node.from_host)
+            && step.results.iter().all(|slot| self.port(slot) == PortType::Str || self.port(slot).is_word());
+        let hint = if is_hosts_text {
+            Some(
+                "declare a greatest length of at most 1 MiB on the node's body: `body.with_longest_text(BYTES)`".into(),
+            )
+        } else if step.operands.iter().any(is_open_input) {
+            Some("state the greatest length of each `str` extern that it reads: `options.longest_texts.push((NAME.into(), BYTES));`".into())
+        } else {
+            None
+        };
         Diagnostic { hint, ..Diagnostic::new(Code::Forbidden, message).at(step.label.position) }
     }
 
-    /// What a step's expansion gives as one of its results, for any numbers and for the `texts` that are known.
+    /// What a step gives, by its host's word or by its expansion, as one of its results, for any numbers and for the `texts` that are known.
     fn text_of(&self, step: &Step, place: usize, texts: &Per<SlotId, Option<Rope>>) -> Option<Rope> {
+        let result = step.results.iter().nth(place).filter(|&slot| self.port(slot) == PortType::Str);
+        if let Some((slot, longest)) = result.zip(step.site.body.callable.longest_text()) {
+            return Some(stored(slot, Some(longest), false));
+        }
         // The micro-ops are thrown away, so any machine will do.
         let builder = Builder::new(Dialect { rounds_and_shuffles: true, for_listing: true, ..Dialect::default() }, 1);
         let operand = |&slot: &SlotId| {

@@ -408,7 +408,7 @@ impl Graph {
         graph.find_lazy_steps();
         strict_divisions.into_iter().try_for_each(|step| graph.check_divisor(&graph.steps[step]))?;
         if setting.target.forbids(Need::Allocation).is_some() {
-            graph.reserve_buffers()?;
+            graph.reserve_buffers(setting.registry)?;
         }
         graph.log_folded(function, log);
         Ok(graph)

@@ -31,8 +31,19 @@ neighbours, and calls out at most for the maths library or to write a float. A *
 body. A *folded* one has no wire, and so runs once, at build. A node gives `None` when a wire is `None`, unless its
 meaning says otherwise.
 
-Some calls are inlined only for what they read: any pure node of one of a few constant strings, which becomes a table; `==` of text
-with a literal of up to 32 bytes; `to_hex` and its kin of up to 128 hashed bytes; and the text of JSON that is built in the program.
+Some calls are inlined only for what they read: any pure node of one of a few constant strings, which becomes a table; `to_hex`
+and its kin of up to 128 hashed bytes; and the text of JSON that is built in the program.
+
+The nodes that test a text read it where it lies, and never outside it. Each is inline up to a size, and beyond that calls Rust,
+which neither allocates nor fails. Under a choice, those that go through the text do so only if they are needed.
+
+| Written | Is inline for |
+|---|---|
+| `==`, `!=`, `starts_with`, `ends_with` | a constant of up to 32 bytes |
+| `contains` | a constant of up to 16 bytes, in a text of up to 64 |
+| `hash`, `xxh3` of text or bytes | up to 64 bytes |
+| `length`, `substring` of text | ASCII. A substring points into its text, and is copied only where it is written out |
+| `s == \"a\" \\|\\| s == \"b\" \\|\\| …`, `s != \"a\" && s != \"b\" && …` | any number of literals of up to 48 bytes, or of integers. It is one test: a range, a bit mask or a perfect hash |
 
 | Node | Meaning | Native code |
 |---|---|---|

@@ -240,3 +240,29 @@ fn a_host_s_node_hides_the_library_s() {
     let options = with_nodes([Node::function("hash(n: u64) -> u64", "", |n: u64| n + 1)]);
     assert_eq!(number(&mut *kernel("y := hash(n)", &options, Engine::Auto), "y"), 1);
 }
+
+#[test]
+fn a_text_that_breaks_its_declared_bound_fails_and_the_kernel_goes_on() {
+    // It also swaps its buffer for one with no room to spare.
+    let writer = Body::writer(|out: &mut String, n: u64| *out = "é".repeat(n as usize));
+    let variadic = Body::with_scratch(|_: &mut u8, wires, results| {
+        results.set(0, ValueRef::Str(&"é".repeat(wires.get(0).as_u64().unwrap() as usize)));
+    });
+    for body in [writer, variadic] {
+        let options = with_nodes([Node::with_body("accents(n: u64) -> str", "", body.with_longest_text(6))]);
+        let source = "input n: u64\ns := accents(n)\ny := if n == 9 { \"unused\" } else { \"<{s}>\" }";
+        for mut kernel in kernels(source, &options) {
+            let mut selection = kernel.select(&["y"]).unwrap();
+            let message = "its text has 8 bytes, and it declares at most 6: accents(4) in `s`";
+            assert!(selection.row(4).unwrap_err().to_string().starts_with(message));
+            for (n, text) in [(9, "unused"), (3, "<ééé>"), (0, "<>")] {
+                selection.row(n).unwrap();
+                assert_eq!(selection.str(0), Some(text));
+            }
+            let mut rows = String::new();
+            let error = selection.write_rows(RowFormat::Text, 1, 100, &mut rows).unwrap_err();
+            assert!(error.to_string().starts_with(message), "{error}");
+            assert_eq!(rows, "<é>\n<éé>\n<ééé>\n");
+        }
+    }
+}
