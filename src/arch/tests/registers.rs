@@ -11,7 +11,7 @@ use crate::arch::Cpu;
 use crate::arch::{Aarch64, X86_64};
 use crate::codegen::micro::{Id, Instruction, Op, RegClass, Vectors};
 use crate::codegen::os::Entry;
-use crate::codegen::{Backend, Linkage, Operand, Reg, Templates};
+use crate::codegen::{Assembled, Backend, Linkage, Operand, Reg, Templates};
 use crate::runtime::Status;
 
 type Words = [u64; 8];
@@ -198,7 +198,11 @@ impl<T: Templates, F: Fn() -> T> Subject<F> {
         let mut fresh = bench.clone();
         fresh.registers = std::array::from_fn(|register| std::array::from_fn(|word| noise(8 * register + word)));
         fresh.data = std::array::from_fn(|word| noise(word + 512));
-        fresh.header[Linkage::SPILL as usize / 8] = bench.registers.as_ptr().expose_provenance() as u64;
+        // A back end may keep the start of the spill area for itself, which is then the end of the header.
+        let mut one_byte = Assembled { spill_bytes: 1, ..Assembled::default() };
+        (self.encoder)().finish(&mut one_byte).unwrap();
+        let spill_area = bench.registers.as_ptr().expose_provenance() - (one_byte.spill_bytes - 1);
+        fresh.header[Linkage::SPILL as usize / 8] = spill_area as u64;
         let cursor = registers.fixed.cursor.0 as usize;
         fresh.registers[cursor][0] = bench.data[32..].as_ptr().expose_provenance() as u64;
         fresh.registers[registers.fixed.row.0 as usize][0] = 3;
