@@ -55,13 +55,13 @@ pub use codegen::os::install_fault_handler;
 pub use diagnostic::{BuildError, Class, Code, Diagnostic, Event, EventKind, Limits, Position};
 #[cfg(feature = "disasm")]
 pub use engine::Listing;
-pub use engine::{Column, Engine, TextColumn};
+pub use engine::{Column, Engine, SharedCell, TextColumn};
 pub use ir::{Assembler, Form, LoadOptions, Module, WireId};
 #[cfg(feature = "jit")]
 pub use kernel::Architecture;
 pub use kernel::{
     Activation, ActivationBatch, AtMost, Compiler, CursorSchema, Execution, Extern, Kernel, Plan, PlannedStep, Program,
-    Selection, SharedCell, Traversal, Written, compile,
+    Selection, Traversal, Written, compile,
 };
 pub use nodes::{
     Argument, Arguments, Body, Call, Function, LogLevel, Node, Outcome, Purity, Registry, Results, Returned, RowFormat,

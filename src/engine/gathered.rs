@@ -60,17 +60,16 @@ impl GatheredColumn {
         let word = match value {
             ValueRef::U64(word) if self.port == PortType::U64 => word,
             _ if !self.port.holds(value) => return false,
-            ValueRef::U64(word) => word,
-            ValueRef::I64(number) => number as u64,
-            ValueRef::F64(float) => float.to_bits(),
-            ValueRef::Bool(truth) => truth.into(),
             ValueRef::Str(text) => {
                 let start = self.text.len() - BORROWED_OVERRUN;
                 self.text.insert_str(start, text);
                 self.lengths.push(text.len() as u64);
                 start as u64
             }
-            _ => return false,
+            _ => match value.word() {
+                Some(word) => word,
+                None => return false,
+            },
         };
         self.words.push(word);
         true
@@ -79,12 +78,9 @@ impl GatheredColumn {
     #[inline]
     pub fn get(&self, row: usize) -> ValueRef<'_> {
         let word = self.words[row];
-        match self.port.kind() {
-            PortType::U64 => ValueRef::U64(word),
-            PortType::I64 => ValueRef::I64(word as i64),
-            PortType::F64 => ValueRef::F64(f64::from_bits(word)),
-            PortType::Bool => ValueRef::Bool(word != 0),
-            _ => ValueRef::Str(&self.text[word as usize..][..self.lengths[row] as usize]),
+        match self.port {
+            PortType::Str => ValueRef::Str(&self.text[word as usize..][..self.lengths[row] as usize]),
+            port => port.value_of(word),
         }
     }
 

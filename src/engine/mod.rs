@@ -9,6 +9,7 @@
 //! | [`Session`] | one selection: its rows and batches over a state |
 
 mod batch;
+mod cell;
 mod closures;
 mod column;
 mod feed;
@@ -24,6 +25,8 @@ mod session;
 mod state;
 mod tier;
 
+pub use cell::SharedCell;
+pub(crate) use cell::coerced;
 pub(crate) use column::Destination;
 pub use column::{Column, TextColumn};
 pub(crate) use feed::{At, BatchRows};

@@ -30,6 +30,8 @@ pub(crate) struct Outputs {
     /// The frame offset of each.
     pub(super) offsets: Box<[u32]>,
     pub(super) cone: Cone,
+    /// The places of the cells that the outputs need. The code of a cycle's row stops if one of them has news.
+    pub(super) watched: Box<[u32]>,
     pub(super) graph: Arc<Graph>,
     /// The same with texts in place of JSON and bytes, for rows that are only written.
     pub(super) as_text: Option<Arc<Outputs>>,
@@ -38,6 +40,8 @@ pub(crate) struct Outputs {
     templates: [OnceLock<Template>; RowFormat::COUNT],
     /// By whether no extern that it reads is `None`.
     closure_batches: [OnceLock<Result<Box<ClosureBatch>, &'static str>>; 2],
+    #[cfg(feature = "jit")]
+    settling: OnceLock<Option<Box<Executable>>>,
     #[cfg(feature = "jit")]
     rows: Variants<Executable>,
     /// For each format, and then for columns.
@@ -62,11 +66,14 @@ impl Outputs {
             offsets: slots().map(Frame::offset).collect(),
             cone: Cone::new(schedule, slots().collect(), varying),
             wanted,
+            watched: Box::default(),
             graph,
             as_text: None,
             json_texts: Vec::new(),
             templates: Default::default(),
             closure_batches: Default::default(),
+            #[cfg(feature = "jit")]
+            settling: OnceLock::new(),
             #[cfg(feature = "jit")]
             rows: Default::default(),
             #[cfg(feature = "jit")]
@@ -86,6 +93,13 @@ impl Outputs {
         let columns = self.names.iter().enumerate().map(|(place, name)| (name.clone(), wanted(place))).collect();
         let as_text = Self { json_texts, ..Self::new(schedule, columns, self.cone.varying.clone(), self.csv.clone()) };
         Self { as_text: Some(Arc::new(as_text)), ..self }
+    }
+
+    /// `cells` are the function's `shared` inputs.
+    pub(super) fn watching(self, cells: &[InputId]) -> Self {
+        let read = if cells.is_empty() { Vec::new() } else { self.cone.upstream(&self.graph).inputs };
+        let watched = (0..).zip(cells).filter(|(_, input)| read.binary_search(input).is_ok());
+        Self { watched: watched.map(|(place, _)| place).collect(), ..self }
     }
 
     /// The plan of a batch on closures, or why it runs a row at a time.
@@ -109,9 +123,19 @@ impl Outputs {
 
 #[cfg(feature = "jit")]
 impl Outputs {
+    /// One function for all that the cone settles, if that is so little that it beats finding out what is stale.
+    #[inline]
+    pub(super) fn settling_code(&self, schedule: &Schedule, generator: &Generator) -> Option<&Executable> {
+        let emit = || {
+            let translation = row::translate_settled(schedule, &self.cone, generator.dialect())?;
+            generator.emit(&self.graph, translation).map(Box::new)
+        };
+        self.settling.get_or_init(emit).as_deref()
+    }
+
     pub(super) fn row_code(&self, generator: &Generator, variant: Variant) -> Option<&Executable> {
         let emit = || {
-            let translation = row::translate(&self.graph, &self.cone, variant, generator.dialect());
+            let translation = row::translate(&self.graph, &self.cone, &self.watched, variant, generator.dialect());
             generator.emit(&self.graph, translation).map(Box::new)
         };
         self.rows[variant.place()].get_or_init(emit).as_deref()

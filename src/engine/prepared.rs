@@ -116,7 +116,7 @@ impl<'k, O> PreparedRows<'k, O> {
         std::mem::replace(&mut self.outputs, outputs)
     }
 
-    /// Runs the row of a cycle if that takes one call and no more, and otherwise gives `NOT_RUN`.
+    /// Runs the row of a cycle if that takes one call and no more, and no cell that it reads has news. Otherwise gives `NOT_RUN`.
     #[inline(always)]
     pub fn run_directly(&mut self, cycle: u64) -> Status {
         // SAFETY: `direct` is emitted code only while that is prepared on `frame`, and it writes the coordinates.
@@ -153,14 +153,17 @@ impl<O> PreparedRows<'_, O> {
             self.prepare(coordinates)?;
         }
         let code = self.code[coordinates as usize].as_ref()?;
+        let (state, mut status) = (&mut self.holder.get_mut().state, Status::OK);
+        state.stop_for_news(false);
         for function in 0..code.len() {
             // SAFETY: `prepare` chose the variant whose assumptions hold, and they do until `hosted_mut` drops it.
-            let status = unsafe { code.call(function, cycle) };
+            status = unsafe { code.call(function, cycle) };
             if status != Status::OK {
-                return Some(status);
+                break;
             }
         }
-        Some(Status::OK)
+        state.stop_for_news(true);
+        Some(status)
     }
 
     #[inline(never)]
@@ -170,12 +173,10 @@ impl<O> PreparedRows<'_, O> {
         if needs_pulls || self.outputs.cone.obstacle.is_some() || state.runner().generator.is_none() {
             return None;
         }
-        let variant = Variant { coordinates, all_present: state.settle(&self.outputs.cone)? };
-        let has_cells = state.runner().has_cells;
+        let variant = Variant { coordinates, all_present: state.settle(&self.outputs)? };
         let code = self.outputs.row_code(state.runner().generator.as_ref()?, variant)?.prepare(state.frame());
         state.leave_to_rows(&self.outputs.cone);
-        // Cells must be looked at before each row.
-        if let (Some(only), Coordinates::Cycle, false) = (code.only_function(), coordinates, has_cells) {
+        if let (Some(only), Coordinates::Cycle) = (code.only_function(), coordinates) {
             self.direct = only;
         }
         self.code[coordinates as usize] = Some(code);
@@ -188,6 +189,9 @@ impl<O> PreparedRows<'_, O> {
 fn make_every_variant(state: &mut State, outputs: &Outputs) {
     let runner = state.runner().clone();
     let Some(generator) = runner.generator.as_ref().filter(|_| outputs.cone.obstacle.is_none()) else { return };
+    if let Some(code) = outputs.settling_code(&runner.schedule, generator) {
+        code.reserve(state.frame());
+    }
     for variant in Variant::OF_ROWS.into_iter().filter(|variant| variant.all_present || outputs.cone.reads_externs()) {
         if let Some(code) = outputs.row_code(generator, variant) {
             code.reserve(state.frame());

@@ -26,7 +26,10 @@ pub(crate) struct Runner {
     /// Whether some step is stale at every pull.
     pub(super) is_volatile: bool,
     pub(super) has_side_channel: bool,
-    pub(super) has_cells: bool,
+    /// The `shared` inputs.
+    pub(super) cells: Box<[InputId]>,
+    /// For each input, whether it is an extern that a host writes straight to its slot.
+    pub(super) is_extern: Box<[bool]>,
     /// Whether all code is made up front, so that no later row or pull has to.
     pub(super) is_realtime: bool,
     csv: CsvDialect,
@@ -43,6 +46,7 @@ impl Runner {
         let has_side_channel = graph.steps.iter().any(|step| step.purity == Purity::SideChannel);
         let is_volatile = graph.steps.iter().any(|step| step.life == Life::Volatile);
         let schedule = Schedule::new(graph, if engine == Engine::Interpreter { Fusion::None } else { Fusion::Early });
+        let shared = (0..).map(InputId).zip(&function.inputs).filter(|(_, input)| input.kind == InputKind::Shared);
         Self {
             engine,
             wanted: function.outputs.iter().map(|output| schedule.wanted(schedule.graph().slot(output.wire))).collect(),
@@ -55,7 +59,8 @@ impl Runner {
             },
             is_volatile,
             has_side_channel,
-            has_cells: function.inputs.iter().any(|input| input.kind == InputKind::Shared),
+            cells: shared.map(|(input, _)| input).collect(),
+            is_extern: function.inputs.iter().map(|input| input.kind == InputKind::Extern).collect(),
             is_realtime: options.target.forbids(Need::Allocation).is_some(),
             csv: options.csv.clone(),
             selections: Selections::default(),
@@ -78,6 +83,10 @@ impl Runner {
         self.schedule.graph()
     }
 
+    pub fn has_cells(&self) -> bool {
+        !self.cells.is_empty()
+    }
+
     pub fn is_volatile(&self) -> bool {
         self.is_volatile
     }
@@ -96,7 +105,7 @@ impl Runner {
         let new = |(places, varying): &Selected| {
             let columns = places.iter().map(|&place| (self.names[place].clone(), self.wanted[place]));
             let outputs = Outputs::new(&self.schedule, columns.collect(), varying.clone(), self.csv.clone());
-            outputs.with_texts(&self.schedule)
+            outputs.with_texts(&self.schedule).watching(&self.cells)
         };
         self.selections.find_or_make((places, varying), new)
     }

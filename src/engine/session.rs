@@ -352,7 +352,7 @@ impl<'k, O> Session<'k, O> {
             Engine::Native => PreparedBatch::new(state, outputs, &mut self.scratch, rows, range.len(), destination)?
                 .run(range.clone()),
             Engine::Closures => {
-                let batch = outputs.closure_batch(state.settle(&outputs.cone)?).ok()?;
+                let batch = outputs.closure_batch(state.settle(outputs)?).ok()?;
                 if state.runner().is_realtime && outputs.cone.reads_externs() {
                     for all_present in [false, true] {
                         _ = outputs.closure_batch(all_present).inspect(|batch| batch.reserve(&mut self.scratch));

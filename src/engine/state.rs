@@ -6,10 +6,12 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use super::cell::{AttachedCells, SharedCell};
 use super::feed::{At, BatchRows, Feeding};
 use super::gathered::Gathered;
 #[cfg(feature = "jit")]
 use super::native::executable::Prepared;
+use super::outputs::Outputs;
 use super::runner::Runner;
 use super::tier::Engine;
 use super::{closures, interpreter};
@@ -33,6 +35,7 @@ pub(crate) struct State {
     written: Vec<InputId>,
     /// In an activation, the input that is the driving cursor's ordinal, and where its slice starts.
     driven: Option<(InputId, u64)>,
+    cells: AttachedCells,
     runner: Arc<Runner>,
 }
 
@@ -54,13 +57,16 @@ fn read_other(slot: &Slot) -> Result<ValueRef<'_>, EvalError> {
 impl State {
     /// A state whose inputs are at their defaults, and in which nothing is current.
     pub fn new(runner: Arc<Runner>) -> Self {
-        Self::with(Frame::new(runner.graph().start.slots()), Currency::new(&runner.schedule), runner)
+        let frame = Frame::new(runner.graph().start.slots());
+        let cells = AttachedCells::new(runner.cells.iter().map(|&input| (input, &frame[input.slot()])));
+        Self::with(frame, Currency::new(&runner.schedule), cells, runner)
     }
 
-    fn with(frame: Frame, currency: Currency, runner: Arc<Runner>) -> Self {
+    fn with(mut frame: Frame, currency: Currency, cells: AttachedCells, runner: Arc<Runner>) -> Self {
         let (provenance, graph) = (runner.provenance, runner.graph());
         let defers = provenance == Provenance::Pull;
-        let is_watchful = defers || runner.is_volatile || runner.has_cells;
+        let is_watchful = defers || runner.is_volatile || runner.has_cells();
+        frame.header().watches = cells.watches(true);
         #[cfg_attr(not(feature = "jit"), expect(unused_mut))]
         let mut state = Self {
             frame,
@@ -72,6 +78,7 @@ impl State {
             has_faulted: false,
             written: Vec::with_capacity(if defers { graph.inputs.len() } else { 0 }),
             driven: None,
+            cells,
             runner,
         };
         #[cfg(feature = "jit")]
@@ -81,9 +88,9 @@ impl State {
         state
     }
 
-    /// A copy with the same inputs and current steps.
+    /// A copy with the same inputs, cells and current steps.
     pub fn fork(&self) -> Self {
-        let mut fork = Self::with(self.frame.fork(), self.currency.clone(), self.runner.clone());
+        let mut fork = Self::with(self.frame.fork(), self.currency.clone(), self.cells.clone(), self.runner.clone());
         fork.written.extend(&self.written);
         (fork.driven, fork.has_faulted, fork.quick_outputs) = (self.driven, self.has_faulted, self.quick_outputs);
         fork
@@ -111,12 +118,48 @@ impl State {
         if !is_allowed || !self.frame[input.slot()].set(value) {
             return false;
         }
+        self.note_write(input);
+        true
+    }
+
+    /// Writes the input at this place if it is an extern, and the value is a `u64` or an `f64` of its type.
+    #[inline(always)]
+    #[must_use]
+    pub fn write_number(&mut self, index: usize, value: &ValueRef) -> bool {
+        let (port, word) = match *value {
+            ValueRef::U64(word) => (PortType::U64, word),
+            ValueRef::F64(float) => (PortType::F64, float.to_bits()),
+            _ => return false,
+        };
+        if self.runner.is_extern.get(index) != Some(&true) {
+            return false;
+        }
+        // SAFETY: each input has the slot of its place.
+        let slot = unsafe { self.frame.slots_mut().get_unchecked_mut(index) };
+        if slot.port() != port {
+            return false;
+        }
+        // SAFETY: the word is of the slot's type.
+        unsafe { slot.set_word(word) };
+        self.note_write(InputId(index as u32));
+        true
+    }
+
+    /// Makes stale what an input reaches, now or at the next pull.
+    #[inline(always)]
+    fn note_write(&mut self, input: InputId) {
+        if !self.currency.is_blank() {
+            self.expire_readers(input);
+        }
+    }
+
+    #[inline(never)]
+    fn expire_readers(&mut self, input: InputId) {
         match self.runner.provenance {
             Provenance::Raw => self.currency.expire_all(),
             Provenance::Pull if self.written.len() < self.written.capacity() => self.written.push(input),
             _ => self.currency.expire_readers(&self.runner.schedule, input),
         }
-        true
     }
 
     /// Writes the first `count` coordinates, or all of them.
@@ -372,6 +415,58 @@ impl State {
 }
 
 impl State {
+    /// Each `shared` input, with its cell.
+    pub fn cells(&self) -> &[(InputId, SharedCell)] {
+        self.cells.all()
+    }
+
+    pub fn cell(&self, input: InputId) -> Option<&SharedCell> {
+        Some(&self.cells()[self.cells.place(input)?].1)
+    }
+
+    /// Has a `shared` input use another cell of its type.
+    pub fn attach(&mut self, input: InputId, cell: SharedCell) {
+        self.cells.replace(self.cells.place(input).expect("it is shared"), cell);
+    }
+
+    /// Whether a cell has been written since it was last taken up.
+    #[inline(always)]
+    pub fn has_news(&self) -> bool {
+        (0..self.cells().len()).any(|place| self.cells.has_news(place))
+    }
+
+    /// Takes up what was written to the cells.
+    pub fn poll_cells(&mut self) {
+        for place in 0..self.cells().len() {
+            self.poll_cell(self.cells()[place].0, place);
+        }
+    }
+
+    /// The same for the cell of one input, if it has one.
+    pub fn poll_cell_of(&mut self, input: InputId) {
+        if let Some(place) = self.cells.place(input) {
+            self.poll_cell(input, place);
+        }
+    }
+
+    #[inline]
+    fn poll_cell(&mut self, input: InputId, place: usize) {
+        if self.cells.has_news(place) {
+            self.cells
+                .take_up(place, |value| assert!(self.frame[input.slot()].set(value), "a cell is of its input's type"));
+            self.note_write(input);
+        }
+    }
+
+    /// Says whether emitted code is to stop for a cell's news. A caller that has just polled the cells wants it to go on.
+    #[cfg(feature = "jit")]
+    #[inline(always)]
+    pub(super) fn stop_for_news(&mut self, stops: bool) {
+        self.frame.header().watches = self.cells.watches(stops);
+    }
+}
+
+impl State {
     /// Where the system refuses memory, the closures go on running the pulls.
     #[cfg(feature = "jit")]
     #[cold]
@@ -383,8 +478,33 @@ impl State {
 
     /// Brings up to date what a cone reads that only externs reach, and gives whether none of that, and no extern that
     /// it reads, is `None`. Gives nothing if the row must run as its pulls.
-    pub(super) fn settle(&mut self, cone: &Cone) -> Option<bool> {
+    #[inline]
+    pub(super) fn settle(&mut self, outputs: &Outputs) -> Option<bool> {
         self.start_pull().ok()?;
+        let cone = &outputs.cone;
+        if !cone.settled.is_empty() {
+            self.bring_up_settled(outputs)?;
+        }
+        Some(cone.externs.iter().chain(&cone.settled).all(|&slot| !self.frame[slot].none))
+    }
+
+    #[inline]
+    fn bring_up_settled(&mut self, outputs: &Outputs) -> Option<()> {
+        #[cfg(feature = "jit")]
+        if let Some(generator) = &self.runner.generator
+            && let Some(code) = outputs.settling_code(&self.runner.schedule, generator)
+        {
+            // SAFETY: `prepare` checks the frame, and this one function assumes nothing of its values.
+            let status = unsafe { code.prepare(&mut self.frame).call(0, 0) };
+            if status.is_fatal() {
+                self.error(status);
+            }
+            return (status == Status::OK).then_some(());
+        }
+        self.pull_settled(&outputs.cone)
+    }
+
+    fn pull_settled(&mut self, cone: &Cone) -> Option<()> {
         for &slot in &cone.settled {
             let wanted = self.runner.schedule.wanted(slot);
             if self.currency.is_current(wanted.segment, wanted.life) {
@@ -396,7 +516,7 @@ impl State {
                 return None;
             }
         }
-        Some(cone.externs.iter().chain(&cone.settled).all(|&slot| !self.frame[slot].none))
+        Some(())
     }
 
     /// As `bring_up`, on the closures, which need no code to be emitted.

@@ -12,7 +12,11 @@ pub(super) fn offences(unit: &Unit, registry: &Registry, target: &Target) -> Vec
     let mut offences = Vec::new();
     for function in &unit.functions {
         for input in function.inputs.iter().filter(|input| input.kind == InputKind::Shared) {
-            let offence = of_need(Need::Blocking, &format!("reading the shared `{}`", input.name));
+            let port = function.types[input.wire.index()];
+            if port.is_word() {
+                continue;
+            }
+            let offence = of_need(Need::Blocking, &format!("reading the shared {port} `{}`", input.name));
             offences.extend(offence.map(|offence| offence.at(input.position)));
         }
         for operation in function.body.all_operations() {

@@ -1,8 +1,7 @@
-//! What a kernel is inside: an engine's state, with its program and its cells.
+//! What a kernel is inside: an engine's state, with its program.
 
-use super::cell::{Attached, SharedCell, coerced};
 use super::program::Program;
-use crate::engine::{Hosted, State, UsedSelections};
+use crate::engine::{Hosted, State, UsedSelections, coerced};
 use crate::ir::{Initializer, InputKind, Wire};
 use crate::plan::{EvalError, EvalErrorKind};
 use crate::runtime::InputId;
@@ -14,8 +13,6 @@ pub(super) type Instance = Hosted<Belongings>;
 #[derive(Clone)]
 pub(super) struct Belongings {
     pub program: Program,
-    /// In the order of their inputs.
-    pub cells: Vec<Attached>,
     pub used: UsedSelections,
 }
 
@@ -23,8 +20,7 @@ impl Instance {
     /// An instance that is not yet initialized.
     pub(super) fn new(program: Program) -> Self {
         let state = State::new(program.runner().clone());
-        let cells = program.shared_inputs().iter().map(|&input| Attached::fresh(input, state.input(input))).collect();
-        Self { state, owner: Belongings { program, cells, used: UsedSelections::default() } }
+        Self { state, owner: Belongings { program, used: UsedSelections::default() } }
     }
 
     pub(super) fn initialized(program: Program) -> Result<Box<Self>, EvalError> {
@@ -33,30 +29,9 @@ impl Instance {
         Ok(instance)
     }
 
-    /// Whether a cell has been written since it was last taken up.
-    #[inline(always)]
-    pub(super) fn has_news(&self) -> bool {
-        self.owner.cells.iter().any(Attached::has_news)
-    }
-
-    /// Takes up what was written to the cells. That locks only a cell whose revision has changed.
-    pub(super) fn poll_cells(&mut self) {
-        for attached in &mut self.owner.cells {
-            attached.refresh(&mut self.state);
-        }
-    }
-
     /// Pulls a wire that the graph exposes, with the cells as they were last polled.
     pub(super) fn pull_wire(&mut self, wire: Wire) -> Result<ValueRef<'_>, EvalError> {
         self.state.pull(self.owner.program.graph().slot(wire))
-    }
-
-    pub(super) fn place_of_cell(&self, input: InputId) -> Option<usize> {
-        self.owner.cells.binary_search_by_key(&input, |attached| attached.input).ok()
-    }
-
-    pub(super) fn cell(&self, input: InputId) -> Option<&SharedCell> {
-        Some(&self.owner.cells[self.place_of_cell(input)?].cell)
     }
 
     /// Writes an input with a value that the verifier has shown to be of its type.
@@ -66,6 +41,7 @@ impl Instance {
     }
 
     /// Writes an input for the host.
+    #[inline(never)]
     pub(super) fn set(&mut self, index: usize, value: ValueRef) -> Result<(), EvalError> {
         let program = &self.owner.program;
         let declared = program.function().inputs.get(index).ok_or_else(|| EvalError::unknown("input", index))?;
@@ -81,7 +57,7 @@ impl Instance {
         {
             return Err(refused(&format!("takes at most {longest} bytes, not {}", text.len())));
         }
-        match self.cell(input) {
+        match self.state.cell(input) {
             Some(cell) => cell.set(value)?,
             None => self.write(input, value),
         }
@@ -93,7 +69,7 @@ impl Instance {
             return Ok(());
         }
         let program = self.owner.program.clone();
-        self.poll_cells();
+        self.state.poll_cells();
         program.function().initializers.iter().try_for_each(|initializer| self.initialize(initializer))
     }
 
@@ -101,8 +77,7 @@ impl Instance {
     /// polling them all for each would be quadratic.
     pub(super) fn initialize(&mut self, initializer: &Initializer) -> Result<(), EvalError> {
         let input = InputId(initializer.input);
-        let cell = self.place_of_cell(input);
-        if cell.is_some_and(|place| self.owner.cells[place].cell.revision() != 0) {
+        if self.state.cell(input).is_some_and(|cell| cell.revision() != 0) {
             return Ok(());
         }
         let value = self.pull_wire(initializer.value).map_err(|error| error.while_initializing(&initializer.name))?;
@@ -110,11 +85,10 @@ impl Instance {
             (ValueRef::None, Some(fallback)) => self.state.input(InputId(fallback)).get().to_value(),
             (value, _) => value.to_value(),
         };
-        match cell {
-            Some(place) => {
-                let attached = &mut self.owner.cells[place];
-                attached.cell.start(value.as_ref());
-                attached.refresh(&mut self.state);
+        match self.state.cell(input) {
+            Some(cell) => {
+                cell.start(value.as_ref());
+                self.state.poll_cell_of(input);
             }
             None => self.write(input, value.as_ref()),
         }

@@ -2,15 +2,14 @@
 
 use std::fmt;
 
-use super::cell::SharedCell;
 use super::cursor::CursorSchema;
 use super::instance::Instance;
 use super::program::Program;
 use super::report::Plan;
 use super::selection::Selection;
 use super::traversal::{Activation, Traversal};
-use crate::engine::{At, Engine, Holder};
-use crate::plan::EvalError;
+use crate::engine::{At, Engine, Holder, SharedCell};
+use crate::plan::{EvalError, EvalErrorKind};
 use crate::runtime::InputId;
 use crate::value::{Partition, PortType, Value, ValueRef};
 
@@ -205,7 +204,7 @@ impl sealed::Sealed for Instance {}
 impl Instance {
     #[inline(never)]
     fn pull_slowly(&mut self, index: usize) -> Result<ValueRef<'_>, EvalError> {
-        self.poll_cells();
+        self.state.poll_cells();
         self.state.pull_output(index)
     }
 }
@@ -221,7 +220,7 @@ impl Kernel for Instance {
     }
 
     fn set_input_at(&mut self, index: usize, value: ValueRef) -> Result<(), EvalError> {
-        self.set(index, value)
+        if self.state.write_number(index, &value) { Ok(()) } else { self.set(index, value) }
     }
 
     fn pull_at(&mut self, index: usize) -> Result<ValueRef<'_>, EvalError> {
@@ -229,7 +228,7 @@ impl Kernel for Instance {
     }
 
     fn eval(&mut self) -> Result<(), EvalError> {
-        self.poll_cells();
+        self.state.poll_cells();
         self.state.pull_all()
     }
 
@@ -243,7 +242,7 @@ impl Kernel for Instance {
 
     fn input_value(&self, name: &str) -> Option<Value> {
         let input = InputId(self.input_index(name)? as u32);
-        Some(self.cell(input).map_or_else(|| self.state.input(input).get().to_value(), SharedCell::get))
+        Some(self.state.cell(input).map_or_else(|| self.state.input(input).get().to_value(), SharedCell::get))
     }
 
     fn select(&mut self, names: &[&str]) -> Result<Selection<'_>, EvalError> {
@@ -259,16 +258,25 @@ impl Kernel for Instance {
 
     fn shared_cells(&self) -> Vec<(&str, SharedCell)> {
         let inputs = &self.program().function().inputs;
-        self.owner.cells.iter().map(|attached| (&*inputs[attached.input.index()].name, attached.cell.clone())).collect()
+        self.state.cells().iter().map(|(input, cell)| (&*inputs[input.index()].name, cell.clone())).collect()
     }
 
     fn attach_shared_cell(&mut self, name: &str, cell: SharedCell) -> Result<(), EvalError> {
-        let place = self.input_index(name).and_then(|index| self.place_of_cell(InputId(index as u32)));
-        self.owner.cells[place.ok_or_else(|| EvalError::unknown("shared binding", name))?].replace(name, cell)
+        let input = self.input_index(name).map(|index| InputId(index as u32));
+        let Some((input, attached)) = input.and_then(|input| Some((input, self.state.cell(input)?))) else {
+            return Err(EvalError::unknown("shared binding", name));
+        };
+        let (expected, found) = (attached.port(), cell.port());
+        if expected != found {
+            let message = format_args!("`{name}` takes a cell of {expected}, not of {found}");
+            return Err(EvalError::new(EvalErrorKind::Refused, message));
+        }
+        self.state.attach(input, cell);
+        Ok(())
     }
 
     fn cursor_partitions(&mut self, name: &str) -> Result<Vec<Partition>, EvalError> {
-        self.poll_cells();
+        self.state.poll_cells();
         self.partitions(&self.program().find_cursor(name)?.clone())
     }
 
@@ -277,7 +285,7 @@ impl Kernel for Instance {
     }
 
     fn traverse(&mut self, index: usize) -> Result<Traversal, EvalError> {
-        self.poll_cells();
+        self.state.poll_cells();
         Traversal::open(self, index)
     }
 }

@@ -1,4 +1,4 @@
-//! What a host holds: programs, kernels, cells, cursors, activations and selections. These are handles over an engine's
+//! What a host holds: programs, kernels, cursors, activations and selections. These are handles over an engine's
 //! safe interface, and know nothing of its insides.
 //!
 //! `interface` comes last: it holds the trait `Kernel`, and each method of another handle that gives one.
@@ -6,7 +6,6 @@
 #![forbid(unsafe_code)]
 
 mod batch;
-mod cell;
 mod compiler;
 mod cursor;
 mod family;
@@ -21,7 +20,6 @@ mod selection;
 mod stages;
 mod traversal;
 
-pub use cell::SharedCell;
 pub use compiler::{Compiler, compile};
 pub use cursor::CursorSchema;
 pub use family::{ActivationBatch, AtMost, Written};

@@ -8,11 +8,10 @@ use rustc_hash::FxHashMap;
 use super::stages::staged_initializers;
 use crate::diagnostic::{BuildError, Code, Diagnostic, Event, EventKind};
 use crate::engine::{Engine, Runner, native_obstacle};
-use crate::ir::{Cursor, Function, InputKind, Module, Name, check_grants};
+use crate::ir::{Cursor, Function, Module, Name, check_grants};
 use crate::nodes::{Build, Contact};
 use crate::options::{Options, Target};
 use crate::plan::{EvalError, Graph, Setting};
-use crate::runtime::InputId;
 use crate::traversal::Formula;
 
 /// By the index of its function, each formula of a module's root and bodies.
@@ -93,20 +92,13 @@ pub(super) struct Names {
 /// One function on one engine.
 struct Compiled {
     index: usize,
-    shared_inputs: Vec<InputId>,
     staged_initializers: Vec<(usize, usize)>,
     runner: Arc<Runner>,
 }
 
 impl Compiled {
     fn new(index: usize, function: &Function, runner: Runner) -> Self {
-        let shared = (0..).map(InputId).zip(&function.inputs).filter(|(_, input)| input.kind == InputKind::Shared);
-        Self {
-            index,
-            shared_inputs: shared.map(|(input, _)| input).collect(),
-            staged_initializers: staged_initializers(function, runner.graph()),
-            runner: Arc::new(runner),
-        }
+        Self { index, staged_initializers: staged_initializers(function, runner.graph()), runner: Arc::new(runner) }
     }
 }
 
@@ -226,10 +218,6 @@ impl Program {
 
     pub(super) fn runner(&self) -> &Arc<Runner> {
         &self.compiled.runner
-    }
-
-    pub(super) fn shared_inputs(&self) -> &[InputId] {
-        &self.compiled.shared_inputs
     }
 
     pub(super) fn staged_initializers(&self) -> &[(usize, usize)] {

@@ -68,8 +68,8 @@ impl<'k> Selection<'k> {
 
     #[inline(always)]
     pub(super) fn poll_cells(&mut self) {
-        if self.session.hosted().has_news() {
-            self.session.hosted_mut().poll_cells();
+        if self.session.hosted().state.has_news() {
+            self.session.hosted_mut().state.poll_cells();
         }
     }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use rustc_hash::FxHashSet;
 
-use super::graph::{Graph, Life, Step};
+use super::graph::{Graph, Life, Step, WrittenBy};
 use super::guards::{GuardId, Guards};
 use super::schedule::Schedule;
 use crate::nodes::Purity;
@@ -208,13 +208,27 @@ impl Cone {
         !self.externs.is_empty() || !self.settled.is_empty()
     }
 
-    /// The steps that compute the settled values.
-    #[cfg(feature = "disasm")]
-    pub fn settled_steps(&self, graph: &Graph) -> Vec<StepId> {
-        let (mut entered, mut steps) = (Per::like(&graph.steps, false), Vec::new());
-        for &slot in &self.settled {
-            graph.walk(slot, |_, writer| writer.is_some_and(|step| entered.insert(step)), |step| steps.push(step));
+    /// What the externs that it reads, and the settled values, come from.
+    pub fn upstream(&self, graph: &Graph) -> Upstream {
+        let (mut entered, mut upstream) = (Per::like(&graph.steps, false), Upstream::default());
+        for &slot in self.externs.iter().chain(&self.settled) {
+            let enter = |slot: SlotId, writer: Option<StepId>| {
+                if graph.written_by[slot] == WrittenBy::Input {
+                    upstream.inputs.push(InputId(slot.0));
+                }
+                writer.is_some_and(|step| entered.insert(step))
+            };
+            graph.walk(slot, enter, |step| upstream.steps.push(step));
         }
-        steps
+        upstream.inputs.sort_unstable();
+        upstream.inputs.dedup();
+        upstream
     }
+}
+
+#[derive(Default)]
+pub(crate) struct Upstream {
+    pub steps: Vec<StepId>,
+    /// In order.
+    pub inputs: Vec<InputId>,
 }

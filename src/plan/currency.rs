@@ -22,6 +22,8 @@ pub(crate) struct Currency {
     links: Per<SegmentId, Link>,
     /// The stamp of what the last write made stale. It counts down from where no epoch will ever be.
     expired: u64,
+    /// Whether no segment has been visited yet. A kernel that only runs emitted rows stays so.
+    is_blank: bool,
 }
 
 /// No epoch but that of constants is 0.
@@ -30,7 +32,13 @@ const STALE: u64 = 0;
 impl Currency {
     pub fn new(schedule: &Schedule) -> Self {
         let (stamps, links) = (Per::like(schedule.segments(), STALE), Per::like(schedule.segments(), Link::default()));
-        Self { epochs: [0, 1, 1, 1], stamps, links, expired: u64::MAX }
+        Self { epochs: [0, 1, 1, 1], stamps, links, expired: u64::MAX, is_blank: true }
+    }
+
+    /// Whether it is known that nothing is current, so that a write has nothing to make stale.
+    #[inline(always)]
+    pub fn is_blank(&self) -> bool {
+        self.is_blank
     }
 
     /// `life` is the segment's.
@@ -53,6 +61,7 @@ impl Currency {
     /// As for `is_current_unchecked`.
     #[inline(always)]
     pub unsafe fn record(&mut self, segment: SegmentId, life: Life, status: Status) -> Status {
+        self.is_blank = false;
         if status == Status::OK {
             // SAFETY: there is a stamp for each of that schedule's segments.
             unsafe { *self.stamps.get_unchecked_mut(segment.index()) = self.epochs[life as usize] };

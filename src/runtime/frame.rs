@@ -4,6 +4,7 @@
 use std::alloc::{self, Layout};
 use std::ops::{Index, IndexMut};
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicU64;
 
 use super::index::{SlotId, StepId};
 use super::short_text::Cause;
@@ -25,6 +26,14 @@ pub(crate) enum Dialogue {
 pub(crate) const WORDS_IN_REGISTERS: usize = 5;
 pub(crate) const FLOATS_IN_REGISTERS: usize = 8;
 
+/// A shared cell as emitted code sees it. It has news if its version is not the one that the kernel has seen.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Watch {
+    pub version: *const AtomicU64,
+    pub seen: u64,
+}
+
 /// The start of a frame.
 #[repr(C, align(32))]
 pub struct Header {
@@ -39,6 +48,8 @@ pub struct Header {
     pub(crate) row_end: u64,
     pub(crate) first_cycle: u64,
     pub(crate) first_ordinal: u64,
+    /// One for each of the kernel's cells.
+    pub(crate) watches: *const Watch,
     /// After a fatal status: the step whose code it came from, plus 1, or 0. The cause then names the signal.
     faulted_step: u32,
     pub(crate) cause: Cause,

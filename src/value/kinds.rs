@@ -162,6 +162,18 @@ impl<'a> ValueRef<'a> {
         if let Self::U64(value) = self { Some(value) } else { None }
     }
 
+    /// The word that a slot holds for it, if it is a `bool` or a number of up to 64 bits.
+    #[inline]
+    pub(crate) fn word(self) -> Option<u64> {
+        match self {
+            Self::U64(word) => Some(word),
+            Self::I64(number) => Some(number as u64),
+            Self::F64(float) => Some(float.to_bits()),
+            Self::Bool(truth) => Some(truth.into()),
+            _ => None,
+        }
+    }
+
     /// The number, if this is an `f64`.
     pub fn as_f64(self) -> Option<f64> {
         if let Self::F64(value) = self { Some(value) } else { None }
@@ -231,6 +243,17 @@ impl PortType {
                 other => other == Self::I64,
             },
             other => other.kind() == Some(self),
+        }
+    }
+
+    /// The value that a word stands for, in a type of up to 64 bits.
+    #[inline]
+    pub(crate) fn value_of(self, word: u64) -> ValueRef<'static> {
+        match self.kind() {
+            Self::I64 => ValueRef::I64(word as i64),
+            Self::F64 => ValueRef::F64(f64::from_bits(word)),
+            Self::Bool => ValueRef::Bool(word != 0),
+            _ => ValueRef::U64(word),
         }
     }
 

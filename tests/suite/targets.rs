@@ -23,7 +23,7 @@ fn every_offence_is_reported_with_its_place() {
         r#"input cycle: u64
 a := env("A")
 tile t := "@for k in a { ${current_epoch_millis()} }"
-shared s := 1
+shared s := "a"
 d := regex_match(a, "x")
 for k in 0..2 where str_eq(tmp_dir(), "") { line := file_line_at(k, "absent.txt") }"#,
     );
@@ -37,7 +37,7 @@ for k in 0..2 where str_eq(tmp_dir(), "") { line := file_line_at(k, "absent.txt"
     .assert_eq(&report(Target::default().sandbox()));
     expect![[r#"
         program:3:17: [T001] a `@for` over a wire may allocate in a warm row, which a realtime target forbids
-        program:4:8: [T001] reading the shared `s` may lock or make a system call, which a realtime target forbids
+        program:4:8: [T001] reading the shared str `s` may lock or make a system call, which a realtime target forbids
         program:5:6: [T001] `regex_match` may allocate in a warm row, which a realtime target forbids"#]]
     .assert_eq(&report(Target::default().realtime()));
     expect!["program:5:6: [T002] `regex_match` needs the `regex` feature, which the target lacks"]

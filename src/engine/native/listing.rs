@@ -50,7 +50,7 @@ impl Outputs {
             plan_text = format!("batch: {}", report::batch(self, &plan));
             translation
         } else if cone.obstacle.is_none() {
-            row::translate(graph, cone, Variant::USUAL, dialect)
+            row::translate(graph, cone, &self.watched, Variant::USUAL, dialect)
         } else {
             pull::translate(&Schedule::new(graph.clone(), Fusion::Early), dialect)
         };
@@ -176,7 +176,7 @@ impl Outputs {
             let words: Vec<_> = words.iter().map(|word| format!("{word:#018x}")).collect();
             _ = writeln!(text, "  {offset:5x}  {}", words.join(" "));
         }
-        let settled = self.cone.settled_steps(&self.graph);
+        let settled = self.cone.upstream(&self.graph).steps;
         if !settled.is_empty() {
             text += "run when an extern is written, and not in this code:\n";
         }

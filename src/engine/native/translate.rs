@@ -16,7 +16,7 @@ use crate::codegen::micro::{
 };
 use crate::nodes::{Expanded, Expansion, Extent, Product, Site, UNCOUNTED_LENGTH, WireValue, class_of};
 use crate::plan::{Cone, Graph, GuardId, Guards, Life, WrittenBy};
-use crate::runtime::{Frame, Header, Slot, SlotId, Status, StepId};
+use crate::runtime::{Frame, Header, Slot, SlotId, Status, StepId, Watch};
 use crate::value::{PortType, ValueRef};
 
 /// A rope of more pieces is written where it is made, so that a chain of strings stays linear.
@@ -133,6 +133,29 @@ impl<'a> Translator<'a> {
         let start = self.builder.value(Op::Load { at: offset_of!(Header, first_ordinal) as u32 }, RegClass::Int, &[]);
         let start = self.builder.as_int(start);
         (start + self.builder.as_int(cycle).min(!start)).id
+    }
+
+    /// Leaves the function, which has done nothing yet, if one of the cells at these places has news.
+    pub fn watch(&self, places: &[u32]) {
+        if places.is_empty() {
+            return;
+        }
+        let builder = self.builder;
+        let watches = builder.value(Op::Load { at: offset_of!(Header, watches) as u32 }, RegClass::Int, &[]);
+        for &place in places {
+            let field = |offset: usize| {
+                self.word_at(watches, (place as usize * size_of::<Watch>() + offset) / 8, RegClass::Int)
+            };
+            let version = builder.as_int(self.word_at(field(offset_of!(Watch, version)), 0, RegClass::Int));
+            let has_news = version.ne(builder.as_int(field(offset_of!(Watch, seen))));
+            builder.fail_if(has_news.id, Stub::new(Status::NOT_RUN));
+        }
+    }
+
+    /// The word or the float that lies so many words past an address.
+    pub fn word_at(&self, address: Id, words: usize, class: RegClass) -> Id {
+        let lookup = Op::Lookup { skip: words as u32, length: u32::MAX };
+        self.builder.value(lookup, class, &[address, self.builder.word(0)])
     }
 
     pub fn is_never_none(&self, held: &Translated) -> bool {

@@ -99,7 +99,7 @@ fn generation(
     outputs: &[(Name, SlotId)],
 ) -> Result<Generation, Unfit> {
     let function = body.function();
-    if !body.shared_inputs().is_empty() {
+    if body.runner().has_cells() {
         return Err("a body has a `shared` binding".into());
     }
     if function.cursors.len() > 1 || function.cursors.iter().any(|cursor| cursor.over.is_some()) {

@@ -74,7 +74,7 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
             BatchRows::At(_) => Coordinates::Given,
             BatchRows::Gathered(_) => Coordinates::Gathered,
         };
-        let variant = Variant { coordinates, all_present: state.settle(&outputs.cone)? };
+        let variant = Variant { coordinates, all_present: state.settle(outputs)? };
         let generator = state.runner().generator.as_ref()?;
         let batch = outputs.batch_code(generator, format, variant)?;
         if state.runner().is_realtime
