@@ -28,7 +28,7 @@ pub(crate) use x86_64::X86_64;
 /// The back end of this machine, if it has one, using no instructions newer than `cap`.
 #[cfg(feature = "jit")]
 pub(crate) fn host(cap: Cpu) -> Option<&'static dyn crate::codegen::Backend> {
-    match cfg!(all(unix, target_endian = "little", target_pointer_width = "64")) {
+    match crate::codegen::os::IS_LISTED_SYSTEM && cfg!(all(target_endian = "little", target_pointer_width = "64")) {
         true if cfg!(target_arch = "x86_64") => Some(X86_64::at(cap.min(Cpu::detect()))),
         true if cfg!(target_arch = "aarch64") => Some(&Aarch64),
         _ => None,

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
@@ -12,6 +11,7 @@ use super::module::Callee;
 use super::scope::{Env, Home, ScopeKind};
 use crate::diagnostic::{Code, Fault};
 use crate::nodes::{Need, Node};
+use crate::runtime::Lazy;
 use crate::syntax::ast::{Binding, Declaration, ExprKind, Module, Statement, Word};
 use crate::syntax::{Delimiters, defined_names};
 
@@ -21,7 +21,7 @@ pub(super) const STANDARD_NAME: &str = "<standard library>";
 const EXTENSION: &str = "polydat";
 
 /// The text of each module of the standard library.
-static STANDARD: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
+static STANDARD: Lazy<FxHashMap<&str, &str>> = Lazy::new(|| {
     let mut rest = include_str!("standard.polydat");
     let mut modules = FxHashMap::default();
     while let Some(end) = rest.find("\n}") {

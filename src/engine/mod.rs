@@ -36,7 +36,7 @@ pub use native::listing::Listing;
 #[cfg(feature = "jit")]
 pub(crate) use native::listing::Subject;
 #[cfg(feature = "jit")]
-pub(crate) use native::obstacle as native_obstacle;
+pub(crate) use native::{obstacle as native_obstacle, start_profiling};
 pub(crate) use prepared::{Holder, Hosted};
 pub(crate) use runner::Runner;
 pub(crate) use selections::UsedSelections;

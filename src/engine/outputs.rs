@@ -1,7 +1,7 @@
 //! What every selection of the same outputs of one program shares. Each kind of code is emitted when it is first
 //! needed, and is kept as long as this is.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::batch::ClosureBatch;
 #[cfg(feature = "jit")]
@@ -15,12 +15,12 @@ use super::native::{
 use crate::ir::Name;
 use crate::nodes::{JsonText, RowFormat, Template};
 use crate::plan::{Cone, Graph, Schedule, Wanted};
-use crate::runtime::{Frame, InputId};
+use crate::runtime::{Frame, InputId, Once};
 use crate::value::{CsvDialect, PortType};
 
 /// Code for each variant. `None` stands for code that there cannot be, or that the system refused memory for.
 #[cfg(feature = "jit")]
-type Variants<T> = [OnceLock<Option<Box<T>>>; Variant::COUNT];
+type Variants<T> = [Once<Option<Box<T>>>; Variant::COUNT];
 
 pub(crate) struct Outputs {
     pub names: Vec<Name>,
@@ -37,9 +37,9 @@ pub(crate) struct Outputs {
     pub(super) as_text: Option<Arc<Outputs>>,
     /// In that, the places of the texts of JSON.
     json_texts: Vec<usize>,
-    templates: [OnceLock<Template>; RowFormat::COUNT],
+    templates: [Once<Template>; RowFormat::COUNT],
     /// By whether no extern that it reads is `None`.
-    closure_batches: [OnceLock<Result<Box<ClosureBatch>, &'static str>>; 2],
+    closure_batches: [Once<Result<Box<ClosureBatch>, &'static str>>; 2],
     #[cfg(feature = "jit")]
     settling: OnceLock<Option<Box<Executable>>>,
     #[cfg(feature = "jit")]

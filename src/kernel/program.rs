@@ -1,7 +1,7 @@
 //! A compiled program, which every thread shares.
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -12,6 +12,7 @@ use crate::ir::{Cursor, Function, Module, Name, check_grants};
 use crate::nodes::{Build, Contact};
 use crate::options::{Options, Target};
 use crate::plan::{EvalError, Graph, Setting};
+use crate::runtime::Once;
 use crate::traversal::Formula;
 
 /// By the index of its function, each formula of a module's root and bodies.
@@ -73,14 +74,14 @@ pub(super) struct Shared {
     pub formulas: Formulas,
     log: Vec<Event>,
     functions: Vec<Planned>,
-    native_obstacle: OnceLock<Option<String>>,
+    native_obstacle: Once<Option<String>>,
 }
 
 struct Planned {
     graph: Arc<Graph>,
-    names: OnceLock<Names>,
+    names: Once<Names>,
     /// By engine, so that a body is compiled once an engine however many activations there are.
-    compiled: [OnceLock<Arc<Compiled>>; 3],
+    compiled: [Once<Arc<Compiled>>; 3],
 }
 
 pub(super) struct Names {
@@ -132,7 +133,7 @@ impl Shared {
             let setting =
                 Setting { context, registry, target, build, secrets, longest_texts, formulas, takes_shortcuts };
             let graph = Arc::new(Graph::new(function, &setting, &mut log)?);
-            functions.push(Planned { graph, names: OnceLock::new(), compiled: Default::default() });
+            functions.push(Planned { graph, names: Once::new(), compiled: Default::default() });
         }
         let denied = log.iter().filter(|event| options.deny_warnings && event.kind == EventKind::Warning);
         let diagnostics: Vec<_> =
@@ -140,11 +141,17 @@ impl Shared {
         if !diagnostics.is_empty() {
             return Err(BuildError { diagnostics });
         }
-        let mut shared = Self { module, constants, formulas, log, functions, native_obstacle: OnceLock::new() };
+        let mut shared = Self { module, constants, formulas, log, functions, native_obstacle: Once::new() };
         if let Some(why) = (engine == Engine::Auto).then(|| shared.obstacle().map(str::to_owned)).flatten() {
             shared.log.push(Event::new(EventKind::Fallback, format!("running on closures: {why}"), None));
         }
-        Arc::new(shared).program(0, engine).map_err(|why| Diagnostic::new(Code::EngineUnavailable, why).into())
+        let unavailable = |why| Diagnostic::new(Code::EngineUnavailable, why);
+        let program = Arc::new(shared).program(0, engine).map_err(unavailable)?;
+        #[cfg(feature = "jit")]
+        if program.engine() == Engine::Native {
+            crate::engine::start_profiling(program.options()).map_err(unavailable)?;
+        }
+        Ok(program)
     }
 
     fn obstacle(&self) -> Option<&str> {

@@ -1,15 +1,16 @@
 //! Finds nodes by name.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::{Node, library};
 use crate::diagnostic::{BuildError, Code, Diagnostic};
+use crate::runtime::Lazy;
 
 type Nodes = FxHashMap<Box<str>, Node>;
 
-static LIBRARY: LazyLock<Nodes> = LazyLock::new(|| {
+static LIBRARY: Lazy<Nodes> = Lazy::new(|| {
     let entry = |node: Node| {
         debug_assert_eq!(node.malformed, None);
         (node.name().into(), node)

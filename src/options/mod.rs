@@ -77,6 +77,9 @@ pub struct Options {
     /// Names each emitted function in `/tmp/perf-PID.map`, so that `perf` can attribute its samples. The first use in a
     /// process replaces that file.
     pub perf_map: bool,
+    /// A folder for `jit-PID.dump`, from which `perf inject --jit` learns the binding and the source line of each emitted
+    /// instruction, even where code has taken the place of other code. `gdb` then names the bindings too. It is for Linux.
+    pub jitdump: Option<PathBuf>,
     pub(crate) world: World,
     /// Is shown the micro-ops of all code before it is emitted.
     #[cfg(feature = "jit")]
@@ -106,6 +109,7 @@ impl Default for Options {
             cpu: Cpu::default(),
             checked: false,
             perf_map: false,
+            jitdump: None,
             world: World::REAL,
             #[cfg(feature = "jit")]
             witness: None,

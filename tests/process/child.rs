@@ -34,12 +34,21 @@ pub fn processor_time() -> Duration {
 }
 
 pub fn in_child(run: impl FnOnce()) -> ExitStatus {
-    // SAFETY: this process has one thread.
-    let (child, mut status) = (unsafe { libc::fork() }, 0);
+    wait_for(start(run))
+}
+
+pub fn start(run: impl FnOnce()) -> libc::pid_t {
+    // SAFETY: this process has one thread, unless a fork among threads is what is tested.
+    let child = unsafe { libc::fork() };
     if child == 0 {
         let failed = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)).is_err();
         std::process::exit(failed.into());
     }
+    child
+}
+
+pub fn wait_for(child: libc::pid_t) -> ExitStatus {
+    let mut status = 0;
     // SAFETY: `status` is valid for the call.
     assert_eq!(unsafe { libc::waitpid(child, &mut status, 0) }, child);
     ExitStatus::from_raw(status)

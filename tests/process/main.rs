@@ -6,8 +6,8 @@
 /// Lists the tests of a topic.
 #[cfg(target_os = "linux")]
 macro_rules! tests {
-    ($($test:ident),* $(,)?) => {
-        pub const TESTS: &[(&str, fn())] = &[$((concat!(module_path!(), "::", stringify!($test)), $test)),*];
+    ($($(#[$condition:meta])* $test:path),* $(,)?) => {
+        pub const TESTS: &[(&str, fn())] = &[$($(#[$condition])* (concat!(module_path!(), "::", stringify!($test)), $test)),*];
     };
 }
 
@@ -20,13 +20,19 @@ mod faults;
 #[cfg(target_os = "linux")]
 mod heap;
 #[cfg(target_os = "linux")]
+mod jitdump;
+#[cfg(target_os = "linux")]
 mod leaks;
 #[cfg(target_os = "linux")]
 mod limits;
 #[cfg(target_os = "linux")]
 mod mappings;
 #[cfg(target_os = "linux")]
+mod packing;
+#[cfg(target_os = "linux")]
 mod signals;
+#[cfg(all(target_os = "linux", feature = "unwind"))]
+mod unwinding;
 
 fn main() {
     #[cfg(target_os = "linux")]
@@ -37,6 +43,10 @@ fn main() {
             signals::TESTS,
             faults::TESTS,
             mappings::TESTS,
+            packing::TESTS,
+            #[cfg(feature = "unwind")]
+            unwinding::TESTS,
+            jitdump::TESTS,
             leaks::TESTS,
             limits::TESTS,
         ]

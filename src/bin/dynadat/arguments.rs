@@ -94,6 +94,9 @@ pub struct Tuning {
     /// Name emitted functions in /tmp/perf-PID.map, for `perf report`
     #[arg(long)]
     pub perf_map: bool,
+    /// Write FOLDER/jit-PID.dump, which gives `perf inject --jit` the binding and the line of emitted code
+    #[arg(long, value_name = "FOLDER")]
+    pub jitdump: Option<PathBuf>,
     /// Accepted for scripts written for Polydat
     #[arg(long, value_parser = ["auto", "off", "force"], hide = true)]
     pub cones: Option<String>,

@@ -192,6 +192,7 @@ impl Loaded {
     /// Builds the program, and shows its warnings.
     pub fn program(&mut self, tuning: &Tuning) -> Outcome<Program> {
         self.options.perf_map = tuning.perf_map;
+        self.options.jitdump.clone_from(&tuning.jitdump);
         self.options.provenance = match tuning.provenance {
             ProvenanceName::Auto => Provenance::Auto,
             ProvenanceName::Raw => Provenance::Raw,

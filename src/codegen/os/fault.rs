@@ -5,15 +5,13 @@
 
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
-use std::sync::{Arc, OnceLock};
 use std::{io, mem, ptr};
 
-use parking_lot::Mutex;
-
 use crate::codegen::Assembled;
-use crate::runtime::{Header, Status, StepId};
+use crate::runtime::{Header, Locked, Once, Status, StepId};
 
 const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
 const NAMES: [&str; 4] = ["SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE"];
@@ -46,8 +44,8 @@ struct CodeRange {
 }
 
 /// Block `n` holds `64 << n` spans. Blocks are never freed, so the handler can read them with no lock.
-static BLOCKS: [OnceLock<Box<[CodeRange]>>; 24] = [const { OnceLock::new() }; 24];
-static VACANT: Mutex<Vec<&'static CodeRange>> = Mutex::new(Vec::new());
+static BLOCKS: [Once<Box<[CodeRange]>>; 24] = [const { Once::new() }; 24];
+static VACANT: Locked<Vec<&'static CodeRange>> = Locked::new(Vec::new());
 
 pub(super) struct Registration {
     span: &'static CodeRange,
@@ -59,14 +57,15 @@ pub(super) fn register(code: Range<*const u8>, assembled: &Assembled) -> Option<
     if assembled.catching.is_empty() {
         return None;
     }
-    let mut vacant = VACANT.lock();
-    if vacant.is_empty() {
-        let index = BLOCKS.iter().take_while(|block| block.get().is_some()).count();
-        vacant.extend(
-            BLOCKS[index].get_or_init(|| std::iter::repeat_with(CodeRange::default).take(64 << index).collect()),
-        );
-    }
-    let span = vacant.pop().expect("a block was just added");
+    let span = VACANT.with(|vacant| {
+        if vacant.is_empty() {
+            let index = BLOCKS.iter().take_while(|block| block.get().is_some()).count();
+            vacant.extend(
+                BLOCKS[index].get_or_init(|| std::iter::repeat_with(CodeRange::default).take(64 << index).collect()),
+            );
+        }
+        vacant.pop().expect("a block was just added")
+    });
     let origins = Arc::new(Origins { steps: assembled.origins.clone(), catching: assembled.catching.clone() });
     span.origins.store(Arc::as_ptr(&origins).cast_mut(), SeqCst);
     span.start.store(code.start.addr(), SeqCst);
@@ -77,7 +76,7 @@ pub(super) fn register(code: Range<*const u8>, assembled: &Assembled) -> Option<
 impl Drop for Registration {
     fn drop(&mut self) {
         self.span.end.store(0, SeqCst);
-        VACANT.lock().push(self.span);
+        VACANT.with(|vacant| vacant.push(self.span));
     }
 }
 
@@ -87,7 +86,7 @@ fn span_of(address: usize) -> Option<&'static CodeRange> {
         let start = span.start.load(SeqCst);
         (start..span.end.load(SeqCst)).contains(&address) && span.start.load(SeqCst) == start
     };
-    BLOCKS.iter().map_while(OnceLock::get).flatten().find(holds)
+    BLOCKS.iter().map_while(Once::get).flatten().find(holds)
 }
 
 pub(super) fn is_installed() -> bool {
@@ -103,7 +102,11 @@ pub(super) fn is_installed() -> bool {
 /// # Errors
 /// If the system refuses a handler. All four signals are then as they were.
 pub fn install_fault_handler() -> io::Result<()> {
-    let _one_at_a_time = VACANT.lock();
+    // The lock lets one thread in at a time.
+    VACANT.with(|_| install())
+}
+
+fn install() -> io::Result<()> {
     if is_installed() {
         return Ok(());
     }

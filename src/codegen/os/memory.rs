@@ -1,25 +1,28 @@
-//! Executable memory. A page is writable or executable, never both, and is unmapped with its code.
+//! One piece of mapped code. Its place is free for other code once it is dropped.
 
 use std::io;
 
-use memmap2::{Mmap, MmapMut, MmapOptions};
-
+use super::pool::Lease;
+use super::request::{Entry, Neighbours, Symbol};
+use super::{pages, pool};
 use crate::codegen::Assembled;
-use crate::runtime::{Header, Status};
-
-/// An emitted function. Only a row's reads its second argument.
-pub(crate) type Entry = unsafe extern "C" fn(*mut Header, u64) -> Status;
 
 pub(crate) struct Mapping {
-    /// Dropped before the memory, so that the fault handler never claims an address that was reused.
+    /// These two are dropped before the lease, so that neither ever describes an address that was reused.
     #[cfg(target_os = "linux")]
-    _registration: Option<super::fault::Registration>,
-    memory: Mmap,
+    _fault: Option<Box<super::fault::Registration>>,
+    #[cfg(all(feature = "unwind", target_os = "linux"))]
+    _names: Option<super::debugger::Announcement>,
+    lease: Lease,
 }
 
 /// Whether the system grants executable memory now.
 pub(crate) fn probe() -> io::Result<()> {
-    MmapMut::map_anon(1)?.make_exec().map(drop)
+    // A hardened process is promised only one region for code, so the pool's own is the probe.
+    if cfg!(target_os = "macos") {
+        return pool::place(&[0], Neighbours::Allowed, false).map(drop);
+    }
+    pages::probe()
 }
 
 /// Whether the fault handler is installed, so that code which is emitted now should be ready for it.
@@ -31,18 +34,17 @@ pub(crate) fn handles_faults() -> bool {
 }
 
 impl Mapping {
-    /// The fault handler covers the code, if that was assembled for it.
-    pub fn new(assembled: &Assembled) -> io::Result<Self> {
-        let code = &assembled.bytes;
-        // Populating the pages in the same call saves a fault for each.
-        let mut memory = MmapOptions::new().len(code.len()).populate().map_anon()?;
-        memory.copy_from_slice(code);
-        dynasmrt::cache_control::synchronize_icache(&memory);
-        let memory = memory.make_exec()?;
+    /// Any thread may run the code once this returns. The fault handler covers it, if it was assembled for that. A debugger
+    /// is told of `symbols`, if there are any.
+    pub fn new(assembled: &Assembled, neighbours: Neighbours, symbols: &[Symbol]) -> io::Result<Self> {
+        let lease = pool::place(&assembled.bytes, neighbours, !symbols.is_empty())?;
+        pages::synchronize_threads()?;
         Ok(Self {
             #[cfg(target_os = "linux")]
-            _registration: super::fault::register(memory.as_ptr_range(), assembled),
-            memory,
+            _fault: super::fault::register(lease.bytes().as_ptr_range(), assembled).map(Box::new),
+            #[cfg(all(feature = "unwind", target_os = "linux"))]
+            _names: super::debugger::announce(lease.addresses(), symbols),
+            lease,
         })
     }
 
@@ -50,16 +52,10 @@ impl Mapping {
     /// A function for this machine, with the signature of `Entry`, starts at this offset.
     pub unsafe fn entry(&self, offset: usize) -> Entry {
         // SAFETY: the caller's promise.
-        unsafe { std::mem::transmute::<*const u8, Entry>(self.memory.as_ptr().add(offset)) }
+        unsafe { std::mem::transmute::<*const u8, Entry>(self.bytes().as_ptr().add(offset)) }
     }
 
-    /// The address after the last byte.
-    pub fn end(&self) -> usize {
-        self.memory.as_ptr_range().end.addr()
-    }
-
-    /// Lets this thread run the code, which another may have written.
-    pub fn enter_on_this_thread(&self) {
-        dynasmrt::cache_control::prepare_for_execution(&self.memory);
+    pub fn bytes(&self) -> &[u8] {
+        self.lease.bytes()
     }
 }

@@ -3,31 +3,33 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
+use std::path::Path;
 
-use parking_lot::Mutex;
+use crate::runtime::Locked;
 
 /// Takes each function's addresses and name.
 pub(crate) fn write_perf_map(functions: impl Iterator<Item = (Range<usize>, String)>) -> io::Result<()> {
+    /// The open map, and the process that it is for, which a fork is not.
+    static MAP: Locked<Option<(u32, File)>> = Locked::new(None);
     let line = |(range, name): (Range<usize>, String)| {
         format!("{:x} {:x} {}\n", range.start, range.len(), name.escape_debug())
     };
-    append_to_perf_map(&functions.map(line).collect::<String>())
+    let (process, lines) = (std::process::id(), functions.map(line).collect::<String>());
+    MAP.with(|map| {
+        let (_, file) = match map {
+            Some(open) if open.0 == process => open,
+            _ => map.insert((process, create_private(Path::new(&format!("/tmp/perf-{process}.map")))?)),
+        };
+        file.write_all(lines.as_bytes())
+    })
 }
 
-fn append_to_perf_map(lines: &str) -> io::Result<()> {
-    /// The open map, and the process that it is for, which a fork is not.
-    static MAP: Mutex<Option<(u32, File)>> = Mutex::new(None);
-    let (process, mut map) = (std::process::id(), MAP.lock());
-    if let Some((_, file)) = map.as_mut().filter(|(owner, _)| *owner == process) {
-        return file.write_all(lines.as_bytes());
-    }
-    // An earlier process may have had this number, and anyone can leave a link under the name. What cannot be removed
-    // makes the creation fail.
-    let path = format!("/tmp/perf-{process}.map");
-    _ = std::fs::remove_file(&path);
+/// A new file that only its owner can read. An earlier process may have had this one's number, and anyone can leave a link
+/// under the name. What cannot be removed makes the creation fail.
+pub(super) fn create_private(path: &Path) -> io::Result<File> {
+    _ = std::fs::remove_file(path);
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let file = options.create_new(true).append(true).open(path)?;
-    map.insert((process, file)).1.write_all(lines.as_bytes())
+    options.create_new(true).read(true).append(true).open(path)
 }

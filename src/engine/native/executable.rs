@@ -2,13 +2,13 @@
 
 use std::any::Any;
 use std::io;
-use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use super::profilers::{Emitted, Profilers};
 use super::translation::{Preparation, Translation};
 use crate::codegen::Backend;
-use crate::codegen::os::{self, Entry, Mapping};
+use crate::codegen::os::{self, Entry, Mapping, Neighbours};
 use crate::plan::Graph;
 use crate::runtime::{Frame, Header, Status};
 
@@ -31,10 +31,19 @@ pub(in crate::engine) struct Prepared {
 
 impl Executable {
     /// `translation` is of `graph`, and `backend` is this machine's.
-    pub(super) fn new(translation: Translation, graph: Arc<Graph>, backend: &dyn Backend) -> io::Result<Self> {
-        let Translation { functions, preparation, .. } = translation;
+    pub(super) fn new(
+        translation: Translation,
+        graph: Arc<Graph>,
+        backend: &dyn Backend,
+        neighbours: Neighbours,
+        profilers: &Profilers,
+    ) -> io::Result<Self> {
+        let Translation { functions, purposes, preparation } = translation;
         let assembled = backend.assemble(&functions, os::handles_faults()).map_err(io::Error::other)?;
-        let mapping = Mapping::new(&assembled)?;
+        let emitted = Emitted { graph: &graph, purposes: &purposes, assembled: &assembled };
+        let symbols = profilers.symbols(emitted);
+        let mapping = Mapping::new(&assembled, neighbours, &symbols)?;
+        profilers.publish(emitted, mapping.bytes(), &symbols);
         Ok(Self {
             // SAFETY: each start is that of a function for this machine.
             entries: assembled.functions.iter().map(|function| unsafe { mapping.entry(function.start) }).collect(),
@@ -44,12 +53,6 @@ impl Executable {
             _data: functions.into_iter().flat_map(|function| function.keep).collect(),
             graph,
         })
-    }
-
-    /// Where each function lies.
-    pub(super) fn functions(&self) -> impl Iterator<Item = Range<usize>> {
-        let starts = self.entries.iter().map(|&entry| entry as usize);
-        starts.clone().zip(starts.skip(1).chain([self.mapping.end()])).map(|(start, end)| start..end)
     }
 
     /// Gives a frame of this code's graph the room that the code needs.
@@ -66,7 +69,7 @@ impl Executable {
         for &slot in &self.preparation.present {
             frame[slot].none = false;
         }
-        self.mapping.enter_on_this_thread();
+        dynasmrt::cache_control::prepare_for_execution(self.mapping.bytes());
         Prepared { entries: NonNull::from(&*self.entries), frame: frame.as_ptr() }
     }
 }

@@ -3,33 +3,39 @@
 use std::sync::Arc;
 
 use super::executable::Executable;
-use super::translation::{Purpose, Translation};
+use super::profilers::Profilers;
+use super::translation::Translation;
 use crate::arch;
 use crate::codegen::micro::Dialect;
+use crate::codegen::os::Neighbours;
 use crate::codegen::{Backend, Witness, os};
+use crate::nodes::Need;
 use crate::options::Options;
 use crate::plan::Graph;
 
 /// Why native code cannot run here, if it cannot.
 pub(crate) fn obstacle() -> Option<String> {
     if arch::host(Default::default()).is_none() {
-        return Some("native code is emitted only for x86-64 and AArch64 on Unix".into());
+        return Some("native code is emitted only for x86-64 and AArch64 on Linux and macOS".into());
     }
     os::probe().err().map(|error| format!("the system denies executable memory ({error})"))
 }
 
 pub(in crate::engine) struct Generator {
     backend: &'static dyn Backend,
-    perf_map: bool,
+    neighbours: Neighbours,
+    profilers: Profilers,
     checked: bool,
     witness: Option<Witness>,
 }
 
 impl Generator {
     pub fn of_this_machine(options: &Options) -> Option<Self> {
+        let is_realtime = options.target.forbids(Need::Allocation).is_some();
         Some(Self {
             backend: arch::host(options.cpu)?,
-            perf_map: options.perf_map,
+            neighbours: if is_realtime { Neighbours::Forbidden } else { Neighbours::Allowed },
+            profilers: Profilers::new(options),
             checked: options.checked,
             witness: options.witness,
         })
@@ -40,7 +46,8 @@ impl Generator {
     }
 
     pub fn dialect(&self) -> Dialect {
-        Dialect { marks_steps: os::handles_faults(), checked: self.checked, ..self.backend.dialect() }
+        let marks_steps = os::handles_faults() || self.profilers.wants_steps();
+        Dialect { marks_steps, checked: self.checked, ..self.backend.dialect() }
     }
 
     /// Gives nothing if the system refuses memory. `translation` is of `graph`, in this generator's dialect.
@@ -53,28 +60,6 @@ impl Generator {
         if let Some(witness) = self.witness {
             witness(self.backend, &translation.functions);
         }
-        let names: Vec<_> = match self.perf_map {
-            true => translation.purposes.iter().map(|&purpose| profiled_name(graph, purpose)).collect(),
-            false => Vec::new(),
-        };
-        let code = Executable::new(translation, graph.clone(), self.backend).ok()?;
-        if self.perf_map {
-            // A profile with no names is no reason to stop the program.
-            _ = os::write_perf_map(code.functions().zip(names));
-        }
-        Some(code)
-    }
-}
-
-fn profiled_name(graph: &Graph, purpose: Purpose) -> String {
-    let context = &graph.context;
-    match purpose {
-        Purpose::Pull(slot) => {
-            let step = slot.and_then(|slot| graph.writer(slot));
-            format!("dynadat {context} pull {}", step.map_or("", |step| &graph.steps[step].label.binding))
-        }
-        Purpose::Row => format!("dynadat {context} row"),
-        Purpose::WideLoop { .. } => format!("dynadat {context} batch lanes"),
-        Purpose::RowLoop | Purpose::RareLoop => format!("dynadat {context} batch rows"),
+        Executable::new(translation, graph.clone(), self.backend, self.neighbours, &self.profilers).ok()
     }
 }

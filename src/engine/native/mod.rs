@@ -13,13 +13,15 @@ pub(super) mod executable;
 pub(super) mod generator;
 mod guard;
 pub(super) mod listing;
+mod profilers;
 pub(super) mod pull;
 pub(super) mod report;
 pub(super) mod row;
-#[cfg(all(test, unix, any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[cfg(all(test, any(target_os = "linux", target_os = "macos"), any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod tests;
 mod tile;
 mod translate;
 pub(super) mod translation;
 
 pub(crate) use generator::obstacle;
+pub(crate) use profilers::start_profiling;

@@ -1,17 +1,16 @@
 //! The code of pulls: a function for each segment, which reads slots and fills those that something else reads.
 
-use std::sync::OnceLock;
-
 use super::executable::Executable;
 use super::generator::Generator;
 use super::translate::{Knowledge, Translator, reads_of};
 use super::translation::{Purpose, Translation};
 use crate::codegen::micro::{Builder, Dialect};
 use crate::plan::Schedule;
+use crate::runtime::Once;
 
 /// It is emitted at the first pull. It is `None` where the system refused memory then.
 #[derive(Default)]
-pub(in crate::engine) struct PullCode(OnceLock<Option<Executable>>);
+pub(in crate::engine) struct PullCode(Once<Option<Executable>>);
 
 impl PullCode {
     /// The function of each of the schedule's segments. Every call is given the same schedule.

@@ -1,10 +1,9 @@
 //! Rounding to powers, to one significant digit and to Fibonacci numbers.
 
-use std::sync::LazyLock;
-
 use super::primitives::count_below;
 use crate::codegen::micro::{Float, Int, Table};
 use crate::nodes::{Body, Carries, Node};
+use crate::runtime::Lazy;
 
 /// The numbers that a family rounds to.
 struct Ladder {
@@ -43,19 +42,19 @@ const EXPONENTS: std::ops::RangeInclusive<i32> = -324..=308;
 
 /// For an exponent of at most 308.
 pub(super) fn power_of_ten(exponent: usize) -> f64 {
-    static POWERS: LazyLock<Vec<f64>> = LazyLock::new(|| (0..=308).map(|exponent| decimal(1, exponent)).collect());
+    static POWERS: Lazy<Vec<f64>> = Lazy::new(|| (0..=308).map(|exponent| decimal(1, exponent)).collect());
     POWERS[exponent]
 }
 
 // A tie goes down, except between numbers of one digit.
-static TENS: LazyLock<Ladder> =
-    LazyLock::new(|| Ladder::new(EXPONENTS.map(|power| (decimal(1, power), decimal(55, power - 2).next_up()))));
-static DIGITS: LazyLock<Ladder> = LazyLock::new(|| {
+static TENS: Lazy<Ladder> =
+    Lazy::new(|| Ladder::new(EXPONENTS.map(|power| (decimal(1, power), decimal(55, power - 2).next_up()))));
+static DIGITS: Lazy<Ladder> = Lazy::new(|| {
     let rungs = |power| (2..=10).map(move |digit| (decimal(digit, power), decimal(10 * digit - 5, power - 1)));
     Ladder::new(EXPONENTS.flat_map(rungs))
 });
-static TWOS: LazyLock<Ladder> = LazyLock::new(|| Ladder::with_halfway_points(powers_of_two()));
-static FIBONACCI: LazyLock<Ladder> = LazyLock::new(|| {
+static TWOS: Lazy<Ladder> = Lazy::new(|| Ladder::with_halfway_points(powers_of_two()));
+static FIBONACCI: Lazy<Ladder> = Lazy::new(|| {
     let pairs = std::iter::successors(Some((1.0f64, 2.0)), |&(a, b)| a.is_finite().then_some((b, a + b)));
     Ladder::with_halfway_points(pairs.map(|(a, _)| a))
 });

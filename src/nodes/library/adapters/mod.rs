@@ -6,8 +6,6 @@ mod number;
 mod scalar;
 mod vector;
 
-use std::sync::OnceLock;
-
 pub(super) use meaning::{convert, number_of, wire_or_kind};
 use number::{Check, IntegerType};
 pub(super) use number::{Number, always_fits};
@@ -17,11 +15,12 @@ use super::primitives::TextLimit;
 use super::{floats, selection};
 use crate::nodes::conversion::converts;
 use crate::nodes::{Body, Call, Need, Node, Returned, Word, adapter_name};
+use crate::runtime::Once;
 use crate::value::{PortType, ValueRef};
 
 const TYPES: usize = PortType::ALL.len();
 
-static DECLARED: [[OnceLock<Box<Node>>; TYPES]; TYPES] = [const { [const { OnceLock::new() }; TYPES] }; TYPES];
+static DECLARED: [[Once<Box<Node>>; TYPES]; TYPES] = [const { [const { Once::new() }; TYPES] }; TYPES];
 
 /// The types of the adapter `name`. One that takes any register view has its own view as both.
 fn types_of(name: &str) -> Option<(PortType, PortType)> {

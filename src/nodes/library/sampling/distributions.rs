@@ -1,13 +1,12 @@
 //! Distributions that are read from a table of quantiles, as Polydat's are. Past the table, the law itself is used.
 
-use std::sync::LazyLock;
-
 use super::zipf::{ZipfQuantiles, pow};
 use super::{pieces, unit_checked};
 use crate::codegen::micro::{Float, Table};
 use crate::nodes::library::alias;
 use crate::nodes::library::primitives::limited;
 use crate::nodes::{Body, Call, Carries, Expansion, Node, Refusal};
+use crate::runtime::Lazy;
 use crate::value::PortType;
 use crate::value::numeric::normal_quantile;
 
@@ -18,8 +17,8 @@ fn probabilities() -> impl Iterator<Item = f64> {
 }
 
 // These depend on no constant, so each call only scales them.
-static STANDARD_NORMAL: LazyLock<Vec<f64>> = LazyLock::new(|| probabilities().map(normal_quantile).collect());
-static STANDARD_EXPONENTIAL: LazyLock<Vec<f64>> = LazyLock::new(|| probabilities().map(|p| -(1.0 - p).ln()).collect());
+static STANDARD_NORMAL: Lazy<Vec<f64>> = Lazy::new(|| probabilities().map(normal_quantile).collect());
+static STANDARD_EXPONENTIAL: Lazy<Vec<f64>> = Lazy::new(|| probabilities().map(|p| -(1.0 - p).ln()).collect());
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([

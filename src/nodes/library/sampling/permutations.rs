@@ -1,10 +1,9 @@
 //! Permutations, and a generator that can be read at any position.
 
-use std::sync::LazyLock;
-
 use crate::codegen::micro::{Int, Table};
 use crate::nodes::library::primitives::GOLDEN_GAMMA;
 use crate::nodes::{Body, Call, Carries, Node, Refusal};
+use crate::runtime::Lazy;
 use crate::value::numeric::{self, Pcg};
 
 const WALK_INSTEAD: &str = "use `cycle_walk(position, range)`, which permutes any range";
@@ -73,7 +72,7 @@ const fn step_sum(exponent: u32) -> u64 {
 const HIGH_STEP_SUM: u64 = step_sum(32);
 
 /// S(byte * 256^place), for each of the four low places.
-static STEP_SUMS: LazyLock<[Table<u64>; 4]> = LazyLock::new(|| {
+static STEP_SUMS: Lazy<[Table<u64>; 4]> = Lazy::new(|| {
     [0, 8, 16, 24]
         .map(step_sum)
         .map(|step| std::iter::successors(Some(0), |&sum| Some(join(sum, step))).take(256).collect())

@@ -1,10 +1,9 @@
 //! The filler prose that `hashed_lorem_extract` cuts from.
 
-use std::sync::LazyLock;
-
 use crate::codegen::micro::{Excerpts, Rope};
 use crate::nodes::library::primitives::{Divisor, mix, window, xx, xx_inline};
 use crate::nodes::{Body, Extent};
+use crate::runtime::Lazy;
 
 /// The length that Polydat's text has, which decides where windows start and how long the longest is.
 const LENGTH: usize = 92_818;
@@ -17,7 +16,7 @@ const WORDS: &str = "\
     sol sonat stella sub super surgit tacet tamen tectum terra trans turris ubi umbra unda vallis venit ventus \
     vesper vetus via videt villa viridis volat";
 
-static PROSE: LazyLock<Excerpts> = LazyLock::new(|| {
+static PROSE: Lazy<Excerpts> = Lazy::new(|| {
     let words: Vec<&str> = WORDS.split(' ').collect();
     let mut text = String::with_capacity(LENGTH + 256);
     let mut state = 0;

@@ -1,7 +1,6 @@
 //! Numbers spelled out in English.
 
-use std::sync::LazyLock;
-
+use crate::runtime::Lazy;
 use crate::value::push_text;
 
 #[rustfmt::skip]
@@ -13,7 +12,7 @@ const TENS: [&str; 8] = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy
 const SCALES: [&str; 7] = ["", " thousand", " million", " billion", " trillion", " quadrillion", " quintillion"];
 
 /// Each number below a thousand.
-static GROUPS: LazyLock<Vec<String>> = LazyLock::new(|| (0..1000).map(spell).collect());
+static GROUPS: Lazy<Vec<String>> = Lazy::new(|| (0..1000).map(spell).collect());
 
 /// Gives the writer, whose table is then made.
 pub(super) fn writer() -> impl Fn(&mut String, u64) {

@@ -1,0 +1,133 @@
+//! Describes emitted code in `jit-PID.dump`, which `perf inject --jit` merges into a recording.
+//!
+//! Each record has its time, so a sample is given to the code that was at its address then.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
+use std::ptr;
+
+use super::elf::MACHINE;
+use super::perf_map::create_private;
+use super::request::Symbol;
+use crate::runtime::Locked;
+
+const CODE_LOAD: u32 = 0;
+const DEBUG_INFO: u32 = 2;
+
+static DUMPS: Locked<Vec<Dump>> = Locked::new(Vec::new());
+
+struct Dump {
+    /// A forked child starts a file of its own.
+    process: u32,
+    /// Its real path, so that a second spelling does not start the file again.
+    folder: PathBuf,
+    file: File,
+    /// How many symbols it has. `perf` names a file after each one's number.
+    symbols: u64,
+}
+
+/// The clock of `perf record -k mono`, in nanoseconds.
+fn now() -> u64 {
+    // SAFETY: zeros are a valid time, which is valid for the call.
+    let time = unsafe {
+        let mut time: libc::timespec = std::mem::zeroed();
+        libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time);
+        time
+    };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+fn put_halves<const N: usize>(out: &mut Vec<u8>, halves: [u32; N]) {
+    out.extend(halves.map(u32::to_le_bytes).as_flattened());
+}
+
+fn put_words<const N: usize>(out: &mut Vec<u8>, words: [u64; N]) {
+    out.extend(words.map(u64::to_le_bytes).as_flattened());
+}
+
+fn put_text(out: &mut Vec<u8>, text: &str) {
+    out.extend(text.as_bytes());
+    out.push(0);
+}
+
+fn put_record(out: &mut Vec<u8>, kind: u32, body: &[u8]) {
+    const PREFIX_BYTES: usize = 16;
+    put_halves(out, [kind, (PREFIX_BYTES + body.len()) as u32]);
+    put_words(out, [now()]);
+    out.extend(body);
+}
+
+impl Dump {
+    fn create(folder: &Path, process: u32) -> io::Result<Self> {
+        const MAGIC: u32 = 0x4a69_5444;
+        const VERSION: u32 = 1;
+        const HEADER_BYTES: u32 = 40;
+        let mut file = create_private(&folder.join(format!("jit-{process}.dump")))?;
+        let mut header = Vec::new();
+        put_halves(&mut header, [MAGIC, VERSION, HEADER_BYTES, MACHINE.into(), 0, process]);
+        put_words(&mut header, [now(), 0]);
+        file.write_all(&header)?;
+        // `perf` learns of the file from an executable mapping of it. That stays, for a `perf` that attaches later.
+        let protection = libc::PROT_READ | libc::PROT_EXEC;
+        // SAFETY: a new mapping disturbs nothing, and nothing reads this one.
+        match unsafe { libc::mmap(ptr::null_mut(), header.len(), protection, libc::MAP_PRIVATE, file.as_raw_fd(), 0) } {
+            libc::MAP_FAILED => Err(io::Error::last_os_error()),
+            _ => Ok(Self { process, folder: folder.into(), file, symbols: 0 }),
+        }
+    }
+
+    /// A symbol's lines come before its code.
+    fn describe(&mut self, out: &mut Vec<u8>, source: &str, code: &[u8], symbol: &Symbol) {
+        let address = |offset: usize| (code.as_ptr().addr() + offset) as u64;
+        let (start, bytes) = (address(symbol.offsets.start), &code[symbol.offsets.clone()]);
+        let mut body = Vec::new();
+        if let Some(&(_, last_line)) = symbol.lines.last() {
+            put_words(&mut body, [start, symbol.lines.len() as u64 + 1]);
+            // `perf` ends the table at its last entry, so one more gives the last line its length.
+            for &(offset, line) in symbol.lines.iter().chain([&(symbol.offsets.end, last_line)]) {
+                put_words(&mut body, [address(offset)]);
+                put_halves(&mut body, [line, 0]);
+                put_text(&mut body, source);
+            }
+            put_record(out, DEBUG_INFO, &body);
+            body.clear();
+        }
+        // The code is every thread's, so it is said to be the first one's.
+        put_halves(&mut body, [self.process, self.process]);
+        put_words(&mut body, [start, start, bytes.len() as u64, self.symbols]);
+        put_text(&mut body, &symbol.name);
+        body.extend(bytes);
+        put_record(out, CODE_LOAD, &body);
+        self.symbols += 1;
+    }
+}
+
+fn with_dump(folder: &Path, work: impl FnOnce(&mut Dump) -> io::Result<()>) -> io::Result<()> {
+    let (folder, process) = (folder.canonicalize()?, std::process::id());
+    DUMPS.with(|dumps| match dumps.iter_mut().find(|dump| dump.process == process && dump.folder == folder) {
+        Some(dump) => work(dump),
+        None => {
+            dumps.push(Dump::create(&folder, process)?);
+            work(dumps.last_mut().expect("one was just added"))
+        }
+    })
+}
+
+/// Starts this process's file in a folder, unless it has one there.
+pub(crate) fn open_jitdump(folder: &Path) -> io::Result<()> {
+    with_dump(folder, |_| Ok(()))
+}
+
+/// `code` is where it runs, and `source` is the file that the symbols' lines are of.
+pub(crate) fn write_jitdump(folder: &Path, source: &str, code: &[u8], symbols: &[Symbol]) -> io::Result<()> {
+    let source = source.replace('\0', "\\0");
+    with_dump(folder, |dump| {
+        let mut records = Vec::new();
+        for symbol in symbols {
+            dump.describe(&mut records, &source, code, symbol);
+        }
+        dump.file.write_all(&records)
+    })
+}
