@@ -39,6 +39,10 @@ fn loads(folder: &Path) -> Vec<Load> {
     while !rest.is_empty() {
         let [kind, length, time] = [4, 4, 8].map(|length| number(&mut rest, length));
         let body = &mut rest.split_off(..length as usize - 16).unwrap();
+        // Only the real `perf` judges the unwind tables.
+        if kind == 4 {
+            continue;
+        }
         if kind == 2 {
             let [_, count] = [8, 8].map(|length| number(body, length));
             lines = Vec::from_iter((0..count).map(|_| (number(body, 8), number(body, 8), text(body))));
@@ -52,6 +56,7 @@ fn loads(folder: &Path) -> Vec<Load> {
         );
         loads.push(Load { time, address, name, code: body.to_vec(), lines: std::mem::take(&mut lines) });
     }
+    loads.retain(|load: &Load| load.name != "dynadat unwind table");
     loads
 }
 

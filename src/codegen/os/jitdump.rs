@@ -10,6 +10,8 @@ use std::ptr;
 
 use super::elf::MACHINE;
 use super::perf_map::create_private;
+#[cfg(feature = "unwind")]
+use super::perf_tables::{INDEX_BYTES, SharedTable};
 use super::request::Symbol;
 use crate::runtime::Locked;
 
@@ -78,30 +80,41 @@ impl Dump {
         }
     }
 
-    /// A symbol's lines come before its code.
-    fn describe(&mut self, out: &mut Vec<u8>, source: &str, code: &[u8], symbol: &Symbol) {
-        let address = |offset: usize| (code.as_ptr().addr() + offset) as u64;
-        let (start, bytes) = (address(symbol.offsets.start), &code[symbol.offsets.clone()]);
+    /// The records of a symbol's lines and unwind table come before this one.
+    fn put_code(&mut self, out: &mut Vec<u8>, name: &str, address: usize, bytes: &[u8]) {
         let mut body = Vec::new();
-        if let Some(&(_, last_line)) = symbol.lines.last() {
-            put_words(&mut body, [start, symbol.lines.len() as u64 + 1]);
-            // `perf` ends the table at its last entry, so one more gives the last line its length.
-            for &(offset, line) in symbol.lines.iter().chain([&(symbol.offsets.end, last_line)]) {
-                put_words(&mut body, [address(offset)]);
-                put_halves(&mut body, [line, 0]);
-                put_text(&mut body, source);
-            }
-            put_record(out, DEBUG_INFO, &body);
-            body.clear();
-        }
         // The code is every thread's, so it is said to be the first one's.
         put_halves(&mut body, [self.process, self.process]);
-        put_words(&mut body, [start, start, bytes.len() as u64, self.symbols]);
-        put_text(&mut body, &symbol.name);
+        put_words(&mut body, [address as u64, address as u64, bytes.len() as u64, self.symbols]);
+        put_text(&mut body, name);
         body.extend(bytes);
         put_record(out, CODE_LOAD, &body);
         self.symbols += 1;
     }
+}
+
+/// `base` is the address that the symbol's offsets count from.
+fn put_lines(out: &mut Vec<u8>, source: &str, base: usize, symbol: &Symbol) {
+    let Some(&(_, last_line)) = symbol.lines.last() else { return };
+    let mut body = Vec::new();
+    put_words(&mut body, [(base + symbol.offsets.start) as u64, symbol.lines.len() as u64 + 1]);
+    // `perf` ends the table at its last entry, so one more gives the last line its length.
+    for &(offset, line) in symbol.lines.iter().chain([&(symbol.offsets.end, last_line)]) {
+        put_words(&mut body, [(base + offset) as u64]);
+        put_halves(&mut body, [line, 0]);
+        put_text(&mut body, source);
+    }
+    put_record(out, DEBUG_INFO, &body);
+}
+
+#[cfg(feature = "unwind")]
+fn put_unwind_table(out: &mut Vec<u8>, table: &[u8]) {
+    const UNWINDING_INFO: u32 = 4;
+    const MAPPED_BYTES: u64 = 0;
+    let mut body = Vec::new();
+    put_words(&mut body, [table.len() as u64, INDEX_BYTES as u64, MAPPED_BYTES]);
+    body.extend(table);
+    put_record(out, UNWINDING_INFO, &body);
 }
 
 fn with_dump(folder: &Path, work: impl FnOnce(&mut Dump) -> io::Result<()>) -> io::Result<()> {
@@ -120,13 +133,23 @@ pub(crate) fn open_jitdump(folder: &Path) -> io::Result<()> {
     with_dump(folder, |_| Ok(()))
 }
 
-/// `code` is where it runs, and `source` is the file that the symbols' lines are of.
+/// `code` is a mapping's, and `source` is the file that the symbols' lines are of.
 pub(crate) fn write_jitdump(folder: &Path, source: &str, code: &[u8], symbols: &[Symbol]) -> io::Result<()> {
     let source = source.replace('\0', "\\0");
     with_dump(folder, |dump| {
         let mut records = Vec::new();
-        for symbol in symbols {
-            dump.describe(&mut records, &source, code, symbol);
+        let base = code.as_ptr().addr();
+        #[cfg(feature = "unwind")]
+        let shared = {
+            let shared = SharedTable::after(base..base + code.len() - super::request::SPARE_BYTES);
+            dump.put_code(&mut records, "dynadat unwind table", shared.address(), &shared.bytes);
+            shared
+        };
+        for symbol @ Symbol { name, offsets, .. } in symbols {
+            put_lines(&mut records, &source, base, symbol);
+            #[cfg(feature = "unwind")]
+            put_unwind_table(&mut records, &shared.of_symbol(base + offsets.start..base + offsets.end));
+            dump.put_code(&mut records, name, base + offsets.start, &code[offsets.clone()]);
         }
         dump.file.write_all(&records)
     })

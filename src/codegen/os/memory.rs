@@ -3,7 +3,7 @@
 use std::io;
 
 use super::pool::Lease;
-use super::request::{Entry, Neighbours, Symbol};
+use super::request::{Entry, Neighbours, SPARE_BYTES, Symbol};
 use super::{pages, pool};
 use crate::codegen::Assembled;
 
@@ -37,7 +37,10 @@ impl Mapping {
     /// Any thread may run the code once this returns. The fault handler covers it, if it was assembled for that. A debugger
     /// is told of `symbols`, if there are any.
     pub fn new(assembled: &Assembled, neighbours: Neighbours, symbols: &[Symbol]) -> io::Result<Self> {
-        let lease = pool::place(&assembled.bytes, neighbours, !symbols.is_empty())?;
+        let lease = match symbols {
+            [] => pool::place(&assembled.bytes, neighbours, false)?,
+            _ => pool::place(&[&assembled.bytes[..], &[0; SPARE_BYTES]].concat(), neighbours, true)?,
+        };
         pages::synchronize_threads()?;
         Ok(Self {
             #[cfg(target_os = "linux")]

@@ -6,7 +6,7 @@
 //! | `pool` | shares pages out among those pieces |
 //! | `pages` | writes code into pages, by each system's rules |
 //! | `unwind`, `debugger`, `elf` | tell the process's unwinder, and `gdb`, how to walk through them |
-//! | `perf_map`, `jitdump` | name code for `perf` |
+//! | `perf_map`, `jitdump`, `perf_tables` | describe code for `perf` |
 //! | `fault` | turns a hardware fault into a failure |
 
 #[cfg(all(feature = "unwind", target_os = "linux"))]
@@ -22,6 +22,8 @@ mod memory;
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 mod pages;
 mod perf_map;
+#[cfg(all(feature = "unwind", target_os = "linux"))]
+mod perf_tables;
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 mod pool;
 mod request;

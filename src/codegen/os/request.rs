@@ -15,6 +15,10 @@ pub(crate) enum Neighbours {
     Forbidden,
 }
 
+/// Code that has symbols is followed by so many unused bytes, where a profiler can be told that its unwind table lies.
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+pub(super) const SPARE_BYTES: usize = 512;
+
 /// A run of instructions that a profiler or a debugger shows under one name.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub(crate) struct Symbol {

@@ -95,18 +95,36 @@ fn aarch64_rule(code: &Range<usize>) -> Vec<CallFrameInstruction> {
 
 /// An `.eh_frame` section for the code at these addresses: one common entry, one description and the zero that ends them.
 pub(super) fn eh_frame(code: &Range<usize>) -> Vec<u8> {
+    write_section(code, code.start, code.len(), gimli::DW_EH_PE_absptr)
+}
+
+/// The same for a part of the code, in a section that will lie at the address `at`, and may be moved together with it.
+#[cfg(target_os = "linux")]
+pub(super) fn relative_eh_frame(code: &Range<usize>, part: &Range<usize>, at: usize) -> Vec<u8> {
+    let start = part.start.wrapping_sub(at);
+    write_section(code, start, part.len(), gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4)
+}
+
+/// Where the description is in such a section: after the common entry, which starts with its length.
+pub(super) fn description_offset(section: &[u8]) -> usize {
+    4 + u32::from_le_bytes(*section.first_chunk().expect("a section has a common entry")) as usize
+}
+
+fn write_section(code: &Range<usize>, start: usize, length: usize, addresses: gimli::DwEhPe) -> Vec<u8> {
     let (rule, return_address) = match cfg!(target_arch = "aarch64") {
         true => (aarch64_rule(code), AArch64::X30),
         false => (x86_64_rule(), X86_64::RA),
     };
     let encoding = Encoding { format: Format::Dwarf32, version: 1, address_size: 8 };
     // Pools and branches reach 2 GiB, so no code is longer.
-    let mut description = FrameDescriptionEntry::new(Address::Constant(code.start as u64), code.len() as u32);
+    let mut description = FrameDescriptionEntry::new(Address::Constant(start as u64), length as u32);
     for instruction in rule {
         description.add_instruction(0, instruction);
     }
+    let mut common = CommonInformationEntry::new(encoding, 1, -8, return_address);
+    common.fde_address_encoding = addresses;
     let mut table = FrameTable::default();
-    let common = table.add_cie(CommonInformationEntry::new(encoding, 1, -8, return_address));
+    let common = table.add_cie(common);
     table.add_fde(common, description);
     let mut section = EhFrame(EndianVec::new(LittleEndian));
     table.write_eh_frame(&mut section).expect("the rule refers to no other section");
@@ -138,8 +156,8 @@ impl RegisteredTable {
 
     /// GCC's unwinder takes a list of entries, and LLVM's one description. A description that is last suits both.
     fn description(&self) -> *const u8 {
-        let common_length = 4 + self.words[0] as u32 as usize;
-        self.words.as_ptr().cast::<u8>().wrapping_add(common_length)
+        let section = bytemuck::cast_slice(&self.words);
+        section[description_offset(section)..].as_ptr()
     }
 }
 
