@@ -41,7 +41,7 @@ pub(crate) struct Outputs {
     /// By whether no extern that it reads is `None`.
     closure_batches: [Once<Result<Box<ClosureBatch>, &'static str>>; 2],
     #[cfg(feature = "jit")]
-    settling: OnceLock<Option<Box<Executable>>>,
+    settling: Once<Option<Box<Executable>>>,
     #[cfg(feature = "jit")]
     rows: Variants<Executable>,
     /// For each format, and then for columns.
@@ -73,7 +73,7 @@ impl Outputs {
             templates: Default::default(),
             closure_batches: Default::default(),
             #[cfg(feature = "jit")]
-            settling: OnceLock::new(),
+            settling: Once::new(),
             #[cfg(feature = "jit")]
             rows: Default::default(),
             #[cfg(feature = "jit")]

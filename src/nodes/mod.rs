@@ -60,4 +60,4 @@ pub(crate) use signature::{Hint, Parameter, Role, Signature};
 pub(crate) use site::{Site, panic_text};
 pub use template::RowFormat;
 pub(crate) use template::{JsonText, Part, Style, TOO_LONG, Template, has_truth, is_true, truth, widened};
-pub(crate) use world::World;
+pub(crate) use world::{World, read_clocks};

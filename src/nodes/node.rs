@@ -352,8 +352,8 @@ pub(crate) struct Build {
     pub world: World,
     pub csv: crate::value::CsvDialect,
     pub outside: Arc<super::Outside>,
-    /// One reading of the clocks, taken when the build starts.
-    pub started: (SystemTime, Instant),
+    /// One reading of the clocks, taken when the build starts, if the system has any.
+    pub started: Option<(SystemTime, Instant)>,
 }
 
 /// One call of a node, as its set-up sees it. Constants are numbered from 0 among themselves, and have the types

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::hash::{BuildHasher, RandomState};
-use std::time::Duration;
+use std::time::{Duration, Instant, SystemTime};
 
 use crate::value::numeric::{GOLDEN_GAMMA, mix};
 
@@ -19,6 +19,13 @@ pub(crate) struct World {
 
 impl World {
     pub const REAL: Self = Self { millis: |time| time.as_millis() as u64, draw: random_word, listener: None };
+}
+
+/// WebAssembly with no system under it. `std` panics there when it is asked the time.
+const IS_BARE: bool = cfg!(all(target_family = "wasm", target_os = "unknown"));
+
+pub(crate) fn read_clocks() -> Option<(SystemTime, Instant)> {
+    if IS_BARE { None } else { Some((SystemTime::now(), Instant::now())) }
 }
 
 thread_local! {

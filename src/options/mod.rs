@@ -8,7 +8,6 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Instant, SystemTime};
 
 pub(crate) use assign::assigned_value;
 pub use target::Target;
@@ -19,7 +18,7 @@ pub use crate::arch::Cpu;
 use crate::access::{Access, Grants};
 use crate::arch::VectorUnit;
 use crate::diagnostic::Limits;
-use crate::nodes::{Build, Contact, Outside, Registry, World};
+use crate::nodes::{Build, Contact, Outside, Registry, World, read_clocks};
 use crate::value::CsvDialect;
 
 /// The options of a build. Start from the default and set fields.
@@ -139,7 +138,7 @@ impl Options {
             world: self.world,
             csv: self.csv.clone(),
             outside: Arc::new(Outside::new(self.access(), contact)),
-            started: (SystemTime::now(), Instant::now()),
+            started: read_clocks(),
         }
     }
 

@@ -22,19 +22,29 @@ need_packages() {
         apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+oldest_version() { sed -n 's/^rust-version = "\(.*\)"/\1.0/p' Cargo.toml; }
+
+# Takes a name and some targets. Prints the folder of the oldest Rust that the crate supports, with those targets, after
+# installing it from conda-forge under that name.
+conda_rust() {
+    local version toolchain target packages=() is_whole=true
+    version=$(oldest_version)
+    toolchain=$cache/rust-$version-$1
+    for target in "${@:2}"; do
+        packages+=("rust-std-$target=$version")
+        [[ -d $toolchain/lib/rustlib/$target ]] || is_whole=false
+    done
+    $is_whole || micromamba create -q -y -p "$toolchain" -c conda-forge "rust=$version" "${packages[@]}" >&2 || return
+    echo "$toolchain"
+}
+
 # Prints the folder of the oldest Rust that the crate supports, after installing it. From conda-forge it also builds
 # for AArch64.
 oldest_rust() {
-    local version toolchain target=aarch64-unknown-linux-gnu
-    version=$(sed -n 's/^rust-version = "\(.*\)"/\1.0/p' Cargo.toml)
-    if ! command -v micromamba >/dev/null; then
-        rustup toolchain install "$version" --profile minimal >&2
-        rustc "+$version" --print sysroot
+    if command -v micromamba >/dev/null; then
+        conda_rust aarch64 aarch64-unknown-linux-gnu
         return
     fi
-    toolchain=$cache/rust-$version-aarch64
-    if [[ ! -d $toolchain/lib/rustlib/$target ]]; then
-        micromamba create -q -y -p "$toolchain" -c conda-forge "rust=$version" "rust-std-$target=$version" >&2 || return
-    fi
-    echo "$toolchain"
+    rustup toolchain install "$(oldest_version)" --profile minimal >&2
+    rustc "+$(oldest_version)" --print sysroot
 }

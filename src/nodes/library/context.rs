@@ -3,7 +3,7 @@
 use std::env::VarError;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use super::primitives::{constant_text, constant_word};
 use crate::nodes::{Body, Call, Need, Node, Purity, TEMPORARY_FOLDER};
@@ -16,6 +16,11 @@ thread_local! {
 
 fn since_1970(time: SystemTime) -> Duration {
     time.duration_since(UNIX_EPOCH).unwrap_or_default()
+}
+
+/// When the build started.
+fn started(call: &Call) -> Result<(SystemTime, Instant), String> {
+    call.build.started.ok_or_else(|| "this system has no clock; have the host write the time to an extern".into())
 }
 
 fn variable(call: &Call, name: &str, default: Option<&str>) -> Result<Body, String> {
@@ -42,23 +47,28 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             |call| variable(call, call.str(0), Some(call.str(1))),
         ),
         Node::new("tmp_dir() -> str", "The system's folder for temporary files.", |call| {
+            // `std` would panic.
+            if cfg!(target_family = "wasm") {
+                return Err("this system has no folder for temporary files".into());
+            }
             variable(call, TEMPORARY_FOLDER, Some(&std::env::temp_dir().to_string_lossy()))
         }),
     ];
     nodes.extend(environment.map(|node| node.needs(Need::Environment)));
     nodes.push(
         Node::new("session_start_millis() -> u64", "When the program was built, in milliseconds since 1970.", |call| {
-            Ok(constant_word((call.world().millis)(since_1970(call.build.started.0))))
+            Ok(constant_word((call.world().millis)(since_1970(started(call)?.0))))
         })
         .needs(Need::Clock),
     );
     let changing = [
         Node::new("elapsed_millis() -> u64", "Milliseconds since the program was built. It never goes back.", |call| {
-            let (started, millis) = (call.build.started.1, call.world().millis);
+            let (started, millis) = (started(call)?.1, call.world().millis);
             Ok(Body::new(move || millis(started.elapsed())))
         })
         .needs(Need::Clock),
         Node::new("current_epoch_millis() -> u64", "Now, in milliseconds since 1970.", |call| {
+            started(call)?;
             let millis = call.world().millis;
             Ok(Body::new(move || millis(since_1970(SystemTime::now()))))
         })
