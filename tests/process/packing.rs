@@ -116,7 +116,7 @@ fn running_code_is_undisturbed_while_its_neighbours_come_and_go() {
                 }
             });
         }
-        // The first hole is always in their page. Keeping some programs has the whole chunk replaced too.
+        // The first hole is always in their page. Keeping some programs has the whole tract replaced too.
         let mut kept = Vec::new();
         for number in 2..scaled(20_000, 10) {
             let program = Numbered::new(number);

@@ -15,7 +15,8 @@ use crate::common::{behaviour, engines, files, kernel, path};
 
 #[test]
 fn each_host_runs_to_its_end() {
-    assert_eq!(files("examples", "rs").len(), 3, "add the new example to this test");
+    // `tools/test-profilers` runs `profiled.rs`.
+    assert_eq!(files("examples", "rs").len(), 4, "add the new example to this test");
     host_loop::main().unwrap();
     host_node::main().unwrap();
     load_bytecode::main().unwrap();

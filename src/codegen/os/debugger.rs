@@ -13,9 +13,9 @@ use crate::runtime::Locked;
 
 /// The interface's `jit_code_entry`.
 #[repr(C)]
-struct Link {
-    next: *mut Link,
-    previous: *mut Link,
+struct ListEntry {
+    next: *mut ListEntry,
+    previous: *mut ListEntry,
     file: *const u8,
     length: u64,
     /// The debugger reads only the fields above.
@@ -27,8 +27,8 @@ struct Link {
 struct Descriptor {
     version: u32,
     action: u32,
-    relevant: *mut Link,
-    first: *mut Link,
+    relevant: *mut ListEntry,
+    first: *mut ListEntry,
 }
 
 const REGISTER: u32 = 1;
@@ -57,7 +57,7 @@ extern "C" fn notify() {
 }
 
 /// An object file that is in the list while this lives.
-pub(super) struct Announcement(NonNull<Link>);
+pub(super) struct Announcement(NonNull<ListEntry>);
 
 // SAFETY: it owns its link, which is touched only under the lock.
 unsafe impl Send for Announcement {}
@@ -65,7 +65,7 @@ unsafe impl Send for Announcement {}
 unsafe impl Sync for Announcement {}
 
 /// For code whose pieces have no names.
-pub(super) fn announce_chunk(code: Range<usize>) -> Option<Announcement> {
+pub(super) fn announce_tract(code: Range<usize>) -> Option<Announcement> {
     let whole = Symbol { name: "dynadat emitted code".into(), offsets: 0..code.len(), lines: Vec::new() };
     announce(code, &[whole])
 }
@@ -77,7 +77,8 @@ pub(super) fn announce(code: Range<usize>, symbols: &[Symbol]) -> Option<Announc
     }
     let bytes = object_file(&code, symbols, &eh_frame(&code));
     let (file, length) = (bytes.as_ptr(), bytes.len() as u64);
-    let link = Box::into_raw(Box::new(Link { next: ptr::null_mut(), previous: ptr::null_mut(), file, length, bytes }));
+    let link =
+        Box::into_raw(Box::new(ListEntry { next: ptr::null_mut(), previous: ptr::null_mut(), file, length, bytes }));
     // SAFETY: the lock is held, and each link in the list lives.
     LIST.with(|()| unsafe {
         (*link).next = DESCRIPTOR.first;
@@ -95,7 +96,7 @@ impl Drop for Announcement {
         let link = self.0.as_ptr();
         // SAFETY: as in `announce`, whose box this is.
         LIST.with(|()| unsafe {
-            let Link { next, previous, .. } = *link;
+            let ListEntry { next, previous, .. } = *link;
             match previous.as_mut() {
                 Some(previous) => previous.next = next,
                 None => DESCRIPTOR.first = next,

@@ -2,9 +2,9 @@
 
 use std::io;
 
-use super::pool::Lease;
 use super::request::{Entry, Neighbours, SPARE_BYTES, Symbol};
-use super::{pages, pool};
+use super::tracts::Lease;
+use super::{pages, tracts};
 use crate::codegen::Assembled;
 
 pub(crate) struct Mapping {
@@ -18,9 +18,9 @@ pub(crate) struct Mapping {
 
 /// Whether the system grants executable memory now.
 pub(crate) fn probe() -> io::Result<()> {
-    // A hardened process is promised only one region for code, so the pool's own is the probe.
+    // A hardened process is promised only one region for code, so a tract is the probe.
     if cfg!(target_os = "macos") {
-        return pool::place(&[0], Neighbours::Allowed, false).map(drop);
+        return tracts::place(&[0], Neighbours::Allowed, false).map(drop);
     }
     pages::probe()
 }
@@ -38,8 +38,8 @@ impl Mapping {
     /// is told of `symbols`, if there are any.
     pub fn new(assembled: &Assembled, neighbours: Neighbours, symbols: &[Symbol]) -> io::Result<Self> {
         let lease = match symbols {
-            [] => pool::place(&assembled.bytes, neighbours, false)?,
-            _ => pool::place(&[&assembled.bytes[..], &[0; SPARE_BYTES]].concat(), neighbours, true)?,
+            [] => tracts::place(&assembled.bytes, neighbours, false)?,
+            _ => tracts::place(&[&assembled.bytes[..], &[0; SPARE_BYTES]].concat(), neighbours, true)?,
         };
         pages::synchronize_threads()?;
         Ok(Self {

@@ -3,7 +3,7 @@
 //! | File | Its job |
 //! |---|---|
 //! | `memory` | owns one piece of mapped code |
-//! | `pool` | shares pages out among those pieces |
+//! | `tracts` | shares pages out among those pieces |
 //! | `pages` | writes code into pages, by each system's rules |
 //! | `unwind`, `debugger`, `elf` | tell the process's unwinder, and `gdb`, how to walk through them |
 //! | `perf_map`, `jitdump`, `perf_tables` | describe code for `perf` |
@@ -24,9 +24,9 @@ mod pages;
 mod perf_map;
 #[cfg(all(feature = "unwind", target_os = "linux"))]
 mod perf_tables;
-#[cfg(any(target_os = "linux", target_os = "macos"))]
-mod pool;
 mod request;
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+mod tracts;
 #[cfg(all(feature = "unwind", any(target_os = "linux", target_os = "macos")))]
 mod unwind;
 

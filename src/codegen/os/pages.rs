@@ -161,7 +161,7 @@ impl Pages {
         kept: impl Iterator<Item = Range<usize>>,
         new: Option<(usize, &[u8])>,
     ) -> io::Result<()> {
-        // Populating in the same call saves a fault, but would fill a whole chunk's free pages too.
+        // Populating in the same call saves a fault, but would fill a whole tract's free pages too.
         let copy = Self::map(pages.len(), WRITABLE, if new.is_some() { libc::MAP_POPULATE } else { 0 })?;
         // SAFETY: only this function knows of the copy until it is moved. The move is atomic for other threads: the kernel
         // holds the lock on the address space, for which their page faults wait. The rest is the caller's promise.

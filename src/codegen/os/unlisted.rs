@@ -5,7 +5,9 @@ use std::io;
 use super::request::{Entry, Neighbours, Symbol};
 use crate::codegen::Assembled;
 
-pub(crate) enum Mapping {}
+pub(crate) enum NoMapping {}
+
+pub(crate) use NoMapping as Mapping;
 
 pub(crate) fn probe() -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
@@ -15,7 +17,7 @@ pub(crate) fn handles_faults() -> bool {
     false
 }
 
-impl Mapping {
+impl NoMapping {
     pub fn new(_: &Assembled, _: Neighbours, _: &[Symbol]) -> io::Result<Self> {
         Err(io::ErrorKind::Unsupported.into())
     }

@@ -1,7 +1,7 @@
 //! The unwind table of emitted code, for the process's own unwinder, which `std::backtrace` uses.
 //!
 //! Every function has either no stack frame or the one frame of its architecture (`arch/*/control.rs`), and at any instruction
-//! the registers tell which. So one rule serves a whole chunk, whatever is put there later. A compile writes no table, and an
+//! the registers tell which. So one rule serves a whole tract, whatever is put there later. A compile writes no table, and an
 //! unwinder that searches its tables in turn has few to search.
 //!
 //! The rule finds the caller's stack pointer, frame pointer and address. It calls the other callee-saved registers unknown,
@@ -116,7 +116,7 @@ fn write_section(code: &Range<usize>, start: usize, length: usize, addresses: gi
         false => (x86_64_rule(), X86_64::RA),
     };
     let encoding = Encoding { format: Format::Dwarf32, version: 1, address_size: 8 };
-    // Pools and branches reach 2 GiB, so no code is longer.
+    // Constants and branches reach 2 GiB, so no code is longer.
     let mut description = FrameDescriptionEntry::new(Address::Constant(start as u64), length as u32);
     for instruction in rule {
         description.add_instruction(0, instruction);

@@ -1,8 +1,8 @@
 //! Shares executable pages out, so that small functions cost their own size and the mappings stay few.
 //!
-//! Code lies in *chunks*, each one mapping. New code takes the first hole of its shelf's *current* chunk that fits. A page
-//! that is replaced becomes a mapping of its own, so the chunk is *mended*, by replacing it whole, once it has several such
-//! pages or stops being current. Pages with no code left are given back, and so is an empty chunk that is not current.
+//! Code lies in *tracts*, each one mapping. New code takes the first hole of its shelf's *current* tract that fits. A page
+//! that is replaced becomes a mapping of its own, so the tract is *mended*, by replacing it whole, once it has several such
+//! pages or stops being current. Pages with no code left are given back, and so is an empty tract that is not current.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -16,19 +16,19 @@ use crate::runtime::Locked;
 const LINE: usize = 64;
 
 /// A hardened macOS promises a process only one region, so there it is large. Untouched pages cost nothing.
-const CHUNK_PAGES: usize = if cfg!(target_os = "macos") { 1 << 14 } else { 64 };
+const TRACT_PAGES: usize = if cfg!(target_os = "macos") { 1 << 14 } else { 64 };
 
-/// Mending copies a chunk, so this spreads its cost to four pages for each that was replaced.
+/// Mending copies a tract, so this spreads its cost to four pages for each that was replaced.
 const MOST_REPLACED_PAGES: u32 = 16;
 
-static POOL: Locked<Pool> = Locked::new(Pool { chunks: BTreeMap::new(), current: [None; Shelf::COUNT] });
+static SPACE: Locked<CodeSpace> = Locked::new(CodeSpace { tracts: BTreeMap::new(), current: [None; Shelf::COUNT] });
 
-/// Code of different shelves never shares a chunk.
+/// Code of different shelves never shares a tract.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Shelf {
     /// Whether pieces share pages. If not, no page of live code is ever replaced.
     is_packed: bool,
-    /// Whether each piece is announced to a debugger by itself, in place of the chunk.
+    /// Whether each piece is announced to a debugger by itself, in place of the tract.
     is_named: bool,
 }
 
@@ -40,14 +40,14 @@ impl Shelf {
     }
 }
 
-struct Pool {
+struct CodeSpace {
     /// By their addresses.
-    chunks: BTreeMap<usize, Chunk>,
+    tracts: BTreeMap<usize, Tract>,
     /// The address of each shelf's.
     current: [Option<usize>; Shelf::COUNT],
 }
 
-struct Chunk {
+struct Tract {
     /// These two are dropped before the pages.
     #[cfg(feature = "unwind")]
     _unwind: super::unwind::RegisteredTable,
@@ -58,34 +58,34 @@ struct Chunk {
     /// The offsets that no code has, in order. No two touch.
     holes: Vec<Range<usize>>,
     free_bytes: usize,
-    /// A bit for each page that has been replaced since the chunk was one mapping.
+    /// A bit for each page that has been replaced since the tract was one mapping.
     replaced: u64,
 }
 
-/// Code in the pool, which stays there until this is dropped.
+/// Code in a tract, which stays there until this is dropped.
 pub(super) struct Lease {
     start: *const u8,
     length: usize,
 }
 
-// SAFETY: the bytes never change while it lives, and the pool has a lock.
+// SAFETY: the bytes never change while it lives, and the space has a lock.
 unsafe impl Send for Lease {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Lease {}
 
 pub(super) fn place(code: &[u8], neighbours: Neighbours, is_named: bool) -> io::Result<Lease> {
-    let is_small = code.len() <= CHUNK_PAGES / 4 * page_size();
+    let is_small = code.len() <= TRACT_PAGES / 4 * page_size();
     let is_packed = SWITCHES_BY_THREAD || cfg!(target_os = "linux") && neighbours == Neighbours::Allowed && is_small;
-    POOL.with(|pool| match pool.place(code, Shelf { is_packed, is_named }) {
+    SPACE.with(|space| match space.place(code, Shelf { is_packed, is_named }) {
         // A sandbox may refuse only the replacing of pages.
-        Err(_) if is_packed && !SWITCHES_BY_THREAD => pool.place(code, Shelf { is_packed: false, is_named }),
+        Err(_) if is_packed && !SWITCHES_BY_THREAD => space.place(code, Shelf { is_packed: false, is_named }),
         outcome => outcome,
     })
 }
 
 impl Lease {
     pub fn bytes(&self) -> &[u8] {
-        // SAFETY: the pool keeps these bytes mapped, readable and the same until this is dropped.
+        // SAFETY: its tract keeps these bytes mapped, readable and the same until this is dropped.
         unsafe { slice::from_raw_parts(self.start, self.length) }
     }
 
@@ -97,7 +97,7 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        POOL.with(|pool| pool.release(self.start.addr(), self.length));
+        SPACE.with(|space| space.release(self.start.addr(), self.length));
     }
 }
 
@@ -106,66 +106,66 @@ fn room_for(length: usize, shelf: Shelf) -> usize {
     length.max(1).next_multiple_of(if shelf.is_packed { LINE } else { page_size() })
 }
 
-impl Pool {
+impl CodeSpace {
     fn place(&mut self, code: &[u8], shelf: Shelf) -> io::Result<Lease> {
         let room = room_for(code.len(), shelf);
-        let current = self.current[shelf.place()].filter(|address| self.chunks[address].hole_for(room).is_some());
+        let current = self.current[shelf.place()].filter(|address| self.tracts[address].hole_for(room).is_some());
         let address = match current {
             Some(address) => address,
             None => self.find_or_map(room, shelf)?,
         };
-        let outcome = self.chunks.get_mut(&address).expect("it was just found").take(room, code);
+        let outcome = self.tracts.get_mut(&address).expect("it was just found").take(room, code);
         self.unmap_if_idle(address);
         outcome
     }
 
-    /// Gives the address of a chunk with this room, which becomes current unless it is for one large piece.
+    /// Gives the address of a tract with this room, which becomes current unless it is for one large piece.
     fn find_or_map(&mut self, room: usize, shelf: Shelf) -> io::Result<usize> {
-        let usual_length = CHUNK_PAGES * page_size();
-        // A chunk with little room would soon be left, and mended, again.
-        let suits = |chunk: &Chunk| {
-            chunk.shelf == shelf && chunk.free_bytes >= usual_length / 4 && chunk.hole_for(room).is_some()
+        let usual_length = TRACT_PAGES * page_size();
+        // A tract with little room would soon be left, and mended, again.
+        let suits = |tract: &Tract| {
+            tract.shelf == shelf && tract.free_bytes >= usual_length / 4 && tract.hole_for(room).is_some()
         };
-        let address = match self.chunks.iter().find(|(_, chunk)| suits(chunk)) {
+        let address = match self.tracts.iter().find(|(_, tract)| suits(tract)) {
             Some((&address, _)) => address,
             None => {
-                let chunk = Chunk::map(room.next_multiple_of(page_size()).max(usual_length), shelf)?;
-                let address = chunk.pages.addresses().start;
-                self.chunks.insert(address, chunk);
+                let tract = Tract::map(room.next_multiple_of(page_size()).max(usual_length), shelf)?;
+                let address = tract.pages.addresses().start;
+                self.tracts.insert(address, tract);
                 address
             }
         };
         if room <= usual_length
             && let Some(left) = self.current[shelf.place()].replace(address)
         {
-            self.chunks.get_mut(&left).expect("a current chunk stays mapped").mend();
+            self.tracts.get_mut(&left).expect("a current tract stays mapped").mend();
             self.unmap_if_idle(left);
         }
         Ok(address)
     }
 
     fn release(&mut self, start: usize, length: usize) {
-        let (&address, chunk) = self.chunks.range_mut(..=start).next_back().expect("a lease lies in a chunk");
-        chunk.free(start - address..start - address + room_for(length, chunk.shelf));
+        let (&address, tract) = self.tracts.range_mut(..=start).next_back().expect("a lease lies in a tract");
+        tract.free(start - address..start - address + room_for(length, tract.shelf));
         self.unmap_if_idle(address);
     }
 
     fn unmap_if_idle(&mut self, address: usize) {
-        let chunk = &self.chunks[&address];
-        if chunk.free_bytes == chunk.pages.len() && self.current[chunk.shelf.place()] != Some(address) {
-            self.chunks.remove(&address);
+        let tract = &self.tracts[&address];
+        if tract.free_bytes == tract.pages.len() && self.current[tract.shelf.place()] != Some(address) {
+            self.tracts.remove(&address);
         }
     }
 }
 
-impl Chunk {
+impl Tract {
     fn map(length: usize, shelf: Shelf) -> io::Result<Self> {
         let pages = Pages::for_code(length)?;
         Ok(Self {
             #[cfg(feature = "unwind")]
             _unwind: super::unwind::RegisteredTable::new(pages.addresses()),
             #[cfg(all(feature = "unwind", target_os = "linux"))]
-            _debugger: if shelf.is_named { None } else { super::debugger::announce_chunk(pages.addresses()) },
+            _debugger: if shelf.is_named { None } else { super::debugger::announce_tract(pages.addresses()) },
             pages,
             shelf,
             holes: Vec::from_iter(Some(0..length)),
@@ -180,7 +180,7 @@ impl Chunk {
 
     /// There is a hole with this room.
     fn take(&mut self, room: usize, code: &[u8]) -> io::Result<Lease> {
-        let index = self.hole_for(room).expect("the chunk was chosen for its room");
+        let index = self.hole_for(room).expect("the tract was chosen for its room");
         let hole = self.holes[index].clone();
         let place = hole.start..hole.start + room;
         let pages = pages_around(&place);
@@ -218,7 +218,7 @@ impl Chunk {
         unreachable!("here code is packed only where threads switch")
     }
 
-    /// Makes the chunk one mapping again. If the system refuses, it stays several.
+    /// Makes the tract one mapping again. If the system refuses, it stays several.
     fn mend(&mut self) {
         #[cfg(target_os = "linux")]
         if std::mem::take(&mut self.replaced) != 0 {
