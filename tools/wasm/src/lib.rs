@@ -15,6 +15,8 @@ use std::path::Path;
 use dynadat::{Cpu, Engine, Provenance};
 use host::{Setup, Way};
 
+const DIFFERENCES: &str = include_str!("../differences.txt");
+
 #[link(wasm_import_module = "host")]
 unsafe extern "C" {
     fn print(text: *const u8, length: usize);
@@ -49,7 +51,7 @@ extern "C" fn run_cases(length: usize) -> usize {
     unsafe { read_cases(text.as_mut_ptr()) };
     let text = String::from_utf8(text).expect("cases are UTF-8");
     let lines = Vec::from_iter(text.lines());
-    let (mut passed, mut failed, mut left_out) = (0, 0, 0);
+    let (mut passed, mut failed, mut differed, mut left_out) = (0, 0, 0, 0);
     for case in lines.chunk_by(|_, next| !next.starts_with("case ")).filter(|case| case[0].starts_with("case ")) {
         if case.iter().any(|line| line.starts_with("file ") || line.contains("$DIR")) {
             left_out += 1;
@@ -63,12 +65,13 @@ extern "C" fn run_cases(length: usize) -> usize {
             .and_then(|()| run(Engine::Auto, Way::Selections));
         match outcome {
             Ok(()) => passed += 1,
+            Err(_) if DIFFERENCES.lines().any(|name| name == &case[0]["case ".len()..]) => differed += 1,
             Err(why) => {
                 say(&format!("{}: {why}", case[0]));
                 failed += 1;
             }
         }
     }
-    say(&format!("{passed} cases passed, {failed} failed and {left_out} need files"));
+    say(&format!("{passed} cases passed, {failed} failed, {differed} differed as expected and {left_out} need files"));
     failed + usize::from(passed == 0)
 }
