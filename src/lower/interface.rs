@@ -30,6 +30,7 @@ impl<'p> Lowering<'p, '_> {
 
     /// These are the first wires, so an input's wire has the number of its index.
     pub fn add_inputs(&mut self, inputs: &[&check::Input], function: &mut Function) {
+        function.inputs.reserve_exact(inputs.len());
         for input in inputs {
             let kind = match input.role {
                 InputRole::Coordinate => InputKind::Coordinate,

@@ -23,7 +23,8 @@ pub(crate) fn lower(program: &Program, label: Name, strict: bool) -> Unit {
         program,
         regions,
         wires: vec![Wire(0); program.terms.len()],
-        functions: Vec::new(),
+        // Most programs are one function, and keep this list for as long as they live.
+        functions: Vec::with_capacity(1),
         bodies: 0,
         node_names: FxHashMap::default(),
     };
