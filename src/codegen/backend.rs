@@ -49,6 +49,8 @@ pub(crate) struct Registers {
     pub allocatable: u64,
     /// These are allocatable too, to wide values.
     pub only_wide: u64,
+    /// And these to those of the classes `Mask` and `Flags`. They have the numbers of integer registers that do not exist.
+    pub masks: u64,
     pub callee_saved: u64,
     pub fixed: Fixed,
 }
@@ -140,7 +142,7 @@ pub(crate) trait Templates {
     /// Jumps if the compared relation is `holds`.
     fn branch(&mut self, relation: Relation, holds: bool, to: Self::Label);
     /// Compares two wide values, and jumps if the relation holds in any lane.
-    fn branch_if_any(&mut self, relation: Relation, a: Reg, b: Reg, to: Self::Label);
+    fn branch_if_any(&mut self, relation: Relation, a: Operand, b: Operand, to: Self::Label);
     /// Calls a step, and jumps to `failed` with its status unless that is 0.
     fn call_step(&mut self, thunk: u64, site: u64, failed: Self::Label);
     fn next_row(&mut self, rows: u32, end_at: u32, top: Self::Label);

@@ -80,6 +80,12 @@ fn arm_length(actions: &[Action]) -> usize {
     unreachable!("the builder balances regions")
 }
 
+/// Whether the second arm that starts `actions` emits nothing.
+fn is_empty_arm(actions: &[Action]) -> bool {
+    let first = actions.iter().find(|action| !matches!(action, Action::Origin(_) | Action::MicroOp(_)));
+    matches!(first, Some(Action::Run { op: Op::EndWhen, .. }))
+}
+
 impl<'a, T: Templates> Emitter<'a, T> {
     /// Attributes what follows to a step, if the function marks steps.
     fn mark(&mut self, origin: Option<StepId>) {
@@ -165,6 +171,8 @@ impl<'a, T: Templates> Emitter<'a, T> {
                 Action::Run { op: Op::When { relation, cold }, operands: [a, b, ..], .. } => {
                     actions = self.when(relation, [a, b], cold, actions);
                 }
+                // The first arm falls through to where the second would start.
+                Action::Run { op: Op::Otherwise, .. } if is_empty_arm(actions) => {}
                 Action::Run { op, class, result, operands } => self.run(op, class, result, operands),
             }
         }
@@ -213,7 +221,7 @@ impl<'a, T: Templates> Emitter<'a, T> {
             }
             (Op::FailIf(relation, index), [a, b, ..]) => {
                 let start = self.templates.label();
-                if let (RegClass::Wide, Operand::Reg(a), Operand::Reg(b)) = (class, a, b) {
+                if class == RegClass::Wide {
                     self.templates.branch_if_any(relation, a, b, start);
                 } else {
                     self.templates.compare(relation, a, b);

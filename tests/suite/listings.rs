@@ -42,6 +42,7 @@ fn each_family_of_templates_is_as_recorded() {
             let module = lowered(&format!("input n: u64\nout := {expression}"));
             writeln!(text, "== {family}: {expression}").unwrap();
             for listing in listings(&module, &["out"], architecture, cpu) {
+                assert_eq!(broken_rule(&listing, architecture, cpu), None, "{family} on {target}:\n{listing}");
                 // A batch that only loops over the row's code shows nothing new after the first.
                 let lines = instructions(&listing);
                 if !lines[0].contains("a row a pass") || family == "failure" {
@@ -80,6 +81,7 @@ fn no_workload_outgrows_its_ceiling() {
             for (listing, kind) in
                 listings(&module, &workload.outputs(), architecture, cpu).iter().zip(["row", "batch"])
             {
+                assert_eq!(broken_rule(listing, architecture, cpu), None, "{} on {target}:\n{listing}", workload.name);
                 hold(format!("{} {kind} {target} ", workload.name), (listing.bytes, "bytes"), 20);
                 if let Some(count) = wide_loop(listing).filter(|_| cpu == Cpu::Avx512) {
                     hold(format!("{} wide-loop {target} ", workload.name), (count, "instructions"), 50);
@@ -102,10 +104,13 @@ fn broken_rule(listing: &Listing, architecture: Architecture, cpu: Cpu) -> Optio
     for function in lines.chunk_by(|_, next| next.starts_with(' ')) {
         let code: Vec<_> = function.iter().filter_map(|line| line.strip_prefix("    ")).collect();
         let is_wide = code.iter().any(|text| text.contains("ymm") || text.contains("zmm"));
+        let has_vex = code.iter().any(|text| text.starts_with('v'));
         for (index, text) in code.iter().enumerate() {
             let starts = |mnemonics: &[&str]| mnemonics.iter().any(|mnemonic| text.starts_with(mnemonic));
             let why = match (architecture, cpu) {
                 _ if text.contains("(bad)") => "does not decode",
+                _ if starts(&["{disp32}", "{imm32}"]) => "has four bytes where one would do",
+                (Architecture::X86_64, _) if has_vex && text.contains("xmm") && !starts(&["v"]) => "is SSE among VEX",
                 _ if starts(&FUSED) => "is a fused multiply-add",
                 _ if is_wide && starts(&["call", "ret"]) && code[index - 1] != "vzeroupper" => "needs `vzeroupper`",
                 (Architecture::X86_64, Cpu::Baseline) if starts(&PAST_SSE2) => "is not SSE2",

@@ -21,6 +21,7 @@ mod cli_rows;
 mod cli_transcripts;
 mod common;
 mod comprehensions;
+mod conditions;
 mod csv_rows;
 #[cfg(feature = "data-files")]
 mod data_files;

@@ -2,8 +2,8 @@
 
 use dynasmrt::aarch64::encode_logical_immediate_64bit;
 
-use super::encoder::{CURSOR, Encoder, ROW, SCRATCH, SPILL, is_small};
-use crate::codegen::micro::{Dialect, Instruction, IntOp, MicroFunction, Op, PassShape, RegClass, Vectors};
+use super::encoder::{CURSOR, Encoder, FLAGS, ROW, SCRATCH, SPILL, is_small};
+use crate::codegen::micro::{Dialect, Instruction, IntOp, MicroFunction, Op, PassShape, RegClass, Relation, Vectors};
 use crate::codegen::{self, Assembled, Backend, Fixed, Processor, Reg, Registers};
 
 pub(crate) struct Aarch64;
@@ -16,7 +16,7 @@ impl Aarch64 {
 
 impl Processor for Aarch64 {
     fn dialect(&self) -> Dialect {
-        Dialect { rounds_and_shuffles: true, ..Dialect::default() }
+        Dialect { rounds_and_shuffles: true, chains_comparisons: true, ..Dialect::default() }
     }
 
     fn shape(&self) -> PassShape {
@@ -29,6 +29,7 @@ impl Processor for Aarch64 {
         Registers {
             allocatable: span(1, 15) | span(CURSOR, ROW) | span(22, 28) | vectors,
             only_wide: 0,
+            masks: Reg(FLAGS).bit(),
             callee_saved: span(19, 28),
             fixed: Fixed {
                 arguments: [1, 2, 3, 4, 5].map(Reg),
@@ -43,13 +44,17 @@ impl Processor for Aarch64 {
     fn takes_constant(&self, instruction: &Instruction, position: usize, class: RegClass, word: u64) -> bool {
         match (instruction.op, position) {
             (Op::Int(IntOp::Shl | IntOp::Shr | IntOp::Sar | IntOp::RotateLeft), 1) => true,
+            (Op::Select(_), 2 | 3) => class != RegClass::Float && word == 0,
             _ if class == RegClass::Wide => false,
             (Op::Int(IntOp::Sub), 0) => word == 0,
             (Op::Int(IntOp::Add), 1) => is_small(word) || is_small(word.wrapping_neg()),
             (Op::Int(IntOp::And | IntOp::Or | IntOp::Xor), 1) => encode_logical_immediate_64bit(word).is_some(),
-            (Op::Test(_) | Op::Select(_) | Op::FailIf(..) | Op::When { .. } | Op::RepeatIf(_), 1) => {
-                if class == RegClass::Int { is_small(word) } else { word == 0 }
-            }
+            (Op::Refine { .. }, 1) => class == RegClass::Int && word < 32,
+            (op, 1) if op.relation().is_some() => match op.relation() {
+                _ if class != RegClass::Int => word == 0,
+                Some(Relation::AnyBit | Relation::NoBit) => encode_logical_immediate_64bit(word).is_some(),
+                _ => is_small(word) || is_small(word.wrapping_neg()),
+            },
             (Op::Lookup { .. }, 1) | (Op::Advance { .. }, _) => word < 1 << 24,
             (Op::Read { .. }, 1) => word == 0,
             (Op::Store { .. } | Op::StoreFlag { .. } | Op::CallMath(_), _) => true,

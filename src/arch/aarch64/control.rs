@@ -185,22 +185,16 @@ impl Templates for Encoder {
     }
 
     fn compare(&mut self, relation: Relation, a: Operand, b: Operand) {
-        let a = a.number();
-        match (relation.is_float(), b) {
-            (true, Operand::Constant(_)) => a64!(self; fcmp D(a), 0.0),
-            (true, Operand::Reg(b)) => a64!(self; fcmp D(a), D(b.number())),
-            (false, Operand::Constant(word)) => a64!(self; cmp XSP(a), word as u32),
-            (false, Operand::Reg(b)) => a64!(self; cmp X(a), X(b.number())),
-        }
+        self.set_flags(relation, a, b);
     }
 
     fn branch(&mut self, relation: Relation, holds: bool, to: DynamicLabel) {
-        let condition = Condition::from(relation);
+        let condition = self.condition(relation);
         self.jump_if(if holds { condition } else { condition.opposite() }, to);
     }
 
-    fn branch_if_any(&mut self, relation: Relation, a: Reg, b: Reg, to: DynamicLabel) {
-        let condition = self.compare_any(relation, a.number(), b.number());
+    fn branch_if_any(&mut self, relation: Relation, a: Operand, b: Operand, to: DynamicLabel) {
+        let condition = self.compare_any(relation, [a, b]);
         self.jump_if(condition, to);
     }
 

@@ -3,6 +3,7 @@
 use dynasmrt::aarch64::Aarch64Relocation;
 use dynasmrt::{DynasmApi, VecAssembler};
 
+use super::condition::Condition;
 use crate::codegen::Trail;
 
 pub(super) const FRAME: u8 = 0;
@@ -12,6 +13,10 @@ pub(super) const FAR: u8 = 17;
 pub(super) const CURSOR: u8 = 19;
 pub(super) const ROW: u8 = 20;
 pub(super) const SPILL: u8 = 21;
+/// As an operand of `csel`, it reads as 0.
+pub(super) const ZERO: u8 = 31;
+/// The register allocator knows the flags by this number.
+pub(super) const FLAGS: u8 = 31;
 
 pub(in crate::arch) struct Encoder {
     pub(super) code: VecAssembler<Aarch64Relocation>,
@@ -19,6 +24,8 @@ pub(in crate::arch) struct Encoder {
     pub(super) is_long: bool,
     pub(super) trail: Trail,
     pub(super) kept: KeptInScratch,
+    /// What the flags say where the last chain of comparisons holds.
+    pub(super) chain: Condition,
 }
 
 /// What a run of wide templates has left for the next one, so that the copies of a pass share it. No wide micro-op writes a
@@ -41,7 +48,7 @@ pub(super) fn is_small(word: u64) -> bool {
 impl Encoder {
     pub(super) fn new() -> Self {
         let code = VecAssembler::new_with_capacity(0, 2048, 0, 0, 0, 0, 32);
-        Self { code, is_long: false, trail: Trail::default(), kept: KeptInScratch::default() }
+        Self { code, is_long: false, trail: Trail::default(), kept: KeptInScratch::default(), chain: Condition::Equal }
     }
 
     #[inline(always)]

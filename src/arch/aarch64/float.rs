@@ -1,11 +1,17 @@
 //! Float templates, and every operation of one operand.
 
 use dynasmrt::DynasmApi;
+use dynasmrt::aarch64::encode_floating_point_immediate;
 
 use super::encoder::{Encoder, SCRATCH};
 use crate::arch::recipes::DIGIT_SPLITS;
 use crate::codegen::Operand;
 use crate::codegen::micro::{FloatOp, UnaryOp};
+
+/// Whether `fmov` takes the float as an immediate.
+fn is_immediate(float: f64) -> bool {
+    f64::from(float as f32) == float && encode_floating_point_immediate(float as f32).is_some()
+}
 
 impl Encoder {
     /// Leaves the flags alone.
@@ -14,6 +20,9 @@ impl Encoder {
             Operand::Reg(from) if from.number() == to => {}
             Operand::Reg(from) => a64!(self; mov V(to).B16, V(from.number()).B16),
             Operand::Constant(0) => a64!(self; fmov D(to), xzr),
+            Operand::Constant(bits) if is_immediate(f64::from_bits(bits)) => {
+                a64!(self; fmov D(to), f64::from_bits(bits) as f32)
+            }
             Operand::Constant(_) => {
                 self.load_word(SCRATCH, from);
                 a64!(self; fmov D(to), x16);

@@ -30,5 +30,6 @@ mod lanes;
 mod memory;
 mod operations;
 mod wide;
+mod wide_masks;
 
 pub(crate) use backend::Aarch64;

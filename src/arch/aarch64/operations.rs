@@ -2,10 +2,10 @@
 
 use dynasmrt::DynasmApi;
 
-use super::encoder::{CURSOR, Encoder, FRAME, ROW};
+use super::encoder::{CURSOR, Encoder, FRAME, ROW, ZERO};
 use super::memory::Width;
+use crate::codegen::Operand;
 use crate::codegen::micro::{IntOp, Op, RegClass, structural};
-use crate::codegen::{Operand, Templates};
 
 impl Encoder {
     /// `class` is the result's or, for a store, the stored value's.
@@ -24,13 +24,17 @@ impl Encoder {
             }
             Op::MulAdd => a64!(self; madd X(to), X(a.number()), X(b.number()), X(c.number())),
             Op::Test(relation) => {
-                self.compare(relation, a, b);
-                self.set_if(relation.into(), to);
+                self.set_flags(relation, a, b);
+                self.set_if(self.condition(relation), to);
             }
             Op::Select(relation) => {
-                self.compare(relation, a, b);
-                self.select(relation.into(), class, to, c.number(), d.number());
+                let [yes, no] = [c, d].map(|arm| if arm == Operand::Constant(0) { ZERO } else { arm.number() });
+                self.set_flags(relation, a, b);
+                self.select(self.condition(relation), class, to, yes, no);
             }
+            Op::Mask(relation) => self.start_chain(relation, a, b),
+            Op::Refine { relation, when, otherwise } => self.add_link(relation, [a, b], when, otherwise),
+            Op::Combine(_) => unreachable!("one row's comparisons are chained"),
             Op::Lookup { skip, .. } => self.lookup(class, to, a.number(), b, skip),
             Op::Read { bytes, offset } => self.read(bytes, to, a.number(), b, offset),
             Op::CallWords(function) => self.call_words(function, to, operands),

@@ -2,10 +2,9 @@
 
 use dynasmrt::DynasmApi;
 
-use super::condition::Condition;
 use super::encoder::{Encoder, FAR, KeptInScratch, SCRATCH};
 use super::memory::Width;
-use crate::codegen::micro::{FloatOp, IntOp, Op, Relation, UnaryOp};
+use crate::codegen::micro::{FloatOp, IntOp, Op, UnaryOp};
 use crate::codegen::{Operand, Reg};
 
 impl Encoder {
@@ -26,8 +25,10 @@ impl Encoder {
             Op::Float(FloatOp::Mul) => a64!(self; fmul V(to).D2, V(a.number()).D2, V(b.number()).D2),
             Op::Float(FloatOp::Div) => a64!(self; fdiv V(to).D2, V(a.number()).D2, V(b.number()).D2),
             Op::Unary(op) => self.wide_unary(op, to, a.number()),
-            Op::Test(relation) => self.wide_test(relation, to, a.number(), b.number()),
-            Op::Select(relation) => self.wide_select(relation, to, operands.map(Operand::number)),
+            Op::Test(relation) => self.wide_test(relation, to, [a, b]),
+            Op::Select(relation) => self.wide_select(relation, to, operands),
+            Op::Mask(relation) => self.wide_mask(relation, to, [a, b]),
+            Op::Combine(logic) => self.wide_combine(logic, to, a.number(), b.number()),
             Op::LookupPairs { skip, odd } => {
                 self.kept.column = None;
                 a64!(self
@@ -157,57 +158,5 @@ impl Encoder {
             ; mls v30.H8, V(to).H8, v31.H8
             ; sli V(to).H8, v30.H8, 8
         );
-    }
-
-    /// Leaves all ones in the lanes of `mask` where the relation holds; or, if it gives `false`, in the others.
-    fn wide_compare(&mut self, relation: Relation, mask: u8, a: u8, b: u8) -> bool {
-        use Relation::*;
-        match relation {
-            Equal | NotEqual => a64!(self; cmeq V(mask).D2, V(a).D2, V(b).D2),
-            Below => a64!(self; cmhi V(mask).D2, V(b).D2, V(a).D2),
-            BelowOrEqual => a64!(self; cmhs V(mask).D2, V(b).D2, V(a).D2),
-            Above => a64!(self; cmhi V(mask).D2, V(a).D2, V(b).D2),
-            AboveOrEqual => a64!(self; cmhs V(mask).D2, V(a).D2, V(b).D2),
-            SignedLess => a64!(self; cmgt V(mask).D2, V(b).D2, V(a).D2),
-            SignedGreater => a64!(self; cmgt V(mask).D2, V(a).D2, V(b).D2),
-            FloatEqual | FloatNotEqual => a64!(self; fcmeq V(mask).D2, V(a).D2, V(b).D2),
-            FloatLess => a64!(self; fcmgt V(mask).D2, V(b).D2, V(a).D2),
-            FloatLessOrEqual => a64!(self; fcmge V(mask).D2, V(b).D2, V(a).D2),
-        }
-        !matches!(relation, NotEqual | FloatNotEqual)
-    }
-
-    fn wide_test(&mut self, relation: Relation, to: u8, a: u8, b: u8) {
-        if !self.wide_compare(relation, to, a, b) {
-            a64!(self; not V(to).B16, V(to).B16);
-        }
-        a64!(self; ushr V(to).D2, V(to).D2, 63);
-    }
-
-    fn wide_select(&mut self, relation: Relation, to: u8, [a, b, yes, no]: [u8; 4]) {
-        let mask = if to == yes || to == no { 31 } else { to };
-        let (set, clear) = if self.wide_compare(relation, mask, a, b) { (yes, no) } else { (no, yes) };
-        if to == clear {
-            a64!(self; bit V(to).B16, V(set).B16, v31.B16);
-        } else if to == set {
-            a64!(self; bif V(to).B16, V(clear).B16, v31.B16);
-        } else {
-            a64!(self; bsl V(to).B16, V(set).B16, V(clear).B16);
-        }
-    }
-
-    /// Sets the flags, and gives what they say if the relation holds in either lane.
-    pub(super) fn compare_any(&mut self, relation: Relation, a: u8, b: u8) -> Condition {
-        let holds = self.wide_compare(relation, 31, a, b);
-        a64!(self
-            ; xtn v31.S2, v31.D2
-            ; fmov x16, d31
-        );
-        if holds {
-            a64!(self; cmp x16, 0);
-        } else {
-            a64!(self; cmn x16, 1);
-        }
-        Condition::NotEqual
     }
 }

@@ -1,6 +1,6 @@
 //! One case for each template: its operation, and the operands that it may be given.
 
-use crate::codegen::micro::{FloatOp, IntOp, Lane, LaneOp, Op, RegClass, Relation, UnaryOp, Vectors};
+use crate::codegen::micro::{Dialect, FloatOp, IntOp, Lane, LaneOp, Logic, Op, RegClass, Relation, UnaryOp, Vectors};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Input {
@@ -8,6 +8,8 @@ pub enum Input {
     Any(RegClass),
     /// A word, or a wide value's words, from 1 to below this.
     Below(RegClass, u64),
+    /// A mask, which is all set or all clear.
+    Mask(RegClass),
     /// A count that is always a constant.
     Count,
     /// The address of some words that may be read and written.
@@ -16,7 +18,7 @@ pub enum Input {
 
 impl Input {
     pub fn class(self) -> RegClass {
-        if let Self::Any(class) | Self::Below(class, _) = self { class } else { RegClass::Int }
+        if let Self::Any(class) | Self::Below(class, _) | Self::Mask(class) = self { class } else { RegClass::Int }
     }
 
     pub fn admits(self, word: u64) -> bool {
@@ -24,7 +26,7 @@ impl Input {
             Self::Any(_) => true,
             Self::Below(_, end) => (1..end).contains(&word),
             Self::Count => (1..64).contains(&word),
-            Self::Address => false,
+            Self::Address | Self::Mask(_) => false,
         }
     }
 }
@@ -44,24 +46,12 @@ const LANES: Input = Input::Any(RegClass::Lanes);
 const WIDE: Input = Input::Any(RegClass::Wide);
 const NOT_ZERO: Input = Input::Below(RegClass::Int, u64::MAX);
 
-const RELATIONS: [Relation; 12] = {
-    use Relation::*;
-    [
-        Equal,
-        NotEqual,
-        Below,
-        BelowOrEqual,
-        Above,
-        AboveOrEqual,
-        SignedLess,
-        SignedGreater,
-        FloatEqual,
-        FloatNotEqual,
-        FloatLess,
-        FloatLessOrEqual,
-    ]
-};
+const LOGIC: [Logic; 3] = [Logic::And, Logic::Or, Logic::NotAnd];
 const FLOAT_OPS: [FloatOp; 4] = [FloatOp::Add, FloatOp::Sub, FloatOp::Mul, FloatOp::Div];
+
+fn comparisons() -> impl Iterator<Item = Relation> {
+    Relation::ALL.iter().copied().filter(|relation| !relation.reads_mask())
+}
 
 #[derive(Default)]
 struct Cases {
@@ -74,10 +64,20 @@ impl Cases {
         let uses_fixed = self.uses_fixed;
         self.cases.extend(ops.into_iter().map(|op| Case { op, result, inputs: inputs.to_vec(), uses_fixed }));
     }
+
+    /// What reads masks of a class, with `words` for the class of a test. The constant beside a mask is ignored.
+    fn add_readers(&mut self, class: RegClass, words: RegClass, arms: &[RegClass]) {
+        let (mask, relations) = (Input::Mask(class), [Relation::Set, Relation::Clear]);
+        self.add(LOGIC.map(Op::Combine), &[mask, mask], class);
+        self.add(relations.map(Op::Test), &[mask, Input::Count], words);
+        for &arm in arms {
+            self.add(relations.map(Op::Select), &[mask, Input::Count, Input::Any(arm), Input::Any(arm)], arm);
+        }
+    }
 }
 
 /// `at` is the frame offset of the words that `Input::Address` points to.
-pub fn scalar(rounds_and_shuffles: bool, at: u32) -> Vec<Case> {
+pub fn scalar(dialect: Dialect, at: u32) -> Vec<Case> {
     use {Input::Address, IntOp::*, RegClass::*, UnaryOp::*};
     let mut all = Cases::default();
     all.add([Add, Sub, Mul, MulHigh, And, Or, Xor].map(Op::Int), &[INT, INT], Int);
@@ -96,11 +96,19 @@ pub fn scalar(rounds_and_shuffles: bool, at: u32) -> Vec<Case> {
     all.add([UnsignedToFloat, SignedToFloat, FloatFromBits, Widen].map(Op::Unary), &[INT], Float);
     all.add([FloatToUnsigned, FloatToSigned, FloatBits, Narrow].map(Op::Unary), &[FLOAT], Int);
     all.add([LowHalf, HighHalf].map(Op::Unary), &[LANES], Int);
-    for relation in RELATIONS {
+    for relation in comparisons() {
         let compared = if relation.is_float() { FLOAT } else { INT };
         all.add([Op::Test(relation)], &[compared, compared], Int);
         all.add([Op::Select(relation)], &[compared, compared, INT, INT], Int);
         all.add([Op::Select(relation)], &[compared, compared, FLOAT, FLOAT], Float);
+    }
+    // The flags cannot be set or read by themselves, so `tests/suite/conditions.rs` has the chains.
+    if !dialect.chains_comparisons {
+        all.add(comparisons().filter(|relation| !relation.is_float()).map(Op::Mask), &[INT, INT], Int);
+        for class in [Int, Float] {
+            all.add(comparisons().filter(|relation| relation.is_float()).map(Op::Mask), &[FLOAT, FLOAT], class);
+            all.add_readers(class, Int, &[Int, Float]);
+        }
     }
     let lanes = [Lane::I8, Lane::I16, Lane::I32, Lane::I64, Lane::F32, Lane::F64];
     all.add(lanes.map(Op::Splat), &[INT], Lanes);
@@ -108,7 +116,7 @@ pub fn scalar(rounds_and_shuffles: bool, at: u32) -> Vec<Case> {
     let lanewise =
         [LaneOp::Add, LaneOp::Sub, LaneOp::Mul].into_iter().flat_map(|op| lanes.map(|it| Op::Lanewise(op, it)));
     all.add(lanewise.filter(|&op| op != Op::Lanewise(LaneOp::Mul, Lane::I64)), &[LANES, LANES], Lanes);
-    if rounds_and_shuffles {
+    if dialect.rounds_and_shuffles {
         all.add([Floor, Ceil, Trunc].map(Op::Unary), &[FLOAT], Float);
         all.add([Op::ShuffleBytes], &[LANES, Input::Below(Lanes, 16)], Lanes);
     }
@@ -149,8 +157,11 @@ pub fn wide(vectors: Vectors) -> Vec<Case> {
     all.add([Shl, Shr].map(Op::Int), &[WIDE, Input::Below(Wide, 64)], Wide);
     all.add(FLOAT_OPS.map(Op::Float), &[WIDE, WIDE], Wide);
     all.add([Sqrt, Abs, Floor, Ceil, Trunc, FloatBits, FloatFromBits].map(Op::Unary), &[WIDE], Wide);
-    all.add(RELATIONS.map(Op::Test), &[WIDE, WIDE], Wide);
-    all.add(RELATIONS.map(Op::Select), &[WIDE; 4], Wide);
+    all.add(comparisons().map(Op::Test), &[WIDE, WIDE], Wide);
+    all.add(comparisons().map(Op::Select), &[WIDE; 4], Wide);
+    let masks = if vectors == Vectors::Avx512 { Mask } else { Wide };
+    all.add(comparisons().map(Op::Mask), &[WIDE, WIDE], masks);
+    all.add_readers(masks, Wide, &[Wide]);
     for skip in [0, 8] {
         all.add([false, true].map(|odd| Op::LookupPairs { skip, odd }), &[Address, Input::Below(Wide, 8)], Wide);
         all.add([Op::LoadColumn { skip }], &[Address], Wide);
@@ -163,6 +174,8 @@ pub fn wide(vectors: Vectors) -> Vec<Case> {
     if vectors == Vectors::Avx512 {
         let lookups = [(0, 8), (1, 8), (0, 16)].map(|(skip, length)| Op::Lookup { skip, length });
         all.add(lookups, &[Address, Input::Below(Wide, 8)], Wide);
+        let refine = |relation| Op::Refine { relation, when: true, otherwise: false };
+        all.add(comparisons().map(refine), &[WIDE, WIDE, Input::Mask(Mask)], Mask);
         all.add([Op::Int(Mul)], &[WIDE, WIDE], Wide);
         all.add([Op::Int(RotateLeft)], &[WIDE, Input::Count], Wide);
     }
@@ -179,9 +192,10 @@ pub fn wide(vectors: Vectors) -> Vec<Case> {
 #[test]
 fn each_row_of_the_table_has_a_case_in_each_form_that_it_claims() {
     use crate::codegen::micro::{InBatch, Role};
-    const ONLY_WIDE: [&str; 6] = ["lookup_pairs", "unpair", "mul_low32", "mul_low16", "mul_high16", "broadcast"];
+    const ONLY_WIDE: [&str; 7] =
+        ["refine", "lookup_pairs", "unpair", "mul_low32", "mul_low16", "mul_high16", "broadcast"];
     let names = |cases: Vec<Case>| cases.iter().map(|case| case.op.definition().name).collect::<Vec<_>>();
-    let scalar = names(scalar(true, 0));
+    let scalar = names(scalar(Dialect { rounds_and_shuffles: true, ..Dialect::default() }, 0));
     let wide = [Vectors::Avx512, Vectors::Neon].map(wide).map(names).concat();
     // The test of the ABI has the calls and the answer, and a constant is no instruction of its own.
     let rows = Op::rows().into_iter().filter(|row| !["constant", "answer"].contains(&row.name));

@@ -46,8 +46,15 @@ fn x86_64_register(word: &str) -> Option<Reg> {
     let names = "rax eax al,rcx ecx cl,rdx edx dl,rbx ebx bl,rsp esp spl,rbp ebp bpl,rsi esi sil,rdi edi dil";
     let old = || names.split(',').position(|names| names.split(' ').any(|name| name == word)).map(|at| at as u8);
     let new = || word.strip_prefix('r')?.trim_end_matches(['d', 'w', 'b', 'l']).parse().ok();
-    let vector = || word.get(1..)?.strip_prefix("mm")?.parse().ok().map(|number: u8| number + Reg::FIRST_VECTOR);
-    vector().or_else(new).or_else(old).map(Reg)
+    let vector = || {
+        word.strip_prefix(['x', 'y', 'z'])?
+            .strip_prefix("mm")?
+            .parse()
+            .ok()
+            .map(|number: u8| number + Reg::FIRST_VECTOR)
+    };
+    let mask = || word.strip_prefix('k')?.parse().ok().map(|number: u8| number + 16);
+    vector().or_else(mask).or_else(new).or_else(old).map(Reg)
 }
 
 fn aarch64_register(word: &str) -> Option<Reg> {
@@ -72,6 +79,7 @@ fn values(case: &Case, order: usize, address: u64) -> [u64; 4] {
         Some(Input::Address) => address,
         Some(Input::Below(_, end)) => 1 + words[place] % (end - 1),
         Some(Input::Count) => 37,
+        Some(Input::Mask(_)) => u64::from(order >> place & 1 == 1).wrapping_neg(),
         _ => words[place],
     })
 }
@@ -80,17 +88,31 @@ fn class_of(case: &Case) -> RegClass {
     case.inputs.last().filter(|_| case.result == RegClass::Effect).map_or(case.result, |input| input.class())
 }
 
+fn is_wide(case: &Case) -> bool {
+    matches!(class_of(case), RegClass::Wide | RegClass::Mask)
+}
+
 impl<T: Templates, F: Fn() -> T> Subject<F> {
     fn allocatable(&self, case: &Case) -> u64 {
         let registers = self.backend.registers();
         let fixed = if case.uses_fixed { registers.fixed.cursor.bit() | registers.fixed.row.bit() } else { 0 };
-        (registers.allocatable | if class_of(case) == RegClass::Wide { registers.only_wide } else { 0 }) & !fixed
+        (registers.allocatable | if is_wide(case) { registers.only_wide | self.masks() } else { 0 }) & !fixed
+    }
+
+    /// The registers of the class `Mask`.
+    fn masks(&self) -> u64 {
+        if self.backend.dialect().chains_comparisons { 0 } else { self.backend.registers().masks }
     }
 
     fn trials(&self, case: &Case, address: u64) -> Vec<Trial> {
         let bank = |mask: u64| Vec::from_iter(Reg::each(self.allocatable(case) & mask));
-        let (ints, vectors) = (bank(u32::MAX.into()), bank(!u64::from(u32::MAX)));
-        let bank = |class| if class == RegClass::Int { &ints } else { &vectors };
+        let ints = u64::from(u32::MAX);
+        let (ints, masks, vectors) = (bank(ints & !self.masks()), bank(self.masks()), bank(!ints));
+        let bank = |class| match class {
+            RegClass::Int => &ints,
+            RegClass::Mask => &masks,
+            _ => &vectors,
+        };
         let pick = |class, turn: usize| bank(class)[turn % bank(class).len()];
         let class_at = |place: usize| case.inputs.get(place).map(|input| input.class());
         let mut trials = Vec::new();
@@ -128,12 +150,14 @@ impl<T: Templates, F: Fn() -> T> Subject<F> {
                 }
             }
         }
-        let instruction = Instruction::new(case.op, case.result, &[Id(0); 4][..places]);
+        let instruction = Instruction::new(case.op, case.result, &[0, 1, 2, 3].map(Id)[..places]);
         for (place, input) in case.inputs.iter().enumerate().filter(|(_, input)| input.class() != RegClass::Lanes) {
             let takes = |&word: &u64| self.backend.takes_constant(&instruction, place, input.class(), word);
-            for (turn, word) in
-                edges(input.class()).into_iter().filter(|&word| input.admits(word)).filter(takes).enumerate()
-            {
+            let words = edges(input.class()).into_iter().filter(|&word| input.admits(word)).filter(takes);
+            // The arms of a select are alike for each of its many relations, and no wide constant is an immediate.
+            let stride =
+                if place > 1 && input.class() == RegClass::Int || input.class() == RegClass::Wide { 5 } else { 1 };
+            for (turn, word) in words.step_by(stride).enumerate() {
                 let mut values = values(case, turn, address);
                 values[place] = word;
                 add(values, turn, apart, &|_| {});
@@ -155,17 +179,23 @@ impl<T: Templates, F: Fn() -> T> Subject<F> {
             Operand::Reg(register) => set | register.bit(),
             Operand::Constant(_) => set,
         });
+        let is_marked = |text: &str| text.contains("(bad)") || text.starts_with('{');
         let is_idle = code.is_empty() && given == result;
-        let is_right = named & self.allocatable(case) == given && code.iter().all(|(_, text)| !text.contains("(bad)"));
+        let is_right = named & self.allocatable(case) == given && !code.iter().any(|(_, text)| is_marked(text));
         assert!(is_right || is_idle, "{case:?} {trial:x?} reads back as {code:#?}");
     }
 
     /// Runs each trial between a load and a store of every register.
     fn run(&self, case: &Case, trials: &[Trial], bench: &mut Bench) {
-        let (registers, wide) = (self.backend.registers(), class_of(case) == RegClass::Wide);
+        let (registers, wide) = (self.backend.registers(), is_wide(case));
         let live = self.allocatable(case) | registers.fixed.cursor.bit() | registers.fixed.row.bit();
         let vector = if wide { RegClass::Wide } else { RegClass::Lanes };
-        let each = || Reg::each(live).map(|at| (if at.0 < Reg::FIRST_VECTOR { RegClass::Int } else { vector }, at));
+        let class_in = |register: Reg| match register.0 {
+            _ if self.masks() & register.bit() != 0 => RegClass::Mask,
+            ..Reg::FIRST_VECTOR => RegClass::Int,
+            _ => vector,
+        };
+        let each = || Reg::each(live).map(|register| (class_in(register), register));
         let linkage = Linkage { saved: registers.callee_saved, spills: true, wide, ..Linkage::default() };
         let mut templates = (self.encoder)();
         let (exit, resume) = (templates.label(), templates.label());
@@ -189,8 +219,8 @@ impl<T: Templates, F: Fn() -> T> Subject<F> {
         let memory = super::executable(MmapMut::map_anon(code.len()).unwrap(), &code);
 
         let width = |class| match class {
-            RegClass::Effect => 0,
-            RegClass::Int | RegClass::Float => 1,
+            RegClass::Effect | RegClass::Flags => 0,
+            RegClass::Int | RegClass::Float | RegClass::Mask => 1,
             RegClass::Lanes => 2,
             RegClass::Wide => self.backend.shape().lanes() as usize,
         };
@@ -225,6 +255,12 @@ impl<T: Templates, F: Fn() -> T> Subject<F> {
                 if moves_cursor { (cursor, RegClass::Int) } else { (trial.result.0.into(), case.result) };
             let mut result = [0; 8];
             result[..width(class)].copy_from_slice(&bench.registers[written][..width(class)]);
+            // The other bits of a mask are anything.
+            result[0] &= match (case.op, class) {
+                (_, RegClass::Mask) => 0xff,
+                (Op::Mask(_), RegClass::Int) => 1,
+                _ => u64::MAX,
+            };
             before.registers[written] = bench.registers[written];
             assert!(before.registers == bench.registers, "{case:?} {trial:x?} overwrites another register");
             let (first, outcome) = *outcomes.entry(trial.values).or_insert((trial, (result, bench.data)));
@@ -251,7 +287,7 @@ const DATA: u32 = offset_of!(Bench, data) as u32;
 fn sweep_x86_64(cpu: Cpu) {
     let (backend, runs) = (X86_64::at(cpu), cfg!(target_arch = "x86_64") && cpu <= Cpu::detect());
     let subject = Subject { backend, encoder: || backend.encoder(), runs, named: x86_64_register };
-    subject.sweep(cases::scalar(subject.backend.dialect().rounds_and_shuffles, DATA));
+    subject.sweep(cases::scalar(subject.backend.dialect(), DATA));
     if let Some(vectors) = subject.backend.shape().vectors {
         subject.sweep(cases::wide(vectors));
     }
@@ -276,6 +312,6 @@ fn x86_64_avx512() {
 fn aarch64() {
     let runs = cfg!(target_arch = "aarch64");
     let subject = Subject { backend: &Aarch64, encoder: || Aarch64.encoder(), runs, named: aarch64_register };
-    subject.sweep(cases::scalar(true, DATA));
+    subject.sweep(cases::scalar(subject.backend.dialect(), DATA));
     subject.sweep(cases::wide(Vectors::Neon));
 }

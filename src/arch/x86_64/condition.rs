@@ -2,7 +2,7 @@
 
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
-use super::encoder::Encoder;
+use super::encoder::{Encoder, RAX};
 use crate::codegen::micro::Relation;
 
 macro_rules! conditions {
@@ -21,14 +21,18 @@ macro_rules! conditions {
     (@templates $($name:ident $jump:ident $set:ident $move:ident)*) => {
         impl Encoder {
             pub(super) fn jump_if(&mut self, condition: Condition, to: DynamicLabel) {
-                match condition { $(Condition::$name => x64!(self; $jump =>to),)* }
+                match (condition, self.is_near(to)) { $(
+                    (Condition::$name, true) => x64!(self; $jump BYTE =>to),
+                    (Condition::$name, false) => x64!(self; $jump =>to),
+                )* }
             }
 
+            /// Writes only the lowest byte.
             pub(super) fn set_if(&mut self, condition: Condition, to: u8) {
-                match condition { $(Condition::$name => x64!(self
-                    ; $set al
-                    ; movzx Rd(to), al
-                ),)* }
+                match (condition, to) { $(
+                    (Condition::$name, RAX) => x64!(self; $set al),
+                    (Condition::$name, _) => x64!(self; $set Rb(to)),
+                )* }
             }
 
             pub(super) fn move_if(&mut self, condition: Condition, to: u8, from: u8) {
@@ -50,14 +54,16 @@ impl From<Relation> for Condition {
     /// What the flags say after `compare` when the relation holds.
     fn from(relation: Relation) -> Self {
         match relation {
-            Relation::Equal | Relation::FloatNotEqual => Self::Equal,
-            Relation::NotEqual | Relation::FloatEqual => Self::NotEqual,
-            Relation::Below => Self::Below,
-            Relation::BelowOrEqual => Self::BelowOrEqual,
+            Relation::Equal | Relation::NoBit | Relation::Clear | Relation::FloatNotEqual => Self::Equal,
+            Relation::NotEqual | Relation::AnyBit | Relation::Set | Relation::FloatEqual => Self::NotEqual,
+            Relation::Below | Relation::FloatNotLessOrEqual => Self::Below,
+            Relation::BelowOrEqual | Relation::FloatNotLess => Self::BelowOrEqual,
             Relation::Above | Relation::FloatLess => Self::Above,
             Relation::AboveOrEqual | Relation::FloatLessOrEqual => Self::AboveOrEqual,
             Relation::SignedLess => Self::Less,
+            Relation::SignedLessOrEqual => Self::LessOrEqual,
             Relation::SignedGreater => Self::Greater,
+            Relation::SignedGreaterOrEqual => Self::GreaterOrEqual,
         }
     }
 }

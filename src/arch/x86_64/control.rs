@@ -17,13 +17,15 @@ use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
 use super::condition::Condition;
 use super::encoder::{Encoder, RAX, RBP, RCX, RDI, RDX, RSI};
+use super::vex::{KMOVB_LOAD, KMOVB_STORE, RegOrMem, VMOVDQU_LOAD, VMOVDQU_STORE};
 use crate::codegen::micro::{Op, RegClass, Relation};
 use crate::codegen::{Assembled, Linkage, Operand, Reg, Templates, Trail};
 
 const FRAME_BYTES: i8 = 24;
 const RECORD: i8 = 16;
 const RECORD_BYTES: u32 = 16;
-/// The copy of the record ends a line of this size, so that spills keep their alignment.
+/// The copy of the record has a line of this size, so that spills keep their alignment. It ends the line, which leaves
+/// most of them near; but EVEX counts a short offset in whole vectors, so in a wide function it starts the line.
 const SPILL_LINE: u32 = 64;
 
 fn has_frame(linkage: Linkage) -> bool {
@@ -43,13 +45,13 @@ impl Encoder {
 
     /// `rbp` changes last, so that it always points at a whole record. No argument comes in `r11`.
     fn enter_spill_area(&mut self) {
-        const COPY: i8 = (SPILL_LINE - RECORD_BYTES) as i8;
+        let copy = (SPILL_LINE - self.first_spill) as i8;
+        displaced!(x64!(self; mov rax, [rdi]), Linkage::SPILL as i32);
         x64!(self
-            ; mov rax, [rdi + Linkage::SPILL as i32]
             ; mov r11, [BYTE rsp + FRAME_BYTES]
-            ; mov [BYTE rax + COPY], rbp
-            ; mov [BYTE rax + COPY + 8], r11
-            ; lea rbp, [BYTE rax + COPY]
+            ; mov [BYTE rax + copy], rbp
+            ; mov [BYTE rax + copy + 8], r11
+            ; lea rbp, [BYTE rax + copy]
         );
     }
 
@@ -106,6 +108,8 @@ impl Templates for Encoder {
 
     fn bind(&mut self, label: DynamicLabel) {
         self.code.dynamic_label(label);
+        self.bound.resize(self.bound.len().max(label.get_id() + 1), None);
+        self.bound[label.get_id()] = Some(self.offset());
     }
 
     fn offset(&self) -> usize {
@@ -117,7 +121,7 @@ impl Templates for Encoder {
     }
 
     fn enter(&mut self, linkage: Linkage, resume: DynamicLabel) {
-        self.spills = linkage.spills;
+        (self.spills, self.first_spill) = (linkage.spills, if linkage.wide { SPILL_LINE } else { RECORD_BYTES });
         self.landing_pad();
         // The red zone takes `rbp` first, so that one instruction makes the whole frame.
         if has_frame(linkage) {
@@ -148,20 +152,18 @@ impl Templates for Encoder {
             );
         }
         if let Some(at) = linkage.row_at {
-            x64!(self; mov r12, [rdi + at as i32]);
+            displaced!(x64!(self; mov r12, [rdi]), at as i32);
         }
     }
 
     fn leave(&mut self, linkage: Linkage, resume: DynamicLabel) {
-        x64!(self
-            ; xor eax, eax
-            ; =>resume
-        );
+        x64!(self; xor eax, eax);
+        self.bind(resume);
         if linkage.sets_jump {
             self.landing_pad();
         }
         if let Some(at) = linkage.row_at {
-            x64!(self; mov [rdi + at as i32], r12);
+            displaced!(x64!(self; mov [rdi], r12), at as i32);
         }
         for (register, at) in saves(linkage) {
             x64!(self; mov Rq(register.number()), [BYTE rdi + at as i8]);
@@ -190,11 +192,11 @@ impl Templates for Encoder {
     }
 
     fn jump(&mut self, to: DynamicLabel) {
-        x64!(self; jmp =>to);
+        if self.is_near(to) { x64!(self; jmp BYTE =>to) } else { x64!(self; jmp =>to) }
     }
 
     fn compare(&mut self, relation: Relation, a: Operand, b: Operand) {
-        if relation.is_float() { self.compare_floats(relation, a, b) } else { self.compare_words(a.number(), b) }
+        self.set_flags(relation, a, b);
     }
 
     fn branch(&mut self, relation: Relation, holds: bool, to: DynamicLabel) {
@@ -202,25 +204,21 @@ impl Templates for Encoder {
         self.jump_if(if holds { condition } else { condition.opposite() }, to);
     }
 
-    fn branch_if_any(&mut self, relation: Relation, a: Reg, b: Reg, to: DynamicLabel) {
-        self.wide_branch(relation, a.number(), b.number(), to);
+    fn branch_if_any(&mut self, relation: Relation, a: Operand, b: Operand, to: DynamicLabel) {
+        self.wide_branch(relation, [a, b], to);
     }
 
     fn call_step(&mut self, thunk: u64, site: u64, failed: DynamicLabel) {
         x64!(self; mov rsi, QWORD site as i64);
         self.call(thunk);
-        x64!(self
-            ; test eax, eax
-            ; jnz =>failed
-        );
+        x64!(self; test eax, eax);
+        self.jump_if(Condition::NotEqual, failed);
     }
 
     fn next_row(&mut self, rows: u32, end_at: u32, top: DynamicLabel) {
-        x64!(self
-            ; add r12, BYTE rows as i8
-            ; cmp r12, [rdi + end_at as i32]
-            ; jb =>top
-        );
+        x64!(self; add r12, BYTE rows as i8);
+        displaced!(x64!(self; cmp r12, [rdi]), end_at as i32);
+        self.jump_if(Condition::Below, top);
     }
 
     fn copy(&mut self, class: RegClass, to: Reg, from: Reg) {
@@ -240,20 +238,22 @@ impl Templates for Encoder {
     }
 
     fn spill(&mut self, class: RegClass, from: Reg, at: u32) {
-        let at = at + RECORD_BYTES;
+        let (from, at) = (from.number(), (at + self.first_spill) as i32);
         match class {
-            RegClass::Int => x64!(self; mov [rbp + at as i32], Rq(from.number())),
-            RegClass::Wide => self.wide_spill(from.number(), at),
-            _ => x64!(self; movaps [rbp + at as i32], Rx(from.number())),
+            RegClass::Int => displaced!(x64!(self; mov [rbp], Rq(from)), at),
+            RegClass::Wide => self.vector(VMOVDQU_STORE, from, 0, RegOrMem::At(RBP, at)),
+            RegClass::Mask => self.vector(KMOVB_STORE, self.mask_number(from), 0, RegOrMem::At(RBP, at)),
+            _ => displaced!(sse!(self; movaps vmovaps [rbp], Rx(from)), at),
         }
     }
 
     fn reload(&mut self, class: RegClass, to: Reg, at: u32) {
-        let at = at + RECORD_BYTES;
+        let (to, at) = (to.number(), (at + self.first_spill) as i32);
         match class {
-            RegClass::Int => x64!(self; mov Rq(to.number()), [rbp + at as i32]),
-            RegClass::Wide => self.wide_reload(to.number(), at),
-            _ => x64!(self; movaps Rx(to.number()), [rbp + at as i32]),
+            RegClass::Int => displaced!(x64!(self; mov Rq(to), [rbp]), at),
+            RegClass::Wide => self.vector(VMOVDQU_LOAD, to, 0, RegOrMem::At(RBP, at)),
+            RegClass::Mask => self.vector(KMOVB_LOAD, self.mask_number(to), 0, RegOrMem::At(RBP, at)),
+            _ => displaced!(sse!(self; movaps vmovaps Rx(to), [rbp]), at),
         }
     }
 

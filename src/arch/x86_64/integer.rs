@@ -53,7 +53,14 @@ impl Encoder {
     }
 
     pub(super) fn compare_words(&mut self, a: u8, b: Operand) {
-        if b == Operand::Constant(0) { x64!(self; test Rq(a), Rq(a)) } else { alu!(self, cmp, a, b) }
+        match b {
+            Operand::Constant(0) => x64!(self; test Rq(a), Rq(a)),
+            // dynasm gives `cmp` four bytes for any immediate.
+            Operand::Constant(word) if i8::try_from(word as i64).is_ok() => {
+                x64!(self; .bytes [0x48 | a >> 3, 0x83, 0xf8 | a & 7, word as u8])
+            }
+            _ => alu!(self, cmp, a, b),
+        }
     }
 
     pub(super) fn select_word(&mut self, condition: Condition, to: u8, yes: Operand, no: Operand) {
@@ -95,8 +102,9 @@ impl Encoder {
             (IntOp::Mul, _, Some(3)) => x64!(self; lea Rq(to), [Rq(a) + Rq(a) * 2]),
             (IntOp::Mul, _, Some(5)) => x64!(self; lea Rq(to), [Rq(a) + Rq(a) * 4]),
             (IntOp::Mul, _, Some(9)) => x64!(self; lea Rq(to), [Rq(a) + Rq(a) * 8]),
+            (IntOp::Mul, _, Some(factor @ -128..=127)) => x64!(self; imul Rq(to), Rq(a), BYTE factor as i8),
             (IntOp::Mul, _, Some(factor)) => x64!(self; imul Rq(to), Rq(a), DWORD factor),
-            (IntOp::Add, _, Some(addend)) if to != a => x64!(self; lea Rq(to), [Rq(a) + addend]),
+            (IntOp::Add, _, Some(addend)) if to != a => displaced!(x64!(self; lea Rq(to), [Rq(a)]), addend),
             (IntOp::Add, Operand::Reg(b), _) if to != a && to != b.number() => {
                 x64!(self; lea Rq(to), [Rq(a) + Rq(b.number())])
             }
@@ -189,10 +197,8 @@ impl Encoder {
 
     pub(super) fn digits(&mut self, splits: &[DigitSplit], to: u8, mut from: u8) {
         for split in splits {
-            x64!(self
-                ; imul rax, Rq(from), DWORD split.multiplier
-                ; shr rax, split.shift as i8
-            );
+            self.int(IntOp::Mul, RAX, from, Operand::Constant(split.multiplier as u64));
+            x64!(self; shr rax, split.shift as i8);
             if let Some(mask) = split.mask {
                 self.int(IntOp::And, RAX, RAX, Operand::Constant(mask));
             }

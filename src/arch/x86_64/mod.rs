@@ -6,17 +6,12 @@
 //! | `rax`, `rdx`, `xmm13`-`xmm15`, `k1` | scratch; `rcx` too without BMI2, for shifts |
 //! | `rbx`, `r12` | the text cursor and the row index, where a function has them |
 //! | `rbp` | the frame pointer, which is also the base of the spill area |
-//! | `rsi`, `rcx`, `r8`-`r11`, `r13`-`r15`, `xmm0`-`xmm12`; `zmm16`-`zmm31` | values |
+//! | `rsi`, `rcx`, `r8`-`r11`, `r13`-`r15`, `xmm0`-`xmm12`; `zmm16`-`zmm31`, `k2`-`k7` | values |
 //!
 //! Constants that fit no immediate are memory operands, in a pool after the code.
 
-/// Appends instructions, one a line. dynasm's `.arch` lasts one invocation, so every template goes through this.
-macro_rules! x64 {
-    ($encoder:expr; $($code:tt)*) => {{
-        $encoder.note_template();
-        dynasm::dynasm!($encoder.code; .arch x64; $($code)*)
-    }};
-}
+#[macro_use]
+mod macros;
 
 mod backend;
 mod condition;
@@ -25,10 +20,12 @@ mod encoder;
 mod float;
 mod integer;
 mod lanes;
+mod masks;
 mod memory;
 mod operations;
 mod pool;
 mod vex;
 mod wide;
+mod wide_masks;
 
 pub(crate) use backend::X86_64;

@@ -3,13 +3,13 @@
 use dynasmrt::DynasmApi;
 
 use super::encoder::{Encoder, R12, RDX};
+use crate::codegen::Operand;
 use crate::codegen::micro::{IntOp, Op, RegClass, structural};
-use crate::codegen::{Operand, Templates};
 
 impl Encoder {
     /// `class` is the result's or, for a store, the stored value's.
     pub(super) fn template(&mut self, op: Op, class: RegClass, to: u8, operands: [Operand; 4]) {
-        if class == RegClass::Wide {
+        if matches!(class, RegClass::Wide | RegClass::Mask) {
             return self.wide(op, to, operands);
         }
         let [a, b, c, _] = operands;
@@ -23,19 +23,15 @@ impl Encoder {
             Op::Unary(op) => self.unary(op, to, a.number()),
             Op::WithShifted { op, left, count } => self.with_shifted(op, to, a.number(), b.number(), left, count),
             Op::MulAdd => self.multiply_add(to, a.number(), b, c.number()),
-            Op::Test(relation) => {
-                self.compare(relation, a, b);
-                self.set_if(relation.into(), to);
-            }
+            Op::Test(relation) => self.test(relation, to, a, b),
             Op::Select(relation) if class == RegClass::Int => {
-                self.compare(relation, a, b);
+                self.set_flags(relation, a, b);
                 self.select_word(relation.into(), to, c, operands[3]);
             }
-            Op::Select(relation) if relation.is_float() => self.select_float(relation, to, operands),
-            Op::Select(relation) => {
-                self.compare(relation, a, b);
-                self.select_float_by_flags(relation.into(), to, c, operands[3]);
-            }
+            Op::Select(relation) => self.select_float(relation, to, operands),
+            Op::Mask(relation) => self.mask(relation, class, to, a, b),
+            Op::Combine(logic) => self.combine(logic, class, to, a, b),
+            Op::Refine { .. } => unreachable!("only AVX-512 compares under a mask"),
             Op::Lookup { skip, .. } => self.lookup(class, to, a.number(), b, skip),
             Op::Read { bytes, offset } => self.read(bytes, to, a.number(), b, offset),
             Op::CallWords(function) => self.call_words(function, to, operands),
@@ -43,16 +39,12 @@ impl Encoder {
             Op::Broadcast | Op::LookupPairs { .. } | Op::Unpair { .. } => unreachable!("it is only ever wide"),
 
             Op::Splat(lane) => self.splat(lane, to, a.number()),
-            Op::Join => x64!(self
-                ; movq Rx(to), Rq(a.number())
-                ; movq xmm15, Rq(b.number())
-                ; punpcklqdq Rx(to), xmm15
-            ),
+            Op::Join => self.join(to, a.number(), b.number()),
             Op::Lanewise(op, lane) => self.lanewise(op, lane, to, a.number(), b.number()),
             Op::ShuffleBytes => x64!(self; vpshufb Rx(to), Rx(a.number()), Rx(b.number())),
 
             Op::Load { at } => self.load(class, to, at as i32),
-            Op::LoadFlag { at } => x64!(self; movzx Rd(to), BYTE [rdi + at as i32]),
+            Op::LoadFlag { at } => displaced!(x64!(self; movzx Rd(to), BYTE [rdi]), at as i32),
             Op::Store { at } => self.store(class, a, at as i32),
             Op::StoreFlag { at } => self.store_flag(a, at as i32),
 
@@ -67,10 +59,7 @@ impl Encoder {
             Op::Cursor => x64!(self; mov Rq(to), rbx),
             Op::Advance { by } => self.advance(a, by),
             Op::Put { to, bytes } => self.put(to as i32, bytes, a),
-            Op::PutBlock { to, from } => x64!(self
-                ; movups xmm15, [Rq(a.number()) + from as i32]
-                ; movups [rbx + to as i32], xmm15
-            ),
+            Op::PutBlock { to, from } => self.put_block(to as i32, a.number(), from as i32),
             Op::PutHex { to, upper } => self.hex(to as i32, a.number(), upper),
             Op::PutUuid { to } => self.uuid(to as i32, a.number(), b.number()),
             Op::CallText => self.call_text(a, b, c),

@@ -7,7 +7,7 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bounds::Bounds;
 use super::{Id, Instruction, MicroFunction, Op, RegClass, Relation, Stub};
@@ -26,6 +26,8 @@ pub(crate) enum Vectors {
 pub(crate) struct Dialect {
     /// Whether there are instructions for `Floor`, `Ceil`, `Trunc` and `ShuffleBytes`.
     pub rounds_and_shuffles: bool,
+    /// Whether a comparison can depend on the flags of the one before.
+    pub chains_comparisons: bool,
     /// Whether the function is a batch's sketch, which is rewritten for a machine only once it has been split.
     pub is_sketch: bool,
     /// Whether addresses are placeholders, so that a listing is the same in every run. Such code is never run.
@@ -47,6 +49,10 @@ pub(crate) struct Builder {
     pub(super) counters: RefCell<FxHashMap<Id, [Id; 2]>>,
     /// A word that is not 0 from here to the end of the region, since the function has left if it is.
     pub(super) nonzero: Cell<Option<Id>>,
+    /// Where the loop over rows starts, once it has.
+    pub(super) first_in_rows: Cell<Id>,
+    /// The chains of comparisons that have been made afresh for a reader.
+    pub(super) read_chains: RefCell<FxHashSet<Id>>,
 }
 
 /// The search for an equal instruction gives up after this many readers of a value, which keeps building linear.
@@ -140,6 +146,8 @@ impl Builder {
             vectors: Cell::new(None),
             counters: RefCell::default(),
             nonzero: Cell::new(None),
+            first_in_rows: Cell::new(Id(0)),
+            read_chains: RefCell::default(),
         }
     }
 
@@ -147,6 +155,7 @@ impl Builder {
     pub(super) fn start_rows(&self, at: u32, vectors: Option<Vectors>) {
         self.effect(Op::RowLoop { at }, &[]);
         self.vectors.set(vectors);
+        self.first_in_rows.set(Id(self.length() as u32));
     }
 
     /// Appends an instruction that is no constant as it is, or finds an equal pure one.
@@ -304,14 +313,6 @@ impl Builder {
         if self.dialect.marks_steps {
             let function = &mut self.state.borrow_mut().function;
             function.origins.push((Id(function.code.len() as u32), origin));
-        }
-    }
-
-    /// A condition as the relation that defines it, so that one instruction both compares and acts.
-    pub(super) fn relation(&self, condition: Id) -> (Relation, [Id; 2]) {
-        match self.instruction(condition) {
-            Instruction { op: Op::Test(relation), operands: [a, b, ..], .. } => (relation, [a, b]),
-            _ => (Relation::NotEqual, [condition, self.word(0)]),
         }
     }
 

@@ -12,8 +12,10 @@ pub(crate) enum Sort {
     Single,
     /// The 16 bytes of a register type.
     Sixteen,
-    /// A word or a float, as the instruction's relation says.
+    /// A word, a float or a mask, as the instruction's relation says.
     Compared,
+    /// A truth, in whichever class the machine's comparisons give it.
+    Mask,
     /// Any value. All that an instruction has of this sort are alike.
     T,
 }

@@ -31,6 +31,10 @@ pub(crate) enum RegClass {
     Lanes,
     /// One 64-bit integer or float for each of several rows.
     Wide,
+    /// One bit for each of several rows.
+    Mask,
+    /// The processor's flags. Only the next instruction reads them.
+    Flags,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -43,7 +43,9 @@ impl PassShape {
         let signed = |relation| match relation {
             _ if !narrow || self.vectors != Some(Vectors::Avx2) => relation,
             Relation::Below => Relation::SignedLess,
+            Relation::BelowOrEqual => Relation::SignedLessOrEqual,
             Relation::Above => Relation::SignedGreater,
+            Relation::AboveOrEqual => Relation::SignedGreaterOrEqual,
             other => other,
         };
         match op {
@@ -52,6 +54,7 @@ impl PassShape {
             Op::NextRow { at, .. } => Op::NextRow { rows: self.rows(), at },
             Op::Test(relation) => Op::Test(signed(relation)),
             Op::Select(relation) => Op::Select(signed(relation)),
+            Op::Mask(relation) => Op::Mask(signed(relation)),
             other => other,
         }
     }
@@ -72,6 +75,8 @@ fn changes(code: &[Instruction]) -> Vec<Change> {
         let mut changing =
             instruction.operands().iter().map(|id| changes[id.index()]).filter(|&by| by != Change::Never);
         changes.push(match (instruction.op, changing.next(), changing.next()) {
+            // The flags would not outlast a pass.
+            _ if instruction.class == RegClass::Flags => Change::Anyhow,
             (Op::Row, ..) | (Op::Int(IntOp::Add), Some(Change::ByOne), None) => Change::ByOne,
             (Op::LoadColumn { .. } | Op::StoreColumn { .. }, ..) | (_, Some(_), _) => Change::Anyhow,
             _ => Change::Never,
@@ -115,7 +120,8 @@ struct Copier {
 
 impl Copier {
     fn push(&mut self, op: Op, class: RegClass, operands: [Id; 4]) -> Id {
-        let class = if self.shape.vectors.is_some() && class != RegClass::Effect { RegClass::Wide } else { class };
+        let is_widened = self.shape.vectors.is_some() && !matches!(class, RegClass::Effect | RegClass::Mask);
+        let class = if is_widened { RegClass::Wide } else { class };
         self.new.code.push(Instruction { op, class, operands });
         Id(self.new.code.len() as u32 - 1)
     }

@@ -84,6 +84,13 @@ ops! {
         Test(relation: Relation) = "test" (Compared, Compared) -> Word, Pure, Wide;
         /// The third operand if the relation holds, else the fourth.
         Select(relation: Relation) = "select" (Compared, Compared, T, T) -> T, Pure, Wide;
+        /// Set where the relation holds. `masks.rs` says what each machine holds that in.
+        Mask(relation: Relation) = "mask" (Compared, Compared) -> Mask, Pure, Wide;
+        /// AArch64 has it only for lanes.
+        Combine(logic: Logic) = "combine" (Mask, Mask) -> Mask, Pure, Wide;
+        /// Where the last operand is `when`, whether the relation holds; elsewhere, `otherwise`. Only AArch64 has it for
+        /// one row, and only AVX-512 for lanes, as an `and`.
+        Refine { relation: Relation, when: bool, otherwise: bool } = "refine" (Compared, Compared, Mask) -> Mask, Pure, Wide;
         /// The word or float at an index plus `skip`, in a table of `length`. It is wide only with AVX-512, for a
         /// table of up to 16 entries.
         Lookup { skip: u32, length: u32 } = "lookup" (Address, Word) -> T, Pure, Wide;
@@ -194,6 +201,7 @@ impl Op {
     pub fn relation(self) -> Option<Relation> {
         match self {
             Self::Test(relation) | Self::Select(relation) | Self::RepeatIf(relation) => Some(relation),
+            Self::Mask(relation) | Self::Refine { relation, .. } => Some(relation),
             Self::FailIf(relation, _) | Self::When { relation, .. } => Some(relation),
             _ => None,
         }
@@ -206,27 +214,61 @@ impl IntOp {
     }
 }
 
-/// A relation between two operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Relation {
-    Equal,
-    NotEqual,
-    Below,
-    BelowOrEqual,
-    Above,
-    AboveOrEqual,
-    SignedLess,
-    SignedGreater,
-    FloatEqual,
-    /// The one float relation that holds with a NaN.
-    FloatNotEqual,
-    FloatLess,
-    FloatLessOrEqual,
+pub(crate) enum Logic {
+    And,
+    Or,
+    /// The second and not the first.
+    NotAnd,
+}
+
+/// Declares [`Relation`] from pairs, of which each holds just where the other does not.
+macro_rules! relations {
+    ($($(#[$doc:meta])* $relation:ident $opposite:ident,)*) => {
+        /// A relation between two operands.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(crate) enum Relation { $($(#[$doc])* $relation, $opposite,)* }
+
+        impl Relation {
+            #[cfg(test)]
+            pub const ALL: &[Self] = &[$(Self::$relation, Self::$opposite),*];
+
+            pub fn negated(self) -> Self {
+                match self { $(Self::$relation => Self::$opposite, Self::$opposite => Self::$relation,)* }
+            }
+        }
+    };
+}
+
+relations! {
+    Equal NotEqual,
+    Below AboveOrEqual,
+    Above BelowOrEqual,
+    SignedLess SignedGreaterOrEqual,
+    SignedGreater SignedLessOrEqual,
+    /// The two words have a bit in common.
+    AnyBit NoBit,
+    /// Of each pair for floats, the second holds with a NaN.
+    FloatEqual FloatNotEqual,
+    FloatLess FloatNotLess,
+    FloatLessOrEqual FloatNotLessOrEqual,
+    /// Of the first operand, which is a mask. The second is 0.
+    Set Clear,
 }
 
 impl Relation {
     pub fn is_float(self) -> bool {
-        matches!(self, Self::FloatEqual | Self::FloatNotEqual | Self::FloatLess | Self::FloatLessOrEqual)
+        use Relation::*;
+        matches!(self, FloatEqual | FloatNotEqual | FloatLess | FloatNotLess | FloatLessOrEqual | FloatNotLessOrEqual)
+    }
+
+    pub fn reads_mask(self) -> bool {
+        matches!(self, Self::Set | Self::Clear)
+    }
+
+    /// Whether it is about which of two numbers is greater, if either is.
+    pub fn is_order(self) -> bool {
+        !matches!(self, Self::AnyBit | Self::NoBit | Self::Set | Self::Clear)
     }
 }
 

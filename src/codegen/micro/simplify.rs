@@ -37,22 +37,10 @@ fn mirrored(relation: Relation) -> Relation {
         Relation::AboveOrEqual => Relation::BelowOrEqual,
         Relation::SignedLess => Relation::SignedGreater,
         Relation::SignedGreater => Relation::SignedLess,
+        Relation::SignedLessOrEqual => Relation::SignedGreaterOrEqual,
+        Relation::SignedGreaterOrEqual => Relation::SignedLessOrEqual,
         symmetric => symmetric,
     }
-}
-
-fn negated(relation: Relation) -> Option<Relation> {
-    Some(match relation {
-        Relation::Equal => Relation::NotEqual,
-        Relation::NotEqual => Relation::Equal,
-        Relation::Below => Relation::AboveOrEqual,
-        Relation::BelowOrEqual => Relation::Above,
-        Relation::Above => Relation::BelowOrEqual,
-        Relation::AboveOrEqual => Relation::Below,
-        Relation::FloatEqual => Relation::FloatNotEqual,
-        Relation::FloatNotEqual => Relation::FloatEqual,
-        _ => return None,
-    })
 }
 
 /// Whether `a < b`, or `a <= b`, holds of every pair or of none from two intervals.
@@ -88,6 +76,9 @@ impl Builder {
             }
             // x & x = x | x = x
             _ if a == b && matches!(op, IntOp::And | IntOp::Or) => a,
+            _ if matches!(op, IntOp::And | IntOp::Or) && self.greatest(a) | self.greatest(b) == 1 => {
+                self.combined(op, a, b).unwrap_or_else(|| self.plain_int(op, a, b))
+            }
             _ => self.plain_int(op, a, b),
         }
     }
@@ -136,6 +127,12 @@ impl Builder {
         let greatest = self.greatest(a);
         match op {
             IntOp::Add | IntOp::Or | IntOp::Xor if k == 0 => a,
+            // (x R y) ^ 1 = (x !R y)
+            IntOp::Xor if k == 1 && matches!(self.instruction(a).op, Op::Test(_)) => {
+                self.test(Relation::Equal, a, self.word(0))
+            }
+            // x | 1 = 1, where x is 0 or 1
+            IntOp::Or if k == 1 && greatest <= 1 => b,
             // x - k = x + -k
             IntOp::Sub => self.int_with(IntOp::Add, a, k.wrapping_neg()),
             IntOp::Add => match self.instruction(a) {
@@ -242,7 +239,15 @@ impl Builder {
             Relation::FloatLessOrEqual => ordered(floats(a)?, floats(b)?, true),
             Relation::FloatEqual if a == b => floats(a).map(|_| true),
             Relation::FloatEqual => (floats(a)?.1 < floats(b)?.0 || floats(b)?.1 < floats(a)?.0).then_some(false),
-            Relation::NotEqual | Relation::FloatNotEqual => self.decided(negated(relation)?, a, b).map(|holds| !holds),
+            Relation::AnyBit => Some(self.constant(a)? & self.constant(b)? != 0),
+            Relation::Set | Relation::Clear => None,
+            Relation::NotEqual
+            | Relation::SignedLessOrEqual
+            | Relation::SignedGreaterOrEqual
+            | Relation::NoBit
+            | Relation::FloatNotEqual
+            | Relation::FloatNotLess
+            | Relation::FloatNotLessOrEqual => self.decided(relation.negated(), a, b).map(|holds| !holds),
         }
     }
 
@@ -252,23 +257,13 @@ impl Builder {
         }
         match (relation, self.constant(a), self.constant(b)) {
             (_, Some(_), None) if !relation.is_float() => return self.test(mirrored(relation), b, a),
-            // (x != 0) = x, where x is 0 or 1
-            (Relation::NotEqual, _, Some(0)) if self.greatest(a) == 1 => return a,
-            // ((x R y) == 0) = (x !R y)
-            (Relation::Equal, _, Some(0)) => {
-                if let Instruction { op: Op::Test(inner), operands: [x, y, ..], .. } = self.instruction(a) {
-                    let no_nan = self.bounds(x).interval().and(self.bounds(y).interval()).is_some();
-                    match (inner, negated(inner)) {
-                        (_, Some(opposite)) => return self.test(opposite, x, y),
-                        (Relation::FloatLess, _) if no_nan => return self.test(Relation::FloatLessOrEqual, y, x),
-                        (Relation::FloatLessOrEqual, _) if no_nan => return self.test(Relation::FloatLess, y, x),
-                        _ => {}
-                    }
-                }
-            }
+            // (x != 0) = (x == 1) = x, where x is 0 or 1
+            (Relation::NotEqual, _, Some(0)) | (Relation::Equal, _, Some(1)) if self.greatest(a) == 1 => return a,
             _ => {}
         }
-        self.push(Op::Test(relation), RegClass::Int, &[a, b], Bounds::AtMost(1))
+        // ((x R y) == 0) = (x !R y)
+        let (relation, operands) = self.looked_through(relation, [a, b]);
+        self.push(Op::Test(relation), RegClass::Int, &operands, Bounds::AtMost(1))
     }
 
     /// `yes` unless `condition` is 0.
@@ -279,12 +274,28 @@ impl Builder {
         match (self.constant(condition), self.constant(yes), self.constant(no)) {
             (Some(known), ..) => return if known != 0 { yes } else { no },
             _ if yes == no => return yes,
-            // (c ? 1 : 0) = (c != 0)
-            (_, Some(1), Some(0)) if class == RegClass::Int => return self.test(Relation::NotEqual, condition, no),
-            (_, Some(0), Some(1)) if class == RegClass::Int => return self.test(Relation::Equal, condition, yes),
+            // (c ? x : 0) = c && x, and so on, where x is 0 or 1
+            (_, yes_is, no_is) if class == RegClass::Int && self.greatest(yes) | self.greatest(no) == 1 => {
+                let truth = |relation| self.test(relation, condition, self.word(0));
+                match (yes_is, no_is) {
+                    (_, Some(0)) => return self.int_op(IntOp::And, truth(Relation::NotEqual), yes),
+                    (Some(0), _) => return self.int_op(IntOp::And, truth(Relation::Equal), no),
+                    (Some(_), _) => return self.int_op(IntOp::Or, truth(Relation::NotEqual), no),
+                    (_, Some(_)) => return self.int_op(IntOp::Or, truth(Relation::Equal), yes),
+                    (None, None) => {}
+                }
+            }
             _ => {}
         }
         let (relation, [a, b]) = self.relation(condition);
+        let is_bit = || self.constant(b) == Some(0) && self.greatest(a) == 1 && self.has_bit_masks();
+        let (relation, yes, no) = match relation {
+            // A mask chooses between floats with no comparison.
+            Relation::NotEqual if class == RegClass::Float && is_bit() => (Relation::Set, yes, no),
+            Relation::Equal if class == RegClass::Float && is_bit() => (Relation::Set, no, yes),
+            Relation::Clear | Relation::FloatNotLess | Relation::FloatNotLessOrEqual => (relation.negated(), no, yes),
+            _ => (relation, yes, no),
+        };
         let bounds = match (relation, self.bounds(a).interval(), self.bounds(b).interval()) {
             // A minimum is at most either operand.
             (Relation::Below | Relation::BelowOrEqual, ..) if (yes, no) == (a, b) => {

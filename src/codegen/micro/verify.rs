@@ -7,6 +7,7 @@
 //! | structure | opens and closes regions in order, and a loop that has variables holds no other |
 //! | state | uses the cursor only once it is set, and the row's index only in a loop over rows |
 //! | loops | assigns only to a variable, and makes no call in a loop that has variables |
+//! | flags | reads flags only if the instruction before it, constants aside, has set them |
 //! | lanes | is wide only if its row says that it can be |
 
 use super::definition::{InBatch, Sort};
@@ -31,6 +32,8 @@ struct MicroVerifier<'a> {
     has_cursor: bool,
     /// Whether the next loop has variables.
     has_variables: bool,
+    /// What the flags hold.
+    flags: Option<Id>,
 }
 
 fn require(holds: bool, rule: &'static str) -> Result<(), &'static str> {
@@ -41,8 +44,14 @@ impl MicroFunction {
     /// Gives the first instruction that breaks a rule, and the rule.
     pub fn verify(&self) -> Result<(), String> {
         let in_scope = vec![false; self.code.len()];
-        let mut verifier =
-            MicroVerifier { function: self, open: Vec::new(), in_scope, has_cursor: false, has_variables: false };
+        let mut verifier = MicroVerifier {
+            function: self,
+            open: Vec::new(),
+            in_scope,
+            has_cursor: false,
+            has_variables: false,
+            flags: None,
+        };
         for (id, instruction) in (0..).map(Id).zip(&self.code) {
             verifier.instruction(id, instruction).map_err(|rule| format!("v{}, `{}`: {rule}", id.0, instruction.op))?;
         }
@@ -59,6 +68,7 @@ impl MicroVerifier<'_> {
         self.function.each_use(instruction, |used| reads_in_scope &= self.in_scope.get(used.index()) == Some(&true));
         require(reads_in_scope, "it reads a value that is not in scope")?;
         self.shape(instruction)?;
+        self.flags(id, instruction)?;
         self.state(instruction)?;
         self.structure(instruction.op)?;
         self.in_scope[id.index()] = instruction.class != RegClass::Effect;
@@ -73,15 +83,29 @@ impl MicroVerifier<'_> {
         let (definition, operands) = (instruction.op.definition(), instruction.operands());
         require(operands.len() == definition.operands.len(), "it has the wrong number of operands")?;
         let classes = operands.iter().map(|id| self.function.code[id.index()].class);
-        let is_wide = classes.clone().chain([instruction.class]).any(|class| class == RegClass::Wide);
+        let is_wide =
+            classes.clone().chain([instruction.class]).any(|class| matches!(class, RegClass::Wide | RegClass::Mask));
         require(!is_wide || definition.in_batch == InBatch::Wide, "it cannot be wide")?;
         let compares_floats = instruction.op.relation().is_some_and(|relation| relation.is_float());
         let mut alike = None;
-        for (&sort, class) in definition.operands.iter().zip(classes) {
+        let reads_mask = instruction.op.relation().is_some_and(|relation| relation.reads_mask());
+        for (place, (&sort, class)) in definition.operands.iter().zip(classes).enumerate() {
+            let sort = if reads_mask && place == 0 { Sort::Mask } else { sort };
             require(fits(sort, class, is_wide, compares_floats, &mut alike), "an operand is of the wrong class")?;
         }
         let result_fits = fits(definition.result, instruction.class, is_wide, compares_floats, &mut alike);
         require(result_fits, "its result is of the wrong class")
+    }
+
+    fn flags(&mut self, id: Id, instruction: &Instruction) -> Result<(), &'static str> {
+        let mut read =
+            instruction.operands().iter().filter(|id| self.function.code[id.index()].class == RegClass::Flags);
+        require(read.all(|&id| self.flags == Some(id)), "the flags that it reads are gone")?;
+        // A loop's variables are assigned by moves, between the last link of its condition and its end.
+        if !matches!(instruction.op, Op::Constant(_) | Op::Copy | Op::Assign) {
+            self.flags = (instruction.class == RegClass::Flags).then_some(id);
+        }
+        Ok(())
     }
 
     fn is_inside(&self, construct: Construct) -> bool {
@@ -143,6 +167,8 @@ fn fits(sort: Sort, class: RegClass, is_wide: bool, compares_floats: bool, alike
         Sort::Nothing => class == RegClass::Effect,
         Sort::Address => class == RegClass::Int,
         Sort::Single => matches!(class, RegClass::Int | RegClass::Float),
+        Sort::Mask if is_wide => matches!(class, RegClass::Wide | RegClass::Mask),
+        Sort::Mask => matches!(class, RegClass::Int | RegClass::Float | RegClass::Flags),
         _ if is_wide => class == RegClass::Wide,
         Sort::Word => class == RegClass::Int,
         Sort::Double => class == RegClass::Float,
@@ -170,12 +196,20 @@ mod tests {
 
     #[test]
     fn each_rule_refuses_what_breaks_it() {
-        use RegClass::{Effect, Float, Int, Wide};
+        use RegClass::{Effect, Flags, Float, Int, Wide};
         const ADD: Op = Op::Int(IntOp::Add);
         let when = (Op::When { relation: Relation::Equal, cold: false }, Effect, &[0, 0][..]);
         let (otherwise, end) = ((Op::Otherwise, Effect, &[][..]), (Op::EndWhen, Effect, &[][..]));
         assert_eq!(verdict(&[when, (ADD, Int, &[0, 0]), otherwise, end, (ADD, Wide, &[2, 2])]), Ok(()));
-        let cases: [(Code, &str); 15] = [
+        let cases: [(Code, &str); 16] = [
+            (
+                &[
+                    (Op::Mask(Relation::Equal), Flags, &[0, 0]),
+                    (ADD, Int, &[0, 0]),
+                    (Op::Test(Relation::Set), Int, &[3, 0]),
+                ],
+                "flags that it reads are gone",
+            ),
             (&[(ADD, Int, &[0])], "number of operands"),
             (&[(ADD, Int, &[0, 1])], "an operand is of the wrong class"),
             (&[(Op::Float(FloatOp::Add), Int, &[1, 1])], "result is of the wrong class"),

@@ -100,10 +100,6 @@ struct Allocator<'a, M: ?Sized> {
     out: Allocation,
 }
 
-fn bank(class: RegClass) -> u64 {
-    if class == RegClass::Int { INTS } else { !INTS }
-}
-
 pub(crate) fn allocate<M: Processor + ?Sized>(
     processor: &M,
     function: &MicroFunction,
@@ -160,6 +156,7 @@ impl<'a, M: Processor + ?Sized> Allocator<'a, M> {
         // Only a batch can be wide, and its one wide value may be a constant.
         linkage.wide =
             linkage.row_at.is_some() && function.code.iter().any(|instruction| instruction.class == RegClass::Wide);
+        registers.allocatable |= registers.masks;
         registers.allocatable = (registers.allocatable | if linkage.wide { registers.only_wide } else { 0 }) & !used;
         let stub_stores = function.stubs.iter().map(|_| Vec::new()).collect();
         let actions = Vec::with_capacity(uses.live.len() * 5 / 4 + 8);
@@ -185,6 +182,15 @@ impl<'a, M: Processor + ?Sized> Allocator<'a, M> {
 
     fn class(&self, id: Id) -> RegClass {
         self.function.code[id.index()].class
+    }
+
+    #[inline(always)]
+    fn bank(&self, class: RegClass) -> u64 {
+        match class {
+            RegClass::Int => INTS & !self.registers.masks,
+            RegClass::Mask | RegClass::Flags => self.registers.masks,
+            _ => !INTS,
+        }
     }
 
     fn constant(&self, id: Id) -> Option<u64> {
@@ -242,7 +248,7 @@ impl<'a, M: Processor + ?Sized> Allocator<'a, M> {
     fn take(&mut self, id: Id, preferred: &[Operand], locked: u64) -> Reg {
         let class = self.class(id);
         let unreachable = if class == RegClass::Wide { 0 } else { self.registers.only_wide };
-        let candidates = bank(class) & self.registers.allocatable & !(locked | self.pinned | unreachable);
+        let candidates = self.bank(class) & self.registers.allocatable & !(locked | self.pinned | unreachable);
         if candidates & self.free == 0 {
             self.evict_furthest(candidates);
         }
@@ -281,14 +287,15 @@ impl<'a, M: Processor + ?Sized> Allocator<'a, M> {
             instruction.op,
             Op::Variable | Op::Assign | Op::Copy | Op::CallStep | Op::CallText | Op::CallWords(_)
         );
-        let takes = is_copy || self.processor.takes_constant(instruction, position, self.class(id), word);
+        let is_ignored = position == 1 && instruction.op.relation().is_some_and(Relation::reads_mask);
+        let takes = is_copy || is_ignored || self.processor.takes_constant(instruction, position, self.class(id), word);
         (takes && !(self.processor.reads_from_memory(instruction.op, word) && self.deserves_register(id)))
             .then_some(word)
     }
 
     /// Whether a constant has a register, or is read often and leaves others that cost nothing to use.
     fn deserves_register(&self, id: Id) -> bool {
-        let spare = self.free & INTS & (self.used | !self.registers.callee_saved);
+        let spare = self.free & self.bank(RegClass::Int) & (self.used | !self.registers.callee_saved);
         self.class(id) == RegClass::Int
             && (self.values[id.index()].register.is_some() || spare.count_ones() > 1 && self.uses.several_remain(id))
     }
@@ -385,7 +392,7 @@ impl<'a, M: Processor + ?Sized> Allocator<'a, M> {
             self.function.code[start as usize..].iter().take_while(|instruction| !is_loop_end(instruction.op))
         {
             for (position, &id) in instruction.operands().iter().enumerate() {
-                let bank = bank(self.class(id));
+                let bank = self.bank(self.class(id));
                 let spare = 2 * (self.free & bank).count_ones() > (self.registers.allocatable & bank).count_ones();
                 let wanted = self.constant(id).is_some() && self.uses.remain(id);
                 if spare

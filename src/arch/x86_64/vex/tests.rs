@@ -2,7 +2,7 @@
 
 use iced_x86::{Decoder, DecoderOptions, Instruction, OpKind, Register};
 
-use super::{Mask, OPCODES, Opcode, RegOrMem};
+use super::{Encoding, Mask, OPCODES, Opcode, RegOrMem};
 use crate::arch::Cpu;
 use crate::arch::X86_64;
 use crate::arch::x86_64::pool::Datum;
@@ -100,10 +100,13 @@ fn check(name: &str, form: Form, has_second: bool) {
     assert_eq!(found, expected, "{place}");
 
     let full = if form.cpu == Cpu::Avx512 { "zmm" } else { "ymm" };
-    let is_full = instruction.to_string().contains(full);
-    assert!(is_full || name == "VCVTUSI2SD", "{place}");
-    let mask = if form.mask == Mask::None { Register::None } else { Register::K1 };
-    assert_eq!((instruction.op_mask(), instruction.zeroing_masking()), (mask, form.mask == Mask::Zeroing), "{place}");
+    assert!(instruction.to_string().contains(full), "{place}");
+    let mask = if form.mask == Mask::None { Register::None } else { Register::K5 };
+    assert_eq!(
+        (instruction.op_mask(), instruction.zeroing_masking()),
+        (mask, form.mask == Mask::Zeroing(5)),
+        "{place}"
+    );
 
     let index = Some(instruction.memory_index()).filter(|&index| index != Register::None);
     let address = || {
@@ -156,7 +159,7 @@ fn sweep(name: &str, opcode: Opcode, cpu: Cpu) -> bool {
     if member(name).is_some() || name == "VMOVMSKPD" {
         return true;
     }
-    let offsets = [0, 8, 64, 127, 128, -64, 8192, i32::MAX, i32::MIN];
+    let offsets = [0, 8, 64, 127, 128, -64, 8128, 8192, -8192, i32::MAX, i32::MIN];
     for (base, offset) in (0..16).flat_map(|base| offsets.map(|offset| (base, offset))) {
         check(Form { source: RegOrMem::At(base, offset), ..plain });
     }
@@ -168,10 +171,10 @@ fn sweep(name: &str, opcode: Opcode, cpu: Cpu) -> bool {
     }
     check(Form { source: RegOrMem::Pool(Datum::Word(WORD)), ..plain });
     // EVEX repeats no word across 16-bit parts.
-    if has_second && !matches!(name, "VCVTUSI2SD" | "VINSERTI") && !(evex && name.ends_with('W')) {
+    if has_second && name != "VINSERTI" && !(evex && name.ends_with('W')) {
         check(Form { source: RegOrMem::Repeated(WORD), ..plain });
         if evex && count_at(1) == 32 {
-            for mask in [Mask::Merging, Mask::Zeroing] {
+            for mask in [Mask::Merging(5), Mask::Zeroing(5)] {
                 check(Form { mask, ..plain });
             }
         }
@@ -181,8 +184,20 @@ fn sweep(name: &str, opcode: Opcode, cpu: Cpu) -> bool {
 
 #[test]
 fn every_opcode_decodes_to_its_name_and_operands() {
-    for &(name, opcode) in OPCODES {
+    for &(name, opcode) in OPCODES.iter().filter(|(_, opcode)| opcode.encoding == Encoding::Widest) {
         let levels = [Cpu::Avx2, Cpu::Avx512].map(|cpu| sweep(name, opcode, cpu));
         assert!(levels.contains(&true), "{name} decodes as something else at both levels");
+    }
+}
+
+/// The sweep of the templates has their registers.
+#[test]
+fn every_opcode_of_one_length_decodes_to_its_name() {
+    for &(name, opcode) in OPCODES.iter().filter(|(_, opcode)| opcode.encoding != Encoding::Widest) {
+        let source = if name.ends_with("_STORE") { RegOrMem::At(5, 64) } else { RegOrMem::Register(2) };
+        let form = Form { cpu: Cpu::Avx512, opcode, register: 1, second: 0, source, mask: Mask::None, immediate: None };
+        let (instruction, length, _) = form.decode();
+        assert!(is_named(&instruction, name.split('_').next().unwrap()), "{name} is `{instruction}`");
+        assert!(instruction.len() == length && !instruction.to_string().contains("zmm"), "{name} is `{instruction}`");
     }
 }

@@ -200,7 +200,12 @@ impl Rebuilder<'_> {
                 if relation == Relation::Equal && self.builder.constant(b) == Some(0) {
                     self.builder.nonzero.set(Some(a));
                 }
-                self.builder.leave_if(relation, [a, b], stub)
+                let (relation, operands) = self.builder.looked_through(relation, [a, b]);
+                self.builder.leave_if(relation, operands, stub)
+            }
+            (Op::When { relation, cold }, _) => {
+                let (relation, operands) = builder.looked_through(relation, [a, b]);
+                builder.value(Op::When { relation, cold }, RegClass::Effect, &operands)
             }
             (op, _) => {
                 let mut callees = self.sketch.function.callees.iter().flatten();
