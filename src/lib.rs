@@ -12,6 +12,7 @@
 //! | To | Start at |
 //! |---|---|
 //! | build a program, with options or on a chosen engine | [`compile`], [`Compiler`], [`Options`] |
+//! | answer requests, one or a column at a time | [`Program::function`], [`TypedFunction`] |
 //! | write inputs and pull outputs | [`Kernel`] |
 //! | compute rows, columns or text at full speed | [`Selection`] |
 //! | use several threads | [`Program`], [`SharedCell`] |
@@ -55,13 +56,15 @@ pub use codegen::os::install_fault_handler;
 pub use diagnostic::{BuildError, Class, Code, Diagnostic, Event, EventKind, Limits, Position};
 #[cfg(feature = "disasm")]
 pub use engine::Listing;
-pub use engine::{Column, Engine, SharedCell, TextColumn};
+pub use engine::{
+    CallResults, Column, Engine, Field, Fields, InputColumn, InputColumns, OutputColumns, SharedCell, TextColumn,
+};
 pub use ir::{Assembler, Form, LoadOptions, Module, WireId};
 #[cfg(feature = "jit")]
 pub use kernel::Architecture;
 pub use kernel::{
     Activation, ActivationBatch, AtMost, Compiler, CursorSchema, Execution, Extern, Kernel, Plan, PlannedStep, Program,
-    Selection, Traversal, Written, compile,
+    Selection, Traversal, TypedFunction, UntypedFunction, Written, compile,
 };
 pub use nodes::{
     Argument, Arguments, Body, Call, Function, LogLevel, Node, Outcome, Purity, Registry, Results, Returned, RowFormat,

@@ -152,6 +152,61 @@ fn a_hosts_node_that_bounds_its_text_is_realtime() {
     }
 }
 
+#[test]
+fn the_first_call_of_a_function_or_its_clone_allocates_nothing() {
+    let source = "extern path: str\nextern bytes: u64\nextern limit: u64 = 9\nshared on := true\n\
+                  large := if on { starts_with(path, \"/up\") && 100 / bytes < limit * 2 } else { 0 }";
+    for engine in ENGINES {
+        let program = Compiler::new(source).program(engine).unwrap();
+        let mut original = program.function::<(&str, Option<u64>), bool>(&["path", "bytes"], &["large"]).unwrap();
+        let (on, mut clone) = (original.kernel().shared_cells().remove(0).1, original.clone());
+        let (paths, sizes, mut passes) = (["/upload"; 300], [50u32; 300], [0; 38]);
+        for rule in [&mut original, &mut clone] {
+            let bytes = allocated(|| {
+                for (flag, expected) in
+                    [(ValueRef::Bool(false), Some(false)), (ValueRef::None, None), (ValueRef::Bool(true), Some(true))]
+                {
+                    on.set(flag).unwrap();
+                    assert_eq!(rule.call(("/upload", Some(50))).ok(), expected);
+                }
+                assert!(rule.call(("/upload", Some(0))).is_err() && rule.call(("/upload", None)).is_err());
+                for rows in [300, 2] {
+                    let sizes = dynadat::InputColumn::from(&sizes[..rows]);
+                    for sizes in [sizes, sizes.with_validity(&[255; 38], 0)] {
+                        rule.call_columns((&paths[..rows], sizes), dynadat::Column::bits(&mut passes)).unwrap();
+                    }
+                }
+            });
+            assert_eq!((bytes, passes[0]), (0, 255), "on {engine}");
+        }
+    }
+}
+
+#[test]
+fn a_prepared_selection_allocates_nothing_at_its_first_row_or_batch() {
+    for engine in ENGINES {
+        let program =
+            Compiler::new("input n\nextern salt: u64 = 3\ny := hash(n + hash(salt))").program(engine).unwrap();
+        let (mut selection, mut words, mut text) =
+            (program.create_selection(&["y"]).unwrap(), [0u64; 100], String::with_capacity(1 << 17));
+        selection.prepare();
+        let bytes = allocated(|| {
+            for salt in [ValueRef::U64(4), ValueRef::None] {
+                selection.kernel().set_input_at(1, salt).unwrap();
+                selection.row(1).and(selection.row_at(&[2])).unwrap();
+                let mut valid = [false; 100];
+                let mut columns = [dynadat::Column::from(&mut words[..]).with_validity(&mut valid)];
+                selection.fill(0, 100, &mut columns).and(selection.fill_at(&[&[5; 100]], &mut columns)).unwrap();
+                for format in [RowFormat::Csv, RowFormat::JsonLines, RowFormat::Map, RowFormat::Text] {
+                    selection.write_rows(format, 0, 100, &mut text).unwrap();
+                    selection.write_row(format, &mut text);
+                }
+            }
+        });
+        assert_eq!(bytes, 0, "on {engine}");
+    }
+}
+
 /// Makes a script's writes, pulls and rows, and gives the bytes that they allocate. There is no warm-up.
 #[cfg(feature = "fuzzing")]
 fn allocated_by(calls: &[dynadat::fuzzing::HostCall], kernel: &mut dyn Kernel) -> usize {
@@ -159,7 +214,7 @@ fn allocated_by(calls: &[dynadat::fuzzing::HostCall], kernel: &mut dyn Kernel) -
     let names: Vec<_> = kernel.output_names().into_iter().map(String::from).collect();
     let mut selection = kernel.select(&names.iter().map(String::as_str).collect::<Vec<_>>()).unwrap();
     let mut bytes = 0;
-    for call in calls {
+    for call in calls.iter().take_while(|call| !matches!(call, HostCall::Function(..))) {
         match call {
             HostCall::Set(name, value) => {
                 let Some(input) = selection.kernel().input_index(name) else { continue };

@@ -9,12 +9,18 @@ pub(crate) struct VectorUnit {
 }
 
 #[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx512f,avx512dq,avx512vl")]
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
 fn with_avx512(work: impl FnOnce()) {
     work();
 }
 
 impl VectorUnit {
+    /// Only what every processor has.
+    pub const NONE: Self = Self {
+        #[cfg(target_arch = "x86_64")]
+        has_avx512: false,
+    };
+
     /// This processor's, using no instructions newer than `cap`.
     #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
     pub fn new(cap: Cpu) -> Self {

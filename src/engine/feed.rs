@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::column::Passed;
 use super::gathered::Gathered;
 use crate::plan::EvalError;
 use crate::runtime::{Frame, Ids, InputId};
@@ -18,6 +19,8 @@ pub(crate) enum At<'a> {
     Place(&'a [&'a [u64]], usize),
     /// A row of a table of inputs.
     Gathered(&'a Gathered, usize),
+    /// A row of a function's arguments.
+    Passed(&'a Passed<'a>, usize),
 }
 
 /// Where a batch's rows are.
@@ -28,6 +31,7 @@ pub(crate) enum BatchRows<'a> {
     /// In a slice for each coordinate.
     At(&'a [&'a [u64]]),
     Gathered(&'a Gathered),
+    Passed(&'a Passed<'a>),
 }
 
 impl<'a> BatchRows<'a> {
@@ -36,6 +40,7 @@ impl<'a> BatchRows<'a> {
             Self::From(first) => At::Cycle(first.wrapping_add(row as u64)),
             Self::At(coordinates) => At::Place(coordinates, row),
             Self::Gathered(inputs) => At::Gathered(inputs, row),
+            Self::Passed(arguments) => At::Passed(arguments, row),
         }
     }
 
@@ -58,14 +63,14 @@ impl<'a> Feeding<'a> {
     /// The words of an input that comes in a column.
     pub fn column(&self, input: InputId) -> Option<&'a [u64]> {
         match self.rows {
-            BatchRows::From(_) => None,
+            BatchRows::From(_) | BatchRows::Passed(_) => None,
             BatchRows::At(slices) => slices.get(input.index()).copied(),
             BatchRows::Gathered(inputs) => Some(inputs.column(input).words()),
         }
     }
 
     /// Gives the words of an input that varies, and is a number.
-    pub fn fill(&self, input: InputId, rows: Range<usize>, words: &mut [u64]) {
+    fn fill(&self, input: InputId, rows: Range<usize>, words: &mut [u64]) {
         let ordinal = self.driven.filter(|&(ordinal, _)| ordinal == input).map(|(_, start)| start);
         match (self.column(input), self.rows) {
             (Some(column), _) => words.copy_from_slice(&column[rows]),
@@ -81,8 +86,34 @@ impl<'a> Feeding<'a> {
         }
     }
 
+    /// As `fill`, where some inputs may be a function's arguments. Its other coordinates stay as the frame has them.
+    pub fn fill_from(&self, frame: &Frame, input: InputId, rows: Range<usize>, words: &mut [u64]) {
+        let BatchRows::Passed(arguments) = self.rows else { return self.fill(input, rows, words) };
+        match arguments.place_of(input) {
+            Some(place) => arguments.stage(place, rows.start, words, &mut []),
+            None => words.fill(frame[input.slot()].word()),
+        }
+    }
+
+    /// Gives 1 where an input that varies is `None`, and otherwise 0.
+    pub fn fill_gaps(&self, input: InputId, rows: Range<usize>, gaps: &mut [u64]) {
+        gaps.fill(0);
+        if let BatchRows::Passed(arguments) = self.rows
+            && let Some(place) = arguments.place_of(input)
+        {
+            arguments.stage_own_gaps(place, rows, gaps);
+        }
+    }
+
     /// Writes each input that varies, and makes nothing stale.
     pub fn store(&self, row: usize, frame: &mut Frame) {
+        if let BatchRows::Passed(arguments) = self.rows {
+            for (place, input) in arguments.inputs().enumerate() {
+                // SAFETY: only a `Caller` passes columns, and it has set the own slots aside.
+                unsafe { arguments.write(place, row, &mut frame[input.slot()]) };
+            }
+            return;
+        }
         if let BatchRows::Gathered(inputs) = self.rows {
             for (input, value) in inputs.row(row) {
                 _ = frame[input.slot()].set(value);

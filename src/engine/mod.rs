@@ -7,12 +7,16 @@
 //! | [`State`] | one kernel's frame and currency, with its pulls |
 //! | [`Outputs`] | what every selection of the same outputs shares, their code included |
 //! | [`Session`] | one selection: its rows and batches over a state |
+//! | [`Caller`] | one function: a session whose inputs come as arguments |
 
+mod ahead;
 mod batch;
 mod cell;
 mod closures;
 mod column;
 mod feed;
+mod field;
+mod function;
 mod gathered;
 mod interpreter;
 #[cfg(feature = "jit")]
@@ -22,14 +26,19 @@ mod prepared;
 mod runner;
 mod selections;
 mod session;
+mod signature;
 mod state;
 mod tier;
 
 pub use cell::SharedCell;
 pub(crate) use cell::coerced;
 pub(crate) use column::Destination;
-pub use column::{Column, TextColumn};
+pub use column::{Column, InputColumn, TextColumn};
 pub(crate) use feed::{At, BatchRows};
+pub use field::Field;
+pub(crate) use field::FieldType;
+pub use function::{CallResults, Fields, InputColumns, OutputColumns};
+pub(crate) use function::{Caller, TypedCaller, UntypedCaller};
 pub(crate) use gathered::{Gathered, GatheredColumn};
 #[cfg(feature = "disasm")]
 pub use native::listing::Listing;
@@ -41,6 +50,7 @@ pub(crate) use prepared::{Holder, Hosted};
 pub(crate) use runner::Runner;
 pub(crate) use selections::UsedSelections;
 pub(crate) use session::{Session, Stopped};
+pub(crate) use signature::Signature;
 pub(crate) use state::State;
 pub use tier::Engine;
 

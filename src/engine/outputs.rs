@@ -6,12 +6,16 @@ use std::sync::Arc;
 use super::batch::ClosureBatch;
 #[cfg(feature = "jit")]
 use super::native::{
-    batch::{Batch, Delivery},
+    batch::{Batch, Delivery, Request},
+    call,
     executable::Executable,
     generator::Generator,
     row,
-    translation::Variant,
+    translation::{Coordinates, Translation, Variant},
 };
+use super::signature::Signature;
+#[cfg(feature = "jit")]
+use crate::codegen::micro::Dialect;
 use crate::ir::Name;
 use crate::nodes::{JsonText, RowFormat, Template};
 use crate::plan::{Cone, Graph, Schedule, Wanted};
@@ -32,6 +36,8 @@ pub(crate) struct Outputs {
     pub(super) cone: Cone,
     /// The places of the cells that the outputs need. The code of a cycle's row stops if one of them has news.
     pub(super) watched: Box<[u32]>,
+    /// That of a function.
+    signature: Option<Arc<Signature>>,
     pub(super) graph: Arc<Graph>,
     /// The same with texts in place of JSON and bytes, for rows that are only written.
     pub(super) as_text: Option<Arc<Outputs>>,
@@ -67,6 +73,7 @@ impl Outputs {
             cone: Cone::new(schedule, slots().collect(), varying),
             wanted,
             watched: Box::default(),
+            signature: None,
             graph,
             as_text: None,
             json_texts: Vec::new(),
@@ -102,6 +109,14 @@ impl Outputs {
         Self { watched: watched.map(|(place, _)| place).collect(), ..self }
     }
 
+    pub(super) fn taking(self, signature: Signature) -> Self {
+        Self { signature: Some(Arc::new(signature)), ..self }
+    }
+
+    pub(super) fn signature(&self) -> Option<&Arc<Signature>> {
+        self.signature.as_ref()
+    }
+
     /// The plan of a batch on closures, or why it runs a row at a time.
     pub(super) fn closure_batch(&self, all_present: bool) -> Result<&ClosureBatch, &'static str> {
         let plan = || ClosureBatch::new(&self.graph, &self.cone, all_present).map(Box::new);
@@ -133,17 +148,29 @@ impl Outputs {
         self.settling.get_or_init(emit).as_deref()
     }
 
+    /// The variant that listings show.
+    pub(super) fn usual_variant(&self) -> Variant {
+        let passed = self.signature().map(|signature| Coordinates::Passed { has_gaps: signature.has_gaps() });
+        Variant { coordinates: passed.unwrap_or(Coordinates::Cycle), all_present: true }
+    }
+
+    /// A selection's row, or a function's call.
+    pub(super) fn translate_row(&self, variant: Variant, dialect: Dialect) -> Translation {
+        match self.signature() {
+            Some(signature) => call::translate(&self.graph, &self.cone, signature, &self.watched, variant, dialect),
+            None => row::translate(&self.graph, &self.cone, &self.watched, variant, dialect),
+        }
+    }
+
     pub(super) fn row_code(&self, generator: &Generator, variant: Variant) -> Option<&Executable> {
-        let emit = || {
-            let translation = row::translate(&self.graph, &self.cone, &self.watched, variant, generator.dialect());
-            generator.emit(&self.graph, translation).map(Box::new)
-        };
+        let emit = || generator.emit(&self.graph, self.translate_row(variant, generator.dialect())).map(Box::new);
         self.rows[variant.place()].get_or_init(emit).as_deref()
     }
 
-    /// Where the rows of a batch go: to text in a format, or else to columns.
-    pub(super) fn delivery(&self, format: Option<RowFormat>) -> Delivery<'_> {
-        format.map_or(Delivery::Columns, |format| Delivery::Text(self.template(format)))
+    /// A batch whose rows go to text in a format, or else to columns.
+    pub(super) fn request(&self, format: Option<RowFormat>, variant: Variant) -> Request<'_> {
+        let delivery = format.map_or(Delivery::Columns, |format| Delivery::Text(self.template(format)));
+        Request { graph: &self.graph, cone: &self.cone, delivery, variant, signature: self.signature.as_deref() }
     }
 
     pub(super) fn batch_code(
@@ -152,7 +179,7 @@ impl Outputs {
         format: Option<RowFormat>,
         variant: Variant,
     ) -> Option<&Batch> {
-        let emit = || Batch::emit(&self.graph, &self.cone, self.delivery(format), variant, generator).map(Box::new);
+        let emit = || Batch::emit(&self.graph, self.request(format, variant), generator).map(Box::new);
         let variants = &self.batches[format.map_or(RowFormat::COUNT, |format| format as usize)];
         variants[variant.place()].get_or_init(emit).as_deref()
     }

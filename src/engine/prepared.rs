@@ -7,6 +7,7 @@
 
 use std::sync::Arc;
 
+use super::ahead::prepare_rows;
 use super::feed::At;
 #[cfg(feature = "jit")]
 use super::native::{
@@ -64,9 +65,8 @@ impl<'k, O> PreparedRows<'k, O> {
         let state = &mut holder.get_mut().state;
         let outputs = select(state);
         assert!(std::ptr::eq(state.runner().graph(), &*outputs.graph));
-        #[cfg(feature = "jit")]
-        if state.runner().is_realtime {
-            make_every_variant(state, &outputs);
+        if state.runner().is_realtime && outputs.signature().is_none() {
+            prepare_rows(state, &outputs);
         }
         Self {
             direct: not_ready,
@@ -148,11 +148,12 @@ impl<O> PreparedRows<'_, O> {
                 return None;
             }
             At::Coordinates(_) | At::Place(..) | At::Gathered(..) => (Coordinates::Given, 0),
+            At::Passed(..) => return None,
         };
-        if self.code[coordinates as usize].is_none() {
+        if self.code[coordinates.place()].is_none() {
             self.prepare(coordinates)?;
         }
-        let code = self.code[coordinates as usize].as_ref()?;
+        let code = self.code[coordinates.place()].as_ref()?;
         let (state, mut status) = (&mut self.holder.get_mut().state, Status::OK);
         state.stop_for_news(false);
         for function in 0..code.len() {
@@ -179,22 +180,7 @@ impl<O> PreparedRows<'_, O> {
         if let (Some(only), Coordinates::Cycle) = (code.only_function(), coordinates) {
             self.direct = only;
         }
-        self.code[coordinates as usize] = Some(code);
+        self.code[coordinates.place()] = Some(code);
         Some(())
-    }
-}
-
-/// Emits the code for each way that a row can run, and gives the frame room for it all.
-#[cfg(feature = "jit")]
-fn make_every_variant(state: &mut State, outputs: &Outputs) {
-    let runner = state.runner().clone();
-    let Some(generator) = runner.generator.as_ref().filter(|_| outputs.cone.obstacle.is_none()) else { return };
-    if let Some(code) = outputs.settling_code(&runner.schedule, generator) {
-        code.reserve(state.frame());
-    }
-    for variant in Variant::OF_ROWS.into_iter().filter(|variant| variant.all_present || outputs.cone.reads_externs()) {
-        if let Some(code) = outputs.row_code(generator, variant) {
-            code.reserve(state.frame());
-        }
     }
 }

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::native::{generator::Generator, pull::PullCode};
 use super::outputs::Outputs;
 use super::selections::{Selected, Selections};
+use super::signature::Signature;
 use super::tier::Engine;
+use crate::arch::VectorUnit;
 use crate::ir::{Function, InputKind, Name};
 use crate::nodes::{Need, Purity};
 use crate::options::{Options, Provenance};
@@ -32,6 +34,7 @@ pub(crate) struct Runner {
     pub(super) is_extern: Box<[bool]>,
     /// Whether all code is made up front, so that no later row or pull has to.
     pub(super) is_realtime: bool,
+    pub(super) vector_unit: VectorUnit,
     csv: CsvDialect,
     selections: Selections,
     #[cfg(feature = "jit")]
@@ -62,6 +65,7 @@ impl Runner {
             cells: shared.map(|(input, _)| input).collect(),
             is_extern: function.inputs.iter().map(|input| input.kind == InputKind::Extern).collect(),
             is_realtime: options.target.forbids(Need::Allocation).is_some(),
+            vector_unit: VectorUnit::new(options.cpu),
             csv: options.csv.clone(),
             selections: Selections::default(),
             #[cfg(feature = "jit")]
@@ -110,18 +114,24 @@ impl Runner {
         self.selections.find_or_make((places, varying), new)
     }
 
+    /// The outputs at these places as a function, for one user and its clones.
+    pub fn function(&self, signature: Signature, places: &[usize]) -> Outputs {
+        let columns = places.iter().map(|&place| (self.names[place].clone(), self.wanted[place])).collect();
+        let varying = signature.inputs().filter(|&input| !self.graph().coordinates.contains(input)).collect();
+        Outputs::new(&self.schedule, columns, varying, self.csv.clone()).watching(&self.cells).taking(signature)
+    }
+
     /// A selection of any slots that the graph exposes, for one user.
     pub(super) fn slots_varying(&self, slots: Vec<(Name, SlotId)>, varying: Vec<InputId>) -> Arc<Outputs> {
         let columns = slots.into_iter().map(|(name, slot)| (name, self.schedule.wanted(slot))).collect();
         Arc::new(Outputs::new(&self.schedule, columns, varying, self.csv.clone()).with_texts(&self.schedule))
     }
 
-    /// How the rows and batches of a selection run, and why, for people.
-    pub fn explain(&self, places: Vec<usize>) -> String {
-        let outputs = self.outputs(places);
+    /// How the rows and batches of a selection or a function run, and why, for people.
+    pub fn explain(&self, outputs: &Outputs) -> String {
         #[cfg(feature = "jit")]
         if let Some(generator) = &self.generator {
-            return super::native::report::explain(&outputs, generator);
+            return super::native::report::explain(outputs, generator);
         }
         let row = format!("row: {} pulls, since the engine is {}", outputs.names.len(), self.engine);
         match outputs.closure_batch(true) {

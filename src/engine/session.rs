@@ -3,15 +3,20 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::ahead;
 use super::batch::{ClosureRun, Ending, Scratch};
 use super::column::{Column, Destination, TextColumn, Undelivered};
 use super::feed::{At, BatchRows};
 use super::gathered::{Gathered, GatheredColumn};
 #[cfg(feature = "jit")]
-use super::native::batch::run::PreparedBatch;
+use super::native::{
+    batch::run::PreparedBatch,
+    translation::{Coordinates, Variant},
+};
 use super::outputs::Outputs;
 use super::prepared::{Holder, Hosted, PreparedRows};
 use super::selections::UsedSelections;
@@ -35,6 +40,8 @@ pub(crate) struct Session<'k, O> {
     /// Whether the last thing computed was a row, and it succeeded. No code is prepared while it is not, so the row
     /// that changes this cannot take the direct way, and one that does take it pays nothing.
     is_readable: bool,
+    /// Whether a pull may have made a step of a function current, since they were last all made stale.
+    has_pulled: bool,
     scratch: Scratch,
 }
 
@@ -70,12 +77,77 @@ impl<'k, O> Session<'k, O> {
         }))
     }
 
+    /// For the outputs of a function. They are of the state's runner.
+    pub(super) fn sharing(holder: Holder<'k, O>, outputs: Arc<Outputs>) -> Self {
+        Self::of(PreparedRows::new(holder, |_| outputs))
+    }
+
     fn of(rows: PreparedRows<'k, O>) -> Self {
-        Self { rows, first_slots: [&raw const NO_OUTPUT; FIRST_SLOTS], is_readable: false, scratch: Scratch::default() }
+        Self {
+            rows,
+            first_slots: [&raw const NO_OUTPUT; FIRST_SLOTS],
+            is_readable: false,
+            has_pulled: true,
+            scratch: Scratch::default(),
+        }
     }
 
     pub fn outputs(&self) -> &Outputs {
         self.rows.outputs()
+    }
+
+    pub(super) fn shared_outputs(&self) -> &Arc<Outputs> {
+        self.rows.outputs()
+    }
+
+    /// Emits the code of each way to run a selection, and makes room for it.
+    pub fn prepare(&mut self) {
+        let (Hosted { state, .. }, outputs) = self.rows.hosted_mut();
+        ahead::prepare_rows(state, outputs);
+        ahead::prepare_batches(state, outputs, &mut self.scratch, None);
+        let written = outputs.as_text.as_deref().unwrap_or(outputs);
+        ahead::prepare_rows(state, written);
+        for format in RowFormat::ALL {
+            outputs.template(format);
+            ahead::prepare_batches(state, written, &mut self.scratch, Some(format));
+        }
+    }
+
+    /// The same for a function.
+    pub(super) fn prepare_calls(&mut self) {
+        let (Hosted { state, .. }, outputs) = self.rows.hosted_mut();
+        let can_have_gaps = outputs.signature().is_some_and(|signature| signature.has_gaps());
+        ahead::prepare_calls(state, outputs, &mut self.scratch, can_have_gaps);
+    }
+
+    /// The address of a function's code, prepared on the frame for the externs as they are, if it has any. It is good
+    /// until something else changes the state.
+    pub(super) fn call_code(&mut self) -> Option<*const ()> {
+        #[cfg(feature = "jit")]
+        {
+            let (Hosted { state, .. }, outputs) = self.rows.hosted_mut();
+            if outputs.cone.obstacle.is_some() || state.runner().generator.is_none() {
+                return None;
+            }
+            let variant = Variant { coordinates: Coordinates::CALL, all_present: state.settle(outputs)? };
+            let code = outputs.row_code(state.runner().generator.as_ref()?, variant)?.prepare(state.frame());
+            self.forget_pulls();
+            code.only_function().map(|entry| entry as *const ())
+        }
+        #[cfg(not(feature = "jit"))]
+        None
+    }
+
+    pub(super) fn note_pulls(&mut self) {
+        self.has_pulled = true;
+    }
+
+    /// Makes stale all that a function's arguments reach. It then stays so, however often code writes their slots.
+    fn forget_pulls(&mut self) {
+        if std::mem::take(&mut self.has_pulled) {
+            let (Hosted { state, .. }, outputs) = self.rows.hosted_mut();
+            state.expire_rows(&outputs.cone);
+        }
     }
 
     /// Has the code outlive this session.
@@ -135,7 +207,7 @@ impl<'k, O> Session<'k, O> {
         outcome
     }
 
-    fn pull_each(&mut self) -> Result<(), EvalError> {
+    pub(super) fn pull_each(&mut self) -> Result<(), EvalError> {
         self.pull_each_by(State::bring_up)
     }
 
@@ -145,6 +217,7 @@ impl<'k, O> Session<'k, O> {
         &mut self,
         bring_up: unsafe fn(&mut State, Wanted) -> Result<(), EvalError>,
     ) -> Result<(), EvalError> {
+        self.has_pulled = true;
         let (Hosted { state, .. }, outputs) = self.rows.hosted_mut();
         state.start_pull()?;
         for &wanted in &outputs.wanted {
@@ -171,7 +244,7 @@ impl<'k, O> Session<'k, O> {
     }
 
     /// Runs the row where the kernel is by its pulls, with no emitted code.
-    fn replay(&mut self) -> Result<(), EvalError> {
+    pub(super) fn replay(&mut self) -> Result<(), EvalError> {
         self.pull_each_by(State::replay)
     }
 
@@ -229,8 +302,10 @@ impl<'k, O> Session<'k, O> {
         count: usize,
         mut destination: Destination,
     ) -> Result<(), EvalError> {
-        let outcome =
-            self.check(rows, count, &mut destination).and_then(|()| self.deliver_all(rows, count, destination));
+        let outcome = self.check(rows, count, &mut destination).and_then(|()| {
+            let outcome = self.deliver_all(rows, count, &mut destination);
+            self.check_offsets(rows, &mut destination).and(outcome)
+        });
         if self.is_readable {
             self.set_readable(false);
         }
@@ -299,7 +374,18 @@ impl<'k, O> Session<'k, O> {
         Ok(())
     }
 
-    fn deliver_all(&mut self, rows: BatchRows, count: usize, mut destination: Destination) -> Result<(), EvalError> {
+    /// Fails at the first row that ends past what its column's offsets can say.
+    #[inline]
+    fn check_offsets(&self, rows: BatchRows, destination: &mut Destination) -> Result<(), EvalError> {
+        let Destination::Columns(columns) = destination else { return Ok(()) };
+        let overflows =
+            columns.iter().enumerate().filter_map(|(place, column)| Some((column.first_overflow()?, place)));
+        let Some((row, place)) = overflows.min() else { return Ok(()) };
+        destination.truncate(row);
+        Err(rows.blame(row, EvalError::about(&self.outputs().names[place], &"is too long for its column's offsets")))
+    }
+
+    fn deliver_all(&mut self, rows: BatchRows, count: usize, destination: &mut Destination) -> Result<(), EvalError> {
         // What keeps the stages from the first row may be gone after it.
         let mut tries_left = 2;
         // The last row's side channels must be left current.
@@ -307,7 +393,7 @@ impl<'k, O> Session<'k, O> {
         let mut row = 0;
         while row < count {
             if tries_left > 0 && row < staged_end {
-                match self.run_stages(rows, row..staged_end, &mut destination) {
+                match self.run_stages(rows, row..staged_end, destination) {
                     None => tries_left -= 1,
                     Some((next, Ending::Declined)) => (row, tries_left) = (next, 0),
                     Some((next, Ending::Finished)) => {
@@ -315,12 +401,12 @@ impl<'k, O> Session<'k, O> {
                         continue;
                     }
                     Some((next, ending)) => {
-                        row = self.follow(ending, rows, next, &mut destination)?;
+                        row = self.follow(ending, rows, next, destination)?;
                         continue;
                     }
                 }
             }
-            let outcome = self.row_of_batch(rows.at(row)).and_then(|()| self.deliver(row, &mut destination));
+            let outcome = self.row_of_batch(rows.at(row)).and_then(|()| self.deliver(row, destination));
             outcome.map_err(|error| rows.blame(row, error))?;
             row += 1;
         }
@@ -345,6 +431,10 @@ impl<'k, O> Session<'k, O> {
     ) -> Option<(usize, Ending)> {
         /// Setting columns up costs about as much as so many rows.
         const FEWEST_ROWS_BY_COLUMNS: usize = 3;
+        let passed = if let BatchRows::Passed(arguments) = rows { Some(arguments) } else { None };
+        if passed.is_some() {
+            self.forget_pulls();
+        }
         let (Hosted { state, .. }, outputs) = self.rows.hosted_mut();
         let (row, ending) = match state.runner().engine() {
             _ if outputs.cone.batch_obstacle.is_some() => return None,
@@ -352,7 +442,9 @@ impl<'k, O> Session<'k, O> {
             Engine::Native => PreparedBatch::new(state, outputs, &mut self.scratch, rows, range.len(), destination)?
                 .run(range.clone()),
             Engine::Closures => {
-                let batch = outputs.closure_batch(state.settle(outputs)?).ok()?;
+                let batch = outputs
+                    .closure_batch(state.settle(outputs)? && passed.is_none_or(|passed| !passed.has_gaps))
+                    .ok()?;
                 if state.runner().is_realtime && outputs.cone.reads_externs() {
                     for all_present in [false, true] {
                         _ = outputs.closure_batch(all_present).inspect(|batch| batch.reserve(&mut self.scratch));
@@ -365,13 +457,16 @@ impl<'k, O> Session<'k, O> {
                 let (feeding, template) =
                     (state.feeding(rows)?, destination.format().map(|format| outputs.template(format)));
                 let Outputs { graph, cone, offsets, .. } = outputs;
-                let run = ClosureRun { graph, cone, offsets, template, frame: state.frame(), feeding, destination };
+                let (unit, frame) = (state.runner().vector_unit, state.frame());
+                let run = ClosureRun { graph, cone, offsets, template, frame, feeding, unit, destination };
                 // SAFETY: the outputs are of the state's runner, and the plan is that for what `settle` found.
                 unsafe { batch.run(run, &mut self.scratch, range.clone()) }
             }
             _ => return None,
         };
-        state.leave_batch(&outputs.cone, rows.at(row.min(range.end - 1)));
+        if passed.is_none() {
+            state.leave_batch(&outputs.cone, rows.at(row.min(range.end - 1)));
+        }
         Some((row, ending))
     }
 
@@ -384,6 +479,7 @@ impl<'k, O> Session<'k, O> {
         row: usize,
         destination: &mut Destination,
     ) -> Result<usize, EvalError> {
+        destination.truncate(row);
         let error = match ending {
             Ending::Finished | Ending::Declined => return Ok(row),
             Ending::Replay { until } => {
@@ -414,6 +510,6 @@ impl<'k, O> Session<'k, O> {
     }
 
     fn unmasked(&self, place: usize) -> EvalError {
-        refused(format_args!("`{}` is None, and its column has no validity mask", self.outputs().names[place]))
+        EvalError::about(&self.outputs().names[place], &"is None, and its column has no validity mask")
     }
 }

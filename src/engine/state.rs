@@ -7,6 +7,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::cell::{AttachedCells, SharedCell};
+use super::column::Passed;
 use super::feed::{At, BatchRows, Feeding};
 use super::gathered::Gathered;
 #[cfg(feature = "jit")]
@@ -122,6 +123,27 @@ impl State {
         true
     }
 
+    pub(super) fn slot(&self, slot: SlotId) -> &Slot {
+        &self.frame[slot]
+    }
+
+    /// Has `write` give an input's slot a value.
+    pub(super) fn write_with(&mut self, input: InputId, write: impl FnOnce(&mut Slot)) {
+        write(&mut self.frame[input.slot()]);
+        self.note_write(input);
+    }
+
+    /// Writes an input by exchanging its slot with another of its type.
+    pub(super) fn exchange(&mut self, input: InputId, other: &mut Slot) {
+        assert_eq!(self.input(input).port(), other.port());
+        self.write_with(input, |slot| std::mem::swap(slot, other));
+    }
+
+    /// Counts each coordinate as written.
+    pub(super) fn rewrite_coordinates(&mut self) {
+        self.currency.expire(Life::Row);
+    }
+
     /// Writes the input at this place if it is an extern, and the value is a `u64` or an `f64` of its type.
     #[inline(always)]
     #[must_use]
@@ -230,14 +252,17 @@ impl State {
     /// Ends a batch of this cone at a row. Its stages have left other rows' values in its slots, and have written inputs.
     pub(super) fn leave_batch(&mut self, cone: &Cone, at: At) {
         self.go(at);
+        self.expire_rows(cone);
+    }
+
+    /// Makes stale every step that can differ from one row of this cone to the next.
+    pub(super) fn expire_rows(&mut self, cone: &Cone) {
         self.currency.expire(Life::Row);
         self.expire_varying(cone);
     }
 
     fn expire_varying(&mut self, cone: &Cone) {
-        for &input in &cone.varying {
-            self.currency.expire_all_readers(&self.runner.schedule, input);
-        }
+        self.currency.expire_all_readers(&self.runner.schedule, &cone.varying);
     }
 
     #[inline(always)]
@@ -252,7 +277,17 @@ impl State {
             At::Coordinates(coordinates) => self.set_coordinates(coordinates),
             At::Place(columns, row) => self.write_coordinates(columns.len(), |index| columns[index][row]),
             At::Gathered(inputs, row) => self.write_all(inputs, row),
+            At::Passed(arguments, row) => self.pass(arguments, row),
         }
+    }
+
+    #[inline(never)]
+    fn pass(&mut self, arguments: &Passed, row: usize) {
+        for (place, input) in arguments.inputs().enumerate() {
+            // SAFETY: only a `Caller` passes columns, and it has set the own slots aside.
+            self.write_with(input, |slot| unsafe { arguments.write(place, row, slot) });
+        }
+        self.rewrite_coordinates();
     }
 
     #[inline(never)]
@@ -470,7 +505,7 @@ impl State {
     /// Where the system refuses memory, the closures go on running the pulls.
     #[cfg(feature = "jit")]
     #[cold]
-    fn prepare_pulls(&mut self) {
+    pub(super) fn prepare_pulls(&mut self) {
         let Some(generator) = &self.runner.generator else { return };
         self.pulls =
             self.runner.pull_code.get(&self.runner.schedule, generator).map(|code| code.prepare(&mut self.frame));

@@ -53,6 +53,7 @@ impl Difference {
         let setup = self.setup.filter(|_| self.call.is_some())?;
         let probing = |call: &HostCall| match call {
             HostCall::Pull(_) => HostCall::Pull(vec![PROBE.into()]),
+            HostCall::Function(inputs, _) => HostCall::Function(inputs.clone(), vec![format!("{PROBE}?")]),
             HostCall::Select(_) => HostCall::Select(vec![PROBE.into()]),
             other => other.clone(),
         };

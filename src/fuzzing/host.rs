@@ -4,6 +4,8 @@ use std::fmt;
 
 use super::buffer::Buffer;
 use super::census::{self, Batch};
+use super::layouts::shown;
+use super::requests::Requests;
 use super::{HostCall, activations, rehearsal};
 use crate::engine::{Column, Engine, SharedCell};
 use crate::kernel::{Activation, Kernel, Selection};
@@ -47,10 +49,8 @@ pub(super) struct Host<'a> {
     pub transcript: Transcript,
 }
 
-/// What a row of a batch shows. Under a mask a column holds zero, so anything else is left to show.
-fn shown(value: ValueRef, is_valid: bool) -> ValueRef {
-    let is_zero = || [0u64.into(), 0i64.into(), 0f64.into(), false.into(), "".into()].contains(&value.to_value());
-    if !is_valid && is_zero() { ValueRef::None } else { value }
+fn cells_of(kernel: &dyn Kernel) -> Vec<(String, SharedCell)> {
+    kernel.shared_cells().into_iter().map(|(name, cell)| (name.into(), cell)).collect()
 }
 
 impl<'a> Host<'a> {
@@ -116,7 +116,7 @@ impl<'a> Host<'a> {
     }
 
     pub fn run(&mut self, root: &mut dyn Kernel) {
-        self.cells = root.shared_cells().into_iter().map(|(name, cell)| (name.into(), cell)).collect();
+        self.cells = cells_of(root);
         while self.place.is_none_or(|place| place < self.calls.len()) {
             self.on_kernel(root);
         }
@@ -181,16 +181,18 @@ impl<'a> Host<'a> {
                 let names: Vec<_> = names.iter().map(String::as_str).collect();
                 kernel.select(&names).map(|mut selection| self.on_selection(&mut selection))
             }
+            HostCall::Function(inputs, outputs) => Requests::new(kernel.program(), inputs, outputs, self.is_oracle)
+                .map(|mut requests| self.on_function(&mut requests)),
             _ => return,
         };
-        if self.outcome(outcome).is_none() && matches!(call, HostCall::Enter(..) | HostCall::Select(_)) {
+        if self.outcome(outcome).is_none() && call.opens() {
             self.skip_to_leave();
         }
     }
 
     fn skip_to_leave(&mut self) {
         while let Some(call) = self.next() {
-            if matches!(call, HostCall::Fork | HostCall::Enter(..) | HostCall::Select(_)) {
+            if call.opens() {
                 self.skip_to_leave();
             }
         }
@@ -245,6 +247,10 @@ impl<'a> Host<'a> {
                     text.split_inclusive('\n').for_each(|line| self.note("the line", line));
                     outcome
                 }
+                HostCall::Prepare => {
+                    selection.prepare();
+                    Ok(())
+                }
                 // Asking the selection for its kernel would tell it that something may change.
                 HostCall::Publish(ref name, ref value) => self.publish(name, value),
                 _ => {
@@ -254,6 +260,22 @@ impl<'a> Host<'a> {
             };
             self.outcome(outcome);
         }
+    }
+
+    /// Meanwhile it is the function's own cells that are written.
+    fn on_function(&mut self, requests: &mut Requests) {
+        let outer = std::mem::replace(&mut self.cells, cells_of(requests.kernel()));
+        while let Some(call) = self.next() {
+            match call {
+                HostCall::Call(_) | HostCall::CallColumns(..) | HostCall::Prepare => {
+                    let outcome = requests.make(call, &mut |value| self.value(value));
+                    self.outcome(outcome);
+                }
+                HostCall::Publish(name, value) => _ = self.outcome(self.publish(name, value)),
+                _ => self.call(requests.kernel(), call),
+            }
+        }
+        self.cells = outer;
     }
 
     fn row(&mut self, selection: &Selection) {

@@ -23,10 +23,12 @@ mod enclosure;
 mod expression;
 mod grammar;
 mod host;
+mod layouts;
 mod nesting;
 mod notation;
 mod program;
 mod rehearsal;
+mod requests;
 mod script;
 mod shrink;
 #[cfg(feature = "jit")]

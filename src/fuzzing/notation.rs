@@ -26,7 +26,7 @@ fn numbers(items: &[impl Debug]) -> String {
 
 /// A name in IR text may hold anything, and must stay one word here.
 fn spell_name(name: &str) -> String {
-    let is_plain = !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "_.".contains(letter));
+    let is_plain = !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "_.?".contains(letter));
     if is_plain {
         name.into()
     } else {
@@ -62,6 +62,12 @@ fn spell_value(value: &Value) -> String {
     }
 }
 
+/// Each value is followed by `;`. That and `|` can stand only in a JSON string, where they are escaped.
+fn spell_values(values: &[Value]) -> String {
+    let spell = |value| spell_value(value).replace(';', "\\u003b").replace('|', "\\u007c");
+    values.iter().map(|value| format!(" {} ;", spell(value))).collect()
+}
+
 impl Display for HostCall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -91,6 +97,13 @@ impl Display for HostCall {
             Self::WriteActivations(traversal, rows, names) => {
                 write!(f, "write_activations {traversal} {rows}{}", spell_names(names))
             }
+            Self::Prepare => write!(f, "prepare"),
+            Self::Function(inputs, outputs) => write!(f, "function{} ->{}", spell_names(inputs), spell_names(outputs)),
+            Self::Call(arguments) => write!(f, "call{}", spell_values(arguments)),
+            Self::CallColumns(rows, seed, columns) => {
+                write!(f, "call_columns {rows} {seed}")?;
+                columns.iter().try_for_each(|column| write!(f, "{} |", spell_values(column)))
+            }
         }
     }
 }
@@ -101,6 +114,10 @@ fn read_numbers<T: FromStr>(text: &str) -> Option<Vec<T>> {
 
 fn read_name(word: &str) -> Option<String> {
     if word.starts_with('"') { serde_json::from_str(word).ok() } else { Some(word.into()) }
+}
+
+fn read_names(words: &[&str]) -> Option<Vec<String>> {
+    words.iter().map(|word| read_name(word)).collect()
 }
 
 fn first_word(text: &str) -> (&str, &str) {
@@ -146,6 +163,10 @@ fn read_value(text: &str) -> Option<Value> {
     })
 }
 
+fn read_values(text: &str) -> Option<Vec<Value>> {
+    text.trim().split_terminator(';').map(|value| read_value(value.trim())).collect()
+}
+
 /// A batch has a cell for each row, so a damaged count must not ask for all the memory there is.
 fn read_rows(word: &str) -> Option<usize> {
     word.parse().ok().filter(|&rows| rows <= 1 << 20)
@@ -154,7 +175,7 @@ fn read_rows(word: &str) -> Option<usize> {
 pub(super) fn read_call(line: &str) -> Option<HostCall> {
     let (verb, rest) = first_word(line);
     let words: Vec<_> = rest.split_whitespace().collect();
-    let names = || words.iter().map(|word| read_name(word)).collect::<Option<_>>();
+    let names = || read_names(&words);
     let value = || read_value(first_word(rest).1);
     Some(match (verb, &words[..]) {
         ("at", _) => HostCall::At(read_numbers(rest)?),
@@ -179,9 +200,18 @@ pub(super) fn read_call(line: &str) -> Option<HostCall> {
             let (format, _) = FORMATS.into_iter().find(|(_, name)| name == format)?;
             HostCall::Write(format, first.parse().ok()?, read_rows(rows)?)
         }
+        ("prepare", []) => HostCall::Prepare,
+        ("function", _) => {
+            let (inputs, outputs) = words.split_at(words.iter().position(|&word| word == "->")?);
+            HostCall::Function(read_names(inputs)?, read_names(&outputs[1..])?)
+        }
+        ("call", _) => HostCall::Call(read_values(rest)?),
+        ("call_columns", [rows, seed, ..]) => {
+            let columns = first_word(first_word(rest).1).1.split_terminator('|').map(read_values);
+            HostCall::CallColumns(read_rows(rows)?, seed.parse().ok()?, columns.collect::<Option<_>>()?)
+        }
         ("write_activations", [traversal, rows, names @ ..]) => {
-            let names = names.iter().map(|word| read_name(word)).collect::<Option<_>>()?;
-            HostCall::WriteActivations(traversal.parse().ok()?, read_rows(rows)?, names)
+            HostCall::WriteActivations(traversal.parse().ok()?, read_rows(rows)?, read_names(names)?)
         }
         _ => return None,
     })

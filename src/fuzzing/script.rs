@@ -1,7 +1,7 @@
 //! Host calls, and a generator of them for any program.
 
 use super::choices::Choices;
-use crate::ir::{Function, InputKind, Module, OperationKind, Origin};
+use crate::ir::{Function, Input, InputKind, Module, OperationKind, Origin};
 use crate::nodes::RowFormat;
 use crate::value::{PortType, Value};
 
@@ -33,7 +33,7 @@ pub enum HostCall {
     Enter(usize, u64),
     /// Directs them to a selection.
     Select(Vec<String>),
-    /// Ends a `Fork`, an `Enter` or a `Select`.
+    /// Ends a `Fork`, an `Enter`, a `Select` or a `Function`.
     Leave,
     /// Computes a selection's row at a cycle, or moves an activation there.
     Cycle(u64),
@@ -48,6 +48,22 @@ pub enum HostCall {
     /// Writes the innermost rows of a traversal's first activations as CSV, through an `ActivationBatch`: of which
     /// traversal, how many rows at a time, and which outputs.
     WriteActivations(usize, usize, Vec<String>),
+    /// Prepares a selection, or puts a function's clone in its place.
+    Prepare,
+    /// Directs the calls up to the matching `Leave` to a new function of these inputs and outputs. A name that ends in `?` is
+    /// an `Option`.
+    Function(Vec<String>, Vec<String>),
+    /// Calls a function.
+    Call(Vec<Value>),
+    /// Calls it on columns: of how many rows, in the layouts of which seed, and for each the values that it repeats.
+    CallColumns(usize, u64, Vec<Vec<Value>>),
+}
+
+impl HostCall {
+    /// Whether a `Leave` matches it.
+    pub fn opens(&self) -> bool {
+        matches!(self, Self::Fork | Self::Enter(..) | Self::Select(_) | Self::Function(..))
+    }
 }
 
 /// The most outputs that one `Pull` names.
@@ -61,12 +77,14 @@ struct Script<'a> {
     calls: Vec<HostCall>,
 }
 
-/// A script of calls for a program. It pulls outputs, and takes some by rows, as columns and as text, between writes.
+/// A script of calls for a program. It pulls outputs, and takes some by rows, as columns and as text, between writes. Last it
+/// calls a function.
 pub fn script(module: &Module, seed: u64) -> Vec<HostCall> {
     let functions = &module.unit().functions;
     let mut script =
         Script { choices: Choices::Seeded(!seed), functions, constants: constants(functions), calls: Vec::new() };
     script.kernel(&functions[0], true);
+    script.function(&functions[0]);
     script.calls
 }
 
@@ -255,6 +273,9 @@ impl Script<'_> {
             }
         }
         self.calls.push(HostCall::Select(names));
+        if self.choices.percent(2) {
+            self.calls.push(HostCall::Prepare);
+        }
         let start = self.choices.below(3);
         for way in (start..).take(self.choices.between(3, 4)) {
             while self.choices.percent(20) {
@@ -284,6 +305,66 @@ impl Script<'_> {
                 let names = self.some(function, false);
                 self.calls.push(HostCall::Pull(names));
             }
+        }
+        self.calls.push(HostCall::Leave);
+    }
+
+    /// Some of the inputs that can be arguments, in any order, each with its type and whether it is optional.
+    fn parameters<'f>(&mut self, function: &'f Function) -> Vec<(&'f Input, PortType, bool)> {
+        let (share, optional_share) = (*self.choices.pick(&[50, 90, 100]), *self.choices.pick(&[0, 40, 100]));
+        let mut parameters = Vec::new();
+        for input in &function.inputs {
+            if matches!(input.kind, InputKind::Coordinate | InputKind::Extern) && self.choices.percent(share) {
+                let is_optional = input.kind == InputKind::Extern && self.choices.percent(optional_share);
+                let place = self.choices.below(parameters.len() + 1);
+                parameters.insert(place, (input, function.types[input.wire.index()], is_optional));
+            }
+        }
+        parameters
+    }
+
+    fn argument(&mut self, port: PortType, is_optional: bool) -> Value {
+        if is_optional && self.choices.percent(25) { Value::None } else { self.value(port) }
+    }
+
+    fn function(&mut self, function: &Function) {
+        let parameters = self.parameters(function);
+        let marked = |name: &str, is_optional| format!("{name}{}", if is_optional { "?" } else { "" });
+        let inputs = parameters.iter().map(|&(input, _, is_optional)| marked(&input.name, is_optional)).collect();
+        let only_columns = self.choices.percent(75);
+        let outputs = self.some(function, only_columns);
+        let outputs = outputs.iter().map(|name| marked(name, self.choices.percent(50))).collect();
+        self.calls.push(HostCall::Function(inputs, outputs));
+        let is_unset = |input: &&Input| input.kind == InputKind::Extern && input.default == Value::None;
+        for input in function.inputs.iter().filter(is_unset) {
+            if self.choices.percent(85) {
+                let value = self.value(function.types[input.wire.index()]);
+                self.calls.push(HostCall::Set(input.name.to_string(), value));
+            }
+        }
+        for _ in 0..self.choices.between(4, 9) {
+            let call = match self.choices.below(20) {
+                0..2 => {
+                    self.change(function);
+                    continue;
+                }
+                2 => HostCall::Pull(self.some(function, false)),
+                3 => HostCall::Prepare,
+                4..9 => {
+                    let has_gaps = self.choices.percent(70);
+                    let column = |&(_, port, is_optional): &(_, _, bool)| {
+                        (0..*self.choices.pick(&[1, 2, 3, 5, 7, 11]))
+                            .map(|_| self.argument(port, is_optional && has_gaps))
+                            .collect()
+                    };
+                    let columns = parameters.iter().map(column).collect();
+                    HostCall::CallColumns(self.rows().min(520), self.choices.word(), columns)
+                }
+                _ => HostCall::Call(
+                    parameters.iter().map(|&(_, port, is_optional)| self.argument(port, is_optional)).collect(),
+                ),
+            };
+            self.calls.push(call);
         }
         self.calls.push(HostCall::Leave);
     }

@@ -42,6 +42,13 @@ fn simpler_calls(call: &HostCall, source: &str) -> Vec<HostCall> {
             let simpler = simpler_names(names, source).into_iter();
             simpler.map(|names| HostCall::WriteActivations(traversal, rows, names)).collect()
         }
+        HostCall::Function(ref inputs, ref outputs) => simpler_names(outputs, source)
+            .into_iter()
+            .map(|outputs| HostCall::Function(inputs.clone(), outputs))
+            .collect(),
+        HostCall::CallColumns(rows, seed, ref columns) => {
+            fewer(0, rows).map(|(_, rows)| HostCall::CallColumns(rows, seed, columns.clone())).collect()
+        }
         HostCall::FillAt(ref places) => {
             let cut = |skip: u64, rows| {
                 places.iter().map(|all| all.iter().copied().skip(skip as usize).take(rows).collect()).collect()

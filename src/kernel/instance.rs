@@ -44,7 +44,7 @@ impl Instance {
     #[inline(never)]
     pub(super) fn set(&mut self, index: usize, value: ValueRef) -> Result<(), EvalError> {
         let program = &self.owner.program;
-        let declared = program.function().inputs.get(index).ok_or_else(|| EvalError::unknown("input", index))?;
+        let declared = program.ir().inputs.get(index).ok_or_else(|| EvalError::unknown("input", index))?;
         let refused = |why: &str| EvalError::new(EvalErrorKind::Refused, format_args!("`{}` {why}", declared.name));
         let input = InputId(index as u32);
         let value = match declared.kind {
@@ -55,7 +55,7 @@ impl Instance {
         if let ValueRef::Str(text) = value
             && let Some(longest) = program.graph().longest_input(input).filter(|&longest| text.len() > longest)
         {
-            return Err(refused(&format!("takes at most {longest} bytes, not {}", text.len())));
+            return Err(EvalError::too_long(&declared.name, longest, text.len()));
         }
         match self.state.cell(input) {
             Some(cell) => cell.set(value)?,
@@ -65,12 +65,12 @@ impl Instance {
     }
 
     pub(super) fn initialize_all(&mut self) -> Result<(), EvalError> {
-        if self.owner.program.function().initializers.is_empty() {
+        if self.owner.program.ir().initializers.is_empty() {
             return Ok(());
         }
         let program = self.owner.program.clone();
         self.state.poll_cells();
-        program.function().initializers.iter().try_for_each(|initializer| self.initialize(initializer))
+        program.ir().initializers.iter().try_for_each(|initializer| self.initialize(initializer))
     }
 
     /// Runs an initializer, with the cells as they were last polled. It takes up only the cell that it starts, since

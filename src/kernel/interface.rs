@@ -146,12 +146,12 @@ pub trait Kernel: Send + sealed::Sealed {
 
     /// The inputs: coordinates, then externs and shared bindings, then those that captured consts add.
     fn input_names(&self) -> Vec<&str> {
-        self.program().function().inputs.iter().map(|input| &*input.name).collect()
+        self.program().ir().inputs.iter().map(|input| &*input.name).collect()
     }
 
     /// The outputs: inputs, then bindings and tiles.
     fn output_names(&self) -> Vec<&str> {
-        self.program().function().outputs.iter().map(|output| &*output.name).collect()
+        self.program().ir().outputs.iter().map(|output| &*output.name).collect()
     }
 
     /// An input's place among [`Kernel::input_names`].
@@ -166,13 +166,13 @@ pub trait Kernel: Send + sealed::Sealed {
 
     /// An output's type.
     fn output_type(&self, name: &str) -> Option<PortType> {
-        let function = self.program().function();
+        let function = self.program().ir();
         Some(function.types[function.outputs[self.output_index(name)?].wire.index()])
     }
 
     /// The externs, a cursor's fields included, in order.
     fn externs(&self) -> Vec<Extern<'_>> {
-        let function = self.program().function();
+        let function = self.program().ir();
         let externs = function.inputs.iter().filter(|input| input.kind == crate::ir::InputKind::Extern);
         externs
             .map(|input| Extern {
@@ -185,12 +185,12 @@ pub trait Kernel: Send + sealed::Sealed {
 
     /// The cursors, in source order.
     fn cursor_schemas(&self) -> Vec<CursorSchema<'_>> {
-        self.program().function().cursors.iter().map(CursorSchema::of).collect()
+        self.program().ir().cursors.iter().map(CursorSchema::of).collect()
     }
 
     /// The number of `for` statements.
     fn traversal_count(&self) -> usize {
-        self.program().function().traversals.len()
+        self.program().ir().traversals.len()
     }
 
     /// Gives up the kernel for its program, from which each thread can create its own.
@@ -257,7 +257,7 @@ impl Kernel for Instance {
     }
 
     fn shared_cells(&self) -> Vec<(&str, SharedCell)> {
-        let inputs = &self.program().function().inputs;
+        let inputs = &self.program().ir().inputs;
         self.state.cells().iter().map(|(input, cell)| (&*inputs[input.index()].name, cell.clone())).collect()
     }
 

@@ -48,4 +48,24 @@ impl Program {
     pub fn disassemble(&self, names: &[&str], architecture: Architecture, batch: bool) -> Result<Listing, EvalError> {
         self.runner().outputs(self.find_outputs(names)?).disassemble(self.subject(architecture, batch)).map_err(refused)
     }
+
+    /// The code of a [`Program::function`] over the program's own types: of a call or, with `batch`, of its columns. An input
+    /// whose name is followed by `?` is an `Option`, and no result is one.
+    ///
+    /// # Errors
+    /// As there, and as for [`Program::micro_ops`].
+    #[cfg(feature = "disasm")]
+    pub fn disassemble_function(
+        &self,
+        inputs: &[&str],
+        outputs: &[&str],
+        architecture: Architecture,
+        batch: bool,
+    ) -> Result<Listing, EvalError> {
+        let names: Vec<_> = inputs.iter().map(|name| name.strip_suffix('?').unwrap_or(name)).collect();
+        let arguments = self.argument_types(&names, |place| inputs[place].ends_with('?'))?;
+        let (signature, places) =
+            self.signature(&names, &arguments, outputs, &self.result_types(outputs, |_| false)?)?;
+        self.runner().function(signature, &places).disassemble(self.subject(architecture, batch)).map_err(refused)
+    }
 }

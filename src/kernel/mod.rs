@@ -1,7 +1,7 @@
-//! What a host holds: programs, kernels, cursors, activations and selections. These are handles over an engine's
+//! What a host holds: programs, kernels, cursors, activations, selections and functions. These are handles over an engine's
 //! safe interface, and know nothing of its insides.
 //!
-//! `interface` comes last: it holds the trait `Kernel`, and each method of another handle that gives one.
+//! `interface` holds the trait `Kernel`, and each method of an earlier handle that gives one. Only `function` comes after it.
 
 #![forbid(unsafe_code)]
 
@@ -10,10 +10,12 @@ mod compiler;
 mod cursor;
 mod family;
 mod formula;
+mod function;
 mod instance;
 mod interface;
 #[cfg(feature = "jit")]
 mod listing;
+mod parameters;
 mod program;
 mod report;
 mod selection;
@@ -23,6 +25,7 @@ mod traversal;
 pub use compiler::{Compiler, compile};
 pub use cursor::CursorSchema;
 pub use family::{ActivationBatch, AtMost, Written};
+pub use function::{TypedFunction, UntypedFunction};
 pub use interface::{Extern, Kernel};
 #[cfg(feature = "jit")]
 pub use listing::Architecture;

@@ -193,7 +193,7 @@ impl Program {
     /// traversal on a kernel.
     pub fn bodies(&self) -> impl Iterator<Item = Program> {
         let body = |index: u32| self.shared.program(index as usize, self.engine()).expect("this engine can run here");
-        self.function().traversals.iter().map(move |traversal| body(traversal.body))
+        self.ir().traversals.iter().map(move |traversal| body(traversal.body))
     }
 
     /// The IR that this was compiled from.
@@ -215,7 +215,7 @@ impl Program {
         self.shared.constants.options()
     }
 
-    pub(super) fn function(&self) -> &Function {
+    pub(super) fn ir(&self) -> &Function {
         &self.shared.module.unit().functions[self.compiled.index]
     }
 
@@ -233,9 +233,9 @@ impl Program {
 
     pub(super) fn names(&self) -> &Names {
         self.shared.functions[self.compiled.index].names.get_or_init(|| Names {
-            inputs: self.function().inputs.iter().map(|input| input.name.clone()).zip(0..).collect(),
-            outputs: self.function().outputs.iter().map(|output| output.name.clone()).zip(0..).collect(),
-            cursors: self.function().cursors.iter().map(|cursor| cursor.name.clone()).zip(0..).collect(),
+            inputs: self.ir().inputs.iter().map(|input| input.name.clone()).zip(0..).collect(),
+            outputs: self.ir().outputs.iter().map(|output| output.name.clone()).zip(0..).collect(),
+            cursors: self.ir().cursors.iter().map(|cursor| cursor.name.clone()).zip(0..).collect(),
         })
     }
 
@@ -249,7 +249,7 @@ impl Program {
 
     pub(super) fn find_cursor(&self, name: &str) -> Result<&Cursor, EvalError> {
         let place = self.names().cursors.get(name).ok_or_else(|| EvalError::unknown("cursor", name))?;
-        Ok(&self.function().cursors[*place])
+        Ok(&self.ir().cursors[*place])
     }
 }
 

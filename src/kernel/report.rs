@@ -80,7 +80,7 @@ impl Program {
     /// # Errors
     /// If a name is not an output.
     pub fn explain_selection(&self, names: &[&str]) -> Result<String, EvalError> {
-        Ok(self.runner().explain(self.find_outputs(names)?))
+        Ok(self.runner().explain(&self.runner().outputs(self.find_outputs(names)?)))
     }
 }
 

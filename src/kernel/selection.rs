@@ -34,6 +34,12 @@ impl<'k> Selection<'k> {
         Self { session: Session::new(holder, places) }
     }
 
+    /// Emits the code of its rows, of its columns and of each format, and makes room for all that. Its first use of each is
+    /// then warm, on any thread. Without this, each is compiled when it is first needed.
+    pub fn prepare(&mut self) {
+        self.session.prepare();
+    }
+
     /// Computes the row where every coordinate is `cycle`.
     ///
     /// # Errors
@@ -93,6 +99,19 @@ impl<'k> Selection<'k> {
     #[inline(always)]
     pub fn u64(&self, place: usize) -> Option<u64> {
         Some(self.session.slot(place)).filter(|slot| slot.holds_a(PortType::U64)).map(Slot::word)
+    }
+
+    /// An output of the last row, if its type is `i64` and it is not `None`.
+    #[inline(always)]
+    pub fn i64(&self, place: usize) -> Option<i64> {
+        Some(self.session.slot(place)).filter(|slot| slot.holds_a(PortType::I64)).map(|slot| slot.word() as i64)
+    }
+
+    /// An output of the last row, if it is not `None` and is a `bool`, or a `u64` such as a comparison's, which holds unless it is 0.
+    #[inline(always)]
+    pub fn bool(&self, place: usize) -> Option<bool> {
+        let is_truth = |slot: &&Slot| slot.holds_a(PortType::Bool) || slot.holds_a(PortType::U64);
+        Some(self.session.slot(place)).filter(is_truth).map(|slot| slot.word() != 0)
     }
 
     /// An output of the last row, if its type is `f64` and it is not `None`.

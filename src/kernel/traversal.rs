@@ -50,7 +50,7 @@ fn failed(statement: &ir::Traversal, why: impl fmt::Display) -> EvalError {
 impl Traversal {
     pub(super) fn open(instance: &mut Instance, index: usize) -> Result<Self, EvalError> {
         let outer = instance.owner.program.clone();
-        let statement = outer.function().traversals.get(index).ok_or_else(|| EvalError::unknown("traversal", index))?;
+        let statement = outer.ir().traversals.get(index).ok_or_else(|| EvalError::unknown("traversal", index))?;
         let mut cascaded = Vec::with_capacity(statement.cascaded.len());
         for &wire in &statement.cascaded {
             cascaded.push(instance.pull_wire(wire)?.to_value());
@@ -72,7 +72,7 @@ impl Traversal {
     }
 
     pub(super) fn is_of(&self, outer: &Program, index: usize) -> bool {
-        std::ptr::eq(self.outer.function(), outer.function()) && self.index == index
+        std::ptr::eq(self.outer.ir(), outer.ir()) && self.index == index
     }
 
     pub(super) fn tuples(&self) -> &Tuples {
@@ -80,7 +80,7 @@ impl Traversal {
     }
 
     pub(super) fn element_count(&self) -> usize {
-        self.outer.function().traversals[self.index].comprehension.elements().len()
+        self.outer.ir().traversals[self.index].comprehension.elements().len()
     }
 
     pub(super) fn cascaded(&self) -> &[Value] {
@@ -111,7 +111,7 @@ impl Traversal {
     /// If there is no such tuple, a value is not of its element's type, a cursor does not resolve to one partition, a
     /// const fails, or the engine cannot run here.
     pub fn activation_on(&self, index: u64, engine: Engine) -> Result<Activation, EvalError> {
-        let statement = &self.outer.function().traversals[self.index];
+        let statement = &self.outer.ir().traversals[self.index];
         if index >= self.len() {
             return Err(failed(statement, format_args!("expected an activation below {}, found {index}", self.len())));
         }
@@ -136,11 +136,11 @@ impl Traversal {
 
 /// Narrows the cursors and captures the consts. Gives the length of the shortest slice, which drives the activation.
 fn start(instance: &mut Instance) -> Result<u64, EvalError> {
-    if instance.owner.program.function().cursors.is_empty() {
+    if instance.owner.program.ir().cursors.is_empty() {
         return instance.initialize_all().map(|()| 1);
     }
     let program = instance.owner.program.clone();
-    let (function, mut shortest) = (program.function(), None);
+    let (function, mut shortest) = (program.ir(), None);
     let mut staged = program.staged_initializers().iter().peekable();
     for stage in 0..=function.cursors.len() {
         while let Some(&(_, place)) = staged.next_if(|&&(own, _)| own == stage) {
@@ -165,7 +165,7 @@ impl Activation {
 
     /// The name and value of each element.
     pub fn elements(&self) -> impl Iterator<Item = (&str, ValueRef<'_>)> {
-        let inputs = (0..).map(InputId).zip(&self.instance.owner.program.function().inputs).skip(1).take(self.elements);
+        let inputs = (0..).map(InputId).zip(&self.instance.owner.program.ir().inputs).skip(1).take(self.elements);
         inputs.map(|(input, declared)| (&*declared.name, self.instance.state.input(input).get()))
     }
 }

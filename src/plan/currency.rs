@@ -83,18 +83,21 @@ impl Currency {
 
     /// Makes stale what is downstream of an input.
     pub fn expire_readers(&mut self, schedule: &Schedule, input: InputId) {
+        self.expired -= 1;
         self.expire_downstream(schedule, input, schedule.expires_past_stale);
     }
 
-    /// The same, even where a choice has not needed the input.
-    pub fn expire_all_readers(&mut self, schedule: &Schedule, input: InputId) {
-        self.expire_downstream(schedule, input, true);
+    /// The same for several inputs in one walk, even where a choice has not needed them.
+    pub fn expire_all_readers(&mut self, schedule: &Schedule, inputs: &[InputId]) {
+        self.expired -= 1;
+        for &input in if self.is_blank { &[] } else { inputs } {
+            self.expire_downstream(schedule, input, true);
+        }
     }
 
     #[inline(always)]
     fn expire_downstream(&mut self, schedule: &Schedule, input: InputId, passes_stale: bool) {
         let (mut pending, mut readers) = (NO_STEPS, schedule.readers_of_input(input));
-        self.expired -= 1;
         loop {
             for &reader in readers {
                 let is_new = match passes_stale {

@@ -48,6 +48,7 @@ pub struct EvalError {
 enum Detail {
     Step { label: Label, context: Name, cause: Cause, operands: [ShortText<30>; SHOWN_OPERANDS], count: u32 },
     Fault { label: Option<Label>, context: Name, signal: Cause },
+    Named { name: Name, why: Cause },
     Message(Arc<str>),
 }
 
@@ -103,6 +104,22 @@ impl EvalError {
         Self::new(EvalErrorKind::Unknown, format_args!("the program has no {kind} `{name}`"))
     }
 
+    /// Refuses the value of an input or an output. It allocates nothing.
+    #[cold]
+    pub(crate) fn about(name: &Name, message: &dyn fmt::Display) -> Self {
+        let mut why = Cause::EMPTY;
+        why.set(message);
+        Self::with(EvalErrorKind::Refused, Detail::Named { name: name.clone(), why })
+    }
+
+    pub(crate) fn absent(output: &Name) -> Self {
+        Self::about(output, &"is None, and that result is no `Option`")
+    }
+
+    pub(crate) fn too_long(input: &Name, longest: usize, length: usize) -> Self {
+        Self::about(input, &format_args!("takes at most {longest} bytes, not {length}"))
+    }
+
     pub(super) fn of_step(graph: &Graph, frame: &Frame, status: Status, cause: Cause) -> Self {
         let step = failed_step(graph, status);
         let mut operands = [ShortText::EMPTY; SHOWN_OPERANDS];
@@ -154,7 +171,7 @@ impl EvalError {
         self.kind
     }
 
-    /// The row of a batch that failed: its cycle, or its index where the batch was given coordinates.
+    /// The row of a batch that failed: its cycle, or its index where the batch was given coordinates or arguments.
     pub fn cycle(&self) -> Option<u64> {
         self.cycle
     }
@@ -163,7 +180,7 @@ impl EvalError {
         match &self.detail {
             Detail::Step { label, .. } => Some(label),
             Detail::Fault { label, .. } => label.as_ref(),
-            Detail::Message(_) => None,
+            Detail::Named { .. } | Detail::Message(_) => None,
         }
     }
 
@@ -195,6 +212,7 @@ impl fmt::Display for EvalError {
                 }
                 write!(f, " of {context}, so this kernel refuses further work")
             }
+            Detail::Named { name, why } => write!(f, "`{name}` {why}"),
             Detail::Message(text) => f.write_str(text),
             Detail::Step { label: Label { node, binding, secret: Some(secret), .. }, context, cause, .. } => {
                 write!(f, "{cause}: {node} of a value from {secret} in `{binding}` of {context}")

@@ -23,6 +23,8 @@ pub struct Slot {
     pointer: *mut u8,
     pub(crate) none: bool,
     port: PortType,
+    /// Whether it is a buffer that only points at a host's elements. It has no capacity, and takes no `set` or `edit`.
+    is_lent: bool,
 }
 
 // SAFETY: a slot owns what its pointer leads to, a `Vec` of numbers or a `Value`, and both are `Send` and `Sync`.
@@ -47,10 +49,6 @@ macro_rules! by_element {
     };
 }
 
-fn is_boxed(port: PortType) -> bool {
-    matches!(port, PortType::Json | PortType::Ext | PortType::Handle | PortType::Dyn)
-}
-
 impl Slot {
     pub(crate) const LOW: u32 = offset_of!(Slot, low) as u32;
     pub(crate) const CAPACITY: u32 = offset_of!(Slot, high) as u32;
@@ -59,22 +57,58 @@ impl Slot {
 
     /// A `u64` slot that holds `None`.
     pub(crate) const NO_WORD: Self =
-        Self { low: 0, high: 0, pointer: std::ptr::null_mut(), none: true, port: PortType::U64 };
+        Self { low: 0, high: 0, pointer: std::ptr::null_mut(), none: true, port: PortType::U64, is_lent: false };
 
     /// A `u64` slot, which is read as whatever type its word is of. It owns nothing, and a loop with no drop in it
     /// can be vectorized.
     #[inline(always)]
     pub(crate) fn of_word(word: u64, none: bool) -> ManuallyDrop<Self> {
-        ManuallyDrop::new(Self { low: word, high: 0, pointer: std::ptr::null_mut(), none, port: PortType::U64 })
+        ManuallyDrop::new(Self {
+            low: word,
+            high: 0,
+            pointer: std::ptr::null_mut(),
+            none,
+            port: PortType::U64,
+            is_lent: false,
+        })
     }
 
     /// A slot that holds `None`.
     pub(crate) fn new(port: PortType) -> Self {
-        let pointer = match is_boxed(port) {
+        let pointer = match port.is_boxed() {
             true => Box::into_raw(Box::new(Value::None)).cast(),
             false => std::ptr::dangling_mut::<u64>().cast(),
         };
-        Self { low: 0, high: 0, pointer, none: true, port }
+        Self { low: 0, high: 0, pointer, none: true, port, is_lent: false }
+    }
+
+    /// A buffer that holds `None` until it is lent some elements.
+    pub(crate) fn lent(port: PortType) -> Self {
+        assert!(port.is_buffer());
+        let mut slot = Self::new(port);
+        slot.is_lent = true;
+        slot
+    }
+
+    /// Takes a number's word, its two halves, or the address and the length of elements that it is lent; or `None`.
+    ///
+    /// # Safety
+    /// They are of the slot's type, which is not boxed. A buffer is a lent one, and is not read once the elements have gone.
+    #[inline]
+    pub(crate) unsafe fn receive(&mut self, parts: Option<[u64; 2]>) {
+        self.none = parts.is_none();
+        if self.is_lent {
+            let [address, length] = parts.unwrap_or([align_of::<u64>() as u64, 0]);
+            (self.pointer, self.low) = (std::ptr::with_exposed_provenance_mut(address as usize), length);
+        } else {
+            [self.low, self.high] = parts.unwrap_or_default();
+        }
+    }
+
+    /// The same parts, where `port` is its type, or another number of up to 64 bits if it is one.
+    #[inline(always)]
+    pub(crate) fn parts_as(&self, port: PortType) -> [u64; 2] {
+        if port.is_buffer() { [self.pointer.expose_provenance() as u64, self.low] } else { [self.low, self.high] }
     }
 
     #[inline(always)]
@@ -140,7 +174,7 @@ impl Slot {
     /// Lends the buffer to `edit`. If that panics, the slot is left empty.
     ///
     /// # Safety
-    /// The slot is a buffer of `T` and, if its type is `str`, `edit` leaves UTF-8.
+    /// The slot is a buffer of `T` that is not lent and, if its type is `str`, `edit` leaves UTF-8.
     #[inline(always)]
     pub(crate) unsafe fn edit<T, R>(&mut self, edit: impl FnOnce(&mut Vec<T>) -> R) -> R {
         let (length, capacity) = (std::mem::take(&mut self.low), std::mem::take(&mut self.high));
@@ -175,11 +209,14 @@ impl Slot {
     #[inline]
     pub(crate) fn try_edit_text<R>(&mut self, edit: impl FnOnce(&mut String) -> R) -> Option<R> {
         // SAFETY: the type is checked.
-        (self.port == PortType::Str).then(|| unsafe { self.edit_text(edit) })
+        (self.port == PortType::Str && !self.is_lent).then(|| unsafe { self.edit_text(edit) })
     }
 
     /// Gives a buffer room for `capacity` elements in all.
     pub(crate) fn reserve(&mut self, capacity: usize) {
+        if self.is_lent {
+            return;
+        }
         let more = capacity.saturating_sub(self.low as usize);
         // SAFETY: the type says what the buffer holds, and its elements stay as they are.
         by_element!(self.port, T => unsafe { self.edit(|buffer: &mut Vec<T>| buffer.reserve(more)) }, else ())
@@ -197,7 +234,7 @@ impl Slot {
     /// The value of a JSON, `ext`, `handle` or `dyn` slot, whatever the `None` flag says.
     pub(crate) fn boxed(&mut self) -> Option<&mut Value> {
         // SAFETY: a slot of these types owns a `Box<Value>`.
-        is_boxed(self.port).then(|| unsafe { &mut *self.pointer.cast() })
+        self.port.is_boxed().then(|| unsafe { &mut *self.pointer.cast() })
     }
 
     /// Stores a tree and gives whether the slot takes one. The last one's allocation is reused unless a host still shares it.
@@ -245,7 +282,7 @@ impl Slot {
                 PortType::VecF16 => ValueRef::VecF16(self.elements()),
                 PortType::VecF32 => ValueRef::VecF32(self.elements()),
                 PortType::VecF64 => ValueRef::VecF64(self.elements()),
-                port if is_boxed(port) => (*self.pointer.cast::<Value>()).as_ref(),
+                port if port.is_boxed() => (*self.pointer.cast::<Value>()).as_ref(),
                 view => ValueRef::Reg(view, self.double_word().to_le_bytes()),
             }
         }
@@ -264,7 +301,7 @@ impl Slot {
     }
 
     fn set_other(&mut self, value: ValueRef) -> bool {
-        if !self.port.holds(value) {
+        if !self.port.holds(value) || self.is_lent {
             return false;
         }
         self.none = value.is_none();
@@ -311,6 +348,9 @@ impl Clone for Slot {
             return Self { ..*self };
         }
         let mut copy = Self::new(self.port);
+        if self.is_lent {
+            return copy;
+        }
         // A realtime program's texts keep the room that they were given at build.
         copy.try_edit_text(|text| text.reserve(self.high as usize));
         let fits = copy.set(self.get());
@@ -328,7 +368,7 @@ impl Drop for Slot {
         // SAFETY: the type says which of the two the slot owns, and it is not used again.
         unsafe {
             by_element!(self.port, T => drop(Vec::from_raw_parts(self.pointer.cast::<T>(), 0, self.high as usize)),
-                else if is_boxed(self.port) {
+                else if self.port.is_boxed() {
                     drop(Box::from_raw(self.pointer.cast::<Value>()));
                 }
             )

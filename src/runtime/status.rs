@@ -5,7 +5,7 @@
 //! | `00` | 0 | all went well |
 //! | `00` | a step, plus 1 | it failed, and the frame holds the cause |
 //! | `01` | a step, plus 1 | inline code found that it fails; running its body gives the cause |
-//! | `10` | a place | the step that is running waits for its later operand at that place |
+//! | `10` | a place | the step that is running waits for its later operand at that place; a call's result there is `None` |
 //! | `11` | a step plus 1, or 0 | checked mode found a wrong bound in its code, or in that of no step |
 //! | `11` | all ones, or one less | a hardware fault; no code has run |
 

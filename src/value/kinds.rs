@@ -174,6 +174,26 @@ impl<'a> ValueRef<'a> {
         }
     }
 
+    /// A number's word, its two halves, or the address and the length of a buffer. A boxed value has none.
+    pub(crate) fn parts(self) -> Option<[u64; 2]> {
+        let halves = |number: u128| [number as u64, (number >> 64) as u64];
+        Some(match self {
+            Self::U128(number) => halves(number),
+            Self::I128(number) => halves(number as u128),
+            Self::Reg(_, bytes) => halves(u128::from_le_bytes(bytes)),
+            Self::Str(text) => span(text.as_bytes()),
+            Self::Bytes(bytes) => span(bytes),
+            Self::VecI8(vector) => span(vector),
+            Self::VecI16(vector) => span(vector),
+            Self::VecI32(vector) => span(vector),
+            Self::VecI64(vector) => span(vector),
+            Self::VecF16(vector) => span(vector),
+            Self::VecF32(vector) => span(vector),
+            Self::VecF64(vector) => span(vector),
+            other => [other.word()?, 0],
+        })
+    }
+
     /// The number, if this is an `f64`.
     pub fn as_f64(self) -> Option<f64> {
         if let Self::F64(value) = self { Some(value) } else { None }
@@ -183,6 +203,12 @@ impl<'a> ValueRef<'a> {
     pub fn as_str(self) -> Option<&'a str> {
         if let Self::Str(text) = self { Some(text) } else { None }
     }
+}
+
+/// The address and the length of some elements.
+#[inline(always)]
+pub(crate) fn span<T>(elements: &[T]) -> [u64; 2] {
+    [elements.as_ptr().expose_provenance() as u64, elements.len() as u64]
 }
 
 fn same_float(a: f64, b: f64) -> bool {

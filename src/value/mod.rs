@@ -35,6 +35,7 @@ pub(crate) use json_reader::{
 #[cfg(feature = "json")]
 pub(crate) use json_text::write_json_tree;
 pub(crate) use json_text::{needs_json_escapes, write_json_escaped, write_tile_escaped};
+pub(crate) use kinds::span;
 pub use kinds::{Value, ValueRef};
 pub(crate) use layout::Layout;
 pub(crate) use partition::resolve_over;

@@ -49,8 +49,9 @@ impl PortType {
         (Self::Reg128..=Self::RegF64x2).contains(&self)
     }
 
+    #[inline(always)]
     pub(crate) fn is_vector(self) -> bool {
-        (Self::VecI8..=Self::VecF64).contains(&self)
+        Self::VecI8 as u8 <= self as u8 && self as u8 <= Self::VecF64 as u8
     }
 
     /// Whether this is an integer or a float, of any width.
@@ -59,8 +60,21 @@ impl PortType {
     }
 
     /// Whether a value fits one 64-bit word.
+    #[inline(always)]
     pub(crate) fn is_word(self) -> bool {
         self <= Self::Bool && !matches!(self, Self::U128 | Self::I128)
+    }
+
+    /// Whether its values are runs of elements: text, bytes or a vector.
+    #[inline(always)]
+    pub(crate) fn is_buffer(self) -> bool {
+        matches!(self, Self::Str | Self::Bytes) || self.is_vector()
+    }
+
+    /// Whether a slot holds its values as they are, in a box.
+    #[inline(always)]
+    pub(crate) fn is_boxed(self) -> bool {
+        matches!(self, Self::Json | Self::Ext | Self::Handle | Self::Dyn)
     }
 
     /// Whether a batch can put its values end to end: it is a word or `str`.

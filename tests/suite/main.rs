@@ -31,6 +31,8 @@ mod differential;
 mod effects;
 mod examples;
 mod features;
+mod function_columns;
+mod functions;
 mod guards;
 mod host_nodes;
 mod hosts;

@@ -55,7 +55,10 @@ pub fn steps(case: &Case, most_rows: usize) -> Vec<Step> {
             }
         };
         let remark = || Step::Remark(call.to_string().chars().take(110).collect());
+        // A function has a kernel of its own, for which the format has no step.
+        let is_in_function = open.iter().any(|call| matches!(call, HostCall::Function(..)));
         match *call {
+            _ if is_in_function && *call != HostCall::Leave => steps.push(remark()),
             HostCall::At(ref place) => steps.push(Step::At(place.clone(), Vec::new())),
             HostCall::Row(ref place) => steps.push(Step::At(place.clone(), names)),
             HostCall::Cycle(cycle) => steps.push(row(cycle)),
@@ -77,7 +80,7 @@ pub fn steps(case: &Case, most_rows: usize) -> Vec<Step> {
             }
             _ => steps.push(remark()),
         }
-        if matches!(call, HostCall::Fork | HostCall::Enter(..) | HostCall::Select(_)) {
+        if call.opens() {
             open.push(call);
         }
     }

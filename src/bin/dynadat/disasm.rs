@@ -1,4 +1,4 @@
-//! `disasm`: shows the machine code of a program's rows or batches.
+//! `disasm`: shows the machine code of a program's rows, calls or batches.
 
 use clap::{Args, ValueEnum};
 use dynadat::{Architecture, Engine};
@@ -29,6 +29,9 @@ pub struct Disasm {
     /// Outputs of the root [default: every binding and tile, and then those of each `for` body]
     #[arg(long, value_name = "A,B")]
     outputs: Option<String>,
+    /// Show a typed function of these inputs; one that ends in `?` can be None
+    #[arg(long, value_name = "A,B?", value_delimiter = ',', requires = "outputs")]
+    inputs: Vec<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -50,7 +53,10 @@ pub fn disasm(arguments: &Disasm) -> Outcome {
     let mut text = String::new();
     for Selected { block, program, names } in selections(&program, arguments.outputs.as_deref()) {
         let names: Vec<_> = names.iter().map(String::as_str).collect();
-        let listing = program.disassemble(&names, architecture, arguments.batch)?;
+        let listing = match &Vec::from_iter(arguments.inputs.iter().map(|name| name.trim()))[..] {
+            [] => program.disassemble(&names, architecture, arguments.batch)?,
+            inputs => program.disassemble_function(inputs, &names, architecture, arguments.batch)?,
+        };
         if arguments.outputs.is_none() {
             text += &format!("# {block}: {}\n", names.join(", "));
         }

@@ -201,6 +201,19 @@ impl Builder {
         self.push(op, RegClass::Int, operands, Bounds::AtMost(greatest))
     }
 
+    /// As `bounded`, for a value that has been made already.
+    ///
+    /// # Safety
+    /// If it is a word, it is at most `greatest`.
+    pub unsafe fn at_most(&self, id: Id, greatest: u64) -> Id {
+        if greatest == u64::MAX { id } else { self.limit(id, greatest) }
+    }
+
+    /// The word or the float that lies so many words past an address.
+    pub fn word_past(&self, address: Id, words: usize, class: RegClass) -> Id {
+        self.value(Op::Lookup { skip: words as u32, length: u32::MAX }, class, &[address, self.word(0)])
+    }
+
     /// The `bool` at this frame offset.
     pub fn flag(&self, at: u32) -> Id {
         self.push(Op::LoadFlag { at }, RegClass::Int, &[], Bounds::AtMost(1))

@@ -61,6 +61,12 @@ impl ColumnBlock<'_> {
         unsafe { std::slice::from_raw_parts_mut(self.address(column), rows) }
     }
 
+    pub fn two_columns(&mut self, columns: [OwnColumn; 2], rows: usize) -> [&mut [u64]; 2] {
+        assert!(columns[0] != columns[1] && columns.iter().all(|&column| self.holds(column, rows)));
+        // SAFETY: as for `column`, and no two columns overlap.
+        columns.map(|column| unsafe { std::slice::from_raw_parts_mut(self.address(column), rows) })
+    }
+
     /// The address of a column, from which the whole block may be reached.
     pub fn address(&self, column: OwnColumn) -> *mut u64 {
         self.words.wrapping_add(self.shape.start(column))

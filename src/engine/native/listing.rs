@@ -5,9 +5,8 @@
 use std::fmt;
 use std::fmt::Write;
 
-use super::batch::{self, Delivery};
-use super::translation::{Purpose, Translation, Variant};
-use super::{pull, report, row};
+use super::translation::{Purpose, Translation};
+use super::{batch, pull, report};
 use crate::codegen::Backend;
 use crate::codegen::micro::Dialect;
 #[cfg(feature = "disasm")]
@@ -31,6 +30,7 @@ fn title(place: usize, purpose: Purpose) -> String {
         Purpose::Pull(_) => format!("segment {place} of the pulls"),
         Purpose::Row if place == 0 => "row".into(),
         Purpose::Row => "row, continued".into(),
+        Purpose::Call => "call".into(),
         Purpose::WideLoop { rows_a_pass } => format!("batch, {rows_a_pass} rows a pass"),
         Purpose::RowLoop => "batch, a row a pass".into(),
         Purpose::RareLoop => "batch, the rare rows".into(),
@@ -44,13 +44,13 @@ impl Outputs {
         let dialect = Dialect { for_listing: true, marks_steps: true, checked, ..backend.dialect() };
         let mut plan_text = String::new();
         let translation = if batch {
-            let loops = batch::translate::translate(graph, cone, Delivery::Columns, Variant::USUAL, backend, dialect);
+            let loops = batch::translate::translate(self.request(None, self.usual_variant()), backend, dialect);
             let (translation, plan) =
                 loops.map_err(|why| format!("a batch of these outputs runs a row at a time, since {why}"))?;
             plan_text = format!("batch: {}", report::batch(self, &plan));
             translation
         } else if cone.obstacle.is_none() {
-            row::translate(graph, cone, &self.watched, Variant::USUAL, dialect)
+            self.translate_row(self.usual_variant(), dialect)
         } else {
             pull::translate(&Schedule::new(graph.clone(), Fusion::Early), dialect)
         };

@@ -1,14 +1,16 @@
-//! The native tier. Steps are translated to micro-ops, for one of three uses:
+//! The native tier. Steps are translated to micro-ops, for one of four uses:
 //!
 //! | Use | Functions | Who calls them |
 //! |---|---|---|
 //! | `pull` | one for each segment | `State` |
 //! | `row` | one for all the steps of a selection | `PreparedRows` |
+//! | `call` | the same, of arguments | `Caller` |
 //! | `batch` | up to two loops over rows | `PreparedBatch` |
 //!
-//! Each of those three holds a `Prepared`, and keeps true what its code assumes. Nothing else calls emitted code.
+//! Each of those holds a `Prepared`, and keeps true what its code assumes. Nothing else calls emitted code.
 
 pub(super) mod batch;
+pub(super) mod call;
 pub(super) mod executable;
 pub(super) mod generator;
 mod guard;

@@ -73,6 +73,7 @@ impl Emitted<'_> {
                 format!("dynadat {context} pull {}", step.map_or("", |step| &graph.steps[step].label.binding))
             }
             Purpose::Row => format!("dynadat {context} row"),
+            Purpose::Call => format!("dynadat {context} call"),
             Purpose::WideLoop { .. } => format!("dynadat {context} batch lanes"),
             Purpose::RowLoop | Purpose::RareLoop => format!("dynadat {context} batch rows"),
         }

@@ -8,7 +8,6 @@ use super::batch::plan::{BatchPlan, ColumnRole, Duty};
 use super::batch::translate::translate;
 use super::generator::Generator;
 use super::row::MOST_STEPS_A_FUNCTION;
-use super::translation::Variant;
 use crate::codegen::micro::split::Scalar;
 use crate::engine::outputs::Outputs;
 use crate::nodes::RowFormat;
@@ -16,10 +15,16 @@ use crate::plan::{Cone, Graph};
 
 pub(in crate::engine) fn explain(outputs: &Outputs, generator: &Generator) -> String {
     let (graph, cone) = (&*outputs.graph, &outputs.cone);
-    let mut text = format!("row: {}\n", row(graph, cone));
-    for (call, format) in [("fill", None), ("write_rows, as CSV", Some(RowFormat::Csv))] {
-        match translate(graph, cone, outputs.delivery(format), Variant::USUAL, generator.backend(), generator.dialect())
-        {
+    let (single, batches) = match outputs.signature() {
+        Some(_) => ("call", &[("call_columns", None)][..]),
+        None => ("row", &[("fill", None), ("write_rows, as CSV", Some(RowFormat::Csv))][..]),
+    };
+    let mut text = format!("{single}: {}\n", row(graph, cone, outputs.signature().is_some()));
+    if let Some(signature) = outputs.signature().filter(|_| cone.obstacle.is_none()) {
+        _ = writeln!(text, "  its arguments come in {}", if signature.in_registers { "registers" } else { "memory" });
+    }
+    for &(call, format) in batches {
+        match translate(outputs.request(format, outputs.usual_variant()), generator.backend(), generator.dialect()) {
             Ok((_, plan)) => _ = write!(text, "{call}: {}", batch(outputs, &plan)),
             Err(why) => _ = writeln!(text, "{call}: a row at a time, since {why}"),
         }
@@ -30,11 +35,11 @@ pub(in crate::engine) fn explain(outputs: &Outputs, generator: &Generator) -> St
     text
 }
 
-fn row(graph: &Graph, cone: &Cone) -> String {
+fn row(graph: &Graph, cone: &Cone, is_call: bool) -> String {
     match (cone.obstacle, &cone.guards, cone.steps.len()) {
         (Some((step, why)), ..) => format!("its pulls, since `{}` {why}", graph.heading(Some(step))),
         (None, Some(_), steps) => format!("one call, of {steps} steps with guards; a row that fails is replayed"),
-        (None, None, steps @ ..=MOST_STEPS_A_FUNCTION) => format!("one call, of {steps} steps"),
+        (None, None, steps) if is_call || steps <= MOST_STEPS_A_FUNCTION => format!("one call, of {steps} steps"),
         (None, None, steps) => format!("{} calls, of {steps} steps", steps.div_ceil(MOST_STEPS_A_FUNCTION)),
     }
 }

@@ -76,6 +76,13 @@ pub(super) struct Translated {
     in_slot: bool,
 }
 
+/// An argument of a function: a number, its two halves, or a buffer's address and length; and 1 where it is `None`.
+#[derive(Clone, Copy)]
+pub(super) struct Received {
+    pub parts: [Id; 2],
+    pub none: Id,
+}
+
 pub(super) struct Translator<'a> {
     pub graph: &'a Graph,
     pub builder: &'a Builder,
@@ -83,6 +90,10 @@ pub(super) struct Translator<'a> {
     held: FxHashMap<SlotId, Translated>,
     /// How often the function reads each text slot.
     text_reads: FxHashMap<SlotId, u32>,
+    /// Makes the value of an input that is an argument, when it is first read.
+    pub arguments: Option<&'a dyn Fn(SlotId) -> Option<Received>>,
+    /// The address and the length of each argument that is a buffer. Its slot is lent them, and is given no copy.
+    loans: FxHashMap<SlotId, [Id; 2]>,
     /// For a row with lazy steps, when it needs each step.
     pub guards: Option<&'a Guards>,
     pub guard_values: FxHashMap<GuardId, Id>,
@@ -114,6 +125,8 @@ impl<'a> Translator<'a> {
             knowledge,
             held,
             text_reads,
+            arguments: None,
+            loans: FxHashMap::default(),
             guards: None,
             guard_values,
             taints,
@@ -144,18 +157,12 @@ impl<'a> Translator<'a> {
         let watches = builder.value(Op::Load { at: offset_of!(Header, watches) as u32 }, RegClass::Int, &[]);
         for &place in places {
             let field = |offset: usize| {
-                self.word_at(watches, (place as usize * size_of::<Watch>() + offset) / 8, RegClass::Int)
+                builder.word_past(watches, (place as usize * size_of::<Watch>() + offset) / 8, RegClass::Int)
             };
-            let version = builder.as_int(self.word_at(field(offset_of!(Watch, version)), 0, RegClass::Int));
+            let version = builder.as_int(builder.word_past(field(offset_of!(Watch, version)), 0, RegClass::Int));
             let has_news = version.ne(builder.as_int(field(offset_of!(Watch, seen))));
             builder.fail_if(has_news.id, Stub::new(Status::NOT_RUN));
         }
-    }
-
-    /// The word or the float that lies so many words past an address.
-    pub fn word_at(&self, address: Id, words: usize, class: RegClass) -> Id {
-        let lookup = Op::Lookup { skip: words as u32, length: u32::MAX };
-        self.builder.value(lookup, class, &[address, self.builder.word(0)])
     }
 
     pub fn is_never_none(&self, held: &Translated) -> bool {
@@ -166,12 +173,33 @@ impl<'a> Translator<'a> {
         if let Some(held) = self.held.get(&slot) {
             return held.clone();
         }
+        if let Some(received) = self.arguments.and_then(|receive| receive(slot)) {
+            return self.receive(slot, received);
+        }
         let held = if self.graph.lives[slot] == Life::Constant { self.constant(slot) } else { self.load(slot) };
         if self.graph.port(slot) == PortType::Str && self.graph.lives[slot] != Life::Constant {
             self.knowledge.preparation.capacities.push((slot, USUAL_TEXT));
         }
         self.held.insert(slot, held.clone());
         held
+    }
+
+    fn receive(&mut self, slot: SlotId, Received { parts, none }: Received) -> Translated {
+        let (port, [first, second]) = (self.graph.port(slot), parts.map(|part| self.builder.as_int(part)));
+        let value = match class_of(port) {
+            Some(RegClass::Lanes) => first.join(second).into(),
+            Some(_) => Product::Register(first.id),
+            None if port == PortType::Str => {
+                let [address, length] = parts;
+                Rope::from(Piece::Borrowed { address, length, longest: None, plain: false, is_padded: false }).into()
+            }
+            None => Product::Opaque,
+        };
+        if port.is_buffer() {
+            self.loans.insert(slot, parts);
+        }
+        self.hold(slot, value, none);
+        self.held[&slot].clone()
     }
 
     fn constant(&self, id: SlotId) -> Translated {
@@ -263,6 +291,11 @@ impl<'a> Translator<'a> {
         let (builder, at) = (self.builder, Frame::offset(slot));
         let mut known = Known { present: self.is_never_none(&held), ..Known::NOTHING };
         match &held.value {
+            _ if self.loans.contains_key(&slot) => {
+                let [address, length] = self.loans[&slot];
+                builder.effect(Op::Store { at: at + Slot::POINTER }, &[address]);
+                builder.effect(Op::Store { at: at + Slot::LOW }, &[length]);
+            }
             &Product::Register(id) if self.graph.port(slot) == PortType::VecF32 => {
                 let lanes = builder.as_lanes(id);
                 builder

@@ -25,6 +25,7 @@ pub(in crate::engine) enum Purpose {
     /// A segment, with a slot that its last step writes.
     Pull(Option<SlotId>),
     Row,
+    Call,
     WideLoop {
         rows_a_pass: usize,
     },
@@ -50,6 +51,22 @@ pub(in crate::engine) enum Coordinates {
     Given,
     /// So is each other input that varies. Only a batch has this.
     Gathered,
+    /// They, or any other inputs, are a function's arguments. Its columns may have no `None` though it takes some.
+    Passed { has_gaps: bool },
+}
+
+impl Coordinates {
+    /// Those of a function's one call.
+    pub const CALL: Self = Self::Passed { has_gaps: true };
+
+    /// A number below 3. A function's outputs have no code but its own, so it shares the places of a selection's.
+    pub fn place(self) -> usize {
+        match self {
+            Self::Cycle | Self::Passed { has_gaps: false } => 0,
+            Self::Given | Self::Passed { has_gaps: true } => 1,
+            Self::Gathered => 2,
+        }
+    }
 }
 
 /// What a selection's code is compiled for.
@@ -61,20 +78,10 @@ pub(in crate::engine) struct Variant {
 }
 
 impl Variant {
-    /// The one that listings show.
-    pub const USUAL: Self = Self { coordinates: Coordinates::Cycle, all_present: true };
-
     pub const COUNT: usize = 6;
-
-    pub const OF_ROWS: [Self; 4] = [
-        Self { coordinates: Coordinates::Cycle, all_present: false },
-        Self { coordinates: Coordinates::Cycle, all_present: true },
-        Self { coordinates: Coordinates::Given, all_present: false },
-        Self { coordinates: Coordinates::Given, all_present: true },
-    ];
 
     /// A number below `COUNT`.
     pub fn place(self) -> usize {
-        2 * self.coordinates as usize + usize::from(self.all_present)
+        2 * self.coordinates.place() + usize::from(self.all_present)
     }
 }

@@ -175,7 +175,7 @@ impl Generation {
     /// Opens the inner statement at each row, and makes `children` the table of all its activations.
     pub fn beget(&mut self, children: &mut Self, most_rows: usize, kept: &mut Kept) {
         let Sequel::Children { calculation, places } = &mut self.sequel else { unreachable!("it has children") };
-        let statement = &self.body.function().traversals[0];
+        let statement = &self.body.ir().traversals[0];
         children.rows.clear();
         calculation.run(&mut self.rows, kept);
         let wires = statement.cascaded.iter().copied().chain(statement.reads.iter().map(|&(_, wire)| wire));

@@ -19,7 +19,7 @@ fn bodies(outer: &Program, statement: usize) -> Result<Vec<(Program, usize, Prog
     loop {
         let body = holder.bodies().nth(index).ok_or_else(|| EvalError::unknown("traversal", index))?;
         chain.push((holder, index, body.clone()));
-        match body.function().traversals.len() {
+        match body.ir().traversals.len() {
             0 => return Ok(chain),
             1 => (holder, index) = (body, 0),
             several => {
@@ -37,12 +37,12 @@ pub(super) fn generations(
 ) -> Result<Result<Vec<Generation>, Unfit>, EvalError> {
     let bodies = bodies(outer, statement)?;
     let (.., innermost) = bodies.last().expect("there is a body");
-    let outputs = innermost.find_outputs(names)?.into_iter().map(|place| &innermost.function().outputs[place]);
+    let outputs = innermost.find_outputs(names)?.into_iter().map(|place| &innermost.ir().outputs[place]);
     let outputs: Vec<_> = outputs.map(|output| (output.name.clone(), innermost.graph().slot(output.wire))).collect();
 
     let mut generations = Vec::<Generation>::new();
     for (holder, index, body) in &bodies {
-        let statement = &holder.function().traversals[*index];
+        let statement = &holder.ir().traversals[*index];
         let cascades_vary = match generations.last().map(|parents| &parents.sequel) {
             Some(Sequel::Children { places, .. }) => places.iter().map(Option::is_some).collect(),
             _ => vec![false; statement.cascaded.len()],
@@ -60,12 +60,12 @@ pub(super) fn generations(
 
 /// Whether each column can be used as it is. Source always gives that, and other IR may not.
 fn is_plainly_typed(holder: &Program, statement: &ir::Traversal, body: &Program) -> bool {
-    let (function, elements) = (body.function(), statement.comprehension.elements().len());
+    let (function, elements) = (body.ir(), statement.comprehension.elements().len());
     let (port, input_port) =
         (|wire: Wire| function.types[wire.index()], |input: InputId| body.graph().port(input.slot()));
     let cascades_fit = (elements..)
         .zip(&statement.cascaded)
-        .all(|(place, wire)| holder.function().types[wire.index()] == input_port(input_after_cycle(place)));
+        .all(|(place, wire)| holder.ir().types[wire.index()] == input_port(input_after_cycle(place)));
     let cursor_fits = |cursor: &ir::Cursor| {
         function.inputs[cursor.ordinal as usize].default == Value::U64(0)
             && [cursor.end].into_iter().chain(cursor.start).all(|wire| port(wire).kind() == PortType::U64)
@@ -80,7 +80,7 @@ fn is_plainly_typed(holder: &Program, statement: &ir::Traversal, body: &Program)
 }
 
 fn varying_inputs(statement: &ir::Traversal, cascades_vary: &[bool], body: &Program) -> Result<[Gathered; 2], Unfit> {
-    let (function, elements) = (body.function(), statement.comprehension.elements().len());
+    let (function, elements) = (body.ir(), statement.comprehension.elements().len());
     let cascaded = (0..statement.cascaded.len()).filter(|&place| cascades_vary[place]).map(|place| elements + place);
     let mut inputs: Vec<_> = (0..elements).chain(cascaded).map(input_after_cycle).collect();
     inputs.extend(body.graph().coordinates.iter());
@@ -98,7 +98,7 @@ fn generation(
     body: &Program,
     outputs: &[(Name, SlotId)],
 ) -> Result<Generation, Unfit> {
-    let function = body.function();
+    let function = body.ir();
     if body.runner().has_cells() {
         return Err("a body has a `shared` binding".into());
     }

@@ -22,6 +22,7 @@ pub enum RowFormat {
 
 impl RowFormat {
     pub(crate) const COUNT: usize = 4;
+    pub(crate) const ALL: [Self; Self::COUNT] = [Self::Csv, Self::JsonLines, Self::Map, Self::Text];
 
     /// The template of a row whose wires have these names and types.
     pub(crate) fn template(self, columns: &[(&str, PortType)], csv: &CsvDialect) -> Template {

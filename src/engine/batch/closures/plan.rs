@@ -21,7 +21,7 @@ pub(super) struct Left {
 pub(in crate::engine) struct ClosureBatch {
     /// The wires that are the same throughout a batch, and the inputs that are not.
     pub(super) fixed: Vec<(SlotId, WirePlace)>,
-    pub(super) inputs: Vec<(InputId, OwnColumn)>,
+    pub(super) inputs: Vec<(InputId, WirePlace)>,
     pub(super) steps: Vec<ColumnStep>,
     pub(super) left: Vec<Left>,
     pub(super) tail: Vec<StepId>,
@@ -192,13 +192,13 @@ impl ClosureBatch {
         pool: &mut ColumnPool,
     ) -> WirePlace {
         *places.entry(slot).or_insert_with(|| {
-            let words = pool.fresh();
+            let place =
+                WirePlace { words: pool.fresh(), gaps: may_be_unset(graph, slot, all_present).then(|| pool.fresh()) };
             if cone.varies(graph, slot) {
-                self.inputs.push((InputId(slot.0), words));
-                return WirePlace { words, gaps: None };
+                self.inputs.push((InputId(slot.0), place));
+            } else {
+                self.fixed.push((slot, place));
             }
-            let place = WirePlace { words, gaps: may_be_unset(graph, slot, all_present).then(|| pool.fresh()) };
-            self.fixed.push((slot, place));
             place
         })
     }

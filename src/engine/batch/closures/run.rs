@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::plan::{ClosureBatch, Left};
+use crate::arch::VectorUnit;
 use crate::engine::batch::block::{ColumnBlock, Scratch};
 use crate::engine::batch::ending::Ending;
 use crate::engine::batch::step::WirePlace;
-use crate::engine::column::{Cells, Column, Destination, Undelivered};
+use crate::engine::column::{Column, Computed, Destination, Undelivered};
 use crate::engine::feed::Feeding;
 use crate::nodes::{Arguments, Site, Template};
 use crate::plan::{Cone, EvalError, Graph};
@@ -22,6 +23,7 @@ pub(in crate::engine) struct ClosureRun<'a, 'd, 'c> {
     pub template: Option<&'a Template>,
     pub frame: &'a mut Frame,
     pub feeding: Feeding<'a>,
+    pub unit: VectorUnit,
     pub destination: &'a mut Destination<'d, 'c>,
 }
 
@@ -74,8 +76,11 @@ impl ClosureBatch {
         block: &mut ColumnBlock,
         chunk: Range<usize>,
     ) -> Result<(), (usize, Ending)> {
-        for &(input, column) in &self.inputs {
-            run.feeding.fill(input, chunk.clone(), block.column_mut(column, chunk.len()));
+        for &(input, WirePlace { words, gaps }) in &self.inputs {
+            run.feeding.fill_from(run.frame, input, chunk.clone(), block.column_mut(words, chunk.len()));
+            if let Some(gaps) = gaps {
+                run.feeding.fill_gaps(input, chunk.clone(), block.column_mut(gaps, chunk.len()));
+            }
         }
         for step in &self.steps {
             // SAFETY: the plan takes only such steps, and each operand's column is filled by now.
@@ -83,9 +88,9 @@ impl ClosureBatch {
                 .map_err(|trouble| (chunk.start, trouble.ending(chunk.end)))?;
         }
         if let (Some(outputs), Destination::Columns(columns)) = (&self.outputs, &mut *run.destination)
-            && columns.iter().all(|column| matches!(column.cells, Cells::Words(..)))
+            && columns.iter().all(Column::is_of_numbers)
         {
-            return copy_out(outputs, columns, block, chunk);
+            return copy_out(outputs, columns, block, chunk, run.unit);
         }
         for (place, row) in chunk.clone().enumerate() {
             run.feeding.store(row, run.frame);
@@ -157,18 +162,21 @@ impl Left {
 fn copy_out(
     outputs: &[WirePlace],
     columns: &mut [Column],
-    block: &ColumnBlock,
+    block: &mut ColumnBlock,
     chunk: Range<usize>,
+    unit: VectorUnit,
 ) -> Result<(), (usize, Ending)> {
     let mut first_unmasked = None;
     for (place, (output, column)) in outputs.iter().zip(columns).enumerate() {
-        let words = column.words(chunk.clone());
-        words.copy_from_slice(block.column(output.words, chunk.len()));
-        let gaps = output.gaps.map(|gaps| block.column(gaps, chunk.len()));
-        for (word, &gap) in words.iter_mut().zip(gaps.unwrap_or(&[])) {
-            *word = if gap == 0 { *word } else { 0 };
+        if let Some(gaps) = output.gaps {
+            let [words, gaps] = block.two_columns([output.words, gaps], chunk.len());
+            for (word, &gap) in words.iter_mut().zip(&*gaps) {
+                *word = if gap == 0 { *word } else { 0 };
+            }
         }
-        if let Some(row) = column.mark_gaps(chunk.clone(), gaps) {
+        let gaps = output.gaps.map(|gaps| block.column(gaps, chunk.len()));
+        let computed = Computed { words: block.column(output.words, chunk.len()), gaps, unit };
+        if let Some(row) = column.take(chunk.clone(), computed) {
             first_unmasked = Some(first_unmasked.map_or((row, place), |first: (_, _)| first.min((row, place))));
         }
     }

@@ -11,3 +11,4 @@ pub(super) mod translate;
 
 pub(in crate::engine) use code::Batch;
 pub(in crate::engine) use plan::Delivery;
+pub(in crate::engine) use sketch::Request;

@@ -34,6 +34,12 @@ pub(in crate::engine::native) enum ColumnRole {
     /// The lengths of those texts, and the buffer that they lie in.
     Lengths(InputId),
     Buffer(InputId),
+    /// The words of a function's argument at this place, or the addresses of its buffers.
+    Argument(usize),
+    /// The lengths of those buffers. It follows their addresses.
+    ArgumentLengths,
+    /// A bit for each optional argument of this group, which is set where that is `None`.
+    Gaps(usize),
     /// 1 where the output at this place is `None`. It follows that output.
     Mask(usize),
 }
@@ -91,6 +97,8 @@ pub(in crate::engine::native) enum NoLoops {
     TooManyTexts(usize),
     /// Only Rust may write the text of this type.
     Output(PortType),
+    /// Loops take no column of this type.
+    Argument(PortType),
 }
 
 impl fmt::Display for NoLoops {
@@ -98,6 +106,7 @@ impl fmt::Display for NoLoops {
         match self {
             Self::Obstacle(obstacle) => write!(f, "a step {obstacle}"),
             Self::TooManyTexts(most) => write!(f, "it has more than {most} columns of text"),
+            Self::Argument(port) => write!(f, "it has an argument of type {port}"),
             Self::Output(port) => write!(f, "it has an output of type {port}"),
         }
     }

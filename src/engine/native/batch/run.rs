@@ -6,8 +6,9 @@
 use std::ops::Range;
 
 use super::plan::{BatchPlan, BatchStage, ColumnRole, Duty, MOST_ROWS_A_CALL, Room};
+use crate::arch::VectorUnit;
 use crate::engine::batch::{ColumnBlock, ColumnStep, Ending, Scratch};
-use crate::engine::column::{Cells, Destination};
+use crate::engine::column::{Column, Computed, Destination};
 use crate::engine::feed::{BatchRows, Feeding};
 use crate::engine::native::executable::Prepared;
 use crate::engine::native::translation::{Coordinates, Variant};
@@ -24,6 +25,9 @@ pub(in crate::engine) struct PreparedBatch<'a, 'd, 'c> {
     frame: &'a mut Frame,
     scratch: &'a mut Scratch,
     feeding: Feeding<'a>,
+    unit: VectorUnit,
+    /// Whether the loops read and write all the host's columns where they lie.
+    is_in_place: bool,
     /// The function after each row of which outputs are taken from their slots.
     gives_values: Option<usize>,
     destination: &'a mut Destination<'d, 'c>,
@@ -41,10 +45,16 @@ struct Chunk {
     is_short: bool,
 }
 
-fn reserve(plan: &BatchPlan, scratch: &mut Scratch) {
-    scratch.reserve(plan.chunk, plan.texts);
-    if scratch.addresses.len() < plan.columns.len() {
-        scratch.addresses.resize(plan.columns.len(), std::ptr::null_mut());
+impl Chunk {
+    /// Whether the loops write its rows where the host's column has them.
+    fn fills(self, column: &Column) -> bool {
+        !self.is_short && column.is_in_place()
+    }
+
+    /// Repeats its last row through a column of `padded` words.
+    fn pad(self, column: &mut [u64]) {
+        let (words, padding) = column.split_at_mut(self.rows);
+        padding.fill(words[self.rows - 1]);
     }
 }
 
@@ -73,6 +83,7 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
             BatchRows::From(_) => Coordinates::Cycle,
             BatchRows::At(_) => Coordinates::Given,
             BatchRows::Gathered(_) => Coordinates::Gathered,
+            BatchRows::Passed(arguments) => Coordinates::Passed { has_gaps: arguments.has_gaps },
         };
         let variant = Variant { coordinates, all_present: state.settle(outputs)? };
         let generator = state.runner().generator.as_ref()?;
@@ -82,12 +93,11 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
             && let Some(other) =
                 outputs.batch_code(generator, format, Variant { all_present: !variant.all_present, ..variant })
         {
-            other.code.reserve(state.frame());
-            reserve(&other.plan, scratch);
+            other.reserve(state.frame(), scratch);
         }
-        reserve(&batch.plan, scratch);
-        // Lanes are not so much faster than rows that a pass which is nearly all waste would pay.
-        if count < batch.plan.longest_pass / 8 {
+        batch.reserve_columns(scratch);
+        // Lanes are not so much faster than rows that a pass which is nearly all waste would pay. A function's rows are its pulls.
+        if count < batch.plan.longest_pass / 8 && !matches!(rows, BatchRows::Passed(_)) {
             return None;
         }
         // A `None` with no mask fails its row, and the rows after it must not have drawn.
@@ -100,7 +110,9 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
         {
             return None;
         }
-        let feeding = state.feeding(rows)?;
+        let (feeding, unit) = (state.feeding(rows)?, state.runner().vector_unit);
+        let is_in_place = !matches!(rows, BatchRows::Passed(arguments) if !arguments.is_in_place)
+            && !matches!(destination, Destination::Columns(columns) if !columns.iter().all(Column::is_in_place));
         let frame = state.frame();
         let code = batch.code.prepare(frame);
         let row_loop =
@@ -113,6 +125,8 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
             frame,
             scratch,
             feeding,
+            unit,
+            is_in_place,
             gives_values,
             destination,
         })
@@ -123,16 +137,14 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
         self.swap_sinks();
         let (row, ending) = self.run_chunks(rows);
         self.swap_sinks();
-        if let (Destination::Columns(columns), true) = (self.destination, self.plan.has_sinks) {
-            for column in columns.iter_mut() {
-                column.truncate(row);
-            }
+        if self.plan.has_sinks {
+            self.destination.truncate(row);
         }
         (row, ending)
     }
 
     fn run_chunks(&mut self, rows: Range<usize>) -> (usize, Ending) {
-        let most = if self.plan.is_one_loop { MOST_ROWS_A_CALL } else { self.plan.chunk.rows };
+        let most = if self.plan.is_one_loop && self.is_in_place { MOST_ROWS_A_CALL } else { self.plan.chunk.rows };
         let pass = self.plan.longest_pass;
         let mut start = rows.start;
         while start < rows.end {
@@ -197,7 +209,7 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
             let (mut block, spare) = (self.scratch.block(self.plan.chunk), self.plan.spare_column(place));
             self.scratch.addresses[place] = match (role, &mut *self.destination, self.feeding.rows) {
                 (ColumnRole::Own, ..) => block.address(OwnColumn(0)),
-                (ColumnRole::Output(output), Destination::Columns(columns), _) if !chunk.is_short => {
+                (ColumnRole::Output(output), Destination::Columns(columns), _) if chunk.fills(&columns[output]) => {
                     columns[output].words(rows.clone()).as_mut_ptr()
                 }
                 (ColumnRole::Input(input), ..) => {
@@ -209,6 +221,23 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
                 }
                 (ColumnRole::Buffer(input), _, BatchRows::Gathered(inputs)) => {
                     inputs.column(input).text().as_ptr().cast_mut().cast()
+                }
+                (ColumnRole::Argument(argument), _, BatchRows::Passed(arguments)) => match arguments.words(argument) {
+                    Some(words) => given(words, chunk, &mut block, spare),
+                    None if matches!(self.plan.columns.get(place + 1), Some(ColumnRole::ArgumentLengths)) => {
+                        let [words, lengths] =
+                            block.two_columns([spare, self.plan.spare_column(place + 1)], chunk.padded);
+                        arguments.stage(argument, chunk.start, &mut words[..chunk.rows], &mut lengths[..chunk.rows]);
+                        chunk.pad(lengths);
+                        chunk.pad(words);
+                        block.address(spare)
+                    }
+                    None => {
+                        staged(chunk, &mut block, spare, |words| arguments.stage(argument, chunk.start, words, &mut []))
+                    }
+                },
+                (ColumnRole::Gaps(group), _, BatchRows::Passed(arguments)) => {
+                    staged(chunk, &mut block, spare, |words| arguments.stage_gaps(group, rows.clone(), words))
                 }
                 _ => block.address(spare),
             };
@@ -267,8 +296,7 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
         }
         let mut block = self.scratch.block(self.plan.chunk);
         for &column in columns {
-            let (words, padding) = block.column_mut(column, chunk.padded).split_at_mut(chunk.rows);
-            padding.fill(words[chunk.rows - 1]);
+            chunk.pad(block.column_mut(column, chunk.padded));
         }
     }
 
@@ -365,10 +393,8 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
         match self.destination {
             Destination::Text(_, out) => swap(out),
             Destination::Columns(columns) => {
-                for column in columns.iter_mut() {
-                    if let Cells::Text(column) = &mut column.cells {
-                        swap(&mut column.text);
-                    }
+                for text in columns.iter_mut().filter_map(Column::sink) {
+                    swap(text);
                 }
             }
         }
@@ -381,23 +407,12 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
         let (block, rows) = (self.scratch.block(self.plan.chunk), chunk.start..chunk.start + chunk.rows);
         let mut first_unmasked = None;
         for (place, &role) in self.plan.columns.iter().enumerate() {
-            let spare = || block.column(self.plan.spare_column(place), chunk.rows);
-            match role {
-                ColumnRole::Output(output) => {
-                    if chunk.is_short {
-                        columns[output].words(rows.clone()).copy_from_slice(spare());
-                    }
-                    if !matches!(self.plan.columns.get(place + 1), Some(ColumnRole::Mask(_))) {
-                        columns[output].mark_gaps(rows.clone(), None);
-                    }
-                }
-                ColumnRole::Mask(output) => {
-                    if let Some(row) = columns[output].mark_gaps(rows.clone(), Some(spare())) {
-                        first_unmasked =
-                            Some(first_unmasked.map_or((row, output), |first: (_, _)| first.min((row, output))));
-                    }
-                }
-                ColumnRole::Own | ColumnRole::Input(_) | ColumnRole::Lengths(_) | ColumnRole::Buffer(_) => {}
+            let ColumnRole::Output(output) = role else { continue };
+            let spare = |place| block.column(self.plan.spare_column(place), chunk.rows);
+            let words = if chunk.fills(&columns[output]) { &[] } else { spare(place) };
+            let gaps = matches!(self.plan.columns.get(place + 1), Some(ColumnRole::Mask(_))).then(|| spare(place + 1));
+            if let Some(row) = columns[output].take(rows.clone(), Computed { words, gaps, unit: self.unit }) {
+                first_unmasked = Some(first_unmasked.map_or((row, output), |first: (_, _)| first.min((row, output))));
             }
         }
         first_unmasked
@@ -410,9 +425,14 @@ fn given(words: &[u64], chunk: Chunk, block: &mut ColumnBlock, spare: OwnColumn)
     if !chunk.is_short {
         return words.as_ptr().cast_mut();
     }
-    let (copy, padding) = block.column_mut(spare, chunk.padded).split_at_mut(chunk.rows);
-    copy.copy_from_slice(words);
-    padding.fill(words[chunk.rows - 1]);
+    staged(chunk, block, spare, |copy| copy.copy_from_slice(words))
+}
+
+/// Has `fill` put a chunk's words in `spare`, pads them, and gives their address.
+fn staged(chunk: Chunk, block: &mut ColumnBlock, spare: OwnColumn, fill: impl FnOnce(&mut [u64])) -> *mut u64 {
+    let column = block.column_mut(spare, chunk.padded);
+    fill(&mut column[..chunk.rows]);
+    chunk.pad(column);
     block.address(spare)
 }
 

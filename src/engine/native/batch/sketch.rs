@@ -8,21 +8,26 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::plan::{ColumnRole, Delivery, MOST_ROWS_A_CALL, Room};
 use crate::codegen::micro::split::{ColumnCall, RowSketch};
 use crate::codegen::micro::{Builder, Dialect, Id, Op, Piece, RegClass, Rope, TEXT_OVERRUN};
-use crate::engine::native::translate::{Knowledge, Translator};
+use crate::engine::column::GAPS_A_WORD;
+use crate::engine::native::translate::{Knowledge, Received, Translator};
 use crate::engine::native::translation::{Coordinates, Preparation, Variant};
+use crate::engine::signature::Signature;
 use crate::nodes::{ColumnForm, Extent, Product, Purity, class_of};
 use crate::plan::{Cone, Graph, GuardId, Step};
 use crate::runtime::{ChunkShape, Frame, Header, InputId, Slot, SlotId, StepId};
+use crate::value::PortType;
 
 /// A sink is given room for as many rows as fit in this, so that one with a generous bound stays small.
 const ROOM_A_CALL: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
-pub(super) struct Request<'a> {
+pub(in crate::engine) struct Request<'a> {
     pub graph: &'a Graph,
     pub cone: &'a Cone,
     pub delivery: Delivery<'a>,
     pub variant: Variant,
+    /// That of a function.
+    pub signature: Option<&'a Signature>,
 }
 
 /// A step that runs a column at a time, and which of its operands and results have a column of gaps.
@@ -40,6 +45,69 @@ pub(super) struct Needs {
     pub steps: Vec<CalledByColumn>,
     pub by_value: Vec<(usize, SlotId)>,
     pub preparation: Preparation,
+}
+
+impl Needs {
+    /// Gives the new column's address. `table` is that of the table of addresses.
+    fn add_column(&mut self, builder: &Builder, table: Id, role: ColumnRole) -> Id {
+        self.columns.push(role);
+        let place = builder.word(self.columns.len() as u64 - 1);
+        builder.value(Op::Lookup { skip: 0, length: u32::MAX }, RegClass::Int, &[table, place])
+    }
+}
+
+/// The addresses of an argument's columns, and its bit in that of the gaps.
+struct ArgumentColumns {
+    words: Id,
+    lengths: Option<Id>,
+    gap: Option<(Id, u64)>,
+}
+
+/// The columns of each argument that is read.
+fn argument_columns(
+    request: Request,
+    builder: &Builder,
+    table: Id,
+    needs: &mut Needs,
+) -> FxHashMap<SlotId, ArgumentColumns> {
+    let (mut columns, mut groups) = (FxHashMap::default(), FxHashMap::default());
+    let (Some(signature), Coordinates::Passed { has_gaps }) = (request.signature, request.variant.coordinates) else {
+        return columns;
+    };
+    let is_read: FxHashSet<_> = request.cone.reads(request.graph).collect();
+    let mut add = |role| needs.add_column(builder, table, role);
+    for (place, parameter) in signature.parameters.iter().enumerate() {
+        if !is_read.contains(&parameter.input.slot()) {
+            continue;
+        }
+        let words = add(ColumnRole::Argument(place));
+        let lengths = parameter.port.is_buffer().then(|| add(ColumnRole::ArgumentLengths));
+        let gap = parameter.gap.filter(|_| has_gaps).map(|gap| {
+            let group = gap / GAPS_A_WORD;
+            (*groups.entry(group).or_insert_with(|| add(ColumnRole::Gaps(group))), 1 << (gap % GAPS_A_WORD))
+        });
+        columns.insert(parameter.input.slot(), ArgumentColumns { words, lengths, gap });
+    }
+    columns
+}
+
+impl ArgumentColumns {
+    fn load(&self, builder: &Builder, port: PortType) -> Received {
+        let word = |column| builder.value(Op::LoadColumn { skip: 0 }, RegClass::Int, &[column]);
+        let first = load_word(builder, self.words, port);
+        let none = self.gap.map_or(builder.word(0), |(gaps, bit)| (builder.as_int(word(gaps)) & bit).ne(0).id);
+        Received { parts: [first, self.lengths.map_or(Id::ABSENT, word)], none }
+    }
+}
+
+/// The row's word of an input that comes in a column.
+fn load_word(builder: &Builder, column: Id, port: PortType) -> Id {
+    let load = Op::LoadColumn { skip: 0 };
+    match class_of(port) {
+        // SAFETY: a coordinate is any word, and a `GatheredColumn` or a `Passed` gives only words of its input's type.
+        Some(RegClass::Int) => unsafe { builder.bounded(load, &[column], port.greatest_word()) },
+        class => builder.value(load, class.unwrap_or(RegClass::Int), &[column]),
+    }
 }
 
 struct Sketcher<'a> {
@@ -60,20 +128,27 @@ pub(super) fn sketch(request: Request, dialect: Dialect, may_call: impl Fn(StepI
     let Request { graph, cone, variant, .. } = request;
     let builder = Builder::new(Dialect { is_sketch: true, marks_steps: true, ..dialect }, cone.steps.len());
     let mut knowledge = Knowledge::of(cone, variant);
+    let table = builder.value(Op::Load { at: offset_of!(Header, columns) as u32 }, RegClass::Int, &[]);
+    let mut needs = Needs::default();
+    let own_columns = needs.add_column(&builder, table, ColumnRole::Own);
+    let arguments = argument_columns(request, &builder, table, &mut needs);
+    let argument = |slot| Some(arguments.get(&slot)?.load(&builder, graph.port(slot)));
     let mut translator = Translator::new(graph, &builder, &mut knowledge, cone.reads(graph));
     (translator.guards, translator.is_replayed) = (cone.guards.as_ref(), !cone.has_effects);
-    let table = builder.value(Op::Load { at: offset_of!(Header, columns) as u32 }, RegClass::Int, &[]);
-    let needs = Needs::default();
     let (calls, ties, draws, in_slots_since) = Default::default();
     let mut sketcher = Sketcher { request, translator, table, needs, calls, ties, draws, in_slots_since };
 
-    let own_columns = sketcher.add_column(ColumnRole::Own);
-    sketcher.define_inputs();
+    match request.signature {
+        Some(_) => sketcher.translator.arguments = Some(&argument),
+        None => sketcher.define_inputs(),
+    }
     sketcher.steps_and_outputs(may_call);
 
     let Sketcher { needs, calls, ties, draws, .. } = sketcher;
     let mut sketch = builder.finish_sketch(own_columns);
     let inputs = graph.coordinates.iter().chain(cone.varying.iter().copied()).map(|input| input.slot());
+    // A function's other coordinates stay as they are.
+    let inputs = inputs.filter(|slot| request.signature.is_none() || arguments.contains_key(slot));
     let results = cone.steps.iter().flat_map(|&step| graph.steps[step].results.iter());
     let outlines = cone.steps.iter().filter_map(|&step| graph.steps[step].outline.as_ref());
     let results = results.chain(outlines.flat_map(|outline| outline.slots.iter()));
@@ -90,9 +165,7 @@ impl<'a> Sketcher<'a> {
 
     /// Gives the new column's address.
     fn add_column(&mut self, role: ColumnRole) -> Id {
-        let place = self.builder().word(self.needs.columns.len() as u64);
-        self.needs.columns.push(role);
-        self.builder().value(Op::Lookup { skip: 0, length: u32::MAX }, RegClass::Int, &[self.table, place])
+        self.needs.add_column(self.builder(), self.table, role)
     }
 
     fn store(&mut self, role: ColumnRole, value: Id) {
@@ -114,7 +187,7 @@ impl<'a> Sketcher<'a> {
                 (Coordinates::Cycle, true) => cycle.id,
                 (Coordinates::Cycle, false) => self.translator.ordinal_at(cycle.id),
                 (Coordinates::Given, false) => self.translator.ordinal_at(builder.word(0)),
-                (Coordinates::Given, true) | (Coordinates::Gathered, _) => {
+                (Coordinates::Given, true) | (Coordinates::Gathered | Coordinates::Passed { .. }, _) => {
                     self.load_input(input);
                     continue;
                 }
@@ -127,9 +200,7 @@ impl<'a> Sketcher<'a> {
         let (builder, port, load) = (self.builder(), self.request.graph.port(input.slot()), Op::LoadColumn { skip: 0 });
         let (start, column) = (builder.length(), self.add_column(ColumnRole::Input(input)));
         let value = match class_of(port) {
-            // SAFETY: a coordinate is any word, and a `GatheredColumn` holds only words of its type.
-            Some(RegClass::Int) => Product::Register(unsafe { builder.bounded(load, &[column], port.greatest_word()) }),
-            Some(class) => Product::Register(builder.value(load, class, &[column])),
+            Some(_) => Product::Register(load_word(builder, column, port)),
             None => {
                 let [buffer, lengths] =
                     [ColumnRole::Buffer(input), ColumnRole::Lengths(input)].map(|role| self.add_column(role));
@@ -186,6 +257,7 @@ impl<'a> Sketcher<'a> {
         let (start, slots) =
             (self.builder().length(), Vec::from_iter(self.needs.by_value.iter().map(|&(_, slot)| slot)));
         for &slot in &slots {
+            self.translator.read(slot);
             self.translator.fill(slot);
         }
         self.close(start, &slots, std::iter::empty());

@@ -8,17 +8,22 @@ use crate::codegen::Processor;
 use crate::codegen::micro::split::{Split, SplitStage, Tangled, Work};
 use crate::codegen::micro::{Dialect, Op};
 use crate::engine::batch::{ColumnStep, WirePlace};
-use crate::engine::native::translation::{Purpose, Translation, Variant};
-use crate::plan::{Cone, Graph, Obstacle};
-use crate::runtime::{ChunkShape, Frame, OwnColumn, Slot};
+use crate::engine::column::has_words;
+use crate::engine::native::translation::{Purpose, Translation};
+use crate::plan::Obstacle;
+use crate::runtime::{ChunkShape, Frame, InputId, OwnColumn, Slot, SlotId};
 use crate::value::PortType;
 
 /// Calling one step a row at a time can tangle another. After so many tries all are, which keeps the work linear.
 const MOST_TRIES: usize = 3;
 
-fn check_fit(graph: &Graph, cone: &Cone, delivery: Delivery) -> Result<(), NoLoops> {
+fn check_fit(Request { graph, cone, delivery, signature, .. }: Request) -> Result<(), NoLoops> {
     if let Some((_, obstacle)) = cone.batch_obstacle {
         return Err(NoLoops::Obstacle(obstacle));
+    }
+    let is_argument = |slot: SlotId| signature.is_some_and(|signature| signature.place_of(InputId(slot.0)).is_some());
+    if let Some(slot) = cone.reads(graph).find(|&slot| is_argument(slot) && !has_words(graph.port(slot))) {
+        return Err(NoLoops::Argument(graph.port(slot)));
     }
     let mut ports = cone.outputs.iter().map(|&slot| graph.port(slot));
     match delivery {
@@ -33,21 +38,17 @@ fn check_fit(graph: &Graph, cone: &Cone, delivery: Delivery) -> Result<(), NoLoo
 }
 
 pub(in crate::engine::native) fn translate(
-    graph: &Graph,
-    cone: &Cone,
-    delivery: Delivery,
-    variant: Variant,
+    request: Request,
     processor: &dyn Processor,
     dialect: Dialect,
 ) -> Result<(Translation, BatchPlan), NoLoops> {
-    check_fit(graph, cone, delivery)?;
-    let request = Request { graph, cone, delivery, variant };
+    check_fit(request)?;
     let (mut tangled, mut tries) = (FxHashSet::default(), 0);
     loop {
         tries += 1;
         let (sketch, needs) = sketch(request, dialect, |step| tries <= MOST_TRIES && !tangled.contains(&step));
         match sketch.split(processor.shape(), dialect, needs.columns.len()) {
-            Ok(split) if split.tests_among_draws && cone.guards.is_some() => {
+            Ok(split) if split.tests_among_draws && request.cone.guards.is_some() => {
                 return Err(NoLoops::Obstacle(Obstacle::DrawsAmongGuards));
             }
             Ok(split) => return Ok(plan(split, needs)),
@@ -73,7 +74,7 @@ fn plan(Split { stages, chunk, placed, .. }: Split, needs: Needs) -> (Translatio
         placed,
         is_one_loop: stages.len() == 1
             && rooms.is_empty()
-            && !columns.iter().any(|role| matches!(role, ColumnRole::Mask(_))),
+            && !columns.iter().any(|role| matches!(role, ColumnRole::Mask(_) | ColumnRole::Gaps(_))),
         chunk: ChunkShape { columns: chunk.columns + columns.len(), ..chunk },
         columns,
         by_value,

@@ -1,0 +1,166 @@
+//! The columns of one call of a function, once they are known to fit its parameters.
+
+use std::ops::Range;
+
+use super::bitmap::{ChunkBits, GAPS_A_WORD, transpose};
+use super::input::{InputColumn, Staged};
+use crate::arch::VectorUnit;
+use crate::engine::cell::coerced;
+use crate::engine::field::passes;
+use crate::engine::signature::{Parameter, Signature, refused};
+use crate::plan::EvalError;
+use crate::runtime::{ChunkShape, InputId, Slot};
+use crate::value::PortType;
+
+/// Emitted code trusts that each word which comes from here is one of its input's type, and that each buffer is the host's.
+pub(crate) struct Passed<'a> {
+    signature: &'a Signature,
+    columns: &'a [InputColumn<'a>],
+    unit: VectorUnit,
+    pub(in crate::engine) rows: usize,
+    /// Whether some row may be `None`.
+    pub(in crate::engine) has_gaps: bool,
+    /// Whether loops can read every column where it lies.
+    pub(in crate::engine) is_in_place: bool,
+}
+
+/// Whether loops can take an argument of this type: as a column of words, or one of addresses and one of lengths.
+#[cfg(feature = "jit")]
+pub(in crate::engine) fn has_words(port: PortType) -> bool {
+    port.is_word() || port.is_buffer()
+}
+
+#[cold]
+fn misfit(parameter: &Parameter, why: std::fmt::Arguments) -> EvalError {
+    refused(format_args!("the column for `{}` {why}", parameter.name))
+}
+
+#[inline]
+fn check(parameter: &Parameter, column: &InputColumn, rows: usize) -> Result<(), EvalError> {
+    let &Parameter { port, given, .. } = parameter;
+    if column.rows != rows {
+        return Err(misfit(parameter, format_args!("has {} rows, and the first has {rows}", column.rows)));
+    }
+    if !column.has_every_bit() {
+        return Err(misfit(parameter, format_args!("has a bitmap that is too short for {rows} rows")));
+    }
+    if column.has_gaps() && !given.is_optional {
+        return Err(misfit(parameter, format_args!("can hold None, and that argument is no `Option`")));
+    }
+    match column.values() {
+        Some(values) => {
+            for (row, value) in values.iter().enumerate() {
+                let refusal = |why| refused(format_args!("`{}` {why}", parameter.name)).at_cycle(row as u64);
+                coerced(port, value.as_ref()).map_err(refusal)?;
+            }
+        }
+        None if passes(column.held.port, port) => {}
+        None => return Err(misfit(parameter, format_args!("takes {port}, not {}", column.held.port))),
+    }
+    if parameter.longest.is_some_and(|longest| longest < column.longest) {
+        check_lengths(parameter, column)?;
+    }
+    Ok(())
+}
+
+fn check_lengths(parameter: &Parameter, column: &InputColumn) -> Result<(), EvalError> {
+    let [mut addresses, mut lengths] = [[0; ChunkShape::FEWEST_ROWS]; 2];
+    for start in (0..column.rows).step_by(lengths.len()) {
+        let count = lengths.len().min(column.rows - start);
+        let staged = Staged { first: &mut addresses[..count], second: &mut lengths[..count], unit: VectorUnit::NONE };
+        column.stage(parameter.port, start, staged);
+        for (row, &length) in (start..).zip(&lengths[..count]) {
+            if let Err(error) = parameter.check_length(length as usize)
+                && !column.is_gap(row)
+            {
+                return Err(error.at_cycle(row as u64));
+            }
+        }
+    }
+    Ok(())
+}
+
+impl<'a> Passed<'a> {
+    pub(in crate::engine) fn new(
+        signature: &'a Signature,
+        columns: &'a [InputColumn<'a>],
+        unit: VectorUnit,
+    ) -> Result<Self, EvalError> {
+        let expected = signature.parameters.len();
+        if columns.len() != expected {
+            return Err(refused(format_args!("expected {expected} columns of arguments, found {}", columns.len())));
+        }
+        let rows = columns.first().map_or(0, |first| first.rows);
+        let (mut has_gaps, mut is_in_place) = (false, true);
+        for (parameter, column) in signature.parameters.iter().zip(columns) {
+            check(parameter, column, rows)?;
+            has_gaps |= column.has_gaps();
+            is_in_place &= column.words().is_some();
+        }
+        Ok(Self { signature, columns, unit, rows, has_gaps, is_in_place })
+    }
+
+    pub(in crate::engine) fn place_of(&self, input: InputId) -> Option<usize> {
+        self.signature.place_of(input)
+    }
+
+    pub(in crate::engine) fn inputs(&self) -> impl Iterator<Item = InputId> {
+        self.signature.parameters.iter().map(|parameter| parameter.input)
+    }
+
+    /// The words of the argument at a place, if loops can read them where they lie.
+    #[inline]
+    pub(in crate::engine) fn words(&self, place: usize) -> Option<&'a [u64]> {
+        self.columns[place].words()
+    }
+
+    /// Gives the parts of that argument from `row` on. A number has no second ones.
+    pub(in crate::engine) fn stage(&self, place: usize, row: usize, first: &mut [u64], second: &mut [u64]) {
+        let staged = Staged { first, second, unit: self.unit };
+        self.columns[place].stage(self.signature.parameters[place].port, row, staged);
+    }
+
+    /// Gives 1 for each row in which that argument is `None`, and 0 for each other.
+    pub(in crate::engine) fn stage_own_gaps(&self, place: usize, rows: Range<usize>, words: &mut [u64]) {
+        let gaps = self.columns[place].gaps(rows);
+        for (row, word) in words.iter_mut().enumerate() {
+            *word = gaps[row / 64] >> (row % 64) & 1;
+        }
+    }
+
+    /// Gives each row a word with a bit for each of a group of optional arguments, which is set where that is `None`.
+    #[cfg(feature = "jit")]
+    pub(in crate::engine) fn stage_gaps(&self, group: usize, rows: Range<usize>, words: &mut [u64]) {
+        self.unit.run(
+            #[inline(always)]
+            || {
+                let mut bitmaps = [ChunkBits::default(); GAPS_A_WORD];
+                for (parameter, column) in self.signature.parameters.iter().zip(self.columns) {
+                    if let Some(gap) = parameter.gap.filter(|gap| gap / GAPS_A_WORD == group) {
+                        bitmaps[gap % GAPS_A_WORD] = column.gaps(rows.clone());
+                    }
+                }
+                if let Ok(whole) = (&mut *words).try_into() {
+                    return transpose(&mut bitmaps, whole);
+                }
+                let mut whole = [0; ChunkShape::MOST_ROWS];
+                transpose(&mut bitmaps, &mut whole);
+                words.copy_from_slice(&whole[..words.len()]);
+            },
+        );
+    }
+
+    /// Writes a row of the argument at a place to its slot.
+    ///
+    /// # Safety
+    /// The slot is that argument's. If it is a buffer's it is lent, and is not read once these columns have gone.
+    pub(in crate::engine) unsafe fn write(&self, place: usize, row: usize, slot: &mut Slot) {
+        let (port, column) = (self.signature.parameters[place].port, &self.columns[place]);
+        if port.is_boxed() {
+            assert!(slot.set(column.value(port, row)), "`check` has seen each value");
+        } else {
+            // SAFETY: the caller's promise. `check` has seen that the parts are of the input's type.
+            unsafe { slot.receive(column.parts(port, row)) };
+        }
+    }
+}
