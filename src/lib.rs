@@ -53,7 +53,7 @@ mod value;
 pub use access::Grants;
 #[cfg(all(feature = "jit", target_os = "linux"))]
 pub use codegen::os::install_fault_handler;
-pub use diagnostic::{BuildError, Class, Code, Diagnostic, Event, EventKind, Limits, Position};
+pub use diagnostic::{BuildError, Class, Code, Cost, Diagnostic, Event, EventKind, Limits, Position};
 #[cfg(feature = "disasm")]
 pub use engine::Listing;
 pub use engine::{
@@ -63,12 +63,12 @@ pub use ir::{Assembler, Form, LoadOptions, Module, WireId};
 #[cfg(feature = "jit")]
 pub use kernel::Architecture;
 pub use kernel::{
-    Activation, ActivationBatch, AtMost, Compiler, CursorSchema, Execution, Extern, Kernel, Plan, PlannedStep, Program,
-    Selection, Traversal, TypedFunction, UntypedFunction, Written, compile,
+    Activation, ActivationBatch, AtMost, Compiler, Costs, CursorSchema, Execution, Extern, Kernel, Plan, PlannedStep,
+    Program, Selection, Traversal, TypedFunction, UntypedFunction, Written, compile,
 };
 pub use nodes::{
     Argument, Arguments, Body, Call, Function, LogLevel, Node, Outcome, Purity, Registry, Results, Returned, RowFormat,
-    Writer, drain_emitted_rows, set_log_sink,
+    Sizes, Writer, drain_emitted_rows, set_log_sink,
 };
 pub use options::{Cpu, Options, Provenance, Target};
 pub use plan::{EvalError, EvalErrorKind};

@@ -103,6 +103,22 @@ fn every_engine_gives_the_same_values_and_failures() {
     assert!(failing > 0, "no failure was compared");
 }
 
+/// In a checked build the interpreter fails a step whose result is larger than its node declares, or has no declared size.
+#[test]
+fn every_node_declares_the_size_of_what_it_gives() {
+    for (name, source) in &*PROGRAMS {
+        let mut options = dynadat::Options::default();
+        (options.grants, options.checked, options.dry_run) = (dynadat::Grants::all(), true, true);
+        let built = dynadat::Compiler::new(source).options(options).compile_with(Engine::Interpreter);
+        let mut kernel = built.unwrap_or_else(|error| panic!("{name}: {error}"));
+        for cycle in (0..12).chain([999, 1 << 32, u64::MAX]) {
+            kernel.set_inputs(&[cycle]);
+            let failure = kernel.pull("out").err().map(|error| error.to_string());
+            assert!(!failure.as_ref().is_some_and(|failure| failure.contains("declares")), "{name}: {failure:?}");
+        }
+    }
+}
+
 /// A pure node from words, floats and registers to the same has no reason to be a call, and nor has a choice among
 /// strings that are known at build.
 #[test]

@@ -51,6 +51,9 @@ use crate::value::{PortType, Value};
 /// Runs a program that has no input and one output, which a later stage knows how to do.
 pub(crate) trait Evaluator {
     fn evaluate(&self, program: &Program) -> Result<Value, Diagnostic>;
+
+    /// What the build pays from.
+    fn purse(&self) -> &crate::diagnostic::Purse;
 }
 
 /// Checks a program. `evaluator` computes the expressions that must be known at build.

@@ -260,9 +260,9 @@ impl<'a> Resolver<'_, 'a> {
     }
 
     fn constants(&mut self, list: &List<'a>, at: Offset) -> Checked<Vec<Value>> {
-        let limits = &self.checker.options.limits;
+        let (limits, purse) = (&self.checker.options.limits, self.checker.evaluator.purse());
         let mut leaves = Constants { resolver: self, outcome: Ok(()) };
-        let values = Computer { leaves: &mut leaves, limits }.values(list);
+        let values = Computer { leaves: &mut leaves, limits, purse }.values(list);
         leaves.outcome?;
         values.map_err(|error| self.fail(at, error))
     }

@@ -130,6 +130,8 @@ codes! {
     Unavailable = Target "T002",
     /// The engine that was asked for cannot run on this machine.
     EngineUnavailable = Target "T003",
+    /// The program needs more work or memory than a budget allows.
+    Budget = Target "T004",
 }
 
 impl fmt::Display for Code {

@@ -1,5 +1,6 @@
-//! Places, error classes and codes, limits, and the compile log.
+//! Places, error classes and codes, limits and budgets, and the compile log.
 
+mod budget;
 mod code;
 mod limits;
 mod log;
@@ -8,8 +9,11 @@ mod source;
 use std::fmt;
 use std::sync::Arc;
 
+pub use budget::Cost;
+pub(crate) use budget::{Budget, Purse, tallied, tally};
 pub use code::{Class, Code};
 pub use limits::Limits;
+pub(crate) use limits::how_to_raise;
 pub use log::{Event, EventKind};
 pub(crate) use source::{Fault, MOST_FAULTS, Offset, Sources, nearest};
 

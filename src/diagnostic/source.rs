@@ -31,7 +31,7 @@ impl Fault {
 
     /// A refusal that names the field of `Limits` that was exceeded.
     pub fn limit(at: Offset, what: &str, name: &str, limit: usize) -> Self {
-        Self::new(Code::Limit, at, format!("{what}: the limit `{name}` is {limit}"))
+        Self::new(Code::Limit, at, format!("{what}: the limit `{name}` is {limit}")).hint(super::how_to_raise(name))
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {

@@ -2,12 +2,12 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use half::f16;
 use parking_lot::RwLock;
 
-use crate::plan::{EvalError, EvalErrorKind};
+use crate::plan::{EvalError, EvalErrorKind, Graph, InputBound, TooLarge};
 use crate::runtime::{InputId, Slot, Watch};
 use crate::value::{PortType, Value, ValueRef};
 
@@ -41,6 +41,8 @@ struct Inner {
     started: AtomicU64,
     /// Any other value. The version changes only while this is locked for writing, so a reader sees the two together.
     value: RwLock<Slot>,
+    /// The greatest size that every kernel it was attached to takes. It changes only while `value` is locked for writing.
+    largest: AtomicUsize,
 }
 
 /// The value of a `shared` binding: thread-safe, with a revision that every write raises. Clones are the same cell.
@@ -64,13 +66,22 @@ pub struct SharedCell(Arc<Inner>);
 impl SharedCell {
     /// A cell that holds `None`, at revision 0.
     pub fn new(port: PortType) -> Self {
-        Self::holding(Slot::new(port))
+        Self::holding(Slot::new(port), None)
     }
 
-    fn holding(slot: Slot) -> Self {
+    fn holding(slot: Slot, bound: Option<InputBound>) -> Self {
         let version = if slot.none { IS_NONE } else { WAS_WRITTEN }.into();
         let (written, started) = (slot.word().into(), 0.into());
-        Self(Arc::new(Inner { port: slot.port(), version, written, started, value: RwLock::new(slot) }))
+        let largest = bound.map_or(usize::MAX, |bound| bound.largest).into();
+        Self(Arc::new(Inner { port: slot.port(), version, written, started, value: RwLock::new(slot), largest }))
+    }
+
+    /// Refuses any larger value from now on, unless the one that it holds is larger.
+    pub(crate) fn hold_to(&self, bound: InputBound) -> Result<(), TooLarge> {
+        let slot = self.0.value.write();
+        bound.admit(slot.get().size())?;
+        self.0.largest.fetch_min(bound.largest, Ordering::Relaxed);
+        Ok(())
     }
 
     /// The type of its values.
@@ -91,12 +102,16 @@ impl SharedCell {
     /// Writes it.
     ///
     /// # Errors
-    /// If the value is not of its type.
+    /// If the value is not of its type, or is larger than a kernel that the cell has been attached to
+    /// [takes](crate::Costs::input_bytes).
     pub fn set(&self, value: ValueRef) -> Result<(), EvalError> {
         let refused = |why| EvalError::new(EvalErrorKind::Refused, format_args!("the cell {why}"));
         let value = coerced(self.port(), value).map_err(refused)?;
         if !self.port().is_word() {
-            self.write_locked(&mut self.0.value.write(), value);
+            let (size, mut slot) = (value.size(), self.0.value.write());
+            let bound = InputBound { largest: self.0.largest.load(Ordering::Relaxed), is_stated: false };
+            bound.admit(size).map_err(|why| refused(why.to_string()))?;
+            self.write_locked(&mut slot, value);
             return Ok(());
         }
         let place = put_number(&self.0.written, WAS_WRITTEN, value);
@@ -169,9 +184,11 @@ unsafe impl Send for AttachedCells {}
 
 impl AttachedCells {
     /// New cells that hold what these inputs do.
-    pub fn new<'a>(inputs: impl Iterator<Item = (InputId, &'a Slot)>) -> Self {
+    pub fn new<'a>(graph: &Graph, inputs: impl Iterator<Item = (InputId, &'a Slot)>) -> Self {
         static STILL: AtomicU64 = AtomicU64::new(0);
-        let cells: Vec<_> = inputs.map(|(input, start)| (input, SharedCell::holding(start.clone()))).collect();
+        let cell =
+            |(input, start): (InputId, &Slot)| (input, SharedCell::holding(start.clone(), graph.input_bound(input)));
+        let cells: Vec<_> = inputs.map(cell).collect();
         let watches = cells.iter().map(|(_, cell)| Watch { version: &cell.0.version, seen: cell.version() });
         let watches = watches.chain(cells.iter().map(|_| Watch { version: &STILL, seen: 0 })).collect();
         Self { cells, watches }

@@ -35,6 +35,14 @@ impl GatheredColumn {
     }
 
     #[cfg(feature = "jit")]
+    /// The first row whose text has more bytes.
+    pub fn first_longer_than(&self, longest: usize) -> Option<usize> {
+        if self.text().len() <= longest {
+            return None;
+        }
+        self.lengths().iter().position(|&length| length > longest as u64)
+    }
+
     pub(super) fn text(&self) -> &str {
         &self.text
     }

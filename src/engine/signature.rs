@@ -9,7 +9,7 @@ use std::mem::MaybeUninit;
 
 use super::field::{FieldType, Parts, is_widened_float, no_parts, passes, takes, widen_float};
 use crate::ir::Name;
-use crate::plan::{EvalError, EvalErrorKind, Graph};
+use crate::plan::{EvalError, EvalErrorKind, Graph, InputBound};
 use crate::runtime::{FLOATS_IN_REGISTERS, InputId, WORDS_IN_REGISTERS};
 use crate::value::PortType;
 
@@ -22,7 +22,8 @@ pub(super) struct Parameter {
     /// The input's type, and the host's.
     pub port: PortType,
     pub given: FieldType,
-    /// The most bytes that its text may have.
+    pub bound: Option<InputBound>,
+    /// The same for a buffer, in its elements.
     pub longest: Option<usize>,
     pub first_word: usize,
     /// If it is optional, its place among those that are.
@@ -110,10 +111,11 @@ impl Parameter {
     }
 
     pub fn check_length(&self, length: usize) -> Result<(), EvalError> {
-        match self.longest {
-            Some(longest) if length > longest => Err(EvalError::too_long(&self.name, longest, length)),
-            _ => Ok(()),
-        }
+        self.check_size(length.saturating_mul(self.port.element_size()))
+    }
+
+    pub fn check_size(&self, size: usize) -> Result<(), EvalError> {
+        self.bound.map_or(Ok(()), |bound| bound.admit(size)).map_err(|why| EvalError::about(&self.name, &why))
     }
 }
 
@@ -135,10 +137,11 @@ impl Signature {
                     "`{name}` is a coordinate, which is never None, so it takes no `Option`"
                 )));
             }
-            let (longest, first_word) = (graph.longest_input(input), floats.len());
+            let (bound, first_word) = (graph.input_bound(input), floats.len());
             let gap = if given.has_flag() { gaps.next() } else { None };
             given.lay_out(None, |_, is_float| floats.push(is_float));
-            parameters.push(Parameter { input, name, port, given, longest, first_word, gap });
+            let longest = bound.filter(|_| port.is_buffer()).map(|bound| bound.largest / port.element_size());
+            parameters.push(Parameter { input, name, port, given, bound, longest, first_word, gap });
         }
         let mut places: Vec<_> = parameters.iter().map(|parameter| parameter.input).zip(0..).collect();
         places.sort_unstable();

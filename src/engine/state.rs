@@ -59,7 +59,7 @@ impl State {
     /// A state whose inputs are at their defaults, and in which nothing is current.
     pub fn new(runner: Arc<Runner>) -> Self {
         let frame = Frame::new(runner.graph().start.slots());
-        let cells = AttachedCells::new(runner.cells.iter().map(|&input| (input, &frame[input.slot()])));
+        let cells = AttachedCells::new(runner.graph(), runner.cells.iter().map(|&input| (input, &frame[input.slot()])));
         Self::with(frame, Currency::new(&runner.schedule), cells, runner)
     }
 

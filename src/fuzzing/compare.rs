@@ -240,6 +240,7 @@ impl Comparison<'_> {
             for event in program.log() {
                 host.note("the event", format_args!("{:?} {event}", event.kind));
             }
+            host.note("the costs", format_args!("{:?}", program.costs()));
             host.run(&mut *program.create_kernel().map_err(|error| CompareError::Unstarted(error.into()))?);
             Ok(())
         })?;
@@ -276,7 +277,7 @@ impl Comparison<'_> {
 
     pub fn run(&self, module: &Module, setups: &[Setup]) -> Result<Agreement, CompareError> {
         let (engine, cpu, provenance) = (Engine::Interpreter, Cpu::default(), Provenance::Push);
-        let oracle = Setup { engine, cpu, provenance, is_stored: false, is_checked: false };
+        let oracle = Setup { engine, cpu, provenance, is_stored: false, is_checked: true };
         let expected = self.run_on(module, oracle, true)?;
         let stored =
             setups.iter().any(|setup| setup.is_stored).then(|| round_trip(module, self.options)).transpose()?;

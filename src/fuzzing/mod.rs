@@ -50,8 +50,10 @@ pub use script::{HostCall, script};
 use tempfile::TempDir;
 
 use crate::diagnostic::BuildError;
+use crate::engine::Engine;
 use crate::engine::{Column, TextColumn};
 use crate::ir::Module;
+use crate::kernel::Compiler;
 use crate::nodes::Registry;
 use crate::options::Options;
 use crate::value::{PortType, Value, ValueRef};
@@ -136,7 +138,11 @@ impl Workshop {
         let theme = *choices.pick(&[0, 1, 1, 2, 2, 3, 3, 4, 5, 5, 5, 5]);
         let grammar = &self.grammars[theme][dialect as usize];
         let grammar = grammar.get_or_init(|| Grammar::new(THEMES[theme], dialect, &self.options.registry));
-        let case = Case::new(program::source(choices, grammar, dialect), Vec::new());
+        let mut source = program::source(choices, grammar, dialect);
+        if dialect == Dialect::Full && seed % 4 == 3 {
+            source += &format!("\n{TIGHT}{}\n", seed / 4 % 64);
+        }
+        let case = Case::new(source, Vec::new());
         // What goes wrong in lowering is for the comparison to report.
         let module = guarded("", || self.lower(&case).ok()).ok().flatten();
         Case { calls: module.map_or_else(Vec::new, |module| script(&module, seed)), ..case }
@@ -188,9 +194,35 @@ impl Workshop {
         let mut options = Options { csv: dialect_of(case), ..self.options.clone() };
         // Nested projections multiply, and a rare program would take minutes. Past this limit its tile fails instead.
         options.limits.tile_repeats = 1 << 15;
+        if let Some(slack) = case.source.lines().find_map(|line| line.strip_prefix(TIGHT)?.parse().ok()) {
+            self.tighten(case, &mut options, slack);
+        }
         options
     }
+
+    /// Leaves a case little more than the least budgets that it builds under, so that its steps get meters and fail.
+    fn tighten(&self, case: &Case, options: &mut Options, slack: u64) {
+        let Ok(module) = self.lower(case) else { return };
+        let builds = |options: &Options| {
+            let options = Options { dry_run: true, ..options.clone() };
+            Compiler::from_module(module.clone()).options(options).program(Engine::Interpreter).is_ok()
+        };
+        for (budget, least, slack) in [("kernel_bytes", 1 << 16, slack % 8), ("row_work", 1 << 10, slack / 8)] {
+            let (mut tried, mut amount) = (options.clone(), least);
+            while tried.limits.set(budget, amount) && !builds(&tried) {
+                if amount > 1 << 26 {
+                    return;
+                }
+                amount += amount / 2;
+            }
+            // With no slack it may just be refused.
+            _ = options.limits.set(budget, amount * (7 + slack) / 8);
+        }
+    }
 }
+
+/// Starts a line that makes a case run under tight budgets. The number after it says how tight.
+const TIGHT: &str = "# tight budgets ";
 
 /// The first batch of CSV rows picks it, so that it stays the same while the program is shrunk.
 fn dialect_of(case: &Case) -> crate::value::CsvDialect {

@@ -26,6 +26,7 @@ pub(super) struct Requests<'a> {
     outputs: Vec<Named<'a>>,
     /// Whether calls are taken as their writes and pulls.
     by_pulls: bool,
+    largest_input: Option<u64>,
 }
 
 impl<'a> Requests<'a> {
@@ -43,7 +44,8 @@ impl<'a> Requests<'a> {
         let optional = |(input, given): (Named<'a>, &FieldType)| Named { is_optional: given.is_optional, ..input };
         let inputs = inputs.into_iter().zip(&arguments).map(optional).collect();
         // A call draws a volatile value once, where its pulls would each draw it.
-        Ok(Self { function, inputs, outputs, by_pulls: is_oracle && !program.is_volatile() })
+        let (by_pulls, largest_input) = (is_oracle && !program.is_volatile(), program.costs().input_bytes);
+        Ok(Self { function, inputs, outputs, by_pulls, largest_input })
     }
 
     pub fn kernel(&mut self) -> &mut dyn Kernel {
@@ -67,7 +69,8 @@ impl<'a> Requests<'a> {
     /// Whether a call would get as far as its writes. Any other is the function's to refuse.
     fn takes<'v>(&self, arguments: impl ExactSizeIterator<Item = &'v Value>) -> bool {
         let fits = |((input, port), value): ((&Named, PortType), &Value)| {
-            (input.is_optional || *value != Value::None) && coerced(port, value.as_ref()).is_ok()
+            let is_small = self.largest_input.is_none_or(|largest| value.as_ref().size() as u64 <= largest);
+            (input.is_optional || *value != Value::None) && is_small && coerced(port, value.as_ref()).is_ok()
         };
         arguments.len() == self.inputs.len()
             && self.inputs.iter().zip(self.function.input_types()).zip(arguments).all(fits)

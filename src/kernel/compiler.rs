@@ -6,7 +6,7 @@ use super::formula;
 use super::interface::Kernel;
 use super::program::{Constants, Program};
 use crate::check::{self, Evaluator, check};
-use crate::diagnostic::{BuildError, Code, Diagnostic};
+use crate::diagnostic::{BuildError, Code, Diagnostic, Purse};
 use crate::engine::Engine;
 use crate::ir::Module;
 use crate::lower::lower;
@@ -134,9 +134,17 @@ impl Evaluator for Constants {
         let (options, first) = (self.options(), |mut error: BuildError| error.diagnostics.swap_remove(0));
         let module =
             Module::verified(lower(expression, options.label.clone(), false), &options.registry, &options.limits);
+        let held = self.purse().spent().bytes;
         let program =
-            formula::build(module.map_err(first)?, self.without_target(), Engine::Interpreter).map_err(first)?;
+            formula::build(module.map_err(first)?, self.for_formula(1), Engine::Interpreter).map_err(first)?;
         let value = program.create_kernel().and_then(|mut kernel| Ok(kernel.pull_at(0)?.to_value()));
-        value.map_err(|error| Diagnostic::new(Code::ConstantFailure, error.to_string()))
+        let value = value.map_err(|error| Diagnostic::new(Code::ConstantFailure, error.to_string()))?;
+        // Only the value is kept.
+        self.purse().release(self.purse().spent().bytes - held - value.as_ref().size() as f64);
+        Ok(value)
+    }
+
+    fn purse(&self) -> &Purse {
+        self.build().purse()
     }
 }

@@ -7,16 +7,33 @@ use super::{Kernel, Program};
 use crate::diagnostic::BuildError;
 use crate::engine::Engine;
 use crate::ir::{InputKind, Module, Name};
-use crate::traversal::{Evaluation, Formula};
+use crate::runtime::InputId;
+use crate::traversal::{Evaluation, Formula, FormulaCosts};
 use crate::value::ValueRef;
 
 struct FormulaProgram {
     program: Program,
     inputs: Vec<Name>,
     coordinates: usize,
+    costs: FormulaCosts,
+}
+
+/// A formula has one of so many parts of the budgets of what opens it.
+const PARTS: u8 = 4;
+
+fn costs_of(program: &Program) -> FormulaCosts {
+    /// To create a kernel, and for each of its slots; and to write its coordinates and pull.
+    const KERNEL: f64 = 1500.0;
+    const SLOT: f64 = 40.0;
+    const PULL: f64 = 40.0;
+    let (graph, slots) = (program.graph(), program.graph().start.slots());
+    let bytes = slots.iter().map(|slot| slot.get().size()).sum::<usize>();
+    let start = KERNEL + SLOT * slots.len() as f64 + bytes as f64 + graph.ceilings.unmetered_work;
+    FormulaCosts { start, each: PULL + graph.ceilings.unmetered_work, worst: graph.ceilings.row }
 }
 
 struct Running {
+    program: Program,
     kernel: Box<dyn Kernel>,
     coordinates: Vec<u64>,
     has_moved: bool,
@@ -39,9 +56,10 @@ fn formulas_of(module: &Module, constants: &Constants) -> Result<Formulas, Build
     while let Some(function) = waiting.pop() {
         waiting.extend(function.traversals.iter().map(|traversal| &unit.functions[traversal.body as usize]));
         for index in function.comprehensions().filter_map(|comprehension| comprehension.formula) {
-            let program = build(module.of_formula(index), constants.without_target(), Engine::Closures)?;
+            let program = build(module.of_formula(index), constants.for_formula(PARTS), Engine::Closures)?;
             let inputs = &unit.functions[index as usize].inputs;
             formulas[index as usize] = Some(Arc::new(FormulaProgram {
+                costs: costs_of(&program),
                 program,
                 inputs: inputs.iter().map(|input| input.name.clone()).collect(),
                 coordinates: inputs.iter().filter(|input| input.kind == InputKind::Coordinate).count(),
@@ -64,22 +82,29 @@ impl Formula for FormulaProgram {
         self.program.runner().has_side_channel()
     }
 
+    fn costs(&self) -> FormulaCosts {
+        self.costs
+    }
+
     fn start(&self) -> Result<Box<dyn Evaluation>, String> {
         let kernel = self.program.create_kernel().map_err(|error| error.to_string())?;
-        Ok(Box::new(Running { kernel, coordinates: vec![0; self.coordinates], has_moved: false }))
+        let (program, coordinates) = (self.program.clone(), vec![0; self.coordinates]);
+        Ok(Box::new(Running { program, kernel, coordinates, has_moved: false }))
     }
 }
 
 impl Evaluation for Running {
-    fn set(&mut self, input: usize, value: ValueRef) -> bool {
-        match (self.coordinates.get_mut(input), value) {
+    fn set(&mut self, input: usize, value: ValueRef) -> Result<bool, String> {
+        let admitted = self.program.graph().admit(InputId(input as u32), value);
+        admitted.map_err(|why| format!("`{}` {why}", self.program.ir().inputs[input].name))?;
+        Ok(match (self.coordinates.get_mut(input), value) {
             (Some(coordinate), ValueRef::U64(number)) => {
                 (*coordinate, self.has_moved) = (number, true);
                 true
             }
             (Some(_), _) => false,
             (None, _) => self.kernel.set_input_at(input, value).is_ok(),
-        }
+        })
     }
 
     fn output(&mut self, output: u32) -> Result<ValueRef<'_>, String> {

@@ -52,10 +52,8 @@ impl Instance {
             InputKind::ConstSlot => return Err(refused("is a const's slot, which only initialization writes")),
             _ => coerced(self.state.input(input).port(), value).map_err(|why| refused(&why))?,
         };
-        if let ValueRef::Str(text) = value
-            && let Some(longest) = program.graph().longest_input(input).filter(|&longest| text.len() > longest)
-        {
-            return Err(EvalError::too_long(&declared.name, longest, text.len()));
+        if self.state.input(input).port().is_sized() {
+            program.graph().admit(input, value).map_err(|why| EvalError::about(&declared.name, &why))?;
         }
         match self.state.cell(input) {
             Some(cell) => cell.set(value)?,
@@ -85,6 +83,8 @@ impl Instance {
             (ValueRef::None, Some(fallback)) => self.state.input(InputId(fallback)).get().to_value(),
             (value, _) => value.to_value(),
         };
+        let too_large = |why| EvalError::about(&initializer.name, &why);
+        self.owner.program.graph().admit(input, value.as_ref()).map_err(too_large)?;
         match self.state.cell(input) {
             Some(cell) => {
                 cell.start(value.as_ref());

@@ -271,6 +271,9 @@ impl Kernel for Instance {
             let message = format_args!("`{name}` takes a cell of {expected}, not of {found}");
             return Err(EvalError::new(EvalErrorKind::Refused, message));
         }
+        if let Some(bound) = self.owner.program.graph().input_bound(input) {
+            cell.hold_to(bound).map_err(|why| EvalError::about(&name.into(), &why))?;
+        }
         self.state.attach(input, cell);
         Ok(())
     }

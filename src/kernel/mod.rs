@@ -7,6 +7,7 @@
 
 mod batch;
 mod compiler;
+mod costs;
 mod cursor;
 mod family;
 mod formula;
@@ -23,6 +24,7 @@ mod stages;
 mod traversal;
 
 pub use compiler::{Compiler, compile};
+pub use costs::Costs;
 pub use cursor::CursorSchema;
 pub use family::{ActivationBatch, AtMost, Written};
 pub use function::{TypedFunction, UntypedFunction};

@@ -32,12 +32,13 @@ impl Constants {
         Self(Arc::new((options, build)))
     }
 
-    /// For what runs outside any row, in a program that has passed its target's gate or is yet to.
-    pub fn without_target(&self) -> Self {
-        if self.options().target == Target::default() {
-            return self.clone();
-        }
-        Self::of(Options { target: Target::default(), ..self.options().clone() }, self.build().clone())
+    /// For what runs outside any row, in a program that has passed its target's gate or is yet to. It gets one of so
+    /// many parts of a row's budgets.
+    pub fn for_formula(&self, parts: u8) -> Self {
+        let mut build = Build { is_formula: true, ..self.build().clone() };
+        build.limits.row_work /= u64::from(parts);
+        build.limits.kernel_bytes /= usize::from(parts);
+        Self::of(Options { target: Target::default(), longest_texts: Vec::new(), ..self.options().clone() }, build)
     }
 
     pub fn options(&self) -> &Options {

@@ -65,8 +65,7 @@ impl Traversal {
         }
         let reads: Vec<_> =
             statement.reads.iter().zip(&values).map(|((name, _), value)| (&**name, value.as_ref())).collect();
-        let formula = statement.comprehension.formula.and_then(|index| outer.formula(index));
-        let tuples = statement.comprehension.open(&reads, formula, &outer.options().limits);
+        let tuples = outer.open(&statement.comprehension, &reads);
         let used = instance.owner.used.clone();
         Ok(Self { tuples: tuples.map_err(|why| failed(statement, why))?, index, cascaded, used, outer })
     }
@@ -116,18 +115,23 @@ impl Traversal {
             return Err(failed(statement, format_args!("expected an activation below {}, found {index}", self.len())));
         }
         let body = self.outer.shared.program(statement.body as usize, engine).map_err(|why| failed(statement, why))?;
-        let (mut instance, elements) = (Instance::new(body), statement.comprehension.elements());
+        let (mut instance, elements) = (Instance::new(body.clone()), statement.comprehension.elements());
         instance.owner.used = self.used.clone();
         let mut misfit = None;
         let mut write = |element: usize, value: ValueRef| {
-            if !instance.state.write(input_after_cycle(element), value) {
-                let (name, port) = &elements[element];
+            let (name, port) = &elements[element];
+            if let Err(why) = body.graph().admit(input_after_cycle(element), value) {
+                misfit = Some(format!("the element `{name}` {why}"));
+            } else if !instance.state.write(input_after_cycle(element), value) {
                 misfit = Some(format!("expected {port} for the element `{name}`, found `{value}`"));
             }
         };
         self.tuples.get(index, &mut write).and(misfit.map_or(Ok(()), Err)).map_err(|why| failed(statement, why))?;
         for (place, value) in (elements.len()..).zip(&self.cascaded) {
-            instance.write(input_after_cycle(place), value.as_ref());
+            let input = input_after_cycle(place);
+            let too_large = |why| failed(statement, format_args!("`{}` {why}", body.ir().inputs[input.index()].name));
+            body.graph().admit(input, value.as_ref()).map_err(too_large)?;
+            instance.write(input, value.as_ref());
         }
         let cycles = start(&mut instance)?;
         Ok(Activation { instance, elements: elements.len(), cycles })

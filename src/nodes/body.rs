@@ -153,7 +153,7 @@ pub trait Writer<Marker> {
 }
 
 impl Body {
-    fn of(callable: Arc<dyn Callable>, [run, interpret]: [Run; 2], traits: Traits) -> Self {
+    pub(super) fn of(callable: Arc<dyn Callable>, [run, interpret]: [Run; 2], traits: Traits) -> Self {
         let (expand, typed_columns, column_form, shape, measure) = Default::default();
         Self { callable, run, interpret, expand, typed_columns, column_form, shape, measure, traits }
     }

@@ -5,8 +5,10 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use super::{Accepted, Body, Carries, Facts, Function, Hint, Refusal, Signature, World};
-use crate::diagnostic::Limits;
+use super::{
+    Accepted, Arguments, Bill, Body, Carries, Facts, Function, Hint, Refusal, Signature, Sizes, Tariff, World,
+};
+use crate::diagnostic::{Cost, Limits, Purse};
 use crate::value::{PortType, Value};
 
 /// When a node may run.
@@ -77,6 +79,7 @@ pub struct Node {
     purity: Purity,
     pub(crate) needs: Vec<Need>,
     set_up: Arc<SetUp>,
+    pub(crate) tariff: Tariff,
     /// The fix for a constant outside its range.
     span_fix: Option<&'static str>,
     pub(super) rule: Option<Arc<Rule>>,
@@ -143,6 +146,7 @@ impl Node {
             purity: Purity::Pure,
             needs: Vec::new(),
             set_up,
+            tariff: Tariff::USUAL,
             span_fix: None,
             rule: None,
             acceptance: None,
@@ -179,6 +183,57 @@ impl Node {
     #[must_use]
     pub fn with_purity(self, purity: Purity) -> Self {
         Self { purity, ..self }
+    }
+
+    /// Declares the most that a run costs: its work, and the size of its result. The rule must not fall as sizes grow.
+    /// For a cost that depends on the constants, use [`Call::declare_cost`].
+    ///
+    /// A node that declares nothing counts as a few units, and three for each byte that it reads. If it gives text,
+    /// bytes, a vector or JSON, that is weighed after each run.
+    ///
+    /// ```
+    /// use dynadat::{Body, Compiler, Cost, Limits, Node, Options};
+    ///
+    /// let stars = Body::writer(|out: &mut String, count: u64| out.extend((0..count).map(|_| '*')));
+    /// let stars = Node::with_body("stars(count: u64) -> str", "So many stars.", stars);
+    /// let mut options = Options::default();
+    /// options.limits = Limits::untrusted();
+    /// options.registry.register(stars.with_cost(|sizes| Cost::new(2.0 * sizes.of(0), sizes.of(0))))?;
+    /// let mut kernel = Compiler::new("input n: u64\ny := stars(n)").options(options).compile_with(Default::default())?;
+    /// kernel.set_inputs(&[1 << 40]);
+    /// assert!(kernel.pull("y").unwrap_err().to_string().contains("`kernel_bytes`"));
+    /// # Ok::<(), dynadat::BuildError>(())
+    /// ```
+    #[must_use]
+    pub fn with_cost(self, rule: impl Fn(Sizes) -> Cost + Send + Sync + 'static) -> Self {
+        self.costing(move |sizes| rule(sizes).into())
+    }
+
+    pub(crate) fn costing(mut self, rule: impl Fn(Sizes) -> Bill + Send + Sync + 'static) -> Self {
+        self.tariff.set_rule(rule);
+        self
+    }
+
+    /// Declares so much work, and a result of up to `growth` bytes, for each byte that it reads.
+    pub(crate) fn linear(self, work: f64, growth: f64) -> Self {
+        self.costing(move |sizes| Bill::new(work * sizes.total(), growth * sizes.total()))
+    }
+
+    /// Declares a result of up to so many bytes, and no work that depends on what it reads.
+    pub(crate) fn giving_bytes(self, most: usize) -> Self {
+        self.costing(move |_| Bill::new(most as f64, most as f64))
+    }
+
+    /// Declares about how many micro-ops its expansion has, if that is more than a dozen.
+    pub(crate) fn weighing(mut self, micro_ops: u16) -> Self {
+        self.tariff.weight = micro_ops.into();
+        self
+    }
+
+    /// Declares the most work of a run, if its weight does not cover that.
+    pub(crate) fn working(mut self, work: u16) -> Self {
+        self.tariff.work = work.into();
+        self
     }
 
     /// The name that programs call.
@@ -354,6 +409,17 @@ pub(crate) struct Build {
     pub outside: Arc<super::Outside>,
     /// One reading of the clocks, taken when the build starts, if the system has any.
     pub started: Option<(SystemTime, Instant)>,
+    /// Whether this part is a formula, or an expression that the checker must know. It gets no code, and what it
+    /// really costs is tallied as it runs.
+    pub is_formula: bool,
+    /// Whether the interpreter holds each library node to the size that it declares.
+    pub is_checked: bool,
+}
+
+impl Build {
+    pub fn purse(&self) -> &Purse {
+        &self.outside.purse
+    }
 }
 
 /// One call of a node, as its set-up sees it. Constants are numbered from 0 among themselves, and have the types
@@ -365,6 +431,8 @@ pub struct Call<'a> {
     pub(crate) carries: &'a [Carries],
     pub(crate) build: &'a Build,
     pub(crate) warnings: RefCell<Vec<String>>,
+    /// The node's, and what set-up adds to it.
+    pub(crate) tariff: RefCell<Tariff>,
 }
 
 impl<'a> Call<'a> {
@@ -404,6 +472,43 @@ impl<'a> Call<'a> {
     /// The limits that the program is built under.
     pub fn limits(&self) -> &'a Limits {
         &self.build.limits
+    }
+
+    /// Pays for what set-up is about to do, and for the bytes of the tables that it makes.
+    ///
+    /// # Errors
+    /// If that is past `build_work` or `program_bytes`. The program is then refused, so pass the error on.
+    pub fn spend(&self, cost: Cost) -> Result<(), String> {
+        self.build.purse().spend(Bill::from(cost).cost()).map_err(|budget| budget.to_string())
+    }
+
+    /// As [`Call::spend`], for a small amount. If it is too much, the program is refused once this call is set up.
+    pub(crate) fn owe(&self, cost: Cost) {
+        _ = self.build.purse().spend(cost);
+    }
+
+    /// As [`Node::with_cost`], for this call alone.
+    pub fn declare_cost(&self, rule: impl Fn(Sizes) -> Cost + Send + Sync + 'static) {
+        self.cost(move |sizes| rule(sizes).into());
+    }
+
+    pub(crate) fn cost(&self, rule: impl Fn(Sizes) -> Bill + Send + Sync + 'static) {
+        self.tariff.borrow_mut().set_rule(rule);
+    }
+
+    /// Adds a way to a lower bill than the rule's, from the values themselves.
+    pub(crate) fn cost_closely(&self, look: impl Fn(Arguments, Cost) -> Bill + Send + Sync + 'static) {
+        self.tariff.borrow_mut().set_closer_look(look);
+    }
+
+    /// Adds to the micro-ops of its expansion.
+    pub(crate) fn weigh(&self, micro_ops: f32) {
+        self.tariff.borrow_mut().weight += micro_ops;
+    }
+
+    /// Adds to the work of each run.
+    pub(crate) fn work(&self, units: f64) {
+        self.tariff.borrow_mut().work += units as f32;
     }
 
     /// Adds a warning to the compile log, at the call's place.

@@ -2,6 +2,7 @@
 
 use super::Body;
 use crate::access::Access;
+use crate::diagnostic::{Budget, Limits, Purse};
 
 /// The variable that `tmp_dir` reads.
 pub(crate) const TEMPORARY_FOLDER: &str = "TMPDIR";
@@ -20,15 +21,21 @@ pub(crate) enum Contact {
 pub(crate) struct Outside {
     pub access: Access,
     pub contact: Contact,
+    /// What the build has spent, in all its parts.
+    pub purse: Purse,
+    /// The same for the tables of shortcuts. It refuses nothing: once it is empty, no more are made.
+    pub shortcuts_purse: Purse,
     #[cfg(feature = "data-files")]
     pub data_files: super::library::DataFiles,
 }
 
 impl Outside {
-    pub fn new(access: Access, contact: Contact) -> Self {
+    pub fn new(access: Access, contact: Contact, limits: &Limits) -> Self {
         Self {
             access,
             contact,
+            purse: Purse::new(limits.of_build(), Budget::OF_BUILD),
+            shortcuts_purse: Purse::new(limits.of_build() * 0.125, Budget::OF_BUILD),
             #[cfg(feature = "data-files")]
             data_files: Default::default(),
         }

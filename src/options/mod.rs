@@ -54,7 +54,7 @@ pub struct Options {
     /// Names of `str` externs, each with the most bytes that it may hold. A longer write is refused. A realtime target
     /// needs this of each extern that text is made from.
     pub longest_texts: Vec<(String, usize)>,
-    /// The sizes past which a program is refused.
+    /// The sizes and the budgets past which a program is refused.
     pub limits: Limits,
     /// The nodes that the program can call.
     pub registry: Registry,
@@ -71,7 +71,8 @@ pub struct Options {
     /// A cap on the instructions that native code uses.
     pub cpu: Cpu,
     /// Makes native code test each bound that it would otherwise trust, and verifies its micro-ops. A wrong bound is
-    /// then an error of kind `Fault`. It is for fuzzers and for those who change the engine, and makes code slower.
+    /// then an error of kind `Fault`. The interpreter
+    /// holds the library's nodes to the sizes that they declare. It is for fuzzers and for those who change the engine, and makes code slower.
     pub checked: bool,
     /// Names each emitted function in `/tmp/perf-PID.map`, so that `perf` can attribute its samples. The first use in a
     /// process replaces that file.
@@ -137,8 +138,10 @@ impl Options {
             limits: self.limits,
             world: self.world,
             csv: self.csv.clone(),
-            outside: Arc::new(Outside::new(self.access(), contact)),
             started: read_clocks(),
+            outside: Arc::new(Outside::new(self.access(), contact, &self.limits)),
+            is_formula: false,
+            is_checked: self.checked,
         }
     }
 

@@ -116,10 +116,6 @@ impl EvalError {
         Self::about(output, &"is None, and that result is no `Option`")
     }
 
-    pub(crate) fn too_long(input: &Name, longest: usize, length: usize) -> Self {
-        Self::about(input, &format_args!("takes at most {longest} bytes, not {length}"))
-    }
-
     pub(super) fn of_step(graph: &Graph, frame: &Frame, status: Status, cause: Cause) -> Self {
         let step = failed_step(graph, status);
         let mut operands = [ShortText::EMPTY; SHOWN_OPERANDS];

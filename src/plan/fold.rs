@@ -6,12 +6,13 @@
 use smallvec::smallvec;
 
 use super::failure::EvalError;
-use super::graph::{Demand, Graph, Life, WrittenBy};
-use crate::diagnostic::{Code, Diagnostic};
+use super::graph::{Demand, Graph, Label, Life, WrittenBy};
+use crate::diagnostic::{Code, Diagnostic, tallied};
+use crate::nodes::Build;
 use crate::runtime::{Per, SlotId, Status, StepId};
 
 impl Graph {
-    pub(super) fn fold(&mut self) -> Result<(), Diagnostic> {
+    pub(super) fn fold(&mut self, build: &Build) -> Result<(), Diagnostic> {
         let mut entered = Per::like(&self.steps, false);
         let mut open = Vec::new();
         // Starting from each certain step in turn keeps the steps of a program with no choice in their order.
@@ -21,7 +22,7 @@ impl Graph {
             }
             while let Some((step, place)) = open.pop() {
                 let Some(operand) = self.operand_to_fold(step, place) else {
-                    self.settle(step)?;
+                    self.settle(step, build)?;
                     continue;
                 };
                 open.push((step, place + 1));
@@ -73,7 +74,7 @@ impl Graph {
     }
 
     /// Gives a step its life, and runs it if that is constant.
-    fn settle(&mut self, index: StepId) -> Result<(), Diagnostic> {
+    fn settle(&mut self, index: StepId, build: &Build) -> Result<(), Diagnostic> {
         let step = &self.steps[index];
         let life_of = |slot: &SlotId| self.lives[*slot];
         let mut life = match step.demand {
@@ -83,7 +84,14 @@ impl Graph {
         };
         if life == Life::Constant {
             // SAFETY: the site was bound to the slots that this frame is a copy of.
-            match unsafe { step.site.interpret(self.start.as_ptr()) } {
+            let (status, metered) = tallied(|| unsafe { step.site.interpret(self.start.as_ptr()) });
+            // What has no meter has been paid for.
+            if let Err(budget) = build.purse().spend(metered) {
+                let Label { node, binding, position, .. } = &step.label;
+                let part = format_args!("the program, as far as `{node}` in `{binding}`,");
+                return Err(budget.refusal(part, &build.limits).at(*position));
+            }
+            match status {
                 Status::OK => {}
                 _ if step.waits => life = Life::Extern,
                 failed => return Err(self.constant_failure(failed)),

@@ -2,12 +2,13 @@
 
 use smallvec::SmallVec;
 
+use super::input_bound::{InputBound, TooLarge};
 use super::tile_outline::TileOutline;
-use crate::diagnostic::Position;
+use crate::diagnostic::{Cost, Position};
 use crate::ir::{Name, Wire};
 use crate::nodes::{Purity, Site};
 use crate::runtime::{Frame, Ids, InputId, Per, SlotId, StepId};
-use crate::value::PortType;
+use crate::value::{PortType, ValueRef};
 
 /// What can make a value change. A step has the latest of its operands' lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -89,6 +90,19 @@ pub(crate) struct Label {
     pub secret: Option<Name>,
 }
 
+/// The most that a function takes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Ceilings {
+    /// The work of a row, and the bytes of a kernel.
+    pub row: Cost,
+    /// The part of that work that no meter counts.
+    pub unmetered_work: f64,
+    /// The greatest size of an input, but for those that the host has stated.
+    pub input_size: usize,
+    /// Whether no step has a meter.
+    pub is_known: bool,
+}
+
 pub(crate) struct Graph {
     pub context: Name,
     /// Every step comes after those that it reads.
@@ -102,6 +116,7 @@ pub(crate) struct Graph {
     pub coordinates: Ids<InputId>,
     /// The most bytes that the host may write to some inputs of text, in their order.
     pub(super) longest_inputs: Vec<(InputId, usize)>,
+    pub ceilings: Ceilings,
     /// The slots that something other than a step reads.
     pub exposed: Vec<SlotId>,
     /// Text slots that no step uses, through which a batch reaches the host's buffers.
@@ -161,10 +176,23 @@ impl Graph {
         slot < self.coordinates.end.slot()
     }
 
-    /// The most bytes that the host may write to an input, if it has said.
-    pub fn longest_input(&self, input: InputId) -> Option<usize> {
-        let place = self.longest_inputs.binary_search_by_key(&input, |&(input, _)| input).ok()?;
-        Some(self.longest_inputs[place].1)
+    /// What bounds an input whose values differ in size. Its default always fits.
+    pub fn input_bound(&self, input: InputId) -> Option<InputBound> {
+        if let Ok(place) = self.longest_inputs.binary_search_by_key(&input, |&(input, _)| input) {
+            return Some(InputBound { largest: self.longest_inputs[place].1, is_stated: true });
+        }
+        let default = Some(&self.start[input.slot()]).filter(|default| default.port().is_sized())?;
+        Some(InputBound { largest: self.ceilings.input_size.max(default.get().size()), is_stated: false })
+    }
+
+    /// Refuses a value that is too large for an input.
+    #[inline]
+    pub fn admit(&self, input: InputId, value: ValueRef) -> Result<(), TooLarge> {
+        match value.size() {
+            0 => Ok(()),
+            size if size <= self.ceilings.input_size && self.longest_inputs.is_empty() => Ok(()),
+            size => self.input_bound(input).map_or(Ok(()), |bound| bound.admit(size)),
+        }
     }
 
     /// What a listing calls a step, or the code of no step.

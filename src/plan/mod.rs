@@ -4,6 +4,7 @@
 //! groups its steps into segments that run as a whole, and a kernel's [`Currency`] says which of them must run for a
 //! pull. A [`Cone`] is what one selection needs, and its guards say when.
 
+mod budget;
 mod cone;
 mod currency;
 mod failure;
@@ -11,6 +12,7 @@ mod fold;
 mod graph;
 mod grouping;
 mod guards;
+mod input_bound;
 mod realtime;
 mod schedule;
 mod set_up;
@@ -30,6 +32,7 @@ pub(crate) use grouping::Fusion;
 pub(crate) use guards::GuardId;
 #[cfg(feature = "jit")]
 pub(crate) use guards::{Arm, Guard, Guards};
+pub(crate) use input_bound::{InputBound, TooLarge};
 pub(crate) use schedule::{Schedule, Segment, Wanted};
 pub(crate) use set_up::Setting;
 #[cfg(feature = "jit")]

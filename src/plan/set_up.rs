@@ -1,15 +1,19 @@
-//! Turns a verified function into a graph: sets up each node behind the target's gate, then folds the constants.
+//! Turns a verified function into a graph: sets up each node behind the target's gate, holds their costs to the budgets,
+//! makes the steps, and then folds the constants.
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::graph::{Appearance, Demand, Graph, Label, Life, Step, WrittenBy};
+use super::budget::{Ledger, Rationing, SetUpCall};
+use super::graph::{Appearance, Ceilings, Demand, Graph, Label, Life, Step, WrittenBy};
 use super::shortcut::Shortcuts;
+use super::tile::Survey;
 use crate::diagnostic::{Code, Diagnostic, Event, EventKind};
 use crate::ir::{Function, InputKind, Name, Operation, OperationKind, Origin, Wire};
-use crate::nodes::{Body, Build, Call, Carries, Extent, Facts, Need, Node, Purity, Registry, Site, choice};
+use crate::nodes::{Body, Build, Call, Carries, Extent, Facts, Need, Node, Pricing, Purity, Registry, Site, choice};
 use crate::options::Target;
 use crate::runtime::{Cause, Frame, Ids, Per, Slot, SlotId, StepId};
 use crate::traversal::Formula;
@@ -78,16 +82,27 @@ pub(super) struct GraphBuilder<'a> {
     pub traits: Per<SlotId, SlotTraits>,
     pub written_by: Per<SlotId, WrittenBy>,
     pub shortcuts: Shortcuts,
+    pub ledger: Ledger<'a>,
+    pub rationing: Rationing,
     pub wire_slots: Vec<SlotId>,
     /// For each wire, whether an operation reads it.
     is_read: Vec<bool>,
     /// What each wire carries.
-    carried: Vec<Carries>,
+    pub carried: Vec<Carries>,
     /// The steps whose divisor may not fold to 0.
     strict_divisions: Vec<StepId>,
 }
 
-impl GraphBuilder<'_> {
+/// What the operations of a function's own block were set up to, each list in their order.
+#[derive(Default)]
+struct SetUps {
+    calls: VecDeque<(Body, Purity)>,
+    tiles: VecDeque<Survey>,
+    /// Each with the place of its operation.
+    warnings: VecDeque<(usize, Event)>,
+}
+
+impl<'a> GraphBuilder<'a> {
     pub fn add_slot(&mut self, port: PortType, life: Life, writer: WrittenBy) -> SlotId {
         self.slots.push(Slot::new(port));
         self.lives.push(life);
@@ -125,12 +140,7 @@ impl GraphBuilder<'_> {
         slots
     }
 
-    pub fn set_up(
-        &mut self,
-        operation: &Operation,
-        name: &str,
-        constants: &[Value],
-    ) -> Result<(Body, Purity), Diagnostic> {
+    pub fn set_up(&mut self, operation: &Operation, name: &str, constants: &[Value]) -> Result<SetUpCall, Diagnostic> {
         let Setting { registry, target, build, .. } = self.setting;
         let refused = |why| Diagnostic::new(Code::NodeSetUp, format!("`{name}` in `{}`: {why}", operation.binding));
         let node = registry.get(name).ok_or_else(|| refused("no such node is registered".to_owned()))?;
@@ -146,15 +156,29 @@ impl GraphBuilder<'_> {
         if !operation.results.iter().map(port).eq(results.iter().copied()) {
             return Err(refused(format!("its results are not those of `{}`", node.signature())));
         }
-        let call = Call { constants, wires: &wires, carries: &carries, build, warnings: RefCell::default() };
-        let body = node.set_up(&call).map_err(|refusal| Diagnostic { hint: refusal.fix, ..refused(refusal.cause) })?;
+        self.ledger.pay_for_constants(operation, constants)?;
+        let (warnings, tariff) = (RefCell::default(), RefCell::new(node.tariff.clone()));
+        let call = Call { constants, wires: &wires, carries: &carries, build, warnings, tariff };
+        let mut body = node.set_up(&call).map_err(|refusal| match build.purse().check() {
+            Ok(()) => Diagnostic { hint: refusal.fix, ..refused(refusal.cause) },
+            Err(budget) => self.ledger.past_build_budget(budget, Some(operation)),
+        })?;
         for (result, wire) in operation.results.iter().enumerate() {
             self.carried[wire.index()] = node.carries(Facts { result, ..call.facts() }, results[result]);
         }
         for message in call.warnings.into_inner() {
             self.log.push(Event::new(EventKind::Warning, message, operation.position));
         }
-        Ok((body, node.purity()))
+        let tariff = call.tariff.into_inner();
+        if build.is_checked
+            && !self.setting.takes_shortcuts
+            && !node.from_host
+            && results.iter().any(|port| port.is_sized())
+        {
+            let pricing = Pricing::new(tariff.clone(), &body, wires.iter().copied(), true);
+            body = body.audited(pricing);
+        }
+        Ok(SetUpCall { body, purity: node.purity(), tariff })
     }
 
     /// Adds a step that writes `results`. A stateful one has the slot after those too.
@@ -303,18 +327,71 @@ impl GraphBuilder<'_> {
         self.carried[operation.results[0].index()] = a.join(b);
     }
 
-    fn add(&mut self, operation: &Operation) -> Result<(), Diagnostic> {
+    /// Sets up an operation, and books its cost.
+    #[inline]
+    fn prepare(&mut self, operation: &'a Operation, set_ups: &mut SetUps) -> Result<(), Diagnostic> {
         match &operation.kind {
-            OperationKind::Constant(value) => self.add_constant(operation, value),
+            OperationKind::Constant(value) => self.ledger.book_constant(operation, value),
             OperationKind::Call { node, constants } => {
-                let set_up = self.set_up(operation, node, constants)?;
-                self.add_call_or_shortcut(operation, node, set_up)?;
+                let call = self.set_up(operation, node, constants)?;
+                self.ledger.book_call(operation, &call, &self.carried);
+                set_ups.calls.push_back((call.body, call.purity));
             }
             OperationKind::Choose => {
                 self.carry_choice(operation);
-                self.add_choose_or_shortcut(operation)?;
+                self.ledger.book_choice(operation);
             }
-            OperationKind::Tile(region) => self.add_tile(operation, region)?,
+            OperationKind::Tile(region) => {
+                let survey = self.survey_tile(region)?;
+                self.ledger.book_tile(operation, region, &survey, &self.carried);
+                self.ledger.pay(Some(operation))?;
+                set_ups.tiles.push_back(survey);
+            }
+            _ => unreachable!("the verifier keeps the others inside tiles"),
+        }
+        Ok(())
+    }
+
+    /// Makes the steps of all operations. None is made before the cost of all is known, since that decides their meters.
+    fn add_all(&mut self) -> Result<Ceilings, Diagnostic> {
+        let operations = &self.function.body.operations;
+        let placed = |error: Diagnostic, operation: &Operation| {
+            let position = error.position.or(operation.position);
+            error.at(position)
+        };
+        let (mut set_ups, logged) = (SetUps::default(), self.log.len());
+        set_ups.calls.reserve(operations.len());
+        for (place, operation) in operations.iter().enumerate() {
+            self.prepare(operation, &mut set_ups).map_err(|error| placed(error, operation))?;
+            if self.log.len() > logged {
+                set_ups.warnings.extend(self.log.drain(logged..).map(|warning| (place, warning)));
+            }
+        }
+        self.ledger.book_outputs();
+        let ceilings;
+        (self.rationing, ceilings) = self.ledger.ration()?;
+        for (place, operation) in operations.iter().enumerate() {
+            while let Some((_, warning)) = set_ups.warnings.pop_front_if(|(of, _)| *of == place) {
+                self.log.push(warning);
+            }
+            self.add(operation, &mut set_ups).map_err(|error| placed(error, operation))?;
+        }
+        Ok(ceilings)
+    }
+
+    #[inline]
+    fn add(&mut self, operation: &Operation, set_ups: &mut SetUps) -> Result<(), Diagnostic> {
+        const PREPARED: &str = "each operation has been prepared";
+        match &operation.kind {
+            OperationKind::Constant(value) => self.add_constant(operation, value),
+            OperationKind::Call { node, .. } => {
+                let (body, purity) = set_ups.calls.pop_front().expect(PREPARED);
+                self.add_call_or_shortcut(operation, node, (self.rationing.apply(operation, body), purity))?;
+            }
+            OperationKind::Choose => self.add_choose_or_shortcut(operation)?,
+            OperationKind::Tile(region) => {
+                self.add_tile(operation, region, set_ups.tiles.pop_front().expect(PREPARED))?
+            }
             OperationKind::Append(_) | OperationKind::Hole(_) | OperationKind::If { .. } | OperationKind::For(_) => {
                 unreachable!("the verifier keeps these inside tiles")
             }
@@ -364,6 +441,8 @@ impl Graph {
             written_by: Per::with_capacity(wires + FEWEST_SINKS),
             wire_slots: vec![SlotId::default(); wires],
             shortcuts: Shortcuts::default(),
+            ledger: Ledger::new(function, setting.build, setting.longest_texts),
+            rationing: Rationing::default(),
             is_read,
             carried: carried_by_literals(function),
             strict_divisions: Vec::new(),
@@ -372,12 +451,7 @@ impl Graph {
             let life = if input.kind == InputKind::Coordinate { Life::Row } else { Life::Extern };
             builder.define(input.wire, input.default.as_ref(), life, WrittenBy::Input);
         }
-        for operation in &function.body.operations {
-            builder.add(operation).map_err(|error| {
-                let position = error.position.or(operation.position);
-                error.at(position)
-            })?;
-        }
+        let ceilings = builder.add_all()?;
         builder.end_chains();
         let output_texts = builder.add_output_texts()?;
         let texts = function.outputs.iter().filter(|output| function.types[output.wire.index()] == PortType::Str);
@@ -386,7 +460,8 @@ impl Graph {
             builder.add_slot(PortType::Str, Life::Constant, WrittenBy::Other);
         }
         let coordinates = function.inputs.iter().filter(|input| input.kind == InputKind::Coordinate);
-        let GraphBuilder { steps, slots, lives, written_by, wire_slots, strict_divisions, shortcuts, .. } = builder;
+        let GraphBuilder { steps, slots, lives, written_by, wire_slots, strict_divisions, shortcuts, ledger, .. } =
+            builder;
         let mut graph = Self {
             context: setting.context.clone(),
             steps,
@@ -396,6 +471,7 @@ impl Graph {
             inputs: Ids::first(function.inputs.len()),
             coordinates: Ids::first(coordinates.count()),
             longest_inputs: Vec::new(),
+            ceilings,
             exposed: exposed_wires(function).map(|wire| wire_slots[wire.index()]).collect(),
             sinks,
             wire_slots,
@@ -404,7 +480,10 @@ impl Graph {
         };
         graph.exposed.extend(graph.output_texts.iter().map(|&(_, text)| text));
         graph.bound_inputs(function, setting.longest_texts)?;
-        graph.fold()?;
+        graph.fold(setting.build)?;
+        if let Some(row) = ledger.refined(|wire| graph.start[graph.slot(wire)].get().size()) {
+            graph.ceilings.row = row;
+        }
         graph.find_lazy_steps();
         strict_divisions.into_iter().try_for_each(|step| graph.check_divisor(&graph.steps[step]))?;
         if setting.target.forbids(Need::Allocation).is_some() {

@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 
 use super::source::{items, typed_token};
 use super::spread::spread_evenly;
-use super::{Outcome, ensure_room, tuples};
-use crate::diagnostic::Limits;
+use super::{Outcome, ensure_room, prices, tuples};
+use crate::diagnostic::{Limits, Purse};
 use crate::syntax::ast::Expr;
 use crate::syntax::comprehension::{Item, List, ListOperator, Range, RangeOf, scan};
 use crate::value::{PortType, Value};
@@ -20,10 +20,18 @@ pub(crate) trait Leaves<'a> {
 pub(crate) struct Computer<'c, 'a> {
     pub leaves: &'c mut dyn Leaves<'a>,
     pub limits: &'c Limits,
+    pub purse: &'c Purse,
 }
 
 impl<'a> Computer<'_, 'a> {
+    /// A list is paid for once it is made. What could be longer than its parts, and than `table_entries`, pays ahead too.
     pub fn values(&mut self, list: &List<'a>) -> Outcome<Vec<Value>> {
+        let values = self.compute(list)?;
+        self.purse.spend(prices::of_values(&values))?;
+        Ok(values)
+    }
+
+    fn compute(&mut self, list: &List<'a>) -> Outcome<Vec<Value>> {
         match *list {
             List::Items(items) => self.items(items),
             List::Range(range) => {
@@ -35,9 +43,21 @@ impl<'a> Computer<'_, 'a> {
                 generator.values(&arguments.collect::<Outcome<Vec<_>>>()?, self.limits.table_entries)
             }
             List::Operator(operator, arguments) => self.operator(operator, arguments),
-            List::Expression(expression) => Ok(items(self.leaves.value(expression)?.as_ref(), typed_token)),
+            List::Expression(expression) => items(self.leaves.value(expression)?.as_ref(), typed_token, self.purse),
             List::Words(text) => Ok(scan::tokens(text).map(typed_token).collect()),
         }
+    }
+
+    fn pay_for_copies(&self, values: &[Value], copies: usize) -> Outcome<()> {
+        let bytes = values.iter().map(|value| value.as_ref().size()).sum::<usize>();
+        Ok(self.purse.spend(prices::BYTE * (bytes as f64 * copies as f64))?)
+    }
+
+    /// Pays for telling each of the values from others.
+    fn compared(&self, values: Vec<Value>) -> Outcome<Vec<Value>> {
+        self.pay_for_copies(&values, 16)?;
+        self.purse.spend(prices::IDENTITY * values.len() as f64)?;
+        Ok(values)
     }
 
     fn room(&self, count: u64) -> Outcome<()> {
@@ -48,7 +68,11 @@ impl<'a> Computer<'_, 'a> {
         let mut values = Vec::new();
         for &item in list {
             match item {
-                Item::One(expression) | Item::Named(expression) => values.push(self.leaves.value(expression)?),
+                Item::One(expression) | Item::Named(expression) => {
+                    let value = self.leaves.value(expression)?;
+                    self.purse.spend(prices::BYTE * value.as_ref().size() as f64)?;
+                    values.push(value);
+                }
                 Item::Spread(expression) => values.extend(self.values(&List::Expression(expression))?),
             }
             self.room(values.len() as u64)?;
@@ -105,24 +129,31 @@ impl<'a> Computer<'_, 'a> {
         use ListOperator::*;
         Ok(match (operator, arguments) {
             (Concat, _) => self.lists(arguments)?.concat(),
-            (Unique, _) => distinct(self.lists(arguments)?.concat()),
+            (Unique, _) => {
+                let values = self.lists(arguments)?.concat();
+                distinct(self.compared(values)?)
+            }
             (Intersect, [first, others @ ..]) => {
-                let mut kept = distinct(self.values(first)?);
+                let first = self.values(first)?;
+                let mut kept = distinct(self.compared(first)?);
                 for other in self.lists(others)? {
-                    let other = identities(&other);
+                    let other = identities(&self.compared(other)?);
+                    kept = self.compared(kept)?;
                     kept.retain(|value| other.contains(&identity(value)));
                 }
                 kept
             }
             (Subtract, [first, second]) => {
-                let removed = identities(&self.values(second)?);
-                self.values(first)?.into_iter().filter(|value| !removed.contains(&identity(value))).collect()
+                let (second, first) = (self.values(second)?, self.values(first)?);
+                let removed = identities(&self.compared(second)?);
+                self.compared(first)?.into_iter().filter(|value| !removed.contains(&identity(value))).collect()
             }
             (Interleave, _) => in_rounds(self.lists(arguments)?.into_iter().map(Vec::into_iter).collect()),
             (Cycle, [list, times]) => {
                 let list = self.values(list)?;
                 let count = list.len().saturating_mul(self.count(times, operator)?);
                 self.room(count as u64)?;
+                self.pay_for_copies(&list, count / list.len().max(1))?;
                 list.into_iter().cycle().take(count).collect()
             }
             (Reverse, [list]) => self.values(list)?.into_iter().rev().collect(),
@@ -132,6 +163,9 @@ impl<'a> Computer<'_, 'a> {
                 let weighted = self.weighted(arguments)?;
                 let total = weighted.iter().fold(0, |sum: usize, (_, times)| sum.saturating_add(*times));
                 self.room(total as u64)?;
+                for (value, times) in &weighted {
+                    self.pay_for_copies(std::slice::from_ref(value), *times)?;
+                }
                 let runs = weighted.iter().map(|(value, times)| repeat_n(value.clone(), *times));
                 match operator {
                     ConcatSeq => runs.flatten().collect(),

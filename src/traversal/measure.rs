@@ -21,6 +21,24 @@ pub(crate) fn check(continuous: Continuous, needs_ends: bool) -> Outcome<()> {
     if needs_ends { axis.ends().map(drop) } else { Ok(()) }
 }
 
+/// A gamma or a beta quantile is found by bisection, and each of its steps sums a series that grows with the shape.
+fn work_of_quantile(law: Law, [a, b]: [f64; 2]) -> f64 {
+    let shape = match law {
+        Law::Gamma => a,
+        Law::Beta => a.max(b),
+        _ => return 0.0,
+    };
+    130.0 * (3000.0 + 100.0 * shape.clamp(0.0, GREATEST_SHAPE).sqrt())
+}
+
+/// The most work of checking an axis, which finds the probabilities of its ends.
+pub(crate) fn work_of_check(continuous: Continuous) -> f64 {
+    match continuous {
+        Continuous::Interval(_) => 0.0,
+        Continuous::Measure { law, parameters, .. } => work_of_quantile(law, parameters) / 16.0,
+    }
+}
+
 impl Axis {
     pub fn new(continuous: Continuous) -> Outcome<Self> {
         let axis = match continuous {
@@ -63,6 +81,11 @@ impl Axis {
             }
         };
         self.inside(x.clamp(low, high))
+    }
+
+    /// The work of [`Axis::at`], beside that of a few logarithms.
+    pub fn work(&self) -> f64 {
+        self.measure.map_or(0.0, |(Measure { law, a, b, .. }, ..)| work_of_quantile(law, [a, b]))
     }
 
     /// Moves a point off a finite end that the interval excludes.

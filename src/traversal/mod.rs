@@ -11,6 +11,7 @@ mod geometry;
 mod measure;
 mod open;
 mod order;
+mod prices;
 mod producer;
 mod rules;
 mod sampling;
@@ -23,12 +24,13 @@ use std::sync::Arc;
 
 pub(crate) use computed::{Computer, Leaves};
 pub(crate) use measure::check as check_continuous;
+pub(crate) use prices::cost_of_failure;
 pub(crate) use producer::Producer;
 pub(crate) use rules::{Rigour, check as check_shape};
 pub(crate) use source::{integer, item_type};
 pub(crate) use tuples::Tuples;
 
-use crate::diagnostic::Code;
+use crate::diagnostic::{Budget, Code, Cost};
 use crate::syntax::comprehension::{Continuous, Generator, Order, Range, ZipMode};
 use crate::value::{PortType, Value, ValueRef};
 
@@ -43,13 +45,25 @@ pub(crate) trait Formula: Send + Sync {
     /// Whether an opening logs or writes something.
     fn has_side_channel(&self) -> bool;
 
+    fn costs(&self) -> FormulaCosts;
+
     fn start(&self) -> Result<Box<dyn Evaluation>, String>;
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct FormulaCosts {
+    /// The work of starting it.
+    pub start: f64,
+    /// The work of each result, but for what its meters tally.
+    pub each: f64,
+    /// The most work of one result, and the most bytes of its kernel.
+    pub worst: Cost,
 }
 
 /// A formula's inputs and results, for one opening.
 pub(crate) trait Evaluation {
-    /// Gives whether the value is of the input's type.
-    fn set(&mut self, input: usize, value: ValueRef) -> bool;
+    /// Gives whether the value is of the input's type, or why it is too large.
+    fn set(&mut self, input: usize, value: ValueRef) -> Result<bool, String>;
 
     fn output(&mut self, output: u32) -> Result<ValueRef<'_>, String>;
 }
@@ -64,6 +78,12 @@ pub(crate) struct ComprehensionError {
 impl ComprehensionError {
     fn limit(message: String) -> Self {
         Self { code: Code::Limit, message }
+    }
+}
+
+impl From<Budget> for ComprehensionError {
+    fn from(budget: Budget) -> Self {
+        Self { code: Code::Budget, message: budget.to_string() }
     }
 }
 
@@ -171,6 +191,18 @@ impl Comprehension {
 
     pub fn reads(&self) -> &[Arc<str>] {
         &self.reads
+    }
+}
+
+impl Shape {
+    /// As [`Tuples::depth`], of the tuples that it opens to.
+    pub fn depth(&self) -> usize {
+        match self {
+            Self::Source(_) | Self::Zip(..) => 1,
+            Self::Product(clauses) => clauses.iter().map(|clause| 2 + clause.depth()).sum(),
+            Self::Union(members) => 2 + members.iter().map(Self::depth).max().unwrap_or(0),
+            Self::Filter(input, _) | Self::Order(input, _) => 2 + input.depth(),
+        }
     }
 }
 

@@ -3,9 +3,9 @@
 use super::environment::Environment;
 use super::tuples::{Layout, TOO_MANY_TUPLES, Tuples};
 use super::{
-    Comprehension, ComprehensionError, Formula, Outcome, Predicate, Shape, Source, ensure_room, order, source,
+    Comprehension, ComprehensionError, Formula, Outcome, Predicate, Shape, Source, ensure_room, order, prices, source,
 };
-use crate::diagnostic::Limits;
+use crate::diagnostic::{Cost, Limits, Purse};
 use crate::syntax::comprehension::{OrderKind, ZipMode};
 use crate::value::ValueRef;
 
@@ -13,14 +13,15 @@ use crate::value::ValueRef;
 const VISITS_PER_ENTRY: u64 = 256;
 
 impl Comprehension {
-    /// `reads` gives the value of each wire that it reads.
+    /// `reads` gives the value of each wire that it reads. The work and the memory are paid from `purse`.
     pub fn open(
         &self,
         reads: &[(&str, ValueRef)],
         formula: Option<&dyn Formula>,
         limits: &Limits,
+        purse: &Purse,
     ) -> Result<Tuples, String> {
-        Environment::new(&self.elements, reads, formula, limits)
+        Environment::new(&self.elements, reads, formula, limits, purse)
             .and_then(|mut environment| open(&self.shape, &mut environment))
             .map_err(|error| error.message)
     }
@@ -109,6 +110,8 @@ fn product(clauses: &[Shape], environment: &mut Environment) -> Outcome<Tuples> 
     let mut width = 0;
     for clause in clauses {
         let sources = sources_of(clause);
+        let arguments = sources.iter().flat_map(Source::arguments).count();
+        environment.purse.spend(Cost::of_work(prices::NAME * (arguments * width) as f64))?;
         if sources.iter().flat_map(Source::arguments).any(|argument| environment.depends_on_elements(argument, width)) {
             opened = vec![dependent(Tuples::product(opened)?, clause, environment)?];
         } else {
@@ -122,6 +125,7 @@ fn product(clauses: &[Shape], environment: &mut Environment) -> Outcome<Tuples> 
 /// Opens a clause once for each tuple of the clauses before it.
 fn dependent(prefix: Tuples, clause: &Shape, environment: &mut Environment) -> Outcome<Tuples> {
     ensure_few_visits(&prefix, environment.limits)?;
+    environment.purse.spend(Cost::of_work(2.0 * prefix.visit_work()) * prefix.len() as f64)?;
     let (mut positions, mut members, mut len, mut footprint) = (Vec::new(), Vec::new(), 0, 0);
     for position in 0..prefix.len() {
         environment.set_prefix(Some((&prefix, position)))?;
@@ -129,6 +133,7 @@ fn dependent(prefix: Tuples, clause: &Shape, environment: &mut Environment) -> O
         if member.len() > 0 {
             footprint += member.footprint();
             ensure_room(footprint, environment.limits.table_entries)?;
+            environment.purse.spend(prices::MEMBER * member.width as f64)?;
             positions.push(position);
             append(&mut members, &mut len, member)?;
         }
@@ -141,11 +146,13 @@ fn dependent(prefix: Tuples, clause: &Shape, environment: &mut Environment) -> O
 /// The positions of the tuples that pass, rising.
 pub(super) fn survivors(input: &Tuples, predicate: &Predicate, environment: &mut Environment) -> Outcome<Vec<u64>> {
     ensure_few_visits(input, environment.limits)?;
+    environment.purse.spend(Cost::of_work(input.visit_work() + environment.formula_work) * input.len() as f64)?;
     let mut positions = Vec::new();
     for position in 0..input.len() {
         if environment.passes(predicate, |each| input.visit(position, 0, each))? {
             positions.push(position);
             ensure_room(positions.len() as u64, environment.limits.table_entries)?;
+            environment.purse.spend(prices::POSITION)?;
         }
     }
     Ok(positions)

@@ -5,11 +5,12 @@ use std::ops::ControlFlow;
 use rustc_hash::FxHashSet;
 
 use super::environment::Environment;
-use super::measure::Axis;
+use super::measure::{Axis, work_of_check};
 use super::open::survivors;
 use super::sampling::{self, SOBOL_AXES, Sampler};
 use super::tuples::{Layout, Tuples};
-use super::{Outcome, Predicate, Source, ensure_room, geometry, source};
+use super::{Outcome, Predicate, Source, ensure_room, geometry, prices, source};
+use crate::diagnostic::{Cost, Purse};
 use crate::syntax::comprehension::{Order, OrderKind};
 use crate::value::{Value, ValueRef};
 
@@ -23,7 +24,7 @@ pub(super) fn arrange(
     predicate: Option<&Predicate>,
     environment: &mut Environment,
 ) -> Outcome<Tuples> {
-    let limit = environment.limits.table_entries;
+    let (limit, purse) = (environment.limits.table_entries, environment.purse);
     let survivors = predicate.map(|predicate| survivors(&input, predicate, environment)).transpose()?;
     let kind = match (order.kind, &input.layout) {
         (OrderKind::Lex, _) if order.count.is_none() => return Ok(input),
@@ -51,17 +52,29 @@ pub(super) fn arrange(
             if kind != OrderKind::Extrema || order.count.is_none() {
                 ensure_room(wanted, limit)?;
             }
-            ranked(order, &sizes, survivors.as_deref(), limit)?
+            ranked(order, &sizes, survivors.as_deref(), limit, purse)?
         }
         _ => match survivors {
-            Some(survivors) => sampled_survivors(order, &sizes, input.len(), &survivors, limit)?,
+            Some(survivors) => sampled_survivors(order, &sizes, input.len(), &survivors, limit, purse)?,
             None => {
                 ensure_room(wanted, limit)?;
+                purse.spend(cost_of_samples(order, sizes.len(), wanted))?;
                 completed(sampling::positions(order, &sizes, input.len(), wanted), wanted)
             }
         },
     };
     Ok(input.picked(positions))
+}
+
+fn cost_of_samples(order: Order, axes: usize, count: u64) -> Cost {
+    match order.kind {
+        OrderKind::Shuffle => prices::DRAW * (2.0 * count as f64),
+        OrderKind::Lhs => prices::DRAW * (axes as f64 * count as f64),
+        _ => {
+            let Cost { work, bytes } = prices::LOW_DISCREPANCY_DRAW * count.max(32) as f64;
+            Cost::new(work * axes as f64, bytes)
+        }
+    }
 }
 
 /// A low-discrepancy sequence can miss tuples. The first of those make up the count.
@@ -75,9 +88,14 @@ fn completed(mut positions: Vec<u64>, wanted: u64) -> Vec<u64> {
 }
 
 /// The positions that a geometric order gives. Only `extrema` counts levels and not tuples.
-fn ranked(order: Order, sizes: &[u64], survivors: Option<&[u64]>, limit: usize) -> Outcome<Vec<u64>> {
+fn ranked(order: Order, sizes: &[u64], survivors: Option<&[u64]>, limit: usize, purse: &Purse) -> Outcome<Vec<u64>> {
+    // Each axis looks at those after it.
+    let step = Cost::of_work(prices::VISIT * (2 * sizes.len()) as f64 + sizes.len().pow(2) as f64);
     let (mut positions, mut counted, mut last_level) = (Vec::new(), 0, None);
     geometry::walk(order.kind, sizes, &mut |position, level| {
+        if purse.spend(step).is_err() {
+            return ControlFlow::Break(());
+        }
         if survivors.is_some_and(|survivors| survivors.binary_search(&position).is_err()) {
             return ControlFlow::Continue(());
         }
@@ -88,15 +106,25 @@ fn ranked(order: Order, sizes: &[u64], survivors: Option<&[u64]>, limit: usize) 
         positions.push(position);
         ControlFlow::Continue(())
     });
+    purse.spend(prices::POSITION * positions.len() as f64)?;
     ensure_room(positions.len() as u64, limit).map(|()| positions)
 }
 
 /// Samples the unfiltered grid, ever more of it, until enough survivors turn up.
-fn sampled_survivors(order: Order, sizes: &[u64], total: u64, survivors: &[u64], limit: usize) -> Outcome<Vec<u64>> {
+fn sampled_survivors(
+    order: Order,
+    sizes: &[u64],
+    total: u64,
+    survivors: &[u64],
+    limit: usize,
+    purse: &Purse,
+) -> Outcome<Vec<u64>> {
     let mut tried = order.count.map_or(total, |count| count.min(total));
     let wanted = survivors.len().min(tried as usize);
     loop {
         ensure_room(tried, limit)?;
+        purse.spend(cost_of_samples(order, sizes.len(), tried) + prices::DRAW * tried as f64)?;
+        purse.spend(Cost::new(1.0, 1.0) * survivors.len() as f64)?;
         let missed = if tried == total { survivors } else { &[] };
         let mut taken = vec![false; survivors.len()];
         let is_new_survivor = |position: &u64| {
@@ -118,6 +146,11 @@ pub(super) fn sample(
     predicate: Option<&Predicate>,
     environment: &mut Environment,
 ) -> Outcome<Tuples> {
+    for source in sources {
+        if let Source::Continuous(axis) = source {
+            environment.purse.spend(Cost::of_work(work_of_check(*axis)))?;
+        }
+    }
     if order.kind == OrderKind::Extrema {
         let mut axes = Vec::new();
         for (element, source) in sources.iter().enumerate() {
@@ -146,6 +179,9 @@ pub(super) fn sample(
     let mut tuple = vec![Value::None; width];
     while kept < wanted && tried / wanted <= MAX_OVERSAMPLING {
         ensure_room(tried.saturating_mul(width as u64), environment.limits.table_entries)?;
+        let each = (prices::DRAW + prices::QUANTILE) * width as f64 + Cost::of_work(environment.formula_work);
+        let quantiles = Cost::of_work(continuous.iter().map(|(_, axis)| axis.work()).sum());
+        environment.purse.spend((each + quantiles) * tried as f64)?;
         let mut sampler = Sampler::new(order, width, tried);
         rows.clear();
         kept = 0;
@@ -156,6 +192,7 @@ pub(super) fn sample(
             for ((element, measure), axis) in continuous.iter().zip(discrete.len()..) {
                 tuple[*element] = Value::F64(measure.at(sampler.unit(sample, axis)));
             }
+            environment.purse.spend(prices::BYTE * tuple.iter().map(|value| value.as_ref().size() as f64).sum())?;
             let visit = |each: &mut dyn FnMut(usize, ValueRef)| {
                 for (element, value) in tuple.iter().enumerate() {
                     each(element, value.as_ref());

@@ -60,6 +60,11 @@ impl fmt::Display for Producer {
 }
 
 impl Extension for Producer {
+    fn counted_bytes(&self) -> usize {
+        let elements = self.elements.iter().map(|name| crate::value::OPAQUE_SIZE + name.len());
+        self.text.len() + self.cardinality.len() + elements.sum::<usize>()
+    }
+
     #[cfg(feature = "json")]
     fn to_json(&self) -> serde_json::Value {
         if self.elements.is_empty() {

@@ -5,8 +5,8 @@ use bumpalo::Bump;
 use super::computed::{Computer, Leaves};
 use super::environment::Environment;
 use super::tuples::Tuples;
-use super::{Argument, Outcome, Recipe, Source};
-use crate::diagnostic::{Limits, Offset};
+use super::{Argument, Outcome, Recipe, Source, prices};
+use crate::diagnostic::{Limits, Offset, Purse};
 use crate::syntax::ast::{Expr, ExprKind};
 use crate::syntax::comprehension::{List, Literal, Range, RangeOf, SourceKind, scan};
 use crate::syntax::{Delimiters, Parser};
@@ -18,6 +18,7 @@ const DEFAULT_EXTENT: u64 = 100;
 /// Opens the source of element number `element`.
 pub(super) fn open(source: &Source, element: usize, environment: &mut Environment) -> Outcome<Tuples> {
     let is_signed = environment.element_type(element) == PortType::I64;
+    environment.purse.spend(prices::SOURCE)?;
     let (recipe, arguments) = match source {
         Source::Values(values) => return Ok(Tuples::of_values(values.clone())),
         Source::Range(range) => return Tuples::of_range(*range, is_signed),
@@ -31,15 +32,23 @@ pub(super) fn open(source: &Source, element: usize, environment: &mut Environmen
         return late_range(range.into(), is_signed);
     }
     let arguments = arguments.iter().map(|argument| environment.value(argument)).collect::<Outcome<Vec<_>>>()?;
-    let limits = environment.limits;
+    let (limits, purse) = (environment.limits, environment.purse);
     let mut values = match (recipe, &arguments[..]) {
-        (Recipe::Items, [value]) => items(value.as_ref(), typed_token),
-        (Recipe::Pieces, [value]) => items(value.as_ref(), |token| token.into()),
-        (Recipe::Reread, [value]) => reread(value.to_string().trim(), limits)?,
+        (Recipe::Items, [value]) => items(value.as_ref(), typed_token, purse)?,
+        (Recipe::Pieces, [value]) => items(value.as_ref(), |token| token.into(), purse)?,
+        (Recipe::Reread, [value]) => {
+            purse.spend(prices::ITEM * value.as_ref().size() as f64)?;
+            reread(value.to_string().trim(), limits, purse)?
+        }
         (Recipe::List, _) => arguments,
         (Recipe::Generator(generator), _) => generator.values(&arguments, limits.table_entries)?,
-        _ => partitions(recipe, &arguments, limits.partitions)?.iter().map(|&partition| partition.into()).collect(),
+        _ => {
+            let list = partitions(recipe, &arguments, limits.partitions)?;
+            purse.spend(prices::PARTITION * list.len() as f64)?;
+            list.iter().map(|&partition| partition.into()).collect()
+        }
     };
+    purse.spend(prices::of_values(&values))?;
     for value in values.iter_mut().filter(|_| is_signed) {
         if let Some(number) = value.as_ref().as_u64().and_then(|number| i64::try_from(number).ok()) {
             *value = Value::I64(number);
@@ -132,7 +141,8 @@ impl<'a> Leaves<'a> for OnlyLiterals {
 }
 
 /// The values of a text that spells a list, such as `["a b", "c"]`, or else its tokens.
-fn reread(text: &str, limits: &Limits) -> Outcome<Vec<Value>> {
+fn reread(text: &str, limits: &Limits, purse: &Purse) -> Outcome<Vec<Value>> {
+    purse.spend(prices::REREAD_BYTE * text.len() as f64)?;
     if text.is_empty() {
         return Err("the source's text is blank".into());
     }
@@ -148,7 +158,7 @@ fn reread(text: &str, limits: &Limits) -> Outcome<Vec<Value>> {
     match source.map(|source| source.kind) {
         Ok(SourceKind::Literals(literals)) => Ok(literals.iter().map(|&literal| literal.into()).collect()),
         Ok(SourceKind::Computed(List::Expression(_))) => tokens(text),
-        Ok(SourceKind::Computed(list)) => Computer { leaves: &mut OnlyLiterals, limits }.values(&list),
+        Ok(SourceKind::Computed(list)) => Computer { leaves: &mut OnlyLiterals, limits, purse }.values(&list),
         Err(fault) if text.starts_with('[') => Err(fault.message.into()),
         _ => tokens(text),
     }
@@ -183,11 +193,12 @@ pub(super) fn typed_token(token: &str) -> Value {
 }
 
 /// The values that one value stands for as a source.
-pub(super) fn items(value: ValueRef, token: fn(&str) -> Value) -> Vec<Value> {
+pub(super) fn items(value: ValueRef, token: fn(&str) -> Value, purse: &Purse) -> Outcome<Vec<Value>> {
     fn lanes<Lane: Copy + Into<Wide>, Wide: Into<Value>>(lanes: &[Lane]) -> Vec<Value> {
         lanes.iter().map(|&lane| lane.into().into()).collect()
     }
-    match value {
+    purse.spend(prices::ITEM * most_items(value) + prices::BYTE * (2 * value.size()) as f64)?;
+    Ok(match value {
         ValueRef::None => Vec::new(),
         ValueRef::Str(text) => scan::tokens(text).map(token).collect(),
         ValueRef::VecI8(vector) => lanes::<_, i64>(vector),
@@ -205,5 +216,13 @@ pub(super) fn items(value: ValueRef, token: fn(&str) -> Value) -> Vec<Value> {
             Some(list) => list.iter().map(|&partition| partition.into()).collect(),
             None => vec![value.to_value()],
         },
+    })
+}
+
+fn most_items(value: ValueRef) -> f64 {
+    match (value, value.elements()) {
+        (ValueRef::Str(text), _) => text.len() as f64 / 2.0,
+        (_, Some(elements)) => elements.count() as f64,
+        _ => (value.size() / crate::value::OPAQUE_SIZE) as f64,
     }
 }

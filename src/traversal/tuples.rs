@@ -139,6 +139,54 @@ impl Tuples {
         }
     }
 
+    /// Gives values of the elements, among which are the largest and the greatest of each.
+    pub fn extremes(&self, first: usize, each: &mut dyn FnMut(usize, ValueRef)) {
+        match &self.layout {
+            _ if self.len == 0 => {}
+            Layout::Range { .. } => self.visit(self.len - 1, first, each),
+            Layout::Rows(_) => {
+                for index in 0..self.len {
+                    self.visit(index, first, each);
+                }
+            }
+            Layout::Product(parts) | Layout::Zip(parts) => {
+                let mut element = first;
+                for part in parts {
+                    part.extremes(element, each);
+                    element += part.width;
+                }
+            }
+            Layout::Union(members) => {
+                for (_, member) in members {
+                    member.extremes(first, each);
+                }
+            }
+            Layout::Dependent { prefix, members, .. } => {
+                prefix.extremes(first, each);
+                for (_, member) in members {
+                    member.extremes(first + prefix.width, each);
+                }
+            }
+            Layout::Leading(input) | Layout::Reversed(input) | Layout::Picked(input, _) => input.extremes(first, each),
+        }
+    }
+
+    /// About how many layouts finding one tuple goes through. A search among members counts as two.
+    pub fn depth(&self) -> usize {
+        match &self.layout {
+            Layout::Range { .. } | Layout::Rows(_) | Layout::Zip(_) => 1,
+            Layout::Product(clauses) => clauses.iter().map(Self::depth).sum(),
+            Layout::Union(members) => 2 + members.iter().map(|(_, member)| member.depth()).max().unwrap_or(0),
+            Layout::Dependent { prefix, .. } => 3 + prefix.depth(),
+            Layout::Leading(input) | Layout::Reversed(input) | Layout::Picked(input, _) => 1 + input.depth(),
+        }
+    }
+
+    /// The work of finding one tuple.
+    pub(super) fn visit_work(&self) -> f64 {
+        super::prices::VISIT * (self.depth() + self.width) as f64
+    }
+
     /// About how many values a clause keeps in memory.
     pub(super) fn footprint(&self) -> u64 {
         match &self.layout {

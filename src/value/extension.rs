@@ -33,6 +33,12 @@ pub trait Extension: Any + fmt::Display + fmt::Debug + Send + Sync {
     fn to_json(&self) -> serde_json::Value {
         extension_text(self).into()
     }
+
+    /// The bytes that budgets count for it, if that is more than 64. Its display text and its JSON text should be no
+    /// more than six times as long.
+    fn counted_bytes(&self) -> usize {
+        0
+    }
 }
 
 /// Appends a host's display text. An error would leave it cut short, so it unwinds as a panic does, which fails the step.

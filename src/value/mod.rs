@@ -19,6 +19,7 @@ pub(crate) mod partition;
 mod port;
 mod scan;
 mod shortest;
+mod size;
 mod sql;
 mod style;
 
@@ -41,5 +42,6 @@ pub(crate) use layout::Layout;
 pub(crate) use partition::resolve_over;
 pub use partition::{Partition, PartitionError, PartitionList};
 pub use port::PortType;
+pub(crate) use size::{JSON_MEMBER_SIZE, JSON_NODE_SIZE, OPAQUE_SIZE};
 pub(crate) use sql::{check_sql_text, write_sql_string};
 pub(crate) use style::{Encoding, HoleFormat, HoleStyle};

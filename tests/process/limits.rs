@@ -44,6 +44,8 @@ fn excesses() -> Vec<(&'static str, &'static str, String)> {
     };
     let modules = "NEXT(a: u64) -> (r: u64) := { r := LAST(a) + LAST(a) }";
     let mut excesses = vec![
+        ("ten strings of 200 MB", "kernel_bytes", lines(10, |i| format!("v{i} := char_buf(n + {i}, \"a-z\", 200M)"))),
+        ("4 * 10^9 tuples filtered", "row_work", "y := n\nfor k in 0..4000000000 where {k} < 2 { v := k }".into()),
         ("a source of 65 MiB", "source_bytes", " ".repeat(65 << 20)),
         ("100,000 nested parentheses", "nesting", format!("y := {}n{}", "(".repeat(100_000), ")".repeat(100_000))),
         (
@@ -113,8 +115,10 @@ fn past_a_limit_the_refusal_names_it() {
     limits.text_bytes = scaled(limits.text_bytes, 1000);
     limits.table_entries = scaled(limits.table_entries, 1000);
     limits.json_bytes = scaled(limits.json_bytes, 1000);
+    limits.partitions = 1 << 20;
     limits.tile_repeats = scaled(limits.tile_repeats, 1000);
     let is_refused = |(what, limit, source): &(&str, &str, String)| {
+        let limits = if matches!(*limit, "kernel_bytes" | "row_work") { Limits::default() } else { limits };
         let refuse = |engine| {
             let error = run(source, limits, engine).unwrap_err().to_string();
             assert!(error.contains(&format!("`{limit}`")) && error.len() < 1000, "{what}, on {engine}: {error:.1000}");

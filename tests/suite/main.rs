@@ -4,6 +4,7 @@ mod access;
 mod activation_batches;
 mod arithmetic;
 mod batches;
+mod budgets;
 mod bytecode;
 #[cfg(feature = "cli")]
 mod cli;

@@ -256,6 +256,7 @@ fn each_code_of_the_language_has_its_words() {
         program:1:11: [P002] this is nested too deeply: the limit `nesting` is 4
           | y := ((((((1))))))
           |           ^
+          hint: if that is meant, raise `limits.nesting` in the options, or pass `--limits nesting=N`
         program:1:6: [P003] expected an integer below 2^64, found `18446744073709551616`
           | y := 18446744073709551616
           |      ^

@@ -66,6 +66,9 @@ pub struct Source {
     /// Refuse what this target forbids
     #[arg(long = "target", value_name = "NAME", value_delimiter = ',')]
     pub targets: Vec<TargetName>,
+    /// `untrusted`, for programs that others wrote; or a limit to change, such as `row_work=10M`. Later ones win
+    #[arg(long, value_name = "LIMITS", value_delimiter = ',')]
+    pub limits: Vec<String>,
     /// Pass over optional parts of bytecode that this release does not know
     #[arg(long)]
     pub compat: bool,
@@ -104,7 +107,7 @@ pub struct Tuning {
 
 #[derive(Args)]
 pub struct Reports {
-    /// Print the program's size, engine and plan
+    /// Print the program's size, engine, plan and worst costs
     #[arg(long)]
     pub stats: bool,
     /// Print the compiler's log

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use dynadat::{Declaration, Engine, Origin, Outline, Program, Registry};
+use dynadat::{Costs, Declaration, Engine, Origin, Outline, Program, Registry};
 use serde_json::json;
 
 use crate::arguments::{Check, Drawing, Explain, Format, Phase, Reports, Viz, names};
@@ -22,6 +22,11 @@ pub fn reports(program: &Program, reports: &Reports) -> String {
         let (operations, outputs, traversals) =
             (outline.operation_count(), outline.outputs().len(), outline.bodies().len());
         text += &format!("{operations} operations, {outputs} outputs, {traversals} traversals\n{}\n", program.plan());
+        let Costs { build_work, program_bytes, row_work, kernel_bytes, input_bytes, is_known, .. } = program.costs();
+        let how = if is_known { "known at build" } else { "checked as it runs" };
+        text += &format!("build: {build_work} units of work, {program_bytes} bytes\n");
+        text += &format!("worst row: {row_work} units of work, in a kernel of {kernel_bytes} bytes; {how}\n");
+        text.extend(input_bytes.map(|bytes| format!("largest input: {bytes} bytes\n")));
     }
     text.extend(log_lines(program).filter(|_| reports.events).map(|line| line + "\n"));
     text
@@ -57,7 +62,17 @@ pub fn check(arguments: &Check) -> Outcome {
         result["manifest"] = outputs.iter().map(entry).collect();
     }
     if arguments.reports.stats {
-        result["stats"] = json!({"operations": outline.operation_count(), "plan": program.plan().to_string()});
+        let costs = program.costs();
+        result["stats"] = json!({
+            "operations": outline.operation_count(),
+            "plan": program.plan().to_string(),
+            "build_work": costs.build_work,
+            "program_bytes": costs.program_bytes,
+            "row_work": costs.row_work,
+            "kernel_bytes": costs.kernel_bytes,
+            "input_bytes": costs.input_bytes,
+            "is_known": costs.is_known,
+        });
     }
     if arguments.reports.events {
         result["events"] = log_lines(&program).collect();

@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use dynadat::{
-    Body, BuildError, Compiler, Engine, Event, EventKind, Form, Grants, LoadOptions, Module, Node, Options, Position,
-    Program, Provenance, Target, real_path,
+    Body, BuildError, Compiler, Engine, Event, EventKind, Form, Grants, Limits, LoadOptions, Module, Node, Options,
+    Position, Program, Provenance, Target, real_path,
 };
 
 use crate::arguments::{EngineName, HostNodes, ProvenanceName, Source, TargetName, Tuning};
@@ -25,6 +25,34 @@ pub struct Loaded {
     quiet: bool,
 }
 
+fn limits(settings: &[String]) -> Outcome<Limits> {
+    let mut limits = Limits::default();
+    for setting in settings {
+        let Some((name, amount)) = setting.split_once('=') else {
+            limits = match setting.trim() {
+                "default" => Limits::default(),
+                "untrusted" => Limits::untrusted(),
+                _ => {
+                    return Err(Failure::of(format!(
+                        "expected `untrusted`, `default` or NAME=N after `--limits`, found `{setting}`"
+                    )));
+                }
+            };
+            continue;
+        };
+        let amount = dynadat::scaled_integer(amount.trim()).ok_or_else(|| {
+            Failure::of(format!("expected a number such as 500, 10M or 4Gi for `{name}`, found `{amount}`"))
+        })?;
+        if !limits.set(name.trim(), amount) {
+            return Err(Failure::of(format!(
+                "there is no limit `{name}`; the limits are {}",
+                Limits::NAMES.join(", ")
+            )));
+        }
+    }
+    Ok(limits)
+}
+
 fn options(source: &Source, assignments: &[&String]) -> Outcome<Options> {
     let mut options = Options::default();
     if source.file == Path::new("-") {
@@ -38,6 +66,7 @@ fn options(source: &Source, assignments: &[&String]) -> Outcome<Options> {
         return Err(Failure::of(format!("expected a folder of modules after `--lib`, found {}", path.display())));
     }
     options.library_paths = source.libraries.clone();
+    options.limits = limits(&source.limits)?;
     options.strict = source.strict;
     options.deny_warnings = source.deny_warnings;
     options.required_outputs = source.required_outputs.clone();
@@ -63,7 +92,7 @@ fn read(file: &Path, limit: usize) -> io::Result<Vec<u8>> {
     let reader: Box<dyn Read> =
         if file == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(file)?) };
     let mut contents = Vec::new();
-    reader.take(limit as u64 + 1).read_to_end(&mut contents).map(|_| contents)
+    reader.take((limit as u64).saturating_add(1)).read_to_end(&mut contents).map(|_| contents)
 }
 
 fn check_flags_of_stored(source: &Source) -> Outcome {
@@ -112,6 +141,7 @@ impl Loaded {
             })
         };
         let mut loading = LoadOptions::default();
+        loading.limits = options.limits;
         (loading.registry, loading.compatibility) = (options.registry.clone(), source.compat);
         let stored = |loaded: Result<Module, BuildError>| -> Outcome<_> {
             check_flags_of_stored(source)?;

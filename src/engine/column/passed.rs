@@ -52,6 +52,9 @@ fn check(parameter: &Parameter, column: &InputColumn, rows: usize) -> Result<(),
             for (row, value) in values.iter().enumerate() {
                 let refusal = |why| refused(format_args!("`{}` {why}", parameter.name)).at_cycle(row as u64);
                 coerced(port, value.as_ref()).map_err(refusal)?;
+                if port.is_boxed() {
+                    parameter.check_size(value.as_ref().size()).map_err(|error| error.at_cycle(row as u64))?;
+                }
             }
         }
         None if passes(column.held.port, port) => {}

@@ -54,6 +54,9 @@ fn admitted<'a>(parameter: &Parameter, value: ValueRef<'a>) -> Result<ValueRef<'
     if value.is_none() && !parameter.given.is_optional {
         return Err(refusal("cannot be None"));
     }
+    if parameter.port.is_boxed() {
+        parameter.check_size(value.size())?;
+    }
     coerced(parameter.given.port, value).map_err(|why| refusal(&why))
 }
 

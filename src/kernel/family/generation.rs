@@ -107,7 +107,10 @@ impl Generation {
     }
 
     /// Writes an input that is the same for all activations.
-    fn set(&mut self, input: InputId, value: ValueRef) {
+    fn set(&mut self, input: InputId, value: ValueRef, kept: &mut Kept) {
+        if self.body.graph().admit(input, value).is_err() {
+            return kept.0 = 0;
+        }
         let calculations =
             self.consts.iter_mut().chain(&mut self.cursor).map(|(_, calculation)| &mut calculation.session);
         let (Sequel::Rows(last) | Sequel::Children { calculation: Calculation { session: last, .. }, .. }) =
@@ -117,10 +120,22 @@ impl Generation {
         }
     }
 
+    /// Ends the batch before an activation that has a text too long for its input, and drops what is not kept.
+    fn trim(&mut self, kept: &mut Kept) {
+        let Rows { inputs, ancestors } = &self.rows;
+        for (&input, column) in inputs.inputs().iter().zip(&inputs.columns) {
+            let longest = self.body.graph().input_bound(input).map(|bound| bound.largest);
+            if let Some(row) = longest.and_then(|longest| column.first_longer_than(longest)) {
+                kept.0 = ancestors.get(row).map_or(kept.0, |&ancestor| ancestor.min(kept.0));
+            }
+        }
+        self.rows.trim(kept);
+    }
+
     /// Makes the table that of a traversal's activations, from `first` on.
     pub fn start_from(&mut self, traversal: &Traversal, first: u64, kept: &mut Kept) {
         for (place, value) in (traversal.element_count()..).zip(traversal.cascaded()) {
-            self.set(input_after_cycle(place), value.as_ref());
+            self.set(input_after_cycle(place), value.as_ref(), kept);
         }
         self.rows.clear();
         for ancestor in 0..kept.0 {
@@ -129,15 +144,16 @@ impl Generation {
                 break;
             }
         }
-        self.rows.trim(kept);
+        self.trim(kept);
     }
 
     /// Captures the consts, and then gives each activation a row for each of its cycles.
     pub fn activate(&mut self, most: AtMost, kept: &mut Kept) {
-        for (input, calculation) in &mut self.consts {
+        for place in 0..self.consts.len() {
+            let (input, calculation) = &mut self.consts[place];
             calculation.run(&mut self.rows, kept);
             std::mem::swap(self.rows.inputs.column_mut(*input), &mut calculation.results[0]);
-            self.rows.trim(kept);
+            self.trim(kept);
         }
         let Some((ordinal, extents)) = &mut self.cursor else {
             if most.cycles == 0 {
@@ -193,7 +209,6 @@ impl Generation {
         let (cascades, read_places) = places.split_at(statement.cascaded.len());
         let read_values = fixed[cascades.len()..].iter().map(Value::as_ref);
         let mut reads: Vec<_> = statement.reads.iter().map(|(name, _)| &**name).zip(read_values).collect();
-        let formula = statement.comprehension.formula.and_then(|index| self.body.formula(index));
         let (reads_vary, mut tuples) = (read_places.iter().any(Option::is_some), None);
         self.origins.clear();
         for (row, &ancestor) in self.rows.ancestors.iter().enumerate() {
@@ -201,7 +216,7 @@ impl Generation {
                 for ((_, value), place) in reads.iter_mut().zip(read_places) {
                     *value = place.map_or(*value, |place| calculation.results[place].get(row));
                 }
-                tuples = statement.comprehension.open(&reads, formula, &self.body.options().limits).ok();
+                tuples = self.body.open(&statement.comprehension, &reads).ok();
             }
             let fitting = tuples.as_ref().filter(|tuples| tuples.len() <= (most_rows - self.origins.len()) as u64);
             if !fitting.is_some_and(|tuples| (0..tuples.len()).all(|index| children.rows.push(tuples, index, ancestor)))
@@ -217,10 +232,10 @@ impl Generation {
             let input = input_after_cycle(elements + cascade);
             match place {
                 Some(place) => children.rows.inputs.column_mut(input).pick(&calculation.results[*place], &self.origins),
-                None => children.set(input, value.as_ref()),
+                None => children.set(input, value.as_ref(), kept),
             }
         }
-        children.rows.trim(kept);
+        children.trim(kept);
     }
 
     /// Gives how many rows it wrote.

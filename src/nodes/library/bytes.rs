@@ -2,10 +2,11 @@
 
 use data_encoding::{BASE32, BASE64, Encoding, HEXLOWER_PERMISSIVE};
 
-use super::encodings::{bytes_of_words, fill};
+use super::encodings::{bytes_of_words, fill, inline_weight};
 use super::primitives::{TextLimit, mix, mix_inline, window};
+use crate::diagnostic::Cost;
 use crate::nodes::carries::Kind;
-use crate::nodes::{Accepted, Body, Extent, Facts, Node, Purity, Refusal};
+use crate::nodes::{Accepted, Bill, Body, Extent, Facts, Node, Purity, Refusal};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
@@ -19,6 +20,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "The first `size` bytes of `hash(input)`, `hash(input + 1)` and so on. For more than 8, pass a hash.",
             |call| {
                 let size = TextLimit::of(call).size(call.u64(0))?;
+                call.weigh(inline_weight(size));
+                call.cost(move |_| Bill::exactly(size as f64, 1.0));
                 Ok(bytes_of_words(size, mix, mix_inline))
             },
         )
@@ -26,6 +29,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         Node::new("random_bytes(#size: u64 = 8) -> bytes", "Fresh uniform bytes.", |call| {
             let size = TextLimit::of(call).size(call.u64(0))?;
             let draw = call.world().draw;
+            call.cost(move |_| Bill::exactly(size as f64, 1.0));
             Ok(Body::writer(move |out: &mut Vec<u8>| fill(out, draw(), size, mix)).of_extent(Extent::at_most(size)))
         })
         .with_purity(Purity::Nondeterministic),
@@ -34,8 +38,10 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "A slice, placed by the input, of `bytes_from_hash(seed, image_size)`, which is made once.",
             |call| {
                 call.slice_fits_image(0)?;
-                let (mut image, wanted) = (Vec::new(), call.u64(1));
-                fill(&mut image, call.u64(2), TextLimit::of(call).size(call.u64(0))?, mix);
+                let (mut image, size, wanted) = (Vec::new(), TextLimit::of(call).size(call.u64(0))?, call.u64(1));
+                call.spend(Cost::new(2.0, 1.0) * size as f64)?;
+                call.cost(move |_| Bill::exactly(wanted as f64, 1.0));
+                fill(&mut image, call.u64(2), size, mix);
                 let body =
                     Body::writer(move |out: &mut Vec<u8>, n: u64| out.extend(&image[window(image.len(), n, wanted)]));
                 Ok(body.of_extent(Extent::at_most(wanted as usize)))
@@ -50,6 +56,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                     let [start, end] = ends.map(|end| end.min(bytes.len() as u64) as usize);
                     out.extend(&bytes[start..end]);
                 });
+                let length = call.u64(1) as f64;
+                call.cost(move |sizes| Bill::new(length.min(sizes.of(0)), length.min(sizes.of(0))));
                 Ok(body.of_extent(Extent::at_most(call.u64(1) as usize)))
             },
         ),
@@ -59,7 +67,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             Body::writer(|out: &mut Vec<u8>, text: &str| {
                 decode(&HEXLOWER_PERMISSIVE, text, out).ok_or("expected only pairs of hex digits")
             }),
-        ),
+        )
+        .linear(5.0, 1.0),
         Node::with_body(
             "from_base64(input: str) -> bytes",
             "The inverse of `to_base64`. Fails on any other text.",
@@ -68,14 +77,16 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 let is_whole = !text.trim_end_matches('=').contains('=');
                 decode(&BASE64, text, out).filter(|()| is_whole).ok_or("expected padded base64, with no spaces")
             }),
-        ),
+        )
+        .linear(5.0, 1.0),
         Node::with_body(
             "from_base32(input: str) -> bytes",
             "The inverse of `to_base32`, or of several joined. Fails on any other text.",
             Body::writer(|out: &mut Vec<u8>, text: &str| {
                 decode(&BASE32, text, out).ok_or("expected padded base32 in upper case, with no spaces")
             }),
-        ),
+        )
+        .linear(5.0, 1.0),
         #[cfg(feature = "digests")]
         digest::<md5::Md5>("md5", "The 16-byte MD5 digest."),
         #[cfg(feature = "digests")]
@@ -109,5 +120,7 @@ fn decode(encoding: &Encoding, text: &str, out: &mut Vec<u8>) -> Option<()> {
 fn digest<D: sha2::Digest + 'static>(name: &str, doc: &str) -> Node {
     let body = Body::writer(|out: &mut Vec<u8>, bytes: &[u8]| out.extend_from_slice(&D::digest(bytes)));
     let body = body.of_extent(Extent::at_most(<D as sha2::Digest>::output_size()));
-    Node::with_body(&format!("{name}(input: bytes) -> bytes"), doc, body).of_feature("digests")
+    Node::with_body(&format!("{name}(input: bytes) -> bytes"), doc, body)
+        .of_feature("digests")
+        .costing(|sizes| Bill::new(600.0 + 8.0 * sizes.total(), 32.0))
 }

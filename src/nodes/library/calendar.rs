@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::primitives::Arithmetic;
 use crate::codegen::micro::{Rope, Strings};
-use crate::nodes::{Body, Carries, Node, Refusal};
+use crate::diagnostic::Cost;
+use crate::nodes::{Bill, Body, Call, Carries, Node, Refusal};
 use crate::value::{ValueRef, write_decimal};
 
 const DAY: u64 = 86_400_000;
@@ -78,9 +79,16 @@ fn read_format(format: &str, parts: &mut Vec<Part>) -> Result<(), String> {
     Ok(())
 }
 
-fn timestamp(format: &str) -> Result<Body, String> {
+fn timestamp(call: &Call, format: &str) -> Result<Body, String> {
+    /// No field has more digits or letters.
+    const LONGEST_FIELD: usize = 17;
     let mut parts = Vec::new();
+    call.spend(Cost::new(1500.0, 600.0) * format.matches('%').count() as f64)?;
     read_format(format, &mut parts)?;
+    let longest = |part: &Part| if let Part::Text(text) = part { text.len() } else { LONGEST_FIELD };
+    let longest = parts.iter().map(longest).sum::<usize>() as f64;
+    call.weigh(60.0 + 12.0 * parts.len() as f32);
+    call.cost(move |_| Bill::new(longest, longest));
     let parts = Arc::<[Part]>::from(parts);
     let inline = parts.clone();
     let body = Body::writer(move |out: &mut String, millis: u64| {
@@ -116,20 +124,23 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "The date and time in UTC, `input` milliseconds after the start of 1970.",
             split.expand(|e| components(e.int(0)).into_iter().for_each(|component| e.give(component))),
         )
+        .weighing(80)
         .giving(|facts| {
             let (least, greatest) =
                 [(1970, 1 << 30), (1, 12), (1, 31), (0, 23), (0, 59), (0, 59), (0, 999)][facts.result];
             Carries::unsigned(least, greatest)
         }),
-        Node::new("to_timestamp(input: u64) -> str", "Milliseconds since 1970 as `2025-06-15T15:06:40.000Z`.", |_| {
-            timestamp("%FT%T.%LZ")
-        }),
+        Node::new(
+            "to_timestamp(input: u64) -> str",
+            "Milliseconds since 1970 as `2025-06-15T15:06:40.000Z`.",
+            |call| timestamp(call, "%FT%T.%LZ"),
+        ),
         Node::checked(
             "format_timestamp(input: u64, #format: str) -> str",
             "Milliseconds since 1970, in UTC, by `strftime`'s `%Y %y %m %d %H %M %S %s %b %B %a %A %z %F %T %%` \
              and `%L` for milliseconds.",
             |call| match call.str(0) {
-                format if format.contains('%') => Ok(timestamp(format)?),
+                format if format.contains('%') => Ok(timestamp(call, format)?),
                 _ => Err(Refusal::new("expected a format with a `%`, found none").fix("write `%F` for `yyyy-MM-dd`")),
             },
         )

@@ -112,7 +112,9 @@ fn declare(suffix: &str, sign: &str, relation: Relation, unsigned: Body, floats:
     let nodes = [
         Node::with_body(&format!("u64_{suffix}(a: u64 @bits, b: u64 @bits) -> u64"), &doc, relation.shaping(unsigned)),
         Node::with_body(&format!("f64_{suffix}(a: f64, b: f64) -> u64"), float_doc, floats),
-        Node::checked(&any, &value_doc, move |call| by_value(call, relation)).ours(),
+        Node::checked(&any, &value_doc, move |call| by_value(call, relation))
+            .ours()
+            .costing(super::bills::of_comparison),
     ];
     nodes.map(|node| node.giving(|_| Carries::truth()).accepting(chance_only_beside_zero))
 }

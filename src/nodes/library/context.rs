@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use super::primitives::{constant_text, constant_word};
+use super::primitives::constant_word;
 use crate::nodes::{Body, Call, Need, Node, Purity, TEMPORARY_FOLDER};
 
 static THREADS: AtomicU64 = AtomicU64::new(0);
@@ -29,8 +29,8 @@ fn variable(call: &Call, name: &str, default: Option<&str>) -> Result<Body, Stri
     }
     call.build.outside.access.admit_variable(name).map_err(|refusal| refusal.message)?;
     match (std::env::var(name), default) {
-        (Ok(text), _) => Ok(constant_text(&text)),
-        (Err(VarError::NotPresent), Some(default)) => Ok(constant_text(default)),
+        (Ok(text), _) => call.constant_text(&text),
+        (Err(VarError::NotPresent), Some(default)) => call.constant_text(default),
         (Err(VarError::NotPresent), None) => Err(format!("`{name}` is not set; `env_or` takes a default")),
         (Err(VarError::NotUnicode(_)), _) => Err(format!("`{name}` is not UTF-8")),
     }
@@ -92,5 +92,5 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         )
         .counting_rows(),
     ];
-    nodes.extend(changing.map(|node| node.with_purity(Purity::Nondeterministic)));
+    nodes.extend(changing.map(|node| node.working(60).with_purity(Purity::Nondeterministic)));
 }

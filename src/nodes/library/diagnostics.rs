@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::adapters::wire_or_kind;
+use super::bills;
 use super::primitives::{TextLimit, only};
 use crate::nodes::template::widened;
 use crate::nodes::{Body, Node, Style};
@@ -19,7 +20,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                     out.push_str(type_name(wire_or_kind(port, value.unwrap_or(ValueRef::None))));
                 }))
             },
-        ),
+        )
+        .giving_bytes(16),
         Node::new("debug_repr(input: any) -> str", "The value with its kind, such as `U64(7)` or `None`.", |call| {
             let (limit, port) = (TextLimit::of(call), call.wires()[0]);
             Ok(Body::writer(move |out: &mut String, value: Option<ValueRef>| {
@@ -29,7 +31,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 write_debug(widened(port, value.unwrap_or(ValueRef::None)), out);
                 limit.check(out.len())
             }))
-        }),
+        })
+        .costing(|sizes| bills::of_debug_text(sizes, 0)),
         Node::new(
             "exactly_one_value(body: any) -> str",
             "The text of the one value in a vector, or in a JSON result of one row and one column. Fails on any other.",
@@ -39,7 +42,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                     only_value(value.ok_or("there is no value")?).map(|value| Style::Display.write(port, value, out))
                 }))
             },
-        ),
+        )
+        .costing(|sizes| bills::of_text(sizes, 0)),
         Node::new(
             "json_text(input: any) -> str",
             "The strings, numbers and booleans of a JSON value, one a line; the display text of any other.",
@@ -52,7 +56,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                     None => {}
                 }))
             },
-        ),
+        )
+        .costing(|sizes| bills::of_text(sizes, 0)),
     ]);
 }
 

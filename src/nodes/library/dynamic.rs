@@ -24,7 +24,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 apply(operation, a, b).map(|result| results.set(0, result))
             }))
         });
-        nodes.push(node.ours());
+        nodes.push(node.ours().working(if operation.divides() { 10_000 } else { 100 }).linear(6.0, 0.0));
     }
 }
 

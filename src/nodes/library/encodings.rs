@@ -5,7 +5,7 @@ use data_encoding::{BASE32, BASE64, Encoding, HEXLOWER};
 use super::primitives::TextLimit;
 use crate::codegen::micro::{Int, Piece, Rope};
 use crate::nodes::Radix;
-use crate::nodes::{Body, Extent, Node, Shape};
+use crate::nodes::{Bill, Body, Extent, Node, Shape};
 use crate::value::{write_base32, write_base64, write_hex};
 
 /// Longer byte strings are not spelt out inline.
@@ -70,6 +70,14 @@ fn encoder(name: &str, doc: &str, radix: Radix) -> Node {
             Extent { longest: longest.map(|longest| radix.length(longest)), plain: true }
         }))
     })
+    // Its code is that of the bytes that it reads, once for each reader.
+    .weighing(MOST_INLINE as u16)
+    .costing(|sizes| Bill::new(4.0 * sizes.of(0), 2.0 * sizes.of(0) + 8.0))
+}
+
+/// The micro-ops that spell so many bytes of `bytes_of_words` inline.
+pub(super) fn inline_weight(size: usize) -> f32 {
+    if size > MOST_INLINE { 0.0 } else { 12.0 * size as f32 }
 }
 
 /// The first `size` little-endian bytes of the words that `word` makes of a wire plus 0, plus 1 and so on.

@@ -31,8 +31,11 @@ macro_rules! called {
     }};
 }
 
+/// The most work of the platform's `sin`, `pow` and their kin.
+const WORK_OF_A_FUNCTION: u16 = 200;
+
 fn unary(name: &str, doc: &str, body: Body) -> Node {
-    Node::with_body(&format!("{name}(input: f64) -> f64"), doc, body)
+    Node::with_body(&format!("{name}(input: f64) -> f64"), doc, body).working(WORK_OF_A_FUNCTION)
 }
 
 fn operator(name: &str, doc: &str, body: Body) -> Node {
@@ -51,7 +54,9 @@ fn division(
         e.give(inline(e.float(0), e.float(1)));
     });
     let set_up = move |call: &Call| Ok(body.clone().unfailing_if(call.carries[1].is_never_zero()));
-    Node::new(&format!("{name}(a: f64, b: f64 @divisor) -> f64"), doc, set_up)
+    // A remainder may be found a bit at a time, over all 2098 exponents.
+    let work = if name.ends_with("mod") { 10_000 } else { 50 };
+    Node::new(&format!("{name}(a: f64, b: f64 @divisor) -> f64"), doc, set_up).working(work)
 }
 
 extern "C" fn remainder(a: f64, b: f64) -> f64 {
@@ -98,13 +103,15 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         unary("ln", "The natural logarithm.", called!(|x| x.ln())).giving(logarithm_carries),
         unary("log10", "The logarithm to base 10.", called!(|x| x.log10())).ours(),
         unary("log2", "The logarithm to base 2.", called!(|x| x.log2())).ours(),
-        Node::with_body("atan2(y: f64, x: f64) -> f64", "The angle of the point (x, y).", called!(|y, x| y.atan2(x))),
+        Node::with_body("atan2(y: f64, x: f64) -> f64", "The angle of the point (x, y).", called!(|y, x| y.atan2(x)))
+            .working(WORK_OF_A_FUNCTION),
         // Where a quiet NaN gives 1, C's `pow` gives NaN for a signalling one, and here every NaN is one value.
         Node::with_body(
             "pow(base: f64, exponent: f64) -> f64",
             "`base ** exponent`.",
             called!(|a, b| if a == 1.0 || b == 0.0 { 1.0 } else { a.powf(b) }),
-        ),
+        )
+        .working(WORK_OF_A_FUNCTION),
     ]);
     our_alias(nodes, "pow", "power");
     add_ranges(nodes);

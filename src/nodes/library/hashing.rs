@@ -30,7 +30,7 @@ fn hash_node(name: &str, doc: &str, of_word: Body) -> Node {
     let hashing = |node: Node| node.giving(|_| Carries::hash());
     let of = |port: &str, body: Body| {
         let body = body.scanning(|e| e.give(e.is_wanted().then_or_zero(|| xxh3::of_view(e.view(0)))));
-        Node::with_body(&format!("{name}(input: {port}) -> u64"), DOC, body)
+        Node::with_body(&format!("{name}(input: {port}) -> u64"), DOC, body).weighing(120).linear(0.5, 0.0)
     };
     let of_text = of("str", Body::new(|text: &str| xxh3_64(text.as_bytes())));
     let of_bytes = of("bytes", Body::new(|bytes: &[u8]| xxh3_64(bytes)));

@@ -364,6 +364,7 @@ fn mixed_radix(call: &Call) -> Result<Body, String> {
         return Err("only the last radix may be 0".into());
     }
     let inline = radixes.clone();
+    call.weigh(8.0 * radixes.len() as f32);
     let body = Body::variadic(move |arguments, results| {
         let mut rest = arguments.get(0).as_u64().unwrap_or(0);
         for (place, radix) in radixes.iter().enumerate() {

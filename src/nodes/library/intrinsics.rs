@@ -26,7 +26,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "__without_loose_commas(json: str) -> str",
             "The JSON text, less each comma that has no item on one side of it.",
             Body::writer(without_loose_commas),
-        ),
+        )
+        .linear(8.0, 1.0),
         Node::new("__refused(#why: str) -> u64", "Stands for stored text that is no longer a program.", |call| {
             Err(call.str(0).into())
         }),
@@ -80,6 +81,7 @@ fn json_scalar() -> Node {
         };
         scalar.map(|scalar| results.set(0, scalar)).ok_or("expected a JSON number, string or boolean")
     });
-    let node = Node::with_body("__json_scalar(value: json) -> dyn", "The value of a JSON scalar, for a `where`.", body);
+    let node = Node::with_body("__json_scalar(value: json) -> dyn", "The value of a JSON scalar, for a `where`.", body)
+        .passing_on();
     node.of_feature("json").ours()
 }

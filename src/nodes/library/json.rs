@@ -3,10 +3,14 @@
 use serde_json::{Map, Value as Tree};
 
 use super::adapters;
+use super::bills;
 use super::primitives::{TextLimit, only};
 use crate::nodes::template::widened;
-use crate::nodes::{Arguments, Body, Call, JsonBuilder, Need, Node, Refusal, Shape};
-use crate::value::{JSON_TOO_DEEP, JSON_TOO_LARGE, PortType, ValueRef, read_json, write_base64, write_json_tree};
+use crate::nodes::{Arguments, Bill, Body, Call, JsonBuilder, Need, Node, Refusal, Shape, Sizes};
+use crate::value::{
+    JSON_MEMBER_SIZE, JSON_NODE_SIZE, JSON_TOO_DEEP, JSON_TOO_LARGE, PortType, ValueRef, read_json, write_base64,
+    write_json_tree,
+};
 
 type Built<T = Tree> = Result<T, &'static str>;
 
@@ -74,8 +78,15 @@ fn tree_of(port: PortType, value: ValueRef) -> Tree {
     }
 }
 
+/// The cost of a container that holds the JSON form of each wire.
+fn of_container(sizes: Sizes) -> Bill {
+    bills::of_tree(JSON_NODE_SIZE as f64 + (0..sizes.count()).map(|wire| bills::tree_size(sizes, wire)).sum::<f64>())
+}
+
 fn from_wires(call: &Call, build: impl Fn(Room, Arguments) -> Built + Send + Sync + 'static) -> Body {
     let room = Room::of(call);
+    call.cost(of_container);
+    call.weigh(30.0 * call.wires().len() as f32);
     Body::variadic(move |arguments, results| build(room, arguments).map(|tree| results.set_tree(0, tree)))
 }
 
@@ -119,12 +130,16 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 let body = Body::new(move |value: Option<ValueRef>| tree_of(port, value.unwrap_or(ValueRef::None)));
                 Ok(body.shaped(Shape::Json(JsonBuilder::Value)))
             },
-        ),
+        )
+        .weighing(50)
+        .costing(|sizes| bills::of_tree(bills::tree_size(sizes, 0))),
         Node::new(
             "json_with(#key: str, value: any) -> json",
             "An object of one member, as `to_json` makes it.",
             |call| {
                 let (key, room, port) = (call.str(0).to_owned(), Room::of(call), call.wires()[0]);
+                let member = (JSON_NODE_SIZE + JSON_MEMBER_SIZE + key.len()) as f64;
+                call.cost(move |sizes| bills::of_tree(member + bills::tree_size(sizes, 0)));
                 let body = Body::new(move |value: Option<ValueRef>| {
                     { room }.child(port, value.unwrap_or(ValueRef::None)).map(|member| {
                         let mut object = Map::with_capacity(1);
@@ -134,7 +149,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 });
                 Ok(body.shaped(Shape::Json(JsonBuilder::Member(call.str(0).into()))))
             },
-        ),
+        )
+        .weighing(50),
         Node::new("json_array(values: any...) -> json", "An array of the values, as `to_json` makes them.", |call| {
             let ports = call.wires().to_vec();
             let array = move |mut room: Room, values: Arguments| {
@@ -164,23 +180,27 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 });
                 Ok(body.shaped(Shape::Json(JsonBuilder::Merged)))
             },
-        ),
+        )
+        .costing(of_container),
         Node::new(
             "json_field(input: json, #key: str) -> json",
             "The member named `key`, or `null`. Fails on an array.",
             |call| {
                 let key = call.str(0).to_owned();
+                call.work(key.len() as f64);
                 Ok(Body::new(move |tree: &Tree| match tree {
                     Tree::Array(_) => Err("a JSON array has no named members"),
                     _ => Ok(tree.get(&key).cloned().unwrap_or_default()),
                 }))
             },
-        ),
+        )
+        .costing(|sizes| bills::of_tree(bills::tree_size(sizes, 0))),
         Node::new(
             "str_to_json(input: str) -> json",
             "The parsed text. Fails if it is not JSON, or if an integer would lose digits.",
             |call| Ok(parser(call)),
-        ),
+        )
+        .costing(|sizes| bills::of_reading_json(sizes.of(0))),
     ];
     nodes.extend(builders.map(|node| node.needs(Need::Allocation)));
     nodes.extend([
@@ -190,6 +210,13 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         adapters::declare("str_to_vec_f64", PortType::Str, PortType::VecF64),
         Node::new("json_to_str_pretty(input: json) -> str", "JSON text, indented by two spaces a level.", |call| {
             let limit = TextLimit::of_wire(call);
+            // A container has two lines, each indented by two spaces a level.
+            let deepest = call.limits().nesting as f64;
+            call.cost(move |sizes| {
+                let nodes = sizes.of(0) / JSON_NODE_SIZE as f64;
+                let (text, indents) = (bills::of_text(sizes, 0), 4.0 * nodes * nodes.min(deepest));
+                Bill::new(text.work + 3.0 * indents, text.size + indents).with_scratch(2.0 * (text.size + indents))
+            });
             Ok(Body::with_scratch(move |bytes: &mut Vec<u8>, arguments, results| {
                 bytes.clear();
                 if let ValueRef::Json(tree) = arguments.get(0) {
@@ -204,6 +231,9 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "The numbers in one column of JSON rows: an array, an object's `rows`, or one object. A row without the member is skipped, and a member that is no `i32` fails.",
             |call| {
                 let column = call.str(0).to_owned();
+                // Each row hashes the column's name.
+                let work = 3.0 + column.len() as f64 / JSON_NODE_SIZE as f64;
+                call.cost(move |sizes| Bill::new(work * sizes.total(), sizes.total() / 16.0));
                 Ok(Body::writer(move |out: &mut Vec<i32>, body: Option<ValueRef>| {
                     let Some(ValueRef::Json(tree)) = body else { return Ok(()) };
                     let rows = tree.as_array().or_else(|| tree.get("rows")?.as_array());

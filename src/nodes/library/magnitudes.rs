@@ -138,9 +138,11 @@ fn with_forms(node: Node, end: End) -> Node {
     let name = node.name().to_owned();
     let form = |types: &str, doc: &str, body: fn(End, &Call) -> Body| {
         let set_up = move |call: &Call| -> Result<_, Refusal> {
+            call.weigh(4.0 * call.wires().len() as f32);
             if call.wires().is_empty() { Err(no_wires()) } else { Ok(body(end, call)) }
         };
-        Node::checked(&format!("{name}(values: {types}"), doc, set_up).ours()
+        let node = Node::checked(&format!("{name}(values: {types}"), doc, set_up).ours();
+        if types.starts_with("str") { node.passing_on() } else { node }
     };
     let integers = form("int...) -> i64", "The same of signed integers.", End::integers).giving(move |facts| {
         let (low, high) = end.integer_ends(facts);

@@ -5,6 +5,7 @@
 mod absent;
 mod adapters;
 mod aliases;
+mod bills;
 mod bytes;
 mod calendar;
 mod comparisons;

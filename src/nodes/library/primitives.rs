@@ -4,8 +4,9 @@ use std::ops;
 use std::sync::Arc;
 
 use crate::codegen::micro::{Float, Int, Rope, Strings, Table};
+use crate::diagnostic::Cost;
 use crate::nodes::shape::extent_of;
-use crate::nodes::{Body, Call, Carries, Refusal, Shape};
+use crate::nodes::{Bill, Body, Call, Carries, Refusal, Shape};
 pub(super) use crate::value::numeric::{GOLDEN_GAMMA, mix};
 
 pub(super) fn mix_inline(n: Int) -> Int {
@@ -144,19 +145,14 @@ pub(super) fn constant_word(word: u64) -> Body {
     Body::new(move || word).expand(move |e| e.give(e.word(word)))
 }
 
-pub(super) fn constant_text(text: &str) -> Body {
-    let text = Arc::<str>::from(text);
-    let inline = text.clone();
-    Body::writer(move |out: &mut String| out.push_str(&text)).expand(move |e| e.give(Rope::from(&*inline)))
-}
-
 /// Longer lists of strings are not copied into the tables of native code.
 pub(super) const LONGEST_INLINE_LIST: usize = 4096;
 
 /// The string at `input % count`, unless there are none.
-pub(super) fn cycled_strings(strings: Strings) -> Option<Body> {
+pub(super) fn cycled_strings(call: &Call, strings: Strings) -> Option<Body> {
     let count = Divisor::length_of(&strings)?;
     if strings.len() > LONGEST_INLINE_LIST {
+        call.copies_at_most(extent_of(&strings).longest?);
         return Some(Body::writer(move |out: &mut String, n: u64| out.push_str(&strings[count.index(n)])));
     }
     Some(listed(strings, move |n| count.remainder(n), move |n| n % count.get()))
@@ -177,6 +173,20 @@ pub(super) fn listed(
 }
 
 impl Call<'_> {
+    /// The body that gives `text`.
+    pub(super) fn constant_text(&self, text: &str) -> Result<Body, String> {
+        let (text, length) = (Arc::<str>::from(text), text.len() as f64);
+        self.spend(Cost::new(1.0, 1.0) * length)?;
+        self.cost(move |_| Bill::exactly(length, 1.0));
+        let inline = text.clone();
+        Ok(Body::writer(move |out: &mut String| out.push_str(&text)).expand(move |e| e.give(Rope::from(&*inline))))
+    }
+
+    /// Declares a result of up to so many bytes, which it copies.
+    pub(super) fn copies_at_most(&self, longest: usize) {
+        self.cost(move |_| Bill::new(longest as f64, longest as f64));
+    }
+
     /// A constant whose declared range starts at 1.
     pub(super) fn divisor(&self, index: usize) -> Divisor {
         Divisor::new(self.u64(index)).unwrap_or(Divisor::ONE)

@@ -97,7 +97,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 e.fail_if((length - e.int(1).min(length)).lt(4));
                 e.give(lanes);
             }),
-        ),
+        )
+        .of_any_size(),
         Node::with_body(
             "vec_to_reg_f32(v: vec_f32) -> reg_f32x4",
             "The elements. Fails unless there are four.",
@@ -109,13 +110,15 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 e.fail_if(length.ne(4));
                 e.give(lanes);
             }),
-        ),
+        )
+        .of_any_size(),
         Node::with_body(
             "reg_to_vec_f32(r: reg_f32x4) -> vec_f32",
             "The four lanes.",
             Body::writer(|out: &mut Vec<f32>, register: Register| out.extend(cast::<_, [f32; 4]>(register)))
                 .expand(|e| e.give(e.lanes(0))),
-        ),
+        )
+        .giving_bytes(16),
     ]);
     add_lane_access(nodes);
 }

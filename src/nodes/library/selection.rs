@@ -4,12 +4,13 @@ use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use super::adapters::{convert, wire_or_kind};
+use super::bills;
 use super::comparisons::are_equal;
-use super::primitives::{Divisor, TextLimit, constant_text, constant_word, cycled_strings};
+use super::primitives::{Divisor, TextLimit, constant_word, cycled_strings};
 use crate::codegen::micro::Table;
 use crate::nodes::control::is_inline;
 use crate::nodes::members::is_among;
-use crate::nodes::{Body, Call, Carries, Expansion, Facts, Node, Refusal, Shape, Word};
+use crate::nodes::{Bill, Body, Call, Carries, Expansion, Facts, Node, Refusal, Shape, Word};
 use crate::value::{PortType, ValueRef};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
@@ -17,7 +18,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
     let of_other = Body::new(|value: Option<ValueRef>| value.is_none());
     let [of_word, of_other] = [of_word, of_other].map(|body| body.expand(|e| e.give(e.is_none(0))));
     let is_none = move |call: &Call| Ok(if call.wires()[0].is_word() { of_word.clone() } else { of_other.clone() });
-    nodes.push(Node::new("is_none(value: any) -> bool", "Whether the value is `None`.", is_none).ours());
+    nodes.push(Node::new("is_none(value: any) -> bool", "Whether the value is `None`.", is_none).ours().of_any_size());
     const SELECT: &str = "`a` unless `cond` is 0, then `b`. Both are evaluated.";
     let select = |e: &Expansion| e.give(e.select(e.int(0), e.wire(1), e.wire(2)));
     let select_word = Body::new(|cond: u64, a: Word, b: Word| select_unpredictable(cond != 0, a, b)).expand(select);
@@ -42,12 +43,17 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 .measuring(|wires| wires[1].or(wires[2]))
                 .shaped(Shape::Selected { of_words: select_word }),
         )
+        .passing_on()
         .rendering(),
         Node::new(
             "pick(selectors: bool..., values: any...) -> same",
             "The value whose selector is true. Fails unless exactly one is, and the values are of one type.",
-            |call| Ok(pick(call.wires())),
-        ),
+            |call| {
+                call.weigh(15.0 * call.wires().len() as f32);
+                Ok(pick(call.wires()))
+            },
+        )
+        .passing_on(),
         Node::with_body(
             "set_or_get(current: u64, fallback: u64) -> u64",
             "`current` unless it is 0, then `fallback`.",
@@ -66,11 +72,17 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "`value` unless it is `None`, then `fallback`, converted to the type of `value`.",
             default_or,
         )
+        .costing(|sizes| {
+            let fallback = bills::of_conversion(sizes, 1, sizes.port(0));
+            Bill::new(fallback.work + sizes.bytes(0), fallback.size.max(sizes.bytes(0)))
+        })
         .giving(first_or_second),
         Node::new("nullif(value: any, other: any) -> same", "`None` if the two are equal, else `value`.", nullif)
+            .costing(|sizes| Bill::new(bills::of_comparison(sizes).work + sizes.bytes(0), sizes.bytes(0)))
             .ours()
             .giving(|facts| facts.wires[0]),
         Node::new("identity(input: any @bits) -> same", "The input.", |call| Ok(identity(call.wires()[0])))
+            .passing_on()
             .rendering()
             .giving(|facts| facts.wires[0]),
         Node::checked(
@@ -199,6 +211,7 @@ fn add_assertions(nodes: &mut Vec<Node>) {
             if allowed.is_empty() {
                 return Err("expected at least one allowed value".into());
             }
+            call.weigh(3.0 * allowed.len() as f32);
             let (cause, inline) = (Arc::<str>::from(format!("the value is not one of {allowed:?}")), allowed.clone());
             Ok(Body::new(move |n: u64| if allowed.contains(&n) { Ok(n) } else { Err(cause.clone()) }).expand(
                 move |e| {
@@ -232,7 +245,7 @@ fn add_constants(nodes: &mut Vec<Node>) {
             Ok(Body::new(move || value).expand(move |e| e.give(e.word(value.to_bits()).bits_as_float())))
         })
         .giving(|facts| Carries::spanning([facts.f64(0)])),
-        Node::new("const_str(#value: str = \"\") -> str", "The value.", |call| Ok(constant_text(call.str(0)))),
+        Node::new("const_str(#value: str = \"\") -> str", "The value.", |call| call.constant_text(call.str(0))),
         Node::new("const_bool(#value: u64 = 0) -> bool", "Whether the value is other than 0.", |call| {
             let value = call.u64(0) != 0;
             Ok(Body::new(move || value).expand(move |e| e.give(e.word(value.into()))))
@@ -254,7 +267,7 @@ fn add_constants(nodes: &mut Vec<Node>) {
         })
         .giving(|facts| Carries::spanning((0..facts.constants.len()).map(|index| facts.f64(index)))),
         Node::checked("fixed_values_str(input: u64 @counter, #values: str...) -> str", CYCLED, |call| {
-            cycled_strings(call.str_constants().collect()).ok_or_else(no_values)
+            cycled_strings(call, call.str_constants().collect()).ok_or_else(no_values)
         }),
     ]);
 }

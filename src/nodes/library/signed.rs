@@ -173,6 +173,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "The exact remainder of an integer by a float, with the sign of `a`. Fails if `b` is zero.",
             |call| Ok(remainder_by_float(call)),
         )
+        .working(10_000)
         .ours()
         .giving(|facts| super::floats::remainder_carries(facts.wires[0].converted(PortType::F64), facts.wires[1])),
     ]);

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 use rustc_hash::FxHashSet;
 
+use super::bills;
 use super::diagnostics::write_debug;
 use crate::nodes::template::widened;
-use crate::nodes::{Body, Call, Contact, Need, Node, Part, Purity, RowFormat, Style, Template};
+use crate::nodes::{Bill, Body, Call, Contact, Need, Node, Part, Purity, RowFormat, Style, Template};
 use crate::value::{PortType, ValueRef};
 
 /// Which of the `log_*` nodes a message comes from.
@@ -99,7 +100,14 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
 /// A body that gives its input, after showing it to `report` with an empty buffer.
 fn passing_on(call: &Call, report: impl Fn(ValueRef, &mut String) + Send + Sync + 'static) -> Body {
     let is_heard = call.build.outside.contact == Contact::Full || call.world().listener.is_some();
-    let port = call.wires()[0];
+    /// Of a write to standard error.
+    const WRITING: f64 = 5000.0;
+    let (port, label) = (call.wires()[0], call.str(0).len() as f64 + 32.0);
+    call.cost(move |sizes| {
+        let line = bills::of_debug_text(sizes, 0);
+        Bill::new(WRITING + line.work + 2.0 * (label + line.size), sizes.bytes(0))
+            .with_scratch(2.0 * (label + line.size))
+    });
     let body = Body::with_scratch(move |line: &mut String, arguments, results| {
         if is_heard {
             line.clear();
@@ -139,6 +147,12 @@ fn log(name: &'static str, tag: &'static str, level: LogLevel) -> Node {
 
 fn emit_row(call: &Call) -> Result<Body, String> {
     let template = row_template(call)?;
+    let rates = template.rates();
+    // The row is made in one buffer, and waits for the host in another.
+    call.cost(move |sizes| {
+        let row = rates.at(sizes);
+        Bill::of_work(row.work + row.bytes).with_scratch(4.0 * row.bytes)
+    });
     let body = Body::with_scratch(move |row: &mut String, values, results| {
         row.clear();
         template.render(values, row);

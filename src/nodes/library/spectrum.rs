@@ -8,7 +8,8 @@ use std::path::Path;
 use parking_lot::Mutex;
 
 use super::primitives::TextLimit;
-use crate::nodes::{Body, Call, Contact, Need, Node, Purity};
+use crate::diagnostic::Cost;
+use crate::nodes::{Bill, Body, Call, Contact, Need, Node, Purity};
 use crate::value::ValueRef;
 
 const LINE_START: &str = "{\"window_size\":";
@@ -37,6 +38,10 @@ fn set_up(call: &Call) -> Result<Body, String> {
     if window < 2 {
         return Err(format!("expected a window of at least 2 samples, found {window}"));
     }
+    // The row that fills a window takes a sine and a cosine for each sample at each frequency.
+    let samples = window as f64;
+    call.spend(Cost::new(20_000.0, 96.0 * samples))?;
+    call.cost(move |_| Bill::of_work(100_000.0 + samples * (300.0 + 30.0 * samples)));
     if let Some(body) = outside.stand_in() {
         return Ok(body);
     }

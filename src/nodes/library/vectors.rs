@@ -5,8 +5,11 @@ use half::f16;
 
 use super::nan::one_nan;
 use super::primitives::{GOLDEN_GAMMA, mix, unit};
-use crate::nodes::{Body, Call, Node};
+use crate::nodes::{Bill, Body, Call, Node, Sizes};
 use crate::value::ValueRef;
+
+/// A product of subnormal floats is many times slower than others.
+const WORK_A_FLOAT_BYTE: f64 = 12.0;
 
 const NO_ELEMENTS: &str = "the vector is empty";
 
@@ -19,7 +22,7 @@ macro_rules! integer_nodes {
         };
         let position = |v: &[$type], x: i64| v.iter().position(|&element| i64::from(element) == x);
         $nodes.extend([
-            node("len", "(v: vec_T) -> u64", "The length.", Body::new(|v: &[$type]| v.len() as u64)),
+            node("len", "(v: vec_T) -> u64", "The length.", Body::new(|v: &[$type]| v.len() as u64)).of_any_size(),
             node(
                 "at",
                 "(v: vec_T, i: u64) -> i64",
@@ -28,7 +31,8 @@ macro_rules! integer_nodes {
                     let element = usize::try_from(i).ok().and_then(|i| v.get(i));
                     element.map(|&element| i64::from(element)).ok_or("the index is past the end of the vector")
                 }),
-            ),
+            )
+            .of_any_size(),
             node(
                 "min",
                 "(v: vec_T) -> i64",
@@ -64,13 +68,15 @@ macro_rules! integer_nodes {
                 "(a: vec_T, b: vec_T) -> u64",
                 "How many different numbers are in both.",
                 of_sets(|a, b| a.iter().filter(|element| b.binary_search(element).is_ok()).count() as u64),
-            ),
+            )
+            .costing(of_sorting),
             node(
                 "set_eq",
                 "(a: vec_T, b: vec_T) -> u64",
                 "1 if they hold the same numbers, in any order and however often; else 0.",
                 of_sets(|a, b| (a == b).into()),
-            ),
+            )
+            .costing(of_sorting),
         ]);
     };
 }
@@ -97,12 +103,14 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             Body::writer(|out: &mut Vec<f32>, a: &[f32], b: &[f32]| {
                 same_length(a, b).map(|()| out.extend(a.iter().zip(b).map(|(a, b)| one_nan(a + b))))
             }),
-        ),
+        )
+        .costing(|sizes| Bill::new(WORK_A_FLOAT_BYTE * sizes.total(), sizes.largest())),
         Node::with_body(
             "vec_scale(a: vec_f32, k: f64) -> vec_f32",
             "Each element times `k`.",
             Body::writer(write_scaled),
-        ),
+        )
+        .costing(|sizes| Bill::new(WORK_A_FLOAT_BYTE * sizes.total(), sizes.largest())),
         Node::with_body(
             "vec_norm(a: vec_f32) -> vec_f32",
             "The vector scaled to length 1; a zero vector stays.",
@@ -110,17 +118,20 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 0.0 => out.extend_from_slice(a),
                 length => write_scaled(out, a, 1.0 / length),
             }),
-        ),
+        )
+        .costing(|sizes| Bill::new(WORK_A_FLOAT_BYTE * sizes.total(), sizes.largest())),
         Node::function(
             "vec_dot(a: vec_f32, b: vec_f32) -> f64",
             "The dot product. Fails if the lengths differ.",
             |a: &[f32], b: &[f32]| same_length(a, b).map(|()| dot(a, b)),
-        ),
+        )
+        .linear(WORK_A_FLOAT_BYTE, 0.0),
         Node::function(
             "vec_l2(a: vec_f32, b: vec_f32) -> f64",
             "The Euclidean distance. Fails if the lengths differ.",
             |a: &[f32], b: &[f32]| same_length(a, b).map(|()| sum(a, b, |a, b| (a - b) * (a - b)).sqrt()),
-        ),
+        )
+        .linear(WORK_A_FLOAT_BYTE, 0.0),
         Node::function(
             "vec_cosine(a: vec_f32, b: vec_f32) -> f64",
             "The cosine of the angle between them; 0 with a zero vector. Fails if the lengths differ.",
@@ -130,7 +141,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                     (first, second) => dot(a, b) / (first * second),
                 })
             },
-        ),
+        )
+        .linear(WORK_A_FLOAT_BYTE, 0.0),
         Node::new(
             "hash_vec(seed: u64 @counter, dim: u64) -> vec_f32",
             "`dim` floats from -1 to 1, by SplitMix64.",
@@ -148,14 +160,21 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             |distances: &[f32], k: f64| {
                 if k >= 0.0 { Ok(intrinsic_dimension(distances, k)) } else { Err("`k` is negative or NaN") }
             },
-        ),
+        )
+        .linear(WORK_A_FLOAT_BYTE, 0.0),
         Node::new(
             "is_stable(samples: vec_f64, #margin: f64 = 0.05, #min_samples: u64 = 8) \
              -> (stable_value: f64, stable: u64)",
             "The median; and 1 if there are enough samples and their deviation is within `margin` of it, else 0.",
             |call| Ok(is_stable(call.f64(0), call.u64(1))),
-        ),
+        )
+        .costing(|sizes| Bill::of_work(WORK_A_FLOAT_BYTE * sizes.total()).with_scratch(2.0 * sizes.total())),
     ]);
+}
+
+/// Each element is widened and sorted, with up to 26 comparisons.
+fn of_sorting(sizes: Sizes) -> Bill {
+    Bill::of_work(25.0 * sizes.total()).with_scratch(4.0 * sizes.total())
 }
 
 fn same_bits<T: Pod>(a: &[T], b: &[T]) -> bool {
@@ -186,6 +205,7 @@ fn dot(a: &[f32], b: &[f32]) -> f64 {
 
 fn generator(call: &Call, hash: impl Fn(u64, u64) -> u64 + Send + Sync + 'static) -> Body {
     let (most, vector_unit) = (call.limits().vector_elements as u64, call.build.vector_unit);
+    call.cost(move |sizes| Bill::exactly(4.0 * sizes.of(1).min(most as f64), 2.0));
     Body::writer(move |out: &mut Vec<f32>, seed: u64, dim: u64| {
         if dim > most {
             return Err("`dim` is above the limit `vector_elements`");

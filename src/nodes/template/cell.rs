@@ -44,6 +44,14 @@ impl Cell {
         }
     }
 
+    pub fn rate(&self) -> super::Rate {
+        let rate = super::rate_in_row(self.port);
+        super::Rate {
+            base: rate.base + crate::diagnostic::Cost::new(1.0, 1.0) * self.dialect.null().len() as f64,
+            ..rate
+        }
+    }
+
     pub fn rope(&self, e: &Expansion) -> Rope {
         let text = Style::Display.inline_rope(e, self.wire);
         match text.and_then(|text| quoted_at_build(&text, &self.dialect).or_else(|| self.plain_text(e, text))) {

@@ -6,12 +6,14 @@ mod hole;
 mod inline;
 mod json;
 mod nodes;
+mod rates;
 mod row;
 mod tile;
 
 pub(crate) use hole::{Style, has_truth, is_true, widened};
 pub(crate) use json::JsonText;
 pub(super) use nodes::add;
+pub(crate) use rates::{Rate, Rates, rate_in_row};
 pub use row::RowFormat;
 pub(crate) use tile::truth;
 

@@ -1,12 +1,24 @@
 //! The nodes that are templates.
 
 use super::hole::{widened, write_hole};
-use super::{Part, Style, Template, is_true};
-use crate::nodes::{Body, Call, Node, Refusal};
+use super::{Part, Rates, Style, Template, is_true};
+use crate::nodes::{Bill, Body, Call, Node, Refusal};
 use crate::value::{Encoding, HoleFormat, HoleStyle, Layout, PortType, ValueRef};
 
 const FORMATS: &str = "a placeholder is `{:[[fill]<|^|>][+][#][0][width][.precision][x|X|b|o]}`; `+`, `0` and a \
                        precision need a number, and a radix an unsigned integer";
+
+impl Rates {
+    /// Makes these the cost of a call that gives the text.
+    pub fn declare(self, call: &Call) {
+        call.weigh(self.weight);
+        call.cost(move |sizes| {
+            let text = self.at(sizes);
+            // The text of a JSON value may be made apart first.
+            Bill::new(text.work, text.bytes).with_scratch(self.of_trees(sizes))
+        });
+    }
+}
 
 /// The style of what stands between a placeholder's braces.
 fn placeholder(call: &Call, written: &str, port: PortType) -> Result<Style, Refusal> {
@@ -56,12 +68,14 @@ fn printf(call: &Call) -> Result<Body, Refusal> {
         let cause = format!("expected as many placeholders as values, found {wire} and {}", call.wires().len());
         return Err(Refusal::new(cause).fix("write `{}` for each value"));
     }
+    template.rates().declare(call);
     Ok(template.into_body(call.wires(), call.limits().text_bytes))
 }
 
 /// As `str_concat`, but `None` is empty text.
 fn sql_concatenation(call: &Call) -> Result<Body, String> {
     let (ports, limit) = (call.wires().to_vec(), call.limits().text_bytes);
+    Rates::of_each(&ports, Style::Joined).declare(call);
     let body = Body::variadic(move |values, results| {
         results.fill(0, |out: &mut String| {
             for (value, &port) in values.iter().zip(&ports) {
@@ -78,6 +92,7 @@ fn sql_concatenation(call: &Call) -> Result<Body, String> {
 }
 
 fn concatenation(call: &Call) -> Result<Body, String> {
+    Rates::of_each(call.wires(), Style::Joined).declare(call);
     let hole = |(wire, &port)| Part::Hole { wire, port, style: Style::Joined };
     Ok(Template(call.wires().iter().enumerate().map(hole).collect()).into_body(call.wires(), call.limits().text_bytes))
 }
@@ -109,6 +124,12 @@ fn tile_encode(call: &Call) -> Result<Body, Refusal> {
         _ => (!keyword.is_empty()).then_some(PortType::Dyn),
     };
     let (port, as_condition) = (call.wires()[0], flags.contains('c'));
+    // The spec may ask for the quotes of a string around any value.
+    let text = Style::Tile(style).rate(port);
+    call.cost(move |sizes| {
+        let text = text.at(sizes.bytes(0));
+        Bill::new(2.0 * text.work, 2.0 * text.bytes)
+    });
     let body = Body::writer(move |out: &mut String, value: Option<ValueRef>| -> Result<(), &'static str> {
         let value = value.unwrap_or(ValueRef::None);
         let truth = is_true(port, value);
@@ -152,7 +173,7 @@ pub(in crate::nodes) fn add(nodes: &mut Vec<Node>) {
             "without_final_comma(text: str) -> str",
             "The text, less one comma at its end. `polytile_json` closes an object of directives with it.",
             Body::writer(|out: &mut String, text: &str| out.push_str(text.strip_suffix(',').unwrap_or(text))),
-        )
+        ).linear(1.0, 1.0)
         .ours(),
     ]);
 }

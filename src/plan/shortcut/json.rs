@@ -50,7 +50,7 @@ impl GraphBuilder<'_> {
         // The lanes of a register are one level more.
         let fits = weight <= self.json_room() && depth < self.setting.build.limits.nesting.min(DEEPEST);
         if fits
-            && self.shortcuts.afford(size)
+            && self.afford(size)
             && let Some(form) = self.form(builder, &operands)
         {
             let built = Built { step, form, weight, size, depth, check: None };
@@ -96,7 +96,8 @@ impl GraphBuilder<'_> {
     pub(super) fn json_text_of(&mut self, slot: SlotId) -> Option<JsonText> {
         let built = self.shortcuts.trees.get(&slot).filter(|_| self.lives[slot] != Life::Constant)?;
         let kind = if let JsonForm::Leaf(_) = built.form { JsonText::OfAny } else { JsonText::OfContainer };
-        self.shortcuts.afford(built.size * built.depth).then_some(kind)
+        let work = built.size * built.depth;
+        self.afford(work).then_some(kind)
     }
 
     /// Replaces a step that gives the compact text of its one operand.

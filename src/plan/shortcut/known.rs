@@ -8,7 +8,7 @@ use crate::codegen::micro::Strings;
 use crate::runtime::{SlotId, StepId};
 
 /// How many entries the shortcuts of one function may work through, which keeps its set-up linear.
-const MOST_WORK: usize = 1 << 17;
+pub(super) const MOST_WORK: usize = 1 << 17;
 
 /// A text that is the one of `strings` at `index`, and is `None` where that is.
 pub(super) struct Listed {
@@ -55,16 +55,5 @@ pub(in crate::plan) struct Shortcuts {
     pub(super) chains: FxHashMap<SlotId, Chain>,
     /// The texts that templates read in place of trees, in order.
     pub json_texts: Vec<SlotId>,
-    work: usize,
-}
-
-impl Shortcuts {
-    /// Takes on `work` more, if there is room for it.
-    pub fn afford(&mut self, work: usize) -> bool {
-        let fits = work <= MOST_WORK - self.work;
-        if fits {
-            self.work += work;
-        }
-        fits
-    }
+    pub(super) work: usize,
 }

@@ -10,6 +10,7 @@ use crate::codegen::micro::Strings;
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Name, Operation};
 use crate::nodes::{Body, Site, entry_body, lookup_body, offset_body};
+use crate::plan::budget::shortcut_items;
 use crate::plan::graph::{Life, Step, WrittenBy};
 use crate::plan::set_up::{GraphBuilder, NewStep, Slots};
 use crate::runtime::{Frame, Ids, Slot, SlotId, Status, StepId};
@@ -64,7 +65,7 @@ impl GraphBuilder<'_> {
         let (first, second) = (self.strings_of(operands[1])?, self.strings_of(operands[2])?);
         let count = first.len() + second.len();
         let joined = (first.iter().chain(&second).copied().collect(), first.len());
-        (count <= MOST_JOINED && self.shortcuts.afford(count)).then_some(joined)
+        (count <= MOST_JOINED && self.afford(count)).then_some(joined)
     }
 
     /// `choice` has the operands of a choice between texts, and the body of one between words.
@@ -101,7 +102,8 @@ impl GraphBuilder<'_> {
     /// Replaces a pure call by a table, if one index decides its result.
     pub(super) fn tabulate(&mut self, call: &Operation, id: StepId) -> Result<(), Diagnostic> {
         let Some((index, count)) = self.deciding_index(&self.steps[id]) else { return Ok(()) };
-        if !self.shortcuts.afford(count) {
+        let work = self.ledger.work_of(call).max(self.rationing.ceiling(call).unwrap_or(0.0));
+        if !self.afford(count.saturating_mul(shortcut_items(work))) {
             return Ok(());
         }
         let step = &self.steps[id];

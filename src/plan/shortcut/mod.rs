@@ -14,6 +14,7 @@ pub(super) use known::Shortcuts;
 
 use rustc_hash::FxHashSet;
 
+use super::budget::SHORTCUT_ITEM;
 use super::graph::{Appearance, Demand, Life, WrittenBy};
 use super::set_up::{GraphBuilder, NewStep};
 use crate::diagnostic::Diagnostic;
@@ -101,6 +102,16 @@ impl GraphBuilder<'_> {
             }
         }
         Ok(pairs)
+    }
+
+    /// Takes on `work` more, if there is room for it.
+    pub(in crate::plan) fn afford(&mut self, work: usize) -> bool {
+        let (cost, purse) = (SHORTCUT_ITEM * work as f64, &self.setting.build.outside.shortcuts_purse);
+        let fits = work <= known::MOST_WORK - self.shortcuts.work && purse.spend_if_left(cost);
+        if fits {
+            self.shortcuts.work += work;
+        }
+        fits
     }
 
     /// What is folded gains nothing.

@@ -5,62 +5,45 @@
 mod outliner;
 mod render;
 mod script;
+mod survey;
 mod unroll;
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
+use super::budget::SetUpCall;
 use super::set_up::GraphBuilder;
 use crate::diagnostic::{Diagnostic, Event, EventKind};
 use crate::ir::{Block, Operation, OperationKind, Projection};
 use crate::nodes::{Body, Purity};
 use crate::value::ValueRef;
-use render::Tuples;
+pub(super) use render::Tuples;
+pub(super) use survey::Survey;
 
 /// The most operations that a tile is unrolled into, unless it has as many as written.
 const MOST_UNROLLED: u64 = 2048;
 
-/// What is set up once for a tile and the tiles inside it, however often their regions are unrolled.
-#[derive(Default)]
-struct Survey {
-    bodies: FxHashMap<*const Operation, (Body, Purity)>,
-    tuples: FxHashMap<*const Projection, Tuples>,
-    /// Whether a step has an effect, or a projection's tuples are not at hand.
-    needs_loop: bool,
-    /// The number of operations, as they are written.
-    written: u64,
-    is_volatile: bool,
-    has_side_channel: bool,
-}
-
-impl Survey {
-    fn body(&self, call: &Operation) -> (Body, Purity) {
-        self.bodies[&std::ptr::from_ref(call)].clone()
-    }
-
-    fn tuples(&self, projection: &Projection) -> &Tuples {
-        &self.tuples[&std::ptr::from_ref(projection)]
-    }
-
-    fn purity(&self) -> Purity {
-        match (self.is_volatile, self.has_side_channel) {
-            (true, _) => Purity::Nondeterministic,
-            (false, true) => Purity::SideChannel,
-            (false, false) => Purity::Pure,
-        }
-    }
-}
-
 impl GraphBuilder<'_> {
-    pub(super) fn add_tile(&mut self, tile: &Operation, region: &Block) -> Result<(), Diagnostic> {
+    pub(super) fn survey_tile(&mut self, region: &Block) -> Result<Survey, Diagnostic> {
         let mut survey = Survey::default();
         let size = self.survey(region, &mut survey)?;
         let most = MOST_UNROLLED.max(survey.written).min(self.setting.build.limits.tile_repeats as u64);
-        let how = if !survey.needs_loop && size <= most {
+        survey.is_unrolled = !survey.needs_loop && size <= most;
+        Ok(survey)
+    }
+
+    /// The body of a call in a tile, with its meter if it has one.
+    fn body_in_tile(&self, call: &Operation, survey: &Survey) -> (Body, Purity) {
+        let SetUpCall { body, purity, .. } = survey.call(call);
+        (self.rationing.apply(call, body.clone()), *purity)
+    }
+
+    pub(super) fn add_tile(&mut self, tile: &Operation, region: &Block, survey: Survey) -> Result<(), Diagnostic> {
+        // Only a script can keep a tally.
+        let ration = self.rationing.tiles.remove(&std::ptr::from_ref(tile));
+        let how = if survey.is_unrolled && ration.is_none() {
             format!("a list of appends, {} long", self.add_unrolled_tile(tile, region, &survey)?)
         } else {
-            self.add_scripted_tile(tile, region, &survey)?;
+            self.add_scripted_tile(tile, region, &survey, ration)?;
             format!("a loop over {} operations", survey.written)
         };
         self.log.push(Event::new(EventKind::Tile, format!("tile `{}` compiles to {how}", tile.binding), tile.position));
@@ -75,12 +58,12 @@ impl GraphBuilder<'_> {
             survey.is_volatile |= operation.volatile;
             let inner_size = match &operation.kind {
                 OperationKind::Call { node, constants } => {
-                    let (body, purity) =
-                        self.set_up(operation, node, constants).map_err(|error| error.at(operation.position))?;
+                    let call = self.set_up(operation, node, constants).map_err(|error| error.at(operation.position))?;
+                    let purity = call.purity;
                     survey.needs_loop |= purity != Purity::Pure;
                     survey.is_volatile |= purity == Purity::Nondeterministic;
                     survey.has_side_channel |= purity == Purity::SideChannel;
-                    survey.bodies.insert(operation, (body, purity));
+                    survey.calls.insert(operation, call);
                     0
                 }
                 OperationKind::Tile(inner) => self.survey(inner, survey)?,
@@ -89,6 +72,7 @@ impl GraphBuilder<'_> {
                 }
                 OperationKind::For(projection) => {
                     let tuples = self.open(projection);
+                    self.ledger.pay(Some(operation))?;
                     let count = self.unrolled_count(projection, &tuples);
                     survey.needs_loop |= count.is_none();
                     if let Tuples::Late(_, Some(formula)) = &tuples {
@@ -112,12 +96,14 @@ impl GraphBuilder<'_> {
     fn open(&self, projection: &Projection) -> Tuples {
         let Projection { comprehension, reads, .. } = projection;
         let formula = comprehension.formula.and_then(|function| self.setting.formulas[function as usize].clone());
+        let build = self.setting.build;
         // One that does not open is tried again, and fails, when rendering reaches it.
-        if reads.is_empty()
-            && !formula.as_ref().is_some_and(|formula| formula.is_volatile())
-            && let Ok(tuples) = comprehension.open(&[], formula.as_deref(), &self.setting.build.limits)
-        {
-            return Tuples::Fixed(Arc::new(tuples));
+        if reads.is_empty() && !formula.as_ref().is_some_and(|formula| formula.is_volatile()) {
+            match comprehension.open(&[], formula.as_deref(), &build.limits, build.purse()) {
+                Ok(tuples) => return Tuples::Fixed(Arc::new(tuples)),
+                // The caller finds out if that is too much.
+                Err(_) => _ = build.purse().spend(crate::traversal::cost_of_failure(&build.limits)),
+            }
         }
         Tuples::Late(comprehension.clone(), formula)
     }

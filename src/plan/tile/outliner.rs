@@ -95,7 +95,7 @@ impl Outliner<'_, '_> {
         }
         self.repeats = self.repeats.checked_add(times)?;
         let slots = self.builder.slots_of(&projection.elements);
-        if !self.builder.shortcuts.afford(usize::try_from(count).ok()?.checked_mul(slots.len().max(1))?) {
+        if !self.builder.afford(usize::try_from(count).ok()?.checked_mul(slots.len().max(1))?) {
             return None;
         }
         let mut columns: Vec<_> = slots.iter().map(|&slot| ElementValues::new(self.builder.port(slot))).collect();

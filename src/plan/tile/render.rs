@@ -4,26 +4,53 @@
 //! until it is needed. A routine runs at most once for each tuple of the loops around it. An outer wire that must wait
 //! is asked for: the renderer returns to the scheduler, which brings the wire up to date and resumes it. So nothing
 //! here recurses, and all the state of a rendering is in the step's scratch slot.
+//!
+//! A tile whose cost is not known at build keeps a *tally* of its work. Every engine runs the same script on it, and it
+//! counts nothing outside the script, so it fails alike on all.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::diagnostic::Limits;
+use crate::diagnostic::{Budget, Cost, Limits, Purse, tally};
 use crate::ir::{HoleStyle, Name};
-use crate::nodes::{Driver, Site, Style, TOO_LONG, is_true};
+use crate::nodes::{Allowance, Arguments, Driver, Pricing, Rate, Site, Style, TOO_LONG, is_true};
 use crate::runtime::{Dialogue, Header, Slot, Status};
 use crate::traversal::{self, Comprehension, Formula};
 use crate::value::{Value, ValueRef, push_text};
 
 #[derive(Clone)]
-pub(super) enum Tuples {
+pub(in crate::plan) enum Tuples {
     Fixed(Arc<traversal::Tuples>),
     Late(Comprehension, Option<Arc<dyn Formula>>),
+}
+
+impl Tuples {
+    /// About how many layouts finding one tuple goes through.
+    pub fn depth(&self) -> usize {
+        match self {
+            Self::Fixed(tuples) => tuples.depth(),
+            Self::Late(comprehension, _) => comprehension.shape.depth(),
+        }
+    }
+}
+
+/// A step whose work depends on its operands.
+pub(super) struct Charge {
+    pub pricing: Pricing,
+    pub operands: Vec<u32>,
 }
 
 /// Slots are named by their frame offsets, and `to` is a place in the same routine.
 pub(super) enum Command {
     Run(Box<Site>),
+    /// Adds the step that is about to run to the tally.
+    Charge(Box<Charge>),
+    /// The same for a hole, which must also fit its text.
+    ChargeHole {
+        out: u32,
+        value: u32,
+        rate: Box<Rate>,
+    },
     /// Runs a routine, unless it has run.
     Need(usize),
     /// Has the step's later operand at this place brought up to date.
@@ -74,6 +101,8 @@ pub(super) struct Loop {
     pub separator: String,
     /// The routines that its body defines.
     pub routines: Range<usize>,
+    /// What the tally takes for each tuple.
+    pub work: f64,
 }
 
 pub(super) struct Renderer {
@@ -83,6 +112,10 @@ pub(super) struct Renderer {
     /// The number of wires that it may ask for.
     pub later_operands: usize,
     pub limits: Limits,
+    /// If it keeps a tally: the most work of a rendering, and the most bytes of a text or of a late loop's tuples.
+    pub allowance: Option<Allowance>,
+    /// What the tally takes for all that lies outside the loops.
+    pub first_work: f64,
 }
 
 /// The next command of a routine.
@@ -96,6 +129,8 @@ struct Bookmark {
 struct Opened {
     reads: Vec<Value>,
     tuples: traversal::Tuples,
+    /// What opening them cost. Each rendering pays it, so that it does not show whether they were kept.
+    work: f64,
 }
 
 /// How far a rendering has come.
@@ -110,6 +145,7 @@ pub(super) struct Progress {
     has_run: Vec<bool>,
     is_at_hand: Vec<bool>,
     repeats_left: u64,
+    work: f64,
 }
 
 /// One call of `drive`, which may use the frame as `drive` may.
@@ -142,8 +178,15 @@ impl Driver for Renderer {
             refill(&mut progress.has_run, self.routines.len(), false);
             refill(&mut progress.is_at_hand, self.later_operands, dialogue == Dialogue::AllAtHand);
             progress.repeats_left = self.limits.tile_repeats as u64;
+            progress.work = 0.0;
         }
-        Rendering { tile: self, frame, progress, failure }.run().err().unwrap_or(Status::OK)
+        let (before, mut rendering) = (progress.work, Rendering { tile: self, frame, progress, failure });
+        let first_work = if dialogue == Dialogue::Resume { 0.0 } else { self.first_work };
+        let outcome = rendering.spend(first_work).and_then(|()| rendering.run());
+        if self.allowance.is_some() {
+            tally(Cost::of_work(progress.work - before));
+        }
+        outcome.err().unwrap_or(Status::OK)
     }
 }
 
@@ -158,7 +201,7 @@ impl Rendering<'_> {
         unsafe { &mut *self.frame.byte_add(offset as usize).cast() }
     }
 
-    fn fail(&self, cause: &str) -> Status {
+    fn fail(&self, cause: impl std::fmt::Display) -> Status {
         // SAFETY: no step is running, so nothing borrows the header.
         unsafe { (*self.frame).cause.set(&cause) };
         self.failure
@@ -167,7 +210,49 @@ impl Rendering<'_> {
     fn append(&mut self, out: u32, append: impl FnOnce(&mut String)) -> Result<(), Status> {
         let out = self.write(out);
         out.try_edit_text(append);
-        if out.word() > self.tile.limits.text_bytes as u64 { Err(self.fail(TOO_LONG)) } else { Ok(()) }
+        if out.word() > self.tile.limits.text_bytes as u64 {
+            return Err(self.fail(TOO_LONG));
+        }
+        self.hold(out.word() as f64)
+    }
+
+    /// Adds to the tally, if the tile keeps one.
+    #[inline]
+    fn spend(&mut self, work: f64) -> Result<(), Status> {
+        let Some(Allowance { most, .. }) = self.tile.allowance else { return Ok(()) };
+        if self.progress.work + work > most.work {
+            return Err(self.fail(Budget::RowWork));
+        }
+        self.progress.work += work;
+        Ok(())
+    }
+
+    #[inline]
+    fn hold(&self, bytes: f64) -> Result<(), Status> {
+        match self.tile.allowance {
+            Some(Allowance { most, budgets, .. }) if bytes > most.bytes => Err(self.fail(budgets[1])),
+            _ => Ok(()),
+        }
+    }
+
+    /// What the tally has left.
+    fn left(&self) -> Allowance {
+        let allowance = self.tile.allowance.expect("a tile that charges, or that has late tuples, keeps a tally");
+        Allowance { most: allowance.most + Cost::of_work(-self.progress.work), ..allowance }
+    }
+
+    fn charge(&mut self, Charge { pricing, operands }: &Charge) -> Result<(), Status> {
+        // A step whose result may be too large has a meter of its own.
+        let left = Allowance { most: Cost::new(self.left().most.work, f64::MAX), ..self.left() };
+        // SAFETY: the offsets are those of slots of this frame, and no step runs meanwhile.
+        let arguments = unsafe { Arguments::new(self.frame, operands) };
+        self.spend(left.admit(pricing, arguments).map_err(|budget| self.fail(budget))?.work)
+    }
+
+    fn charge_hole(&mut self, out: u32, value: u32, rate: &Rate) -> Result<(), Status> {
+        let size = self.read(value).get().size() as f64;
+        self.hold(self.read(out).word() as f64 + rate.at(size).bytes)?;
+        self.spend(rate.per_byte.work * size)
     }
 
     /// Runs to the end, or stops with a failure or a question.
@@ -189,6 +274,8 @@ impl Rendering<'_> {
                     Status::OK => {}
                     failed => return Err(failed),
                 },
+                Command::Charge(ref charge) => self.charge(charge)?,
+                Command::ChargeHole { out, value, ref rate } => self.charge_hole(out, value, rate)?,
                 Command::Need(needed) => {
                     if !std::mem::replace(&mut self.progress.has_run[needed], true) {
                         let bookmarks = [Bookmark { routine, next }, Bookmark { routine: needed, next: 0 }];
@@ -245,7 +332,7 @@ impl Rendering<'_> {
             return Err(self.fail("the tile repeats more often than the limit `tile_repeats`"));
         };
         (self.progress.repeats_left, self.progress.places[index]) = (left, 0);
-        Ok(())
+        self.spend(self.tile.loops[index].work * self.tuples(index).len() as f64)
     }
 
     fn open_late(
@@ -257,20 +344,20 @@ impl Rendering<'_> {
         let reads = self.tile.loops[index].reads.iter().map(|(name, at)| (&**name, self.read(*at).get()));
         // A host's value may change behind its `Arc`, and only its text would tell it from another.
         let is_same = |(now, then): ((_, ValueRef), &Value)| !matches!(then, Value::Ext(_)) && now.1 == then.as_ref();
-        let is_kept =
-            self.progress.opened[index].as_ref().is_some_and(|last| reads.clone().zip(&last.reads).all(is_same));
+        let kept = self.progress.opened[index].as_ref().filter(|last| reads.clone().zip(&last.reads).all(is_same));
         // A formula may draw, or log.
-        if is_kept && formula.is_none() {
-            return Ok(());
+        if let (Some(kept), None) = (kept, formula) {
+            return self.spend(kept.work);
         }
         let reads: Vec<_> = reads.collect();
         if let Some((name, _)) = reads.iter().find(|(_, value)| value.is_none()) {
-            return Err(self.fail(&format!("`{name}`, which a `@for` reads, is None")));
+            return Err(self.fail(format_args!("`{name}`, which a `@for` reads, is None")));
         }
-        let tuples = comprehension.open(&reads, formula, &self.tile.limits).map_err(|why| self.fail(&why))?;
+        let purse = Purse::new(self.left().most, self.left().budgets);
+        let tuples = comprehension.open(&reads, formula, &self.tile.limits, &purse).map_err(|why| self.fail(why))?;
         let reads = reads.iter().map(|(_, value)| value.to_value()).collect();
-        self.progress.opened[index] = Some(Opened { reads, tuples });
-        Ok(())
+        self.progress.opened[index] = Some(Opened { reads, tuples, work: purse.spent().work });
+        self.spend(purse.spent().work)
     }
 
     /// Moves a loop to its next tuple, and gives whether it has one.
@@ -282,11 +369,15 @@ impl Rendering<'_> {
         if next > 0 {
             self.append(projection.out, |out| push_text(&projection.separator, out))?;
         }
-        let mut fits = true;
-        let written = self
-            .tuples(index)
-            .get(next, &mut |element, value| fits &= self.write(projection.elements[element]).set(value));
-        written.map_err(|why| self.fail(&why))?;
+        let (mut fits, mut bytes) = (true, 0);
+        let is_late = matches!(projection.tuples, Tuples::Late(..));
+        let written = self.tuples(index).get(next, &mut |element, value| {
+            bytes += if is_late { value.size() } else { 0 };
+            fits &= self.write(projection.elements[element]).set(value);
+        });
+        written.map_err(|why| self.fail(why))?;
+        self.hold(bytes as f64)?;
+        self.spend(bytes as f64)?;
         if !fits {
             return Err(self.fail("a value of the projection is not of its element's type"));
         }

@@ -6,10 +6,11 @@
 use rustc_hash::FxHashMap;
 
 use super::Survey;
-use super::render::{Command, Loop, Renderer, Tuples};
+use super::render::{Charge, Command, Loop, Renderer, Tuples};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Block, Operation, OperationKind, Projection};
-use crate::nodes::Body;
+use crate::nodes::{Allowance, Body, Style};
+use crate::plan::budget::TileRation;
 use crate::plan::graph::{Demand, Life, WrittenBy};
 use crate::plan::set_up::{GraphBuilder, NewStep, Slots};
 use crate::runtime::{Frame, Ids, SlotId, StepId};
@@ -36,6 +37,7 @@ struct Routine {
 struct Scribe<'b, 's> {
     builder: &'b mut GraphBuilder<'s>,
     survey: &'b Survey,
+    ration: Option<TileRation>,
     access: FxHashMap<SlotId, Access>,
     first_operands: Slots,
     /// Each with whether every rendering asks for it.
@@ -67,6 +69,7 @@ impl GraphBuilder<'_> {
         tile: &Operation,
         region: &Block,
         survey: &Survey,
+        ration: Option<TileRation>,
     ) -> Result<(), Diagnostic> {
         let operands = self.slots_of(&tile.operands);
         // A step over an operand waits until rendering needs it, even if the operand is constant.
@@ -76,9 +79,12 @@ impl GraphBuilder<'_> {
         }
         let text = self.add_slot(PortType::Str, Life::Row, WrittenBy::Other);
         self.add_slot(PortType::Handle, Life::Row, WrittenBy::Other);
+        let allowance =
+            ration.as_ref().map(|ration| Allowance { most: ration.most, budgets: ration.budgets, is_tallied: true });
         let mut scribe = Scribe {
             builder: self,
             survey,
+            ration,
             access: operands.iter().map(|&slot| (slot, Access::Nothing)).collect(),
             first_operands: operands,
             later_operands: Vec::new(),
@@ -86,6 +92,7 @@ impl GraphBuilder<'_> {
             loops: Vec::new(),
         };
         scribe.routines[0] = scribe.tile(tile, region, text, tile.operands.is_empty())?;
+        let first_work = scribe.work_of(region);
         let Scribe { first_operands: mut operands, later_operands, routines, loops, .. } = scribe;
         for &slot in &constants {
             self.lives[slot] = Life::Constant;
@@ -93,18 +100,27 @@ impl GraphBuilder<'_> {
 
         let (later, certain): (Vec<_>, Vec<_>) = later_operands.into_iter().unzip();
         let limits = self.setting.build.limits;
-        let body = Body::driver(Renderer { routines, loops, later_operands: later.len(), limits });
+        let body =
+            Body::driver(Renderer { routines, loops, later_operands: later.len(), limits, allowance, first_work });
         let demand = if later.is_empty() { Demand::All } else { Demand::Asked { certain: certain.into() } };
         operands.extend(later);
         self.wire_slots[tile.results[0].index()] = text;
         let step = NewStep { node: "tile".into(), operands, demand, body, purity: survey.purity() };
         let step = self.bind_step(tile, step, Ids::from(text, 1), tile.volatile)?;
-        self.steps[step].outline = self.outline(tile, region, survey).map(Box::new);
+        if allowance.is_none() {
+            self.steps[step].outline = self.outline(tile, region, survey).map(Box::new);
+        }
         Ok(())
     }
 }
 
 impl Scribe<'_, '_> {
+    /// What the tally takes for each turn of a region, whatever its values are.
+    fn work_of(&self, region: &Block) -> f64 {
+        let work = self.ration.as_ref().and_then(|ration| ration.region_work.get(&std::ptr::from_ref(region)));
+        work.copied().unwrap_or(0.0)
+    }
+
     fn access(&mut self, slot: SlotId) -> Access {
         *self.access.entry(slot).or_insert_with(|| {
             if self.builder.traits[slot].is_harmless {
@@ -156,12 +172,13 @@ impl Scribe<'_, '_> {
             match &operation.kind {
                 OperationKind::Constant(value) => self.builder.add_constant(operation, value),
                 OperationKind::Call { node, .. } => {
-                    let step = self.builder.add_call(operation, node, operands, self.survey.body(operation))?;
-                    self.step(step, routine);
+                    let body = self.builder.body_in_tile(operation, self.survey);
+                    let step = self.builder.add_call(operation, node, operands, body)?;
+                    self.step(operation, step, routine);
                 }
                 OperationKind::Choose => {
                     let step = self.builder.add_choose(operation)?;
-                    self.step(step, routine);
+                    self.step(operation, step, routine);
                 }
                 OperationKind::Tile(inner) => {
                     let text = self.builder.define(operation.results[0], ValueRef::None, Life::Row, WrittenBy::Other);
@@ -172,6 +189,10 @@ impl Scribe<'_, '_> {
                 OperationKind::Append(text) => routine.commands.push(Command::Append { out, text: text.clone() }),
                 OperationKind::Hole(style) => {
                     let value = self.need(operands[0], routine);
+                    if self.ration.is_some() {
+                        let rate = Box::new(Style::Tile(*style).rate(self.builder.port(operands[0])));
+                        routine.commands.push(Command::ChargeHole { out, value, rate });
+                    }
                     routine.commands.push(Command::Hole { out, value, style: *style });
                 }
                 OperationKind::If { then, otherwise } => self.branch(operands[0], then, otherwise, routine)?,
@@ -181,7 +202,7 @@ impl Scribe<'_, '_> {
         Ok(())
     }
 
-    fn step(&mut self, index: StepId, routine: &mut Routine) {
+    fn step(&mut self, operation: &Operation, index: StepId, routine: &mut Routine) {
         let step = &mut self.builder.steps[index];
         if step.life == Life::Constant {
             return;
@@ -190,8 +211,12 @@ impl Scribe<'_, '_> {
         step.is_unread = false;
         let (operands, results, run) = (step.operands.clone(), step.results, Box::new(step.site.clone()));
         let (is_harmless, is_choice) = (step.is_harmless(), step.demand == Demand::Chosen);
+        let pricing = self.ration.as_mut().and_then(|ration| ration.pricings.remove(&std::ptr::from_ref(operation)));
+        let offsets = operands.iter().map(|&slot| Frame::offset(slot));
+        let charge = pricing.map(|pricing| Command::Charge(Box::new(Charge { pricing, operands: offsets.collect() })));
+        let run = charge.into_iter().chain([Command::Run(run)]);
         let access = if is_harmless && operands.iter().all(|&slot| matches!(self.access(slot), Access::Nothing)) {
-            routine.commands.push(Command::Run(run));
+            routine.commands.extend(run);
             Access::Nothing
         } else {
             let mut own = Routine { commands: Vec::new(), out: routine.out, is_certain: false };
@@ -202,7 +227,7 @@ impl Scribe<'_, '_> {
                     self.need(slot, &mut own);
                 }
             }
-            own.commands.push(Command::Run(run));
+            own.commands.extend(run);
             self.add_routine(own.commands)
         };
         self.access.extend(results.iter().map(|slot| (slot, access)));
@@ -262,7 +287,8 @@ impl Scribe<'_, '_> {
         let (index, first_routine) = (self.loops.len(), self.routines.len());
         let (reads, separator) =
             (projection.reads.iter().cloned().zip(offsets).collect(), projection.separator.clone());
-        self.loops.push(Loop { tuples, reads, elements, out: routine.out, separator, routines: 0..0 });
+        let work = self.work_of(&projection.body);
+        self.loops.push(Loop { tuples, reads, elements, out: routine.out, separator, routines: 0..0, work });
 
         routine.commands.push(Command::Open(index));
         let top = routine.jump(Command::Next { index, to: 0 });

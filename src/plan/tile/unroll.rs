@@ -106,7 +106,11 @@ impl Unroller<'_, '_> {
             match &operation.kind {
                 OperationKind::Constant(value) => self.builder.add_constant(operation, value),
                 OperationKind::Call { node, .. } => {
-                    self.builder.add_call_or_shortcut(operation, node, self.survey.body(operation))?;
+                    self.builder.add_call_or_shortcut(
+                        operation,
+                        node,
+                        self.builder.body_in_tile(operation, self.survey),
+                    )?;
                 }
                 OperationKind::Choose => self.builder.add_choose_or_shortcut(operation)?,
                 OperationKind::Tile(inner) => _ = self.tile(operation, inner)?,

@@ -157,6 +157,10 @@ impl Extension for Partition {
 }
 
 impl Extension for PartitionList {
+    fn counted_bytes(&self) -> usize {
+        crate::value::OPAQUE_SIZE * self.len()
+    }
+
     #[cfg(feature = "json")]
     fn to_json(&self) -> serde_json::Value {
         self.iter().map(Partition::to_json).collect()

@@ -21,7 +21,7 @@ use rustc_hash::FxHashMap;
 use self::text::filled_lines;
 use self::texts::Texts;
 use crate::access::real_path;
-use crate::diagnostic::Limits;
+use crate::diagnostic::{Cost, Limits, Purse};
 use crate::value::Value;
 
 /// A message lists at most this many names, and this much of each.
@@ -103,18 +103,44 @@ impl DataFiles {
         }
     }
 
-    fn answer_to(&self, path: &Path, request: Request, limits: &Limits) -> Result<Answer, String> {
+    fn answer_to(&self, path: &Path, request: Request, limits: &Limits, purse: &Purse) -> Result<Answer, String> {
         let mut files = self.0.lock();
         let file = files.entry(identity(path)).or_default();
         if !file.answers.contains_key(&request) {
             file.waiting.insert(request.clone());
-            file.answer_all(&text::read(path, limits)?, limits);
+            // No file is longer than `text_bytes`, so each is paid for once it is read.
+            let text = text::read(path, limits)?;
+            let (bytes, lines, requests) = (text.len() as f64, text.lines().count() as f64, file.waiting.len() as f64);
+            // Two requests may want the same bytes. Those that the answers do not keep are given back.
+            let most = 1.25 * bytes * requests.min(file.overlap()) + 3.0 * lines * requests;
+            let work = 30.0 * bytes + 60.0 * lines * (1.0 + requests);
+            purse.spend(Cost::new(work, bytes + most)).map_err(|budget| budget.to_string())?;
+            let kept = file.bytes();
+            file.answer_all(&text, limits);
+            purse.release(bytes + most - (file.bytes() - kept));
         }
         file.answers[&request].clone()
     }
 }
 
 impl DataFile {
+    /// How many of the waiting requests one byte of the file can answer. Paths of JSON may lie inside each other.
+    fn overlap(&self) -> f64 {
+        let kinds: BTreeSet<_> = self.waiting.iter().map(|(kind, _)| kind).collect();
+        let depths =
+            self.waiting.iter().filter(|(kind, _)| *kind == Kind::JsonField).map(|(_, path)| path.split('.').count());
+        (kinds.len() + depths.max().map_or(0, |deepest| deepest - 1)) as f64
+    }
+
+    /// What its answers hold.
+    fn bytes(&self) -> f64 {
+        let bytes = |answer: &Result<Answer, String>| match answer {
+            Ok(Answer::Entries(texts)) => 1.25 * texts.bytes() as f64 + 3.0 * texts.len() as f64,
+            _ => 0.0,
+        };
+        self.answers.values().map(bytes).sum()
+    }
+
     fn answer_all(&mut self, text: &str, limits: &Limits) {
         let requests = std::mem::take(&mut self.waiting);
         let parts = |wanted| requests.iter().filter(move |(kind, _)| *kind == wanted).map(|(_, part)| part.as_str());

@@ -15,6 +15,7 @@ pub(super) struct Texts {
     text: String,
     groups: Vec<Bounds>,
     count: usize,
+    longest: usize,
 }
 
 impl Bounds {
@@ -64,6 +65,16 @@ impl Texts {
         self.text.push_str(entry);
         self.groups[self.count / GROUP].set_end(self.count % GROUP, self.text.len());
         self.count += 1;
+        self.longest = self.longest.max(entry.len());
+    }
+
+    /// Of all its strings.
+    pub fn bytes(&self) -> usize {
+        self.text.len()
+    }
+
+    pub fn longest(&self) -> usize {
+        self.longest
     }
 
     pub fn len(&self) -> usize {

@@ -56,18 +56,23 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 let count = Divisor::length_of(&values).ok_or_else(no_values)?;
                 Ok(listed(values, move |n| count.remainder(mix(n)), move |n| mix_inline(n) % count.get()))
             },
-        ),
+        )
+        .weighing(24),
         Node::new(
             "blend(a: u64 @chance, b: u64 @chance, #mix: f64 in 0..=1) -> u64",
             "The bits of `a * (1 - mix) + b * mix`, where `a` and `b` come from `chance` or `blend`.",
             blend,
         )
+        .weighing(24)
+        .working(200)
         .giving(|_| Carries::unknown(PortType::U64).of_kind(Kind::Blend)),
         Node::new(
             "none_at_rate(value: any, input: u64 @counter, #rate: f64 in 0..=1) -> same",
             "`None` for the share `rate` of inputs, else `value`. Other nodes draw independently of it.",
             none_at_rate,
         )
+        .weighing(20)
+        .passing_on()
         .ours()
         .with_fix(PROBABILITY)
         .giving(|facts| facts.wires[0]),
@@ -143,6 +148,8 @@ fn n_of(call: &Call) -> Result<Body, String> {
     if n > m {
         return Err(format!("expected `n` to be at most `m`, found {n} and {m}"));
     }
+    call.weigh(20.0 + 12.0 * m.min(LONGEST_UNROLLED) as f32);
+    call.work(3.0 * m as f64);
     let body = Body::new(move |input: u64| {
         let (number, place) = window.divide(input);
         let key = |place: u64| mix(number.wrapping_mul(WINDOW_SALT) ^ place.wrapping_mul(GOLDEN_GAMMA));

@@ -8,7 +8,7 @@ use super::open_unit;
 use super::zipf::{Zipf, pow};
 use crate::codegen::micro::{Float, Int};
 use crate::nodes::library::primitives::{mix, mix_inline};
-use crate::nodes::{Body, Carries, Node};
+use crate::nodes::{Bill, Body, Carries, Node};
 
 const NORMAL: u64 = u64::from_be_bytes(*b"normal  ");
 const LOG_NORMAL: u64 = u64::from_be_bytes(*b"lognorm ");
@@ -70,9 +70,10 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 Ok(Body::new(move |n: u64| zipf.rank(mix(n ^ ZIPF))))
             },
         )
+        .costing(|_| Bill::of_work(4000.0))
         .giving(|facts| Carries::unsigned(1, facts.u64(0).max(1))),
     ];
-    nodes.extend(samplers.map(Node::ours));
+    nodes.extend(samplers.map(|node| node.ours().weighing(50).working(300)));
 }
 
 extern "C" fn exp(x: f64, _: f64) -> f64 {

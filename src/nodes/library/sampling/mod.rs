@@ -11,6 +11,7 @@ mod weighted;
 mod zipf;
 
 use crate::codegen::micro::Float;
+use crate::diagnostic::Cost;
 use crate::nodes::{Body, Call, Expansion, Node};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
@@ -32,6 +33,10 @@ fn unit_checked(
     inline: impl for<'b> Fn(&Expansion<'b>) -> Float<'b> + Send + Sync + 'static,
 ) -> Body {
     const NO_UNIT: &str = "the input is not from 0 to 1 (use `unit_interval` or `clamp_f64`)";
+    // Each has a table of about a thousand points, and a tail that needs logarithms and powers.
+    call.owe(Cost::new(50_000.0, 25_000.0));
+    call.weigh(70.0);
+    call.work(800.0);
     let body = Body::new(move |p: f64| if (0.0..=1.0).contains(&p) { Ok(quantile(p)) } else { Err(NO_UNIT) });
     let body = body.expand(move |e| {
         e.fail_if((e.float(0).ge(0.0) & e.float(0).le(1.0)).eq(0));

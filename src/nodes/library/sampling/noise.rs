@@ -5,12 +5,16 @@
 use std::ops;
 
 use crate::codegen::micro::{Float, Int, Table};
+use crate::diagnostic::Cost;
 use crate::nodes::library::primitives::xx_chain;
 use crate::nodes::{Body, Call, Carries, Facts, Node, Refusal};
 use crate::value::PortType;
 
 /// Floats from here on are multiples of 256, so the table reads each as it does cell 0.
 const FARTHEST_CELL: f64 = (1u64 << 62) as f64;
+
+/// The micro-ops of an octave in one dimension, and in two.
+const OCTAVE: [f32; 2] = [50.0, 140.0];
 
 /// `f64`, or a `Float` under construction.
 trait Real:
@@ -233,7 +237,9 @@ macro_rules! noise {
     ($($check:ident,)? |$noise:ident, $x:ident $(, $y:ident)?| $formula:expr) => {
         |call| {
             $($check(call)?;)?
+            call.spend(Cost::new(4000.0, 4200.0))?;
             let $noise = Noise::new(call);
+            call.weigh(OCTAVE[call.wires().len() - 1] * $noise.octaves as f32);
             let inline = $noise.clone();
             let body = Body::new(move |$x: u64 $(, $y: u64)?| {
                 let $x = $x as f64;

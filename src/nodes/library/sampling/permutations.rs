@@ -1,10 +1,19 @@
 //! Permutations, and a generator that can be read at any position.
 
 use crate::codegen::micro::{Int, Table};
+use crate::diagnostic::Cost;
 use crate::nodes::library::primitives::GOLDEN_GAMMA;
-use crate::nodes::{Body, Call, Carries, Node, Refusal};
+use crate::nodes::{Bill, Body, Call, Carries, Node, Refusal};
 use crate::runtime::Lazy;
 use crate::value::numeric::{self, Pcg};
+
+/// Each pass of `cycle_walk` lands in range with a chance of at least a quarter, so fewer than one input in 2^64 needs
+/// more.
+const MOST_PASSES: u16 = 160;
+
+/// Of a shift register.
+const WORK_A_STEP: f64 = 2.0;
+const MOST_STEPS_TRIED: u64 = 1 << 22;
 
 const WALK_INSTEAD: &str = "use `cycle_walk(position, range)`, which permutes any range";
 
@@ -19,6 +28,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                     .expand(move |e| e.give(pcg_inline(seed, e.word(stream), e.int(0)))))
             },
         )
+        .weighing(45)
         .giving(|_| Carries::hash()),
         Node::new(
             "pcg_stream(input: u64 @counter, stream: u64, #seed: u64 = 0) -> u64",
@@ -29,6 +39,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                     .expand(move |e| e.give(pcg_inline(seed, e.int(1), e.int(0)))))
             },
         )
+        .weighing(45)
         .giving(|_| Carries::hash()),
         Node::new("lfsr_step(input: u64, #feedback: u64) -> u64", "One step of a Galois shift register.", |call| {
             let feedback = call.u64(0);
@@ -40,6 +51,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "Permutes `size` numbers from `min`, by a shift register whose `feedback` is about as wide as `size`.",
             shuffle,
         )
+        .weighing(30)
         .with_fix(WALK_INSTEAD)
         .giving(|facts| Carries::unsigned(0, facts.u64(1).saturating_sub(1)).plus(facts.word(2))),
         Node::new(
@@ -47,6 +59,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "Permutes the numbers below `range`, differently for each seed and stream.",
             |call| Ok(cycle_walk(call)),
         )
+        .weighing(120)
+        .working(MOST_PASSES * 30)
         .giving(|facts| Carries::unsigned(0, facts.u64(0).saturating_sub(1))),
     ]);
 }
@@ -131,12 +145,34 @@ impl Walker {
         (0, self.most_steps)
     }
 
+    fn widths(self) -> [u32; 2] {
+        [self.feedback, self.size].map(|word| u64::BITS - word.leading_zeros())
+    }
+
+    /// A register of the size's width is out of range only while its top bit is set, and cannot set that more often
+    /// in a row than it has bits.
+    fn longest_walk(self) -> u64 {
+        let [wide, narrow] = self.widths();
+        if wide <= narrow { u64::from(narrow) + 1 } else { self.most_steps }
+    }
+
+    fn is_known_to_permute(self) -> bool {
+        let [wide, narrow] = self.widths();
+        wide == narrow || wide > narrow && wide + 8 <= 2 * narrow
+    }
+
+    fn cost_of_trial(self) -> Cost {
+        if self.is_known_to_permute() || self.size > MOST_STEPS_TRIED {
+            return Cost::default();
+        }
+        let steps = self.size.saturating_mul(self.longest_walk()).min(MOST_STEPS_TRIED + self.most_steps);
+        Cost::new(WORK_A_STEP * steps as f64 + 10.0 * self.size as f64, self.size as f64)
+    }
+
     /// A register as wide as its feedback permutes its states, and so the walks permute any that it can hold, unless
     /// one is cut short. A walk takes about `2^(wide - narrow)` steps, and may take `2^narrow`.
     fn permutes(self) -> bool {
-        const MOST_STEPS_TRIED: u64 = 1 << 22;
-        let [wide, narrow] = [self.feedback, self.size].map(|word| u64::BITS - word.leading_zeros());
-        if wide == narrow || wide > narrow && wide + 8 <= 2 * narrow {
+        if self.is_known_to_permute() {
             return true;
         }
         if self.size > MOST_STEPS_TRIED {
@@ -160,11 +196,19 @@ fn shuffle(call: &Call) -> Result<Body, Refusal> {
         return Err(format!("{size} numbers from {min} do not fit in u64").into());
     }
     let (walker, divisor) = (Walker::new(feedback, size), call.divisor(1));
+    call.spend(walker.cost_of_trial())?;
     if !walker.permutes() {
         let cause =
             format!("the feedback {feedback:#x} is not known to permute {size} numbers, so values would repeat");
         return Err(Refusal::new(cause).fix(WALK_INSTEAD));
     }
+    call.cost(move |_| Bill::of_work(WORK_A_STEP * walker.longest_walk() as f64).sure_of(0.0));
+    call.cost_closely(move |wires, most| {
+        // The walk is then made again.
+        let most_steps = walker.most_steps.min((most.work / (2.0 * WORK_A_STEP)) as u64 + 1);
+        let (_, steps) = Walker { most_steps, ..walker }.walk(divisor.remainder(wires.get(0).as_u64().unwrap_or(0)));
+        Bill::of_work(2.0 * WORK_A_STEP * steps as f64)
+    });
     let body = Body::new(move |n: u64| min + walker.walk(divisor.remainder(n)).0);
     Ok(body.looping().expand(move |e| {
         let [register, _] = e.repeat([e.int(0) % size + 1, e.word(walker.most_steps)], |[register, left]| {

@@ -7,7 +7,7 @@ use super::alias_table::{AliasTable, Columns, is_weight};
 use super::pieces;
 use crate::codegen::micro::{Strings, Table};
 use crate::nodes::library::primitives::{count_below, count_below_inline, listed, mix, mix_inline, unit, unit_inline};
-use crate::nodes::{Body, Call, Carries, Facts, Node, Refusal};
+use crate::nodes::{Bill, Body, Call, Carries, Facts, Node, Refusal};
 
 const SEPARATORS: &[char] = &[';', ','];
 const SEPARATORS_AND_SPACE: &[char] = &[' ', ';', ','];
@@ -19,6 +19,7 @@ type Pairs<T> = Result<Vec<(T, f64)>, Refusal>;
 macro_rules! numbers {
     ($signature:literal, $doc:literal, $pairs:ident) => {
         Node::checked($signature, $doc, |call| labelled($pairs(call.facts())?))
+            .weighing(24)
             .excusing(|facts| takes_turns($pairs(facts)))
             .giving(|facts| Carries::among($pairs(facts).into_iter().flatten().map(|(number, _)| number)))
     };
@@ -51,6 +52,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "One of the strings of `\"a:3;b:1\"`, each as often as the weight after its colon.",
             weighted_strings,
         )
+        .weighing(24)
         .excusing(|facts| takes_turns(string_pairs(facts))),
         Node::with_body(
             "dynamic_weighted_select(selector: u64 @hash, weights_spec: str) -> str",
@@ -61,13 +63,15 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                     .map(|value| results.fill(0, |out: &mut String| out.push_str(value)))
             }),
         )
+        .costing(|sizes| Bill::new(300.0 + 70.0 * sizes.of(1), sizes.of(1)).with_scratch(40.0 * sizes.of(1)))
         .with_table_wire()
         .excusing(|facts| !facts.constants.is_empty() && takes_turns(string_pairs(facts))),
         Node::checked(
             "one_of_weighted(input: u64 @counter, #spec: str) -> str",
             "One of the strings of `\"a:3;b:1\"`, by weight. It hashes its input, which `weighted_strings` does not.",
             one_of_weighted,
-        ),
+        )
+        .weighing(90),
     ]);
 }
 

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::chains::Chains;
 use crate::codegen::micro::Rope;
+use crate::diagnostic::Cost;
 use crate::nodes::library::primitives::{Divisor, LONGEST_INLINE_LIST, TextLimit, mix, window, xx_chain};
-use crate::nodes::{Accepted, Body, Call, Declined, Extent, Facts, Node, Purity, Refusal};
+use crate::nodes::{Accepted, Bill, Body, Call, Declined, Extent, Facts, Node, Purity, Refusal};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
@@ -19,7 +20,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "`length` fresh characters of the set.",
             |call| {
                 let (alphabet, length) = (Alphabet::required(call)?, TextLimit::of(call).size(call.u64(1))?);
-                let extent = alphabet.extent(length as u64);
+                let (extent, width) = (alphabet.extent(length as u64), alphabet.width());
+                call.cost(move |_| of_drawing(length as f64, width));
                 let draw = call.world().draw;
                 Ok(Body::writer(move |out: &mut String| alphabet.write(hashes(draw(), 0..length), out))
                     .of_extent(extent))
@@ -39,6 +41,14 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             char_image_extract,
         ),
     ]);
+}
+
+/// To keep a character of a set. No set has more than `table_entries`, so it is paid for once it is read.
+const CHARACTER: Cost = Cost::new(25.0, 8.0);
+
+/// The bill for so many characters of up to `width` bytes.
+fn of_drawing(count: f64, width: f64) -> Bill {
+    Bill { sure_size: count, ..Bill::new((7.0 + width) * count, width * count) }
 }
 
 /// One or more characters, which may repeat.
@@ -69,7 +79,14 @@ impl Alphabet {
     /// The characters of the call's first constant, which must have some.
     fn required(call: &Call) -> Result<Self, Refusal> {
         let alphabet = Self::read(call.str(0), &mut { call.limits().table_entries })?;
-        alphabet.ok_or_else(|| "expected a set of at least one character".into())
+        let alphabet = alphabet.ok_or("expected a set of at least one character")?;
+        call.spend(CHARACTER * alphabet.characters.len() as f64)?;
+        Ok(alphabet)
+    }
+
+    /// The bytes of its longest character.
+    fn width(&self) -> f64 {
+        self.characters.iter().max().map_or(1, |character| character.len_utf8()) as f64
     }
 
     /// That of up to `length` of its characters.
@@ -91,6 +108,9 @@ fn char_buf(call: &Call) -> Result<Body, Refusal> {
         None => Alphabet::read("a-z", &mut 26)?.expect("it has letters"),
     };
     let (limit, most) = (TextLimit::of(call), call.carries[1].greatest());
+    call.spend(CHARACTER * alphabet.characters.len() as f64)?;
+    let width = alphabet.width();
+    call.cost(move |sizes| of_drawing(sizes.of(1).min(limit.most() as f64), width));
     let (extent, chains) = (alphabet.extent(most), Chains::new(&alphabet.characters, call.build.vector_unit));
     // No length that a row needs is above `most`, and the extent must hold of the others too.
     let body = Body::writer(move |out: &mut String, seed: u64, length: u64| {
@@ -153,12 +173,16 @@ fn char_image_extract(call: &Call) -> Result<Body, Refusal> {
     call.slice_fits_image(1)?;
     let alphabet = Alphabet::required(call)?;
     let (size, wanted, seed) = (TextLimit::of(call).size(call.u64(1))?, call.u64(2), call.u64(3));
-    if !alphabet.characters.iter().all(char::is_ascii) {
+    let width = alphabet.width();
+    if width > 1.0 {
+        call.cost(move |_| of_drawing(wanted as f64, width));
         // Characters of several widths cannot be found by position, so each slice is drawn afresh.
         return Ok(Body::writer(move |out: &mut String, n: u64| {
             alphabet.write(hashes(seed, window(size, n, wanted)), out)
         }));
     }
+    call.spend(Cost::new(5.0, 1.0) * size as f64)?;
+    call.cost(move |_| Bill::exactly(wanted as f64, 1.0));
     let mut image = String::with_capacity(size);
     alphabet.write(hashes(seed, 0..size), &mut image);
     Ok(Body::writer(move |out: &mut String, n: u64| out.push_str(&image[window(size, n, wanted)])))
@@ -171,7 +195,10 @@ fn combinations(call: &Call) -> Result<Body, Refusal> {
     let places: Arc<[Alphabet]> = places.collect::<Result<_, _>>()?;
     // Polydat counts modulo the number of combinations, which it saturates. That shows only at the greatest input.
     let saturates = places.iter().try_fold(1u64, |product, set| product.checked_mul(set.count.get())).is_none();
-    let inline = places.clone();
+    let (inline, characters) = (places.clone(), call.limits().table_entries - room);
+    let longest = places.iter().map(Alphabet::width).sum::<f64>();
+    call.spend(CHARACTER * characters as f64)?;
+    call.cost(move |_| Bill::new(12.0 * longest, longest));
     let body = Body::writer(move |out: &mut String, n: u64| {
         let mut rest = if saturates && n == u64::MAX { 0 } else { n };
         for alphabet in &*places {
@@ -180,9 +207,11 @@ fn combinations(call: &Call) -> Result<Body, Refusal> {
             out.push(alphabet.characters[digit as usize]);
         }
     });
-    if inline.len() > MOST_INLINE_PLACES || call.limits().table_entries - room > LONGEST_INLINE_LIST {
+    if inline.len() > MOST_INLINE_PLACES || characters > LONGEST_INLINE_LIST {
         return Ok(body);
     }
+    // Each translation makes a table of strings for each place.
+    call.weigh(20.0 * inline.len() as f32 + characters as f32 / 2.0);
     Ok(body.expand(move |e| {
         let mut rest = if saturates { e.int(0).eq(u64::MAX).select(0, e.int(0)) } else { e.int(0) };
         e.give(inline.iter().fold(Rope::default(), |rope, Alphabet { characters, count }| {

@@ -2,7 +2,7 @@
 
 use crate::nodes::library::bytes::hex_pair;
 use crate::nodes::library::primitives::TextLimit;
-use crate::nodes::{Body, Node};
+use crate::nodes::{Bill, Body, Node};
 use crate::value::{check_sql_text, write_json_escaped, write_sql_string};
 
 /// Where a character has two entities, the first is written.
@@ -14,14 +14,16 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         escaper("html_encode", "Writes `&`, `<`, `>` and both quotes as entities.", html_encode),
         escaper("url_encode", "Writes each byte but letters, digits and `-_.~` as `%XX`.", url_encode),
         escaper("escape_json", "The text as it stands between the quotes of a JSON string.", write_json_escaped),
-        Node::with_body("html_decode(input: str) -> str", "The inverse of `html_encode`.", Body::writer(html_decode)),
+        Node::with_body("html_decode(input: str) -> str", "The inverse of `html_encode`.", Body::writer(html_decode))
+            .linear(30.0, 1.0),
         Node::with_body(
             "url_decode(input: str) -> str",
             "Reads each `%XX` as a byte. A `+` stays. Fails if the result is not UTF-8.",
             Body::with_scratch(|bytes: &mut Vec<u8>, arguments, results| {
                 results.fill(0, |out| url_decode(arguments.get(0).as_str().unwrap_or(""), bytes, out))
             }),
-        ),
+        )
+        .costing(|sizes| Bill::new(8.0 * sizes.of(0), sizes.of(0)).with_scratch(2.0 * sizes.of(0))),
         Node::new(
             "sql_string(input: str) -> str",
             "A standard SQL literal: in single quotes, with each inside doubled; `NULL` for `None`. Backslashes stay, \
@@ -40,6 +42,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 }))
             },
         )
+        .costing(|sizes| Bill::new(25.0 * sizes.of(0), 4.0 + 2.0 * sizes.of(0)))
         .ours(),
     ]);
 }
@@ -53,6 +56,7 @@ fn escaper(name: &str, doc: &str, escape: fn(&str, &mut String)) -> Node {
             limit.check(out.len())
         }))
     })
+    .linear(25.0, 6.0)
 }
 
 fn html_encode(text: &str, out: &mut String) {

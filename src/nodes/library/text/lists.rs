@@ -1,7 +1,7 @@
 //! Lists written as text, such as `[1,2,3]`.
 
 use crate::nodes::library::primitives::{TextLimit, unit, xx_chain};
-use crate::nodes::{Body, Node};
+use crate::nodes::{Bill, Body, Node};
 use crate::value::{ValueRef, float};
 
 type Outcome<T = ()> = Result<T, &'static str>;
@@ -15,12 +15,14 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "How many items `[a,b]` has. Quotes and brackets protect commas. Fails on other text.",
             |text: &str| each_item(text, |_, _| Ok(())),
         )
+        .linear(15.0, 0.0)
         .taking_lists(),
         Node::with_body(
             "array_at(array: str, index: u64) -> str",
             "Item `index % count` of `[a,b]`, as it is written. Fails on an empty list, and on other text.",
             Body::writer(item_at),
         )
+        .linear(30.0, 1.0)
         .taking_lists(),
         Node::new(
             "normalize_vector(vector: str) -> str",
@@ -43,18 +45,32 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 }))
             },
         )
+        .costing(|sizes| of_floats(sizes.of(0) / 2.0).with_scratch(8.0 * sizes.of(0)))
         .taking_lists(),
         Node::new(
             "random_vector(seed: u64 @counter, dim: u64, #min: f64 = 0, #max: f64 = 1) -> str",
             "`dim` floats from `min` to `max`, as `[a,b]`. The seed decides them.",
             |call| {
                 let (min, span, limit) = (call.f64(0), call.f64(1) - call.f64(0), TextLimit::of(call));
+                // Each float takes at least two bytes, and the list stops at the limit.
+                let most = limit.most() as f64;
+                call.cost(move |sizes| {
+                    let bill = of_floats(sizes.of(1).min(most / 2.0 + 1.0));
+                    Bill { size: bill.size.min(most + LONGEST_FLOAT), ..bill }
+                });
                 Ok(Body::writer(move |out: &mut String, seed: u64, dim: u64| {
                     write_list(xx_chain(seed).take(limit.size(dim)?).map(|hash| min + span * unit(hash)), limit, out)
                 }))
             },
         ),
     ]);
+}
+
+/// With no exponent.
+const LONGEST_FLOAT: f64 = 330.0;
+
+fn of_floats(count: f64) -> Bill {
+    Bill::new(700.0 * count, 2.0 + LONGEST_FLOAT * count)
 }
 
 fn item_at(out: &mut String, text: &str, index: u64) -> Outcome {

@@ -21,11 +21,17 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
     }
     nodes.extend([
         Node::with_body("str_eq(a: str, b: str) -> u64", "1 if they are the same, else 0.", equality(true))
+            .weighing(40)
+            .linear(0.25, 0.0)
             .giving(|_| Carries::truth()),
         Node::with_body("str_ne(a: str, b: str) -> u64", "1 if they differ, else 0.", equality(false))
+            .weighing(40)
+            .linear(0.25, 0.0)
             .giving(|_| Carries::truth()),
-        Node::with_body("str_upper(input: str) -> str", "Upper case, by Unicode's rules.", recased(write_upper)),
+        Node::with_body("str_upper(input: str) -> str", "Upper case, by Unicode's rules.", recased(write_upper))
+            .linear(30.0, 3.0),
         Node::with_body("str_lower(input: str) -> str", "Lower case, by Unicode's rules.", recased(write_lower))
+            .linear(30.0, 3.0)
             .needs(Need::Allocation),
         Node::checked(
             "hashed_line_to_string(input: u64 @counter, #source: str) -> str",
@@ -36,7 +42,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                     return Err(Refusal::new(cause).fix("use `file_line_at`"));
                 }
                 let lines = call.str(0).lines().filter(|line| !line.is_empty());
-                cycled_strings(lines.collect()).ok_or_else(|| "expected at least one line that is not empty".into())
+                cycled_strings(call, lines.collect())
+                    .ok_or_else(|| "expected at least one line that is not empty".into())
             },
         ),
         Node::checked(
@@ -46,7 +53,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 call.in_order(0, 1, ["min_len", "max_len"])?;
                 Ok(prose::extract(call.u64(0), call.u64(1)))
             },
-        ),
+        )
+        .weighing(50),
     ]);
     our_alias(nodes, "str_upper", "upper");
     our_alias(nodes, "str_lower", "lower");

@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use crate::codegen::micro::Rope;
 use crate::nodes::library::primitives::{xx, xx_inline};
-use crate::nodes::{Body, Extent, Node, Refusal};
-use crate::value::{float, write_decimal};
+use crate::nodes::{Body, Extent, Node, Rates, Refusal, Style};
+use crate::value::{Layout, float, write_decimal};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
@@ -26,18 +26,27 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                     }
                 })
             },
-        ),
+        )
+        .weighing(30)
+        .working(100)
+        .giving_bytes(66),
         Node::new(
             "zero_pad_u64(input: u64, #width: u64 in 0..=65535 = 10) -> str",
             "Decimal, with zeros in front up to `width` digits.",
             |call| Ok(padded(call.u64(0) as u16)),
-        ),
+        )
+        .weighing(30),
         Node::new(
             "format_f64(input: f64, #precision: u64 in 0..=65535 = 2) -> str",
             "Exactly `precision` decimals, rounded half to even.",
-            |call| Ok(fixed(call.u64(0) as u16)),
+            |call| {
+                let layout = Layout { precision: Some(call.u64(0) as u16), ..Layout::default() };
+                Rates::of_each(call.wires(), Style::Printf(layout)).declare(call);
+                Ok(fixed(call.u64(0) as u16))
+            },
         ),
-        Node::with_body("hashed_uuid(input: u64 @counter) -> str", "A version 4 UUID that the input decides.", uuid()),
+        Node::with_body("hashed_uuid(input: u64 @counter) -> str", "A version 4 UUID that the input decides.", uuid())
+            .weighing(40),
         Node::new(
             "number_to_words(input: u64) -> str",
             "The number in English, such as `one hundred forty-five`.",

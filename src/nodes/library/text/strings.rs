@@ -6,7 +6,7 @@ use super::characters;
 use crate::nodes::library::alias;
 use crate::nodes::library::primitives::TextLimit;
 use crate::nodes::library::signed::{IntWire, int_of};
-use crate::nodes::{Body, Call, Carries, Extent, Node, Word};
+use crate::nodes::{Bill, Body, Call, Carries, Extent, Node, Word};
 use crate::value::{PortType, ValueRef};
 
 type Outcome = Result<(), &'static str>;
@@ -32,6 +32,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         }),
         Node::new("replace(text: str, from: str, to: str) -> str", "The text with `to` for each `from`.", |call| {
             let limit = TextLimit::of(call);
+            declare_replacing(call);
             Ok(Body::writer(move |out: &mut String, text: &str, from: &str, to: &str| {
                 replace(text, from, to, limit, out)
             }))
@@ -48,35 +49,44 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             |call| Ok(split_part(call)),
         ),
         Node::function("strpos(text: str, part: str) -> u64", "Where `part` first starts; 0 if nowhere.", position)
+            .linear(8.0, 0.0)
             .giving(|_| any_length()),
         Node::function(
             "position(part: str, text: str) -> u64",
             "As `strpos`, with `part` first.",
             |part: &str, text: &str| position(text, part),
         )
+        .linear(8.0, 0.0)
         .giving(|_| any_length()),
         Node::with_body(
             "starts_with(text: str, part: str) -> bool",
             "Whether it starts so.",
             Body::new(|text: &str, part: &str| text.starts_with(part))
                 .reading_bytes(|e| e.give(e.view(0).starts_with(e.needle(1)))),
-        ),
+        )
+        .weighing(40)
+        .costing(|sizes| Bill::of_work(sizes.of(1) / 4.0)),
         Node::with_body(
             "ends_with(text: str, part: str) -> bool",
             "Whether it ends so.",
             Body::new(|text: &str, part: &str| text.ends_with(part))
                 .reading_bytes(|e| e.give(e.view(0).ends_with(e.needle(1)))),
-        ),
+        )
+        .weighing(40)
+        .costing(|sizes| Bill::of_work(sizes.of(1) / 4.0)),
         Node::with_body(
             "contains(text: str, part: str) -> bool",
             "Whether it holds `part`.",
             Body::new(|text: &str, part: &str| text.contains(part))
                 // SAFETY: both wires are text.
                 .scanning(|e| e.give(e.is_wanted().then_or_zero(|| unsafe { e.view(0).contains(e.needle(1)) }))),
-        ),
+        )
+        .weighing(150)
+        .linear(8.0, 0.0),
         Node::function("ascii(text: str) -> u64", "The code point of the first character; 0 of none.", |text: &str| {
             text.chars().next().map_or(0, u64::from)
         })
+        .of_any_size()
         .giving(|_| Carries::unsigned(0, char::MAX.into())),
         Node::with_body(
             "chr(code: u64) -> str",
@@ -85,7 +95,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 let character = u32::try_from(code).ok().and_then(char::from_u32).filter(|_| code != 0);
                 character.map(|character| out.push(character)).ok_or("no character has that code point")
             }),
-        ),
+        )
+        .giving_bytes(4),
     ];
     nodes.extend(strings.map(Node::ours));
     alias(nodes, "substring", &["substr"]);
@@ -104,7 +115,9 @@ fn any_length() -> Carries {
 
 /// A node that gives how many bytes or elements its one wire has.
 fn size(signature: &str, doc: &str, body: Body) -> Node {
-    Node::with_body(signature, doc, body.reading_bytes(|e| e.give(e.view(0).length()))).giving(|_| any_length())
+    Node::with_body(signature, doc, body.reading_bytes(|e| e.give(e.view(0).length())))
+        .giving(|_| any_length())
+        .of_any_size()
 }
 
 fn length_in_bytes(name: &str) -> Node {
@@ -115,6 +128,7 @@ fn length() -> Node {
     let of_text = Body::new(|text: &str| text.chars().count() as u64)
         .scanning(|e| e.give(e.is_wanted().then_or_zero(|| characters::count(e.view(0)))));
     let mut node = Node::with_body("length(text: str) -> u64", "How many characters it has.", of_text)
+        .weighing(50)
         .giving(|_| any_length())
         .or(length_in_bytes("length"));
     for port in PortType::ALL.iter().filter(|port| port.is_vector()) {
@@ -130,7 +144,9 @@ fn trimmer(name: &str, ends: &str, trim: for<'a> fn(&'a str, &str) -> &'a str) -
     let chosen = Body::writer(move |out: &mut String, text: &str, set: &str| out.push_str(trim(text, set)))
         .measuring(part_of_first);
     Node::with_body(&format!("{name}(text: str) -> str"), &format!("The text without the spaces at {ends}."), spaces)
-        .or(Node::with_body(&format!("{name}(text: str, characters: str) -> str"), "The same of any of these.", chosen))
+        .or(Node::with_body(&format!("{name}(text: str, characters: str) -> str"), "The same of any of these.", chosen)
+            // Each character is looked for in the whole set.
+            .costing(|sizes| Bill::new(sizes.of(0) * (20.0 + sizes.of(1) / 2.0), sizes.of(0))))
 }
 
 /// The part of a range that lies from 0 to `length`.
@@ -161,6 +177,7 @@ fn cutter(name: &str, doc: &str, range: fn(i128, i128) -> Range<i128>) -> Node {
 fn substring() -> Node {
     let form = |port: PortType, count: &str, doc: &str| {
         Node::new(&format!("substring(text: {port}, start: int{count}) -> {port}"), doc, |call| Ok(slicer(call)))
+            .weighing(120)
     };
     form(PortType::Str, "", "The characters from place `start` on. The first is at 1.")
         .or(form(PortType::Str, ", count: int", "Those at `count` places from `start`. Fails if `count` is negative."))
@@ -193,6 +210,11 @@ fn padder(name: &str, is_in_front: bool) -> Node {
     let form = |fill: &str, doc: &str| {
         Node::new(&format!("{name}(text: str, length: int{fill}) -> str"), doc, move |call| {
             let (wire, limit) = (IntWire::of(call.facts(), 1), TextLimit::of(call));
+            let most = limit.most() as f64;
+            call.cost(move |sizes| {
+                let padding = sizes.of(1).min(most) * if sizes.count() == 2 { 1.0 } else { 4.0 };
+                Bill::new(4.0 * sizes.of(0) + 8.0 * sizes.of(1).min(most), sizes.of(0) + padding)
+            });
             let pad = move |out: &mut String, text: &str, length: Word, fill: &str| {
                 pad(text, wire.read(length), fill, is_in_front, limit, out)
             };
@@ -219,6 +241,22 @@ fn pad(text: &str, length: i128, fill: &str, is_in_front: bool, limit: TextLimit
     limit.check(out.len())
 }
 
+fn declare_replacing(call: &Call) {
+    /// Each search first studies what it looks for.
+    fn bill([text, from, to]: [f64; 3], matches: f64) -> Bill {
+        Bill::new(20.0 * (text + from) + matches * (60.0 + to), text + matches * to)
+    }
+    call.cost(|sizes| {
+        let sizes = [0, 1, 2].map(|wire| sizes.of(wire));
+        bill(sizes, sizes[0]).sure_of(bill(sizes, 0.0).work)
+    });
+    call.cost_closely(|wires, _| {
+        let [text, from, to] = [0, 1, 2].map(|wire| wires.get(wire).as_str().unwrap_or(""));
+        let matches = if from.is_empty() { 0 } else { text.matches(from).count() };
+        bill([text, from, to].map(|text| text.len() as f64), matches as f64)
+    });
+}
+
 fn replace(text: &str, from: &str, to: &str, limit: TextLimit, out: &mut String) -> Outcome {
     let mut rest = text;
     while let Some((before, after)) = rest.split_once(from).filter(|_| !from.is_empty()) {
@@ -232,6 +270,10 @@ fn replace(text: &str, from: &str, to: &str, limit: TextLimit, out: &mut String)
 
 fn repeat(call: &Call) -> Body {
     let (wire, limit) = (IntWire::of(call.facts(), 1), TextLimit::of(call));
+    call.cost(move |sizes| {
+        let [size, count] = [sizes.of(0) * sizes.of(1), sizes.of(1)].map(|amount| amount.min(limit.most() as f64));
+        Bill { sure_size: size, ..Bill::new(size + 8.0 * count.min(size), size) }
+    });
     Body::writer(move |out: &mut String, text: &str, count: Word| -> Outcome {
         let size = limit.size((wire.read(count).max(0) as u64).saturating_mul(text.len() as u64))?;
         out.reserve_exact(size);
@@ -244,6 +286,7 @@ fn repeat(call: &Call) -> Body {
 
 fn split_part(call: &Call) -> Body {
     let wire = IntWire::of(call.facts(), 2);
+    call.cost(|sizes| Bill::new(40.0 * sizes.total(), sizes.of(0)));
     let body = Body::writer(move |out: &mut String, text: &str, delimiter: &str, place: Word| {
         // With no delimiter the text is one field.
         let fields = || text.splitn(if delimiter.is_empty() { 1 } else { usize::MAX }, delimiter);

@@ -1,16 +1,20 @@
 //! Regular expressions and globs.
 
+mod pattern;
+
 use std::sync::Arc;
 
-use regex::Regex;
+use regex_automata::meta::Regex;
+use regex_automata::{Match, PatternID};
 
 use super::primitives::TextLimit;
-use crate::nodes::{Body, Call, Need, Node, Refusal};
+use crate::nodes::{Bill, Body, Call, Need, Node, Refusal};
+use pattern::{Pattern, Scout};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     let patterns = [
         Node::new("regex_match(input: str, #pattern: str) -> bool", "Whether the regex matches anywhere.", |call| {
-            compile(call.str(0)).map(tester)
+            searcher(call, call.str(0), false).map(tester)
         }),
         Node::new(
             "pattern_match(input: str, #pattern: str) -> bool",
@@ -18,8 +22,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             pattern_match,
         ),
         Node::new("matches(input: str, #pattern: str) -> str", "The input. Fails unless the regex matches.", |call| {
-            let regex = compile(call.str(0))?;
-            let cause = Arc::<str>::from(format!("the text does not match `{regex}`"));
+            let regex = searcher(call, call.str(0), false)?;
+            let cause = Arc::<str>::from(format!("the text does not match `{}`", call.str(0)));
             Ok(Body::writer(move |out: &mut String, text: &str| {
                 regex.is_match(text).then(|| out.push_str(text)).ok_or_else(|| cause.clone())
             }))
@@ -28,13 +32,9 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "regex_extract(input: str, #pattern: str) -> str",
             "Group 1 of the first match, or else all of that match, or else `\"\"`.",
             |call| {
-                let regex = compile(call.str(0))?;
+                let regex = searcher(call, call.str(0), true)?;
                 Ok(Body::writer(move |out: &mut String, text: &str| {
-                    let found = match regex.captures_len() {
-                        1 => regex.find(text),
-                        _ => regex.captures(text).and_then(|groups| groups.get(1).or(groups.get(0))),
-                    };
-                    out.push_str(found.map_or("", |found| found.as_str()));
+                    out.push_str(first_group(&regex, text).map_or("", |range| &text[range]));
                 }))
             },
         ),
@@ -48,12 +48,21 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend(patterns.map(|node| node.verbatim().needs(Need::Allocation)));
 }
 
-fn compile(pattern: &str) -> Result<Regex, String> {
-    Regex::new(pattern).map_err(|error| {
-        let report = error.to_string();
-        let cause = report.lines().next_back().unwrap_or_default().trim_start_matches("error: ");
-        format!("`{pattern}` is not a valid regex: {cause}")
-    })
+/// A regex that searches its wire once, and gives no more than that.
+fn searcher(call: &Call, pattern: &str, wants_groups: bool) -> Result<Regex, String> {
+    let pattern = Pattern::compile(call, pattern)?;
+    let rate = pattern.search_rate(wants_groups);
+    call.cost(move |sizes| rate.bill(sizes.of(0), sizes.of(0)));
+    Ok(pattern.regex)
+}
+
+fn first_group(regex: &Regex, text: &str) -> Option<std::ops::Range<usize>> {
+    if regex.captures_len() == 1 {
+        return regex.find(text).map(|found| found.range());
+    }
+    let mut groups = regex.create_captures();
+    regex.captures(text, &mut groups);
+    groups.get_group(1).or(groups.get_group(0)).map(|span| span.range())
 }
 
 fn tester(regex: Regex) -> Body {
@@ -64,10 +73,10 @@ fn pattern_match(call: &Call) -> Result<Body, String> {
     let pattern = call.str(0).to_owned();
     let regex = match pattern.contains(['.', '+', '?', '(', ')', '|', '[', ']', '{', '}', '^', '$', '\\']) {
         true => pattern,
-        false if pattern.contains('*') => pattern.split('*').map(regex::escape).collect::<Vec<_>>().join(".*"),
+        false if pattern.contains('*') => pattern.split('*').map(regex_syntax::escape).collect::<Vec<_>>().join(".*"),
         false => return Ok(Body::new(move |text: &str| text == pattern)),
     };
-    compile(&format!("^(?:{regex})$")).map(tester)
+    searcher(call, &format!("^(?:{regex})$"), false).map(tester)
 }
 
 /// Refuses a `$` that names no group, for which the regex would write nothing.
@@ -82,7 +91,7 @@ fn check_groups(regex: &Regex, mut replacement: &str) -> Result<(), Refusal> {
         };
         let exists = match name.parse::<usize>() {
             Ok(number) => number < regex.captures_len(),
-            Err(_) => name.is_empty() || regex.capture_names().any(|group| group == Some(name)),
+            Err(_) => name.is_empty() || regex.group_info().to_index(PatternID::ZERO, name).is_some(),
         };
         if !exists {
             let fix = "write `${1}x` for a group before a letter, or `$$` for a dollar sign";
@@ -92,14 +101,41 @@ fn check_groups(regex: &Regex, mut replacement: &str) -> Result<(), Refusal> {
     Ok(())
 }
 
+fn declare_replacing(call: &Call, scout: Scout, replacement: f64, references: f64) {
+    /// To start a search and to write a match's replacement, beside its bytes.
+    const MATCH: f64 = 150.0;
+    let rate = scout.rate;
+    let bill = move |length: f64, searched: f64, matches: f64| {
+        let bill = rate.bill(searched, length * (1.0 + references) + matches * replacement);
+        Bill { work: bill.work + matches * (MATCH + 20.0 * replacement.min(4.0 * references)), ..bill }
+    };
+    let worst = move |length: f64| {
+        bill(length, (length + 2.0) * (length + 2.0) / 2.0, length + 1.0).sure_of(rate.bill(length, 0.0).work)
+    };
+    call.cost(move |sizes| worst(sizes.of(0)));
+    call.cost_closely(move |wires, most| {
+        let text = wires.get(0).as_str().unwrap_or("");
+        let length = text.len() as f64;
+        // The scout reads what the searches will, so it may take half.
+        let Some(found) = scout.follow(text, most.work / 2.0) else {
+            let worst = worst(length);
+            return if worst.work > most.work { Bill::of_work(worst.work) } else { worst };
+        };
+        let bill = bill(length, 2.0 * found.searched, found.matches);
+        Bill { work: bill.work + scout.work(), ..bill }
+    });
+}
+
 fn regex_replace(call: &Call) -> Result<Body, Refusal> {
-    let (regex, replacement, limit) = (compile(call.str(0))?, call.str(1).to_owned(), TextLimit::of(call));
-    check_groups(&regex, &replacement)?;
-    let references = replacement.matches('$').count();
+    let (pattern, replacement) = (Pattern::compile(call, call.str(0))?, call.str(1).to_owned());
+    check_groups(&pattern.regex, &replacement)?;
+    let (references, limit) = (replacement.matches('$').count(), TextLimit::of(call));
+    let (rate, Pattern { regex, hir, .. }) = (pattern.search_rate(references > 0), pattern);
+    declare_replacing(call, Scout { hir, rate }, replacement.len() as f64, references as f64);
     // `replace_all` would build its whole result before the limit could be checked.
     Ok(Body::writer(move |out: &mut String, text: &str| {
         let mut copied = 0;
-        let mut skip = |found: regex::Match, out: &mut String| {
+        let mut skip = |found: Match, out: &mut String| {
             out.push_str(&text[std::mem::replace(&mut copied, found.end())..found.start()]);
             limit.check(out.len().saturating_add(references.saturating_mul(found.len())))
         };
@@ -110,8 +146,8 @@ fn regex_replace(call: &Call) -> Result<Body, Refusal> {
             }
         } else {
             for groups in regex.captures_iter(text) {
-                groups.get(0).map_or(Ok(()), |found| skip(found, out))?;
-                groups.expand(&replacement, out);
+                groups.get_match().map_or(Ok(()), |found| skip(found, out))?;
+                groups.interpolate_string_into(text, &replacement, out);
             }
         }
         out.push_str(&text[copied..]);

@@ -1,0 +1,153 @@
+//! A *meter* makes a step check its own operands against a fixed allowance before it works.
+//!
+//! It shares nothing with other steps, so it cannot show which of them an engine has run. A metered body is called on
+//! every engine: it has no expansion, and takes part in no shortcut.
+
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+
+use super::body::{Callable, Run, Traits};
+use super::columns::{ColumnForm, Declined};
+use super::placement::Placement;
+use super::tariff::{Bill, Pricing};
+use super::{Arguments, Body};
+use crate::diagnostic::{Budget, Cost, tally};
+use crate::runtime::{Header, Status};
+use crate::value::PortType;
+
+/// What one run of a step may cost.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Allowance {
+    pub most: Cost,
+    /// Those that it is a share of.
+    pub budgets: [Budget; 2],
+    /// Whether what it costs is added to a total, so that a loose bill would be paid for.
+    pub is_tallied: bool,
+}
+
+impl Allowance {
+    /// A closer look would cost more than it could save.
+    const NEGLIGIBLE: Cost = Cost::new(16384.0, 16384.0);
+
+    /// The bill for a run on these values, or the budget that it is too much for.
+    pub fn admit(self, pricing: &Pricing, arguments: Arguments) -> Result<Bill, Budget> {
+        let enough = if self.is_tallied { Self::NEGLIGIBLE } else { self.most };
+        self.check(pricing.bill_for(arguments, enough, self.most))
+    }
+
+    fn check(self, bill: Bill) -> Result<Bill, Budget> {
+        if bill.cost().bytes > self.most.bytes {
+            return Err(self.budgets[1]);
+        }
+        if bill.work > self.most.work { Err(self.budgets[0]) } else { Ok(bill) }
+    }
+}
+
+struct Meter {
+    inner: Body,
+    pricing: Pricing,
+    allowance: Allowance,
+}
+
+impl Callable for Meter {
+    fn fits(&self, wires: &[PortType], results: &[PortType]) -> bool {
+        self.inner.callable.fits(wires, results)
+    }
+
+    fn longest_text(&self) -> Option<usize> {
+        self.inner.callable.longest_text()
+    }
+}
+
+/// Runs a body whose wrapper was bound to `site`, and gives the size of its largest result if `weighs`.
+///
+/// # Safety
+/// As for [`Run`], and `run` is one of `inner`'s entries.
+#[inline]
+unsafe fn run_inner(frame: *mut Header, site: &Placement, inner: &Body, run: Run, weighs: bool) -> (Status, f64) {
+    // SAFETY: the caller's promise. The copy shares the list of operands with `site`, which outlives it, and is never
+    // dropped. The results are read once the body has let them go.
+    unsafe {
+        let mut placement = ManuallyDrop::new(std::ptr::read(site));
+        placement.state = Arc::as_ptr(&inner.callable).cast();
+        let status = run(frame, &placement);
+        let count = if weighs && status == Status::OK { site.result_count as usize } else { 0 };
+        let results = std::slice::from_raw_parts(site.first_result(frame), count);
+        (status, results.iter().map(|slot| slot.get().size()).max().unwrap_or(0) as f64)
+    }
+}
+
+impl Meter {
+    /// # Safety
+    /// As for [`Run`], and `run` is one of the inner body's entries.
+    unsafe fn run(&self, frame: *mut Header, site: &Placement, run: Run) -> Status {
+        // SAFETY: the caller's promise. The operands are let go before the body runs.
+        unsafe {
+            if !site.takes_none && site.has_none(frame) {
+                return site.skip(frame);
+            }
+            let fail = |budget: Budget| {
+                (*frame).cause.set(&budget);
+                site.failure
+            };
+            let mut bill = match self.allowance.admit(&self.pricing, Arguments::new(frame, &site.operands)) {
+                Ok(bill) => bill,
+                Err(budget) => return fail(budget),
+            };
+            let (status, size) = run_inner(frame, site, &self.inner, run, self.pricing.is_undeclared());
+            bill.size = bill.size.max(size);
+            tally(bill.cost());
+            self.allowance.check(bill).map_or_else(fail, |_| status)
+        }
+    }
+
+    /// The inner body's column of text, which declines if a row would fail.
+    fn column_form(self: &Arc<Self>) -> Option<ColumnForm> {
+        let Some(ColumnForm::Text(form)) = self.inner.column_form.clone() else { return None };
+        let meter = self.clone();
+        Some(ColumnForm::Text(Arc::new(move |wires, out, ends| {
+            // No rule falls as its sizes grow, so the greatest of each column decide.
+            let greatest = |wire: usize| wires[wire].words[..ends.len()].iter().max().map_or(0.0, |&word| word as f64);
+            meter.allowance.check(meter.pricing.bill(&greatest)).map_err(|_| Declined)?;
+            form(wires, out, ends)
+        })))
+    }
+}
+
+impl Body {
+    /// The same for the interpreter, but it panics if a result is larger than `pricing` says, or if that says nothing.
+    pub(crate) fn audited(self, pricing: Pricing) -> Self {
+        // SAFETY: as `Run` requires. The operands are let go before the body runs.
+        let run: Run = |frame, site| unsafe {
+            let Meter { inner, pricing, allowance } = site.callable::<Meter>();
+            let bill = pricing.bill_for(Arguments::new(frame, &site.operands), Cost::default(), allowance.most);
+            // A closer look that gives up says nothing of the size.
+            let declared = if bill.fits(allowance.most) { bill.size } else { f64::MAX };
+            let (status, size) = run_inner(frame, site, inner, inner.interpret, true);
+            assert!(size <= declared, "it gave {size} bytes, and declares {declared}");
+            status
+        };
+        let allowance = Allowance { most: Cost::new(1e9, 1e9), budgets: Budget::OF_ROW, is_tallied: false };
+        let callable = Arc::new(Meter { inner: self.clone(), pricing, allowance });
+        Self { callable, run, interpret: run, typed_columns: None, ..self }
+    }
+
+    /// The same, but it fails where its bill is more than `allowance`.
+    pub(crate) fn metered(self, pricing: Pricing, allowance: Allowance) -> Self {
+        let Traits { takes_none, optional_wires, may_be_none, each_row, stateful, typed, extent, .. } = self.traits;
+        let kept = Traits { takes_none, optional_wires, may_be_none, each_row, stateful, typed, ..Traits::default() };
+        let meter = Arc::new(Meter { inner: self, pricing, allowance });
+        // SAFETY: as `Run` requires.
+        let run: Run = |frame, site| unsafe {
+            let meter = site.callable::<Meter>();
+            meter.run(frame, site, meter.inner.run)
+        };
+        // SAFETY: as `Run` requires.
+        let interpret: Run = |frame, site| unsafe {
+            let meter = site.callable::<Meter>();
+            meter.run(frame, site, meter.inner.interpret)
+        };
+        let column_form = meter.column_form();
+        Self { column_form, ..Self::of(meter, [run, interpret], Traits { fails: true, extent, ..kept }) }
+    }
+}
