@@ -23,8 +23,9 @@ static DUMPS: Locked<Vec<Dump>> = Locked::new(Vec::new());
 struct Dump {
     /// A forked child starts a file of its own.
     process: u32,
-    /// Its real path, so that a second spelling does not start the file again.
+    /// As it was first spelled, and its real path, so that a second spelling does not start the file again.
     folder: PathBuf,
+    real_folder: PathBuf,
     file: File,
     /// How many symbols it has. `perf` names a file after each one's number.
     symbols: u64,
@@ -66,7 +67,8 @@ impl Dump {
         const MAGIC: u32 = 0x4a69_5444;
         const VERSION: u32 = 1;
         const HEADER_BYTES: u32 = 40;
-        let mut file = create_private(&folder.join(format!("jit-{process}.dump")))?;
+        let real_folder = folder.canonicalize()?;
+        let mut file = create_private(&real_folder.join(format!("jit-{process}.dump")))?;
         let mut header = Vec::new();
         put_halves(&mut header, [MAGIC, VERSION, HEADER_BYTES, MACHINE.into(), 0, process]);
         put_words(&mut header, [now(), 0]);
@@ -76,7 +78,7 @@ impl Dump {
         // SAFETY: a new mapping disturbs nothing, and nothing reads this one.
         match unsafe { libc::mmap(ptr::null_mut(), header.len(), protection, libc::MAP_PRIVATE, file.as_raw_fd(), 0) } {
             libc::MAP_FAILED => Err(io::Error::last_os_error()),
-            _ => Ok(Self { process, folder: folder.into(), file, symbols: 0 }),
+            _ => Ok(Self { process, folder: folder.into(), real_folder, file, symbols: 0 }),
         }
     }
 
@@ -118,11 +120,13 @@ fn put_unwind_table(out: &mut Vec<u8>, table: &[u8]) {
 }
 
 fn with_dump(folder: &Path, work: impl FnOnce(&mut Dump) -> io::Result<()>) -> io::Result<()> {
-    let (folder, process) = (folder.canonicalize()?, std::process::id());
-    DUMPS.with(|dumps| match dumps.iter_mut().find(|dump| dump.process == process && dump.folder == folder) {
+    let process = std::process::id();
+    let is_there =
+        |dump: &Dump| dump.folder == folder || folder.canonicalize().is_ok_and(|real| real == dump.real_folder);
+    DUMPS.with(|dumps| match dumps.iter_mut().find(|dump| dump.process == process && is_there(dump)) {
         Some(dump) => work(dump),
         None => {
-            dumps.push(Dump::create(&folder, process)?);
+            dumps.push(Dump::create(folder, process)?);
             work(dumps.last_mut().expect("one was just added"))
         }
     })

@@ -8,7 +8,7 @@
 use std::ops::Range;
 
 use super::request::SPARE_BYTES;
-use super::unwind::{description_offset, eh_frame, relative_eh_frame};
+use super::unwind::{cover, description_offset, relative_eh_frame};
 
 pub(super) const INDEX_BYTES: usize = 20;
 
@@ -19,6 +19,8 @@ pub(super) struct SharedTable {
     /// The addresses of the code that it covers, which it follows.
     code: Range<usize>,
     pub bytes: Vec<u8>,
+    /// What each symbol's own table is a copy of.
+    table: Vec<u8>,
     /// The address of an index for each remainder by 4, since a symbol's index keeps the remainder of the symbol's start.
     indexes: [usize; 4],
 }
@@ -38,8 +40,9 @@ impl SharedTable {
     pub fn after(code: Range<usize>) -> Self {
         // libunwind reads aligned words, each from one file.
         let code = code.start..code.end.next_multiple_of(8);
-        let table = eh_frame(&code);
-        // A symbol's own table is no longer than this one, but may start a little later.
+        let mut table = relative_eh_frame(&code);
+        cover(&mut table, code.end, &code);
+        // A symbol's own table may start a little later than this one.
         let (mut bytes, mut indexes) = ([&table[..], &[0; 8]].concat(), [0; 4]);
         for _ in 0..indexes.len() {
             let at = code.end + bytes.len();
@@ -49,7 +52,7 @@ impl SharedTable {
         }
         bytes.resize(bytes.len().next_multiple_of(8), 0);
         assert!(bytes.len() + 8 <= SPARE_BYTES);
-        Self { code, bytes, indexes }
+        Self { code, bytes, table, indexes }
     }
 
     pub fn address(&self) -> usize {
@@ -59,7 +62,8 @@ impl SharedTable {
     /// The table and the index of the symbol at these addresses.
     pub fn of_symbol(&self, symbol: Range<usize>) -> Vec<u8> {
         let table_at = symbol.start + symbol.len().next_multiple_of(8);
-        let mut bytes = relative_eh_frame(&self.code, &symbol, table_at);
+        let mut bytes = self.table.clone();
+        cover(&mut bytes, table_at, &symbol);
         let distance = self.indexes[symbol.start % 4] - table_at;
         if distance <= MOST_PADDING {
             bytes.resize(distance, 0);

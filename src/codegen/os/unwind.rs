@@ -95,14 +95,22 @@ fn aarch64_rule(code: &Range<usize>) -> Vec<CallFrameInstruction> {
 
 /// An `.eh_frame` section for the code at these addresses: one common entry, one description and the zero that ends them.
 pub(super) fn eh_frame(code: &Range<usize>) -> Vec<u8> {
-    write_section(code, code.start, code.len(), gimli::DW_EH_PE_absptr)
+    write_section(code, code.clone(), gimli::DW_EH_PE_absptr)
 }
 
-/// The same for a part of the code, in a section that will lie at the address `at`, and may be moved together with it.
+/// The same, but it may be moved together with its code. It covers nothing until it is given to `cover`.
 #[cfg(target_os = "linux")]
-pub(super) fn relative_eh_frame(code: &Range<usize>, part: &Range<usize>, at: usize) -> Vec<u8> {
-    let start = part.start.wrapping_sub(at);
-    write_section(code, start, part.len(), gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4)
+pub(super) fn relative_eh_frame(code: &Range<usize>) -> Vec<u8> {
+    write_section(code, 0..0, gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4)
+}
+
+/// Has a relative section, which will lie at the address `at`, cover a part of its code.
+#[cfg(target_os = "linux")]
+pub(super) fn cover(section: &mut [u8], at: usize, part: &Range<usize>) {
+    // These two fields follow the description's length and its link to the common entry.
+    let field = description_offset(section) + 8;
+    let fields = [part.start.wrapping_sub(at + field), part.len()].map(|value| (value as u32).to_le_bytes());
+    section[field..field + 8].copy_from_slice(fields.as_flattened());
 }
 
 /// Where the description is in such a section: after the common entry, which starts with its length.
@@ -110,14 +118,14 @@ pub(super) fn description_offset(section: &[u8]) -> usize {
     4 + u32::from_le_bytes(*section.first_chunk().expect("a section has a common entry")) as usize
 }
 
-fn write_section(code: &Range<usize>, start: usize, length: usize, addresses: gimli::DwEhPe) -> Vec<u8> {
+fn write_section(code: &Range<usize>, covered: Range<usize>, addresses: gimli::DwEhPe) -> Vec<u8> {
     let (rule, return_address) = match cfg!(target_arch = "aarch64") {
         true => (aarch64_rule(code), AArch64::X30),
         false => (x86_64_rule(), X86_64::RA),
     };
     let encoding = Encoding { format: Format::Dwarf32, version: 1, address_size: 8 };
     // Constants and branches reach 2 GiB, so no code is longer.
-    let mut description = FrameDescriptionEntry::new(Address::Constant(start as u64), length as u32);
+    let mut description = FrameDescriptionEntry::new(Address::Constant(covered.start as u64), covered.len() as u32);
     for instruction in rule {
         description.add_instruction(0, instruction);
     }
