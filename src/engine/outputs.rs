@@ -27,10 +27,10 @@ use crate::value::{CsvDialect, PortType};
 type Variants<T> = [Once<Option<Box<T>>>; Variant::COUNT];
 
 pub(crate) struct Outputs {
-    pub names: Vec<Name>,
-    pub ports: Vec<PortType>,
+    pub names: Box<[Name]>,
+    pub ports: Box<[PortType]>,
     pub csv: CsvDialect,
-    pub(super) wanted: Vec<Wanted>,
+    pub(super) wanted: Box<[Wanted]>,
     /// The frame offset of each.
     pub(super) offsets: Box<[u32]>,
     pub(super) cone: Cone,
@@ -43,13 +43,20 @@ pub(crate) struct Outputs {
     pub(super) as_text: Option<Arc<Outputs>>,
     /// In that, the places of the texts of JSON.
     json_texts: Vec<usize>,
-    templates: [Once<Template>; RowFormat::COUNT],
-    /// By whether no extern that it reads is `None`.
-    closure_batches: [Once<Result<Box<ClosureBatch>, &'static str>>; 2],
+    /// Most selections only run rows, and this is most of their size.
+    bulk: Once<Box<Bulk>>,
     #[cfg(feature = "jit")]
     settling: Once<Option<Box<Executable>>>,
     #[cfg(feature = "jit")]
     rows: Variants<Executable>,
+}
+
+/// What writes rows as text, and what runs batches.
+#[derive(Default)]
+struct Bulk {
+    templates: [Once<Template>; RowFormat::COUNT],
+    /// By whether no extern that it reads is `None`.
+    closure_batches: [Once<Result<Box<ClosureBatch>, &'static str>>; 2],
     /// For each format, and then for columns.
     #[cfg(feature = "jit")]
     batches: [Variants<Batch>; RowFormat::COUNT + 1],
@@ -63,10 +70,10 @@ impl Outputs {
         csv: CsvDialect,
     ) -> Self {
         let graph = schedule.graph().clone();
-        let (names, wanted): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
+        let wanted: Box<[_]> = columns.iter().map(|&(_, wanted)| wanted).collect();
         let slots = || wanted.iter().map(|wanted| wanted.slot);
         Self {
-            names,
+            names: columns.iter().map(|(name, _)| name.clone()).collect(),
             ports: slots().map(|slot| graph.port(slot)).collect(),
             csv,
             offsets: slots().map(Frame::offset).collect(),
@@ -77,14 +84,11 @@ impl Outputs {
             graph,
             as_text: None,
             json_texts: Vec::new(),
-            templates: Default::default(),
-            closure_batches: Default::default(),
+            bulk: Once::new(),
             #[cfg(feature = "jit")]
             settling: Once::new(),
             #[cfg(feature = "jit")]
             rows: Default::default(),
-            #[cfg(feature = "jit")]
-            batches: Default::default(),
         }
     }
 
@@ -117,15 +121,19 @@ impl Outputs {
         self.signature.as_ref()
     }
 
+    fn bulk(&self) -> &Bulk {
+        self.bulk.get_or_init(Box::default)
+    }
+
     /// The plan of a batch on closures, or why it runs a row at a time.
     pub(super) fn closure_batch(&self, all_present: bool) -> Result<&ClosureBatch, &'static str> {
         let plan = || ClosureBatch::new(&self.graph, &self.cone, all_present).map(Box::new);
-        self.closure_batches[usize::from(all_present)].get_or_init(plan).as_deref().map_err(|&why| why)
+        self.bulk().closure_batches[usize::from(all_present)].get_or_init(plan).as_deref().map_err(|&why| why)
     }
 
     /// What writes a row in a format.
     pub(super) fn template(&self, format: RowFormat) -> &Template {
-        self.templates[format as usize].get_or_init(|| {
+        self.bulk().templates[format as usize].get_or_init(|| {
             let columns: Vec<_> = self.names.iter().zip(&self.ports).map(|(name, &port)| (&**name, port)).collect();
             let mut template = format.template(&columns, &self.csv);
             for &place in &self.json_texts {
@@ -180,7 +188,7 @@ impl Outputs {
         variant: Variant,
     ) -> Option<&Batch> {
         let emit = || Batch::emit(&self.graph, self.request(format, variant), generator).map(Box::new);
-        let variants = &self.batches[format.map_or(RowFormat::COUNT, |format| format as usize)];
+        let variants = &self.bulk().batches[format.map_or(RowFormat::COUNT, |format| format as usize)];
         variants[variant.place()].get_or_init(emit).as_deref()
     }
 }

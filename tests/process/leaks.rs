@@ -92,5 +92,6 @@ fn a_kernel_or_a_for_compiles_a_selection_once() {
         }
     }
     let functions = crate::mappings::named_functions();
-    assert_eq!(functions.iter().filter(|(_, name)| name.ends_with(" row")).count(), 2, "{functions:?}");
+    // One for `y`, one for `z`, and one that settles `a + b`.
+    assert_eq!(functions.iter().filter(|(_, name)| name.ends_with(" row")).count(), 3, "{functions:?}");
 }

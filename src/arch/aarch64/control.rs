@@ -33,7 +33,8 @@ impl Encoder {
         );
     }
 
-    /// Leaves the callee's integer result in `x16`, and the frame in `x0` again.
+    /// Leaves the callee's integer result in `x16`, and the frame in `x0` again. The unwind rule knows a return address
+    /// of ours by the two instructions after the call.
     fn call(&mut self, function: u64) {
         self.load_word(SCRATCH, Operand::Constant(function));
         a64!(self

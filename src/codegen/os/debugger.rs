@@ -66,7 +66,7 @@ unsafe impl Sync for Announcement {}
 
 /// For code whose pieces have no names.
 pub(super) fn announce_tract(code: Range<usize>) -> Option<Announcement> {
-    let whole = Symbol { name: "dynadat emitted code".into(), offsets: 0..code.len(), lines: Vec::new() };
+    let whole = Symbol { name: "dynadat emitted code".into(), offsets: 0..code.len(), lines: Default::default() };
     announce(code, &[whole])
 }
 

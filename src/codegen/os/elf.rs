@@ -56,7 +56,8 @@ fn append(file: &mut Vec<u8>, name: u32, kind: u32, bytes: &[u8]) -> SectionHead
 
 fn symbol_table(start: usize, symbols: &[Symbol], strings: &mut Vec<u8>) -> Vec<u8> {
     const GLOBAL_FUNCTION: u8 = 0x12;
-    let mut table = vec![0; SYMBOL_BYTES];
+    let mut table = Vec::with_capacity(SYMBOL_BYTES * (symbols.len() + 1));
+    table.extend([0; SYMBOL_BYTES]);
     for Symbol { name, offsets, .. } in symbols {
         table.extend(intern(strings, name).to_le_bytes());
         table.extend([GLOBAL_FUNCTION, 0]);
@@ -71,7 +72,8 @@ fn header(sections_at: usize, sections: usize) -> Vec<u8> {
     const EXECUTABLE: u16 = 2;
     const VERSION: u32 = 1;
     // The magic number, then 64 bits, little-endian and version 1.
-    let mut header = b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0".to_vec();
+    let mut header = Vec::with_capacity(HEADER_BYTES);
+    header.extend(b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0");
     header.extend([EXECUTABLE, MACHINE].map(u16::to_le_bytes).as_flattened());
     header.extend(VERSION.to_le_bytes());
     // There is no entry point, no program header and no flag.
@@ -85,12 +87,15 @@ fn header(sections_at: usize, sections: usize) -> Vec<u8> {
 pub(super) fn object_file(code: &Range<usize>, symbols: &[Symbol], eh_frame: &[u8]) -> Vec<u8> {
     let [program_bits, symbols_kind, strings_kind, no_bits] = [1, 2, 3, 8];
     let allocated_and_executable = 6;
-    let mut strings = vec![0];
+    let mut strings = Vec::with_capacity(64 * (symbols.len() + 1));
+    strings.push(0);
     let [text_name, strings_name, symbols_name, frames_name] =
         [".text", ".strtab", ".symtab", ".eh_frame"].map(|name| intern(&mut strings, name));
     let table = symbol_table(code.start, symbols, &mut strings);
 
-    let mut file = vec![0; HEADER_BYTES];
+    // The file's header and five sections', with some padding.
+    let mut file = Vec::with_capacity(7 * HEADER_BYTES + strings.len() + table.len() + eh_frame.len());
+    file.extend([0; HEADER_BYTES]);
     let sections = [
         SectionHeader::default(),
         SectionHeader {

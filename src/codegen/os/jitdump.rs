@@ -55,11 +55,49 @@ fn put_text(out: &mut Vec<u8>, text: &str) {
     out.push(0);
 }
 
-fn put_record(out: &mut Vec<u8>, kind: u32, body: &[u8]) {
-    const PREFIX_BYTES: usize = 16;
-    put_halves(out, [kind, (PREFIX_BYTES + body.len()) as u32]);
-    put_words(out, [now()]);
-    out.extend(body);
+/// The records of one piece of code, which all have the same time.
+struct Records {
+    bytes: Vec<u8>,
+    time: u64,
+}
+
+impl Records {
+    fn put(&mut self, kind: u32, put_body: impl FnOnce(&mut Vec<u8>)) {
+        let start = self.bytes.len();
+        put_halves(&mut self.bytes, [kind, 0]);
+        put_words(&mut self.bytes, [self.time]);
+        put_body(&mut self.bytes);
+        let length = (self.bytes.len() - start) as u32;
+        self.bytes[start + 4..start + 8].copy_from_slice(&length.to_le_bytes());
+    }
+
+    /// `base` is the address that the symbol's offsets count from.
+    fn put_lines(&mut self, source: &str, base: usize, symbol: &Symbol) {
+        let Some(&(_, last_line)) = symbol.lines.last() else { return };
+        self.put(DEBUG_INFO, |body| {
+            put_words(body, [(base + symbol.offsets.start) as u64, symbol.lines.len() as u64 + 1]);
+            // `perf` ends the table at its last entry, so one more gives the last line its length.
+            for &(offset, line) in symbol.lines.iter().chain([&(symbol.offsets.end, last_line)]) {
+                put_words(body, [(base + offset) as u64]);
+                put_halves(body, [line, 0]);
+                put_text(body, source);
+            }
+        });
+    }
+
+    #[cfg(feature = "unwind")]
+    fn put_unwind_table(&mut self, shared: &SharedTable, symbol: std::ops::Range<usize>) {
+        const UNWINDING_INFO: u32 = 4;
+        const MAPPED_BYTES: u64 = 0;
+        self.put(UNWINDING_INFO, |body| {
+            let length_at = body.len();
+            put_words(body, [0, INDEX_BYTES as u64, MAPPED_BYTES]);
+            let start = body.len();
+            shared.put_for_symbol(body, symbol);
+            let length = (body.len() - start) as u64;
+            body[length_at..length_at + 8].copy_from_slice(&length.to_le_bytes());
+        });
+    }
 }
 
 impl Dump {
@@ -83,46 +121,24 @@ impl Dump {
     }
 
     /// The records of a symbol's lines and unwind table come before this one.
-    fn put_code(&mut self, out: &mut Vec<u8>, name: &str, address: usize, bytes: &[u8]) {
-        let mut body = Vec::new();
-        // The code is every thread's, so it is said to be the first one's.
-        put_halves(&mut body, [self.process, self.process]);
-        put_words(&mut body, [address as u64, address as u64, bytes.len() as u64, self.symbols]);
-        put_text(&mut body, name);
-        body.extend(bytes);
-        put_record(out, CODE_LOAD, &body);
+    fn put_code(&mut self, records: &mut Records, name: &str, address: usize, bytes: &[u8]) {
+        records.put(CODE_LOAD, |body| {
+            // The code is every thread's, so it is said to be the first one's.
+            put_halves(body, [self.process, self.process]);
+            put_words(body, [address as u64, address as u64, bytes.len() as u64, self.symbols]);
+            put_text(body, name);
+            body.extend(bytes);
+        });
         self.symbols += 1;
     }
 }
 
-/// `base` is the address that the symbol's offsets count from.
-fn put_lines(out: &mut Vec<u8>, source: &str, base: usize, symbol: &Symbol) {
-    let Some(&(_, last_line)) = symbol.lines.last() else { return };
-    let mut body = Vec::new();
-    put_words(&mut body, [(base + symbol.offsets.start) as u64, symbol.lines.len() as u64 + 1]);
-    // `perf` ends the table at its last entry, so one more gives the last line its length.
-    for &(offset, line) in symbol.lines.iter().chain([&(symbol.offsets.end, last_line)]) {
-        put_words(&mut body, [(base + offset) as u64]);
-        put_halves(&mut body, [line, 0]);
-        put_text(&mut body, source);
-    }
-    put_record(out, DEBUG_INFO, &body);
-}
-
-#[cfg(feature = "unwind")]
-fn put_unwind_table(out: &mut Vec<u8>, table: &[u8]) {
-    const UNWINDING_INFO: u32 = 4;
-    const MAPPED_BYTES: u64 = 0;
-    let mut body = Vec::new();
-    put_words(&mut body, [table.len() as u64, INDEX_BYTES as u64, MAPPED_BYTES]);
-    body.extend(table);
-    put_record(out, UNWINDING_INFO, &body);
-}
-
 fn with_dump(folder: &Path, work: impl FnOnce(&mut Dump) -> io::Result<()>) -> io::Result<()> {
     let process = std::process::id();
-    let is_there =
-        |dump: &Dump| dump.folder == folder || folder.canonicalize().is_ok_and(|real| real == dump.real_folder);
+    let is_there = |dump: &Dump| {
+        dump.folder.as_os_str() == folder.as_os_str()
+            || folder.canonicalize().is_ok_and(|real| real == dump.real_folder)
+    };
     DUMPS.with(|dumps| match dumps.iter_mut().find(|dump| dump.process == process && is_there(dump)) {
         Some(dump) => work(dump),
         None => {
@@ -141,20 +157,20 @@ pub(crate) fn open_jitdump(folder: &Path) -> io::Result<()> {
 pub(crate) fn write_jitdump(folder: &Path, source: &str, code: &[u8], symbols: &[Symbol]) -> io::Result<()> {
     let source = source.replace('\0', "\\0");
     with_dump(folder, |dump| {
-        let mut records = Vec::new();
+        let mut records = Records { bytes: Vec::with_capacity(8 * code.len()), time: now() };
         let base = code.as_ptr().addr();
         #[cfg(feature = "unwind")]
         let shared = {
             let shared = SharedTable::after(base..base + code.len() - super::request::SPARE_BYTES);
-            dump.put_code(&mut records, "dynadat unwind table", shared.address(), &shared.bytes);
+            dump.put_code(&mut records, "dynadat unwind table", shared.address, &shared.bytes);
             shared
         };
         for symbol @ Symbol { name, offsets, .. } in symbols {
-            put_lines(&mut records, &source, base, symbol);
+            records.put_lines(&source, base, symbol);
             #[cfg(feature = "unwind")]
-            put_unwind_table(&mut records, &shared.of_symbol(base + offsets.start..base + offsets.end));
+            records.put_unwind_table(&shared, base + offsets.start..base + offsets.end);
             dump.put_code(&mut records, name, base + offsets.start, &code[offsets.clone()]);
         }
-        dump.file.write_all(&records)
+        dump.file.write_all(&records.bytes)
     })
 }

@@ -8,7 +8,7 @@
 use std::ops::Range;
 
 use super::request::SPARE_BYTES;
-use super::unwind::{cover, description_offset, relative_eh_frame};
+use super::unwind::{RELATIVE, cover, description_offset};
 
 pub(super) const INDEX_BYTES: usize = 20;
 
@@ -16,59 +16,55 @@ pub(super) const INDEX_BYTES: usize = 20;
 const MOST_PADDING: usize = 16 << 10;
 
 pub(super) struct SharedTable {
-    /// The addresses of the code that it covers, which it follows.
-    code: Range<usize>,
+    pub address: usize,
     pub bytes: Vec<u8>,
-    /// What each symbol's own table is a copy of.
-    table: Vec<u8>,
     /// The address of an index for each remainder by 4, since a symbol's index keeps the remainder of the symbol's start.
     indexes: [usize; 4],
 }
 
-/// An `.eh_frame_hdr` at the address `at`, for `table` at `table_at`, whose one description starts at `code`.
-fn index(at: usize, table: &[u8], table_at: usize, code: usize) -> Vec<u8> {
+/// Appends a table that will lie at the address `at`, and covers this code.
+fn put_table(out: &mut Vec<u8>, at: usize, code: &Range<usize>) {
+    let start = out.len();
+    out.extend_from_slice(&RELATIVE);
+    cover(&mut out[start..], at, code);
+}
+
+/// Appends an `.eh_frame_hdr` that will lie at the address `at`, for the table at `table_at`, which covers from `code` on.
+fn put_index(out: &mut Vec<u8>, at: usize, table_at: usize, code: usize) {
     // The version, then the encodings: a signed offset from the field, a count, and signed offsets from the index.
-    let mut index = vec![1, 0x1b, 0x03, 0x3b];
-    let description = table_at + description_offset(table);
-    for field in [table_at.wrapping_sub(at + 4), 1, code.wrapping_sub(at), description.wrapping_sub(at)] {
-        index.extend((field as u32).to_le_bytes());
-    }
-    index
+    out.extend([1, 0x1b, 0x03, 0x3b]);
+    let description = table_at + description_offset(&RELATIVE);
+    let fields = [table_at.wrapping_sub(at + 4), 1, code.wrapping_sub(at), description.wrapping_sub(at)];
+    out.extend(fields.map(|field| (field as u32).to_le_bytes()).as_flattened());
 }
 
 impl SharedTable {
     pub fn after(code: Range<usize>) -> Self {
         // libunwind reads aligned words, each from one file.
-        let code = code.start..code.end.next_multiple_of(8);
-        let mut table = relative_eh_frame(&code);
-        cover(&mut table, code.end, &code);
+        let address = code.end.next_multiple_of(8);
+        let (mut bytes, mut indexes) = (Vec::with_capacity(SPARE_BYTES), [0; 4]);
+        put_table(&mut bytes, address, &code);
         // A symbol's own table may start a little later than this one.
-        let (mut bytes, mut indexes) = ([&table[..], &[0; 8]].concat(), [0; 4]);
+        bytes.extend([0; 8]);
         for _ in 0..indexes.len() {
-            let at = code.end + bytes.len();
+            let at = address + bytes.len();
             indexes[at % 4] = at;
-            bytes.extend(index(at, &table, code.end, code.start));
+            put_index(&mut bytes, at, address, code.start);
             bytes.push(0);
         }
         bytes.resize(bytes.len().next_multiple_of(8), 0);
-        assert!(bytes.len() + 8 <= SPARE_BYTES);
-        Self { code, bytes, table, indexes }
+        assert!(address + bytes.len() <= code.end + SPARE_BYTES);
+        Self { address, bytes, indexes }
     }
 
-    pub fn address(&self) -> usize {
-        self.code.end
-    }
-
-    /// The table and the index of the symbol at these addresses.
-    pub fn of_symbol(&self, symbol: Range<usize>) -> Vec<u8> {
-        let table_at = symbol.start + symbol.len().next_multiple_of(8);
-        let mut bytes = self.table.clone();
-        cover(&mut bytes, table_at, &symbol);
+    /// Appends the table and the index of the symbol at these addresses.
+    pub fn put_for_symbol(&self, out: &mut Vec<u8>, symbol: Range<usize>) {
+        let (start, table_at) = (out.len(), symbol.start + symbol.len().next_multiple_of(8));
+        put_table(out, table_at, &symbol);
         let distance = self.indexes[symbol.start % 4] - table_at;
         if distance <= MOST_PADDING {
-            bytes.resize(distance, 0);
+            out.resize(start + distance, 0);
         }
-        bytes.extend(index(table_at + bytes.len(), &bytes, table_at, symbol.start));
-        bytes
+        put_index(out, table_at + out.len() - start, table_at, symbol.start);
     }
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use crate::runtime::{Header, Status};
 
 /// An emitted function. Only a row's reads its second argument.
@@ -26,5 +28,5 @@ pub(crate) struct Symbol {
     /// Within the assembled bytes.
     pub offsets: Range<usize>,
     /// The offset at which each source line's instructions start, in order, and that line.
-    pub lines: Vec<(usize, u32)>,
+    pub lines: SmallVec<[(usize, u32); 2]>,
 }

@@ -15,6 +15,8 @@ use gimli::write::{
 };
 use gimli::{AArch64, Encoding, Format, LittleEndian, Register, X86_64};
 
+use crate::runtime::Lazy;
+
 /// Gives `framed` if the word that `test` pushes is not 0, and otherwise `frameless`.
 fn choice(
     test: impl Fn(&mut Expression),
@@ -62,18 +64,16 @@ fn x86_64_rule() -> Vec<CallFrameInstruction> {
     rule
 }
 
-/// Once a function has made a call, `x30` points into it, and only Rust calls emitted code. Before that, a frame shows as a
-/// record at `sp` that has `x30`, and that either has `x29` or is where `x29` points.
-fn aarch64_rule(code: &Range<usize>) -> Vec<CallFrameInstruction> {
+/// Once a function has made a call, `x30` points at the two instructions that follow each of ours. Before that, a frame shows as
+/// a record at `sp` that has `x30`, and that either has `x29` or is where `x29` points.
+fn aarch64_rule() -> Vec<CallFrameInstruction> {
     const SP: Register = AArch64::SP;
+    /// `mov x16, x0`, then `ldr x0, [sp, 16]`. No compiler keeps a result in `x16`.
+    const AFTER_A_CALL: u64 = 0xf940_0be0_aa00_03f0;
     let has_frame = |expression: &mut Expression| {
-        // DWARF compares signed words, and no address of a process is negative.
-        for (bound, relation) in [(code.start, gimli::DW_OP_gt), (code.end, gimli::DW_OP_le)] {
-            expression.op_breg(AArch64::X30, 0);
-            expression.op_constu(bound as u64);
-            expression.op(relation);
-        }
-        expression.op(gimli::DW_OP_and);
+        word_at(AArch64::X30, 0)(expression);
+        expression.op_constu(AFTER_A_CALL);
+        expression.op(gimli::DW_OP_eq);
         for (register, at) in [(AArch64::X30, 8), (AArch64::X29, 0)] {
             word_at(SP, at)(expression);
             expression.op_breg(register, 0);
@@ -93,22 +93,27 @@ fn aarch64_rule(code: &Range<usize>) -> Vec<CallFrameInstruction> {
     rule
 }
 
+static ABSOLUTE: Lazy<Vec<u8>> = Lazy::new(|| write_section(gimli::DW_EH_PE_absptr));
+
 /// An `.eh_frame` section for the code at these addresses: one common entry, one description and the zero that ends them.
 pub(super) fn eh_frame(code: &Range<usize>) -> Vec<u8> {
-    write_section(code, code.clone(), gimli::DW_EH_PE_absptr)
+    let (mut section, field) = (ABSOLUTE.clone(), description_offset(&ABSOLUTE) + RANGE_IN_DESCRIPTION);
+    let fields = [code.start, code.len()].map(|value| (value as u64).to_le_bytes());
+    section[field..field + 16].copy_from_slice(fields.as_flattened());
+    section
 }
 
-/// The same, but it may be moved together with its code. It covers nothing until it is given to `cover`.
+/// The same, but it may be moved together with its code. A copy covers nothing until it is given to `cover`.
 #[cfg(target_os = "linux")]
-pub(super) fn relative_eh_frame(code: &Range<usize>) -> Vec<u8> {
-    write_section(code, 0..0, gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4)
-}
+pub(super) static RELATIVE: Lazy<Vec<u8>> = Lazy::new(|| write_section(gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4));
+
+/// The start and the length of the code follow the description's own length and its link to the common entry.
+const RANGE_IN_DESCRIPTION: usize = 8;
 
 /// Has a relative section, which will lie at the address `at`, cover a part of its code.
 #[cfg(target_os = "linux")]
 pub(super) fn cover(section: &mut [u8], at: usize, part: &Range<usize>) {
-    // These two fields follow the description's length and its link to the common entry.
-    let field = description_offset(section) + 8;
+    let field = description_offset(section) + RANGE_IN_DESCRIPTION;
     let fields = [part.start.wrapping_sub(at + field), part.len()].map(|value| (value as u32).to_le_bytes());
     section[field..field + 8].copy_from_slice(fields.as_flattened());
 }
@@ -118,14 +123,13 @@ pub(super) fn description_offset(section: &[u8]) -> usize {
     4 + u32::from_le_bytes(*section.first_chunk().expect("a section has a common entry")) as usize
 }
 
-fn write_section(code: &Range<usize>, covered: Range<usize>, addresses: gimli::DwEhPe) -> Vec<u8> {
+fn write_section(addresses: gimli::DwEhPe) -> Vec<u8> {
     let (rule, return_address) = match cfg!(target_arch = "aarch64") {
-        true => (aarch64_rule(code), AArch64::X30),
+        true => (aarch64_rule(), AArch64::X30),
         false => (x86_64_rule(), X86_64::RA),
     };
     let encoding = Encoding { format: Format::Dwarf32, version: 1, address_size: 8 };
-    // Constants and branches reach 2 GiB, so no code is longer.
-    let mut description = FrameDescriptionEntry::new(Address::Constant(covered.start as u64), covered.len() as u32);
+    let mut description = FrameDescriptionEntry::new(Address::Constant(0), 0);
     for instruction in rule {
         description.add_instruction(0, instruction);
     }

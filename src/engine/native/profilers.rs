@@ -1,5 +1,6 @@
 //! Names emitted code for the profilers that a host has asked for.
 
+use std::borrow::Cow;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -64,6 +65,11 @@ impl Profilers {
     }
 }
 
+/// A symbol's name ends at a zero byte, and tools print it on one line.
+fn printable(name: &str) -> Cow<'_, str> {
+    if name.bytes().any(|byte| byte.is_ascii_control()) { name.escape_debug().to_string().into() } else { name.into() }
+}
+
 impl Emitted<'_> {
     fn name(&self, purpose: Purpose) -> String {
         let (graph, context) = (self.graph, &self.graph.context);
@@ -82,11 +88,11 @@ impl Emitted<'_> {
     fn add_symbols(&self, function: usize, symbols: &mut Vec<Symbol>) {
         let (range, origins) = (&self.assembled.functions[function], &self.assembled.origins);
         let first_at = |offset: usize| origins.partition_point(|&(start, _)| start < offset);
-        let mut marks = vec![(range.start, None)];
-        marks.extend(&origins[first_at(range.start)..first_at(range.end)]);
-        marks.push((range.end, None));
+        let own = &origins[first_at(range.start)..first_at(range.end)];
+        let marks = [&[(range.start, None)], own, &[(range.end, None)]].concat();
 
         let function_name = self.name(self.purposes[function]);
+        let function_name = printable(&function_name);
         let mut open_binding = None;
         for (&(start, step), &(end, _)) in marks.iter().zip(&marks[1..]) {
             if start == end {
@@ -95,12 +101,17 @@ impl Emitted<'_> {
             let label = step.map(|step| &self.graph.steps[step].label);
             let binding = label.map(|label| &*label.binding);
             if open_binding.replace(binding) != Some(binding) {
-                let name = binding.map_or(function_name.clone(), |binding| format!("{function_name}: {binding}"));
-                symbols.push(Symbol { name: name.escape_debug().to_string(), offsets: start..end, lines: Vec::new() });
+                let name = match binding {
+                    Some(binding) => [&*function_name, &printable(binding)].join(": "),
+                    None => function_name.to_string(),
+                };
+                symbols.push(Symbol { name, offsets: start..end, lines: Default::default() });
             }
             let symbol = symbols.last_mut().expect("a function's first run starts a symbol");
             symbol.offsets.end = end;
-            if let Some(position) = label.and_then(|label| label.position) {
+            if let Some(position) = label.and_then(|label| label.position)
+                && symbol.lines.last().is_none_or(|&(_, line)| line != position.line)
+            {
                 symbol.lines.push((start, position.line));
             }
         }

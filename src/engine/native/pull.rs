@@ -10,12 +10,14 @@ use crate::runtime::Once;
 
 /// It is emitted at the first pull. It is `None` where the system refused memory then.
 #[derive(Default)]
-pub(in crate::engine) struct PullCode(Once<Option<Executable>>);
+pub(in crate::engine) struct PullCode(Once<Option<Box<Executable>>>);
 
 impl PullCode {
     /// The function of each of the schedule's segments. Every call is given the same schedule.
     pub fn get(&self, schedule: &Schedule, generator: &Generator) -> Option<&Executable> {
-        self.0.get_or_init(|| generator.emit(schedule.graph(), translate(schedule, generator.dialect()))).as_ref()
+        self.0
+            .get_or_init(|| generator.emit(schedule.graph(), translate(schedule, generator.dialect())).map(Box::new))
+            .as_deref()
     }
 }
 
