@@ -4,7 +4,7 @@ use std::mem::offset_of;
 use std::panic::Location;
 
 use super::micro::{Dialect, Id, Instruction, MicroFunction, Op, PassShape, RegClass, Relation};
-use crate::runtime::{Header, StepId, WORDS_IN_REGISTERS};
+use crate::runtime::{Header, JUMP_WORDS, StepId, WORDS_IN_REGISTERS};
 
 /// A register: 0 to 31 are the integer ones, and 32 to 63 those for floats and vectors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +74,8 @@ pub(crate) struct Fixed {
 pub(crate) struct Linkage {
     /// The callee-saved registers that it uses. They are kept in the jump buffer, in order.
     pub saved: u64,
-    pub spills: bool,
+    /// How much room its spills take.
+    pub spill_bytes: u32,
     pub calls: bool,
     /// Whether it has a stub, which leaves with a status.
     pub fails: bool,
@@ -90,6 +91,7 @@ pub(crate) struct Linkage {
 impl Linkage {
     pub const STACK: u32 = offset_of!(Header, jump) as u32;
     pub const RESUME: u32 = Self::STACK + 8;
+    pub const JUMP_END: u32 = Self::STACK + 8 * JUMP_WORDS as u32;
     pub const SPILL: u32 = offset_of!(Header, spill) as u32;
 
     /// Each saved register, and its place in the jump buffer.

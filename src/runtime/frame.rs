@@ -34,11 +34,11 @@ pub(crate) struct Watch {
     pub seen: u64,
 }
 
-/// The start of a frame.
+pub(crate) const JUMP_WORDS: usize = 22;
+
+/// The start of a frame. What code reads most comes first, where an offset of one byte reaches it.
 #[repr(C, align(32))]
 pub struct Header {
-    /// The emitted `setjmp`'s buffer: the stack pointer, the resume address, then callee-saved registers.
-    pub(crate) jump: [u64; 22],
     /// Where emitted code spills registers. It is not the stack, so no function's size can overflow that.
     pub(crate) spill: *mut u8,
     /// For a batch: the address of each column, the index of its first row and of the one after its last, and the
@@ -50,6 +50,9 @@ pub struct Header {
     pub(crate) first_ordinal: u64,
     /// One for each of the kernel's cells.
     pub(crate) watches: *const Watch,
+    /// The emitted `setjmp`'s buffer: the stack pointer, the resume address, then callee-saved registers. x86-64 has
+    /// few of those, and spills to the rest.
+    pub(crate) jump: [u64; JUMP_WORDS],
     /// After a fatal status: the step whose code it came from, plus 1, or 0. The cause then names the signal.
     faulted_step: u32,
     pub(crate) cause: Cause,

@@ -89,8 +89,8 @@ impl Encoder {
             Relation::SignedGreaterOrEqual => Condition::GreaterOrEqual,
             Relation::FloatLess => Condition::Minus,
             Relation::FloatNotLess => Condition::Plus,
-            Relation::Set => self.chain,
-            Relation::Clear => self.chain.opposite(),
+            Relation::Set => self.condition(self.last_link),
+            Relation::Clear => self.condition(self.last_link).opposite(),
         }
     }
 
@@ -111,13 +111,13 @@ impl Encoder {
 
     pub(super) fn start_chain(&mut self, relation: Relation, a: Operand, b: Operand) {
         self.set_flags(relation, a, b);
-        self.chain = self.condition(relation);
+        self.last_link = relation;
     }
 
     pub(super) fn add_link(&mut self, relation: Relation, operands: [Operand; 2], when: bool, otherwise: bool) {
         let holding = |condition: Condition, holds| if holds { condition } else { condition.opposite() };
-        let (earlier, own) = (self.chain, self.condition(relation));
+        let (earlier, own) = (self.condition(Relation::Set), self.condition(relation));
         self.compare_if(holding(earlier, when), relation.is_float(), operands, holding(own, otherwise).example());
-        self.chain = own;
+        self.last_link = relation;
     }
 }

@@ -132,7 +132,7 @@ impl Templates for Encoder {
                 );
             }
         }
-        if linkage.spills {
+        if linkage.spill_bytes > 0 {
             self.load(Width::Word, SPILL, FRAME, Linkage::SPILL);
         }
         if let Some(at) = linkage.row_at {

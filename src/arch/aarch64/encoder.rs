@@ -3,8 +3,8 @@
 use dynasmrt::aarch64::Aarch64Relocation;
 use dynasmrt::{DynasmApi, VecAssembler};
 
-use super::condition::Condition;
 use crate::codegen::Trail;
+use crate::codegen::micro::Relation;
 
 pub(super) const FRAME: u8 = 0;
 pub(super) const SCRATCH: u8 = 16;
@@ -24,8 +24,8 @@ pub(in crate::arch) struct Encoder {
     pub(super) is_long: bool,
     pub(super) trail: Trail,
     pub(super) kept: KeptInScratch,
-    /// What the flags say where the last chain of comparisons holds.
-    pub(super) chain: Condition,
+    /// The relation of the last link of a chain of comparisons. The flags say that it holds where the chain does.
+    pub(super) last_link: Relation,
 }
 
 /// What a run of wide templates has left for the next one, so that the copies of a pass share it. No wide micro-op writes a
@@ -48,7 +48,13 @@ pub(super) fn is_small(word: u64) -> bool {
 impl Encoder {
     pub(super) fn new() -> Self {
         let code = VecAssembler::new_with_capacity(0, 2048, 0, 0, 0, 0, 32);
-        Self { code, is_long: false, trail: Trail::default(), kept: KeptInScratch::default(), chain: Condition::Equal }
+        Self {
+            code,
+            is_long: false,
+            trail: Trail::default(),
+            kept: KeptInScratch::default(),
+            last_link: Relation::Equal,
+        }
     }
 
     #[inline(always)]

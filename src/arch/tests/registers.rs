@@ -196,7 +196,12 @@ impl<T: Templates, F: Fn() -> T> Subject<F> {
             _ => vector,
         };
         let each = || Reg::each(live).map(|register| (class_in(register), register));
-        let linkage = Linkage { saved: registers.callee_saved, spills: true, wide, ..Linkage::default() };
+        let linkage = Linkage {
+            saved: registers.callee_saved,
+            spill_bytes: size_of::<[Words; 64]>() as u32,
+            wide,
+            ..Linkage::default()
+        };
         let mut templates = (self.encoder)();
         let (exit, resume) = (templates.label(), templates.label());
         let entry = |trial: &Trial| {

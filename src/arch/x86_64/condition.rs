@@ -3,6 +3,8 @@
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
 use super::encoder::{Encoder, RAX};
+use super::pool::Datum;
+use crate::codegen::Operand;
 use crate::codegen::micro::Relation;
 
 macro_rules! conditions {
@@ -35,8 +37,15 @@ macro_rules! conditions {
                 )* }
             }
 
-            pub(super) fn move_if(&mut self, condition: Condition, to: u8, from: u8) {
-                match condition { $(Condition::$name => x64!(self; $move Rq(to), Rq(from)),)* }
+            /// A constant is read from the pool.
+            pub(super) fn move_if(&mut self, condition: Condition, to: u8, from: Operand) {
+                match (condition, from) { $(
+                    (Condition::$name, Operand::Reg(from)) => x64!(self; $move Rq(to), Rq(from.number())),
+                    (Condition::$name, Operand::Constant(word)) => {
+                        let word = self.datum(Datum::Word(word));
+                        x64!(self; $move Rq(to), [=>word]);
+                    }
+                )* }
             }
         }
     };

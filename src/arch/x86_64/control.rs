@@ -1,7 +1,7 @@
 //! Entry and exit, comparisons and branches, calls, and the moves of the register allocator.
 //!
 //! Callee-saved registers are kept in the frame's jump buffer, so a failure restores them as a return does. Only a function
-//! that calls or spills has a stack frame, and that is always this one:
+//! that calls, or spills more than the rest of that buffer holds, has a stack frame, and that is always this one:
 //!
 //! ```text
 //! rsp + 24  the return address  ┐ the record that a walk
@@ -28,8 +28,15 @@ const RECORD_BYTES: u32 = 16;
 /// most of them near; but EVEX counts a short offset in whole vectors, so in a wide function it starts the line.
 const SPILL_LINE: u32 = 64;
 
+/// Where the jump buffer has room to spare: past the five callee-saved registers that it may hold.
+const NEAR_SPILLS: u32 = (Linkage::RESUME + 8 + 5 * 8).next_multiple_of(16);
+
+fn needs_spill_area(linkage: Linkage) -> bool {
+    linkage.spill_bytes > if linkage.wide { 0 } else { Linkage::JUMP_END - NEAR_SPILLS }
+}
+
 fn has_frame(linkage: Linkage) -> bool {
-    linkage.calls || linkage.spills
+    linkage.calls || needs_spill_area(linkage)
 }
 
 /// The callee-saved registers but `rbp`, which the stack frame keeps.
@@ -121,7 +128,12 @@ impl Templates for Encoder {
     }
 
     fn enter(&mut self, linkage: Linkage, resume: DynamicLabel) {
-        (self.spills, self.first_spill) = (linkage.spills, if linkage.wide { SPILL_LINE } else { RECORD_BYTES });
+        self.spills = needs_spill_area(linkage);
+        self.first_spill = match (self.spills, linkage.wide) {
+            (false, _) => NEAR_SPILLS,
+            (true, false) => RECORD_BYTES,
+            (true, true) => SPILL_LINE,
+        };
         self.landing_pad();
         // The red zone takes `rbp` first, so that one instruction makes the whole frame.
         if has_frame(linkage) {
@@ -130,7 +142,7 @@ impl Templates for Encoder {
                 ; sub rsp, BYTE FRAME_BYTES
             );
         }
-        if linkage.spills {
+        if needs_spill_area(linkage) {
             self.enter_spill_area();
         } else if linkage.calls {
             x64!(self; lea rbp, [BYTE rsp + RECORD]);
@@ -138,7 +150,7 @@ impl Templates for Encoder {
         if linkage.calls {
             x64!(self; mov [rsp], rdi);
         }
-        if linkage.calls && linkage.spills {
+        if linkage.calls && needs_spill_area(linkage) {
             x64!(self; mov [BYTE rsp + 8], rbp);
         }
         for (register, at) in saves(linkage) {
@@ -240,6 +252,7 @@ impl Templates for Encoder {
     fn spill(&mut self, class: RegClass, from: Reg, at: u32) {
         let (from, at) = (from.number(), (at + self.first_spill) as i32);
         match class {
+            _ if !self.spills => self.store(class, Operand::Reg(Reg(from)), at),
             RegClass::Int => displaced!(x64!(self; mov [rbp], Rq(from)), at),
             RegClass::Wide => self.vector(VMOVDQU_STORE, from, 0, RegOrMem::At(RBP, at)),
             RegClass::Mask => self.vector(KMOVB_STORE, self.mask_number(from), 0, RegOrMem::At(RBP, at)),
@@ -250,6 +263,7 @@ impl Templates for Encoder {
     fn reload(&mut self, class: RegClass, to: Reg, at: u32) {
         let (to, at) = (to.number(), (at + self.first_spill) as i32);
         match class {
+            _ if !self.spills => self.load(class, to, at),
             RegClass::Int => displaced!(x64!(self; mov Rq(to), [rbp]), at),
             RegClass::Wide => self.vector(VMOVDQU_LOAD, to, 0, RegOrMem::At(RBP, at)),
             RegClass::Mask => self.vector(KMOVB_LOAD, self.mask_number(to), 0, RegOrMem::At(RBP, at)),

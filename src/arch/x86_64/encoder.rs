@@ -26,7 +26,7 @@ pub(in crate::arch) struct Encoder {
     pub(super) trail: Trail,
     /// Whether `rbp` is the spill base in this function.
     pub(super) spills: bool,
-    /// How far past `rbp` the spills start.
+    /// How far past `rbp`, or else past the frame, the spills start.
     pub(super) first_spill: u32,
     /// Where each label that has been bound is, by its number.
     pub(super) bound: Vec<Option<usize>>,

@@ -71,9 +71,7 @@ impl Encoder {
             _ => (condition, yes, no),
         };
         self.load_word(to, no);
-        let from = if let Operand::Reg(from) = yes { from.number() } else { RAX };
-        self.load_word(from, yes);
-        self.move_if(condition, to, from);
+        self.move_if(condition, to, yes);
     }
 
     pub(super) fn int(&mut self, op: IntOp, to: u8, a: u8, b: Operand) {
@@ -110,6 +108,10 @@ impl Encoder {
             }
             (IntOp::And, Operand::Constant(0xff), _) => x64!(self; movzx Rd(to), Rb(a)),
             (IntOp::And, Operand::Constant(0xffff_ffff), _) => x64!(self; mov Rd(to), Rd(a)),
+            (IntOp::Xor, Operand::Constant(u64::MAX), _) => {
+                self.copy_word(to, a);
+                x64!(self; not Rq(to));
+            }
             // a - b = -b + a
             (IntOp::Sub, Operand::Reg(b), _) if to == b.number() && to != a => {
                 x64!(self

@@ -2,10 +2,9 @@
 
 use dynasmrt::{DynasmApi, DynasmLabelApi};
 
-use super::condition::Condition;
 use super::encoder::{Encoder, RAX, RDX};
 use super::pool::Datum;
-use super::vex::{KMOVB_FROM_WORD, Mask, RegOrMem, SCRATCH_MASK, VBLENDMPD_128};
+use super::vex::{KMOVB_FROM_WORD, Masking, RegOrMem, SCRATCH_MASK, VBLENDMPD_128};
 use crate::arch::Cpu;
 use crate::codegen::micro::{IntOp, Logic, RegClass, Relation};
 use crate::codegen::{Operand, Reg};
@@ -152,6 +151,7 @@ impl Encoder {
                 self.float_mask(relation, 15, a, b);
                 self.blend(to, Operand::Reg(Reg(15)), yes, no);
             }
+            (Relation::Set, ..) if self.cpu == Cpu::Avx512 => self.blend_by_bit(to, a.number(), yes, no),
             (_, Operand::Constant(_), Operand::Constant(_)) => self.select_bits(relation, to, [a, b, yes, no]),
             _ if !self.has_avx() => self.select_bits(relation, to, [a, b, yes, no]),
             (Relation::Set, ..) => self.blend_by_bit(to, a.number(), yes, no),
@@ -167,8 +167,12 @@ impl Encoder {
     fn select_bits(&mut self, relation: Relation, to: u8, [a, b, yes, no]: [Operand; 4]) {
         self.set_flags(relation, a, b);
         self.float_bits(RAX, no);
-        self.float_bits(RDX, yes);
-        self.move_if(Condition::from(relation), RAX, RDX);
+        if let Operand::Reg(_) = yes {
+            self.float_bits(RDX, yes);
+            self.move_if(relation.into(), RAX, Operand::Reg(Reg(RDX)));
+        } else {
+            self.move_if(relation.into(), RAX, yes);
+        }
         sse!(self; movq vmovq Rx(to), rax);
     }
 
@@ -183,7 +187,7 @@ impl Encoder {
         }
         self.vector(KMOVB_FROM_WORD, SCRATCH_MASK, 0, RegOrMem::Register(word));
         let no = self.in_register(no, 13);
-        self.masked(VBLENDMPD_128, to, no, yes.into(), Mask::Merging(SCRATCH_MASK));
+        self.masked(VBLENDMPD_128, to, no, yes.into(), Masking::Merging(SCRATCH_MASK));
     }
 
     fn blend_by_sign(&mut self, to: u8, mask: u8, yes: Operand, no: Operand) {

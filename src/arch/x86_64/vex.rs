@@ -105,7 +105,7 @@ impl From<Operand> for RegOrMem {
 
 /// What becomes of the lanes that a `k` register leaves out.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Mask {
+pub(super) enum Masking {
     None,
     Merging(u8),
     Zeroing(u8),
@@ -114,16 +114,16 @@ pub(super) enum Mask {
 impl Encoder {
     #[cfg_attr(feature = "disasm", track_caller)]
     pub(super) fn vector(&mut self, opcode: Opcode, register: u8, second: u8, source: RegOrMem) {
-        self.encode(opcode, register, second, source, Mask::None, None);
+        self.encode(opcode, register, second, source, Masking::None, None);
     }
 
     #[cfg_attr(feature = "disasm", track_caller)]
     pub(super) fn vector_with(&mut self, opcode: Opcode, register: u8, second: u8, source: RegOrMem, immediate: u8) {
-        self.encode(opcode, register, second, source, Mask::None, Some(immediate));
+        self.encode(opcode, register, second, source, Masking::None, Some(immediate));
     }
 
     #[cfg_attr(feature = "disasm", track_caller)]
-    pub(super) fn masked(&mut self, opcode: Opcode, register: u8, second: u8, source: RegOrMem, mask: Mask) {
+    pub(super) fn masked(&mut self, opcode: Opcode, register: u8, second: u8, source: RegOrMem, mask: Masking) {
         self.encode(opcode, register, second, source, mask, None);
     }
 
@@ -135,7 +135,7 @@ impl Encoder {
         register: u8,
         second: u8,
         source: RegOrMem,
-        mask: Mask,
+        mask: Masking,
         immediate: Option<u8>,
     ) {
         self.note_template();
@@ -155,9 +155,9 @@ impl Encoder {
         if evex {
             let broadcast = u8::from(matches!(source, RegOrMem::Repeated(_))) << 4;
             let masking = match mask {
-                Mask::None => 0,
-                Mask::Merging(k) => k,
-                Mask::Zeroing(k) => 0x80 | k,
+                Masking::None => 0,
+                Masking::Merging(k) => k,
+                Masking::Zeroing(k) => 0x80 | k,
             };
             let last = masking | u8::from(!is_short) << 6 | broadcast | (bit(second, 4) ^ 1) << 3;
             self.code.extend([0x62, extensions | (bit(register, 4) ^ 1) << 4, 0x84 | operand, last, opcode.byte]);

@@ -27,7 +27,7 @@ impl Encoder {
     }
 
     /// Sets `mask` where the relation holds; or, if it gives `false`, in the other lanes.
-    fn wide_compare(&mut self, relation: Relation, mask: u8, [a, b]: [Operand; 2], within: Mask) -> bool {
+    fn wide_compare(&mut self, relation: Relation, mask: u8, [a, b]: [Operand; 2], within: Masking) -> bool {
         use Relation::*;
         let is_swapped = relation.is_float() && matches!(a, Operand::Constant(_));
         let (a, b) = if is_swapped { (b, a) } else { (a, b) };
@@ -89,17 +89,17 @@ impl Encoder {
             return (self.mask_number(a.number()), relation == Relation::Set);
         }
         let scratch = if self.cpu == Cpu::Avx512 { SCRATCH_MASK } else { 15 };
-        (scratch, self.wide_compare(relation, scratch, [a, b], Mask::None))
+        (scratch, self.wide_compare(relation, scratch, [a, b], Masking::None))
     }
 
     pub(super) fn wide_mask(&mut self, relation: Relation, to: u8, operands: [Operand; 2]) {
-        if !self.wide_compare(relation, self.mask_number(to), operands, Mask::None) {
+        if !self.wide_compare(relation, self.mask_number(to), operands, Masking::None) {
             self.vector(VPXOR, to, to, RegOrMem::Repeated(u64::MAX));
         }
     }
 
     pub(super) fn wide_refine(&mut self, relation: Relation, to: u8, operands: [Operand; 2], within: u8) {
-        self.wide_compare(relation, self.mask_number(to), operands, Mask::Merging(self.mask_number(within)));
+        self.wide_compare(relation, self.mask_number(to), operands, Masking::Merging(self.mask_number(within)));
     }
 
     pub(super) fn wide_combine(&mut self, logic: Logic, to: u8, a: u8, b: u8) {
@@ -127,10 +127,10 @@ impl Encoder {
     pub(super) fn wide_test(&mut self, relation: Relation, to: u8, operands: [Operand; 2]) {
         let one = RegOrMem::Pool(Datum::Word(1));
         match (self.wide_condition(relation, operands), self.cpu) {
-            ((mask, true), Cpu::Avx512) => self.masked(VPBROADCASTQ, to, 0, one, Mask::Zeroing(mask)),
+            ((mask, true), Cpu::Avx512) => self.masked(VPBROADCASTQ, to, 0, one, Masking::Zeroing(mask)),
             ((mask, false), Cpu::Avx512) => {
                 self.vector(KNOTB, SCRATCH_MASK, 0, RegOrMem::Register(mask));
-                self.masked(VPBROADCASTQ, to, 0, one, Mask::Zeroing(SCRATCH_MASK));
+                self.masked(VPBROADCASTQ, to, 0, one, Masking::Zeroing(SCRATCH_MASK));
             }
             ((mask, true), _) => self.vector(VPAND, to, mask, RegOrMem::Repeated(1)),
             ((mask, false), _) => self.vector(VPANDN, to, mask, RegOrMem::Repeated(1)),
@@ -165,12 +165,12 @@ impl Encoder {
     fn wide_blend(&mut self, to: u8, mask: u8, set: Operand, clear: Operand) {
         match (self.cpu, set, clear) {
             (Cpu::Avx512, Operand::Constant(word), Operand::Constant(0)) => {
-                self.masked(VPBROADCASTQ, to, 0, RegOrMem::Pool(Datum::Word(word)), Mask::Zeroing(mask))
+                self.masked(VPBROADCASTQ, to, 0, RegOrMem::Pool(Datum::Word(word)), Masking::Zeroing(mask))
             }
-            (Cpu::Avx512, _, Operand::Constant(0)) => self.masked(VMOVDQA, to, 0, set.into(), Mask::Zeroing(mask)),
+            (Cpu::Avx512, _, Operand::Constant(0)) => self.masked(VMOVDQA, to, 0, set.into(), Masking::Zeroing(mask)),
             (Cpu::Avx512, ..) => {
                 let clear = self.in_lanes(clear, 14);
-                self.masked(VPBLENDMQ, to, clear, set.into(), Mask::Merging(mask));
+                self.masked(VPBLENDMQ, to, clear, set.into(), Masking::Merging(mask));
             }
             (_, _, Operand::Constant(0)) => self.vector(VPAND, to, mask, set.into()),
             (_, Operand::Constant(0), _) => self.vector(VPANDN, to, mask, clear.into()),

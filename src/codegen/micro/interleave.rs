@@ -5,7 +5,7 @@
 //! into *turns*, each ending at a slow instruction, and the copies take each turn in order, so that one copy's multiply
 //! is under way while the others start theirs.
 
-use super::{Builder, Id, Instruction, IntOp, MicroFunction, Op, RegClass, Relation, Vectors};
+use super::{Builder, Id, Instruction, IntOp, MicroFunction, Op, RegClass, Relation, UnaryOp, Vectors};
 use crate::runtime::StepId;
 
 /// How many rows one pass of a loop covers.
@@ -103,6 +103,41 @@ fn is_slow(op: Op) -> bool {
     )
 }
 
+/// How many copies of a body fit the registers together. A chain of products is worth more copies than that, but other
+/// work is quick enough for the processor to overlap one pass with the next.
+fn fitting_copies(code: &[Instruction], body: &[usize], vectors: Vectors) -> u32 {
+    const MASK_REGISTERS: u32 = 6;
+    let registers = match vectors {
+        Vectors::Avx2 => 13,
+        Vectors::Avx512 => 29,
+        Vectors::Neon => 21,
+    };
+    let multiplies = |op| match op {
+        Op::Int(_) => is_slow(op),
+        _ => matches!(op, Op::Unary(UnaryOp::FourDigits | UnaryOp::EightDigits)),
+    };
+    if body.iter().any(|&index| multiplies(code[index].op)) {
+        return u32::MAX;
+    }
+    let mut is_in_body = vec![false; code.len()];
+    for &index in body {
+        is_in_body[index] = true;
+    }
+    // How many vectors, and how many masks, one copy holds while the others take their turn.
+    let (mut is_live, mut live, mut most) = (vec![false; code.len()], [0, 0], [1, 0]);
+    let bank = |index: usize| usize::from(code[index].class == RegClass::Mask);
+    for &index in body.iter().rev() {
+        if is_slow(code[index].op) {
+            most = [0, 1].map(|bank| most[bank].max(live[bank]));
+        }
+        live[bank(index)] -= u32::from(is_live[index]);
+        for operand in code[index].operands().iter().map(|id| id.index()).filter(|&operand| is_in_body[operand]) {
+            live[bank(operand)] += u32::from(!std::mem::replace(&mut is_live[operand], true));
+        }
+    }
+    (registers / most[0]).min(MASK_REGISTERS.checked_div(most[1]).unwrap_or(u32::MAX))
+}
+
 struct Copier {
     shape: PassShape,
     old: Vec<Instruction>,
@@ -185,7 +220,8 @@ impl Builder {
         }
         let (invariant, body): (Vec<_>, Vec<_>) =
             inside.into_iter().partition(|&index| changes[index] == Change::Never);
-        while shape.copies > 1 && body.len() * shape.copies as usize > LONGEST_COPIED_BODY {
+        let fitting = shape.vectors.map_or(u32::MAX, |vectors| fitting_copies(&old, &body, vectors));
+        while shape.copies > 1 && (shape.copies > fitting || body.len() * shape.copies as usize > LONGEST_COPIED_BODY) {
             shape.copies /= 2;
         }
         let turns: Vec<_> = body.split_inclusive(|&index| is_slow(old[index].op)).collect();

@@ -64,6 +64,8 @@ pub(crate) struct Allocation {
 
 const NOWHERE: u32 = u32::MAX;
 const INTS: u64 = u32::MAX as u64;
+/// Nothing is live by the time that it is written.
+const FLOAT_ANSWER: Reg = Reg(Reg::FIRST_VECTOR);
 
 #[derive(Clone, Copy)]
 struct Whereabouts {
@@ -118,7 +120,7 @@ pub(crate) fn allocate<M: Processor + ?Sized>(
         allocator.place(position, &function.code[position as usize]);
     }
     let Allocator { mut out, registers, used, spill_bytes, .. } = allocator;
-    out.linkage.spills = spill_bytes > 0;
+    out.linkage.spill_bytes = spill_bytes;
     out.linkage.saved =
         used & registers.callee_saved | if spill_bytes > 0 { registers.fixed.spill_base.bit() } else { 0 };
     // The marks of a listing emit nothing, and must not change how far its branches reach.
@@ -448,6 +450,19 @@ impl<'a, M: Processor + ?Sized> Allocator<'a, M> {
         self.out.actions.push(Action::Run { op: instruction.op, class: instruction.class, result, operands });
     }
 
+    /// Has the last action, which made a value that is not needed again, put it where it would be copied to. A template's
+    /// result may share a register with any operand. Gives whether it could.
+    fn redirect(&mut self, id: Id, from: Reg, to: Reg) -> bool {
+        let is_mark = |action: &&mut Action| matches!(action, Action::Origin(_) | Action::MicroOp(_));
+        match self.out.actions.iter_mut().rev().find(|action| !is_mark(action)) {
+            Some(Action::Run { op, result, .. }) if op.is_pure() && *result == from && !self.uses.remain(id) => {
+                *result = to;
+                true
+            }
+            _ => false,
+        }
+    }
+
     #[inline(never)]
     fn place_any(&mut self, position: u32, instruction: &Instruction) {
         let (id, op) = (Id(position), instruction.op);
@@ -496,6 +511,9 @@ impl<'a, M: Processor + ?Sized> Allocator<'a, M> {
         };
         match (op, operands[usize::from(op == Op::Assign)]) {
             (Op::Variable | Op::Assign | Op::Copy, Operand::Reg(from)) if from == result => {}
+            (Op::Assign, Operand::Reg(from)) if self.redirect(instruction.operands[1], from, result) => {}
+            (Op::Answer, Operand::Reg(from))
+                if class == RegClass::Float && self.redirect(instruction.operands[0], from, FLOAT_ANSWER) => {}
             (Op::Variable | Op::Assign | Op::Copy, Operand::Reg(from)) => {
                 self.out.actions.push(Action::Copy { class, to: result, from })
             }

@@ -2,7 +2,7 @@
 
 use iced_x86::{Decoder, DecoderOptions, Instruction, OpKind, Register};
 
-use super::{Encoding, Mask, OPCODES, Opcode, RegOrMem};
+use super::{Encoding, Masking, OPCODES, Opcode, RegOrMem};
 use crate::arch::Cpu;
 use crate::arch::X86_64;
 use crate::arch::x86_64::pool::Datum;
@@ -17,7 +17,7 @@ struct Form {
     register: u8,
     second: u8,
     source: RegOrMem,
-    mask: Mask,
+    mask: Masking,
     immediate: Option<u8>,
 }
 
@@ -101,10 +101,10 @@ fn check(name: &str, form: Form, has_second: bool) {
 
     let full = if form.cpu == Cpu::Avx512 { "zmm" } else { "ymm" };
     assert!(instruction.to_string().contains(full), "{place}");
-    let mask = if form.mask == Mask::None { Register::None } else { Register::K5 };
+    let mask = if form.mask == Masking::None { Register::None } else { Register::K5 };
     assert_eq!(
         (instruction.op_mask(), instruction.zeroing_masking()),
-        (mask, form.mask == Mask::Zeroing(5)),
+        (mask, form.mask == Masking::Zeroing(5)),
         "{place}"
     );
 
@@ -135,7 +135,7 @@ fn sweep(name: &str, opcode: Opcode, cpu: Cpu) -> bool {
         register: member(name).map_or(1, |(number, _)| number),
         second: 0,
         source: RegOrMem::Register(2),
-        mask: Mask::None,
+        mask: Masking::None,
         immediate: Some(IMMEDIATE),
     };
     let (instruction, length, _) = plain.decode();
@@ -174,7 +174,7 @@ fn sweep(name: &str, opcode: Opcode, cpu: Cpu) -> bool {
     if has_second && name != "VINSERTI" && !(evex && name.ends_with('W')) {
         check(Form { source: RegOrMem::Repeated(WORD), ..plain });
         if evex && count_at(1) == 32 {
-            for mask in [Mask::Merging(5), Mask::Zeroing(5)] {
+            for mask in [Masking::Merging(5), Masking::Zeroing(5)] {
                 check(Form { mask, ..plain });
             }
         }
@@ -195,7 +195,8 @@ fn every_opcode_decodes_to_its_name_and_operands() {
 fn every_opcode_of_one_length_decodes_to_its_name() {
     for &(name, opcode) in OPCODES.iter().filter(|(_, opcode)| opcode.encoding != Encoding::Widest) {
         let source = if name.ends_with("_STORE") { RegOrMem::At(5, 64) } else { RegOrMem::Register(2) };
-        let form = Form { cpu: Cpu::Avx512, opcode, register: 1, second: 0, source, mask: Mask::None, immediate: None };
+        let form =
+            Form { cpu: Cpu::Avx512, opcode, register: 1, second: 0, source, mask: Masking::None, immediate: None };
         let (instruction, length, _) = form.decode();
         assert!(is_named(&instruction, name.split('_').next().unwrap()), "{name} is `{instruction}`");
         assert!(instruction.len() == length && !instruction.to_string().contains("zmm"), "{name} is `{instruction}`");

@@ -28,6 +28,8 @@ struct Rebuilder<'a> {
     regions: Vec<(usize, Vec<Id>)>,
     /// By the divisor, which is fixed.
     reciprocals: FxHashMap<Id, Reciprocal>,
+    /// In lanes, what has been loaded of each of the host's columns, by its address. Many inputs share one for their gaps.
+    given: FxHashMap<(Id, u32), Id>,
 }
 
 pub(super) fn stages(
@@ -42,8 +44,8 @@ pub(super) fn stages(
     for stage in &order.stages {
         let build = |vectors| {
             let builder = Builder::new(dialect, stage.members.len() / 8);
-            let (values, regions, reciprocals) = Default::default();
-            Rebuilder { sketch, natures, handing, stage, builder, values, regions, reciprocals }.build(vectors)
+            let (values, regions, reciprocals, given) = Default::default();
+            Rebuilder { sketch, natures, handing, stage, builder, values, regions, reciprocals, given }.build(vectors)
         };
         let work = match stage.job {
             Job::Lanes(shape) => {
@@ -188,6 +190,9 @@ impl Rebuilder<'_> {
             }
             (Op::Constant(word), _) => builder.word(word),
             (Op::Hand, _) => a,
+            (Op::LoadColumn { skip }, _) if matches!(self.stage.job, Job::Lanes(_)) => {
+                *self.given.entry((a, skip)).or_insert_with(|| builder.value(instruction.op, instruction.class, &[a]))
+            }
             (Op::Int(op @ (IntOp::Div | IntOp::Rem)), Some(&reciprocal)) => builder.by_fixed(op, a, reciprocal),
             (Op::Int(op), _) => builder.int_op(op, a, b),
             (Op::Float(op), _) => builder.float_op(op, a, b),
