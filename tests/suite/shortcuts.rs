@@ -117,6 +117,13 @@ fn a_reader_that_fails_or_is_long_for_some_string_stays_a_call() {
 }
 
 #[test]
+fn a_rule_over_a_hosts_text_of_any_length_is_inline() {
+    let statements = "extern t: str\ny := (t == 'a' || t == 'bc') + starts_with(t, 'a') + ends_with(t, 'a') \
+        + contains(t, 'ab') + length(t) + hash(substring(t, 2)) + (t != '' && contains(substring(t, 2, 9), 'x'))";
+    assert!(calls(statements).is_none_or(|calls| calls.is_empty()), "{:?}", calls(statements));
+}
+
+#[test]
 fn a_chain_of_comparisons_with_numbers_is_one_test() {
     let spread = |count: i64, step: i64| Vec::from_iter((0..count).map(|place| place * place * step % 9973 - 20));
     let sets =

@@ -8,7 +8,7 @@ use crate::{Compiler, Cpu, Engine, EvalErrorKind, Options, RowFormat, Selection}
 fn selections(signature: &str, body: &Body) -> Vec<Selection<'static>> {
     let select = |cpu| {
         let mut options = Options { checked: true, cpu, ..Options::default() };
-        options.registry.register(Node::with_body(signature, "", body.clone())).unwrap();
+        options.registry.register(Node::with_body(signature, "", body.clone()).giving_bytes(800)).unwrap();
         let program = Compiler::new("input n: u64\ny := wrong(n)").options(options).program(Engine::Native).unwrap();
         program.create_selection(&["y"]).unwrap()
     };

@@ -49,7 +49,7 @@ impl Guarded {
                 // SAFETY: as for `text_at`.
                 e.give(unsafe { View::new((e.int(0) >> 16) + base as u64, e.int(0) & 0xffff, None).text(None, false) });
             });
-        Node::with_body("guarded(name: u64) -> str", "", body)
+        Node::with_body("guarded(name: u64) -> str", "", body).giving_bytes(256)
     }
 
     /// Holds `expression`, which reads the text `s`, against `expected`.
