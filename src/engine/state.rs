@@ -58,7 +58,7 @@ fn read_other(slot: &Slot) -> Result<ValueRef<'_>, EvalError> {
 impl State {
     /// A state whose inputs are at their defaults, and in which nothing is current.
     pub fn new(runner: Arc<Runner>) -> Self {
-        let frame = Frame::new(runner.graph().start.slots());
+        let frame = Frame::new(&runner.graph().start);
         let cells = AttachedCells::new(runner.graph(), runner.cells.iter().map(|&input| (input, &frame[input.slot()])));
         Self::with(frame, Currency::new(&runner.schedule), cells, runner)
     }

@@ -133,6 +133,14 @@ impl Module {
         Self { unit: Arc::new(self.unit.of_formula(formula)), applied: None, ..self.clone() }
     }
 
+    /// Leaves each function only its interface. The result breaks the rules, so no host may be given it.
+    pub(crate) fn without_operations(mut self) -> Self {
+        for function in &mut self.unit_mut().functions {
+            function.body = Default::default();
+        }
+        self
+    }
+
     /// The module as IR text.
     ///
     /// # Errors

@@ -102,7 +102,8 @@ impl<'a> Compiler<'a> {
     pub fn program(self, engine: Engine) -> Result<Program, BuildError> {
         let (module, constants, source) = self.lowered()?;
         let label = module.unit().label.clone();
-        formula::build(module, constants, engine).map_err(|error| error.located(&label, source))
+        let kept_source = source.filter(|_| constants.lowering_repeats());
+        formula::build(module, kept_source, constants, engine).map_err(|error| error.located(&label, source))
     }
 
     /// Refuses what a build would, as far as that shows with no file or variable touched. Gives the compile log.
@@ -111,7 +112,7 @@ impl<'a> Compiler<'a> {
         let (module, constants, source) = self.lowered()?;
         let options = Options { target: Default::default(), ..constants.options().clone() };
         let (build, label) = (options.start_build_with(Contact::None), module.unit().label.clone());
-        let program = formula::build(module, Constants::of(options, build), Engine::Interpreter);
+        let program = formula::build(module, None, Constants::of(options, build), Engine::Interpreter);
         Ok(program.map_err(|error| error.located(&label, source))?.log().to_vec())
     }
 
@@ -124,19 +125,33 @@ impl<'a> Compiler<'a> {
         let program = self.program(engine)?;
         program.create_kernel().map_err(|error| {
             let diagnostic = Diagnostic::new(Code::Initialization, error.to_string()).at(error.position());
-            BuildError::from(diagnostic).located(&program.module().unit().label, source)
+            BuildError::from(diagnostic).located(&program.shared.module.unit().label, source)
+        })
+    }
+}
+
+impl Program {
+    /// The IR that this was compiled from. A program that was built from source may keep only that, and lower it again at
+    /// the first call.
+    pub fn module(&self) -> &Module {
+        let (module, Some(source)) = (&self.shared.module, &self.shared.source) else { return &self.shared.module };
+        source.module.get_or_init(|| {
+            let (label, registry) = (module.unit().label.clone(), module.registry().clone());
+            let options = Options { label, registry, ..self.options().clone() };
+            Box::new(Compiler::new(&source.text).options(options).lower().expect("it has been lowered before"))
         })
     }
 }
 
 impl Evaluator for Constants {
     fn evaluate(&self, expression: &check::Program) -> Result<Value, Diagnostic> {
+        self.note_evaluation();
         let (options, first) = (self.options(), |mut error: BuildError| error.diagnostics.swap_remove(0));
         let module =
             Module::verified(lower(expression, options.label.clone(), false), &options.registry, &options.limits);
         let held = self.purse().spent().bytes;
         let program =
-            formula::build(module.map_err(first)?, self.for_formula(1), Engine::Interpreter).map_err(first)?;
+            formula::build(module.map_err(first)?, None, self.for_formula(1), Engine::Interpreter).map_err(first)?;
         let value = program.create_kernel().and_then(|mut kernel| Ok(kernel.pull_at(0)?.to_value()));
         let value = value.map_err(|error| Diagnostic::new(Code::ConstantFailure, error.to_string()))?;
         // Only the value is kept.

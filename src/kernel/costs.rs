@@ -39,7 +39,7 @@ impl Program {
             is_known &= program.graph().ceilings.is_known;
             waiting.extend(program.bodies());
         }
-        let (built, input_size) = (self.shared.constants.build().purse().spent(), self.graph().ceilings.input_size);
+        let (built, input_size) = (self.shared.spent, self.graph().ceilings.input_size);
         let [build_work, program_bytes, row_work, kernel_bytes] =
             [built.work, built.bytes, row.work, row.bytes].map(|amount| amount.ceil() as u64);
         let input_bytes = (input_size != usize::MAX).then_some(input_size as u64);

@@ -26,7 +26,7 @@ fn costs_of(program: &Program) -> FormulaCosts {
     const KERNEL: f64 = 1500.0;
     const SLOT: f64 = 40.0;
     const PULL: f64 = 40.0;
-    let (graph, slots) = (program.graph(), program.graph().start.slots());
+    let (graph, slots) = (program.graph(), &program.graph().start);
     let bytes = slots.iter().map(|slot| slot.get().size()).sum::<usize>();
     let start = KERNEL + SLOT * slots.len() as f64 + bytes as f64 + graph.ceilings.unmetered_work;
     FormulaCosts { start, each: PULL + graph.ceilings.unmetered_work, worst: graph.ceilings.row }
@@ -39,9 +39,14 @@ struct Running {
     has_moved: bool,
 }
 
-/// Builds a program together with its formulas.
-pub(super) fn build(module: Module, constants: Constants, engine: Engine) -> Result<Program, BuildError> {
-    Shared::build(module, constants, engine, formulas_of)
+/// Builds a program together with its formulas. `source` is as for [`Shared::build`].
+pub(super) fn build(
+    module: Module,
+    source: Option<&str>,
+    constants: Constants,
+    engine: Engine,
+) -> Result<Program, BuildError> {
+    Shared::build(module, source, constants, engine, formulas_of)
 }
 
 /// Closures run a formula on every engine: it runs only while a traversal opens, and most are not worth machine code.
@@ -56,7 +61,7 @@ fn formulas_of(module: &Module, constants: &Constants) -> Result<Formulas, Build
     while let Some(function) = waiting.pop() {
         waiting.extend(function.traversals.iter().map(|traversal| &unit.functions[traversal.body as usize]));
         for index in function.comprehensions().filter_map(|comprehension| comprehension.formula) {
-            let program = build(module.of_formula(index), constants.for_formula(PARTS), Engine::Closures)?;
+            let program = build(module.of_formula(index), None, constants.for_formula(PARTS), Engine::Closures)?;
             let inputs = &unit.functions[index as usize].inputs;
             formulas[index as usize] = Some(Arc::new(FormulaProgram {
                 costs: costs_of(&program),

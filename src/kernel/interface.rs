@@ -156,12 +156,12 @@ pub trait Kernel: Send + sealed::Sealed {
 
     /// An input's place among [`Kernel::input_names`].
     fn input_index(&self, name: &str) -> Option<usize> {
-        self.program().names().inputs.get(name).copied()
+        self.program().place_of_input(name)
     }
 
     /// An output's place among [`Kernel::output_names`].
     fn output_index(&self, name: &str) -> Option<usize> {
-        self.program().names().outputs.get(name).copied()
+        self.program().place_of_output(name)
     }
 
     /// An output's type.

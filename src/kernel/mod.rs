@@ -16,6 +16,7 @@ mod instance;
 mod interface;
 #[cfg(feature = "jit")]
 mod listing;
+mod names;
 mod parameters;
 mod program;
 mod report;

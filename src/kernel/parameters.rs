@@ -9,7 +9,7 @@ use crate::value::PortType;
 
 impl Program {
     fn find_argument(&self, name: &str) -> Result<InputId, EvalError> {
-        let place = *self.names().inputs.get(name).ok_or_else(|| EvalError::unknown("input", name))?;
+        let place = self.place_of_input(name).ok_or_else(|| EvalError::unknown("input", name))?;
         let what = match self.ir().inputs[place].kind {
             InputKind::Coordinate | InputKind::Extern => return Ok(InputId(place as u32)),
             InputKind::Shared => "shared, and is written through its cell",

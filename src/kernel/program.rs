@@ -2,13 +2,14 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use rustc_hash::FxHashMap;
-
+use super::names::NameIndex;
 use super::stages::staged_initializers;
-use crate::diagnostic::{BuildError, Code, Diagnostic, Event, EventKind};
+use crate::diagnostic::{BuildError, Code, Cost, Diagnostic, Event, EventKind};
 use crate::engine::{Engine, Runner, native_obstacle};
-use crate::ir::{Cursor, Function, Module, Name, check_grants};
+use crate::ir::{Cursor, Function, Module, check_grants};
 use crate::nodes::{Build, Contact};
 use crate::options::{Options, Target};
 use crate::plan::{EvalError, Graph, Setting};
@@ -20,7 +21,13 @@ pub(super) type Formulas = Vec<Option<Arc<dyn Formula>>>;
 
 /// What every part of one build shares. It also computes the values that the checker must know.
 #[derive(Clone)]
-pub(crate) struct Constants(Arc<(Options, Build)>);
+pub(crate) struct Constants(Arc<Building>);
+
+struct Building {
+    options: Options,
+    build: Build,
+    has_evaluated: AtomicBool,
+}
 
 impl Constants {
     pub fn new(options: Options) -> Self {
@@ -29,7 +36,7 @@ impl Constants {
     }
 
     pub fn of(options: Options, build: Build) -> Self {
-        Self(Arc::new((options, build)))
+        Self(Arc::new(Building { options, build, has_evaluated: AtomicBool::new(false) }))
     }
 
     /// For what runs outside any row, in a program that has passed its target's gate or is yet to. It gets one of so
@@ -42,11 +49,22 @@ impl Constants {
     }
 
     pub fn options(&self) -> &Options {
-        &self.0.0
+        &self.0.options
     }
 
     pub fn build(&self) -> &Build {
-        &self.0.1
+        &self.0.build
+    }
+
+    /// Notes that the checker has run part of the program.
+    pub fn note_evaluation(&self) {
+        self.0.has_evaluated.store(true, Relaxed);
+    }
+
+    /// Whether lowering the same source again is sure to give the same IR, and to do nothing else: it has run no node, and
+    /// can have read no module's file.
+    pub fn lowering_repeats(&self) -> bool {
+        !self.0.has_evaluated.load(Relaxed) && self.options().module_folders().next().is_none()
     }
 }
 
@@ -70,25 +88,31 @@ pub struct Program {
 
 /// What does not depend on the engine.
 pub(super) struct Shared {
-    module: Module,
-    pub constants: Constants,
+    /// With `source`, its functions have no operations left.
+    pub module: Module,
+    pub source: Option<KeptSource>,
+    options: Arc<Options>,
+    /// On the build.
+    pub spent: Cost,
     pub formulas: Formulas,
     log: Vec<Event>,
     functions: Vec<Planned>,
     native_obstacle: Once<Option<String>>,
 }
 
-struct Planned {
-    graph: Arc<Graph>,
-    names: Once<Names>,
-    /// By engine, so that a body is compiled once an engine however many activations there are.
-    compiled: [Once<Arc<Compiled>>; 3],
+/// Only a build reads the operations, and source is much smaller. It is lowered again if the host asks for the IR.
+pub(super) struct KeptSource {
+    pub text: Box<str>,
+    pub module: Once<Box<Module>>,
 }
 
-pub(super) struct Names {
-    pub inputs: FxHashMap<Name, usize>,
-    pub outputs: FxHashMap<Name, usize>,
-    cursors: FxHashMap<Name, usize>,
+struct Planned {
+    graph: Arc<Graph>,
+    inputs: NameIndex,
+    outputs: NameIndex,
+    cursors: NameIndex,
+    /// By engine, so that a body is compiled once an engine however many activations there are.
+    compiled: [Once<Arc<Compiled>>; 3],
 }
 
 /// One function on one engine.
@@ -105,9 +129,11 @@ impl Compiled {
 }
 
 impl Shared {
-    /// `formulas` is called once the module has passed its target and its grants.
+    /// `formulas` is called once the module has passed its target and its grants. With a `source`, lowering that
+    /// again gives the module.
     pub fn build(
         module: Module,
+        source: Option<&str>,
         constants: Constants,
         engine: Engine,
         formulas: fn(&Module, &Constants) -> Result<Formulas, BuildError>,
@@ -134,7 +160,8 @@ impl Shared {
             let setting =
                 Setting { context, registry, target, build, secrets, longest_texts, formulas, takes_shortcuts };
             let graph = Arc::new(Graph::new(function, &setting, &mut log)?);
-            functions.push(Planned { graph, names: Once::new(), compiled: Default::default() });
+            let (inputs, outputs, cursors, compiled) = Default::default();
+            functions.push(Planned { graph, inputs, outputs, cursors, compiled });
         }
         let denied = log.iter().filter(|event| options.deny_warnings && event.kind == EventKind::Warning);
         let diagnostics: Vec<_> =
@@ -142,7 +169,16 @@ impl Shared {
         if !diagnostics.is_empty() {
             return Err(BuildError { diagnostics });
         }
-        let mut shared = Self { module, constants, formulas, log, functions, native_obstacle: Once::new() };
+        let mut shared = Self {
+            module: if source.is_some() { module.without_operations() } else { module },
+            source: source.map(|text| KeptSource { text: text.into(), module: Once::new() }),
+            options: options.kept(),
+            spent: build.purse().spent(),
+            formulas,
+            log,
+            functions,
+            native_obstacle: Once::new(),
+        };
         if let Some(why) = (engine == Engine::Auto).then(|| shared.obstacle().map(str::to_owned)).flatten() {
             shared.log.push(Event::new(EventKind::Fallback, format!("running on closures: {why}"), None));
         }
@@ -170,7 +206,7 @@ impl Shared {
                 (_, Some(why)) => return Err(format!("the native engine is not available: {why}")),
             },
         };
-        let (planned, options) = (&self.functions[index], self.constants.options());
+        let (planned, options) = (&self.functions[index], &*self.options);
         let compile = || {
             let function = &self.module.unit().functions[index];
             Arc::new(Compiled::new(index, function, Runner::new(function, planned.graph.clone(), engine, options)))
@@ -197,11 +233,6 @@ impl Program {
         self.ir().traversals.iter().map(move |traversal| body(traversal.body))
     }
 
-    /// The IR that this was compiled from.
-    pub fn module(&self) -> &Module {
-        &self.shared.module
-    }
-
     /// Whether some step is stale at every pull.
     #[cfg(feature = "fuzzing")]
     pub(crate) fn is_volatile(&self) -> bool {
@@ -213,7 +244,7 @@ impl Program {
     }
 
     pub(super) fn options(&self) -> &Options {
-        self.shared.constants.options()
+        &self.shared.options
     }
 
     pub(super) fn ir(&self) -> &Function {
@@ -232,16 +263,20 @@ impl Program {
         &self.compiled.staged_initializers
     }
 
-    pub(super) fn names(&self) -> &Names {
-        self.shared.functions[self.compiled.index].names.get_or_init(|| Names {
-            inputs: self.ir().inputs.iter().map(|input| input.name.clone()).zip(0..).collect(),
-            outputs: self.ir().outputs.iter().map(|output| output.name.clone()).zip(0..).collect(),
-            cursors: self.ir().cursors.iter().map(|cursor| cursor.name.clone()).zip(0..).collect(),
-        })
+    fn planned(&self) -> &Planned {
+        &self.shared.functions[self.compiled.index]
+    }
+
+    pub(super) fn place_of_input(&self, name: &str) -> Option<usize> {
+        self.planned().inputs.find(&self.ir().inputs, |input| &input.name, name)
+    }
+
+    pub(super) fn place_of_output(&self, name: &str) -> Option<usize> {
+        self.planned().outputs.find(&self.ir().outputs, |output| &output.name, name)
     }
 
     pub(super) fn find_output(&self, name: &str) -> Result<usize, EvalError> {
-        self.names().outputs.get(name).copied().ok_or_else(|| EvalError::unknown("output", name))
+        self.place_of_output(name).ok_or_else(|| EvalError::unknown("output", name))
     }
 
     pub(super) fn find_outputs(&self, names: &[&str]) -> Result<Vec<usize>, EvalError> {
@@ -249,8 +284,8 @@ impl Program {
     }
 
     pub(super) fn find_cursor(&self, name: &str) -> Result<&Cursor, EvalError> {
-        let place = self.names().cursors.get(name).ok_or_else(|| EvalError::unknown("cursor", name))?;
-        Ok(&self.ir().cursors[*place])
+        let place = self.planned().cursors.find(&self.ir().cursors, |cursor| &cursor.name, name);
+        Ok(&self.ir().cursors[place.ok_or_else(|| EvalError::unknown("cursor", name))?])
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a host can say about a build.
 
 mod assign;
+mod kept;
 mod target;
 mod tuning;
 

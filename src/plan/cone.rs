@@ -52,7 +52,7 @@ pub(crate) struct Cone {
     pub has_effects: bool,
     pub has_side_channel: bool,
     /// If any of the steps is lazy, when each is needed.
-    pub guards: Option<Guards>,
+    pub guards: Option<Box<Guards>>,
     /// Whether the settled values can be brought up to date out of turn, ahead of a row.
     pub settles_quietly: bool,
     /// Whether any step that they need is not pure.
@@ -165,7 +165,7 @@ impl Cone {
 
     /// Finds the guards, and an order that they allow.
     fn guard(&mut self, graph: &Graph, effect: Option<StepId>) {
-        let guards = self.guards.insert(Guards::new(graph, &self.outputs, &self.steps));
+        let guards = self.guards.insert(Box::new(Guards::new(graph, &self.outputs, &self.steps)));
         let order = match guards.order(graph, &self.steps, &self.computed) {
             Ok(order) => order,
             Err(call) => {

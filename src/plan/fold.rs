@@ -9,20 +9,20 @@ use super::failure::EvalError;
 use super::graph::{Demand, Graph, Label, Life, WrittenBy};
 use crate::diagnostic::{Code, Diagnostic, tallied};
 use crate::nodes::Build;
-use crate::runtime::{Per, SlotId, Status, StepId};
+use crate::runtime::{Frame, Per, SlotId, Status, StepId};
 
 impl Graph {
     pub(super) fn fold(&mut self, build: &Build) -> Result<(), Diagnostic> {
         let mut entered = Per::like(&self.steps, false);
-        let mut open = Vec::new();
+        let (mut frame, mut open) = (Frame::new(&self.start), Vec::new());
         // Starting from each certain step in turn keeps the steps of a program with no choice in their order.
         for (root, &is_certain) in self.certain_steps().enumerated() {
             if is_certain && entered.insert(root) {
                 open.push((root, 0));
             }
             while let Some((step, place)) = open.pop() {
-                let Some(operand) = self.operand_to_fold(step, place) else {
-                    self.settle(step, build)?;
+                let Some(operand) = self.operand_to_fold(step, place, &frame) else {
+                    self.settle(step, &mut frame, build)?;
                     continue;
                 };
                 open.push((step, place + 1));
@@ -33,6 +33,7 @@ impl Graph {
                 }
             }
         }
+        self.start.swap_with_slice(frame.slots_mut());
         Ok(())
     }
 
@@ -58,12 +59,12 @@ impl Graph {
 
     /// A step's operand at `place`, once those before it are settled. A choice whose condition has folded becomes a
     /// plain step over the chosen operand.
-    fn operand_to_fold(&mut self, step: StepId, place: usize) -> Option<SlotId> {
+    fn operand_to_fold(&mut self, step: StepId, place: usize, frame: &Frame) -> Option<SlotId> {
         let step = &mut self.steps[step];
         if let (Demand::Chosen, &[condition, a, b], 1) = (&step.demand, &step.operands[..], place)
             && self.lives[condition] == Life::Constant
         {
-            let Some(truth) = self.start[condition].get().as_u64() else {
+            let Some(truth) = frame[condition].get().as_u64() else {
                 // The result is `None`, whatever the other two hold.
                 return None;
             };
@@ -74,7 +75,7 @@ impl Graph {
     }
 
     /// Gives a step its life, and runs it if that is constant.
-    fn settle(&mut self, index: StepId, build: &Build) -> Result<(), Diagnostic> {
+    fn settle(&mut self, index: StepId, frame: &mut Frame, build: &Build) -> Result<(), Diagnostic> {
         let step = &self.steps[index];
         let life_of = |slot: &SlotId| self.lives[*slot];
         let mut life = match step.demand {
@@ -84,7 +85,7 @@ impl Graph {
         };
         if life == Life::Constant {
             // SAFETY: the site was bound to the slots that this frame is a copy of.
-            let (status, metered) = tallied(|| unsafe { step.site.interpret(self.start.as_ptr()) });
+            let (status, metered) = tallied(|| unsafe { step.site.interpret(frame.as_ptr()) });
             // What has no meter has been paid for.
             if let Err(budget) = build.purse().spend(metered) {
                 let Label { node, binding, position, .. } = &step.label;
@@ -94,7 +95,7 @@ impl Graph {
             match status {
                 Status::OK => {}
                 _ if step.waits => life = Life::Extern,
-                failed => return Err(self.constant_failure(failed)),
+                failed => return Err(self.constant_failure(frame, failed)),
             }
         }
         let step = &mut self.steps[index];
@@ -105,9 +106,9 @@ impl Graph {
         Ok(())
     }
 
-    fn constant_failure(&mut self, status: Status) -> Diagnostic {
-        let cause = self.start.header().cause;
-        let error = EvalError::of_step(self, &self.start, status, cause);
+    fn constant_failure(&self, frame: &mut Frame, status: Status) -> Diagnostic {
+        let cause = frame.header().cause;
+        let error = EvalError::of_step(self, frame, status, cause);
         Diagnostic::new(Code::ConstantFailure, error.to_string()).at(error.position())
     }
 

@@ -7,7 +7,7 @@ use super::tile_outline::TileOutline;
 use crate::diagnostic::{Cost, Position};
 use crate::ir::{Name, Wire};
 use crate::nodes::{Purity, Site};
-use crate::runtime::{Frame, Ids, InputId, Per, SlotId, StepId};
+use crate::runtime::{Ids, InputId, Per, Slot, SlotId, StepId};
 use crate::value::{PortType, ValueRef};
 
 /// What can make a value change. A step has the latest of its operands' lives.
@@ -108,7 +108,7 @@ pub(crate) struct Graph {
     /// Every step comes after those that it reads.
     pub steps: Per<StepId, Step>,
     /// What a new kernel's frame starts as. A constant has its value here.
-    pub start: Frame,
+    pub start: Per<SlotId, Slot>,
     pub written_by: Per<SlotId, WrittenBy>,
     pub lives: Per<SlotId, Life>,
     pub inputs: Ids<InputId>,

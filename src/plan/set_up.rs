@@ -15,7 +15,7 @@ use crate::diagnostic::{Code, Diagnostic, Event, EventKind};
 use crate::ir::{Function, InputKind, Name, Operation, OperationKind, Origin, Wire};
 use crate::nodes::{Body, Build, Call, Carries, Extent, Facts, Need, Node, Pricing, Purity, Registry, Site, choice};
 use crate::options::Target;
-use crate::runtime::{Cause, Frame, Ids, Per, Slot, SlotId, StepId};
+use crate::runtime::{Cause, Ids, Per, Slot, SlotId, StepId};
 use crate::traversal::Formula;
 use crate::value::{PortType, Value, ValueRef};
 
@@ -38,6 +38,7 @@ pub(crate) struct Setting<'a> {
 pub(super) type Slots = SmallVec<[SlotId; 4]>;
 
 /// A function has a sink for each output of text, and at least these, since a selection may name one twice.
+/// One with no text at all needs only the sink that rows are written to.
 const FEWEST_SINKS: usize = 8;
 
 /// Emitted code reaches a slot by a 32-bit offset.
@@ -430,11 +431,12 @@ impl Graph {
                 is_read[wire.index()] = true;
             }
         }
+        let is_step = |operation: &&Operation| !matches!(operation.kind, OperationKind::Constant(_));
         let mut builder = GraphBuilder {
             setting,
             function,
             log,
-            steps: Per::with_capacity(function.body.operations.len()),
+            steps: Per::with_capacity(function.body.operations.iter().filter(is_step).count()),
             slots: Per::with_capacity(wires + FEWEST_SINKS),
             lives: Per::with_capacity(wires + FEWEST_SINKS),
             traits: Per::with_capacity(wires + FEWEST_SINKS),
@@ -455,7 +457,8 @@ impl Graph {
         builder.end_chains();
         let output_texts = builder.add_output_texts()?;
         let texts = function.outputs.iter().filter(|output| function.types[output.wire.index()] == PortType::Str);
-        let sinks = Ids::from(builder.slots.next_id(), texts.count().max(FEWEST_SINKS));
+        let fewest_sinks = if builder.slots.iter().any(|slot| slot.port() == PortType::Str) { FEWEST_SINKS } else { 1 };
+        let sinks = Ids::from(builder.slots.next_id(), texts.count().max(fewest_sinks));
         for _ in sinks.iter() {
             builder.add_slot(PortType::Str, Life::Constant, WrittenBy::Other);
         }
@@ -465,7 +468,7 @@ impl Graph {
         let mut graph = Self {
             context: setting.context.clone(),
             steps,
-            start: Frame::new(&slots),
+            start: slots,
             written_by,
             lives,
             inputs: Ids::first(function.inputs.len()),
@@ -478,6 +481,8 @@ impl Graph {
             json_texts: shortcuts.json_texts,
             output_texts,
         };
+        graph.steps.shrink_to_fit();
+        graph.start.shrink_to_fit();
         graph.exposed.extend(graph.output_texts.iter().map(|&(_, text)| text));
         graph.bound_inputs(function, setting.longest_texts)?;
         graph.fold(setting.build)?;

@@ -108,6 +108,10 @@ impl<I: Numbered, T> Per<I, T> {
         Self(vec![value; other.len()], PhantomData)
     }
 
+    pub fn shrink_to_fit(&mut self) {
+        self.0.shrink_to_fit();
+    }
+
     /// The index that the next `push` gives.
     pub fn next_id(&self) -> I {
         I::numbered(self.len() as u32)

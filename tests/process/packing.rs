@@ -12,6 +12,7 @@ use crate::mappings::{anonymous_mappings, page_size};
 
 tests!(
     many_programs_take_few_mappings_and_little_memory,
+    a_small_program_holds_little_heap,
     running_code_is_undisturbed_while_its_neighbours_come_and_go,
     the_pages_of_realtime_code_are_never_replaced,
     where_pages_cannot_be_replaced_code_has_its_own,
@@ -103,6 +104,19 @@ fn many_programs_take_few_mappings_and_little_memory() {
     assert_small(&mut programs);
     programs.clear();
     assert_eq!(code_usage().1, start_bytes);
+}
+
+fn a_small_program_holds_little_heap() {
+    let warm = |number: usize| {
+        let source = format!("input n: u64\ny := hash(n + {number}) % 1000");
+        let mut selection = Compiler::new(&source).program(Engine::Native).unwrap().create_selection(&["y"]).unwrap();
+        selection.row(1).unwrap();
+        selection
+    };
+    let (_first, before) = (warm(0), crate::heap::live_bytes());
+    let programs = Vec::from_iter((0..100).map(warm));
+    let each = (crate::heap::live_bytes() - before) / programs.len();
+    assert!(each < 7000, "each holds {each} bytes");
 }
 
 fn running_code_is_undisturbed_while_its_neighbours_come_and_go() {

@@ -340,3 +340,23 @@ fn options_that_a_module_cannot_meet_are_refused() {
     let renamed = refusal(|options| (options.label, options.strict) = ("renamed".into(), true));
     assert_eq!(renamed.file.as_deref(), Some("renamed"));
 }
+
+#[test]
+fn a_program_gives_the_ir_of_its_own_source_and_options() {
+    let source =
+        "param size: u64 = 5\ninput n: u64\nother := n + 1\ny := twice(hash(n) % size)\nfor k in 0..3 { z := k + y }";
+    let options = |label: &str, size: &str| {
+        let mut options = Options::default();
+        (options.label, options.assignments) = (label.into(), vec![("size".into(), size.into())]);
+        options.registry.register(Node::function("twice(n: u64) -> u64", "", |n: u64| 2 * n)).unwrap();
+        options
+    };
+    // The first two share their options, and all three live at once.
+    let all = [options("a", "7"), options("b", "7"), options("b", "9")];
+    let programs = all.clone().map(|options| Compiler::new(source).options(options).program(Engine::Auto).unwrap());
+    for (options, program) in all.into_iter().zip(programs) {
+        let expected = Compiler::new(source).options(options).lower().unwrap().to_text().unwrap();
+        assert_eq!(program.bodies().next().unwrap().module().to_text().unwrap(), expected);
+        assert_eq!(program.module().to_text().unwrap(), expected);
+    }
+}

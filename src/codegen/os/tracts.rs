@@ -129,7 +129,8 @@ impl CodeSpace {
         let address = match self.tracts.iter().find(|(_, tract)| suits(tract)) {
             Some((&address, _)) => address,
             None => {
-                let tract = Tract::map(room.next_multiple_of(page_size()).max(usual_length), shelf)?;
+                let length = if room > usual_length { room } else { self.next_length(shelf) };
+                let tract = Tract::map(length.next_multiple_of(page_size()), shelf)?;
                 let address = tract.pages.addresses().start;
                 self.tracts.insert(address, tract);
                 address
@@ -142,6 +143,17 @@ impl CodeSpace {
             self.unmap_if_idle(left);
         }
         Ok(address)
+    }
+
+    /// Whole pages go fast and are never mended, so their tracts grow with their shelf.
+    fn next_length(&self, shelf: Shelf) -> usize {
+        const MOST_GROWTH: usize = 64;
+        let usual_length = TRACT_PAGES * page_size();
+        if shelf.is_packed {
+            return usual_length;
+        }
+        let tracts = self.tracts.values().filter(|tract| tract.shelf == shelf);
+        tracts.map(|tract| tract.pages.len()).sum::<usize>().clamp(usual_length, MOST_GROWTH * usual_length)
     }
 
     fn release(&mut self, start: usize, length: usize) {

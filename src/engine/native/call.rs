@@ -56,7 +56,7 @@ pub(in crate::engine) fn translate(
         (!parameter.port.is_boxed()).then(|| receive(builder, parameter, &word))
     };
     let mut translator = Translator::new(graph, builder, &mut knowledge, cone.reads(graph));
-    (translator.guards, translator.is_replayed) = (cone.guards.as_ref(), !cone.has_effects);
+    (translator.guards, translator.is_replayed) = (cone.guards.as_deref(), !cone.has_effects);
     translator.arguments = Some(&argument);
     translator.watch(watched);
     for parameter in signature.parameters.iter().filter(|parameter| !parameter.port.is_boxed()) {

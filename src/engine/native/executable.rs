@@ -57,7 +57,7 @@ impl Executable {
 
     /// Gives a frame of this code's graph the room that the code needs.
     pub fn reserve(&self, frame: &mut Frame) {
-        assert_eq!(frame.slots().len(), self.graph.start.slots().len(), "the frame is of the code's graph");
+        assert_eq!(frame.slots().len(), self.graph.start.len(), "the frame is of the code's graph");
         for &(slot, capacity) in &self.preparation.capacities {
             frame[slot].reserve(capacity);
         }

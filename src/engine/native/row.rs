@@ -39,7 +39,7 @@ pub(in crate::engine) fn translate(
     for (part, steps) in (0..).zip(parts) {
         let builder = Builder::new(dialect, steps.len());
         let mut translator = Translator::new(graph, &builder, &mut knowledge, reads_of(graph, steps));
-        translator.guards = cone.guards.as_ref();
+        translator.guards = cone.guards.as_deref();
         if part == 0 && variant.coordinates == Coordinates::Cycle {
             let cycle = builder.value(Op::Argument(0), RegClass::Int, &[]);
             translator.watch(watched);

@@ -1,15 +1,16 @@
-//! `cargo footprint`: what 10,000 small programs cost a Linux process, each with a warm selection.
+//! `cargo footprint`: what 10,000 small programs cost a Linux process, each with a warm selection or a typed function.
 //!
 //! Each kind of program is measured in a process of its own, so that none reuses what another has freed.
 
+use std::any::Any;
 use std::error::Error;
 use std::process::Command;
 use std::{env, fs};
 
-use dynadat::{Compiler, Engine, Options, Selection, Target};
+use dynadat::{Compiler, Engine, Options, Target};
 
 const PROGRAMS: usize = 10_000;
-const KINDS: [&str; 4] = ["key", "text", "rule", "realtime"];
+const KINDS: [&str; 5] = ["key", "text", "rule", "function", "realtime"];
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
@@ -25,15 +26,20 @@ fn source(kind: &str, number: usize) -> String {
     }
 }
 
-fn warm_selection(kind: &str, number: usize) -> Outcome<Selection<'static>> {
+fn warm_program(kind: &str, number: usize) -> Outcome<Box<dyn Any>> {
     let mut options = Options::default();
     if kind == "realtime" {
         options.target = Target::default().realtime();
     }
     let program = Compiler::new(&source(kind, number)).options(options).program(Engine::Native)?;
+    if kind == "function" {
+        let mut rule = program.function::<(f64, f64, u64, f64), f64>(&["bid", "ask", "size", "risk"], &["y"])?;
+        rule.call((1.0, 2.0, 3, 0.5))?;
+        return Ok(Box::new(rule));
+    }
     let mut selection = program.create_selection(&["y"])?;
     selection.row(1)?;
-    Ok(selection)
+    Ok(Box::new(selection))
 }
 
 /// The resident megabytes and the mappings of this process.
@@ -46,11 +52,11 @@ fn usage() -> Outcome<(f64, usize)> {
 
 fn measure(kind: &str) -> Outcome<()> {
     // What a process pays once is not counted.
-    drop(warm_selection(kind, 0)?);
+    drop(warm_program(kind, 0)?);
     let (start_megabytes, start_mappings) = usage()?;
-    let mut selections = Vec::with_capacity(PROGRAMS);
+    let mut programs = Vec::with_capacity(PROGRAMS);
     for number in 0..PROGRAMS {
-        selections.push(Some(warm_selection(kind, number)?));
+        programs.push(Some(warm_program(kind, number)?));
     }
     print!("| {kind} ");
     let report = || -> Outcome<()> {
@@ -59,12 +65,12 @@ fn measure(kind: &str) -> Outcome<()> {
         Ok(())
     };
     report()?;
-    for selection in selections.iter_mut().step_by(2) {
-        *selection = None;
+    for program in programs.iter_mut().step_by(2) {
+        *program = None;
     }
     report()?;
-    for (number, selection) in selections.iter_mut().enumerate().step_by(2) {
-        *selection = Some(warm_selection(kind, PROGRAMS + number)?);
+    for (number, program) in programs.iter_mut().enumerate().step_by(2) {
+        *program = Some(warm_program(kind, PROGRAMS + number)?);
     }
     report()?;
     println!("|");

@@ -134,7 +134,7 @@ pub(super) fn sketch(request: Request, dialect: Dialect, may_call: impl Fn(StepI
     let arguments = argument_columns(request, &builder, table, &mut needs);
     let argument = |slot| Some(arguments.get(&slot)?.load(&builder, graph.port(slot)));
     let mut translator = Translator::new(graph, &builder, &mut knowledge, cone.reads(graph));
-    (translator.guards, translator.is_replayed) = (cone.guards.as_ref(), !cone.has_effects);
+    (translator.guards, translator.is_replayed) = (cone.guards.as_deref(), !cone.has_effects);
     let (calls, ties, draws, in_slots_since) = Default::default();
     let mut sketcher = Sketcher { request, translator, table, needs, calls, ties, draws, in_slots_since };
 
