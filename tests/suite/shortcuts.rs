@@ -117,6 +117,13 @@ fn a_reader_that_fails_or_is_long_for_some_string_stays_a_call() {
 }
 
 #[test]
+fn a_short_text_that_a_call_has_put_in_its_slot_can_be_copied_in_blocks() {
+    for text in ["substr(dynamic_weighted_select(hash(n), '7:1'), 7, 30)", "hashed_lorem_extract(n, 0, 120)"] {
+        compare(&format!("t := {text}\ny := \"{{trim(t)}}|{{t}}\""), Options::default());
+    }
+}
+
+#[test]
 fn a_rule_over_a_hosts_text_of_any_length_is_inline() {
     let statements = "extern t: str\ny := (t == 'a' || t == 'bc') + starts_with(t, 'a') + ends_with(t, 'a') \
         + contains(t, 'ab') + length(t) + hash(substring(t, 2)) + (t != '' && contains(substring(t, 2, 9), 'x'))";

@@ -313,7 +313,9 @@ impl<'a> Translator<'a> {
             Product::Text(rope) => {
                 let room = rope.room() + TEXT_OVERRUN;
                 self.write(slot, self.load_word(slot, Slot::POINTER), rope, room);
-                self.knowledge.preparation.capacities.push((slot, room));
+                // Its readers copy a short text in whole blocks, even if a call has written it.
+                let in_blocks = rope.longest().filter(|&longest| longest <= LONGEST_BLOCK_COPY);
+                self.knowledge.preparation.capacities.push((slot, room.max(in_blocks.unwrap_or(0) + TEXT_OVERRUN)));
                 // A bound that doubled with each string would be reserved in full, whatever the limit on text.
                 known.longest = rope.longest().filter(|&longest| longest <= UNCOUNTED_LENGTH);
                 known.plain = rope.is_plain();
