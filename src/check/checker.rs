@@ -9,7 +9,7 @@ use super::scope::Scope;
 use super::typed::{Reach, Typed};
 use super::{Block, BlockId, Evaluator, Name, Program, RegionId, Term, TermId, TermKind};
 use crate::diagnostic::{
-    BuildError, Code, Diagnostic, Event, EventKind, Fault, MOST_FAULTS, Offset, Position, Sources,
+    Budget, BuildError, Code, Cost, Diagnostic, Event, EventKind, Fault, MOST_FAULTS, Offset, Position, Sources,
 };
 use crate::nodes::Carries;
 use crate::options::Options;
@@ -243,7 +243,19 @@ impl<'a> Checker<'a> {
             let what = "the program has too many operations, with its modules and tiles expanded";
             return Err(self.report(Fault::limit(at, what, "operations", limit)));
         }
-        Ok(())
+        self.evaluator.purse().check().map_err(|budget| self.past_budget(budget, at))
+    }
+
+    /// Pays for work that no operation stands for.
+    pub fn pay(&mut self, cost: Cost, at: Offset) -> Checked<()> {
+        self.evaluator.purse().spend(cost).map_err(|budget| self.past_budget(budget, at))
+    }
+
+    #[cold]
+    fn past_budget(&mut self, budget: Budget, at: Offset) -> Reported {
+        let Diagnostic { code, message, hint, .. } =
+            budget.refusal("the program, as far as here,", &self.options.limits);
+        self.report(Fault { code, at, message, hint })
     }
 
     /// Takes back the count of a literal that turns out to be a node's constant, and so no operation.
@@ -314,7 +326,7 @@ impl<'a> Checker<'a> {
         // A module's body gives the same fault at each call.
         let is_new = !self.faults.iter().any(|known| known.at == fault.at && known.message == fault.message);
         if is_new && !self.stopped {
-            self.stopped = fault.code == Code::Limit || self.faults.len() + 1 == MOST_FAULTS;
+            self.stopped = matches!(fault.code, Code::Limit | Code::Budget) || self.faults.len() + 1 == MOST_FAULTS;
             self.faults.push(fault);
         }
     }

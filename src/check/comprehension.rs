@@ -98,7 +98,7 @@ impl<'a> Checker<'a> {
         if let Some(formula) = formula {
             self.program.blocks[formula.index()] = Default::default();
         }
-        self.constant(Producer::new(header.to_string(), &comprehension).into(), header.at)
+        self.constant(Producer::new(header.to_string(), &comprehension, self.evaluator.purse()).into(), header.at)
     }
 
     /// Replaces the source text in a stored comprehension, and gives the formula that it then needs.
@@ -196,7 +196,8 @@ impl<'c, 'a> Resolver<'c, 'a> {
         let Some((order, _)) = header.order else { return Ok(shape) };
         if order.kind == OrderKind::Extrema {
             for axis in shape.unsampled_axes() {
-                check_continuous(axis, true).map_err(|error| self.fail(header.at, error))?;
+                check_continuous(axis, true, self.checker.evaluator.purse())
+                    .map_err(|error| self.fail(header.at, error))?;
             }
         }
         Ok(shape.ordered(order))

@@ -14,6 +14,13 @@ use crate::value::{PortType, Value};
 /// A read of a name that nothing binds, and the targets of the binding that it is in.
 type FreeRead<'a> = (Word<'a>, &'a [Word<'a>]);
 
+/// Whether all but two characters are in a start and an end that both have. It is quicker than counting edits.
+fn differ_in_one_place(name: &str, other: &str) -> bool {
+    let start = name.chars().zip(other.chars()).take_while(|(a, b)| a == b).count();
+    let end = name.chars().rev().zip(other.chars().rev()).take_while(|(a, b)| a == b).count();
+    start + end + 2 >= name.chars().count()
+}
+
 /// Whether two names are one slip of the hand apart, and not just neighbours in a family such as `x1` and `x2`.
 fn is_slip(name: &str, other: &str) -> bool {
     fn stem(name: &str) -> &str {
@@ -23,6 +30,7 @@ fn is_slip(name: &str, other: &str) -> bool {
     name.len().min(other.len()) > 2
         && name.len().max(other.len()) <= 64
         && name.len().abs_diff(other.len()) < 2
+        && differ_in_one_place(name, other)
         && stem(name) != stem(other)
         && strsim::osa_distance(name, other) == 1
 }

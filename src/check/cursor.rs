@@ -7,6 +7,7 @@ use super::typed::Typed;
 use crate::diagnostic::{Code, Fault};
 use crate::nodes::Carries;
 use crate::syntax::ast::{Argument, Cursor, Expr, ExprKind, Statement, Word};
+use crate::traversal::cost_of_partitions;
 use crate::value::partition::resolve_over;
 use crate::value::{PortType, Value, ValueRef};
 
@@ -61,7 +62,9 @@ impl<'a> Checker<'a> {
         };
         let open = CONSTRUCTORS.iter().position(|&(known, _)| known == name)? > 0;
         let extent = if open { integer(0)? } else { integer(1)?.saturating_sub(integer(0)?) };
+        self.spend(0, at).ok()?;
         let partitions = resolve_over(ValueRef::Str(spec), extent, open, &self.options.limits);
+        self.pay(cost_of_partitions(partitions.as_ref().map_or(0, Vec::len)), at).ok()?;
         match partitions.map_err(|why| self.fail(Code::Cursor, at, why)).ok()?[..] {
             [only] => Some(only.cursor_fields()),
             _ => None,

@@ -8,6 +8,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::typed::Class;
 use super::{Piece, Program, Projection};
+use crate::diagnostic::Purse;
 use crate::nodes::{Carries, Refusal};
 use crate::value::{Encoding, HoleFormat, HoleStyle, PortType};
 
@@ -214,6 +215,7 @@ struct Reader<'p, 'a> {
     program: &'p Program<'a>,
     /// Where each projection leads from each state, so that nested ones are not walked again and again.
     projections: FxHashMap<(*const Projection<'a>, State), States>,
+    purse: &'p Purse,
 }
 
 fn add_all(states: &mut States, more: States) -> Result<(), Refusal> {
@@ -279,7 +281,7 @@ impl<'a> Reader<'_, 'a> {
         if let Some(known) = self.projections.get(&key) {
             return Ok(known.clone());
         }
-        let count = projection.tuples.comprehension.shape.fixed_count();
+        let count = projection.tuples.comprehension.shape.fixed_count(self.purse);
         let mut ends = States::new();
         if count != Some(0) {
             ends = self.directive_block(&projection.body, smallvec![start.clone()])?;
@@ -339,9 +341,9 @@ fn hole(state: &State, carries: Carries, style: HoleStyle, after: &mut States) -
 }
 
 /// Tells whether a comma can stand beside a directive that writes nothing.
-pub(super) fn check<'a>(pieces: &[Piece<'a>], program: &Program<'a>) -> Result<bool, Refusal> {
+pub(super) fn check<'a>(pieces: &[Piece<'a>], program: &Program<'a>, purse: &Purse) -> Result<bool, Refusal> {
     let start = State { closers: SmallVec::new(), next: Next::Value, has_gap: false, has_dropped_comma: false };
-    let mut ends = Reader { program, projections: FxHashMap::default() }.block(pieces, smallvec![start])?;
+    let mut ends = Reader { program, projections: FxHashMap::default(), purse }.block(pieces, smallvec![start])?;
     for end in &mut ends {
         if end.read(' ').is_err() || end.next != Next::Separator || !end.closers.is_empty() {
             return Err(Refusal::new("it can end before its last value does").fix("close every bracket and string"));

@@ -48,7 +48,8 @@ impl<'a> Resolver<'_, 'a> {
             SourceKind::Range(range) => self.fixed_range(range, at)?,
             SourceKind::ComputedRange(range) => self.computed_range(range, at)?,
             SourceKind::Continuous(continuous) => {
-                check_continuous(continuous, false).map_err(|error| self.fail(at, error))?;
+                check_continuous(continuous, false, self.checker.evaluator.purse())
+                    .map_err(|error| self.fail(at, error))?;
                 (Source::Continuous(continuous), Carries::unknown(PortType::F64))
             }
             SourceKind::Name(name) => self.items_of(name, Recipe::Items)?,

@@ -97,7 +97,10 @@ impl<'a> Checker<'a> {
         if tile.encoding != TileEncoding::Json || tile.in_string {
             return Ok(false);
         }
-        match json_shape::check(pieces, &self.program) {
+        let shape = json_shape::check(pieces, &self.program, self.evaluator.purse());
+        // Counts that could not be paid for were taken as unknown.
+        self.spend(0, tile.name.at)?;
+        match shape {
             Ok(has_loose_commas) => Ok(has_loose_commas),
             Err(_) if self.scopes[scope].is_module() || tile.name.text.starts_with("__") => Ok(false),
             Err(refusal) => {

@@ -93,8 +93,8 @@ impl Limits {
     /// ```
     pub fn untrusted() -> Self {
         Self {
-            build_work: 50_000_000,
-            row_work: 4_000_000,
+            build_work: 40_000_000,
+            row_work: 3_000_000,
             program_bytes: 24 << 20,
             kernel_bytes: 16 << 20,
             source_bytes: 1 << 17,

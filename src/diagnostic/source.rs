@@ -50,14 +50,17 @@ impl Fault {
 /// The candidate that is fewest edits from `name`, within a third of its length. A tie goes to byte order.
 pub(crate) fn nearest<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
     const LONGEST: usize = 64;
+    const MOST_COMPARED: usize = 1 << 18;
     let reach = (name.len() / 3).max(1);
     let lower = name.to_ascii_lowercase();
     let comparable =
         |other: &&str| name.len() <= LONGEST && *other != name && other.len().abs_diff(name.len()) <= reach;
-    let scored = candidates.into_iter().filter(comparable).map(|other| {
-        let edits = strsim::osa_distance(&lower, &other.to_ascii_lowercase());
-        (edits, other)
-    });
+    // Each comparison takes the product of the lengths, so among very many names only the first are looked at.
+    let scored =
+        candidates.into_iter().filter(comparable).take(MOST_COMPARED / name.len().pow(2).max(64)).map(|other| {
+            let edits = strsim::osa_distance(&lower, &other.to_ascii_lowercase());
+            (edits, other)
+        });
     scored.filter(|&(edits, _)| edits <= reach && edits < name.len()).min().map(|(_, other)| other)
 }
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::flow::Flow;
 use super::{Module, Name, Operation, OperationKind, Wire};
 use crate::access::real_path;
-use crate::diagnostic::{BuildError, Code, Diagnostic};
+use crate::diagnostic::{BuildError, Code, Cost, Diagnostic, Limits};
 use crate::nodes::{Need, Outside, TEMPORARY_FOLDER};
 use crate::value::Value;
 
@@ -128,9 +128,14 @@ impl super::Traversal {
 
 /// Refuses each call that reaches what is not granted, or that writes a file which another call uses. The readers
 /// of each data file are announced, so that it is parsed once.
-pub(crate) fn check_grants(calls: &[OutsideCall], outside: &Outside) -> Result<(), BuildError> {
+pub(crate) fn check_grants(calls: &[OutsideCall], outside: &Outside, limits: &Limits) -> Result<(), BuildError> {
     let (mut claims, mut diagnostics) = (Claims::default(), Vec::new());
     for call in calls {
+        // Finding a file takes a system call for each part of its path.
+        if let Err(budget) = outside.purse.spend(Cost::of_work(100_000.0)) {
+            let part = format_args!("the program, as far as `{}` in `{}`,", call.node, call.operation.binding);
+            return Err(budget.refusal(part, limits).at(call.operation.position).into());
+        }
         if let Err(refusal) = admit(call, outside, &mut claims) {
             let message = format!("`{}` in `{}`: {}", call.node, call.operation.binding, refusal.message);
             diagnostics.push(Diagnostic { message, ..refusal }.at(call.operation.position));

@@ -145,7 +145,7 @@ impl Shared {
         let (registry, target, build) = (module.registry(), &options.target, constants.build());
         let outside_calls = module.outside_calls();
         if build.outside.contact != Contact::None {
-            check_grants(&outside_calls, &build.outside)?;
+            check_grants(&outside_calls, &build.outside, &build.limits)?;
         }
         let formulas = formulas(&module, &constants)?;
         let secrets = module.secrets(&outside_calls);

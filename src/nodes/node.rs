@@ -506,6 +506,11 @@ impl<'a> Call<'a> {
         self.tariff.borrow_mut().weight += micro_ops;
     }
 
+    /// Adds to the bytes that a kernel keeps for it.
+    pub(crate) fn keep(&self, bytes: f64) {
+        self.tariff.borrow_mut().kept += bytes as f32;
+    }
+
     /// Adds to the work of each run.
     pub(crate) fn work(&self, units: f64) {
         self.tariff.borrow_mut().work += units as f32;

@@ -134,15 +134,20 @@ type CloserLook = dyn Fn(Arguments, Cost) -> Bill + Send + Sync;
 pub(crate) struct Tariff {
     /// About how many micro-ops its expansion has. Its code costs by that, and so does a run.
     pub weight: f32,
-    /// What each run costs beside that.
+    /// What making its tables counts as, in its code alone.
+    pub table_weight: f32,
+    /// What each run costs beside its weight.
     pub work: f32,
+    /// The bytes that a kernel keeps for it, whatever its sizes are.
+    pub kept: f32,
     rule: Option<Arc<CostRule>>,
     closer_look: Option<Arc<CloserLook>>,
 }
 
 impl Tariff {
     /// That of a few operations on numbers.
-    pub const USUAL: Self = Self { weight: 12.0, work: 0.0, rule: None, closer_look: None };
+    pub const USUAL: Self =
+        Self { weight: 12.0, table_weight: 0.0, work: 0.0, kept: 0.0, rule: None, closer_look: None };
 
     pub fn set_rule(&mut self, rule: impl Fn(Sizes) -> Bill + Send + Sync + 'static) {
         self.rule = Some(Arc::new(rule));

@@ -157,7 +157,7 @@ impl<'a> GraphBuilder<'a> {
         if !operation.results.iter().map(port).eq(results.iter().copied()) {
             return Err(refused(format!("its results are not those of `{}`", node.signature())));
         }
-        self.ledger.pay_for_constants(operation, constants)?;
+        let table_weight = self.ledger.pay_for_constants(operation, constants)?;
         let (warnings, tariff) = (RefCell::default(), RefCell::new(node.tariff.clone()));
         let call = Call { constants, wires: &wires, carries: &carries, build, warnings, tariff };
         let mut body = node.set_up(&call).map_err(|refusal| match build.purse().check() {
@@ -170,7 +170,8 @@ impl<'a> GraphBuilder<'a> {
         for message in call.warnings.into_inner() {
             self.log.push(Event::new(EventKind::Warning, message, operation.position));
         }
-        let tariff = call.tariff.into_inner();
+        let mut tariff = call.tariff.into_inner();
+        tariff.table_weight += table_weight;
         if build.is_checked
             && !self.setting.takes_shortcuts
             && !node.from_host
@@ -386,8 +387,9 @@ impl<'a> GraphBuilder<'a> {
         match &operation.kind {
             OperationKind::Constant(value) => self.add_constant(operation, value),
             OperationKind::Call { node, .. } => {
-                let (body, purity) = set_ups.calls.pop_front().expect(PREPARED);
-                self.add_call_or_shortcut(operation, node, (self.rationing.apply(operation, body), purity))?;
+                let mut call = set_ups.calls.pop_front().expect(PREPARED);
+                self.rationing.apply(operation, &mut call.0);
+                self.add_call_or_shortcut(operation, node, call)?;
             }
             OperationKind::Choose => self.add_choose_or_shortcut(operation)?,
             OperationKind::Tile(region) => {
@@ -463,8 +465,9 @@ impl Graph {
             builder.add_slot(PortType::Str, Life::Constant, WrittenBy::Other);
         }
         let coordinates = function.inputs.iter().filter(|input| input.kind == InputKind::Coordinate);
-        let GraphBuilder { steps, slots, lives, written_by, wire_slots, strict_divisions, shortcuts, ledger, .. } =
-            builder;
+        let GraphBuilder {
+            steps, slots, lives, written_by, wire_slots, strict_divisions, shortcuts, mut ledger, ..
+        } = builder;
         let mut graph = Self {
             context: setting.context.clone(),
             steps,

@@ -166,6 +166,7 @@ impl<'a> Computer<'_, 'a> {
                 for (value, times) in &weighted {
                     self.pay_for_copies(std::slice::from_ref(value), *times)?;
                 }
+                self.purse.spend(prices::SPREADING * total as f64)?;
                 let runs = weighted.iter().map(|(value, times)| repeat_n(value.clone(), *times));
                 match operator {
                     ConcatSeq => runs.flatten().collect(),

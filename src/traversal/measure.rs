@@ -2,6 +2,7 @@
 
 use super::Outcome;
 use super::special::{GREATEST_SHAPE, incomplete_beta, incomplete_gamma, normal_probability};
+use crate::diagnostic::{Cost, Purse};
 use crate::syntax::comprehension::{Continuous, Interval, Law};
 use crate::value::numeric::normal_quantile;
 
@@ -16,7 +17,8 @@ pub(super) struct Axis {
 const LEAST_MASS: f64 = 1e-12;
 
 /// Refuses an axis that cannot be sampled or, if `needs_ends`, one that has an end at infinity.
-pub(crate) fn check(continuous: Continuous, needs_ends: bool) -> Outcome<()> {
+pub(crate) fn check(continuous: Continuous, needs_ends: bool, purse: &Purse) -> Outcome<()> {
+    purse.spend(Cost::of_work(work_of_check(continuous)))?;
     let axis = Axis::new(continuous)?;
     if needs_ends { axis.ends().map(drop) } else { Ok(()) }
 }
@@ -32,7 +34,7 @@ fn work_of_quantile(law: Law, [a, b]: [f64; 2]) -> f64 {
 }
 
 /// The most work of checking an axis, which finds the probabilities of its ends.
-pub(crate) fn work_of_check(continuous: Continuous) -> f64 {
+pub(super) fn work_of_check(continuous: Continuous) -> f64 {
     match continuous {
         Continuous::Interval(_) => 0.0,
         Continuous::Measure { law, parameters, .. } => work_of_quantile(law, parameters) / 16.0,

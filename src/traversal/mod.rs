@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 pub(crate) use computed::{Computer, Leaves};
 pub(crate) use measure::check as check_continuous;
-pub(crate) use prices::cost_of_failure;
+pub(crate) use prices::{cost_of_failure, cost_of_partitions};
 pub(crate) use producer::Producer;
 pub(crate) use rules::{Rigour, check as check_shape};
 pub(crate) use source::{integer, item_type};

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Comprehension, Shape};
+use crate::diagnostic::Purse;
 use crate::syntax::comprehension::OrderKind;
 use crate::value::{Extension, Value};
 
@@ -17,10 +18,10 @@ pub(crate) struct Producer {
 }
 
 impl Producer {
-    pub fn new(text: String, comprehension: &Comprehension) -> Self {
+    pub fn new(text: String, comprehension: &Comprehension, purse: &Purse) -> Self {
         let elements = comprehension.elements.iter().map(|(name, _)| name.clone()).collect();
         let shape = &comprehension.shape;
-        let cardinality = match most_tuples(shape) {
+        let cardinality = match most_tuples(shape, purse) {
             Some((count, true)) => format!("Bounded({count})"),
             Some((count, false)) => format!("BoundedAtMost({count})"),
             None if shape.unsampled_axes().is_empty() => "Unbounded".into(),
@@ -36,20 +37,20 @@ impl Producer {
 }
 
 /// The most tuples that a shape gives, and whether it gives just that many.
-fn most_tuples(shape: &Shape) -> Option<(u64, bool)> {
+fn most_tuples(shape: &Shape, purse: &Purse) -> Option<(u64, bool)> {
     match shape {
-        Shape::Filter(input, _) => Some((most_tuples(input)?.0, false)),
-        Shape::Order(input, order) => match (most_tuples(input), order.count) {
+        Shape::Filter(input, _) => Some((most_tuples(input, purse)?.0, false)),
+        Shape::Order(input, order) => match (most_tuples(input, purse), order.count) {
             (most, None) => most,
             (None, Some(count)) => Some((count, !input.unsampled_axes().is_empty())),
             (Some((most, _)), _) if matches!(order.kind, OrderKind::Extrema | OrderKind::Shells) => Some((most, false)),
             (Some((most, is_exact)), Some(count)) => Some((most.min(count), is_exact)),
         },
         Shape::Union(members) => members.iter().try_fold((0u64, true), |(sum, all_exact), member| {
-            let (most, is_exact) = most_tuples(member)?;
+            let (most, is_exact) = most_tuples(member, purse)?;
             Some((sum.checked_add(most)?, all_exact && is_exact))
         }),
-        _ => Some((shape.fixed_count()?, true)),
+        _ => Some((shape.fixed_count(purse)?, true)),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The rules of a comprehension's shape. They hold of a built one, and are checked again on one that was stored.
 
 use super::{Argument, Comprehension, Outcome, Predicate, Recipe, Shape, Source, source, tuples};
+use crate::diagnostic::Purse;
 use crate::syntax::comprehension::{Continuous, MAX_DEPTH, MAX_ELEMENTS, Order, OrderKind, ZipMode};
 use crate::value::PortType;
 
@@ -88,20 +89,20 @@ impl Shape {
     }
 
     /// The number of its tuples, if that can be told without opening it.
-    pub fn fixed_count(&self) -> Option<u64> {
+    pub fn fixed_count(&self, purse: &Purse) -> Option<u64> {
         let of_source = |source: &Source| match source {
             Source::Values(values) => Some(values.len() as u64),
             Source::Range(range) => tuples::range_length(*range).try_into().ok(),
-            Source::Late(Recipe::Partitions, arguments) => source::partition_count(arguments),
+            Source::Late(Recipe::Partitions, arguments) => source::partition_count(arguments, purse),
             _ => None,
         };
         match self {
             Self::Source(source) => of_source(source),
             Self::Product(clauses) => {
-                clauses.iter().try_fold(1u64, |count, clause| count.checked_mul(clause.fixed_count()?))
+                clauses.iter().try_fold(1u64, |count, clause| count.checked_mul(clause.fixed_count(purse)?))
             }
             Self::Union(members) => {
-                members.iter().try_fold(0u64, |count, member| count.checked_add(member.fixed_count()?))
+                members.iter().try_fold(0u64, |count, member| count.checked_add(member.fixed_count(purse)?))
             }
             Self::Zip(mode, sources) => {
                 let counts = sources.iter().map(of_source).collect::<Option<Vec<_>>>()?;
@@ -109,7 +110,7 @@ impl Shape {
                 Some(if *mode == ZipMode::Cycle && shortest > 0 { longest } else { shortest })
             }
             Self::Order(_, Order { kind: OrderKind::Extrema, count: Some(_), .. }) | Self::Filter(..) => None,
-            Self::Order(input, order) => Some(input.fixed_count()?.min(order.count.unwrap_or(u64::MAX))),
+            Self::Order(input, order) => Some(input.fixed_count(purse)?.min(order.count.unwrap_or(u64::MAX))),
         }
     }
 

@@ -4,6 +4,7 @@ use bumpalo::Bump;
 
 use super::computed::{Computer, Leaves};
 use super::environment::Environment;
+use super::prices::cost_of_partitions;
 use super::tuples::Tuples;
 use super::{Argument, Outcome, Recipe, Source, prices};
 use crate::diagnostic::{Limits, Offset, Purse};
@@ -97,11 +98,15 @@ impl Range {
 }
 
 /// How many partitions a spec gives, if its arguments are constants and they are few enough to count at once.
-pub(super) fn partition_count(arguments: &[Argument]) -> Option<u64> {
+/// Gives nothing once `purse` is empty.
+pub(super) fn partition_count(arguments: &[Argument], purse: &Purse) -> Option<u64> {
     const MOST_COUNTED: usize = 1 << 16;
+    purse.check().ok()?;
     let constant = |argument: &Argument| if let Argument::Value(value) = argument { Some(value.clone()) } else { None };
     let constants = arguments.iter().map(constant).collect::<Option<Vec<_>>>()?;
-    Some(partitions(Recipe::Partitions, &constants, MOST_COUNTED).ok()?.len() as u64)
+    let count = partitions(Recipe::Partitions, &constants, MOST_COUNTED).ok().map(|list| list.len());
+    purse.spend(cost_of_partitions(count.unwrap_or(MOST_COUNTED))).ok()?;
+    Some(count? as u64)
 }
 
 fn partitions(recipe: Recipe, arguments: &[Value], limit: usize) -> Outcome<PartitionList> {

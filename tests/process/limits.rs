@@ -115,7 +115,9 @@ fn past_a_limit_the_refusal_names_it() {
     limits.text_bytes = scaled(limits.text_bytes, 1000);
     limits.table_entries = scaled(limits.table_entries, 1000);
     limits.json_bytes = scaled(limits.json_bytes, 1000);
-    limits.partitions = 1 << 20;
+    // The budgets would refuse some of these sooner.
+    (limits.build_work, limits.row_work) = (u64::MAX, u64::MAX);
+    (limits.program_bytes, limits.kernel_bytes) = (usize::MAX, usize::MAX);
     limits.tile_repeats = scaled(limits.tile_repeats, 1000);
     let is_refused = |(what, limit, source): &(&str, &str, String)| {
         let limits = if matches!(*limit, "kernel_bytes" | "row_work") { Limits::default() } else { limits };

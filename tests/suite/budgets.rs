@@ -106,7 +106,7 @@ fn a_refusal_names_the_limit_the_place_and_the_fix() {
     let source = "input n: u64\nkey := hash(n)\ny := char_buf(key, \"a-z\", 1M)";
     let error = Compiler::new(source).options(untrusted()).program(Engine::Auto).unwrap_err();
     expect_test::expect![[r#"
-        program:3:6: [T004] a row, at 20000196, is past the limit `row_work` of 4000000 units of work; `char_buf` in `y` takes 8000000
+        program:3:6: [T004] a row, at 20000202, is past the limit `row_work` of 3000000 units of work; `char_buf` in `y` takes 8000000
           | y := char_buf(key, "a-z", 1M)
           |      ^
           hint: if that is meant, raise `limits.row_work` in the options, or pass `--limits row_work=N`"#]]
@@ -159,6 +159,15 @@ fn a_replacement_pays_for_how_far_its_searches_go() {
     assert_eq!(failures(&replacing(" +"), &untrusted(), &[1, 700]), [None, None]);
     // Each search reads on to the end, to see that there is no `c`.
     assert_fails_only_last(&replacing(".*c|a"), &untrusted(), &[1, 700], "row_work");
+}
+
+#[test]
+#[cfg(feature = "regex")]
+fn a_regex_s_caches_take_nothing_from_its_text() {
+    let source =
+        "extern s: str = \"a b7\"\n".to_owned() + &lines(40, |i| format!("v{i} := regex_extract(s, 'b({i})')"));
+    assert!(!costs(&source, &untrusted()).is_known);
+    assert_eq!(kernel(&source, &untrusted(), Engine::Auto).pull("v7").unwrap(), "7".into());
 }
 
 #[test]
@@ -256,7 +265,7 @@ fn an_argument_is_bounded_in_bytes() {
 
 #[test]
 fn what_a_program_writes_to_an_input_is_bounded_too() {
-    let outer = "extern seed: u64 = 1\ntext := char_buf(seed, \"a\", 100000)\n";
+    let outer = "extern seed: u64 = 1\ntext := char_buf(seed, \"a\", 60000)\n";
     let readers = "@for i in 0..100 {${kept}}";
     let options = untrusted();
     let captured = format!("{outer}const kept := text\ntile y := \"{readers}\"");

@@ -5,7 +5,7 @@ use crate::value::{JSON_NODE_SIZE, PortType};
 
 /// The size of the tree that a byte of JSON text can become, as in `{"":0}`; and the work of reading it.
 const TREE_A_BYTE: f64 = 42.0;
-const READING_A_BYTE: f64 = 70.0;
+const READING_A_BYTE: f64 = 180.0;
 
 /// The slowest float to read from text needs long arithmetic.
 const READING_A_FLOAT: f64 = 3000.0;
@@ -82,7 +82,9 @@ pub(super) fn of_conversion(sizes: Sizes, wire: usize, to: PortType) -> Bill {
         _ if to.is_vector() => {
             let elements =
                 if from == PortType::Json { size / JSON_NODE_SIZE as f64 } else { size / from.element_size() as f64 };
-            let work = if may_be_text { READING_A_BYTE * size } else { size + 20.0 * elements };
+            // An `f16` that lies near a tie is read more than once.
+            let readings = if to == PortType::VecF16 { 3.0 } else { 1.0 };
+            let work = if may_be_text { readings * READING_A_BYTE * size } else { size + 20.0 * elements };
             Bill::new(reading + work, (elements + 16.0) * to.element_size() as f64)
         }
         _ => Bill::of_work(reading + 6.0 * size),

@@ -34,7 +34,7 @@ fn hash_node(name: &str, doc: &str, of_word: Body) -> Node {
     };
     let of_text = of("str", Body::new(|text: &str| xxh3_64(text.as_bytes())));
     let of_bytes = of("bytes", Body::new(|bytes: &[u8]| xxh3_64(bytes)));
-    hashing(Node::with_body(&format!("{name}(input: u64 @counter) -> u64"), doc, of_word))
+    hashing(Node::with_body(&format!("{name}(input: u64 @counter) -> u64"), doc, of_word).weighing(16))
         .or(hashing(of_text).ours())
         .or(hashing(of_bytes).ours())
 }

@@ -97,7 +97,10 @@ pub(super) fn reduction(
     });
     let set_up = move |call: &Call| match (call.wires(), start) {
         ([], None) => Err(no_wires()),
-        _ => Ok(body.clone()),
+        (wires, _) => {
+            call.weigh(wires.len() as f32);
+            Ok(body.clone())
+        }
     };
     Node::checked(&format!("{name}(values: u64...) -> u64"), doc, set_up)
         .giving(move |facts| facts.wires.iter().copied().reduce(rule).unwrap_or(Carries::among(start)))
@@ -157,7 +160,8 @@ fn add_operators(nodes: &mut Vec<Node>) {
             interleave,
             |a, b| interleave(a, b),
             Carries::interleaved,
-        ),
+        )
+        .weighing(24),
         Node::with_body(
             "u64_not(input: u64) -> u64",
             "Every bit flipped.",
@@ -167,7 +171,10 @@ fn add_operators(nodes: &mut Vec<Node>) {
         Node::new(
             "u64_run(#added: u64 in 1.., terms: u64...) -> u64",
             "The first `added` terms less the others, as a run of `+` and `-`. Fails if that is below zero.",
-            run,
+            |call| {
+                call.weigh(2.0 * call.wires().len() as f32);
+                run(call)
+            },
         )
         .ours()
         .giving(run_carries),

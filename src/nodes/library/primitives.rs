@@ -155,6 +155,8 @@ pub(super) fn cycled_strings(call: &Call, strings: Strings) -> Option<Body> {
         call.copies_at_most(extent_of(&strings).longest?);
         return Some(Body::writer(move |out: &mut String, n: u64| out.push_str(&strings[count.index(n)])));
     }
+    let bytes = strings.iter().map(|string| string.len()).sum::<usize>();
+    call.tariff.borrow_mut().table_weight += (strings.len() / 8 + bytes / 128) as f32;
     Some(listed(strings, move |n| count.remainder(n), move |n| n % count.get()))
 }
 

@@ -140,7 +140,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 });
                 Ok(body.unfailing_if(call.carries[0].is_within(0.0, f64::MAX)))
             });
-            nodes.push(node.giving(|_| Carries::spanning([0.0, f64::INFINITY])));
+            nodes.push(node.weighing(120).giving(|_| Carries::spanning([0.0, f64::INFINITY])));
         }
     }
 }

@@ -43,6 +43,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 size => Ok(Step::of(size).body(Nearest)),
             }
         })
+        .weighing(20)
         .giving(|facts| Step::of(facts.f64(0).abs()).carries(facts.wires[0])),
         whole_node("floor", "The greatest whole number up to `x`.", Down),
         whole_node("ceil", "The least whole number from `x` up.", Up),
@@ -86,7 +87,8 @@ fn interval_node(name: &str, way: &str, direction: Direction, called: Called) ->
         });
         Ok(body.unfailing_if(call.carries[1].is_within(0.0, f64::INFINITY)))
     });
-    node.giving(move |facts| fixed(facts).map_or(Carries::unknown(PortType::F64), |step| step.carries(facts.wires[0])))
+    node.weighing(56)
+        .giving(move |facts| fixed(facts).map_or(Carries::unknown(PortType::F64), |step| step.carries(facts.wires[0])))
 }
 
 /// A function of a float, which leaves an integer as it is.

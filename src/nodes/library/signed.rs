@@ -133,7 +133,8 @@ impl Operation {
 
     pub fn node(self, name: &str, doc: &str) -> Node {
         let hint = if self.divides() { " @divisor" } else { "" };
-        let node = Node::new(&format!("{name}(a: int, b: int{hint}) -> i64"), doc, move |call| Ok(self.body(call)));
+        let node = Node::new(&format!("{name}(a: int, b: int{hint}) -> i64"), doc, move |call| Ok(self.body(call)))
+            .weighing(22);
         node.ours().giving(move |facts| {
             let (low, high) = self.ends(facts);
             Carries::integer(PortType::I64, low, high)

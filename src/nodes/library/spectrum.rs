@@ -40,7 +40,7 @@ fn set_up(call: &Call) -> Result<Body, String> {
     }
     // The row that fills a window takes a sine and a cosine for each sample at each frequency.
     let samples = window as f64;
-    call.spend(Cost::new(20_000.0, 96.0 * samples))?;
+    call.spend(Cost::new(150_000.0, 96.0 * samples))?;
     call.cost(move |_| Bill::of_work(100_000.0 + samples * (300.0 + 30.0 * samples)));
     if let Some(body) = outside.stand_in() {
         return Ok(body);

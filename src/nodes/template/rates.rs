@@ -26,11 +26,12 @@ impl Rate {
 const PLAIN_FLOAT: Cost = Cost::new(700.0, 330.0);
 
 /// With fixed decimals, the digits of a very large or a very small float come from long arithmetic.
-const FIXED_FLOAT: Cost = Cost::new(9000.0, 312.0);
+const FIXED_FLOAT: Cost = Cost::new(20_000.0, 312.0);
 const SIGNIFICANT_DECIMALS: f64 = 1100.0;
 const WORK_A_DECIMAL: f64 = 60.0;
 
 /// That of the display text or of the JSON text, whichever is more.
+#[inline]
 fn plain_rate(port: PortType) -> Rate {
     let (base, per_byte) = match port {
         PortType::F16 | PortType::F32 | PortType::F64 => ((200.0, 26.0), (0.0, 0.0)),
@@ -182,6 +183,7 @@ impl Template {
 }
 
 /// That of a value in a row of any format.
+#[inline]
 pub(crate) fn rate_in_row(port: PortType) -> Rate {
     let plain = plain_rate(port);
     match port {

@@ -4,8 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::entry::{EntryKind, Folding, LedgerEntry, SizeRange, TileAccount, Times, held};
 use super::prices::{
-    CALL_WEIGHT, CAPACITY, COLUMN, CONSTANT, CONSTANT_BYTE, FUNCTION, KEPT_BYTE, KERNEL, MICRO_OP, OPERAND,
-    OUTPUT_WEIGHT, RUN, RUN_A_MICRO_OP, RUN_AN_OPERAND, SHORTCUT_ITEM, SLOT, SMALL, STEP, TEXT_WEIGHT, WIRE,
+    CALL_WEIGHT, CAPACITY, COLUMN, CONSTANT, CONSTANT_BYTE, CONSTANT_BYTE_WEIGHT, CONSTANT_WEIGHT, FUNCTION, KEPT_BYTE,
+    KERNEL, MICRO_OP, OPERAND, OUTPUT_COLUMNS, OUTPUT_SKETCH, OUTPUT_WEIGHT, RUN, RUN_A_MICRO_OP, RUN_AN_OPERAND,
+    SHORTCUT_ITEM, SLOT, SMALL, STEP, TEXT_WEIGHT, WIRE,
 };
 use crate::diagnostic::{Budget, Cost, Diagnostic};
 use crate::ir::{Block, Function, InputKind, Operation, OperationKind, Wire, Wires};
@@ -80,8 +81,9 @@ impl<'a> Ledger<'a> {
             costly_calls: FxHashMap::default(),
             unpaid: WIRE * (function.inputs.len() + function.outputs.len()) as f64,
         };
-        // A formula, or an expression that the checker must know, gets no code.
-        ledger.unpaid += FUNCTION * if build.is_formula { 0.125 } else { 1.0 };
+        // A formula gets no code, and nor does the empty function that stands in its place.
+        let has_code = !build.is_formula && !function.outputs.is_empty();
+        ledger.unpaid += FUNCTION * if has_code { 1.0 } else { 0.0625 };
         for input in function.inputs.iter().filter(|input| function.types[input.wire.index()].is_sized()) {
             let default = input.default.as_ref().size() as f64;
             let stated =
@@ -124,13 +126,16 @@ impl<'a> Ledger<'a> {
         budget.refusal(part, &self.build.limits).at(operation.and_then(|operation| operation.position))
     }
 
-    /// Pays for reading a call's constants, before its node is set up.
+    /// Pays for reading a call's constants, before its node is set up. Gives the weight of a table of them.
     #[inline]
-    pub fn pay_for_constants(&mut self, call: &Operation, constants: &[Value]) -> Result<(), Diagnostic> {
+    pub fn pay_for_constants(&mut self, call: &Operation, constants: &[Value]) -> Result<f32, Diagnostic> {
+        let mut weight = 0.0;
         for constant in constants {
-            self.unpaid += CONSTANT + CONSTANT_BYTE * constant.as_ref().size() as f64;
+            let size = constant.as_ref().as_str().map_or(0, str::len);
+            self.unpaid += CONSTANT + CONSTANT_BYTE * size as f64;
+            weight += CONSTANT_WEIGHT + CONSTANT_BYTE_WEIGHT * size as f32;
         }
-        self.pay(Some(call))
+        self.pay(Some(call)).map(|()| weight)
     }
 
     /// Books a cost that no size changes: the work of each run, and the bytes of each copy.
@@ -247,7 +252,7 @@ impl<'a> Ledger<'a> {
         let (takes_sized, gives_sized) =
             (operation.operands.iter().any(is_sized), operation.results.iter().any(is_sized));
         let is_in_code = body.expand.is_some() || body.shape.is_some();
-        let code = if is_in_code { tariff.weight } else { CALL_WEIGHT };
+        let code = if is_in_code { tariff.weight + tariff.table_weight } else { CALL_WEIGHT };
         let code = if takes_sized || gives_sized { code + TEXT_WEIGHT } else { code };
         self.book_step(
             operation,
@@ -258,6 +263,9 @@ impl<'a> Ledger<'a> {
         );
         if !(takes_sized || gives_sized || tariff.has_rule()) {
             return;
+        }
+        if tariff.kept > 0.0 {
+            self.book_fixed(operation, at, folding, Cost::new(0.0, tariff.kept.into()));
         }
         for &wire in operation.operands.iter().filter(|wire| !is_sized(wire)) {
             let (least, most) = carried[wire.index()].integers().unwrap_or((0, 0));
@@ -283,8 +291,8 @@ impl<'a> Ledger<'a> {
         for output in &self.function.outputs {
             let (port, range) = (self.port(output.wire), self.sizes[output.wire.index()]);
             let rate = rate_in_row(port);
-            self.unpaid += MICRO_OP * f64::from(OUTPUT_WEIGHT);
-            self.fixed.work += rate.base.work;
+            self.unpaid += MICRO_OP * f64::from(OUTPUT_WEIGHT) + OUTPUT_SKETCH;
+            self.fixed += Cost::new(rate.base.work, OUTPUT_COLUMNS);
             if !port.is_sized() {
                 continue;
             }

@@ -56,17 +56,12 @@ pub(in crate::plan) struct Rationing {
 impl Rationing {
     /// Gives a call's body its meter, if it has one.
     #[inline]
-    pub fn apply(&self, call: &Operation, mut body: Body) -> Body {
-        if self.ceilings.is_empty() {
-            return body;
-        }
-        let call = std::ptr::from_ref(call);
-        if self.without_columns.binary_search(&call).is_ok() {
+    pub fn apply(&self, call: &Operation, body: &mut Body) {
+        if !self.without_columns.is_empty() && self.without_columns.binary_search(&std::ptr::from_ref(call)).is_ok() {
             body.column_form = None;
         }
-        match self.meters.get(&call) {
-            Some((pricing, allowance)) => body.metered(pricing.clone(), *allowance),
-            None => body,
+        if let Some((pricing, allowance)) = self.meters.get(&std::ptr::from_ref(call)) {
+            *body = body.clone().metered(pricing.clone(), *allowance);
         }
     }
 
@@ -98,19 +93,21 @@ impl Ledger<'_> {
                 SMALL.bytes
             }
         };
-        self.share_out(budget.work - self.total().work);
+        let (mut row, is_known) = (self.total(), self.metered_runs() == 0.0);
+        let mut unmetered_work = row.work;
+        if !is_known {
+            unmetered_work -= self.metered(|work| work);
+            self.share_out(budget.work - row.work);
+            row = self.total();
+        }
         let rationing = self.rationing(level);
         self.pay_for_folding()?;
-        let unmetered_work = self.total().work - self.metered(|work| work);
         let input_size = if self.open_inputs.is_empty() { usize::MAX } else { input_size(level) as usize };
-        Ok((
-            rationing,
-            Ceilings { row: self.total(), unmetered_work, input_size, is_known: self.metered_runs() == 0.0 },
-        ))
+        Ok((rationing, Ceilings { row, unmetered_work, input_size, is_known }))
     }
 
     /// What a row takes once the sizes of the constants that had meters are known.
-    pub fn refined(mut self, size_of: impl Fn(Wire) -> usize) -> Option<Cost> {
+    pub fn refined(&mut self, size_of: impl Fn(Wire) -> usize) -> Option<Cost> {
         let mut has_changed = false;
         for entry in self.entries.iter_mut().filter(|entry| entry.folding == Folding::Always) {
             if let Some(most) = &mut entry.most {
@@ -265,7 +262,7 @@ impl Ledger<'_> {
     }
 
     fn share_out(&mut self, work: f64) {
-        let share = (work / self.metered_runs().max(1.0)).floor();
+        let share = (work / self.metered_runs()).floor();
         for most in self.tiles.iter_mut().filter_map(|tile| tile.most_work.as_mut()) {
             *most += share;
         }

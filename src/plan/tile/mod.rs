@@ -34,7 +34,9 @@ impl GraphBuilder<'_> {
     /// The body of a call in a tile, with its meter if it has one.
     fn body_in_tile(&self, call: &Operation, survey: &Survey) -> (Body, Purity) {
         let SetUpCall { body, purity, .. } = survey.call(call);
-        (self.rationing.apply(call, body.clone()), *purity)
+        let mut body = body.clone();
+        self.rationing.apply(call, &mut body);
+        (body, *purity)
     }
 
     pub(super) fn add_tile(&mut self, tile: &Operation, region: &Block, survey: Survey) -> Result<(), Diagnostic> {

@@ -84,7 +84,7 @@ pub(super) fn declare(name: &str, from: PortType, to: PortType) -> Node {
     };
     // To a strict build, a node that parses or prints under a name of its own is no step of a round trip.
     let node = if name.starts_with("__") { node.converting() } else { node };
-    let mut node = node.giving(move |facts| facts.wires[0].converted(to)).weighing(24);
+    let mut node = node.giving(move |facts| facts.wires[0].converted(to)).weighing(30);
     if from.is_sized() || to.is_sized() {
         node = node.costing(move |sizes| super::bills::of_conversion(sizes, 0, to));
     }

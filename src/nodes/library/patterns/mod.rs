@@ -52,6 +52,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
 fn searcher(call: &Call, pattern: &str, wants_groups: bool) -> Result<Regex, String> {
     let pattern = Pattern::compile(call, pattern)?;
     let rate = pattern.search_rate(wants_groups);
+    call.keep(pattern.kept_bytes());
     call.cost(move |sizes| rate.bill(sizes.of(0), sizes.of(0)));
     Ok(pattern.regex)
 }
@@ -105,6 +106,7 @@ fn declare_replacing(call: &Call, scout: Scout, replacement: f64, references: f6
     /// To start a search and to write a match's replacement, beside its bytes.
     const MATCH: f64 = 150.0;
     let rate = scout.rate;
+    call.keep(scout.bytes());
     let bill = move |length: f64, searched: f64, matches: f64| {
         let bill = rate.bill(searched, length * (1.0 + references) + matches * replacement);
         Bill { work: bill.work + matches * (MATCH + 20.0 * replacement.min(4.0 * references)), ..bill }
@@ -130,6 +132,7 @@ fn regex_replace(call: &Call) -> Result<Body, Refusal> {
     let (pattern, replacement) = (Pattern::compile(call, call.str(0))?, call.str(1).to_owned());
     check_groups(&pattern.regex, &replacement)?;
     let (references, limit) = (replacement.matches('$').count(), TextLimit::of(call));
+    call.keep(pattern.kept_bytes());
     let (rate, Pattern { regex, hir, .. }) = (pattern.search_rate(references > 0), pattern);
     declare_replacing(call, Scout { hir, rate }, replacement.len() as f64, references as f64);
     // `replace_all` would build its whole result before the limit could be checked.

@@ -188,32 +188,33 @@ impl Pattern {
         Ok(Self { regex, size, hir, compiling, cache, has_backtracking })
     }
 
+    /// The most bytes that its searches keep, for each thread that makes them.
+    pub fn kept_bytes(&self) -> f64 {
+        // The slowest engine keeps, twice, the places of all groups for each state.
+        let states = 2.0 * self.size.places + self.size.wide_ranges;
+        let caches = 3.0 * self.cache + if self.has_backtracking { 2.0 * BACKTRACKING } else { 0.0 };
+        caches + states * (64.0 + 32.0 * self.regex.captures_len() as f64)
+    }
+
     /// What its searches cost. Each finds the groups too, if `wants_groups`.
     pub fn search_rate(&self, wants_groups: bool) -> SearchRate {
         let groups = self.regex.captures_len() as f64;
         let a_place = SEARCH_A_PLACE + if wants_groups { SEARCH_A_GROUP * groups } else { 0.0 };
-        // The slowest engine keeps, twice, the places of all groups for each state.
-        let states = 2.0 * self.size.places + self.size.wide_ranges;
-        let caches = 3.0 * self.cache + if self.has_backtracking { 2.0 * BACKTRACKING } else { 0.0 };
-        SearchRate {
-            a_byte: SEARCH + a_place * self.size.places,
-            scratch: caches + states * (64.0 + 32.0 * groups),
-            compiling: self.compiling,
-        }
+        SearchRate { a_byte: SEARCH + a_place * self.size.places, cache: self.cache, compiling: self.compiling }
     }
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct SearchRate {
     a_byte: f64,
-    scratch: f64,
+    cache: f64,
     compiling: Cost,
 }
 
 impl SearchRate {
     /// The bill for searching so many bytes, and for a result of this size.
     pub fn bill(self, searched: f64, size: f64) -> Bill {
-        Bill::new(self.a_byte * (searched + 4.0) + size, size).with_scratch(self.scratch)
+        Bill::new(self.a_byte * (searched + 4.0) + size, size)
     }
 }
 
@@ -231,6 +232,11 @@ pub(super) struct Scouted {
 }
 
 impl Scout {
+    /// The most bytes that it takes while it runs.
+    pub fn bytes(&self) -> f64 {
+        self.rate.compiling.bytes + self.rate.cache
+    }
+
     /// What making its automaton costs.
     pub fn work(&self) -> f64 {
         self.rate.compiling.work
@@ -245,7 +251,7 @@ impl Scout {
         let captures = thompson::Config::new().which_captures(thompson::WhichCaptures::None);
         let states = thompson::Compiler::new().configure(captures).build_from_hir(&self.hir).ok()?;
         let config = DFA::config().match_kind(MatchKind::LeftmostFirst).unicode_word_boundary(true);
-        let config = config.cache_capacity(self.rate.scratch as usize / 4).skip_cache_capacity_check(true);
+        let config = config.cache_capacity(self.rate.cache as usize).skip_cache_capacity_check(true);
         let automaton = DFA::builder().configure(config).build_from_nfa(states).ok()?;
         let (mut cache, mut found, mut start) = (automaton.create_cache(), Scouted { searched: 0.0, matches: 0.0 }, 0);
         while start <= text.len() {

@@ -148,7 +148,7 @@ fn n_of(call: &Call) -> Result<Body, String> {
     if n > m {
         return Err(format!("expected `n` to be at most `m`, found {n} and {m}"));
     }
-    call.weigh(20.0 + 12.0 * m.min(LONGEST_UNROLLED) as f32);
+    call.weigh(30.0 + 14.0 * if m <= LONGEST_UNROLLED { m as f32 } else { 2.0 });
     call.work(3.0 * m as f64);
     let body = Body::new(move |input: u64| {
         let (number, place) = window.divide(input);

@@ -14,7 +14,7 @@ use crate::value::PortType;
 const FARTHEST_CELL: f64 = (1u64 << 62) as f64;
 
 /// The micro-ops of an octave in one dimension, and in two.
-const OCTAVE: [f32; 2] = [50.0, 140.0];
+const OCTAVE: [f32; 2] = [70.0, 170.0];
 
 /// `f64`, or a `Float` under construction.
 trait Real:

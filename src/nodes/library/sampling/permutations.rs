@@ -28,7 +28,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                     .expand(move |e| e.give(pcg_inline(seed, e.word(stream), e.int(0)))))
             },
         )
-        .weighing(45)
+        .weighing(56)
         .giving(|_| Carries::hash()),
         Node::new(
             "pcg_stream(input: u64 @counter, stream: u64, #seed: u64 = 0) -> u64",
@@ -39,7 +39,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                     .expand(move |e| e.give(pcg_inline(seed, e.int(1), e.int(0)))))
             },
         )
-        .weighing(45)
+        .weighing(56)
         .giving(|_| Carries::hash()),
         Node::new("lfsr_step(input: u64, #feedback: u64) -> u64", "One step of a Galois shift register.", |call| {
             let feedback = call.u64(0);
@@ -51,7 +51,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "Permutes `size` numbers from `min`, by a shift register whose `feedback` is about as wide as `size`.",
             shuffle,
         )
-        .weighing(30)
+        .weighing(45)
         .with_fix(WALK_INSTEAD)
         .giving(|facts| Carries::unsigned(0, facts.u64(1).saturating_sub(1)).plus(facts.word(2))),
         Node::new(

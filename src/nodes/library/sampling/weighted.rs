@@ -19,7 +19,7 @@ type Pairs<T> = Result<Vec<(T, f64)>, Refusal>;
 macro_rules! numbers {
     ($signature:literal, $doc:literal, $pairs:ident) => {
         Node::checked($signature, $doc, |call| labelled($pairs(call.facts())?))
-            .weighing(24)
+            .weighing(30)
             .excusing(|facts| takes_turns($pairs(facts)))
             .giving(|facts| Carries::among($pairs(facts).into_iter().flatten().map(|(number, _)| number)))
     };
@@ -52,7 +52,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "One of the strings of `\"a:3;b:1\"`, each as often as the weight after its colon.",
             weighted_strings,
         )
-        .weighing(24)
+        .weighing(30)
         .excusing(|facts| takes_turns(string_pairs(facts))),
         Node::with_body(
             "dynamic_weighted_select(selector: u64 @hash, weights_spec: str) -> str",

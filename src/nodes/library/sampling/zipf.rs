@@ -90,6 +90,8 @@ impl ZipfQuantiles {
     }
 
     pub fn body(self, call: &Call) -> Body {
+        // The search among the summed ranks.
+        call.weigh(60.0);
         let inline = self.clone();
         unit_checked(call, move |p| self.at(p), move |e| inline.at_inline(e))
     }

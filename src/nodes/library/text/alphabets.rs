@@ -1,5 +1,6 @@
 //! Strings drawn from sets of characters such as `a-z0-9`.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::chains::Chains;
@@ -51,6 +52,25 @@ fn of_drawing(count: f64, width: f64) -> Bill {
     Bill { sure_size: count, ..Bill::new((7.0 + width) * count, width * count) }
 }
 
+fn ranges_of(set: &str) -> Result<Vec<RangeInclusive<char>>, Refusal> {
+    refuse_regex_habits(set)?;
+    let (written, mut ranges) = (Vec::from_iter(set.chars()), Vec::new());
+    let mut rest = &written[..];
+    while let [first, '-', last, after @ ..] | [first @ last, after @ ..] = rest {
+        if first > last {
+            let fix = format!("write `{last}-{first}`, or put a plain `-` last");
+            return Err(Refusal::new(format!("the range `{first}-{last}` falls, and so is empty")).fix(fix));
+        }
+        ranges.push(*first..=*last);
+        rest = after;
+    }
+    Ok(ranges)
+}
+
+fn count_of(ranges: &[RangeInclusive<char>]) -> usize {
+    ranges.iter().map(|range| range.clone().count()).fold(0, usize::saturating_add)
+}
+
 /// One or more characters, which may repeat.
 struct Alphabet {
     characters: Vec<char>,
@@ -60,19 +80,10 @@ struct Alphabet {
 impl Alphabet {
     /// The characters of `set`, if it has any. They are taken out of `room`.
     fn read(set: &str, room: &mut usize) -> Result<Option<Self>, Refusal> {
-        refuse_regex_habits(set)?;
-        let (written, mut characters) = (Vec::from_iter(set.chars()), Vec::new());
-        let mut rest = &written[..];
-        while let [first, '-', last, after @ ..] | [first @ last, after @ ..] = rest {
-            if first > last {
-                let fix = format!("write `{last}-{first}`, or put a plain `-` last");
-                return Err(Refusal::new(format!("the range `{first}-{last}` falls, and so is empty")).fix(fix));
-            }
-            characters.extend(*first..=*last);
-            room.checked_sub(characters.len()).ok_or("there are more characters than the limit `table_entries`")?;
-            rest = after;
-        }
-        *room -= characters.len();
+        let ranges = ranges_of(set)?;
+        *room =
+            room.checked_sub(count_of(&ranges)).ok_or("there are more characters than the limit `table_entries`")?;
+        let characters: Vec<_> = ranges.into_iter().flatten().collect();
         Ok(Divisor::length_of(&characters).map(|count| Self { characters, count }))
     }
 
@@ -153,9 +164,9 @@ fn every_place_varies(facts: Facts) -> Accepted {
     if !facts.wires[0].is_hash() {
         return Ok(());
     }
-    let (mut before, mut room) = (Some(1u64), 1 << 20);
+    let mut before = Some(1u64);
     for part in facts.str(0).split(';') {
-        let count = Alphabet::read(part, &mut room).ok().flatten().map_or(1, |alphabet| alphabet.count.get());
+        let count = ranges_of(part).map_or(1, |ranges| count_of(&ranges).max(1) as u64);
         if before.is_none() && count > 1 {
             let cause = "the pattern of `combinations` has more than a hash can fill, so its last places never vary";
             return Err((Some(0), Refusal::new(cause).fix("use `char_buf`")));

@@ -31,7 +31,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         Node::with_body("str_upper(input: str) -> str", "Upper case, by Unicode's rules.", recased(write_upper))
             .linear(30.0, 3.0),
         Node::with_body("str_lower(input: str) -> str", "Lower case, by Unicode's rules.", recased(write_lower))
-            .linear(30.0, 3.0)
+            .linear(80.0, 3.0)
             .needs(Need::Allocation),
         Node::checked(
             "hashed_line_to_string(input: u64 @counter, #source: str) -> str",
