@@ -3,12 +3,9 @@
 use dynadat::fuzzing::{Breadth, CompareError, compare, script};
 use dynadat::{Limits, LoadOptions, Module, Options, Target};
 
-/// Nodes that may rightly take minutes, for constants that a fuzzer soon finds.
-const SLOW_NODES: [&str; 2] = ["shuffle", "dist_zipf"];
-
 /// Small enough that no input takes long.
 fn limits() -> Limits {
-    let mut limits = Limits::default();
+    let mut limits = Limits::untrusted();
     (limits.operations, limits.text_bytes, limits.vector_elements) = (2000, 1 << 12, 1 << 8);
     (limits.table_entries, limits.tile_repeats, limits.partitions) = (1 << 8, 1 << 8, 1 << 8);
     limits
@@ -29,10 +26,6 @@ pub fn load_options() -> LoadOptions {
 
 /// Whatever verifies must survive being stored, and be refused or run alike on every engine.
 pub fn exercise(module: &Module, input: &[u8]) {
-    let text = module.to_text().unwrap_or_default();
-    if SLOW_NODES.iter().any(|node| text.contains(&format!("call {node}("))) {
-        return;
-    }
     let seed = input.len() as u64;
     if let Err(CompareError::Differs(difference)) =
         compare(module, &options(), &script(module, seed), Breadth::Covering(seed))
