@@ -61,6 +61,8 @@ pub(crate) struct Registers {
 pub(crate) struct Fixed {
     /// Those that bring words, after the frame. Floats come in the first vector registers.
     pub arguments: [Reg; WORDS_IN_REGISTERS],
+    /// The vector register that an answer of a float leaves in, if it is not moved to an integer one.
+    pub float_answer: Option<Reg>,
     pub cursor: Reg,
     pub row: Reg,
     /// It is never allocatable, since whether it is needed is known only afterwards.

@@ -12,7 +12,9 @@ mod status;
 mod sync;
 
 pub(crate) use chunk::{ChunkShape, OwnColumn};
-pub(crate) use frame::{Dialogue, FLOATS_IN_REGISTERS, Frame, Header, JUMP_WORDS, WORDS_IN_REGISTERS, Watch};
+#[cfg(feature = "jit")]
+pub(crate) use frame::JUMP_WORDS;
+pub(crate) use frame::{Dialogue, FLOATS_IN_REGISTERS, Frame, Header, WORDS_IN_REGISTERS, Watch};
 pub(crate) use index::{Ids, InputId, Per, SegmentId, SlotId, StepId};
 pub(crate) use short_text::{Cause, ShortText};
 pub(crate) use slot::Slot;

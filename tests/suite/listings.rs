@@ -214,6 +214,16 @@ fn annotated_code_names_its_micro_ops_templates_callees_and_constants() {
     }
 }
 
+/// C returns a status beside a float in `xmm0` on x86-64, and in `x1` on AArch64.
+#[test]
+fn a_float_is_answered_where_c_looks_for_it() {
+    let program = built(&lowered("extern x: f64\nextern z: f64\ny := (z + 1.0) * z"), Engine::Closures, Cpu::Avx2);
+    for (architecture, answer) in [(Architecture::X86_64, "vmulsd xmm0, "), (Architecture::Aarch64, "fmov x1, d")] {
+        let listing = program.disassemble_function(&["x", "z"], &["y"], architecture, false).unwrap().to_string();
+        assert!(listing.contains(answer), "{listing}");
+    }
+}
+
 #[test]
 fn micro_ops_are_printed_under_their_steps() {
     let program = built(&lowered("input n: u64\nout := (n + 7) % 16"), Engine::Interpreter, Cpu::Baseline);

@@ -118,7 +118,11 @@ fn a_reader_that_fails_or_is_long_for_some_string_stays_a_call() {
 
 #[test]
 fn a_short_text_that_a_call_has_put_in_its_slot_can_be_copied_in_blocks() {
-    for text in ["substr(dynamic_weighted_select(hash(n), '7:1'), 7, 30)", "hashed_lorem_extract(n, 0, 120)"] {
+    for text in [
+        "substr(dynamic_weighted_select(hash(n), '7:1'), 7, 30)",
+        "substring(\"{hashed_uuid(n)}{hashed_uuid(n)}{n}\", n * 9)",
+        "hashed_lorem_extract(n, 0, 120)",
+    ] {
         compare(&format!("t := {text}\ny := \"{{trim(t)}}|{{t}}\""), Options::default());
     }
 }

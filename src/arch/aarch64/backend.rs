@@ -33,6 +33,7 @@ impl Processor for Aarch64 {
             callee_saved: span(19, 28),
             fixed: Fixed {
                 arguments: [1, 2, 3, 4, 5].map(Reg),
+                float_answer: None,
                 cursor: Reg(CURSOR),
                 row: Reg(ROW),
                 spill_base: Reg(SPILL),

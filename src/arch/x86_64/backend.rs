@@ -51,6 +51,7 @@ impl Processor for X86_64 {
             callee_saved: set(&[3, RBP, R12, 13, 14, 15]),
             fixed: Fixed {
                 arguments: [6, RDX, RCX, 8, 9].map(Reg),
+                float_answer: Some(Reg(Reg::FIRST_VECTOR)),
                 cursor: Reg(3),
                 row: Reg(R12),
                 spill_base: Reg(RBP),

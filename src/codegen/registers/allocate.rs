@@ -64,8 +64,6 @@ pub(crate) struct Allocation {
 
 const NOWHERE: u32 = u32::MAX;
 const INTS: u64 = u32::MAX as u64;
-/// Nothing is live by the time that it is written.
-const FLOAT_ANSWER: Reg = Reg(Reg::FIRST_VECTOR);
 
 #[derive(Clone, Copy)]
 struct Whereabouts {
@@ -509,11 +507,12 @@ impl<'a, M: Processor + ?Sized> Allocator<'a, M> {
             (class, Op::Select(_)) => (class, self.take(id, &[operands[3], operands[2]], 0)),
             (class, _) => (class, self.take(id, &operands[..2], 0)),
         };
+        let float_answer = self.registers.fixed.float_answer.filter(|_| class == RegClass::Float);
         match (op, operands[usize::from(op == Op::Assign)]) {
             (Op::Variable | Op::Assign | Op::Copy, Operand::Reg(from)) if from == result => {}
             (Op::Assign, Operand::Reg(from)) if self.redirect(instruction.operands[1], from, result) => {}
             (Op::Answer, Operand::Reg(from))
-                if class == RegClass::Float && self.redirect(instruction.operands[0], from, FLOAT_ANSWER) => {}
+                if float_answer.is_some_and(|to| self.redirect(instruction.operands[0], from, to)) => {}
             (Op::Variable | Op::Assign | Op::Copy, Operand::Reg(from)) => {
                 self.out.actions.push(Action::Copy { class, to: result, from })
             }
