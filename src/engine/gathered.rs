@@ -34,15 +34,15 @@ impl GatheredColumn {
         &self.lengths
     }
 
-    #[cfg(feature = "jit")]
     /// The first row whose text has more bytes.
     pub fn first_longer_than(&self, longest: usize) -> Option<usize> {
-        if self.text().len() <= longest {
+        if self.text.len() <= longest {
             return None;
         }
-        self.lengths().iter().position(|&length| length > longest as u64)
+        self.lengths.iter().position(|&length| length > longest as u64)
     }
 
+    #[cfg(feature = "jit")]
     pub(super) fn text(&self) -> &str {
         &self.text
     }

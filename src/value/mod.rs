@@ -42,6 +42,8 @@ pub(crate) use layout::Layout;
 pub(crate) use partition::resolve_over;
 pub use partition::{Partition, PartitionError, PartitionList};
 pub use port::PortType;
-pub(crate) use size::{JSON_MEMBER_SIZE, JSON_NODE_SIZE, OPAQUE_SIZE};
+#[cfg(feature = "json")]
+pub(crate) use size::JSON_MEMBER_SIZE;
+pub(crate) use size::{JSON_NODE_SIZE, OPAQUE_SIZE};
 pub(crate) use sql::{check_sql_text, write_sql_string};
 pub(crate) use style::{Encoding, HoleFormat, HoleStyle};
