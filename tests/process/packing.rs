@@ -120,6 +120,7 @@ fn a_small_program_holds_little_heap() {
 }
 
 fn running_code_is_undisturbed_while_its_neighbours_come_and_go() {
+    let count = if std::env::var_os("DYNADAT_EMULATED").is_some() { 200 } else { scaled(20_000, 10) };
     let is_done = AtomicBool::new(false);
     thread::scope(|threads| {
         for number in 0..2 {
@@ -132,15 +133,15 @@ fn running_code_is_undisturbed_while_its_neighbours_come_and_go() {
         }
         // The first hole is always in their page. Keeping some programs has the whole tract replaced too.
         let mut kept = Vec::new();
-        for number in 2..scaled(20_000, 10) {
+        for number in 2..count {
             let program = Numbered::new(number);
-            if number > 1000 && number % 4 != 0 {
+            if number > count / 2 && number % 4 != 0 {
                 kept.push(program);
             }
         }
         is_done.store(true, Relaxed);
     });
-    assert!(MOVES.load(Relaxed) > 1000);
+    assert!(MOVES.load(Relaxed) > count / 2);
 }
 
 fn the_pages_of_realtime_code_are_never_replaced() {

@@ -43,11 +43,14 @@ fn a_backtrace_from_a_host_node_reaches_the_host() {
     for bindings in ["y := look(n) + 1", &spilling("look(first)")] {
         the_host_s_own_function(&mut *kernel(bindings, look), 1);
         let traces = std::mem::take(&mut *TRACES.lock().unwrap());
-        assert!(traces.len() >= 4);
-        for trace in traces {
-            let callers = ["<unknown>", "the_host_s_own_function", "process::main"].map(|name| trace.find(name));
-            assert!(callers[0].is_some() && callers.is_sorted(), "{trace}");
+        let mut through_emitted_code = 0;
+        for trace in &traces {
+            let (callees, callers) = trace.split_once("the_host_s_own_function").unwrap_or_else(|| panic!("{trace}"));
+            assert!(callers.contains("process::main"), "{trace}");
+            through_emitted_code += usize::from(callees.contains("<unknown>"));
         }
+        // The pull and the row. A batch may call the node from Rust.
+        assert!(through_emitted_code >= 2, "{traces:#?}");
     }
 }
 
