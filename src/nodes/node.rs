@@ -201,7 +201,7 @@ impl Node {
     /// options.registry.register(stars.with_cost(|sizes| Cost::new(2.0 * sizes.of(0), sizes.of(0))))?;
     /// let mut kernel = Compiler::new("input n: u64\ny := stars(n)").options(options).compile_with(Default::default())?;
     /// kernel.set_inputs(&[1 << 40]);
-    /// assert!(kernel.pull("y").unwrap_err().to_string().contains("`kernel_bytes`"));
+    /// assert!(kernel.pull("y").unwrap_err().to_string().contains("the limit `row_work`"));
     /// # Ok::<(), dynadat::BuildError>(())
     /// ```
     #[must_use]

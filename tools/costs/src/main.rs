@@ -2,6 +2,8 @@
 //! what that promises. It takes its nodes from the registry, so a new one is searched too, and fails on one that it
 //! cannot call.
 
+#![allow(clippy::result_large_err, reason = "a failure is of fixed size, so that failing allocates nothing")]
+
 mod constructs;
 #[path = "../../../tests/process/heap.rs"]
 #[expect(dead_code, reason = "the tests count more")]
