@@ -340,3 +340,21 @@ fn every_shipped_program_runs_under_the_preset() {
         assert!(found == expected && costs(&source, &untrusted()).is_known, "{}", file.display());
     }
 }
+
+#[test]
+#[cfg(feature = "cli")]
+fn the_command_line_sets_limits_and_reports_costs() {
+    let source = "input n: u64\ny := char_buf(n, \"a-z\", 500K)";
+    let folder = crate::cli_folder::Folder::new(source);
+    folder.output("compile p.polydat -o p.bin");
+    for file in ["p.polydat", "p.bin"] {
+        assert!(folder.error(&format!("check {file} --limits untrusted")).contains("`--limits row_work=N`"));
+        let stats = folder.output(&format!("check {file} --limits untrusted,row_work=20M --stats"));
+        let row_work = costs(source, &Options::default()).row_work;
+        assert!(stats.contains(&format!("worst row: {row_work} units of work")), "{stats}");
+    }
+    assert!(folder.error("check p.bin --limits bytecode_bytes=10").contains("`bytecode_bytes`"));
+    assert!(folder.error("check p.polydat --limits rows=1").contains("there is no limit `rows`"));
+    assert!(folder.error("check p.polydat --limits row_work=much").contains("expected a number"));
+    assert!(folder.error("check p.polydat --limits tight").contains("expected `untrusted`"));
+}
