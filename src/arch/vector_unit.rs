@@ -10,8 +10,8 @@ pub(crate) struct VectorUnit {
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
-fn with_avx512(work: impl FnOnce()) {
-    work();
+fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
+    work()
 }
 
 impl VectorUnit {
@@ -32,12 +32,12 @@ impl VectorUnit {
 
     /// `work` is compiled for each level that it is inlined into. Rust never contracts floats, so values stay the same.
     #[inline(always)]
-    pub fn run(self, work: impl FnOnce()) {
+    pub fn run<R>(self, work: impl FnOnce() -> R) -> R {
         #[cfg(target_arch = "x86_64")]
         if self.has_avx512 {
             // SAFETY: `new` detected these features.
             return unsafe { with_avx512(work) };
         }
-        work();
+        work()
     }
 }

@@ -116,7 +116,7 @@ pub(crate) trait Processor {
     fn takes_constant(&self, instruction: &Instruction, position: usize, class: RegClass, word: u64) -> bool;
 
     /// Whether the template that takes this word reads it from memory, so that a spare register would serve better.
-    fn reads_from_memory(&self, _op: Op, _word: u64) -> bool {
+    fn reads_from_memory(&self, _op: Op, _class: RegClass, _word: u64) -> bool {
         false
     }
 }

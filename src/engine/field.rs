@@ -39,6 +39,13 @@ pub trait Field: Copy + Send + Sync + sealed::Sealed {
     #[doc(hidden)]
     fn parts(self) -> Option<Parts>;
 
+    /// Where its value lies within it.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn value_offset() -> usize {
+        0
+    }
+
     /// # Safety
     /// The parts are those of a value that this type takes, and which lives for `'a`. Only an `Option` is given none.
     #[doc(hidden)]
@@ -115,6 +122,13 @@ impl<T: Field> Field for Option<T> {
     #[inline(always)]
     fn parts(self) -> Option<Parts> {
         self?.parts()
+    }
+
+    #[inline(always)]
+    fn value_offset() -> usize {
+        // SAFETY: zeros, or an empty buffer, are a value of any field, and live for ever.
+        let some = Some(unsafe { T::of_parts(Some(no_parts(T::TYPE.port))) });
+        some.as_slice().as_ptr().addr() - (&raw const some).addr()
     }
 
     #[inline(always)]

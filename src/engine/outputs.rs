@@ -156,6 +156,11 @@ impl Outputs {
         self.settling.get_or_init(emit).as_deref()
     }
 
+    /// That function, if it has been emitted.
+    pub(super) fn emitted_settling(&self) -> Option<&Executable> {
+        self.settling.get()?.as_deref()
+    }
+
     /// The variant that listings show.
     pub(super) fn usual_variant(&self) -> Variant {
         let passed = self.signature().map(|signature| Coordinates::Passed { has_gaps: signature.has_gaps() });

@@ -17,6 +17,8 @@ use super::native::{
 use super::outputs::Outputs;
 use super::state::State;
 use crate::runtime::{Header, Status};
+#[cfg(feature = "jit")]
+use crate::{codegen::os::Entry, plan::Cone};
 
 /// A state, and whatever its owner keeps beside it. The state is never replaced.
 pub(crate) struct Hosted<O> {
@@ -39,6 +41,15 @@ impl<O> Holder<'_, O> {
     }
 }
 
+/// The code of a direct row, with what it assumed. Neither function is called before it is renewed.
+#[cfg(feature = "jit")]
+struct LastRow {
+    settling: Option<Prepared>,
+    all_present: bool,
+    row: Prepared,
+    entry: Entry,
+}
+
 pub(super) struct PreparedRows<'k, O> {
     /// The function for a row while nothing else need be done before it, and otherwise `not_ready`. Every step that a
     /// coordinate reaches is stale meanwhile, so a row has no bookkeeping.
@@ -47,6 +58,9 @@ pub(super) struct PreparedRows<'k, O> {
     /// A row's functions, by where its coordinates come from.
     #[cfg(feature = "jit")]
     code: [Option<Prepared>; 2],
+    /// What `direct` last was, if `resume` can bring it back.
+    #[cfg(feature = "jit")]
+    last: Option<LastRow>,
     /// They are of the state's runner, and keep the code.
     outputs: Arc<Outputs>,
     holder: Holder<'k, O>,
@@ -73,6 +87,8 @@ impl<'k, O> PreparedRows<'k, O> {
             frame: state.frame().as_ptr(),
             #[cfg(feature = "jit")]
             code: [None, None],
+            #[cfg(feature = "jit")]
+            last: None,
             outputs,
             holder,
         }
@@ -113,6 +129,10 @@ impl<'k, O> PreparedRows<'k, O> {
     pub fn exchange_outputs(&mut self, outputs: Arc<Outputs>) -> Arc<Outputs> {
         assert!(Arc::ptr_eq(&outputs.graph, &self.outputs.graph));
         self.hosted_mut();
+        #[cfg(feature = "jit")]
+        {
+            self.last = None;
+        }
         std::mem::replace(&mut self.outputs, outputs)
     }
 
@@ -121,6 +141,30 @@ impl<'k, O> PreparedRows<'k, O> {
     pub fn run_directly(&mut self, cycle: u64) -> Status {
         // SAFETY: `direct` is emitted code only while that is prepared on `frame`, and it writes the coordinates.
         unsafe { (self.direct)(self.frame, cycle) }
+    }
+
+    /// Makes rows direct again with the code that they last had, if that still holds. It does what `prepare` would, and
+    /// finds nothing out twice.
+    #[inline(always)]
+    pub fn resume(&mut self) -> bool {
+        #[cfg(feature = "jit")]
+        if let Some(LastRow { settling, all_present, row, entry }) = &self.last {
+            let state = &mut self.holder.get_mut().state;
+            // SAFETY: both were prepared on this frame, and the outputs keep them. Settling assumes nothing of its values.
+            unsafe {
+                if state.has_faulted() || settling.as_ref().is_some_and(|code| code.renew().call(0, 0) != Status::OK) {
+                    return false;
+                }
+                if state.has_all_present(&self.outputs.cone) != *all_present {
+                    return false;
+                }
+                row.renew();
+            }
+            state.rewrite_coordinates();
+            self.direct = *entry;
+            return true;
+        }
+        false
     }
 
     /// Moves to a row, and runs it if it has code. Otherwise gives `NOT_RUN`.
@@ -175,10 +219,16 @@ impl<O> PreparedRows<'_, O> {
             return None;
         }
         let variant = Variant { coordinates, all_present: state.settle(&self.outputs)? };
-        let code = self.outputs.row_code(state.runner().generator.as_ref()?, variant)?.prepare(state.frame());
+        let executable = self.outputs.row_code(state.runner().generator.as_ref()?, variant)?;
+        let code = executable.prepare(state.frame());
         state.leave_to_rows(&self.outputs.cone);
         if let (Some(only), Coordinates::Cycle) = (code.only_function(), coordinates) {
             self.direct = only;
+            let settling = self.outputs.emitted_settling().map(|settling| settling.prepare(state.frame()));
+            let Cone { settled, varying, .. } = &self.outputs.cone;
+            let resumes = varying.is_empty() && (settled.is_empty() || settling.is_some());
+            self.last =
+                resumes.then(|| LastRow { settling, all_present: variant.all_present, row: code.clone(), entry: only });
         }
         self.code[coordinates.place()] = Some(code);
         Some(())

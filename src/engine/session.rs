@@ -2,19 +2,20 @@
 //! a row as its pulls, and a batch as its rows.
 
 use std::fmt;
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::ahead;
-use super::batch::{ClosureRun, Ending, Scratch};
-use super::column::{Column, Destination, TextColumn, Undelivered};
+use super::batch::{ClosureRun, Ending, Scratch, StackRoom};
+use super::column::{Column, Destination, Passed, TextColumn, Undelivered};
 use super::feed::{At, BatchRows};
 use super::gathered::{Gathered, GatheredColumn};
 #[cfg(feature = "jit")]
 use super::native::{
-    batch::run::PreparedBatch,
+    batch::{in_place::run_in_place, run::PreparedBatch},
     translation::{Coordinates, Variant},
 };
 use super::outputs::Outputs;
@@ -45,7 +46,7 @@ pub(crate) struct Session<'k, O> {
     scratch: Scratch,
 }
 
-// SAFETY: the pointers lead only into the frame that `rows` holds.
+// SAFETY: the pointers lead only into the frame that `rows` holds, or are set anew by each batch that follows them.
 unsafe impl<O: Send> Send for Session<'_, O> {}
 
 /// Why a direct row did not succeed.
@@ -79,7 +80,7 @@ impl<'k, O> Session<'k, O> {
 
     /// For the outputs of a function. They are of the state's runner.
     pub(super) fn sharing(holder: Holder<'k, O>, outputs: Arc<Outputs>) -> Self {
-        Self::of(PreparedRows::new(holder, |_| outputs))
+        Self { scratch: Scratch::borrowing(), ..Self::of(PreparedRows::new(holder, |_| outputs)) }
     }
 
     fn of(rows: PreparedRows<'k, O>) -> Self {
@@ -138,6 +139,27 @@ impl<'k, O> Session<'k, O> {
         None
     }
 
+    /// A batch of a function.
+    #[inline]
+    pub(super) fn call_columns(&mut self, arguments: &Passed, columns: &mut [Column]) -> Result<(), EvalError> {
+        #[cfg(feature = "jit")]
+        {
+            let (Hosted { state, .. }, outputs) = self.rows.hosted_mut();
+            if run_in_place(state, outputs, &mut self.scratch, arguments, columns).is_some() {
+                return Ok(());
+            }
+        }
+        self.call_in_stages(arguments, columns)
+    }
+
+    #[inline(never)]
+    fn call_in_stages(&mut self, arguments: &Passed, columns: &mut [Column]) -> Result<(), EvalError> {
+        let mut room: StackRoom = [MaybeUninit::uninit(); _];
+        // SAFETY: this is a function's only way to a block, and `prepare_calls` has reserved each that it can need.
+        unsafe { self.scratch.borrow(&mut room) };
+        self.batch_of_outputs(BatchRows::Passed(arguments), arguments.rows, Destination::Columns(columns))
+    }
+
     pub(super) fn note_pulls(&mut self) {
         self.has_pulled = true;
     }
@@ -192,6 +214,12 @@ impl<'k, O> Session<'k, O> {
             Status::OK => Ok(()),
             status => Err(Stopped(status)),
         }
+    }
+
+    /// The same after a write, if no more need be done than to settle the externs again.
+    #[inline(always)]
+    pub fn resumed_row(&mut self, cycle: u64) -> Result<(), Stopped> {
+        if self.is_readable && self.rows.resume() { self.direct_row(cycle) } else { Err(Stopped(Status::NOT_RUN)) }
     }
 
     #[inline(always)]
@@ -285,8 +313,9 @@ impl<'k, O> Session<'k, O> {
     }
 
     /// Delivers `count` rows, up to the first that fails.
+    #[inline]
     pub fn batch(&mut self, rows: BatchRows, count: usize, destination: Destination) -> Result<(), EvalError> {
-        let (Destination::Text(..), Some(as_text)) = (&destination, self.outputs().as_text.clone()) else {
+        let Some(as_text) = self.outputs().as_text.as_ref().filter(|_| destination.format().is_some()).cloned() else {
             return self.batch_of_outputs(rows, count, destination);
         };
         self.set_readable(false);
@@ -302,14 +331,23 @@ impl<'k, O> Session<'k, O> {
         count: usize,
         mut destination: Destination,
     ) -> Result<(), EvalError> {
-        let outcome = self.check(rows, count, &mut destination).and_then(|()| {
-            let outcome = self.deliver_all(rows, count, &mut destination);
-            self.check_offsets(rows, &mut destination).and(outcome)
-        });
+        if let Err(refusal) = self.check(rows, count, &mut destination) {
+            self.forget_row();
+            return Err(refusal);
+        }
+        let outcome = self.deliver_all(rows, count, &mut destination);
+        self.forget_row();
+        self.check_offsets(rows, &mut destination)?;
+        // An error is large, and returning the outcome whole would copy one's worth of bytes.
+        outcome?;
+        Ok(())
+    }
+
+    #[inline]
+    fn forget_row(&mut self) {
         if self.is_readable {
             self.set_readable(false);
         }
-        outcome
     }
 
     /// Fills a column for each output, up to the first row that fails or has a `None`. `texts` is scratch.
@@ -490,7 +528,7 @@ impl<'k, O> Session<'k, O> {
                 }
                 return Ok(until);
             }
-            Ending::Failed => self.scratch.failure.take().expect("the stage has left its error"),
+            Ending::Failed => self.scratch.failure().take().expect("the stage has left its error"),
             #[cfg(feature = "jit")]
             Ending::Fatal(status) => self.hosted_mut().state.error(status),
             Ending::Unmasked { place } => self.unmasked(place),

@@ -34,16 +34,17 @@ pub(crate) struct Signature {
     pub(super) parameters: Vec<Parameter>,
     /// Each parameter's input and place, in the order of inputs.
     places: Vec<(InputId, usize)>,
+    /// The places of the optional parameters.
+    pub(super) optional: Vec<usize>,
     pub(super) results: Vec<FieldType>,
     /// For each word, whether it is an `f64`.
     pub(super) floats: Vec<bool>,
     pub(super) in_registers: bool,
 }
 
-/// Whether so many words, and so many floats, are passed in registers.
-#[inline(always)]
-pub(super) fn fit_registers(words: usize, floats: usize) -> bool {
-    words <= WORDS_IN_REGISTERS && floats <= FLOATS_IN_REGISTERS
+/// Whether so many words, of which so many are floats, are passed in registers.
+pub(super) const fn fit_registers((words, floats): (usize, usize)) -> bool {
+    words - floats <= WORDS_IN_REGISTERS && floats <= FLOATS_IN_REGISTERS
 }
 
 impl FieldType {
@@ -51,15 +52,26 @@ impl FieldType {
         Self { port, is_optional }
     }
 
+    /// How many words some arguments have, and how many of those are floats.
+    pub(super) const fn word_counts(types: &[Self]) -> (usize, usize) {
+        let (mut words, mut floats, mut place) = (0, 0, 0);
+        while place < types.len() {
+            words += types[place].has_flag() as usize + types[place].part_count();
+            floats += matches!(types[place].port, PortType::F64) as usize;
+            place += 1;
+        }
+        (words, floats)
+    }
+
     /// How many parts it has. A value that has none is written to its slot, `None` included.
     #[inline(always)]
-    pub(super) fn part_count(self) -> usize {
-        if self.port.is_boxed() { 0 } else { 2 - usize::from(self.port.is_word()) }
+    pub(super) const fn part_count(self) -> usize {
+        if self.port.is_boxed() { 0 } else { 2 - self.port.is_word() as usize }
     }
 
     /// Whether a word says if it is `None`.
     #[inline(always)]
-    pub(super) fn has_flag(self) -> bool {
+    pub(super) const fn has_flag(self) -> bool {
         self.is_optional && !self.port.is_boxed()
     }
 
@@ -69,18 +81,23 @@ impl FieldType {
         self.port.is_word() && !self.is_optional
     }
 
+    /// Whether any word is one of its values, so that the word beside a `None` can be left as it is.
+    #[inline(always)]
+    pub(super) fn takes_any_word(self) -> bool {
+        matches!(self.port, PortType::U64 | PortType::I64 | PortType::F64)
+    }
+
     /// Gives `put` each word of an argument, and whether it is an `f64`.
     #[inline(always)]
-    pub(super) fn lay_out(self, parts: Option<Parts>, mut put: impl FnMut(Word, bool)) {
+    pub(super) fn lay_out(self, parts: Option<Parts>, put: impl FnMut(Word, bool)) {
+        self.lay_out_words(parts.is_some(), parts.unwrap_or(no_parts(self.port)).map(Word::new), put);
+    }
+
+    #[inline(always)]
+    pub(super) fn lay_out_words(self, is_present: bool, [first, second]: [Word; 2], mut put: impl FnMut(Word, bool)) {
         if self.has_flag() {
-            put(Word::new(parts.is_some().into()), false);
+            put(Word::new(is_present.into()), false);
         }
-        // Any word is a value of these types. Left open, it is copied from the host's `Option` with no test.
-        let takes_any_word = matches!(self.port, PortType::U64 | PortType::I64 | PortType::F64);
-        let [first, second] = match parts {
-            None if takes_any_word => [Word::uninit(); 2],
-            _ => parts.unwrap_or(no_parts(self.port)).map(Word::new),
-        };
         if self.part_count() > 0 {
             put(first, self.port == PortType::F64);
         }
@@ -126,7 +143,7 @@ impl Signature {
         arguments: Vec<(InputId, Name, FieldType)>,
         results: Vec<(Name, PortType, FieldType)>,
     ) -> Result<Self, EvalError> {
-        let (mut parameters, mut floats, mut gaps) = (Vec::new(), Vec::new(), 0..);
+        let (mut parameters, mut floats, mut optional) = (Vec::new(), Vec::new(), Vec::new());
         for (input, name, given) in arguments {
             let port = graph.port(input.slot());
             if !passes(given.port, port) {
@@ -138,7 +155,8 @@ impl Signature {
                 )));
             }
             let (bound, first_word) = (graph.input_bound(input), floats.len());
-            let gap = if given.has_flag() { gaps.next() } else { None };
+            let gap = given.has_flag().then_some(optional.len());
+            optional.extend(gap.map(|_| parameters.len()));
             given.lay_out(None, |_, is_float| floats.push(is_float));
             let longest = bound.filter(|_| port.is_buffer()).map(|bound| bound.largest / port.element_size());
             parameters.push(Parameter { input, name, port, given, bound, longest, first_word, gap });
@@ -153,9 +171,14 @@ impl Signature {
             return Err(refused(format_args!("the result `{name}` is {port}, which {} cannot hold", expected.port)));
         }
         let float_count = floats.iter().filter(|&&is_float| is_float).count();
-        let in_registers = fit_registers(floats.len() - float_count, float_count);
+        let in_registers = fit_registers((floats.len(), float_count));
         let results = results.into_iter().map(|(.., expected)| expected).collect();
-        Ok(Self { parameters, places, results, floats, in_registers })
+        Ok(Self { parameters, places, optional, results, floats, in_registers })
+    }
+
+    /// The same, for a caller that cannot load registers without a loop over its arguments.
+    pub fn through_memory(self) -> Self {
+        Self { in_registers: false, ..self }
     }
 
     /// The inputs that are arguments, in their order.
@@ -168,10 +191,11 @@ impl Signature {
     }
 
     pub(super) fn has_gaps(&self) -> bool {
-        self.parameters.iter().any(|parameter| parameter.gap.is_some())
+        !self.optional.is_empty()
     }
 
     /// The type of the first result, if it comes back in a register.
+    #[inline]
     pub(super) fn answer(&self) -> Option<PortType> {
         self.results.first().filter(|first| first.is_answered()).map(|first| first.port)
     }

@@ -140,6 +140,7 @@ impl State {
     }
 
     /// Counts each coordinate as written.
+    #[inline(always)]
     pub(super) fn rewrite_coordinates(&mut self) {
         self.currency.expire(Life::Row);
     }
@@ -494,7 +495,6 @@ impl State {
     }
 
     /// Says whether emitted code is to stop for a cell's news. A caller that has just polled the cells wants it to go on.
-    #[cfg(feature = "jit")]
     #[inline(always)]
     pub(super) fn stop_for_news(&mut self, stops: bool) {
         self.frame.header().watches = self.cells.watches(stops);
@@ -520,7 +520,20 @@ impl State {
         if !cone.settled.is_empty() {
             self.bring_up_settled(outputs)?;
         }
-        Some(cone.externs.iter().chain(&cone.settled).all(|&slot| !self.frame[slot].none))
+        Some(self.has_all_present(cone))
+    }
+
+    /// Whether no extern that a cone reads, and nothing that it settles, is `None`.
+    #[inline(always)]
+    pub(super) fn has_all_present(&self, cone: &Cone) -> bool {
+        let is_present = |&slot: &SlotId| !self.frame[slot].none;
+        cone.externs.iter().all(is_present) && cone.settled.iter().all(is_present)
+    }
+
+    #[cfg(feature = "jit")]
+    #[inline(always)]
+    pub(super) fn has_faulted(&self) -> bool {
+        self.has_faulted
     }
 
     #[inline]

@@ -40,7 +40,10 @@ impl<'a> Requests<'a> {
         let [input_names, output_names] = [&inputs, &outputs].map(|all| Vec::from_iter(all.iter().map(|it| it.name)));
         let arguments = program.argument_types(&input_names, |place| inputs[place].is_optional)?;
         let results = program.result_types(&output_names, |place| outputs[place].is_optional)?;
-        let function = program.untyped_function_of(&input_names, &arguments, &output_names, &results)?;
+        let (signature, places) = program.signature(&input_names, &arguments, &output_names, &results)?;
+        let is_untyped = outputs.iter().all(|output| output.is_optional);
+        let function =
+            program.untyped_function_of(if is_untyped { signature.through_memory() } else { signature }, &places)?;
         let optional = |(input, given): (Named<'a>, &FieldType)| Named { is_optional: given.is_optional, ..input };
         let inputs = inputs.into_iter().zip(&arguments).map(optional).collect();
         // A call draws a volatile value once, where its pulls would each draw it.

@@ -5,7 +5,7 @@ use std::fmt;
 use super::instance::{Belongings, Instance};
 use super::interface::Kernel;
 use super::program::Program;
-use crate::engine::{CallResults, Caller, FieldType, Fields, InputColumns, OutputColumns, TypedCaller, UntypedCaller};
+use crate::engine::{CallResults, Caller, Fields, InputColumns, OutputColumns, Signature, TypedCaller, UntypedCaller};
 use crate::plan::EvalError;
 use crate::value::{PortType, ValueRef};
 
@@ -57,7 +57,8 @@ impl Program {
         inputs: &[&str],
         outputs: &[&str],
     ) -> Result<TypedFunction<A, R>, EvalError> {
-        Ok(TypedFunction(TypedCaller::new(self.caller(inputs, &A::types(), outputs, &R::types())?)))
+        let (signature, places) = self.signature(inputs, A::TYPES, outputs, R::TYPES)?;
+        Ok(TypedFunction(TypedCaller::new(self.caller(signature, &places)?)))
     }
 
     /// As [`Program::function`], with the program's own types. Any result, and any argument but a coordinate, can be `None`.
@@ -66,29 +67,21 @@ impl Program {
     /// As there.
     pub fn untyped_function(&self, inputs: &[&str], outputs: &[&str]) -> Result<UntypedFunction, EvalError> {
         let (arguments, results) = (self.argument_types(inputs, |_| true)?, self.result_types(outputs, |_| true)?);
-        self.untyped_function_of(inputs, &arguments, outputs, &results)
+        let (signature, places) = self.signature(inputs, &arguments, outputs, &results)?;
+        self.untyped_function_of(signature.through_memory(), &places)
     }
 
-    /// One that has the code of a typed function.
+    /// Of any signature, and so with the code of any typed function.
     pub(crate) fn untyped_function_of(
         &self,
-        inputs: &[&str],
-        arguments: &[FieldType],
-        outputs: &[&str],
-        results: &[FieldType],
+        signature: Signature,
+        places: &[usize],
     ) -> Result<UntypedFunction, EvalError> {
-        Ok(UntypedFunction(UntypedCaller::new(self.caller(inputs, arguments, outputs, results)?)))
+        Ok(UntypedFunction(UntypedCaller::new(self.caller(signature, places)?)))
     }
 
-    fn caller(
-        &self,
-        inputs: &[&str],
-        arguments: &[FieldType],
-        outputs: &[&str],
-        results: &[FieldType],
-    ) -> Result<Caller<Belongings>, EvalError> {
-        let (signature, places) = self.signature(inputs, arguments, outputs, results)?;
-        Ok(Caller::new(Instance::initialized(self.clone())?, signature, &places))
+    fn caller(&self, signature: Signature, places: &[usize]) -> Result<Caller<Belongings>, EvalError> {
+        Ok(Caller::new(Instance::initialized(self.clone())?, signature, places))
     }
 }
 

@@ -219,6 +219,7 @@ impl Kernel for Instance {
         self.state.set_coordinates(coordinates);
     }
 
+    #[inline(always)]
     fn set_input_at(&mut self, index: usize, value: ValueRef) -> Result<(), EvalError> {
         if self.state.write_number(index, &value) { Ok(()) } else { self.set(index, value) }
     }
@@ -321,6 +322,7 @@ impl Program {
 
 impl Selection<'_> {
     /// The kernel, for writing an extern or pulling another output.
+    #[inline]
     pub fn kernel(&mut self) -> &mut (dyn Kernel + 'static) {
         self.session.hosted_mut()
     }

@@ -47,7 +47,7 @@ impl Program {
     }
 
     /// With the places of the outputs.
-    pub(super) fn signature(
+    pub(crate) fn signature(
         &self,
         inputs: &[&str],
         arguments: &[FieldType],

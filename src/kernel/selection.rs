@@ -28,6 +28,11 @@ pub struct Selection<'k> {
     pub(super) session: Session<'k, Belongings>,
 }
 
+/// Keeps a branch out of the way, without having what it calls compiled for size.
+#[cold]
+#[inline(always)]
+fn cold_path() {}
+
 impl<'k> Selection<'k> {
     /// Selects the outputs at these places.
     pub(super) fn new(holder: Holder<'k, Belongings>, places: Vec<usize>) -> Self {
@@ -48,17 +53,30 @@ impl<'k> Selection<'k> {
     pub fn row(&mut self, cycle: u64) -> Result<(), EvalError> {
         match self.session.direct_row(cycle) {
             Ok(()) => Ok(()),
-            Err(stopped) => self.finish_row(stopped, cycle),
+            Err(stopped) => {
+                cold_path();
+                self.finish_row(stopped, cycle)
+            }
         }
     }
 
-    #[cold]
     #[inline(never)]
     fn finish_row(&mut self, stopped: Stopped, cycle: u64) -> Result<(), EvalError> {
         if !stopped.has_not_run() {
-            return self.session.conclude(stopped);
+            return self.compute_row(stopped, cycle);
         }
         self.poll_cells();
+        match self.session.resumed_row(cycle) {
+            Ok(()) => Ok(()),
+            Err(stopped) => self.compute_row(stopped, cycle),
+        }
+    }
+
+    #[inline(never)]
+    fn compute_row(&mut self, stopped: Stopped, cycle: u64) -> Result<(), EvalError> {
+        if !stopped.has_not_run() {
+            return self.session.conclude(stopped);
+        }
         self.session.row(At::Cycle(cycle))
     }
 

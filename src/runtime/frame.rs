@@ -91,6 +91,7 @@ unsafe impl Sync for Frame {}
 
 impl Frame {
     /// How far a slot lies from the start of its frame.
+    #[inline(always)]
     pub fn offset(slot: SlotId) -> u32 {
         (size_of::<Header>() + slot.index() * size_of::<Slot>()) as u32
     }
@@ -124,9 +125,11 @@ impl Frame {
 
     /// Gives emitted code at least this much room to spill registers to.
     pub fn reserve_spill_area(&mut self, bytes: usize) {
-        let lines = self.spill_area.len().max(bytes.div_ceil(size_of::<SpillLine>()));
-        self.spill_area.resize(lines, SpillLine([0; 64]));
-        self.header().spill = self.spill_area.as_mut_ptr().cast();
+        let lines = bytes.div_ceil(size_of::<SpillLine>());
+        if self.spill_area.len() < lines {
+            self.spill_area.resize(lines, SpillLine([0; 64]));
+            self.header().spill = self.spill_area.as_mut_ptr().cast();
+        }
     }
 
     #[inline(always)]

@@ -153,11 +153,13 @@ impl From<&str> for Value {
 
 impl<'a> ValueRef<'a> {
     /// Whether this is `None`.
+    #[inline]
     pub fn is_none(self) -> bool {
         matches!(self, Self::None)
     }
 
     /// The number, if this is an unsigned integer of up to 64 bits.
+    #[inline]
     pub fn as_u64(self) -> Option<u64> {
         if let Self::U64(value) = self { Some(value) } else { None }
     }
@@ -195,6 +197,7 @@ impl<'a> ValueRef<'a> {
     }
 
     /// The number, if this is an `f64`.
+    #[inline]
     pub fn as_f64(self) -> Option<f64> {
         if let Self::F64(value) = self { Some(value) } else { None }
     }
@@ -256,6 +259,7 @@ impl PartialEq for Value {
 
 impl PortType {
     /// Whether a wire of this type can hold `value`. Any register view holds any other's bytes.
+    #[inline]
     pub(crate) fn holds(self, value: ValueRef) -> bool {
         match value {
             ValueRef::None => true,

@@ -61,8 +61,8 @@ impl PortType {
 
     /// Whether a value fits one 64-bit word.
     #[inline(always)]
-    pub(crate) fn is_word(self) -> bool {
-        self <= Self::Bool && !matches!(self, Self::U128 | Self::I128)
+    pub(crate) const fn is_word(self) -> bool {
+        self as u8 <= Self::Bool as u8 && !matches!(self, Self::U128 | Self::I128)
     }
 
     /// Whether its values are runs of elements: text, bytes or a vector.
@@ -73,7 +73,7 @@ impl PortType {
 
     /// Whether a slot holds its values as they are, in a box.
     #[inline(always)]
-    pub(crate) fn is_boxed(self) -> bool {
+    pub(crate) const fn is_boxed(self) -> bool {
         matches!(self, Self::Json | Self::Ext | Self::Handle | Self::Dyn)
     }
 

@@ -65,7 +65,7 @@ impl Processor for X86_64 {
             (_, Op::Int(IntOp::Shl | IntOp::Shr | IntOp::Sar | IntOp::RotateLeft)) => position == 1,
             // EVEX repeats no word across 16-bit parts.
             (_, Op::Int(IntOp::MulLow16 | IntOp::MulHigh16)) => self.0 == Cpu::Avx2 && position == 1,
-            // A wide loop is short of registers, and its load ports are idle.
+            // A wide loop can be short of registers.
             (RegClass::Wide, Op::Int(_) | Op::Float(_)) => position == 1,
             (RegClass::Wide, Op::Select(_)) if is_extreme(instruction) => false,
             (RegClass::Wide, Op::Select(_)) if position > 1 => position == 2 || word == 0,
@@ -85,7 +85,12 @@ impl Processor for X86_64 {
         }
     }
 
-    fn reads_from_memory(&self, op: Op, word: u64) -> bool {
+    fn reads_from_memory(&self, op: Op, class: RegClass, word: u64) -> bool {
+        // A loop over the host's columns is bound by its loads, and only AVX-512 has registers to spare.
+        if class == RegClass::Wide {
+            let is_count = matches!(op, Op::Int(IntOp::Shl | IntOp::Shr | IntOp::Sar | IntOp::RotateLeft));
+            return self.0 == Cpu::Avx512 && word != 0 && !is_count;
+        }
         let is_plain =
             matches!(op, Op::Int(IntOp::Add | IntOp::Mul | IntOp::And | IntOp::Or | IntOp::Xor) | Op::MulAdd);
         is_plain && word > u32::MAX.into() && immediate(word).is_none()

@@ -287,6 +287,15 @@ impl Builder {
             }
             _ => {}
         }
+        // (c ? x * a : x * b) = x * (c ? a : b), and so on, unless something else has needed one of the two
+        if let [Instruction { op: Op::Float(op), operands: [x, a, ..], .. }, other] =
+            [yes, no].map(|id| self.instruction(id))
+            && (other.op, other.operands[0]) == (Op::Float(op), x)
+            && [a, other.operands[1]].iter().all(|&id| self.constant(id).is_some())
+            && !(self.is_read(yes) || self.is_read(no))
+        {
+            return self.float_op(op, x, self.select(condition, a, other.operands[1]));
+        }
         let (relation, [a, b]) = self.relation(condition);
         let is_bit = || self.constant(b) == Some(0) && self.greatest(a) == 1 && self.has_bit_masks();
         let (relation, yes, no) = match relation {

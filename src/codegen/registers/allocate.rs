@@ -289,15 +289,29 @@ impl<'a, M: Processor + ?Sized> Allocator<'a, M> {
         );
         let is_ignored = position == 1 && instruction.op.relation().is_some_and(Relation::reads_mask);
         let takes = is_copy || is_ignored || self.processor.takes_constant(instruction, position, self.class(id), word);
-        (takes && !(self.processor.reads_from_memory(instruction.op, word) && self.deserves_register(id)))
-            .then_some(word)
+        (takes
+            && !(self.processor.reads_from_memory(instruction.op, self.class(id), word) && self.deserves_register(id)))
+        .then_some(word)
     }
 
     /// Whether a constant has a register, or is read often and leaves others that cost nothing to use.
     fn deserves_register(&self, id: Id) -> bool {
+        if self.class(id) == RegClass::Wide {
+            return self.values[id.index()].register.is_some()
+                || self.uses.several_remain(id) && self.has_spare_vectors();
+        }
         let spare = self.free & self.bank(RegClass::Int) & (self.used | !self.registers.callee_saved);
         self.class(id) == RegClass::Int
             && (self.values[id.index()].register.is_some() || spare.count_ones() > 1 && self.uses.several_remain(id))
+    }
+
+    /// Whether an instruction's operands and its result can have registers with no value spilled. A constant gives way.
+    fn has_spare_vectors(&self) -> bool {
+        const NEEDED: usize = 4;
+        let bank = self.bank(RegClass::Wide) & self.registers.allocatable;
+        let of_constants =
+            Reg::each(bank & !self.free).filter(|held| self.constant(self.holders[held.0 as usize]).is_some());
+        Reg::each(bank & self.free).chain(of_constants).take(NEEDED).count() == NEEDED
     }
 
     /// Gives an operand a register that no other operand of the instruction has.

@@ -12,7 +12,7 @@ mod step;
 
 #[cfg(feature = "jit")]
 pub(super) use block::ColumnBlock;
-pub(super) use block::Scratch;
+pub(super) use block::{Scratch, StackRoom};
 pub(super) use closures::{ClosureBatch, ClosureRun};
 pub(super) use ending::Ending;
 #[cfg(feature = "jit")]

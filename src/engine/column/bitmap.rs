@@ -1,5 +1,6 @@
 //! Bitmaps as Arrow has them: row `n` is bit `n % 8` of byte `n / 8`.
 
+use std::hint::black_box;
 use std::ops::Range;
 
 use crate::runtime::ChunkShape;
@@ -18,6 +19,7 @@ pub(super) struct Bitmap<'a> {
 }
 
 impl Bitmap<'_> {
+    #[inline]
     pub fn holds(self, rows: usize) -> bool {
         self.first.checked_add(rows).is_some_and(|end| end.div_ceil(8) <= self.bytes.len())
     }
@@ -35,9 +37,17 @@ impl Bitmap<'_> {
         if let (Some(whole), 0) = (rest.first_chunk::<BYTES>(), shift) {
             return bytemuck::cast::<_, ChunkBits>(*whole).map(u64::from_le);
         }
-        let (mut padded, length) = ([0; BYTES + 1], rest.len().min(BYTES + 1));
-        padded[..length].copy_from_slice(&rest[..length]);
-        let word = |byte: usize| u64::from_le_bytes(bytemuck::pod_read_unaligned(&padded[byte..byte + 8]));
+        Self::shifted(rest, shift)
+    }
+
+    #[inline(never)]
+    fn shifted(bytes: &[u8], shift: usize) -> ChunkBits {
+        let mut padded = [0; size_of::<ChunkBits>() + 1];
+        let whole = bytes.first_chunk().unwrap_or_else(|| {
+            padded[..bytes.len()].copy_from_slice(bytes);
+            &padded
+        });
+        let word = |byte: usize| u64::from_le_bytes(bytemuck::pod_read_unaligned(&whole[byte..byte + 8]));
         std::array::from_fn(|place| word(8 * place) >> shift | word(8 * place + 1) << (8 - shift))
     }
 }
@@ -74,31 +84,37 @@ pub(super) fn pack(bitmap: &mut [u8], first: usize, words: &[u64], is_set: impl 
     }
 }
 
-/// Exchanges the two off-diagonal quarters of each square of `2 * SIDE` bits.
+/// For each of a group of arguments, its bits in 64 rows, in vectors of eight.
+pub(super) type Square = [[u64; 8]; GAPS_A_WORD / 8];
+
+/// Exchanges the two off-diagonal quarters of each square of `2 * SIDE` bits. Every word does the same to its partner, so
+/// this is a shuffle, a rotation and a choice of bits in each vector.
 #[inline(always)]
-fn exchange<const SIDE: usize>(bitmaps: &mut [ChunkBits; GAPS_A_WORD]) {
-    let low_bits = u64::MAX / ((1 << SIDE) + 1);
-    for pair in bitmaps.chunks_exact_mut(2 * SIDE) {
-        let (upper, lower) = pair.split_at_mut(SIDE);
-        for (upper, lower) in upper.as_flattened_mut().iter_mut().zip(lower.as_flattened_mut()) {
-            let difference = (*upper >> SIDE ^ *lower) & low_bits;
-            (*upper, *lower) = (*upper ^ difference << SIDE, *lower ^ difference);
-        }
+fn exchange<const SIDE: usize>(square: Square) -> Square {
+    #[inline(always)]
+    fn vector<const SIDE: usize>(square: &Square, place: usize) -> [u64; 8] {
+        let (own, partners, low_bits) = (square[place], square[place ^ (SIDE / 8)], u64::MAX / ((1 << SIDE) + 1));
+        std::array::from_fn(|lane| {
+            let (kept, count) = if (8 * place + lane) & SIDE == 0 { (low_bits, SIDE) } else { (!low_bits, 64 - SIDE) };
+            own[lane] & kept | partners[lane ^ (SIDE % 8)].rotate_left(count as u32) & !kept
+        })
     }
+    // Where it sees several rounds at once, rustc mixes their lanes and makes four times the code.
+    black_box([
+        vector::<SIDE>(&square, 0),
+        vector::<SIDE>(&square, 1),
+        vector::<SIDE>(&square, 2),
+        vector::<SIDE>(&square, 3),
+    ])
 }
 
-/// Gives each row a word, whose bit `n` is that row's in bitmap `n`.
+/// Gives each of 64 rows a word, whose bit `n` is that row's in word `n`. Its bits from `GAPS_A_WORD` on mean nothing.
 #[inline(always)]
-pub(super) fn transpose(bitmaps: &mut [ChunkBits; GAPS_A_WORD], words: &mut [u64; ChunkShape::MOST_ROWS]) {
-    exchange::<16>(bitmaps);
-    exchange::<8>(bitmaps);
-    exchange::<4>(bitmaps);
-    exchange::<2>(bitmaps);
-    exchange::<1>(bitmaps);
-    // Each half of a word is now one row's bits, and the halves are 32 rows apart.
-    for (row, bits) in bitmaps.iter().enumerate() {
-        for (group, &halves) in bits.iter().enumerate() {
-            (words[64 * group + row], words[64 * group + 32 + row]) = (halves & u64::from(u32::MAX), halves >> 32);
-        }
+pub(super) fn transpose(square: &Square, rows: &mut [u64; 64]) {
+    // Each half of a word is then one row's bits, and the halves are 32 rows apart.
+    let halves = exchange::<1>(exchange::<2>(exchange::<4>(exchange::<8>(exchange::<16>(*square)))));
+    rows[..32].copy_from_slice(halves.as_flattened());
+    for (row, halves) in rows[32..].iter_mut().zip(halves.as_flattened()) {
+        *row = halves >> 32;
     }
 }

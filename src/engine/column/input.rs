@@ -168,14 +168,15 @@ impl<'a> From<&'a [Value]> for InputColumn<'a> {
 
 /// Refuses offsets that fall, or that leave `0..=end`. Gives the greatest length.
 fn check_offsets<O: Copy + Into<i64>>(offsets: &[O], end: usize) -> Result<usize, EvalError> {
-    let (mut signs, mut longest) = (0, 0);
-    VectorUnit::new(Cpu::default()).run(
+    let (signs, longest) = VectorUnit::new(Cpu::default()).run(
         #[inline(always)]
-        || {
+        move || {
+            let (mut signs, mut longest) = (0, 0);
             for (&start, &next) in offsets.iter().zip(offsets.get(1..).unwrap_or(&[])) {
                 let length = next.into().wrapping_sub(start.into());
                 (signs, longest) = (signs | start.into() | length, length.max(longest));
             }
+            (signs, longest)
         },
     );
     let is_inside = |&offset: &O| usize::try_from(offset.into()).is_ok_and(|offset| offset <= end);
@@ -217,7 +218,8 @@ impl<'a> InputColumn<'a> {
     pub fn texts<O: Field + Into<i64>>(offsets: &'a [O], text: &'a str) -> Result<Self, EvalError> {
         let column = Self::between(offsets, text.as_bytes(), <&str>::TYPE)?;
         // Short rows are quicker to read whole, and no offset can cut ASCII.
-        if text.len() / 32 <= offsets.len() && text.is_ascii() {
+        let is_ascii = || text.as_bytes().iter().fold(0, |any, byte| any | byte).is_ascii();
+        if text.len() / 64 <= offsets.len() && VectorUnit::new(Cpu::default()).run(is_ascii) {
             return Ok(column);
         }
         match offsets.iter().position(|&offset| !text.is_char_boundary(offset.into() as usize)) {
@@ -269,10 +271,11 @@ impl<'a> InputColumn<'a> {
     /// Whether each of its bitmaps has a bit for each row.
     #[inline]
     pub(super) fn has_every_bit(&self) -> bool {
-        let values = if let Layout::Bits(bitmap) = self.layout { Some(bitmap) } else { None };
-        [values, self.validity].iter().flatten().all(|bitmap| bitmap.holds(self.rows))
+        self.validity.is_none_or(|bitmap| bitmap.holds(self.rows))
+            && !matches!(self.layout, Layout::Bits(bitmap) if !bitmap.holds(self.rows))
     }
 
+    #[inline]
     pub(super) fn values(&self) -> Option<&'a [Value]> {
         if let Layout::Values(values) = self.layout { Some(values) } else { None }
     }

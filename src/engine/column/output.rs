@@ -287,6 +287,18 @@ impl<'a> Column<'a> {
         }
     }
 
+    /// Its words, if they are all that it has, and hold so many rows of type `port`.
+    #[cfg(feature = "jit")]
+    #[inline]
+    pub(in crate::engine) fn bare_words(&mut self, port: PortType, rows: usize) -> Option<&mut [u64]> {
+        match self {
+            Self { cells: Cells::Words(kind, words), validity: Validity::Absent } if *kind == port => {
+                words.get_mut(..rows)
+            }
+            _ => None,
+        }
+    }
+
     /// The buffer that its rows' text is appended to.
     pub(in crate::engine) fn sink(&mut self) -> Option<&mut String> {
         match &mut self.cells {

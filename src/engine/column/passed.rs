@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::bitmap::{ChunkBits, GAPS_A_WORD, transpose};
+#[cfg(feature = "jit")]
+use super::bitmap::{GAPS_A_WORD, Square, transpose};
 use super::input::{InputColumn, Staged};
 use crate::arch::VectorUnit;
 use crate::engine::cell::coerced;
@@ -10,6 +11,7 @@ use crate::engine::field::passes;
 use crate::engine::signature::{Parameter, Signature, refused};
 use crate::plan::EvalError;
 use crate::runtime::{ChunkShape, InputId, Slot};
+#[cfg(feature = "jit")]
 use crate::value::PortType;
 
 /// Emitted code trusts that each word which comes from here is one of its input's type, and that each buffer is the host's.
@@ -35,7 +37,18 @@ fn misfit(parameter: &Parameter, why: std::fmt::Arguments) -> EvalError {
     refused(format_args!("the column for `{}` {why}", parameter.name))
 }
 
-#[inline]
+/// Whether a column is sure to pass `check`, as nearly all are.
+#[inline(always)]
+fn fits_plainly(parameter: &Parameter, column: &InputColumn, rows: usize) -> bool {
+    column.rows == rows
+        && column.held.port == parameter.given.port
+        && column.values().is_none()
+        && column.has_every_bit()
+        && (parameter.given.is_optional || !column.has_gaps())
+        && parameter.longest.is_none_or(|longest| column.longest <= longest)
+}
+
+#[inline(never)]
 fn check(parameter: &Parameter, column: &InputColumn, rows: usize) -> Result<(), EvalError> {
     let &Parameter { port, given, .. } = parameter;
     if column.rows != rows {
@@ -84,6 +97,7 @@ fn check_lengths(parameter: &Parameter, column: &InputColumn) -> Result<(), Eval
 }
 
 impl<'a> Passed<'a> {
+    #[inline(always)]
     pub(in crate::engine) fn new(
         signature: &'a Signature,
         columns: &'a [InputColumn<'a>],
@@ -96,7 +110,9 @@ impl<'a> Passed<'a> {
         let rows = columns.first().map_or(0, |first| first.rows);
         let (mut has_gaps, mut is_in_place) = (false, true);
         for (parameter, column) in signature.parameters.iter().zip(columns) {
-            check(parameter, column, rows)?;
+            if !fits_plainly(parameter, column, rows) {
+                check(parameter, column, rows)?;
+            }
             has_gaps |= column.has_gaps();
             is_in_place &= column.words().is_some();
         }
@@ -134,23 +150,29 @@ impl<'a> Passed<'a> {
     /// Gives each row a word with a bit for each of a group of optional arguments, which is set where that is `None`.
     #[cfg(feature = "jit")]
     pub(in crate::engine) fn stage_gaps(&self, group: usize, rows: Range<usize>, words: &mut [u64]) {
-        self.unit.run(
-            #[inline(always)]
-            || {
-                let mut bitmaps = [ChunkBits::default(); GAPS_A_WORD];
-                for (parameter, column) in self.signature.parameters.iter().zip(self.columns) {
-                    if let Some(gap) = parameter.gap.filter(|gap| gap / GAPS_A_WORD == group) {
-                        bitmaps[gap % GAPS_A_WORD] = column.gaps(rows.clone());
-                    }
+        let mut squares = [Square::default(); ChunkShape::MOST_ROWS / 64];
+        let places = self.signature.optional.chunks(GAPS_A_WORD).nth(group).unwrap_or_default();
+        for (bit, &place) in (0..GAPS_A_WORD).zip(places) {
+            for (square, gaps) in squares.iter_mut().zip(self.columns[place].gaps(rows.clone())) {
+                square[bit / 8][bit % 8] = gaps;
+            }
+        }
+        for (square, words) in squares.iter().zip(words.chunks_mut(64)) {
+            let spread = |rows: &mut [u64; 64]| {
+                self.unit.run(
+                    #[inline(always)]
+                    move || transpose(square, rows),
+                );
+            };
+            match words.try_into() {
+                Ok(whole) => spread(whole),
+                Err(_) => {
+                    let mut whole = [0; 64];
+                    spread(&mut whole);
+                    words.copy_from_slice(&whole[..words.len()]);
                 }
-                if let Ok(whole) = (&mut *words).try_into() {
-                    return transpose(&mut bitmaps, whole);
-                }
-                let mut whole = [0; ChunkShape::MOST_ROWS];
-                transpose(&mut bitmaps, &mut whole);
-                words.copy_from_slice(&whole[..words.len()]);
-            },
-        );
+            }
+        }
     }
 
     /// Writes a row of the argument at a place to its slot.

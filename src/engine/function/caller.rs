@@ -8,8 +8,7 @@ use std::sync::Arc;
 
 use super::entry::FunctionEntry;
 use super::fields::{Outcomes, Outgoing};
-use crate::engine::column::{Column, Destination, InputColumn, Passed};
-use crate::engine::feed::BatchRows;
+use crate::engine::column::{Column, InputColumn, Passed};
 use crate::engine::outputs::Outputs;
 use crate::engine::prepared::{Holder, Hosted};
 use crate::engine::session::Session;
@@ -93,6 +92,7 @@ impl<O> Caller<O> {
         self.session.hosted_mut()
     }
 
+    #[inline]
     fn answers_float(&self) -> bool {
         self.signature.answer() == Some(PortType::F64)
     }
@@ -125,7 +125,7 @@ impl<O> Caller<O> {
     /// Runs the code, or finds that there is none at hand.
     ///
     /// # Safety
-    /// `answers_float` is as for the signature, and `outgoing` is finished and holds arguments of that. Those that have no
+    /// `answers_float` is as for the signature, and `outgoing` holds arguments of that. Those that have no
     /// parts are in their slots.
     #[inline(always)]
     pub(super) unsafe fn enter(&mut self, answers_float: bool, outgoing: &Outgoing) -> (Status, Word) {
@@ -139,13 +139,11 @@ impl<O> Caller<O> {
     pub(super) unsafe fn enter_with(&mut self, block: *mut Word) -> (Status, Word) {
         // SAFETY: the caller's promise. Each word is put back where it was.
         unsafe {
-            let mut outgoing = Outgoing::new(block);
-            if self.signature.in_registers {
-                for (place, &is_float) in self.signature.floats.iter().enumerate() {
-                    outgoing.put(block.add(place).read(), is_float);
-                }
-            } else {
-                outgoing.words[0] = Word::new(block.expose_provenance() as u64);
+            let mut outgoing = Outgoing::new(block, self.signature.in_registers);
+            for (place, &is_float) in
+                self.signature.floats.iter().enumerate().take_while(|_| self.signature.in_registers)
+            {
+                outgoing.put(block.add(place).read(), is_float);
             }
             self.enter(self.answers_float(), &outgoing)
         }
@@ -233,7 +231,9 @@ impl<O> Caller<O> {
         self.set_aside(true);
         let state = &mut self.session.hosted_mut().state;
         let passed = Passed::new(&self.signature, inputs, state.runner().vector_unit)?;
-        state.poll_cells();
-        self.session.batch(BatchRows::Passed(&passed), passed.rows, Destination::Columns(outputs))
+        if state.has_news() {
+            state.poll_cells();
+        }
+        self.session.call_columns(&passed, outputs)
     }
 }

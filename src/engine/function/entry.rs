@@ -45,7 +45,7 @@ impl FunctionEntry {
     ///
     /// # Safety
     /// `answers_float` is as for the entry. If that is emitted code, it is prepared on `frame`, which nothing borrows, and
-    /// `outgoing` is finished and holds arguments of its signature.
+    /// `outgoing` holds arguments of its signature.
     #[inline(always)]
     pub unsafe fn call(self, answers_float: bool, frame: *mut Header, outgoing: &Outgoing) -> (Status, Word) {
         // SAFETY: the caller's promise. Either kind of answer may hold any bits, or none.

@@ -5,13 +5,15 @@ use std::mem::MaybeUninit;
 
 use crate::engine::column::{Column, InputColumn, TextColumn};
 use crate::engine::field::{Field, FieldType};
-use crate::engine::signature::{Word, fit_registers};
+use crate::engine::signature::Word;
 use crate::runtime::{FLOATS_IN_REGISTERS, Header, Slot, WORDS_IN_REGISTERS};
 use crate::value::Value;
 
 /// Arguments on their way to a call. It is public only so that a trait can name it.
 pub struct Outgoing {
-    block: *mut Word,
+    /// In the block.
+    next: *mut Word,
+    in_registers: bool,
     pub(super) words: [Word; WORDS_IN_REGISTERS],
     pub(super) floats: [MaybeUninit<f64>; FLOATS_IN_REGISTERS],
     word_count: usize,
@@ -19,51 +21,58 @@ pub struct Outgoing {
 }
 
 impl Outgoing {
+    /// If they are not `in_registers`, the first of those has the block's address.
+    ///
     /// # Safety
     /// `block` has room for every word that will be put.
     #[inline(always)]
-    pub(super) unsafe fn new(block: *mut Word) -> Self {
-        let (words, floats) = ([Word::uninit(); _], [MaybeUninit::uninit(); _]);
-        Self { block, words, floats, word_count: 0, float_count: 0 }
+    pub(super) unsafe fn new(block: *mut Word, in_registers: bool) -> Self {
+        let (mut words, floats) = ([Word::uninit(); _], [MaybeUninit::uninit(); _]);
+        if !in_registers {
+            words[0] = Word::new(block.expose_provenance() as u64);
+        }
+        Self { next: block, in_registers, words, floats, word_count: 0, float_count: 0 }
     }
 
     #[inline(always)]
     pub(super) fn put(&mut self, word: Word, is_float: bool) {
         // SAFETY: the promise of `new`.
-        unsafe { self.block.add(self.word_count + self.float_count).write(word) };
-        if is_float {
-            if let Some(register) = self.floats.get_mut(self.float_count) {
+        unsafe {
+            self.next.write(word);
+            self.next = self.next.add(1);
+        }
+        match (self.in_registers, is_float) {
+            (false, _) => {}
+            (true, true) => {
                 // SAFETY: either may hold any bits, or none.
-                *register = unsafe { std::mem::transmute::<Word, MaybeUninit<f64>>(word) };
+                self.floats[self.float_count] = unsafe { std::mem::transmute::<Word, MaybeUninit<f64>>(word) };
+                self.float_count += 1;
             }
-            self.float_count += 1;
-        } else {
-            if let Some(register) = self.words.get_mut(self.word_count) {
-                *register = word;
+            (true, false) => {
+                self.words[self.word_count] = word;
+                self.word_count += 1;
             }
-            self.word_count += 1;
         }
     }
 
     #[inline(always)]
-    fn pass<T: Field>(&mut self, field: T) {
-        T::TYPE.lay_out(
-            field.parts(),
+    fn pass<T: Field>(&mut self, field: &T) {
+        if !T::TYPE.takes_any_word() {
+            return T::TYPE.lay_out(
+                field.parts(),
+                #[inline(always)]
+                |word, is_float| self.put(word, is_float),
+            );
+        }
+        // Taking the number out of an `Option` would cost a branch, which missing values make hard to predict.
+        // SAFETY: the number's eight bytes lie there, and a `Word` may hold nothing.
+        let word = unsafe { std::ptr::from_ref(field).byte_add(T::value_offset()).cast::<Word>().read_unaligned() };
+        T::TYPE.lay_out_words(
+            field.parts().is_some(),
+            [word; 2],
             #[inline(always)]
             |word, is_float| self.put(word, is_float),
         );
-    }
-
-    /// Leaves in the registers what the code expects there.
-    #[inline(always)]
-    pub(super) fn finish(self) -> Self {
-        if fit_registers(self.word_count, self.float_count) {
-            return self;
-        }
-        // SAFETY: nothing more is put.
-        let mut by_address = unsafe { Self::new(self.block) };
-        by_address.words[0] = Word::new(self.block.expose_provenance() as u64);
-        by_address
     }
 }
 
@@ -106,15 +115,12 @@ pub trait Fields: sealed::Fields {
     type Block;
 
     #[doc(hidden)]
-    const FIRST: Option<FieldType>;
-
-    #[doc(hidden)]
-    fn types() -> Vec<FieldType>;
+    const TYPES: &[FieldType];
 
     /// # Safety
     /// `outgoing` is new, and its block is a `Block`.
     #[doc(hidden)]
-    unsafe fn pass(fields: Self::Of<'_>, outgoing: &mut Outgoing);
+    unsafe fn pass(fields: &Self::Of<'_>, outgoing: &mut Outgoing);
 
     /// # Safety
     /// The results were checked to be of these types, and nothing changes them during `'a`.
@@ -131,14 +137,10 @@ impl<T: Field> Fields for T {
     type Of<'a> = <T as Field>::Of<'a>;
     type Block = MostWords;
 
-    const FIRST: Option<FieldType> = Some(T::TYPE);
-
-    fn types() -> Vec<FieldType> {
-        vec![T::TYPE]
-    }
+    const TYPES: &[FieldType] = &[T::TYPE];
 
     #[inline(always)]
-    unsafe fn pass(field: Self::Of<'_>, outgoing: &mut Outgoing) {
+    unsafe fn pass(field: &Self::Of<'_>, outgoing: &mut Outgoing) {
         outgoing.pass(field);
     }
 
@@ -155,15 +157,11 @@ impl<T: Field, const N: usize> Fields for [T; N] {
     type Of<'a> = [<T as Field>::Of<'a>; N];
     type Block = [MostWords; N];
 
-    const FIRST: Option<FieldType> = if N > 0 { Some(T::TYPE) } else { None };
-
-    fn types() -> Vec<FieldType> {
-        vec![T::TYPE; N]
-    }
+    const TYPES: &[FieldType] = &[T::TYPE; N];
 
     #[inline(always)]
-    unsafe fn pass(fields: Self::Of<'_>, outgoing: &mut Outgoing) {
-        for &field in &fields {
+    unsafe fn pass(fields: &Self::Of<'_>, outgoing: &mut Outgoing) {
+        for field in fields {
             outgoing.pass(field);
         }
     }
@@ -243,15 +241,11 @@ macro_rules! tuple {
             type Of<'a> = ($(<$name as Field>::Of<'a>,)*);
             type Block = [MostWords; <[u8]>::len(&[$($place),*])];
 
-            const FIRST: Option<FieldType> = <[FieldType]>::first(&[$($name::TYPE),*]).copied();
-
-            fn types() -> Vec<FieldType> {
-                vec![$($name::TYPE),*]
-            }
+            const TYPES: &[FieldType] = &[$($name::TYPE),*];
 
             #[inline(always)]
-            unsafe fn pass(fields: Self::Of<'_>, outgoing: &mut Outgoing) {
-                $(outgoing.pass(fields.$place);)*
+            unsafe fn pass(fields: &Self::Of<'_>, outgoing: &mut Outgoing) {
+                $(outgoing.pass(&fields.$place);)*
             }
 
             #[inline(always)]

@@ -10,11 +10,38 @@ use crate::engine::signature::{Parameter, Word, refused};
 use crate::nodes::Arguments;
 use crate::plan::EvalError;
 use crate::runtime::Status;
-use crate::value::{PortType, ValueRef};
+use crate::value::{PortType, ValueRef, span};
 
 pub(crate) struct UntypedCaller<O: 'static> {
     caller: Caller<O>,
     block: Box<[Word]>,
+    /// For each parameter, where its words start, and its type if it is optional.
+    plain: Box<[(u32, Option<PortType>)]>,
+}
+
+/// Lays out arguments while each is a number or a text of its parameter's type. Gives the place of any other.
+#[inline]
+fn lay_out_plain(plain: &[(u32, Option<PortType>)], arguments: &[ValueRef], block: &mut [Word]) -> Option<usize> {
+    for (place, (&(first_word, port), argument)) in plain.iter().zip(arguments).enumerate() {
+        let words = &mut block[first_word as usize..];
+        // The type is tested first. It is the same in each call, so only a `None` is left to chance, and that takes no branch.
+        let number = match (port, argument) {
+            (Some(PortType::F64), _) => argument.as_f64().map(f64::to_bits),
+            (Some(PortType::U64), _) => argument.as_u64(),
+            (Some(PortType::Str), ValueRef::Str(text)) => {
+                let [address, length] = span(text.as_bytes());
+                words[..3].copy_from_slice(&[1, address, length].map(Word::new));
+                continue;
+            }
+            (Some(port), _) if port.is_word() && port.holds(*argument) => argument.word(),
+            _ => return Some(place),
+        };
+        if number.is_some() == argument.is_none() {
+            return Some(place);
+        }
+        words[..2].copy_from_slice(&[number.is_some().into(), number.unwrap_or(0)].map(Word::new));
+    }
+    None
 }
 
 /// The results of one call of an [`UntypedFunction`](crate::UntypedFunction), borrowed from it and from its arguments.
@@ -62,7 +89,10 @@ fn admitted<'a>(parameter: &Parameter, value: ValueRef<'a>) -> Result<ValueRef<'
 
 impl<O> UntypedCaller<O> {
     pub fn new(caller: Caller<O>) -> Self {
-        Self { block: Box::new_uninit_slice(caller.signature.floats.len()), caller }
+        let parameters = caller.signature.parameters.iter();
+        let plain =
+            parameters.map(|it| (it.first_word as u32, it.given.is_optional.then_some(it.given.port))).collect();
+        Self { block: Box::new_uninit_slice(caller.signature.floats.len()), plain, caller }
     }
 
     pub fn fork(&self) -> Self
@@ -84,25 +114,16 @@ impl<O> UntypedCaller<O> {
         self.caller.call_columns(inputs, outputs)
     }
 
+    #[inline]
     pub fn call<'a>(&'a mut self, arguments: &[ValueRef<'a>]) -> Result<CallResults<'a>, EvalError> {
         let expected = self.caller.signature.parameters.len();
         if arguments.len() != expected {
             return Err(refused(format_args!("expected {expected} arguments, found {}", arguments.len())));
         }
-        for (place, argument) in arguments.iter().enumerate() {
-            let Parameter { given, first_word, .. } = self.caller.signature.parameters[place];
-            let words = match (argument, given.port) {
-                _ if !given.is_optional => None,
-                (&ValueRef::F64(float), PortType::F64) => Some([1, float.to_bits()]),
-                (&ValueRef::U64(word), PortType::U64) => Some([1, word]),
-                (&ValueRef::I64(number), PortType::I64) => Some([1, number as u64]),
-                (ValueRef::None, PortType::F64 | PortType::U64 | PortType::I64) => Some([0, 0]),
-                _ => None,
-            };
-            match words {
-                Some(words) => self.block[first_word..first_word + 2].copy_from_slice(&words.map(Word::new)),
-                None => self.pass(place, *argument)?,
-            }
+        let mut next = 0;
+        while let Some(place) = lay_out_plain(&self.plain[next..], &arguments[next..], &mut self.block) {
+            self.pass(next + place, arguments[next + place])?;
+            next += place + 1;
         }
         let block = self.block.as_mut_ptr();
         // SAFETY: each argument is of its parameter's type, and is in the block or in its slot. What the results borrow is
@@ -122,7 +143,8 @@ impl<O> UntypedCaller<O> {
     #[inline(never)]
     fn pass(&mut self, place: usize, argument: ValueRef) -> Result<(), EvalError> {
         let parameter = &self.caller.signature.parameters[place];
-        let value = admitted(parameter, argument)?;
+        let is_plain = !argument.is_none() && !parameter.port.is_boxed() && parameter.given.port.holds(argument);
+        let value = if is_plain { argument } else { admitted(parameter, argument)? };
         if parameter.port.is_boxed() {
             self.caller.write_boxed(place, value);
             return Ok(());

@@ -28,7 +28,9 @@ fn words<'a>(builder: &'a Builder, signature: &'a Signature) -> Words<'a> {
 
 fn receive(builder: &Builder, parameter: &Parameter, word: &Words) -> Received {
     let Parameter { given, port, first_word, .. } = *parameter;
-    let none = if given.has_flag() { builder.as_int(word(first_word)).eq(0).id } else { builder.word(0) };
+    // SAFETY: a caller passes a flag as 0 or 1.
+    let is_present = || builder.as_int(unsafe { builder.at_most(word(first_word), 1) });
+    let none = if given.has_flag() { is_present().eq(0).id } else { builder.word(0) };
     let first = first_word + usize::from(given.has_flag());
     let low = match word(first) {
         bits if is_widened_float(given.port, port) => builder.as_int(bits).widen_f32().id,

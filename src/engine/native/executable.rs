@@ -10,7 +10,7 @@ use super::translation::{Preparation, Translation};
 use crate::codegen::Backend;
 use crate::codegen::os::{self, Entry, Mapping, Neighbours};
 use crate::plan::Graph;
-use crate::runtime::{Frame, Header, Status};
+use crate::runtime::{Frame, Header, Slot, SlotId, Status};
 
 pub(in crate::engine) struct Executable {
     entries: Box<[Entry]>,
@@ -24,7 +24,9 @@ pub(in crate::engine) struct Executable {
 
 /// Code, and a frame that has the room and the flags that it assumes. A frame never loses room, and only a step that
 /// can fail or be passed over gets a flag that its code does not expect, so that code stores the flag itself.
+#[derive(Clone)]
 pub(in crate::engine) struct Prepared {
+    present: NonNull<[SlotId]>,
     entries: NonNull<[Entry]>,
     frame: *mut Header,
 }
@@ -70,11 +72,30 @@ impl Executable {
             frame[slot].none = false;
         }
         dynasmrt::cache_control::prepare_for_execution(self.mapping.bytes());
-        Prepared { entries: NonNull::from(&*self.entries), frame: frame.as_ptr() }
+        Prepared {
+            present: self.preparation.present[..].into(),
+            entries: NonNull::from(&*self.entries),
+            frame: frame.as_ptr(),
+        }
     }
 }
 
 impl Prepared {
+    /// Clears the flags again, which other code may have raised since.
+    ///
+    /// # Safety
+    /// The executable and the frame live, and nothing borrows the frame.
+    #[inline(always)]
+    pub unsafe fn renew(&self) -> &Self {
+        // SAFETY: the caller's promise, and `prepare` has found each slot in the frame.
+        unsafe {
+            for &slot in self.present.as_ref() {
+                (*self.frame.byte_add(Frame::offset(slot) as usize).cast::<Slot>()).none = false;
+            }
+        }
+        self
+    }
+
     /// The number of functions.
     #[inline(always)]
     pub fn len(&self) -> usize {

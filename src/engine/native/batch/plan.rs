@@ -70,7 +70,9 @@ pub(in crate::engine::native) struct BatchStage {
 pub(in crate::engine::native) struct BatchPlan {
     pub stages: Vec<BatchStage>,
     pub placed: Vec<Placed>,
+    /// The first is `Own`, and so many after that are those of a function's arguments.
     pub columns: Vec<ColumnRole>,
+    pub argument_columns: usize,
     /// After the stages' own columns, it has a spare one for each of `columns`.
     pub chunk: ChunkShape,
     /// The outputs that go to columns of `Value`s, by their places. The last loop of a row a pass leaves each in its slot.

@@ -5,10 +5,11 @@
 
 use std::ops::Range;
 
+use super::in_place::{call_loop, run_passes};
 use super::plan::{BatchPlan, BatchStage, ColumnRole, Duty, MOST_ROWS_A_CALL, Room};
 use crate::arch::VectorUnit;
 use crate::engine::batch::{ColumnBlock, ColumnStep, Ending, Scratch};
-use crate::engine::column::{Column, Computed, Destination};
+use crate::engine::column::{Column, Computed, Destination, Passed};
 use crate::engine::feed::{BatchRows, Feeding};
 use crate::engine::native::executable::Prepared;
 use crate::engine::native::translation::{Coordinates, Variant};
@@ -53,8 +54,10 @@ impl Chunk {
 
     /// Repeats its last row through a column of `padded` words.
     fn pad(self, column: &mut [u64]) {
-        let (words, padding) = column.split_at_mut(self.rows);
-        padding.fill(words[self.rows - 1]);
+        if self.rows < self.padded {
+            let (words, padding) = column.split_at_mut(self.rows);
+            padding.fill(words[self.rows - 1]);
+        }
     }
 }
 
@@ -205,10 +208,15 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
     /// Points the table at each column's first row of a chunk.
     fn aim(&mut self, chunk: Chunk) {
         let rows = chunk.start..chunk.start + chunk.rows;
-        for (place, &role) in self.plan.columns.iter().enumerate() {
-            let (mut block, spare) = (self.scratch.block(self.plan.chunk), self.plan.spare_column(place));
-            self.scratch.addresses[place] = match (role, &mut *self.destination, self.feeding.rows) {
-                (ColumnRole::Own, ..) => block.address(OwnColumn(0)),
+        let (mut block, addresses) = self.scratch.block_and_addresses(self.plan.chunk);
+        let (roles, aimed) = (&self.plan.columns, 1 + self.plan.argument_columns);
+        addresses[0] = block.address(OwnColumn(0));
+        if let BatchRows::Passed(arguments) = self.feeding.rows {
+            aim_at_arguments(self.plan, arguments, chunk, &mut block, &mut addresses[..aimed]);
+        }
+        for (place, (address, &role)) in addresses.iter_mut().zip(roles).enumerate().skip(aimed) {
+            let spare = self.plan.spare_column(place);
+            *address = match (role, &mut *self.destination, self.feeding.rows) {
                 (ColumnRole::Output(output), Destination::Columns(columns), _) if chunk.fills(&columns[output]) => {
                     columns[output].words(rows.clone()).as_mut_ptr()
                 }
@@ -221,23 +229,6 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
                 }
                 (ColumnRole::Buffer(input), _, BatchRows::Gathered(inputs)) => {
                     inputs.column(input).text().as_ptr().cast_mut().cast()
-                }
-                (ColumnRole::Argument(argument), _, BatchRows::Passed(arguments)) => match arguments.words(argument) {
-                    Some(words) => given(words, chunk, &mut block, spare),
-                    None if matches!(self.plan.columns.get(place + 1), Some(ColumnRole::ArgumentLengths)) => {
-                        let [words, lengths] =
-                            block.two_columns([spare, self.plan.spare_column(place + 1)], chunk.padded);
-                        arguments.stage(argument, chunk.start, &mut words[..chunk.rows], &mut lengths[..chunk.rows]);
-                        chunk.pad(lengths);
-                        chunk.pad(words);
-                        block.address(spare)
-                    }
-                    None => {
-                        staged(chunk, &mut block, spare, |words| arguments.stage(argument, chunk.start, words, &mut []))
-                    }
-                },
-                (ColumnRole::Gaps(group), _, BatchRows::Passed(arguments)) => {
-                    staged(chunk, &mut block, spare, |words| arguments.stage_gaps(group, rows.clone(), words))
                 }
                 _ => block.address(spare),
             };
@@ -253,7 +244,10 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
     /// If the stage stops, gives how many rows it had finished.
     fn run_stage(&mut self, stage: &BatchStage, chunk: Chunk) -> Result<(), (usize, Ending)> {
         let status = match stage.duty {
-            Duty::Lanes { function, rows_a_pass, .. } => self.run_passes(function, rows_a_pass, chunk.padded),
+            Duty::Lanes { function, rows_a_pass, .. } => {
+                // SAFETY: as for `call`, of the chunk's rows.
+                unsafe { run_passes(&self.code, self.frame, function, rows_a_pass, chunk.padded) }
+            }
             Duty::RareRows { function, flags } => self.run_rare_rows(function, flags, chunk.padded),
             Duty::Rows { function, .. } if self.gives_values == Some(function) => {
                 self.run_rows_to_values(function, &stage.rooms, chunk)
@@ -275,7 +269,7 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
             _ if status.is_fatal() => (0, Ending::Fatal(status)),
             Duty::Rows { draws: true, .. } => {
                 // SAFETY: `new` checked that the frame is one of this graph's.
-                self.scratch.failure = Some(unsafe { EvalError::from_status(self.graph, self.frame, status) });
+                *self.scratch.failure() = Some(unsafe { EvalError::from_status(self.graph, self.frame, status) });
                 (reached, Ending::Failed)
             }
             _ => (reached, Ending::Replay { until: chunk.start + chunk.rows.min(reached + self.plan.longest_pass) }),
@@ -304,23 +298,9 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
     /// The table is aimed at columns that hold `rows`, which is a whole number of the function's passes and at least
     /// one. Earlier stages have run on those rows, and the sinks have room for them.
     unsafe fn call(&mut self, function: usize, rows: Range<usize>) -> Status {
-        let header = self.frame.header();
-        (header.first_row, header.row_end) = (rows.start as u64, rows.end as u64);
         // SAFETY: the caller's promise. `new` chose the variant whose assumptions hold, and this has borrowed the
         // frame since.
-        unsafe { self.code.call(function, 0) }
-    }
-
-    fn run_passes(&mut self, function: usize, rows_a_pass: usize, rows: usize) -> Status {
-        assert!(rows >= rows_a_pass);
-        let rest = rows % rows_a_pass;
-        // SAFETY: these are whole passes within the chunk.
-        let status = unsafe { self.call(function, 0..rows - rest) };
-        if rest == 0 || status != Status::OK {
-            return status;
-        }
-        // SAFETY: the last rows are covered by a pass that overlaps the one before, which pure steps allow.
-        unsafe { self.call(function, rows - rows_a_pass..rows) }
+        unsafe { call_loop(&self.code, self.frame, function, rows) }
     }
 
     fn run_rare_rows(&mut self, function: usize, flags: OwnColumn, rows: usize) -> Status {
@@ -406,7 +386,7 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
         let Destination::Columns(columns) = self.destination else { return None };
         let (block, rows) = (self.scratch.block(self.plan.chunk), chunk.start..chunk.start + chunk.rows);
         let mut first_unmasked = None;
-        for (place, &role) in self.plan.columns.iter().enumerate() {
+        for (place, &role) in self.plan.columns.iter().enumerate().skip(self.plan.argument_columns) {
             let ColumnRole::Output(output) = role else { continue };
             let spare = |place| block.column(self.plan.spare_column(place), chunk.rows);
             let words = if chunk.fills(&columns[output]) { &[] } else { spare(place) };
@@ -416,6 +396,50 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
             }
         }
         first_unmasked
+    }
+}
+
+/// Points each of a function's columns of arguments at a chunk's words, which it converts if it must.
+#[inline]
+fn aim_at_arguments(
+    plan: &BatchPlan,
+    arguments: &Passed,
+    chunk: Chunk,
+    block: &mut ColumnBlock,
+    addresses: &mut [*mut u64],
+) {
+    for (place, (address, &role)) in addresses.iter_mut().zip(&plan.columns).enumerate().skip(1) {
+        let words = if let ColumnRole::Argument(argument) = role { arguments.words(argument) } else { None };
+        *address = match words {
+            Some(words) if !chunk.is_short => words[chunk.start..chunk.start + chunk.rows].as_ptr().cast_mut(),
+            _ => convert_argument(plan, place, arguments, chunk, block),
+        };
+    }
+}
+
+/// Puts a chunk of the column at a place in its spare one, and gives the address of that.
+#[inline(never)]
+fn convert_argument(
+    plan: &BatchPlan,
+    place: usize,
+    arguments: &Passed,
+    chunk: Chunk,
+    block: &mut ColumnBlock,
+) -> *mut u64 {
+    let (spare, rows) = (plan.spare_column(place), chunk.start..chunk.start + chunk.rows);
+    match plan.columns[place..] {
+        [ColumnRole::Argument(argument), ColumnRole::ArgumentLengths, ..] => {
+            let [words, lengths] = block.two_columns([spare, plan.spare_column(place + 1)], chunk.padded);
+            arguments.stage(argument, chunk.start, &mut words[..chunk.rows], &mut lengths[..chunk.rows]);
+            chunk.pad(words);
+            chunk.pad(lengths);
+            block.address(spare)
+        }
+        [ColumnRole::Argument(argument), ..] => {
+            staged(chunk, block, spare, |words| arguments.stage(argument, chunk.start, words, &mut []))
+        }
+        [ColumnRole::Gaps(group), ..] => staged(chunk, block, spare, |words| arguments.stage_gaps(group, rows, words)),
+        _ => block.address(spare),
     }
 }
 

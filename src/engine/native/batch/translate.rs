@@ -69,6 +69,9 @@ fn places(columns: Vec<OwnColumn>, has_gaps: impl IntoIterator<Item = bool>) -> 
 fn plan(Split { stages, chunk, placed, .. }: Split, needs: Needs) -> (Translation, BatchPlan) {
     let Needs { columns, rooms, steps, by_value, preparation } = needs;
     let mut translation = Translation { preparation, ..Translation::default() };
+    let is_of_arguments = |role: &&ColumnRole| {
+        matches!(role, ColumnRole::Argument(_) | ColumnRole::ArgumentLengths | ColumnRole::Gaps(_))
+    };
     let mut plan = BatchPlan {
         stages: Vec::with_capacity(stages.len()),
         placed,
@@ -76,6 +79,7 @@ fn plan(Split { stages, chunk, placed, .. }: Split, needs: Needs) -> (Translatio
             && rooms.is_empty()
             && !columns.iter().any(|role| matches!(role, ColumnRole::Mask(_) | ColumnRole::Gaps(_))),
         chunk: ChunkShape { columns: chunk.columns + columns.len(), ..chunk },
+        argument_columns: columns.iter().filter(is_of_arguments).count(),
         columns,
         by_value,
         texts: 0,
