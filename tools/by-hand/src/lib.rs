@@ -10,6 +10,7 @@ mod estimates;
 mod numbers;
 mod outputs;
 mod quantiles;
+pub mod rules;
 mod strings;
 mod text;
 

@@ -11,6 +11,7 @@ mod measures;
 mod nodes;
 mod peer;
 mod report;
+mod rules;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -36,6 +37,9 @@ struct Arguments {
     /// Time the two command lines instead, and measure our peak memory
     #[arg(long, conflicts_with = "nodes")]
     commands: bool,
+    /// Time typed functions instead, beside Rust, expression crates, Cranelift, Polars and numexpr
+    #[arg(long, conflicts_with_all = ["files", "nodes", "commands", "tsv", "chart"])]
+    rules: bool,
     /// Time only these measures
     #[arg(long, value_name = "MEASURE,...", value_delimiter = ',')]
     only: Vec<String>,
@@ -50,6 +54,9 @@ struct Arguments {
 fn run(arguments: Arguments) -> Result<(), Failure> {
     if let Some(word) = arguments.nodes {
         return nodes::all(&word, arguments.tsv, arguments.rounds);
+    }
+    if arguments.rules {
+        return rules::all(arguments.rounds, arguments.only);
     }
     let mut report = Report::new(arguments.tsv, arguments.rounds, arguments.only);
     let standard = WORKLOADS.map(|name| root().join(format!("benches/workloads/{name}.polydat")));
