@@ -4,6 +4,8 @@
 mod host_loop;
 #[path = "../../examples/host_node.rs"]
 mod host_node;
+#[path = "../../examples/hot_swap.rs"]
+mod hot_swap;
 #[path = "../../examples/load_bytecode.rs"]
 mod load_bytecode;
 
@@ -16,9 +18,10 @@ use crate::common::{behaviour, engines, files, kernel, path};
 #[test]
 fn each_host_runs_to_its_end() {
     // `tools/test-profilers` runs `profiled.rs`.
-    assert_eq!(files("examples", "rs").len(), 4, "add the new example to this test");
+    assert_eq!(files("examples", "rs").len(), 5, "add the new example to this test");
     host_loop::main().unwrap();
     host_node::main().unwrap();
+    hot_swap::main().unwrap();
     load_bytecode::main().unwrap();
 }
 
