@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
+use super::ELF_MACHINE;
 use super::request::Symbol;
-
-/// `e_machine`.
-pub(super) const MACHINE: u16 = if cfg!(target_arch = "aarch64") { 183 } else { 62 };
 
 const HEADER_BYTES: usize = 64;
 const SYMBOL_BYTES: usize = 24;
@@ -74,7 +72,7 @@ fn header(sections_at: usize, sections: usize) -> Vec<u8> {
     // The magic number, then 64 bits, little-endian and version 1.
     let mut header = Vec::with_capacity(HEADER_BYTES);
     header.extend(b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0");
-    header.extend([EXECUTABLE, MACHINE].map(u16::to_le_bytes).as_flattened());
+    header.extend([EXECUTABLE, ELF_MACHINE].map(u16::to_le_bytes).as_flattened());
     header.extend(VERSION.to_le_bytes());
     // There is no entry point, no program header and no flag.
     header.extend([0, 0, sections_at as u64].map(u64::to_le_bytes).as_flattened());

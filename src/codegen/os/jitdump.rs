@@ -8,7 +8,7 @@ use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::ptr;
 
-use super::elf::MACHINE;
+use super::ELF_MACHINE;
 use super::perf_map::create_private;
 #[cfg(feature = "unwind")]
 use super::perf_tables::{INDEX_BYTES, SharedTable};
@@ -108,7 +108,7 @@ impl Dump {
         let real_folder = folder.canonicalize()?;
         let mut file = create_private(&real_folder.join(format!("jit-{process}.dump")))?;
         let mut header = Vec::new();
-        put_halves(&mut header, [MAGIC, VERSION, HEADER_BYTES, MACHINE.into(), 0, process]);
+        put_halves(&mut header, [MAGIC, VERSION, HEADER_BYTES, ELF_MACHINE.into(), 0, process]);
         put_words(&mut header, [now(), 0]);
         file.write_all(&header)?;
         // `perf` learns of the file from an executable mapping of it. That stays, for a `perf` that attaches later.

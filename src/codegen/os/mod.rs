@@ -11,7 +11,7 @@
 
 #[cfg(all(feature = "unwind", target_os = "linux"))]
 mod debugger;
-#[cfg(target_os = "linux")]
+#[cfg(all(feature = "unwind", target_os = "linux"))]
 mod elf;
 #[cfg(target_os = "linux")]
 mod fault;
@@ -50,3 +50,7 @@ pub(crate) fn write_jitdump(folder: &std::path::Path, _: &str, _: &[u8], _: &[Sy
 
 /// Whether this is one of the systems whose rules for executable memory `pages` follows. Another might kill the process.
 pub(crate) const IS_LISTED_SYSTEM: bool = cfg!(any(target_os = "linux", target_os = "macos"));
+
+/// This processor, as an ELF file and a jitdump name it.
+#[cfg(target_os = "linux")]
+const ELF_MACHINE: u16 = if cfg!(target_arch = "aarch64") { 183 } else { 62 };
