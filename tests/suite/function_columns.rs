@@ -82,6 +82,23 @@ fn texts_and_vectors_pass_between_offsets() {
 }
 
 #[test]
+fn bytes_that_are_none_fail_their_row_unless_there_is_a_mask() {
+    for program in programs("input n\nraw := if n != 70 { u64_to_bytes(n) }\nlow := if n != 80 { n }") {
+        let (mut ends, mut bytes, mut low) = (Vec::<i32>::new(), Vec::<u8>::new(), [0u64; 200]);
+        let mut selection = program.create_selection(&["low", "raw"]).unwrap();
+        let mut columns = [low[..].as_mut().into(), Column::lists(&mut ends, &mut bytes)];
+        let error = selection.fill(0, 200, &mut columns).unwrap_err();
+        assert_eq!(error.to_string(), "`raw` is None, and its column has no validity mask");
+        assert_eq!((error.cycle(), ends.len(), bytes.len(), low[69]), (Some(70), 71, 70 * 8, 69));
+
+        let mut valid = [false; 80];
+        let mut columns = [low[..].as_mut().into(), Column::lists(&mut ends, &mut bytes).with_validity(&mut valid)];
+        selection.fill(0, 80, &mut columns).unwrap();
+        assert_eq!((valid.iter().position(|valid| !valid), ends[70], ends[71]), (Some(70), 560, 560));
+    }
+}
+
+#[test]
 fn a_selection_fills_the_same_layouts() {
     for program in programs("input n\nlow := (n % 200) as u8\nodd := n % 2\nkey := \"k{n}\"") {
         let (mut low, mut odd, mut ends, mut keys) = ([0u8; 300], [0; 38], Vec::<i32>::new(), String::new());

@@ -31,6 +31,8 @@ pub(in crate::engine) struct PreparedBatch<'a, 'd, 'c> {
     is_in_place: bool,
     /// The function after each row of which outputs are taken from their slots.
     gives_values: Option<usize>,
+    /// The first row, and the output in it, that has been `None` with no mask.
+    unmasked: Option<(usize, usize)>,
     destination: &'a mut Destination<'d, 'c>,
 }
 
@@ -104,14 +106,12 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
             return None;
         }
         // A `None` with no mask fails its row, and the rows after it must not have drawn.
-        if let (Destination::Columns(columns), true) = (&*destination, outputs.cone.has_effects)
-            && batch
-                .plan
-                .columns
-                .iter()
-                .any(|&role| matches!(role, ColumnRole::Mask(place) if !columns[place].takes_none()))
-        {
-            return None;
+        if let (Destination::Columns(columns), true) = (&*destination, outputs.cone.has_effects) {
+            let is_unmasked = |&role| matches!(role, ColumnRole::Mask(place) if !columns[place].takes_none());
+            let BatchPlan { columns: roles, by_value, .. } = &batch.plan;
+            if roles.iter().any(is_unmasked) || by_value.iter().any(|&(place, _)| !columns[place].takes_none()) {
+                return None;
+            }
         }
         let (feeding, unit) = (state.feeding(rows)?, state.runner().vector_unit);
         let is_in_place = !matches!(rows, BatchRows::Passed(arguments) if !arguments.is_in_place)
@@ -131,6 +131,7 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
             unit,
             is_in_place,
             gives_values,
+            unmasked: None,
             destination,
         })
     }
@@ -355,6 +356,9 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
     fn put_values(&mut self, row: usize) {
         let Destination::Columns(columns) = self.destination else { return };
         for &(place, slot) in &self.plan.by_value {
+            if self.frame[slot].none && !columns[place].takes_none() {
+                self.unmasked.get_or_insert((row, place));
+            }
             columns[place].put(row, &self.frame[slot]);
         }
     }
@@ -385,7 +389,7 @@ impl<'a, 'd, 'c> PreparedBatch<'a, 'd, 'c> {
     fn finish_columns(&mut self, chunk: Chunk) -> Option<(usize, usize)> {
         let Destination::Columns(columns) = self.destination else { return None };
         let (block, rows) = (self.scratch.block(self.plan.chunk), chunk.start..chunk.start + chunk.rows);
-        let mut first_unmasked = None;
+        let mut first_unmasked = self.unmasked;
         for (place, &role) in self.plan.columns.iter().enumerate().skip(self.plan.argument_columns) {
             let ColumnRole::Output(output) = role else { continue };
             let spare = |place| block.column(self.plan.spare_column(place), chunk.rows);
