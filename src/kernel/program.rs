@@ -45,7 +45,9 @@ impl Constants {
         let mut build = Build { is_formula: true, ..self.build().clone() };
         build.limits.row_work /= u64::from(parts);
         build.limits.kernel_bytes /= usize::from(parts);
-        Self::of(Options { target: Target::default(), longest_texts: Vec::new(), ..self.options().clone() }, build)
+        // The host's provenance mode would decide which steps run again, and so what the build is charged.
+        let (target, provenance, longest_texts) = Default::default();
+        Self::of(Options { target, provenance, longest_texts, ..self.options().clone() }, build)
     }
 
     pub fn options(&self) -> &Options {

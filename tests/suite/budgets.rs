@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use dynadat::{
     AtMost, Body, BuildError, Code, Compiler, Cost, Costs, Engine, Kernel, Limits, LoadOptions, Module, Node, Options,
-    Program, RowFormat, SharedCell, Value, ValueRef,
+    Program, Provenance, RowFormat, SharedCell, Value, ValueRef,
 };
 
 use crate::common::{behaviour, engines, files, kernel, with_nodes};
@@ -329,6 +329,25 @@ fn a_program_builds_under_just_what_it_reports() {
         assert!(matches!(built(amount).unwrap().pull("y"), Ok(Value::Str(_))), "{name}");
         assert!(built(amount / 64).err().unwrap().contains(&format!("`{name}`")), "{name}");
     }
+}
+
+#[test]
+fn the_provenance_mode_does_not_change_what_a_build_is_charged() {
+    let source = r#"
+        shown(n: u64, v: vec_f16) -> (t: str) := {
+            tile t := <<<${n}>>>
+        }
+        listed(v: vec_f32) -> (t: str) := {
+            tile t := <<<@for k in 1..3 where 1 { @for w in shown({k}, __vec_f32_to_vec_f16({v})) { . } }>>>
+        }
+        tile y := <<<@for k in 1..3 where length(listed(hash_vec({k}, 4))) { ${1} }>>>
+    "#;
+    let charged = |provenance| {
+        let mut options = Options::default();
+        options.provenance = provenance;
+        costs(source, &options)
+    };
+    assert_eq!(charged(Provenance::Raw), charged(Provenance::Pull));
 }
 
 #[test]
