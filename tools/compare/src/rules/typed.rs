@@ -57,13 +57,16 @@ fn calls<'a, A: Fields, R: Fields>(
     Ok(())
 }
 
+type ReadRow<T> = fn(&[T], usize) -> f64;
+type Fill<'a, T> = &'a mut dyn FnMut(&mut [T]);
+
 /// Checks and times two ways to fill a column, of which `result` reads a row.
 fn columns<T: Copy + Default>(
     table: &Table,
     requests: &Requests,
     (measure, rows): (&str, usize),
-    (length, result): (usize, fn(&[T], usize) -> f64),
-    ways: [&mut dyn FnMut(&mut [T]); 2],
+    (length, result): (usize, ReadRow<T>),
+    ways: [Fill<T>; 2],
 ) -> Result<(), Failure> {
     // Both fill the same column, since where it lies beside the others changes the time.
     let column = &RefCell::new(Aligned::new((0..length).map(|_| T::default())));
