@@ -55,7 +55,8 @@ fn native_batches(
     have_loops
 }
 
-fn closure_batches(state: &State, outputs: &Outputs, scratch: &mut Scratch) {
+/// For closures' columns, whether or not an extern is `None`.
+pub(super) fn closure_batches(state: &State, outputs: &Outputs, scratch: &mut Scratch) {
     for all_present in [true, false].into_iter().filter(|_| state.runner().engine() == Engine::Closures) {
         if let Ok(batch) = outputs.closure_batch(all_present) {
             batch.reserve(scratch);

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use half::f16;
 use parking_lot::RwLock;
 
-use crate::plan::{EvalError, EvalErrorKind, Graph, InputBound, TooLarge};
+use crate::plan::{EvalError, Graph, InputBound, TooLarge};
 use crate::runtime::{InputId, Slot, Watch};
 use crate::value::{PortType, Value, ValueRef};
 
@@ -105,7 +105,7 @@ impl SharedCell {
     /// If the value is not of its type, or is larger than a kernel that the cell has been attached to
     /// [takes](crate::Costs::input_bytes).
     pub fn set(&self, value: ValueRef) -> Result<(), EvalError> {
-        let refused = |why| EvalError::new(EvalErrorKind::Refused, format_args!("the cell {why}"));
+        let refused = |why| EvalError::refused(format_args!("the cell {why}"));
         let value = coerced(self.port(), value).map_err(refused)?;
         if !self.port().is_word() {
             let (size, mut slot) = (value.size(), self.0.value.write());

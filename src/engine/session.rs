@@ -1,7 +1,6 @@
 //! One selection's rows and batches. Each runs as emitted code, or in stages, if it can, and otherwise as what it is defined to equal:
 //! a row as its pulls, and a batch as its rows.
 
-use std::fmt;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::Arc;
@@ -25,7 +24,7 @@ use super::state::State;
 use super::tier::Engine;
 use crate::ir::Name;
 use crate::nodes::{Arguments, RowFormat};
-use crate::plan::{EvalError, EvalErrorKind, Wanted};
+use crate::plan::{EvalError, Wanted};
 use crate::runtime::{InputId, Slot, SlotId, Status};
 use crate::value::{PortType, ValueRef};
 
@@ -57,10 +56,6 @@ impl Stopped {
     pub fn has_not_run(&self) -> bool {
         self.0 == Status::NOT_RUN
     }
-}
-
-fn refused(why: fmt::Arguments) -> EvalError {
-    EvalError::new(EvalErrorKind::Refused, why)
 }
 
 impl<'k, O> Session<'k, O> {
@@ -386,7 +381,9 @@ impl<'k, O> Session<'k, O> {
         if let BatchRows::At(slices) = rows
             && (slices.len() != expected || slices.iter().any(|slice| slice.len() != count))
         {
-            return Err(refused(format_args!("expected {expected} slices of coordinates, all of one length")));
+            return Err(EvalError::refused(format_args!(
+                "expected {expected} slices of coordinates, all of one length"
+            )));
         }
         if let BatchRows::Gathered(inputs) = rows {
             let Outputs { graph, cone, .. } = self.outputs();
@@ -401,11 +398,13 @@ impl<'k, O> Session<'k, O> {
         let Destination::Columns(columns) = destination else { return Ok(()) };
         let Outputs { names, ports, .. } = self.outputs();
         if columns.len() != ports.len() {
-            return Err(refused(format_args!("expected {} columns, found {}", ports.len(), columns.len())));
+            return Err(EvalError::refused(format_args!("expected {} columns, found {}", ports.len(), columns.len())));
         }
         for ((column, &port), name) in columns.iter_mut().zip(ports).zip(names) {
             if !column.takes(port, count) {
-                return Err(refused(format_args!("expected a column with room for {count} of {port} for `{name}`")));
+                return Err(EvalError::refused(format_args!(
+                    "expected a column with room for {count} of {port} for `{name}`"
+                )));
             }
             column.truncate(0);
         }
@@ -484,9 +483,7 @@ impl<'k, O> Session<'k, O> {
                     .closure_batch(state.settle(outputs)? && passed.is_none_or(|passed| !passed.has_gaps))
                     .ok()?;
                 if state.runner().is_realtime && outputs.cone.reads_externs() {
-                    for all_present in [false, true] {
-                        _ = outputs.closure_batch(all_present).inspect(|batch| batch.reserve(&mut self.scratch));
-                    }
+                    ahead::closure_batches(state, outputs, &mut self.scratch);
                 }
                 batch.reserve(&mut self.scratch);
                 if range.len() < FEWEST_ROWS_BY_COLUMNS || !batch.suits(&outputs.cone, destination) {

@@ -9,7 +9,7 @@ use std::mem::MaybeUninit;
 
 use super::field::{FieldType, Parts, is_widened_float, no_parts, passes, takes, widen_float};
 use crate::ir::Name;
-use crate::plan::{EvalError, EvalErrorKind, Graph, InputBound};
+use crate::plan::{EvalError, Graph, InputBound};
 use crate::runtime::{FLOATS_IN_REGISTERS, InputId, WORDS_IN_REGISTERS};
 use crate::value::PortType;
 
@@ -107,10 +107,6 @@ impl FieldType {
     }
 }
 
-pub(super) fn refused(why: impl std::fmt::Display) -> EvalError {
-    EvalError::new(EvalErrorKind::Refused, why)
-}
-
 impl Parameter {
     /// The parts of its argument, as its input holds them.
     ///
@@ -147,10 +143,10 @@ impl Signature {
         for (input, name, given) in arguments {
             let port = graph.port(input.slot());
             if !passes(given.port, port) {
-                return Err(refused(format_args!("the argument `{name}` takes {port}, not {}", given.port)));
+                return Err(EvalError::refused(format_args!("the argument `{name}` takes {port}, not {}", given.port)));
             }
             if given.is_optional && graph.coordinates.contains(input) {
-                return Err(refused(format_args!(
+                return Err(EvalError::refused(format_args!(
                     "`{name}` is a coordinate, which is never None, so it takes no `Option`"
                 )));
             }
@@ -165,10 +161,13 @@ impl Signature {
         places.sort_unstable();
         if let Some(pair) = places.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             let twice: &Parameter = &parameters[pair[0].1];
-            return Err(refused(format_args!("`{}` is named twice among the arguments", twice.name)));
+            return Err(EvalError::refused(format_args!("`{}` is named twice among the arguments", twice.name)));
         }
         if let Some((name, port, expected)) = results.iter().find(|(_, port, expected)| !takes(expected.port, *port)) {
-            return Err(refused(format_args!("the result `{name}` is {port}, which {} cannot hold", expected.port)));
+            return Err(EvalError::refused(format_args!(
+                "the result `{name}` is {port}, which {} cannot hold",
+                expected.port
+            )));
         }
         let float_count = floats.iter().filter(|&&is_float| is_float).count();
         let in_registers = fit_registers((floats.len(), float_count));

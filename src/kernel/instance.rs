@@ -3,7 +3,7 @@
 use super::program::Program;
 use crate::engine::{Hosted, State, UsedSelections, coerced};
 use crate::ir::{Initializer, InputKind, Wire};
-use crate::plan::{EvalError, EvalErrorKind};
+use crate::plan::EvalError;
 use crate::runtime::InputId;
 use crate::value::ValueRef;
 
@@ -45,7 +45,7 @@ impl Instance {
     pub(super) fn set(&mut self, index: usize, value: ValueRef) -> Result<(), EvalError> {
         let program = &self.owner.program;
         let declared = program.ir().inputs.get(index).ok_or_else(|| EvalError::unknown("input", index))?;
-        let refused = |why: &str| EvalError::new(EvalErrorKind::Refused, format_args!("`{}` {why}", declared.name));
+        let refused = |why: &str| EvalError::refused(format_args!("`{}` {why}", declared.name));
         let input = InputId(index as u32);
         let value = match declared.kind {
             InputKind::Coordinate => return Err(refused("is a coordinate, which only `set_inputs` writes")),

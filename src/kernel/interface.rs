@@ -9,7 +9,7 @@ use super::report::Plan;
 use super::selection::Selection;
 use super::traversal::{Activation, Traversal};
 use crate::engine::{At, Engine, Holder, SharedCell};
-use crate::plan::{EvalError, EvalErrorKind};
+use crate::plan::EvalError;
 use crate::runtime::InputId;
 use crate::value::{Partition, PortType, Value, ValueRef};
 
@@ -270,7 +270,7 @@ impl Kernel for Instance {
         let (expected, found) = (attached.port(), cell.port());
         if expected != found {
             let message = format_args!("`{name}` takes a cell of {expected}, not of {found}");
-            return Err(EvalError::new(EvalErrorKind::Refused, message));
+            return Err(EvalError::refused(message));
         }
         if let Some(bound) = self.owner.program.graph().input_bound(input) {
             cell.hold_to(bound).map_err(|why| EvalError::about(&name.into(), &why))?;

@@ -5,7 +5,7 @@ use crate::arch::{Aarch64, X86_64};
 #[cfg(feature = "disasm")]
 use crate::engine::Listing;
 use crate::engine::Subject;
-use crate::plan::{EvalError, EvalErrorKind};
+use crate::plan::EvalError;
 
 /// An architecture that code can be emitted for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,10 +15,6 @@ pub enum Architecture {
     X86_64,
     /// AArch64.
     Aarch64,
-}
-
-fn refused(why: String) -> EvalError {
-    EvalError::new(EvalErrorKind::Refused, why)
 }
 
 impl Program {
@@ -37,7 +33,10 @@ impl Program {
     /// # Errors
     /// If a name is not an output, or a batch of these outputs has no code of its own.
     pub fn micro_ops(&self, names: &[&str], architecture: Architecture, batch: bool) -> Result<String, EvalError> {
-        self.runner().outputs(self.find_outputs(names)?).micro_ops(self.subject(architecture, batch)).map_err(refused)
+        self.runner()
+            .outputs(self.find_outputs(names)?)
+            .micro_ops(self.subject(architecture, batch))
+            .map_err(EvalError::refused)
     }
 
     /// The same code as [`Program::micro_ops`] gives, assembled and read back.
@@ -46,7 +45,10 @@ impl Program {
     /// As there.
     #[cfg(feature = "disasm")]
     pub fn disassemble(&self, names: &[&str], architecture: Architecture, batch: bool) -> Result<Listing, EvalError> {
-        self.runner().outputs(self.find_outputs(names)?).disassemble(self.subject(architecture, batch)).map_err(refused)
+        self.runner()
+            .outputs(self.find_outputs(names)?)
+            .disassemble(self.subject(architecture, batch))
+            .map_err(EvalError::refused)
     }
 
     /// The code of a [`Program::function`] over the program's own types: of a call or, with `batch`, of its columns. An input
@@ -66,6 +68,9 @@ impl Program {
         let arguments = self.argument_types(&names, |place| inputs[place].ends_with('?'))?;
         let (signature, places) =
             self.signature(&names, &arguments, outputs, &self.result_types(outputs, |_| false)?)?;
-        self.runner().function(signature, &places).disassemble(self.subject(architecture, batch)).map_err(refused)
+        self.runner()
+            .function(signature, &places)
+            .disassemble(self.subject(architecture, batch))
+            .map_err(EvalError::refused)
     }
 }

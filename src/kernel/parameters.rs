@@ -3,7 +3,7 @@
 use super::program::Program;
 use crate::engine::{FieldType, Signature};
 use crate::ir::InputKind;
-use crate::plan::{EvalError, EvalErrorKind};
+use crate::plan::EvalError;
 use crate::runtime::InputId;
 use crate::value::PortType;
 
@@ -15,7 +15,7 @@ impl Program {
             InputKind::Shared => "shared, and is written through its cell",
             _ => "part of a const",
         };
-        Err(EvalError::new(EvalErrorKind::Refused, format_args!("`{name}` cannot be an argument, since it is {what}")))
+        Err(EvalError::refused(format_args!("`{name}` cannot be an argument, since it is {what}")))
     }
 
     fn output_port(&self, place: usize) -> PortType {
@@ -59,7 +59,7 @@ impl Program {
         {
             if names != types {
                 let message = format_args!("expected as many names as types for the {what}, found {names} and {types}");
-                return Err(EvalError::new(EvalErrorKind::Refused, message));
+                return Err(EvalError::refused(message));
             }
         }
         let (function, places) = (self.ir(), self.find_outputs(outputs)?);

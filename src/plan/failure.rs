@@ -100,6 +100,11 @@ impl EvalError {
     }
 
     #[cold]
+    pub(crate) fn refused(why: impl fmt::Display) -> Self {
+        Self::new(EvalErrorKind::Refused, why)
+    }
+
+    #[cold]
     pub(crate) fn unknown(kind: &str, name: impl fmt::Display) -> Self {
         Self::new(EvalErrorKind::Unknown, format_args!("the program has no {kind} `{name}`"))
     }

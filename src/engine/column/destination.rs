@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::output::Column;
 use crate::nodes::{Arguments, RowFormat, Template, panic_text};
-use crate::plan::{EvalError, EvalErrorKind};
+use crate::plan::EvalError;
 
 /// Where a batch's rows go.
 pub(crate) enum Destination<'a, 'c> {
@@ -47,9 +47,7 @@ impl Destination<'_, '_> {
                 let (start, template) = (out.len(), template.expect("text has a template"));
                 catch_unwind(AssertUnwindSafe(|| template.render(outputs, out))).map_err(|payload| {
                     out.truncate(start);
-                    let refused = |text: &str| {
-                        EvalError::new(EvalErrorKind::Refused, format_args!("writing a row panicked: {text}"))
-                    };
+                    let refused = |text: &str| EvalError::refused(format_args!("writing a row panicked: {text}"));
                     Undelivered::Failed(panic_text(payload, refused))
                 })
             }

@@ -7,7 +7,6 @@ use super::bitmap::{Bitmap, ChunkBits};
 use crate::arch::{Cpu, VectorUnit};
 use crate::engine::cell::coerced;
 use crate::engine::field::{Field, FieldType, Parts, is_widened_float, no_parts, widen_float};
-use crate::engine::signature::refused;
 use crate::plan::EvalError;
 use crate::value::{PortType, Value, ValueRef};
 
@@ -186,7 +185,9 @@ fn check_offsets<O: Copy + Into<i64>>(offsets: &[O], end: usize) -> Result<usize
     let falls = |place: usize| place > 0 && offsets[place].into() < offsets[place - 1].into();
     let place = (0..offsets.len()).find(|&place| falls(place) || !is_inside(&offsets[place])).unwrap_or_default();
     let found = offsets[place].into();
-    Err(refused(format_args!("expected offsets that rise from 0 to at most {end}, found {found} at place {place}")))
+    Err(EvalError::refused(format_args!(
+        "expected offsets that rise from 0 to at most {end}, found {found} at place {place}"
+    )))
 }
 
 impl<'a> InputColumn<'a> {
@@ -223,7 +224,7 @@ impl<'a> InputColumn<'a> {
             return Ok(column);
         }
         match offsets.iter().position(|&offset| !text.is_char_boundary(offset.into() as usize)) {
-            Some(place) => Err(refused(format_args!("the offset at place {place} lies inside a character"))),
+            Some(place) => Err(EvalError::refused(format_args!("the offset at place {place} lies inside a character"))),
             None => Ok(column),
         }
     }
@@ -248,7 +249,10 @@ impl<'a> InputColumn<'a> {
         &'a [E]: Field,
     {
         if elements.len().checked_rem(width) != Some(0) {
-            return Err(refused(format_args!("{} elements are no whole number of rows of {width}", elements.len())));
+            return Err(EvalError::refused(format_args!(
+                "{} elements are no whole number of rows of {width}",
+                elements.len()
+            )));
         }
         // SAFETY: a slice that is a field holds numbers, which have no padding.
         let bytes = unsafe { std::slice::from_raw_parts(elements.as_ptr().cast(), size_of_val(elements)) };

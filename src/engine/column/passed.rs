@@ -8,7 +8,7 @@ use super::input::{InputColumn, Staged};
 use crate::arch::VectorUnit;
 use crate::engine::cell::coerced;
 use crate::engine::field::passes;
-use crate::engine::signature::{Parameter, Signature, refused};
+use crate::engine::signature::{Parameter, Signature};
 use crate::plan::EvalError;
 use crate::runtime::{ChunkShape, InputId, Slot};
 #[cfg(feature = "jit")]
@@ -34,7 +34,7 @@ pub(in crate::engine) fn has_words(port: PortType) -> bool {
 
 #[cold]
 fn misfit(parameter: &Parameter, why: std::fmt::Arguments) -> EvalError {
-    refused(format_args!("the column for `{}` {why}", parameter.name))
+    EvalError::refused(format_args!("the column for `{}` {why}", parameter.name))
 }
 
 /// Whether a column is sure to pass `check`, as nearly all are.
@@ -63,7 +63,7 @@ fn check(parameter: &Parameter, column: &InputColumn, rows: usize) -> Result<(),
     match column.values() {
         Some(values) => {
             for (row, value) in values.iter().enumerate() {
-                let refusal = |why| refused(format_args!("`{}` {why}", parameter.name)).at_cycle(row as u64);
+                let refusal = |why| EvalError::refused(format_args!("`{}` {why}", parameter.name)).at_cycle(row as u64);
                 coerced(port, value.as_ref()).map_err(refusal)?;
                 if port.is_boxed() {
                     parameter.check_size(value.as_ref().size()).map_err(|error| error.at_cycle(row as u64))?;
@@ -105,7 +105,10 @@ impl<'a> Passed<'a> {
     ) -> Result<Self, EvalError> {
         let expected = signature.parameters.len();
         if columns.len() != expected {
-            return Err(refused(format_args!("expected {expected} columns of arguments, found {}", columns.len())));
+            return Err(EvalError::refused(format_args!(
+                "expected {expected} columns of arguments, found {}",
+                columns.len()
+            )));
         }
         let rows = columns.first().map_or(0, |first| first.rows);
         let (mut has_gaps, mut is_in_place) = (false, true);

@@ -6,7 +6,7 @@ use super::caller::Caller;
 use crate::engine::cell::coerced;
 use crate::engine::column::{Column, InputColumn};
 use crate::engine::prepared::Hosted;
-use crate::engine::signature::{Parameter, Word, refused};
+use crate::engine::signature::{Parameter, Word};
 use crate::nodes::Arguments;
 use crate::plan::EvalError;
 use crate::runtime::Status;
@@ -77,7 +77,7 @@ impl fmt::Debug for CallResults<'_> {
 
 /// A value in the form of a parameter's type.
 fn admitted<'a>(parameter: &Parameter, value: ValueRef<'a>) -> Result<ValueRef<'a>, EvalError> {
-    let refusal = |why: &str| refused(format_args!("`{}` {why}", parameter.name));
+    let refusal = |why: &str| EvalError::refused(format_args!("`{}` {why}", parameter.name));
     if value.is_none() && !parameter.given.is_optional {
         return Err(refusal("cannot be None"));
     }
@@ -118,7 +118,7 @@ impl<O> UntypedCaller<O> {
     pub fn call<'a>(&'a mut self, arguments: &[ValueRef<'a>]) -> Result<CallResults<'a>, EvalError> {
         let expected = self.caller.signature.parameters.len();
         if arguments.len() != expected {
-            return Err(refused(format_args!("expected {expected} arguments, found {}", arguments.len())));
+            return Err(EvalError::refused(format_args!("expected {expected} arguments, found {}", arguments.len())));
         }
         let mut next = 0;
         while let Some(place) = lay_out_plain(&self.plain[next..], &arguments[next..], &mut self.block) {

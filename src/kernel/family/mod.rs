@@ -18,7 +18,7 @@ use generation::{Generation, Kept};
 use super::program::Program;
 use super::traversal::Traversal;
 use crate::nodes::RowFormat;
-use crate::plan::{EvalError, EvalErrorKind};
+use crate::plan::EvalError;
 
 /// Writes the rows of the innermost body of a `for` statement, for many activations at once and at about the speed of
 /// [`Selection::write_rows`](crate::Selection::write_rows). It serves every opening of its statement.
@@ -77,7 +77,7 @@ impl ActivationBatch {
         out: &mut String,
     ) -> Result<Written, EvalError> {
         if !traversal.is_of(&self.outer, self.statement) {
-            return Err(EvalError::new(EvalErrorKind::Refused, "the traversal is not of this batch's statement"));
+            return Err(EvalError::refused("the traversal is not of this batch's statement"));
         }
         let Ok(generations) = &mut self.generations else { return Ok(Written::default()) };
         let most = AtMost { rows: most.rows.min(MOST_ROWS), ..most };

@@ -6,7 +6,7 @@ use crate::ir::{self, Name, Wire};
 use crate::kernel::instance::{Belongings, Instance};
 use crate::kernel::program::Program;
 use crate::kernel::traversal::input_after_cycle;
-use crate::plan::{EvalError, EvalErrorKind};
+use crate::plan::EvalError;
 use crate::runtime::{InputId, SlotId};
 use crate::value::{PortType, Value};
 
@@ -24,7 +24,7 @@ fn bodies(outer: &Program, statement: usize) -> Result<Vec<(Program, usize, Prog
             1 => (holder, index) = (body, 0),
             several => {
                 let why = format_args!("expected at most one `for` in each body, found {several}");
-                return Err(EvalError::new(EvalErrorKind::Refused, why));
+                return Err(EvalError::refused(why));
             }
         }
     }
