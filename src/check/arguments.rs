@@ -26,7 +26,7 @@ pub(super) struct Parameters<'p> {
 impl Node {
     /// Whether a string given as this argument is taken as written, braces and all.
     pub(super) fn is_verbatim(&self, place: usize, argument: &Argument) -> bool {
-        let mut parameters = self.signature.parameters.iter().enumerate();
+        let mut parameters = self.signature.parameters[self.signature.supplied.count()..].iter().enumerate();
         let parameter = match argument.label {
             Some(label) => parameters.find(|(_, parameter)| &*parameter.name == label.text),
             None => parameters.find(|&(index, parameter)| index == place || parameter.variadic),

@@ -88,9 +88,9 @@ impl<'a> Checker<'a> {
         default: Value,
         statement: u32,
         first_reader: u32,
-    ) -> Checked<()> {
+    ) -> Checked<Typed<'a>> {
         let input = self.add_input(name, carries, InputRole::Extern, statement, default);
-        self.give(self.context.block_scope, name, Given::Input(input, first_reader))
+        self.give(self.context.block_scope, name, Given::Input(input, first_reader)).map(|()| input)
     }
 
     /// Gives a meaning to every name of the block but its coordinates.
@@ -205,6 +205,9 @@ impl<'a> Checker<'a> {
             }
             let input = self.add_input(name, carries, InputRole::Element, 0, Value::None);
             _ = self.give(self.context.block_scope, name, Given::Input(input, 0));
+            // The elements go before `cycle`.
+            let parts = self.row_parts();
+            parts.insert(parts.len() - 1, input);
         }
         for statement in body {
             let Statement::Input(declarations) = statement else { continue };

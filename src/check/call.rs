@@ -26,10 +26,15 @@ impl<'a> Checker<'a> {
         env: Env<'a>,
         wanted: usize,
     ) -> Checked<&'a [Typed<'a>]> {
-        let results = self.deeper(name.at, |checker| match checker.callable(name, env)? {
-            Callable::Module(callee) => checker.call_module(callee, name, arguments, env, wanted),
-            Callable::Node(node) => checker.call_node(node, name.at, arguments, env),
-            Callable::Intrinsic => checker.call_intrinsic(name, arguments, env),
+        let results = self.deeper(name.at, |checker| {
+            if name.text.contains('.') {
+                return checker.call_draw(name, arguments, env);
+            }
+            match checker.callable(name, env)? {
+                Callable::Module(callee) => checker.call_module(callee, name, arguments, env, wanted),
+                Callable::Node(node) => checker.call_node(node, name.at, &[], arguments, env),
+                Callable::Intrinsic => checker.call_intrinsic(name, arguments, env),
+            }
         })?;
         results.get(..wanted).ok_or_else(|| self.too_many_targets(name, results.len(), wanted))
     }
@@ -55,10 +60,12 @@ impl<'a> Checker<'a> {
         self.fail(Code::Arguments, name.at, message)
     }
 
-    fn call_node(
+    /// `supplied` are a draw's leading wires.
+    pub fn call_node(
         &mut self,
         node: &'a Node,
         at: Offset,
+        supplied: &[Typed<'a>],
         arguments: &'a [Argument<'a>],
         env: Env<'a>,
     ) -> Checked<&'a [Typed<'a>]> {
@@ -74,7 +81,12 @@ impl<'a> Checker<'a> {
                 _ => self.argument(argument.value, env),
             }
         })?;
-        self.call_with_values(node, at, arguments, values)
+        if supplied.is_empty() {
+            return self.call_with_values(node, at, arguments, values);
+        }
+        let value = self.arena.alloc(Expr { kind: ExprKind::Name(""), at, is_bracketed: false });
+        let arguments = [&vec![Argument { label: None, value }; supplied.len()], arguments].concat();
+        self.call_with_values(node, at, self.arena.alloc_slice_copy(&arguments), &mut [supplied, values].concat())
     }
 
     /// Sorts checked arguments into wires and constants.
@@ -93,7 +105,10 @@ impl<'a> Checker<'a> {
             return self.add_call(node, &mut wires, Vec::new(), at);
         }
         let node = self.form_of(node, arguments, values)?;
-        let declared = &node.signature.parameters;
+        let (supplied, declared) = node.signature.parameters.split_at(node.signature.supplied.count());
+        let (values, mut wires) =
+            (&values[supplied.len()..], Placed::from_iter(values[..supplied.len()].iter().map(|&value| (value, at))));
+        let arguments = &arguments[supplied.len()..];
         let names = self.arena.alloc_slice_fill_iter(declared.iter().map(|parameter| &*parameter.name));
         let variadic = declared.iter().position(|parameter| parameter.variadic);
         let signature = &|| node.signature().to_owned();
@@ -101,10 +116,10 @@ impl<'a> Checker<'a> {
             Parameters { call: Word { text: node.name(), at }, names, variadic, skips_labelled: true, signature };
         let places = self.places(&parameters, arguments)?;
 
-        let (mut wires, mut constants, mut failures) = (Placed::new(), Vec::new(), Vec::new());
+        let (mut constants, mut failures) = (Vec::new(), Vec::new());
         for (place, parameter) in declared.iter().enumerate() {
             let mut is_given = false;
-            for ((argument, &value), _) in arguments.iter().zip(&*values).zip(&places).filter(|&(_, &at)| at == place) {
+            for ((argument, &value), _) in arguments.iter().zip(values).zip(&places).filter(|&(_, &at)| at == place) {
                 is_given = true;
                 match &parameter.role {
                     Role::Wire(_) => {

@@ -3,6 +3,7 @@
 use bumpalo::Bump;
 use rustc_hash::FxHashMap;
 
+use super::draw::RowParts;
 use super::guard::Guards;
 use super::library::{self, Library};
 use super::scope::Scope;
@@ -64,6 +65,8 @@ pub(super) struct Checker<'a> {
     pub calls: Vec<Word<'a>>,
     /// The bindings under way, which a circle is named by.
     pub unfinished: Vec<&'a str>,
+    /// What the row of each region is made of.
+    pub rows: FxHashMap<RegionId, RowParts<'a>>,
     /// The terms that have been computed.
     pub values: FxHashMap<TermId, Result<Value, Diagnostic>>,
     /// A module's locals and arguments that nothing reads. They are built all the same.
@@ -97,6 +100,7 @@ impl<'a> Checker<'a> {
             context: Context::default(),
             calls: Vec::new(),
             unfinished: Vec::new(),
+            rows: FxHashMap::default(),
             values: FxHashMap::default(),
             unread: Vec::new(),
             free_running: Vec::new(),

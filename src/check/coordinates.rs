@@ -38,6 +38,7 @@ fn is_slip(name: &str, other: &str) -> bool {
 impl<'a> Checker<'a> {
     pub fn declare_coordinate(&mut self, name: Word<'a>, port: PortType) -> Checked<()> {
         let mut value = self.add_input(name, Carries::coordinate(), InputRole::Coordinate, 0, Value::U64(0));
+        self.row_parts().push(value);
         if port != PortType::U64 {
             self.enter_statement(0, name.text);
             // Where there is no adapter, it is the pull that fails.
@@ -74,7 +75,9 @@ impl<'a> Checker<'a> {
             let port = declared.unwrap_or(PortType::U64);
             _ = match self.assigned(name, port) {
                 Some(value) => {
-                    self.declare_extern(name, Carries::unknown(port), value.unwrap_or_default(), statement, 0)
+                    let input =
+                        self.declare_extern(name, Carries::unknown(port), value.unwrap_or_default(), statement, 0);
+                    input.map(|input| self.row_parts().push(input))
                 }
                 None => self.declare_coordinate(name, port),
             };

@@ -139,7 +139,8 @@ impl<'a> Checker<'a> {
         if let Some(refusal) = self.options.registry.refusal(name.text) {
             return Err(self.fail(refusal.code, name.at, refusal.message));
         }
-        let found = if self.reads_files() { self.search(name, is_function) } else { Ok(None) };
+        let found =
+            if self.reads_files() && !name.text.contains('.') { self.search(name, is_function) } else { Ok(None) };
         self.library.found.insert(name.text, found);
         found
     }

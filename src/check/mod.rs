@@ -23,6 +23,7 @@ mod coordinates;
 mod csv_fields;
 mod cursor;
 mod default;
+mod draw;
 mod expression;
 mod guard;
 mod json_shape;

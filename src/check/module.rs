@@ -26,7 +26,7 @@ impl<'a> Checker<'a> {
         env: Env<'a>,
         wanted: usize,
     ) -> Checked<&'a [Typed<'a>]> {
-        let module = callee.module;
+        let (module, place) = (callee.module, self.next_place(call.text, env));
         self.check_recursion(module, call, env.scope)?;
         self.spend(1 + (module.body.len() + module.parameters.len() + arguments.len()) / 4, call.at)?;
         let mut values = bumpalo::collections::Vec::with_capacity_in(arguments.len(), self.arena);
@@ -40,7 +40,7 @@ impl<'a> Checker<'a> {
 
         self.calls.push(call);
         let scope = self.scopes.len();
-        let outcome = self.open_module(callee, env.scope, parameters).and_then(|()| self.check_slots(scope));
+        let outcome = self.open_module(callee, env.scope, place, parameters).and_then(|()| self.check_slots(scope));
         let results = outcome.and_then(|()| self.module_results(module, scope, wanted));
         self.keep_unread(scope);
         self.scopes.truncate(scope);
@@ -132,12 +132,17 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    fn open_module(&mut self, callee: Callee<'a>, caller: usize, parameters: &[Typed<'a>]) -> Checked<()> {
+    fn open_module(&mut self, callee: Callee<'a>, caller: usize, place: u32, parameters: &[Typed<'a>]) -> Checked<()> {
         let (Callee { module, home, .. }, scope) = (callee, self.scopes.len());
         let strict_values = self.has_strict_pragma(module.body) || self.options.strict;
         let context = Context { strict_values, dialect: Dialect::Plain, ..self.context.clone() };
         let block = self.scopes[context.block_scope].block;
-        self.scopes.push(Scope::new(ScopeKind::Module { module, home, caller }, block, context, module.body.len()));
+        self.scopes.push(Scope::new(
+            ScopeKind::Module { module, home, caller, place },
+            block,
+            context,
+            module.body.len(),
+        ));
         for (parameter, &value) in module.parameters.iter().zip(parameters) {
             let value = if matches!(value.form, Form::Negative(_)) && parameter.declared.is_some() {
                 value.bound()

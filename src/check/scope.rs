@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::checker::{Checked, Checker, Context, Reported};
+use super::draw::Places;
 use super::library::FileId;
 use super::typed::{Form, Reach, Typed};
 use super::{BlockId, InputRole, TermId};
@@ -22,6 +23,7 @@ pub(super) struct Scope<'a> {
     pub modules: FxHashMap<&'a str, &'a Module<'a>>,
     /// The statement being checked, which decides what is declared so far.
     pub statement: u32,
+    pub places: Places<'a>,
 }
 
 #[derive(Clone, Copy)]
@@ -39,6 +41,8 @@ pub(super) enum ScopeKind<'a> {
         module: &'a Module<'a>,
         home: Home,
         caller: usize,
+        /// Which of its statement's calls of that module this is.
+        place: u32,
     },
 }
 
@@ -152,11 +156,18 @@ impl<'a> Scope<'a> {
             slots: Vec::with_capacity(statements),
             modules: FxHashMap::default(),
             statement: 0,
+            places: Places::default(),
         }
     }
 
     pub fn is_module(&self) -> bool {
         matches!(self.kind, ScopeKind::Module { .. })
+    }
+
+    /// The first name that the statement being checked binds. One that binds none is a header.
+    pub fn statement_name(&self) -> &'a str {
+        let slot = self.slots.binary_search_by_key(&self.statement, |slot| slot.statement);
+        slot.map_or("for", |slot| self.slots[slot].definition.targets()[0].text)
     }
 
     /// The slot that a read of `name` gets its value from, if it is one.
@@ -272,17 +283,20 @@ impl<'a> Checker<'a> {
             return Some(self.constant_of(value.port, literal.clone(), name.at));
         }
         for &body in bodies.iter().rev() {
-            let (outer, unknown) = (value, self.reach(value).unknown);
-            let input = self.within(self.scopes[body].context.clone(), |checker| {
-                checker.add_input(name, checker.carries(outer), InputRole::Cascaded, 0, Value::None)
-            });
-            let term = &mut self.program[input.term];
-            (term.operands, term.reach) = (self.arena.alloc([outer.term]), Reach { unknown, ..Reach::INPUT });
-            term.position = None;
-            value = input.in_form(outer.form);
+            value = self.within(self.scopes[body].context.clone(), |checker| checker.cascaded_input(name, value));
             _ = self.give(body, name, Given::Input(value, 0));
         }
         Some(self.spend(bodies.len(), name.at).map(|()| value))
+    }
+
+    /// An input of the current block that takes a value of the block around it.
+    pub fn cascaded_input(&mut self, name: Word<'a>, outer: Typed<'a>) -> Typed<'a> {
+        let unknown = self.reach(outer).unknown;
+        let input = self.add_input(name, self.carries(outer), InputRole::Cascaded, 0, Value::None);
+        let term = &mut self.program[input.term];
+        (term.operands, term.reach) = (self.arena.alloc([outer.term]), Reach { unknown, ..Reach::INPUT });
+        term.position = None;
+        Typed { term: input.term, earlier_types: 0, ..outer }
     }
 
     fn ambiguous_read(&mut self, name: Word<'a>, binding: Word<'a>, env: Env<'a>) -> Reported {

@@ -6,6 +6,7 @@
 use super::checker::{Checked, Checker, Context, Reported};
 use super::comprehension::Usage;
 use super::csv_fields::{Field, Separators};
+use super::draw::RowParts;
 use super::json_shape;
 use super::scope::{Definition, Element, Env};
 use super::text::Braced;
@@ -386,6 +387,8 @@ impl<'a> Checker<'a> {
             place.env.elements = Some(self.arena.alloc(Element { name: name.text, value, outer: place.env.elements }));
             elements.push(value.term);
         }
+        let parts = elements.iter().map(|&element| self.typed(element)).collect();
+        self.rows.insert(region, RowParts { within: Some(self.context.region), parts, state: None });
         place.projections += 1;
         Ok(Projection { tuples, separator, elements, region, body: Vec::new() }.into())
     }

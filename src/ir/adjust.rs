@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{InputKind, Module, Origin, Unit};
+use super::{InputKind, Module, OperationKind, Origin, Unit};
 use crate::diagnostic::{BuildError, Code, Diagnostic, EventKind, Limits};
+use crate::nodes::KEY_NODE;
 use crate::options::{Options, assigned_value};
 
 impl Module {
@@ -23,7 +24,7 @@ impl Module {
         let assignments = if is_assigned { &[] } else { &options.assignments[..] };
         let is_pruned = options.required_outputs.is_empty()
             || self.applied.as_ref().is_some_and(|applied| applied.required_outputs == options.required_outputs);
-        if assignments.is_empty() && is_pruned && options.limits == Limits::default() {
+        if assignments.is_empty() && is_pruned && options.seed.is_none() && options.limits == Limits::default() {
             return Ok(self);
         }
         let mut unit = self.unit().clone();
@@ -31,6 +32,9 @@ impl Module {
             if assignments[index + 1..].iter().all(|(later, _)| later != name) {
                 faults.extend(assign(&mut unit, name, text).err());
             }
+        }
+        if let Some(seed) = options.seed {
+            reseed(&mut unit, seed);
         }
         faults.extend(keep_outputs(&mut unit, &options.required_outputs).err());
         if !faults.is_empty() {
@@ -103,6 +107,19 @@ fn assign(unit: &mut Unit, name: &str, text: &str) -> Result<(), Diagnostic> {
         ..Diagnostic::new(Code::Default, format!("expected an extern or an input to assign to, found `{name}`"))
     };
     is_declared.then_some(()).ok_or_else(unknown)
+}
+
+fn reseed(unit: &mut Unit, seed: u64) {
+    for function in &mut unit.functions {
+        function.body.edit_operations(|operation| {
+            if let OperationKind::Call { node, constants } = &mut operation.kind
+                && &**node == KEY_NODE
+                && let Some(first) = constants.first_mut()
+            {
+                *first = seed.into();
+            }
+        });
+    }
 }
 
 fn keep_outputs(unit: &mut Unit, names: &[String]) -> Result<(), Diagnostic> {

@@ -45,7 +45,7 @@ pub(crate) use expansion::Expanded;
 pub(crate) use expansion::{Expansion, Product, WireValue, class_of};
 pub(crate) use extent::{Extent, UNCOUNTED_LENGTH};
 pub(crate) use forms::Given;
-pub(crate) use library::parse_scalar;
+pub(crate) use library::{KEY_NODE, parse_scalar};
 pub use library::{LogLevel, drain_emitted_rows, set_log_sink};
 pub(crate) use members::{among_texts, among_words};
 pub(crate) use meter::Allowance;
@@ -59,7 +59,7 @@ pub use returned::{Outcome, Results, Returned};
 pub(crate) use shape::{entry_body, lookup_body, offset_body};
 #[cfg(feature = "fuzzing")]
 pub(crate) use signature::Constant;
-pub(crate) use signature::{Hint, Parameter, Role, Signature};
+pub(crate) use signature::{Hint, Parameter, Role, Signature, Supplied};
 pub(crate) use site::{Site, panic_text};
 pub use tariff::Sizes;
 pub(crate) use tariff::{BOUNDLESS, Bill, Pricing, Tariff, measure};

@@ -117,6 +117,7 @@ impl Node {
     /// | `x: u64 @hash`, `@counter`, `@unit` | what the wire must carry: a small number is refused for a hash, and an integer for a unit float |
     /// | `-> u64`, `-> (a: u64, b: f64)` | the results |
     /// | `-> same`; `-> u64...` | the type of the first `any` wire; one result for each constant |
+    /// | `draw.name(word: u64, …)`, `fake.name(word: u64, …)` | a draw: programs leave `word` out, and it gets 64 random bits |
     ///
     /// A malformed signature is reported when the node is registered.
     pub fn new(

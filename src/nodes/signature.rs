@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::span::Span;
 use super::{Reach, Refusal, conversion};
+use crate::syntax::is_draw_family;
 use crate::value::{PortType, Value};
 
 #[derive(Clone, Debug, Default)]
@@ -13,8 +14,40 @@ pub(crate) struct Signature {
     /// How many of them are single wires, and how many are variadic runs of wires.
     wire_counts: (usize, usize),
     results: Results,
-    /// As declared, without the hints and ranges.
+    pub supplied: Supplied,
+    /// As declared, without the hints, the ranges and what is supplied.
     pub text: Box<str>,
+}
+
+/// The leading wires of a draw, which the checker gives it and programs do not.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Supplied {
+    #[default]
+    Nothing,
+    /// `word: u64`: its random bits.
+    Word,
+    /// `row: u64, key: u64`: the row's number, and bits that are the same in every row.
+    RowAndKey,
+}
+
+impl Supplied {
+    fn of(name: &str, parameters: &str) -> Self {
+        let mut parameters = items(parameters);
+        match (parameters.next(), parameters.next()) {
+            _ if !name.contains('.') => Self::Nothing,
+            (Some("row: u64"), Some("key: u64")) => Self::RowAndKey,
+            (Some(first), _) if split_off(first, "@").0 == "word: u64" => Self::Word,
+            _ => Self::Nothing,
+        }
+    }
+
+    pub fn count(self) -> usize {
+        match self {
+            Self::Nothing => 0,
+            Self::Word => 1,
+            Self::RowAndKey => 2,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -105,6 +138,7 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
 }
 
 fn is_name(text: &str) -> bool {
+    let text = text.split_once('.').filter(|(family, _)| is_draw_family(family)).map_or(text, |(_, member)| member);
     text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
         && text.bytes().next().is_some_and(|first| !first.is_ascii_digit())
 }
@@ -220,9 +254,12 @@ impl Signature {
         };
         let (mut parameters, mut shown) = (Vec::new(), String::with_capacity(text.len()));
         shown.extend([name, "("]);
+        let supplied = Supplied::of(name, list);
         for item in items(list) {
-            shown.push_str(if parameters.is_empty() { "" } else { ", " });
-            parameters.push(Parameter::parse(item, &mut shown)?);
+            shown.push_str(if parameters.len() <= supplied.count() { "" } else { ", " });
+            let mut unshown = String::new();
+            let shown = if parameters.len() < supplied.count() { &mut unshown } else { &mut shown };
+            parameters.push(Parameter::parse(item, shown)?);
         }
         shown.extend([") -> ", results.trim()]);
         let results = match results.trim() {
@@ -237,7 +274,7 @@ impl Signature {
         };
         let wires = |variadic| parameters.iter().filter(|each| each.is_wire() && each.variadic == variadic).count();
         let wire_counts = (wires(false), wires(true));
-        Ok(Self { name: name.into(), parameters, wire_counts, results, text: shown.into() })
+        Ok(Self { name: name.into(), parameters, wire_counts, results, supplied, text: shown.into() })
     }
 
     pub fn wires(&self) -> impl Iterator<Item = &Parameter> + Clone {

@@ -52,6 +52,8 @@ pub struct Options {
     /// Names of declared externs or inputs, each with the text of its new default. An input becomes an extern. The
     /// last for a name wins.
     pub assignments: Vec<(String, String)>,
+    /// What every draw depends on. Without one, source has the seed 0, and a module keeps the seed that it was lowered with.
+    pub seed: Option<u64>,
     /// Names of `str` externs, each with the most bytes that it may hold. A longer write is refused. A realtime target
     /// needs this of each extern that text is made from.
     pub longest_texts: Vec<(String, usize)>,
@@ -99,6 +101,7 @@ impl Default for Options {
             tile_delimiters: None,
             tile_sigil: None,
             assignments: Vec::new(),
+            seed: None,
             longest_texts: Vec::new(),
             limits: Limits::default(),
             registry: Registry::default(),

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::ast::{Argument, Branches, Expr, ExprKind, Operator, Word};
+use super::is_draw_family;
 use super::lexer::Kind;
 use super::parser::{Parsed, Parser};
 use super::statement::is_half_reserved;
@@ -150,12 +151,23 @@ impl<'a> Parser<'a> {
         if name.text == "if" {
             return self.branches(name.at);
         }
+        if self.token.kind == Kind::Dot && is_draw_family(name.text) && self.is_before_dotted_call() {
+            self.advance();
+            let dotted = bumpalo::format!(in self.arena, "{}.{}", name.text, self.advance().text);
+            return self.call(dotted.into_bump_str(), name.at);
+        }
         if let Some(header) = &mut self.header
             && !matches!(name.text, "true" | "false" | "none")
         {
             header.bare_word.get_or_insert(name);
         }
         self.name_or_path(name)
+    }
+
+    /// Whether `.name(` comes next. A bracket on a later line starts a tuple binding.
+    fn is_before_dotted_call(&self) -> bool {
+        let member = self.peek();
+        member.kind == Kind::Name && self.text.content[member.end..].trim_start_matches([' ', '\t']).starts_with('(')
     }
 
     fn name_or_path(&mut self, name: Word<'a>) -> Parsed<&'a Expr<'a>> {

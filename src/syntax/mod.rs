@@ -21,3 +21,8 @@ pub use number::scaled_integer;
 pub(crate) use parser::Parser;
 pub(crate) use string::leading_name;
 pub(crate) use template::Delimiters;
+
+/// Whether `name.x(…)` is a call of a draw.
+pub(crate) fn is_draw_family(name: &str) -> bool {
+    matches!(name, "draw" | "fake")
+}

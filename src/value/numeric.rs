@@ -6,7 +6,12 @@ pub(crate) const GOLDEN_GAMMA: u64 = 0x9E37_79B9_7F4A_7C15;
 /// SplitMix64.
 #[inline]
 pub(crate) fn mix(input: u64) -> u64 {
-    let z = input.wrapping_add(GOLDEN_GAMMA);
+    finish(input.wrapping_add(GOLDEN_GAMMA))
+}
+
+/// SplitMix64's finalizer.
+#[inline]
+pub(crate) fn finish(z: u64) -> u64 {
     let z = (z ^ (z >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
     let z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
     z ^ (z >> 31)

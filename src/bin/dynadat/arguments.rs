@@ -47,6 +47,9 @@ pub struct Source {
     /// A folder of modules, searched after FILE's own
     #[arg(long = "lib", value_name = "DIR")]
     pub libraries: Vec<PathBuf>,
+    /// What every draw depends on [default: 0, or the seed that FILE was compiled with]
+    #[arg(long, value_name = "N", value_parser = count)]
+    pub seed: Option<u64>,
     /// Refuse implicit conversions and other loose forms
     #[arg(long)]
     pub strict: bool,

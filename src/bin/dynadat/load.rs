@@ -67,6 +67,7 @@ fn options(source: &Source, assignments: &[&String]) -> Outcome<Options> {
     }
     options.library_paths = source.libraries.clone();
     options.limits = limits(&source.limits)?;
+    options.seed = source.seed;
     options.strict = source.strict;
     options.deny_warnings = source.deny_warnings;
     options.required_outputs = source.required_outputs.clone();

@@ -95,7 +95,9 @@ impl<'a> Lexer<'a> {
                 self.take(1);
                 Token::Mark(first)
             }
-            _ if is_word_character(first) => Token::Word(self.take_while(is_word_character)),
+            _ if is_word_character(first) => {
+                Token::Word(self.take_while(|character| is_word_character(character) || character == '.'))
+            }
             _ => return Err(format!("expected a token, found {first:?}")),
         })
     }

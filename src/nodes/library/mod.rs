@@ -11,6 +11,7 @@ mod calendar;
 mod comparisons;
 mod context;
 mod diagnostics;
+mod draws;
 mod dynamic;
 mod encodings;
 #[cfg(feature = "data-files")]
@@ -44,6 +45,7 @@ pub(super) use absent::refusal;
 pub(crate) use adapters::parse_scalar;
 pub(super) use adapters::{adapter, all_adapters};
 use aliases::{alias, our_alias};
+pub(crate) use draws::KEY_NODE;
 #[cfg(feature = "data-files")]
 pub(crate) use files::DataFiles;
 pub use sinks::{LogLevel, drain_emitted_rows, set_log_sink};
@@ -57,6 +59,7 @@ pub(super) fn nodes() -> Vec<Node> {
         comparisons::add,
         context::add,
         diagnostics::add,
+        draws::add,
         dynamic::add,
         encodings::add,
         #[cfg(feature = "data-files")]

@@ -7,10 +7,13 @@ use crate::codegen::micro::{Float, Int, Rope, Strings, Table};
 use crate::diagnostic::Cost;
 use crate::nodes::shape::extent_of;
 use crate::nodes::{Bill, Body, Call, Carries, Refusal, Shape};
-pub(super) use crate::value::numeric::{GOLDEN_GAMMA, mix};
+pub(super) use crate::value::numeric::{GOLDEN_GAMMA, finish, mix};
 
 pub(super) fn mix_inline(n: Int) -> Int {
-    let z = n + GOLDEN_GAMMA;
+    finish_inline(n + GOLDEN_GAMMA)
+}
+
+pub(super) fn finish_inline(z: Int) -> Int {
     let z = (z ^ (z >> 30)) * 0xBF58_476D_1CE4_E5B9;
     let z = (z ^ (z >> 27)) * 0x94D0_49BB_1331_11EB;
     z ^ (z >> 31)

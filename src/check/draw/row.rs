@@ -1,0 +1,111 @@
+//! The row that a draw depends on: the coordinates, and the tuple of each `for` and `@for` around it.
+
+use crate::check::checker::{Checked, Checker, Context};
+use crate::check::scope::ScopeKind;
+use crate::check::typed::{Class, Typed};
+use crate::check::{InputRole, RegionId};
+use crate::diagnostic::{Code, Offset};
+use crate::nodes::Carries;
+use crate::syntax::ast::Word;
+use crate::value::{PortType, Value};
+
+/// What one region adds to the row of the region around it.
+#[derive(Clone, Default)]
+pub(in crate::check) struct RowParts<'a> {
+    /// Of a tile's projection.
+    pub within: Option<RegionId>,
+    pub parts: Vec<Typed<'a>>,
+    /// It is worked out for the first draw that needs it.
+    pub state: Option<Typed<'a>>,
+}
+
+impl<'a> Checker<'a> {
+    /// The parts of the current block's row, to add to.
+    pub fn row_parts(&mut self) -> &mut Vec<Typed<'a>> {
+        &mut self.rows.entry(self.context.region).or_default().parts
+    }
+
+    /// The state of the row in the current region.
+    pub(super) fn row_state(&mut self, draw: Word<'a>) -> Checked<Typed<'a>> {
+        let RowParts { within, state, .. } = *self.rows.entry(self.context.region).or_default();
+        if let Some(state) = state {
+            return Ok(state);
+        }
+        let outer = match (within, self.scopes[self.context.block_scope].kind) {
+            (Some(region), _) => {
+                Some(self.within(Context { region, ..self.context.clone() }, |checker| checker.row_state(draw))?)
+            }
+            (None, ScopeKind::Body { outer }) => Some(self.cascaded_state(outer, draw)?),
+            (None, ScopeKind::Formula { .. }) => {
+                let message = format!("`{}` has no row here, where the rows are still being chosen", draw.text);
+                return Err(self.refuse(Code::Misplaced, draw.at, message, "name an element with `per:`"));
+            }
+            (None, _) => {
+                self.provide_coordinate(draw.at);
+                None
+            }
+        };
+        let parts = self.row_parts().clone();
+        let state = self.absorbed(outer, &parts, draw.at)?;
+        self.program[state.term].is_named = true;
+        self.rows.entry(self.context.region).or_default().state = Some(state);
+        Ok(state)
+    }
+
+    /// Passes the state of the block around a body into it.
+    fn cascaded_state(&mut self, outer: usize, draw: Word<'a>) -> Checked<Typed<'a>> {
+        let context = Context { binding: self.context.binding.clone(), ..self.scopes[outer].context.clone() };
+        let state = self.within(context, |checker| checker.row_state(draw))?;
+        // No name of a program's is spelt like it.
+        let input = self.cascaded_input(Word { text: "draw.row", ..draw }, state);
+        self.block().inputs.last_mut().expect("it was just added").shown = None;
+        Ok(input)
+    }
+
+    /// A program that draws and has no coordinate gets one.
+    fn provide_coordinate(&mut self, at: Offset) {
+        if self.row_parts().is_empty() {
+            let text = if self.scopes[0].names.contains_key("cycle") { "__cycle" } else { "cycle" };
+            let cycle =
+                self.add_input(Word { text, at }, Carries::coordinate(), InputRole::Coordinate, 0, Value::U64(0));
+            self.row_parts().push(cycle);
+        }
+    }
+
+    /// The state of a row that is `outer` and then these parts.
+    pub(super) fn absorbed(&mut self, outer: Option<Typed<'a>>, parts: &[Typed<'a>], at: Offset) -> Checked<Typed<'a>> {
+        let mut state = match outer {
+            Some(outer) => outer,
+            None => self.constant(Value::U64(0), at)?,
+        };
+        for &part in parts {
+            let port = match part.class() {
+                Class::Unsigned => PortType::U64,
+                Class::Signed => PortType::I64,
+                Class::Float => PortType::F64,
+                Class::Text | Class::Open | Class::Other => PortType::Str,
+            };
+            let part = Typed::new(part.term, part.port);
+            let part = match port {
+                _ if port == part.port => part,
+                PortType::Str => self.apply_with("printf", vec!["{}".into()], &[part], at)?,
+                _ => self.convert(part, port, at)?,
+            };
+            state = self.apply("__draw_row", &[state, part], at)?;
+        }
+        Ok(state)
+    }
+
+    /// The row's one coordinate, where that is all there is to it.
+    pub(super) fn row_number(&mut self, draw: Word<'a>) -> Checked<Typed<'a>> {
+        let scope = &self.scopes[self.context.block_scope];
+        if matches!(scope.kind, ScopeKind::Root) && scope.context.region == self.context.region {
+            self.provide_coordinate(draw.at);
+            if let [only] = self.row_parts()[..] {
+                return Ok(only);
+            }
+        }
+        let message = format!("`{}` needs one number for each row, and here a row has several", draw.text);
+        Err(self.refuse(Code::Misplaced, draw.at, message, "number the rows yourself, as in `per: a * 100 + b`"))
+    }
+}

@@ -1,0 +1,15 @@
+//! Draws. Each is a pure function of a *word*: 64 random bits that the checker derives from the row and the draw's key.
+//!
+//! Users store these values, so no formula here may change. `docs/draws.md` has them all.
+
+mod words;
+
+pub(crate) use words::KEY_NODE;
+
+use crate::nodes::Node;
+
+pub(super) fn add(nodes: &mut Vec<Node>) {
+    let mut family = Vec::new();
+    words::add(&mut family);
+    nodes.extend(family.into_iter().map(Node::ours));
+}
