@@ -72,7 +72,9 @@ pub use nodes::{
 };
 pub use options::{Cpu, Options, Provenance, Target};
 pub use plan::{EvalError, EvalErrorKind};
-pub use value::{CsvDialect, Extension, Partition, PartitionError, PartitionList, PortType, Value, ValueRef};
+pub use value::{
+    CsvDialect, Extension, LogicalType, Partition, PartitionError, PartitionList, PortType, Value, ValueRef,
+};
 // The command line and our tools are crates of their own, so what only they need is public, but hidden. Nothing that
 // is hidden is promised to hosts.
 #[doc(hidden)]

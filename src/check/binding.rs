@@ -149,7 +149,7 @@ impl<'a> Checker<'a> {
         let mut value = self.whole_value(binding, scope)?;
         let term = &self.program[value.term];
         if term.is_named || !matches!(term.kind, TermKind::Call { .. } | TermKind::Choice | TermKind::Tile(_)) {
-            value.term = self.apply("identity", &[value], binding.value.at)?.term;
+            value.term = self.apply("identity", &[value.standing_for(None)], binding.value.at)?.term;
         }
         value.form = if value.form == Form::List { Form::Plain } else { value.form };
         let term = &mut self.program[value.term];
@@ -236,6 +236,7 @@ impl<'a> Checker<'a> {
             has_fallback.then(|| self.add_input(name, carries, InputRole::Fallback, statement, Value::None).term);
         let (input_name, role) = if is_shared { (name, InputRole::Shared) } else { (slot_name, InputRole::ConstSlot) };
         let input = self.add_input(input_name, carries, role, statement, Value::None);
+        let input = self.input_standing_for(input, value.logical);
         let feeds: Vec<_> = fallback.into_iter().chain([value.term]).collect();
         let term = &mut self.program[input.term];
         (term.operands, term.reach.round) = (self.arena.alloc_slice_copy(&feeds), round);

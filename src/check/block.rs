@@ -9,7 +9,7 @@ use crate::diagnostic::{Code, EventKind, Fault, Offset};
 use crate::nodes::Carries;
 use crate::syntax::ast::{Expr, Modifiers, Module, Statement, Word};
 use crate::syntax::comprehension::Header;
-use crate::value::{PortType, Value};
+use crate::value::{LogicalType, PortType, Value};
 
 /// Statements with their places.
 pub(super) fn numbered<'a>(statements: &'a [Statement<'a>]) -> impl Iterator<Item = (u32, &'a Statement<'a>)> {
@@ -76,8 +76,17 @@ impl<'a> Checker<'a> {
         let term = &mut self.program[input.term];
         (term.reach, term.is_named) = (Reach { coordinate: role == InputRole::Coordinate, ..Reach::INPUT }, true);
         let shown = (!matches!(role, InputRole::ConstSlot | InputRole::Fallback)).then_some(input.term);
-        self.block().inputs.push(Input { name: name.text.into(), term: input.term, role, statement, default, shown });
+        let (name, term) = (name.text.into(), input.term);
+        self.block().inputs.push(Input { name, term, role, statement, default, shown, logical: None });
         input
+    }
+
+    /// Gives a logical type to the input that was added last.
+    pub fn input_standing_for(&mut self, input: Typed<'a>, logical: Option<LogicalType>) -> Typed<'a> {
+        if let Some(added) = self.block().inputs.last_mut() {
+            added.logical = logical;
+        }
+        input.standing_for(logical)
     }
 
     /// Adds an extern that statements from `first_reader` on can read.
@@ -153,7 +162,7 @@ impl<'a> Checker<'a> {
         for (target, value) in definition.targets().iter().zip(values) {
             if let Some(term) = initial {
                 let (name, modifiers) = (format!("__init_{}", target.text).into(), Modifiers::default());
-                self.block().outputs.push(Output { name, term, kind, modifiers, statement });
+                self.block().outputs.push(Output { name, term, logical: value.logical, kind, modifiers, statement });
             }
             // A column that nothing else reads is there for its number.
             if let Err(refusal) = self.carries(*value).as_number()
@@ -165,6 +174,7 @@ impl<'a> Checker<'a> {
                 self.block().outputs.push(Output {
                     name: target.text.into(),
                     term: value.term,
+                    logical: value.logical,
                     kind,
                     modifiers,
                     statement,

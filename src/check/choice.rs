@@ -59,7 +59,7 @@ impl<'a> Checker<'a> {
         if chosen.port == PortType::Str {
             chosen.earlier_types = condition.types_so_far() | then.types_so_far() | otherwise.types_so_far();
         }
-        Ok(chosen.in_form(form))
+        Ok(chosen.in_form(form).standing_for(then.logical.or(otherwise.logical)))
     }
 
     /// A condition as a `u64` that is 1 or 0.

@@ -314,6 +314,7 @@ impl<'c, 'a> Resolver<'c, 'a> {
             outputs.push(Output {
                 name: format!("#{index}").into(),
                 term: value.term,
+                logical: None,
                 kind: OutputKind::Binding,
                 modifiers,
                 statement: index,

@@ -97,6 +97,7 @@ impl<'a> Checker<'a> {
         let output = Output {
             name,
             term: copies[&root],
+            logical: None,
             kind: OutputKind::Binding,
             modifiers: Default::default(),
             statement: 0,

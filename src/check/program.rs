@@ -8,7 +8,7 @@ use crate::diagnostic::{Event, Position};
 use crate::nodes::{Carries, Node};
 use crate::syntax::ast::Modifiers;
 use crate::traversal::Comprehension;
-use crate::value::{HoleStyle, PortType, Value};
+use crate::value::{HoleStyle, LogicalType, PortType, Value};
 
 pub(crate) type Name = Arc<str>;
 
@@ -145,6 +145,7 @@ pub(crate) struct Input {
     pub default: Value,
     /// What the output of its name gives, if it has one.
     pub shown: Option<TermId>,
+    pub logical: Option<LogicalType>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -164,6 +165,7 @@ pub(crate) enum InputRole {
 pub(crate) struct Output {
     pub name: Name,
     pub term: TermId,
+    pub logical: Option<LogicalType>,
     pub kind: OutputKind,
     pub modifiers: Modifiers,
     pub statement: u32,

@@ -280,7 +280,9 @@ impl<'a> Checker<'a> {
         }
         let Ok(mut value) = self.find(name, Env::of(outer))? else { return Some(Err(Reported)) };
         if let Some(literal) = self.literal(value).filter(|_| self.is_param(name.text, Env::of(outer))) {
-            return Some(self.constant_of(value.port, literal.clone(), name.at));
+            return Some(
+                self.constant_of(value.port, literal.clone(), name.at).map(|copy| copy.standing_for(value.logical)),
+            );
         }
         for &body in bodies.iter().rev() {
             value = self.within(self.scopes[body].context.clone(), |checker| checker.cascaded_input(name, value));
@@ -296,7 +298,7 @@ impl<'a> Checker<'a> {
         let term = &mut self.program[input.term];
         (term.operands, term.reach) = (self.arena.alloc([outer.term]), Reach { unknown, ..Reach::INPUT });
         term.position = None;
-        Typed { term: input.term, earlier_types: 0, ..outer }
+        self.input_standing_for(Typed { term: input.term, earlier_types: 0, ..outer }, outer.logical)
     }
 
     fn ambiguous_read(&mut self, name: Word<'a>, binding: Word<'a>, env: Env<'a>) -> Reported {

@@ -4,13 +4,15 @@ use std::ops::BitOrAssign;
 
 use super::TermId;
 use crate::syntax::ast::TileEncoding;
-use crate::value::PortType;
+use crate::value::{LogicalType, PortType};
 
 /// A checked expression. `port` is the type that engines see, and `form` is what only the checker tells apart.
 #[derive(Clone, Copy)]
 pub(super) struct Typed<'a> {
     pub term: TermId,
     pub port: PortType,
+    /// What an `i64` stands for, if it is no plain integer.
+    pub logical: Option<LogicalType>,
     pub form: Form<'a>,
     /// One bit for each type that the value had upstream, back through steps that only convert or render it.
     pub earlier_types: u64,
@@ -69,11 +71,15 @@ impl Class {
 
 impl<'a> Typed<'a> {
     pub fn new(term: TermId, port: PortType) -> Self {
-        Self { term, port, form: Form::Plain, earlier_types: 0 }
+        Self { term, port, logical: None, form: Form::Plain, earlier_types: 0 }
     }
 
     pub fn in_form(self, form: Form<'a>) -> Self {
         Self { form, ..self }
+    }
+
+    pub fn standing_for(self, logical: Option<LogicalType>) -> Self {
+        Self { logical, ..self }
     }
 
     pub fn class(self) -> Class {

@@ -39,6 +39,7 @@ fn with_probe(module: &Module, function: usize, wire: Wire, options: &Options) -
     outputs.push(Output {
         name: PROBE.into(),
         wire,
+        logical: None,
         origin: Origin::Binding,
         modifiers: Default::default(),
         statement,

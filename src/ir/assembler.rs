@@ -210,7 +210,14 @@ impl Assembler {
         let volatile = unnamed.iter().any(|operation| operation.volatile && operation.results[0] == wire.0);
         self.named = operations.len();
         let modifiers = Modifiers { volatile, ..Modifiers::default() };
-        self.function.outputs.push(Output { name, wire: wire.0, origin: Origin::Binding, modifiers, statement: 0 });
+        self.function.outputs.push(Output {
+            name,
+            wire: wire.0,
+            logical: None,
+            origin: Origin::Binding,
+            modifiers,
+            statement: 0,
+        });
     }
 
     /// Verifies the graph. Its inputs become outputs too, ahead of the others.
@@ -224,7 +231,7 @@ impl Assembler {
             let shared = input.kind == InputKind::Shared;
             let (origin, modifiers) =
                 (if shared { Origin::Binding } else { Origin::Input }, Modifiers { shared, ..Modifiers::default() });
-            Output { name: input.name.clone(), wire: input.wire, origin, modifiers, statement: 0 }
+            Output { name: input.name.clone(), wire: input.wire, logical: None, origin, modifiers, statement: 0 }
         };
         function.outputs.splice(..0, function.inputs.iter().map(of_input));
         for (output, statement) in function.outputs.iter_mut().zip(0..) {

@@ -65,7 +65,14 @@ impl Function {
             place,
             Input { name: name.clone(), kind: InputKind::Extern, wire, default: Value::None, position: None },
         );
-        self.outputs.push(Output { name, wire, origin: Origin::Input, modifiers: Modifiers::default(), statement: 0 });
+        self.outputs.push(Output {
+            name,
+            wire,
+            logical: None,
+            origin: Origin::Input,
+            modifiers: Modifiers::default(),
+            statement: 0,
+        });
         let written = self
             .initializers
             .iter_mut()

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::diagnostic::{Event, Position};
 use crate::traversal::Comprehension;
-use crate::value::{PortType, Value};
+use crate::value::{LogicalType, PortType, Value};
 
 pub(crate) type Name = Arc<str>;
 pub(crate) type Wires = SmallVec<[Wire; 4]>;
@@ -80,6 +80,8 @@ pub(crate) enum InputKind {
 pub(crate) struct Output {
     pub name: Name,
     pub wire: Wire,
+    /// What its value stands for. Only an `i64` has one.
+    pub logical: Option<LogicalType>,
     pub origin: Origin,
     pub modifiers: Modifiers,
     /// The place of its statement among those of the function, which the command line's default selection follows.

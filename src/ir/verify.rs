@@ -207,7 +207,10 @@ impl<'a> Verifier<'a> {
         self.each(&function.inputs, Part::Input, |verifier, index, _| verifier.input(index));
         self.block(&function.body, 0);
         self.each(&function.outputs, Part::Output, |verifier, _, output| {
-            verifier.read(output.wire, "the output")?;
+            let port = verifier.read(output.wire, "the output")?;
+            if let Some(logical) = output.logical {
+                ensure!(port == PortType::I64, OperandType, "expected `i64` for a {logical}, found `{port}`");
+            }
             verifier.distinct("output", &output.name)
         });
         self.each(&function.initializers, Part::Initializer, |verifier, _, initializer| {

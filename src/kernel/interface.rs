@@ -11,7 +11,7 @@ use super::traversal::{Activation, Traversal};
 use crate::engine::{At, Engine, Holder, SharedCell};
 use crate::plan::EvalError;
 use crate::runtime::InputId;
-use crate::value::{Partition, PortType, Value, ValueRef};
+use crate::value::{LogicalType, Partition, PortType, Value, ValueRef};
 
 /// An input that a host sets by name.
 #[derive(Clone, Debug, PartialEq)]
@@ -168,6 +168,11 @@ pub trait Kernel: Send + sealed::Sealed {
     fn output_type(&self, name: &str) -> Option<PortType> {
         let function = self.program().ir();
         Some(function.types[function.outputs[self.output_index(name)?].wire.index()])
+    }
+
+    /// What an `i64` output stands for, if it is a decimal, a date or a timestamp. An extern is an output too.
+    fn output_logical_type(&self, name: &str) -> Option<LogicalType> {
+        self.program().ir().outputs[self.output_index(name)?].logical
     }
 
     /// The externs, a cursor's fields included, in order.

@@ -85,12 +85,13 @@ impl<'p> Lowering<'p, '_> {
             outputs.push(Output {
                 name: input.name.clone(),
                 wire: self.wire(shown),
+                logical: input.logical,
                 origin,
                 modifiers,
                 statement: input.statement,
             });
         }
-        for &check::Output { ref name, term, kind, modifiers, statement } in &block.outputs {
+        for &check::Output { ref name, term, logical, kind, modifiers, statement } in &block.outputs {
             let origin = match kind {
                 OutputKind::Binding => Origin::Binding,
                 OutputKind::Tile => Origin::Tile,
@@ -98,7 +99,7 @@ impl<'p> Lowering<'p, '_> {
                 OutputKind::Param => Origin::Input,
             };
             let modifiers = Modifiers { constant: modifiers.constant, shared: false, volatile: modifiers.volatile };
-            let output = Output { name: name.clone(), wire: self.wire(term), origin, modifiers, statement };
+            let output = Output { name: name.clone(), wire: self.wire(term), logical, origin, modifiers, statement };
             match places.get(name) {
                 Some(&place) => outputs[place] = output,
                 None => outputs.push(output),

@@ -85,6 +85,7 @@ fn refusing_formula(why: &str) -> Function {
     let output = Output {
         name: "#0".into(),
         wire: Wire(0),
+        logical: None,
         origin: Origin::Binding,
         modifiers: Default::default(),
         statement: 0,

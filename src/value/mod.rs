@@ -14,6 +14,7 @@ mod json_reader;
 mod json_text;
 mod kinds;
 mod layout;
+mod logical;
 pub(crate) mod numeric;
 pub(crate) mod partition;
 mod port;
@@ -39,6 +40,7 @@ pub(crate) use json_text::{needs_json_escapes, write_json_escaped, write_tile_es
 pub(crate) use kinds::span;
 pub use kinds::{Value, ValueRef};
 pub(crate) use layout::Layout;
+pub use logical::LogicalType;
 pub(crate) use partition::resolve_over;
 pub use partition::{Partition, PartitionError, PartitionList};
 pub use port::PortType;

@@ -16,8 +16,13 @@ const HEADER_BYTES: usize = 24;
 const CHECKSUM_BYTES: usize = 8;
 
 /// The sections, whose ids count from 1.
-const SECTION_NAMES: [&str; 7] = ["strings", "types", "constants", "operations", "program", "log", "positions"];
+const SECTION_NAMES: [&str; SECTIONS] =
+    ["strings", "types", "constants", "operations", "program", "log", "positions", "logical types"];
+const SECTIONS: usize = 8;
+/// Every file has the first five.
 const REQUIRED_SECTIONS: usize = 5;
+/// Those that a reader may pass over. It must understand any other that is there.
+const OPTIONAL_SECTIONS: std::ops::Range<usize> = 5..7;
 
 pub(super) type Decoded<T> = Result<T, Box<Diagnostic>>;
 
@@ -38,15 +43,15 @@ pub(super) fn put(out: &mut Vec<u8>, number: usize) {
     put_wide(out, number as u128);
 }
 
-/// Frames the sections. An optional one that is empty is left out.
-pub(super) fn pack(strict: bool, sections: [&[u8]; 7]) -> Vec<u8> {
+/// Frames the sections. One that is empty is left out.
+pub(super) fn pack(strict: bool, sections: [&[u8]; SECTIONS]) -> Vec<u8> {
     let mut out = MAGIC.to_vec();
     out.extend(VERSION.to_le_bytes());
     out.extend(if strict { STRICT_FLAG } else { 0 }.to_le_bytes());
     out.resize(HEADER_BYTES, 0);
     for (index, payload) in sections.into_iter().enumerate().filter(|(_, payload)| !payload.is_empty()) {
         put(&mut out, index + 1);
-        out.push((index < REQUIRED_SECTIONS).into());
+        out.push((!OPTIONAL_SECTIONS.contains(&index)).into());
         put(&mut out, payload.len());
         out.extend(payload);
     }
@@ -57,7 +62,7 @@ pub(super) fn pack(strict: bool, sections: [&[u8]; 7]) -> Vec<u8> {
 }
 
 /// Checks the frame. Gives the strict flag and the known sections, of which an absent one is empty.
-pub(super) fn unpack(bytes: &[u8], compatibility: bool) -> Decoded<(u32, bool, [Bytes<'_>; 7])> {
+pub(super) fn unpack(bytes: &[u8], compatibility: bool) -> Decoded<(u32, bool, [Bytes<'_>; SECTIONS])> {
     let mut file = Bytes { bytes, offset: 0 };
     if !bytes.starts_with(MAGIC) {
         return Err(fault(
@@ -95,7 +100,7 @@ pub(super) fn unpack(bytes: &[u8], compatibility: bool) -> Decoded<(u32, bool, [
     }
 
     file.bytes = covered;
-    let mut sections = [Bytes { bytes: covered, offset: covered.len() }; 7];
+    let mut sections = [Bytes { bytes: covered, offset: covered.len() }; SECTIONS];
     let mut last_id = 0;
     while !file.is_empty() {
         let (start, id) = (file.offset, file.number()? as usize);

@@ -52,7 +52,7 @@ pub(in crate::ir) fn read(
         let message = format!("the file is longer than the limit `bytecode_bytes` of {}", limits.bytecode_bytes);
         return Err(fault(Code::Limit, 0, message));
     }
-    let (version, strict, [strings, types, constants, operations, program, log, positions]) =
+    let (version, strict, [strings, types, constants, operations, program, log, positions, logical_types]) =
         unpack(bytes, compatibility)?;
     let mut reader = Reader {
         bytes: strings,
@@ -82,6 +82,7 @@ pub(in crate::ir) fn read(
         reader.function()
     })?;
     let mut unit = Unit { label, strict, functions, entry_points, log: Vec::new() };
+    reader.enter(logical_types)?.logical_types(&mut unit.functions)?;
     reader.enter(log)?;
     while !reader.bytes.is_empty() {
         unit.log.push(Event::new(reader.keyword()?, reader.text()?, reader.position()?));
@@ -283,10 +284,24 @@ impl<'a> Reader<'a> {
         Ok(Output {
             name: self.name()?,
             wire: self.wire()?,
+            logical: None,
             origin: self.keyword()?,
             modifiers: self.flags().map(|[constant, shared, volatile]| Modifiers { constant, shared, volatile })?,
             statement: self.bytes.number()?,
         })
+    }
+
+    fn logical_types(&mut self, functions: &mut [Function]) -> Decoded<()> {
+        let mut last = None;
+        while !self.bytes.is_empty() {
+            let function = self.bytes.below(functions.len(), "a function's index")?;
+            let output = self.bytes.below(functions[function].outputs.len(), "an output's index")?;
+            if last.replace((function, output)) >= Some((function, output)) {
+                return Err(self.bytes.malformed("expected the logical types in the order of their outputs".into()));
+            }
+            functions[function].outputs[output].logical = Some(self.attribute()?);
+        }
+        Ok(())
     }
 
     fn initializer(&mut self) -> Decoded<Initializer> {

@@ -57,6 +57,8 @@ pub(in crate::ir) fn write(unit: &Unit) -> Result<Vec<u8>, Diagnostic> {
     writer.number(unit.functions.len());
     unit.functions.iter().try_for_each(|function| writer.function(function))?;
     let program = std::mem::take(&mut writer.out);
+    writer.logical_types(unit)?;
+    let logical_types = std::mem::take(&mut writer.out);
     for event in &unit.log {
         writer.number(event.kind.place());
         writer.string(&event.message);
@@ -65,7 +67,7 @@ pub(in crate::ir) fn write(unit: &Unit) -> Result<Vec<u8>, Diagnostic> {
     let Writer { strings, types, constants, operations, out: log, positions } = &writer;
     let [strings, types, constants, operations] = [strings, types, constants, operations].map(Table::section);
     let positions = if positions.iter().any(|&byte| byte != 0) { &positions[..] } else { &[] };
-    Ok(pack(unit.strict, [&strings, &types, &constants, &operations, &program, log, positions]))
+    Ok(pack(unit.strict, [&strings, &types, &constants, &operations, &program, log, positions, &logical_types]))
 }
 
 impl Writer {
@@ -158,6 +160,19 @@ impl Writer {
         for &wire in wires {
             self.wire(numbering, wire);
         }
+    }
+
+    /// A function, one of its outputs and a type, for each output that has one.
+    fn logical_types(&mut self, unit: &Unit) -> Written {
+        for (index, function) in unit.functions.iter().enumerate() {
+            for (place, output) in function.outputs.iter().enumerate() {
+                let Some(logical) = output.logical else { continue };
+                self.number(index);
+                self.number(place);
+                self.attribute(&logical, &output.name, None)?;
+            }
+        }
+        Ok(())
     }
 
     fn function(&mut self, function: &Function) -> Written {

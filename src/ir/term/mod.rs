@@ -8,7 +8,7 @@ use half::f16;
 use super::{Encoding, HoleFormat, HoleStyle, InputKind, Name, Origin};
 use crate::diagnostic::EventKind;
 use crate::traversal::Producer;
-use crate::value::{Partition, PartitionList, PortType, Value};
+use crate::value::{LogicalType, Partition, PartitionList, PortType, Value};
 
 /// How deep a term may nest. Every comprehension, and all JSON that can be read from text, lies within it.
 pub(super) const MAX_TERM_DEPTH: usize = 160;
@@ -269,6 +269,28 @@ mod json {
             }
             _ => return None,
         })
+    }
+}
+
+impl Attribute for LogicalType {
+    const EXPECTED: &str =
+        "a logical type: `date`, `timestamp`, or a decimal of up to 18 digits such as `decimal(15, 2)`";
+
+    fn to_term(&self) -> Result<Term, String> {
+        Ok(match *self {
+            Self::Decimal { precision, scale } => form("decimal", [integer(precision), integer(scale)]),
+            Self::Date => form("date", []),
+            Self::Timestamp => form("timestamp", []),
+        })
+    }
+
+    fn from_term(term: &Term) -> Option<Self> {
+        match term.as_form()? {
+            ("decimal", [precision, scale]) => Self::decimal(precision.as_integer()?, scale.as_integer()?),
+            ("date", []) => Some(Self::Date),
+            ("timestamp", []) => Some(Self::Timestamp),
+            _ => None,
+        }
     }
 }
 

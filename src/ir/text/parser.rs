@@ -293,10 +293,11 @@ impl<'a> Parser<'a> {
 
     fn output(&mut self, index: usize) -> Parsed<Output> {
         let (origin, (name, wire)) = (self.keyword()?, self.named_wire()?);
+        let logical = self.optional("as", Self::attribute)?;
         let modifiers =
             Modifiers { constant: self.flag("const")?, shared: self.flag("shared")?, volatile: self.flag("volatile")? };
         let statement = self.optional("statement", Self::number)?.unwrap_or(index as u32);
-        Ok(Output { name, wire, origin, modifiers, statement })
+        Ok(Output { name, wire, logical, origin, modifiers, statement })
     }
 
     fn cursor(&mut self) -> Parsed<Cursor> {

@@ -101,11 +101,12 @@ impl Printer<'_> {
         self.block(&function.body, 1)?;
         for output in &function.outputs {
             let (origin, name, wire) = (output.origin.word(), quoted(&output.name), self.wire(output.wire));
+            let logical = output.logical.map_or_else(String::new, |logical| format!(" as {logical}"));
             let modifiers = output.modifiers;
             let flags =
                 [(modifiers.constant, " const"), (modifiers.shared, " shared"), (modifiers.volatile, " volatile")];
             let flags = flags.map(|(is_set, word)| flag(is_set, word)).concat();
-            put!(self.out, "  output {origin} {name} = {wire}{flags} statement {}\n", output.statement);
+            put!(self.out, "  output {origin} {name} = {wire}{logical}{flags} statement {}\n", output.statement);
         }
         for initializer in &function.initializers {
             let (name, wire) = (quoted(&initializer.name), self.wire(initializer.value));
