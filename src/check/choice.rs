@@ -192,7 +192,13 @@ impl<'a> Checker<'a> {
     }
 
     /// Gives both branches one type, and chooses between them.
-    fn join(&mut self, condition: Typed<'a>, then: Typed<'a>, otherwise: Typed<'a>, at: Offset) -> Checked<Typed<'a>> {
+    pub fn join(
+        &mut self,
+        condition: Typed<'a>,
+        then: Typed<'a>,
+        otherwise: Typed<'a>,
+        at: Offset,
+    ) -> Checked<Typed<'a>> {
         let mut branches = self.beside(then, otherwise, at)?;
         let has_literal = branches.iter().any(|&value| self.literal(value).is_some());
         let port =

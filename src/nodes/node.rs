@@ -389,6 +389,12 @@ impl Node {
         Self { ours: true, ..self }
     }
 
+    /// Gives the signature that programs see, where the checker makes the call out of other arguments.
+    pub(crate) fn written_as(mut self, signature: &str) -> Self {
+        self.signature.text = signature.into();
+        self
+    }
+
     pub(crate) fn verbatim(self) -> Self {
         Self { verbatim: true, ..self }
     }

@@ -189,7 +189,11 @@ impl<'a> Parser<'a> {
     fn call(&mut self, name: &'a str, at: Offset) -> Parsed<&'a Expr<'a>> {
         self.advance();
         self.open_calls += 1;
-        let arguments = if self.token.kind == Kind::CloseParen { Ok(&[][..]) } else { self.separated(Self::argument) };
+        let arguments = match name {
+            _ if self.token.kind == Kind::CloseParen => Ok(&[][..]),
+            "draw.weighted" => self.weighted_values(),
+            _ => self.separated(Self::argument),
+        };
         self.open_calls -= 1;
         let arguments = arguments?;
         self.close(Kind::CloseParen, "`,` or `)`")?;
@@ -206,6 +210,24 @@ impl<'a> Parser<'a> {
             self.advance();
         }
         Ok(Argument { label, value: self.expression()? })
+    }
+
+    /// Reads each `value: weight` as two arguments. Only `per` is a label here.
+    fn weighted_values(&mut self) -> Parsed<&'a [Argument<'a>]> {
+        let mut arguments = Vec::new();
+        self.separated(|parser| {
+            if parser.spelling(parser.token) == "per" && parser.peek().kind == Kind::Colon {
+                return parser.argument().map(|per| arguments.push(per));
+            }
+            let value = parser.expression()?;
+            if !parser.eat(Kind::Colon) {
+                let hint = "write `draw.weighted(\"a\": 70, \"b\": 30)`; `draw.choice` takes no weights";
+                return Err(parser.unexpected("`:` and a weight").hint(hint).into());
+            }
+            arguments.extend([value, parser.expression()?].map(|value| Argument { label: None, value }));
+            Ok(())
+        })?;
+        Ok(self.arena.alloc_slice_copy(&arguments))
     }
 
     fn branch(&mut self) -> Parsed<&'a Expr<'a>> {

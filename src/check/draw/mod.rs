@@ -1,5 +1,6 @@
 //! Calls of `draw.*` and `fake.*`. Each becomes an ordinary call whose first wire is a random word.
 
+mod choice;
 mod label;
 mod row;
 
@@ -34,7 +35,12 @@ impl<'a> Checker<'a> {
         env: Env<'a>,
     ) -> Checked<&'a [Typed<'a>]> {
         let draw = self.open_draw(name, arguments, env)?;
-        self.drawing_node(draw)
+        let value = match name.text {
+            "draw.choice" => self.drawn_choice(draw)?,
+            "draw.weighted" => self.drawn_by_weight(draw)?,
+            _ => return self.drawing_node(draw),
+        };
+        Ok(self.arena.alloc([value]))
     }
 
     fn open_draw(&mut self, name: Word<'a>, arguments: &'a [Argument<'a>], env: Env<'a>) -> Checked<Draw<'a>> {

@@ -33,6 +33,12 @@ pub(crate) enum Piece {
         word: Id,
         length: u8,
     },
+    /// The same where only the row knows the length, which is at most `longest`.
+    LeadingDigits {
+        word: Id,
+        length: Id,
+        longest: u8,
+    },
     Fixed {
         value: Id,
         decimals: u16,
@@ -155,6 +161,12 @@ impl Rope {
     /// The little-endian bytes of `low` and then `high`, as lower-case hex grouped 8-4-4-4-12.
     pub fn uuid(low: Int, high: Int) -> Self {
         Piece::Uuid { low: low.id, high: high.id }.into()
+    }
+
+    /// The low `length` bytes of a word, all of which are digits of base64 whatever it was made from.
+    pub fn leading_digits(word: Int, length: Int) -> Self {
+        let length = length.min(8);
+        Piece::LeadingDigits { word: word.id, length: length.id, longest: length.greatest() as u8 }.into()
     }
 
     /// As `{:.decimals}`.
@@ -280,7 +292,7 @@ impl Piece {
             Self::Decimal { greatest, width, .. } => decimal_digits(*greatest).max((*width).into()),
             Self::Hex { .. } => 16,
             Self::Uuid { .. } => 36,
-            Self::Digits { length, .. } => (*length).into(),
+            Self::Digits { length, .. } | Self::LeadingDigits { longest: length, .. } => (*length).into(),
             Self::Fixed { decimals, .. } => LONGEST_WHOLE_PART + usize::from(*decimals),
             Self::Shortest { notation: Notation::Plain, is_single, .. } => {
                 if *is_single {

@@ -266,6 +266,10 @@ impl<'b> RopeWriter<'b> {
                     self.ahead += 36;
                 }
                 Piece::Digits { word, length } => self.put_exactly(builder.as_int(word), length.into()),
+                Piece::LeadingDigits { word, length, .. } => {
+                    self.put(builder.as_int(word), 8);
+                    self.advance(builder.as_int(length));
+                }
                 Piece::Fixed { value, decimals } => self.fixed(builder.as_float(value), decimals.into()),
                 Piece::Shortest { value, notation, is_single } => {
                     self.shortest(builder.as_float(value), notation, is_single)

@@ -113,7 +113,7 @@ fn may_hold_special(text: &Rope, dialect: &CsvDialect) -> bool {
         Piece::Choice { yes, no, .. } => may_hold_special(yes, dialect) || may_hold_special(no, dialect),
         Piece::Stored { plain, .. } | Piece::Borrowed { plain, .. } => !plain || dialect.delimiter() != ',',
         Piece::Appended { .. } => true,
-        Piece::Digits { .. } => dialect.delimiter() == '/',
+        Piece::Digits { .. } | Piece::LeadingDigits { .. } => dialect.delimiter() == '/',
         Piece::Decimal { .. } | Piece::Hex { .. } | Piece::Uuid { .. } | Piece::Fixed { .. } => false,
         Piece::Shortest { .. } => false,
     })
@@ -130,6 +130,6 @@ fn may_lie_in(text: &Rope, word: &str) -> bool {
         Piece::Digits { length, .. } => word.len() >= usize::from(*length),
         Piece::Hex { .. } | Piece::Uuid { .. } => word.contains(|c: char| c.is_ascii_hexdigit()),
         Piece::Fixed { .. } | Piece::Shortest { .. } => has_digit || word.contains("NaN") || word.contains("inf"),
-        Piece::Stored { .. } | Piece::Borrowed { .. } | Piece::Appended { .. } => true,
+        Piece::LeadingDigits { .. } | Piece::Stored { .. } | Piece::Borrowed { .. } | Piece::Appended { .. } => true,
     })
 }

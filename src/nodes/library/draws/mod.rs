@@ -2,6 +2,9 @@
 //!
 //! Users store these values, so no formula here may change. `docs/draws.md` has them all.
 
+mod choices;
+mod pattern;
+mod prose;
 mod words;
 
 pub(crate) use words::KEY_NODE;
@@ -10,6 +13,9 @@ use crate::nodes::Node;
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     let mut family = Vec::new();
+    choices::add(&mut family);
+    pattern::add(&mut family);
+    prose::add(&mut family);
     words::add(&mut family);
     nodes.extend(family.into_iter().map(Node::ours));
 }
