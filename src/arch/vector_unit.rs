@@ -1,11 +1,11 @@
-//! Lets a body's own loop use AVX-512, the one x86-64 level that multiplies and converts 64-bit lanes.
+//! Lets a body's own loop use AVX-512, the one x86-64 level that multiplies and converts 64-bit lanes, or else AVX2.
 
 use super::cpu::Cpu;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct VectorUnit {
     #[cfg(target_arch = "x86_64")]
-    has_avx512: bool,
+    cpu: Cpu,
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -14,11 +14,17 @@ fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
 impl VectorUnit {
     /// Only what every processor has.
     pub const NONE: Self = Self {
         #[cfg(target_arch = "x86_64")]
-        has_avx512: false,
+        cpu: Cpu::Baseline,
     };
 
     /// This processor's, using no instructions newer than `cap`.
@@ -26,7 +32,7 @@ impl VectorUnit {
     pub fn new(cap: Cpu) -> Self {
         Self {
             #[cfg(target_arch = "x86_64")]
-            has_avx512: cap.min(Cpu::detect()) == Cpu::Avx512,
+            cpu: cap.min(Cpu::detect()),
         }
     }
 
@@ -34,10 +40,21 @@ impl VectorUnit {
     #[inline(always)]
     pub fn run<R>(self, work: impl FnOnce() -> R) -> R {
         #[cfg(target_arch = "x86_64")]
-        if self.has_avx512 {
+        if self.cpu == Cpu::Avx512 {
             // SAFETY: `new` detected these features.
             return unsafe { with_avx512(work) };
         }
         work()
+    }
+
+    /// As `run`, for a loop that gains from AVX2 too.
+    #[inline(always)]
+    pub fn run_from_avx2<R>(self, work: impl FnOnce() -> R) -> R {
+        #[cfg(target_arch = "x86_64")]
+        if self.cpu == Cpu::Avx2 {
+            // SAFETY: `new` detected this feature.
+            return unsafe { with_avx2(work) };
+        }
+        self.run(work)
     }
 }

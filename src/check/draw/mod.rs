@@ -1,6 +1,7 @@
 //! Calls of `draw.*` and `fake.*`. Each becomes an ordinary call whose first wire is a random word.
 
 mod choice;
+mod integers;
 mod label;
 mod row;
 
@@ -36,6 +37,8 @@ impl<'a> Checker<'a> {
     ) -> Checked<&'a [Typed<'a>]> {
         let draw = self.open_draw(name, arguments, env)?;
         let value = match name.text {
+            "draw.int" => self.drawn_int(draw)?,
+            "draw.unique" => self.drawn_once(draw)?,
             "draw.choice" => self.drawn_choice(draw)?,
             "draw.weighted" => self.drawn_by_weight(draw)?,
             _ => return self.drawing_node(draw),

@@ -1,12 +1,64 @@
 //! Words that are computed under a condition or in a loop, for work that is too costly to throw away, or that may read
 //! only under its condition.
 
+use std::sync::Arc;
+
 use super::bounds::Bounds;
-use super::function::RegClass;
+use super::builder::Builder;
+use super::function::{Id, RegClass};
 use super::handle::Int;
 use super::op::Op;
 
+impl Builder {
+    /// `usual`, or where `condition` is not 0 what `rare` gives, out of line. Both lie within `bounds`.
+    pub(super) fn unless_rarely(&self, usual: Id, condition: Id, bounds: Bounds, rare: impl Fn() -> Id) -> Id {
+        let class = self.instruction(usual).class;
+        let patch = |condition: Id, start: Id, bounds| {
+            let patched = self.push(Op::Copy, class, &[start], bounds);
+            self.branch(condition, true, |taken| {
+                if taken {
+                    self.effect(Op::Assign, &[patched, rare()]);
+                }
+            });
+            patched
+        };
+        #[cfg(feature = "jit")]
+        if self.dialect.is_sketch && self.constant(condition).is_none() {
+            // A batch may run the region on those rows alone, and the others then find anything in its column.
+            let flag = self.hand(condition);
+            let zero = if class == RegClass::Float { self.float_constant(0.0) } else { self.word(0) };
+            let patched = patch(flag, zero, Bounds::Unknown);
+            return self.assume(self.select(flag, patched, usual), bounds);
+        }
+        patch(condition, usual, bounds)
+    }
+}
+
 impl<'b> Int<'b> {
+    /// This, or where `condition` is not 0 what `settle` makes of the operands; either held to `greatest`. In a batch only
+    /// those rows leave their lanes. `settle` is pure, and takes any words without a panic.
+    pub fn unless_rarely<F: Fn([u64; 3]) -> u64 + Send + Sync + 'static>(
+        self,
+        condition: Self,
+        greatest: u64,
+        [a, b, c]: [Self; 3],
+        settle: &Arc<F>,
+    ) -> Self {
+        unsafe extern "C" fn entry<F: Fn([u64; 3]) -> u64>(settle: *const F, a: u64, b: u64, c: u64) -> u64 {
+            // SAFETY: the code passes the closure, which it keeps alive.
+            unsafe { (*settle)([a, b, c]) }
+        }
+        let (builder, usual) = (self.builder, self.min(greatest));
+        if condition.known() == Some(0) {
+            return usual;
+        }
+        self.sibling(builder.unless_rarely(usual.id, condition.id, Bounds::AtMost(greatest), || {
+            let call = Op::CallWords(builder.address_word(entry::<F> as *const ()));
+            let operands = [builder.address_in(settle.clone(), |settle| settle), a.id, b.id, c.id];
+            builder.as_int(builder.call(call, RegClass::Int, &operands, "a rare row's way")).min(greatest).id
+        }))
+    }
+
     /// What `yes` gives unless this is 0, and otherwise what `no` gives. Only that one runs.
     pub fn then_else(self, yes: impl Fn() -> Self, no: impl Fn() -> Self) -> Self {
         self.branch(false, [self.constant(0)], |holds| Some([if holds { yes() } else { no() }]))[0]

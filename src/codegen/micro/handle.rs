@@ -274,25 +274,11 @@ impl<'b> Float<'b> {
     pub fn unless_rarely(self, condition: Int<'b>, (low, high): (f64, f64), rare: impl Fn() -> Self) -> Self {
         let builder = self.builder;
         let bounds = builder.bounds(self.id).either(Bounds::spanning([low, high]));
-        let patch = |condition: Id, start: Id, bounds| {
-            let patched = builder.push(Op::Copy, RegClass::Float, &[start], bounds);
-            builder.branch(condition, true, |taken| {
-                if taken {
-                    let value = rare();
-                    let raised = value.ge(low).select_float(value, low);
-                    builder.effect(Op::Assign, &[patched, raised.gt(high).select_float(high, raised).id]);
-                }
-            });
-            patched
-        };
-        #[cfg(feature = "jit")]
-        if builder.dialect.is_sketch && condition.known().is_none() {
-            // A batch may run the region on those rows alone, and the others then find anything in its column.
-            let flag = builder.hand(condition.id);
-            let patched = patch(flag, builder.float_constant(0.0), Bounds::Unknown);
-            return self.sibling(builder.assume(builder.select(flag, patched, self.id), bounds));
-        }
-        self.sibling(patch(condition.id, self.id, bounds))
+        self.sibling(builder.unless_rarely(self.id, condition.id, bounds, || {
+            let value = rare();
+            let raised = value.ge(low).select_float(value, low);
+            raised.gt(high).select_float(high, raised).id
+        }))
     }
 
     /// Calls a function of the maths library. One of one argument ignores its second.

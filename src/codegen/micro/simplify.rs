@@ -202,6 +202,9 @@ impl Builder {
             (UnaryOp::SignedToFloat, Some(word)) => return self.float_constant(word as i64 as f64),
             (UnaryOp::FloatFromBits, Some(bits)) => return self.float_constant(f64::from_bits(bits)),
             (UnaryOp::FloatBits, Some(bits)) => return self.word(bits),
+            (UnaryOp::FloatToUnsigned, Some(bits)) => return self.word(f64::from_bits(bits) as u64),
+            (UnaryOp::Sqrt, Some(bits)) => return self.float_constant(f64::from_bits(bits).sqrt()),
+            (UnaryOp::LeadingZeros, Some(word)) => return self.word((word | 1).leading_zeros().into()),
             (UnaryOp::FloatBits, _) if defined_by.op == Op::Unary(UnaryOp::FloatFromBits) => {
                 return defined_by.operands[0];
             }

@@ -2,10 +2,19 @@
 //!
 //! Users store these values, so no formula here may change. `docs/draws.md` has them all.
 
+mod allowed;
+mod blocks;
 mod choices;
+mod continuous;
+mod counts;
+mod elementary;
+mod generic;
 mod pattern;
 mod prose;
+mod uniform;
+mod unique;
 mod words;
+mod zipf;
 
 pub(crate) use words::KEY_NODE;
 
@@ -17,5 +26,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
     pattern::add(&mut family);
     prose::add(&mut family);
     words::add(&mut family);
+    for add in [uniform::add, continuous::add, counts::add, zipf::add, unique::add, blocks::add] {
+        add(&mut family);
+    }
     nodes.extend(family.into_iter().map(Node::ours));
 }

@@ -25,6 +25,15 @@ pub(super) fn further_inline(word: Int, index: u64) -> Int {
     finish_inline(word + index.wrapping_mul(GOLDEN_GAMMA))
 }
 
+/// Nineteen attempts in twenty or more are kept, so this many rejections in a row do not happen.
+pub(super) const MOST_ATTEMPTS: u16 = 24;
+
+/// The words that a draw by rejection tries in turn. Each attempt has `further(word, 1)` to itself.
+#[inline]
+pub(super) fn attempts(word: u64) -> impl Iterator<Item = u64> {
+    (0..MOST_ATTEMPTS.into()).map(move |attempt| if attempt == 0 { word } else { further(word, attempt + 1) })
+}
+
 #[inline]
 fn absorb(state: u64, part: u64) -> u64 {
     state.wrapping_add(part).wrapping_add(1).wrapping_mul(GOLDEN_GAMMA)

@@ -10,6 +10,8 @@ mod prose;
 mod strings;
 mod words;
 
+pub(super) use numbers::uuid_of_halves;
+
 use super::our_alias;
 use super::primitives::cycled_strings;
 use crate::nodes::{Body, Carries, Need, Node, Refusal, Shape};

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::codegen::micro::Rope;
+use crate::codegen::micro::{Int, Rope};
 use crate::nodes::library::primitives::{xx, xx_inline};
 use crate::nodes::{Body, Extent, Node, Rates, Refusal, Style};
 use crate::value::{Layout, float, write_decimal};
@@ -90,19 +90,24 @@ fn fixed(decimals: u16) -> Body {
 }
 
 fn uuid() -> Body {
+    uuid_of_halves(|n| [xx(n), xx(xx(n))], |n| [xx_inline(n), xx_inline(xx_inline(n))])
+}
+
+/// The version 4 UUID whose bytes are those of two words, the lowest first.
+pub(in crate::nodes::library) fn uuid_of_halves(
+    halves: impl Fn(u64) -> [u64; 2] + Send + Sync + 'static,
+    halves_inline: fn(Int) -> [Int; 2],
+) -> Body {
     // The version is the high half of byte 6, and the variant the top two bits of byte 8.
     const VERSION: (u64, u64) = (!(0xf0 << 48), 0x40 << 48);
     const VARIANT: (u64, u64) = (!0xc0, 0x80);
-    let body = Body::writer(|out: &mut String, n: u64| {
-        let hash = xx(n);
-        write_uuid(
-            u128::from((hash & VERSION.0) | VERSION.1) | u128::from((xx(hash) & VARIANT.0) | VARIANT.1) << 64,
-            out,
-        );
+    let body = Body::writer(move |out: &mut String, n: u64| {
+        let [low, high] = halves(n);
+        write_uuid(u128::from((low & VERSION.0) | VERSION.1) | u128::from((high & VARIANT.0) | VARIANT.1) << 64, out);
     });
-    body.of_extent(Extent::plain(36)).expand(|e| {
-        let hash = xx_inline(e.int(0));
-        e.give(Rope::uuid((hash & VERSION.0) | VERSION.1, (xx_inline(hash) & VARIANT.0) | VARIANT.1));
+    body.of_extent(Extent::plain(36)).expand(move |e| {
+        let [low, high] = halves_inline(e.int(0));
+        e.give(Rope::uuid((low & VERSION.0) | VERSION.1, (high & VARIANT.0) | VARIANT.1));
     })
 }
 
