@@ -95,8 +95,10 @@ pub struct Node {
     emits_rows: bool,
     /// The feature that the node belongs to, if it can be compiled out.
     pub(crate) feature: Option<&'static str>,
-    /// Whether Polydat has no such node.
+    /// Whether Polydat 0.7 has no such node, or none with these values.
     pub(crate) ours: bool,
+    /// What the reference says of a node of ours that has a namesake in Polydat.
+    kinship: Option<&'static str>,
     pub(crate) from_host: bool,
     /// Whether string literals among its arguments are never interpolated.
     pub(crate) verbatim: bool,
@@ -160,6 +162,7 @@ impl Node {
             emits_rows: false,
             feature: None,
             ours: false,
+            kinship: None,
             from_host: false,
             verbatim: false,
         }
@@ -281,7 +284,7 @@ impl Node {
         let sandbox = self.needs.iter().any(|need| need.leaves_sandbox()).then_some("not in a sandbox");
         let realtime = self.needs.iter().any(|need| !need.leaves_sandbox()).then_some("not realtime");
         let refusals = sandbox.into_iter().chain(realtime);
-        let phrases = purity.into_iter().chain(refusals).chain(self.ours.then_some("dynadat only"));
+        let phrases = purity.into_iter().chain(refusals).chain(self.kinship.or(self.ours.then_some("dynadat only")));
         hints
             .chain(spans)
             .chain(phrases.map(String::from))
@@ -387,6 +390,16 @@ impl Node {
 
     pub(crate) fn ours(self) -> Self {
         Self { ours: true, ..self }
+    }
+
+    /// As [`Node::ours`], with what the reference says in place of "dynadat only".
+    pub(crate) fn akin(self, kinship: &'static str) -> Self {
+        Self { ours: true, kinship: Some(kinship), ..self }
+    }
+
+    /// For a node that was written from the documentation of Polydat 0.8.
+    pub(crate) fn of_later_polydat(self) -> Self {
+        self.akin("from Polydat 0.8, not checked against it")
     }
 
     /// Gives the signature that programs see, where the checker makes the call out of other arguments.

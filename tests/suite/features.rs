@@ -2,7 +2,7 @@
 
 use dynadat::{Code, Compiler, Engine, EventKind, Target};
 
-use crate::source::{options, refusal};
+use crate::source::options;
 
 #[test]
 fn a_node_that_is_compiled_out_is_refused_with_its_feature_s_name() {
@@ -11,6 +11,8 @@ fn a_node_that_is_compiled_out_is_refused_with_its_feature_s_name() {
         ("json", cfg!(feature = "json"), "y := __u64_to_json(n)"),
         ("regex", cfg!(feature = "regex"), "y := regex_match('a', 'a')"),
         ("digests", cfg!(feature = "digests"), "y := sha256(u64_to_bytes(n))"),
+        ("fake", cfg!(feature = "fake"), "y := fake.email('a', 'b')"),
+        ("fake", cfg!(feature = "fake"), "y := state_codes(n)"),
         ("data-files", cfg!(feature = "data-files"), "y := csv_row(n, 'tests/data/people.csv')"),
     ] {
         let granted = options(|options| options.grants.read.push("tests/data".into()));
@@ -19,17 +21,6 @@ fn a_node_that_is_compiled_out_is_refused_with_its_feature_s_name() {
         let error = Compiler::new(source).options(options).program(Engine::Auto).unwrap_err();
         assert_eq!(error.diagnostics()[0].code, Code::Unavailable, "{error}");
         assert!(error.to_string().contains(&format!("needs the `{feature}` feature")), "{error}");
-    }
-}
-
-#[test]
-fn polydat_s_lists_of_names_and_places_point_to_csv_field() {
-    for node in ["first_names", "full_names", "state_codes", "country_names", "nationalities"] {
-        let error = refusal(&format!("y := {node}(n)"), &Default::default());
-        assert!(
-            error.diagnostics()[0].code == Code::Unavailable && error.to_string().contains("`csv_field("),
-            "{error}"
-        );
     }
 }
 

@@ -258,6 +258,22 @@ impl Rope {
         self.0.iter().all(Piece::is_plain)
     }
 
+    /// Applies `write` at build, if the text is a literal or an entry of a list of at most `most` strings.
+    #[cfg(feature = "fake")]
+    pub fn tabulated(&self, write: fn(&str, &mut String), most: usize) -> Option<Self> {
+        let apply = |text: &str| {
+            let mut written = String::with_capacity(text.len());
+            write(text, &mut written);
+            written
+        };
+        match &self.0[..] {
+            [Piece::Entry { index, strings }] if strings.len() <= most => {
+                Some(Piece::Entry { index: *index, strings: strings.iter().map(|text| apply(text)).collect() }.into())
+            }
+            _ => self.literal().map(|text| apply(text).as_str().into()),
+        }
+    }
+
     /// Applies `escape` at build, if every piece that it could change is known. It leaves plain text alone, and
     /// works on each character by itself if `piecewise`, else on the text as a whole.
     pub fn escaped(&self, escape: fn(&str, &mut String), piecewise: bool) -> Option<Self> {

@@ -3,13 +3,18 @@
 use super::adapters;
 
 /// The nodes of each Cargo feature, but for the adapters. A build that lacks one has no declaration to ask.
-const OF_FEATURES: [(&str, &str); 4] = [
+const OF_FEATURES: [(&str, &str); 5] = [
     ("data-files", "csv_field csv_row csv_row_count file_line_at jsonl_field jsonl_row jsonl_row_count"),
     ("digests", "md5 sha256"),
     (
+        "fake",
+        "country_codes country_names fake.company fake.email fake.first_name fake.ipv4 fake.last_name fake.phone \
+         fake.place fake.street fake.user_agent first_names first_names_male full_names nationalities state_codes",
+    ),
+    (
         "json",
         "__json_scalar body_column_i32 json_array json_field json_merge json_object json_to_str json_to_str_pretty \
-         json_with str_to_json str_to_vec_f64 str_to_vec_i32 str_to_vec_i64 to_json",
+         json_with str_to_json str_to_vec_f32 str_to_vec_f64 str_to_vec_i32 str_to_vec_i64 to_json",
     ),
     ("regex", "matches pattern_match regex_extract regex_match regex_replace"),
 ];
@@ -22,11 +27,6 @@ fn feature_of(name: &str) -> Option<&'static str> {
 /// Why a node that Polydat has cannot be called here.
 pub(in crate::nodes) fn refusal(name: &str) -> Option<String> {
     match name {
-        "first_names" | "first_names_male" | "full_names" | "state_codes" | "country_names" | "country_codes"
-        | "nationalities" => Some(format!(
-            "`{name}` reads one of Polydat's lists of names and places, which dynadat does not include; \
-                 read a list of your own with `csv_field(ordinal, \"FILE.csv\", \"COLUMN\")`"
-        )),
         "euler_circuit" => Some(
             "`euler_circuit` repeats values and ignores its stream; use `cycle_walk(position, range, seed, stream)`"
                 .into(),

@@ -207,6 +207,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         adapters::declare("json_to_str", PortType::Json, PortType::Str),
         adapters::declare("str_to_vec_i32", PortType::Str, PortType::VecI32),
         adapters::declare("str_to_vec_i64", PortType::Str, PortType::VecI64),
+        adapters::declare("str_to_vec_f32", PortType::Str, PortType::VecF32).of_later_polydat(),
         adapters::declare("str_to_vec_f64", PortType::Str, PortType::VecF64),
         Node::new("json_to_str_pretty(input: json) -> str", "JSON text, indented by two spaces a level.", |call| {
             let limit = TextLimit::of_wire(call);

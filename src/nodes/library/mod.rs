@@ -17,6 +17,7 @@ mod encodings;
 #[cfg(feature = "data-files")]
 mod files;
 mod floats;
+mod geometry;
 mod hashing;
 mod integers;
 mod intrinsics;
@@ -64,7 +65,10 @@ pub(super) fn nodes() -> Vec<Node> {
         encodings::add,
         #[cfg(feature = "data-files")]
         |nodes: &mut _| add_of_feature(nodes, files::add, "data-files"),
+        #[cfg(feature = "fake")]
+        |nodes: &mut _| add_of_feature(nodes, draws::fake::add, "fake"),
         floats::add,
+        geometry::add,
         hashing::add,
         integers::add,
         intrinsics::add,
@@ -93,7 +97,7 @@ pub(super) fn nodes() -> Vec<Node> {
 }
 
 /// Adds the nodes of a family that a Cargo feature can compile out.
-#[cfg(any(feature = "json", feature = "regex"))]
+#[cfg(any(feature = "fake", feature = "json", feature = "regex"))]
 fn add_of_feature(nodes: &mut Vec<Node>, add: fn(&mut Vec<Node>), feature: &'static str) {
     let mut family = Vec::new();
     add(&mut family);

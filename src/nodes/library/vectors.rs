@@ -3,13 +3,10 @@
 use bytemuck::Pod;
 use half::f16;
 
-use super::nan::one_nan;
+use super::geometry::WORK_A_FLOAT_BYTE;
 use super::primitives::{GOLDEN_GAMMA, mix, unit};
 use crate::nodes::{Bill, Body, Call, Node, Sizes};
 use crate::value::ValueRef;
-
-/// A product of subnormal floats is many times slower than others.
-const WORK_A_FLOAT_BYTE: f64 = 12.0;
 
 const NO_ELEMENTS: &str = "the vector is empty";
 
@@ -22,17 +19,6 @@ macro_rules! integer_nodes {
         };
         let position = |v: &[$type], x: i64| v.iter().position(|&element| i64::from(element) == x);
         $nodes.extend([
-            node("len", "(v: vec_T) -> u64", "The length.", Body::new(|v: &[$type]| v.len() as u64)).of_any_size(),
-            node(
-                "at",
-                "(v: vec_T, i: u64) -> i64",
-                "Element `i`. Fails past the end.",
-                Body::new(|v: &[$type], i: u64| {
-                    let element = usize::try_from(i).ok().and_then(|i| v.get(i));
-                    element.map(|&element| i64::from(element)).ok_or("the index is past the end of the vector")
-                }),
-            )
-            .of_any_size(),
             node(
                 "min",
                 "(v: vec_T) -> i64",
@@ -81,6 +67,22 @@ macro_rules! integer_nodes {
     };
 }
 
+/// `vec_len_T` and `vec_at_T`, for an element type and the type that it widens to.
+macro_rules! access {
+    ($type:ident, $wide:ident) => {{
+        let typed = |text: &str| text.replace('T', stringify!($type)).replace('W', stringify!($wide));
+        let at = |v: &[$type], i: u64| {
+            let element = usize::try_from(i).ok().and_then(|i| v.get(i));
+            element.map(|&element| $wide::from(element)).ok_or("the index is past the end of the vector")
+        };
+        [
+            Node::function(&typed("vec_len_T(v: vec_T) -> u64"), "The length.", |v: &[$type]| v.len() as u64),
+            Node::function(&typed("vec_at_T(v: vec_T, i: u64) -> W"), "Element `i`. Fails past the end.", at),
+        ]
+        .map(Node::of_any_size)
+    }};
+}
+
 /// `vec_eq_T` for each element type.
 macro_rules! equalities {
     ($($type:ident)*) => {
@@ -93,56 +95,13 @@ macro_rules! equalities {
 }
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
+    nodes.extend([access!(i32, i64), access!(i64, i64)].into_iter().flatten());
+    let later = [access!(i8, i64), access!(i16, i64), access!(f16, f64), access!(f32, f64), access!(f64, f64)];
+    nodes.extend(later.into_iter().flatten().map(Node::of_later_polydat));
     integer_nodes!(nodes, i32);
     integer_nodes!(nodes, i64);
     nodes.extend(equalities!(i8 i16 i32 i64 f16 f32 f64));
     nodes.extend([
-        Node::with_body(
-            "vec_add(a: vec_f32, b: vec_f32) -> vec_f32",
-            "The sums of the elements. Fails if the lengths differ.",
-            Body::writer(|out: &mut Vec<f32>, a: &[f32], b: &[f32]| {
-                same_length(a, b).map(|()| out.extend(a.iter().zip(b).map(|(a, b)| one_nan(a + b))))
-            }),
-        )
-        .costing(|sizes| Bill::new(WORK_A_FLOAT_BYTE * sizes.total(), sizes.largest())),
-        Node::with_body(
-            "vec_scale(a: vec_f32, k: f64) -> vec_f32",
-            "Each element times `k`.",
-            Body::writer(write_scaled),
-        )
-        .costing(|sizes| Bill::new(WORK_A_FLOAT_BYTE * sizes.total(), sizes.largest())),
-        Node::with_body(
-            "vec_norm(a: vec_f32) -> vec_f32",
-            "The vector scaled to length 1; a zero vector stays.",
-            Body::writer(|out: &mut Vec<f32>, a: &[f32]| match dot(a, a).sqrt() {
-                0.0 => out.extend_from_slice(a),
-                length => write_scaled(out, a, 1.0 / length),
-            }),
-        )
-        .costing(|sizes| Bill::new(WORK_A_FLOAT_BYTE * sizes.total(), sizes.largest())),
-        Node::function(
-            "vec_dot(a: vec_f32, b: vec_f32) -> f64",
-            "The dot product. Fails if the lengths differ.",
-            |a: &[f32], b: &[f32]| same_length(a, b).map(|()| dot(a, b)),
-        )
-        .linear(WORK_A_FLOAT_BYTE, 0.0),
-        Node::function(
-            "vec_l2(a: vec_f32, b: vec_f32) -> f64",
-            "The Euclidean distance. Fails if the lengths differ.",
-            |a: &[f32], b: &[f32]| same_length(a, b).map(|()| sum(a, b, |a, b| (a - b) * (a - b)).sqrt()),
-        )
-        .linear(WORK_A_FLOAT_BYTE, 0.0),
-        Node::function(
-            "vec_cosine(a: vec_f32, b: vec_f32) -> f64",
-            "The cosine of the angle between them; 0 with a zero vector. Fails if the lengths differ.",
-            |a: &[f32], b: &[f32]| {
-                same_length(a, b).map(|()| match (dot(a, a).sqrt(), dot(b, b).sqrt()) {
-                    (0.0, _) | (_, 0.0) => 0.0,
-                    (first, second) => dot(a, b) / (first * second),
-                })
-            },
-        )
-        .linear(WORK_A_FLOAT_BYTE, 0.0),
         Node::new(
             "hash_vec(seed: u64 @counter, dim: u64) -> vec_f32",
             "`dim` floats from -1 to 1, by SplitMix64.",
@@ -179,28 +138,6 @@ fn of_sorting(sizes: Sizes) -> Bill {
 
 fn same_bits<T: Pod>(a: &[T], b: &[T]) -> bool {
     bytemuck::cast_slice::<T, u8>(a) == bytemuck::cast_slice::<T, u8>(b)
-}
-
-fn same_length(a: &[f32], b: &[f32]) -> Result<(), &'static str> {
-    if a.len() == b.len() { Ok(()) } else { Err("the vectors differ in length") }
-}
-
-fn write_scaled(out: &mut Vec<f32>, vector: &[f32], factor: f64) {
-    out.extend(vector.iter().map(|element| one_nan(element * factor as f32)));
-}
-
-/// Sums in four lanes, as Polydat's native code does. The order decides the last bits.
-#[inline]
-fn sum(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f64 {
-    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
-    let lanes = (a_blocks.iter().zip(b_blocks))
-        .fold([0.0f32; 4], |lanes, (a, b)| std::array::from_fn(|lane| lanes[lane] + term(a[lane], b[lane])));
-    let blocks = (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
-    a_rest.iter().zip(b_rest).fold(blocks, |sum, (&a, &b)| sum + term(a, b)).into()
-}
-
-fn dot(a: &[f32], b: &[f32]) -> f64 {
-    sum(a, b, |a, b| a * b)
 }
 
 fn generator(call: &Call, hash: impl Fn(u64, u64) -> u64 + Send + Sync + 'static) -> Body {

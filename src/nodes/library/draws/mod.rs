@@ -9,6 +9,8 @@ mod continuous;
 mod counts;
 mod elementary;
 mod generic;
+#[cfg(feature = "fake")]
+pub(super) mod fake;
 mod pattern;
 mod prose;
 mod uniform;
