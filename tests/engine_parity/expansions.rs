@@ -137,7 +137,9 @@ impl Round<'_> {
                     }
                     _ => PortType::from_keyword(keyword).unwrap_or(any),
                 };
-                arguments.push(if parameter.starts_with('#') { self.constant(port, count) } else { self.wire(port) });
+                let argument = if parameter.starts_with('#') { self.constant(port, count) } else { self.wire(port) };
+                let weight = (keyword == "weight").then(|| format!(": {}", self.random.below(9)));
+                arguments.push(argument + &weight.unwrap_or_default());
             }
         }
         let results = if results.ends_with("...") { count } else { results.split(',').count() };

@@ -31,6 +31,8 @@ mod diagnostics;
 mod differential;
 mod effects;
 mod examples;
+#[cfg(feature = "fake")]
+mod fake_data;
 mod features;
 mod function_columns;
 mod functions;
@@ -58,4 +60,7 @@ mod source_limits;
 #[cfg(all(feature = "regex", feature = "data-files"))]
 mod targets;
 mod text;
+mod text_draws;
 mod threads;
+#[cfg(feature = "json")]
+mod vector_geometry;

@@ -32,7 +32,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                     .expand(move |e| e.give(inline.place_inline(e.int(0)))))
             },
         )
-        .written_as("draw.weighted(value: weight, ...) -> same")
+        .written_as("draw.weighted(value: weight...) -> same")
         .giving(|facts| Carries::unsigned(0, facts.constants.len().saturating_sub(1) as u64)),
         Node::checked(
             "__listed_i64(place: u64, #words: u64...) -> i64",

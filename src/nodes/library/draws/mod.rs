@@ -8,9 +8,9 @@ mod choices;
 mod continuous;
 mod counts;
 mod elementary;
-mod generic;
 #[cfg(feature = "fake")]
 pub(super) mod fake;
+mod generic;
 mod pattern;
 mod prose;
 mod uniform;
