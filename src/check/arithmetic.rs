@@ -91,7 +91,9 @@ impl<'a> Checker<'a> {
                 Ok(Sum::Text(pieces, at))
             }
             (first, second) => {
-                let is_signed = first == Class::Signed || second == Class::Signed;
+                let is_logical = |sum: &Sum| matches!(sum, Sum::One(value) if value.logical.is_some());
+                let is_signed =
+                    first == Class::Signed || second == Class::Signed || is_logical(&left) || is_logical(&right);
                 let mut total = |sum| match sum {
                     Sum::Run(run) if is_signed && run.iter().any(|addend| addend.is_subtracted) => {
                         self.chain(&run, Arithmetic::Signed)
@@ -182,6 +184,9 @@ impl<'a> Checker<'a> {
         right: Typed<'a>,
         at: Offset,
     ) -> Checked<Typed<'a>> {
+        if left.logical.is_some() || right.logical.is_some() {
+            return self.logical_arithmetic(operator, [left, right], at);
+        }
         let operands @ [left, right] = self.beside(left, right, at)?;
         let classes = operands.map(Typed::class);
         let is_whole = |value: &Typed| value.class() == Class::Unsigned || value.form == Form::Difference;

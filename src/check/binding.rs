@@ -149,7 +149,7 @@ impl<'a> Checker<'a> {
         let mut value = self.whole_value(binding, scope)?;
         let term = &self.program[value.term];
         if term.is_named || !matches!(term.kind, TermKind::Call { .. } | TermKind::Choice | TermKind::Tile(_)) {
-            value.term = self.apply("identity", &[value.standing_for(None)], binding.value.at)?.term;
+            value.term = self.apply("identity", &[value.stored()], binding.value.at)?.term;
         }
         value.form = if value.form == Form::List { Form::Plain } else { value.form };
         let term = &mut self.program[value.term];
@@ -190,7 +190,18 @@ impl<'a> Checker<'a> {
             ExprKind::Name(word) => !self.is_bound(word, Env::of(scope)),
             _ => false,
         };
-        if let Some(declared) = binding.declared.filter(|&declared| declared != start.port) {
+        if let Some(logical) = binding.declared.and_then(|declared| declared.logical).or(start.logical) {
+            let message = format!("a shared binding cannot be of type {logical}, since its cell takes any `i64`");
+            return Err(self.refuse(
+                Code::Type,
+                name.at,
+                message,
+                "share its text or an integer, or make it an `extern`",
+            ));
+        }
+        if let Some(declared) =
+            binding.declared.map(|declared| declared.port).filter(|&declared| declared != start.port)
+        {
             let Some(fitted) = self.fitted_literal(start, declared, binding.value.at)? else {
                 let message = format!("expected a start of type {declared} for `{}`, found {}", name.text, start.port);
                 return Err(self.fail(Code::Type, binding.value.at, message));

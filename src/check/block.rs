@@ -9,7 +9,7 @@ use crate::diagnostic::{Code, EventKind, Fault, Offset};
 use crate::nodes::Carries;
 use crate::syntax::ast::{Expr, Modifiers, Module, Statement, Word};
 use crate::syntax::comprehension::Header;
-use crate::value::{LogicalType, PortType, Value};
+use crate::value::{LogicalType, PortType, Type, Value};
 
 /// Statements with their places.
 pub(super) fn numbered<'a>(statements: &'a [Statement<'a>]) -> impl Iterator<Item = (u32, &'a Statement<'a>)> {
@@ -126,14 +126,34 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn extern_statement(&mut self, name: Word<'a>, port: PortType, default: Option<&'a Expr<'a>>, statement: u32) {
-        let default = self.assigned(name, port).or_else(|| Some(self.extern_default(port, default?)));
+    fn extern_statement(&mut self, name: Word<'a>, declared: Type, default: Option<&'a Expr<'a>>, statement: u32) {
+        let default = self.assigned(name, declared).or_else(|| Some(self.extern_default(declared, default?)));
         if default.is_none() {
             let message = format!("the extern `{}` has no default, so it is None until it is set", name.text);
             self.note(EventKind::ExternWithoutDefault, name.at, message);
         }
         let default = default.and_then(Result::ok).unwrap_or_default();
-        _ = self.declare_extern(name, Carries::unknown(port), default, statement, statement);
+        _ = match declared.logical {
+            Some(logical) => self.declare_logical_extern(name, logical, default, statement),
+            None => self.declare_extern(name, Carries::unknown(declared.port), default, statement, statement).map(drop),
+        };
+    }
+
+    /// A host can write any `i64` to it, so the program reads it through a check.
+    fn declare_logical_extern(
+        &mut self,
+        name: Word<'a>,
+        logical: LogicalType,
+        default: Value,
+        statement: u32,
+    ) -> Checked<()> {
+        let input = self.add_input(name, Carries::unknown(PortType::I64), InputRole::Extern, statement, default);
+        self.enter_statement(statement, name.text);
+        let checked = self.narrowed(input, logical, name.at)?;
+        self.program[checked.term].is_named = true;
+        self.block().inputs.last_mut().expect("it was just added").shown = Some(checked.term);
+        let checked = self.input_standing_for(checked, Some(logical));
+        self.give(self.context.block_scope, name, Given::Input(checked, statement))
     }
 
     fn check_block(&mut self, statements: &'a [Statement<'a>]) {
@@ -163,6 +183,13 @@ impl<'a> Checker<'a> {
             if let Some(term) = initial {
                 let (name, modifiers) = (format!("__init_{}", target.text).into(), Modifiers::default());
                 self.block().outputs.push(Output { name, term, logical: value.logical, kind, modifiers, statement });
+            }
+            // Stored IR knows an extern's logical type by the output of its name.
+            if let Some(Given::Input(Typed { logical: Some(logical), .. }, _)) =
+                self.scopes[self.context.block_scope].names[target.text].given
+            {
+                let message = format!("`{}` is already the name of an extern of type {logical}", target.text);
+                self.refuse(Code::Duplicate, target.at, message, "rename the binding");
             }
             // A column that nothing else reads is there for its number.
             if let Err(refusal) = self.carries(*value).as_number()

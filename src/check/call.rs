@@ -81,6 +81,9 @@ impl<'a> Checker<'a> {
                 _ => self.argument(argument.value, env),
             }
         })?;
+        if let Some(result) = self.logical_function(node, at, arguments, values)? {
+            return Ok(self.arena.alloc([result]));
+        }
         if supplied.is_empty() {
             return self.call_with_values(node, at, arguments, values);
         }
@@ -90,7 +93,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Sorts checked arguments into wires and constants.
-    fn call_with_values(
+    pub fn call_with_values(
         &mut self,
         node: &'a Node,
         at: Offset,
@@ -158,7 +161,10 @@ impl<'a> Checker<'a> {
         }
         let given = |(argument, &value): (&Argument<'a>, &Typed<'a>)| Given {
             label: argument.label.map(|label| label.text),
-            port: value.port,
+            // A decimal can stand for a float, and a date or a time for its text.
+            port: value
+                .logical
+                .map_or(value.port, |logical| if logical.is_decimal() { PortType::F64 } else { PortType::Str }),
             known: self.is_known(value),
         };
         Ok(node.form_for(self.arena.alloc_slice_fill_iter(arguments.iter().zip(&*values).map(given))))
@@ -202,7 +208,9 @@ impl<'a> Checker<'a> {
         if matches!(written.kind, ExprKind::Integer(_) | ExprKind::Float(_) | ExprKind::Text(_)) {
             self.refund_literal();
         }
-        let value = if matches!(value.port, PortType::F16 | PortType::F32) {
+        let value = if value.logical.is_some() {
+            self.adapt(value, if port == PortType::Str { port } else { PortType::F64 }, at, &reader)?
+        } else if matches!(value.port, PortType::F16 | PortType::F32) {
             self.convert(value, PortType::F64, at)?
         } else {
             value
@@ -277,10 +285,12 @@ impl<'a> Checker<'a> {
         &mut self,
         node: &'a Node,
         wires: &mut [(Typed<'a>, Offset)],
-        constants: Vec<Value>,
+        mut constants: Vec<Value>,
         at: Offset,
     ) -> Checked<&'a [Typed<'a>]> {
         let name = node.name();
+        let is_logical = node.signature.has_logical || wires.iter().any(|(value, _)| value.logical.is_some());
+        let restored = if is_logical { self.stored_wires(node, wires, &mut constants, at)? } else { None };
         let Some(parameters) = node.signature.wire_parameters(wires.len()) else {
             let message =
                 format!("expected runs of arguments of one length for `{name}`, found {} in all", wires.len());
@@ -332,6 +342,9 @@ impl<'a> Checker<'a> {
         if node.renders() {
             first.earlier_types = wires.iter().fold(0, |types, (value, _)| types | value.types_so_far());
         }
+        if let Some(logical) = restored {
+            first = self.restored(first, logical, at)?;
+        }
         if ports.len() == 1 {
             return Ok(self.arena.alloc([first]));
         }
@@ -354,7 +367,8 @@ fn is_plain(node: &Node, arguments: &[Argument], values: &[Typed]) -> bool {
         matches!(parameter.role, Role::Wire(Some(port)) if port == value.port)
             && !parameter.variadic
             && argument.label.is_none()
-            && value.form == Form::Plain
+            && matches!(value.form, Form::Plain | Form::Fraction(_))
+            && value.logical.is_none()
     };
     parameters.len() == values.len() && parameters.iter().zip(arguments).zip(values).all(fits) && !node.has_table_wire()
 }

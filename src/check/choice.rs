@@ -89,11 +89,15 @@ impl<'a> Checker<'a> {
         if value.form == Form::None {
             return Ok(fallback);
         }
+        let mut both = [value, fallback];
+        self.in_one_logical_type(&mut both, at)?;
+        let [value, fallback] = both;
         let converts = [value.port, fallback.port].contains(&PortType::Dyn)
             || value.port == fallback.port
             || conversion(fallback.port, value.port) == Some(Reach::Implicit);
         let fallback = match self.fitted_literal(fallback, value.port, at)? {
             Some(fitted) => fitted,
+            None if fallback.logical.is_some() => fallback,
             None if converts => self.convert(fallback, value.port, at)?,
             None => {
                 let message = format!("expected a fallback that converts to {}, found {}", value.port, fallback.port);
@@ -187,6 +191,7 @@ impl<'a> Checker<'a> {
     fn branch_condition(&mut self, value: Typed<'a>, at: Offset) -> Checked<Typed<'a>> {
         match value.class() {
             Class::Signed => self.truth(value, at),
+            _ if value.logical.is_some() => self.truth(value, at),
             _ => self.adapt(value, PortType::U64, at, &|| "the condition of `if`".into()),
         }
     }
@@ -199,7 +204,11 @@ impl<'a> Checker<'a> {
         otherwise: Typed<'a>,
         at: Offset,
     ) -> Checked<Typed<'a>> {
-        let mut branches = self.beside(then, otherwise, at)?;
+        let mut branches = [then, otherwise];
+        if self.in_one_logical_type(&mut branches, at)?.is_some() {
+            return self.choice(condition, branches[0], branches[1], at);
+        }
+        let mut branches = self.beside(branches[0], branches[1], at)?;
         let has_literal = branches.iter().any(|&value| self.literal(value).is_some());
         let port =
             common_type(branches.map(|value| value.port)).ok_or_else(|| self.different_branches(branches, at))?;

@@ -25,6 +25,9 @@ impl<'a> Checker<'a> {
             let message = "a comparison with `none` is always None";
             return Err(self.refuse(Code::Type, at, message, "write `is_none(x)`"));
         }
+        if left.logical.is_some() || right.logical.is_some() {
+            return self.compare_logical(operator, [left, right], at);
+        }
         let mut operands = self.beside(left, right, at)?;
         if self.context.dialect != Dialect::Plain {
             operands = [self.scalar(operands[0], at)?, self.scalar(operands[1], at)?];
@@ -50,13 +53,14 @@ impl<'a> Checker<'a> {
     /// Compares a condition with 0.
     pub fn test(&mut self, operator: Operator, value: Typed<'a>, at: Offset) -> Checked<Typed<'a>> {
         let value = if self.context.dialect == Dialect::Plain { value } else { self.scalar(value, at)? };
+        let value = if value.is_decimal() { value.stored() } else { value };
         let [unsigned, float, any] = nodes_of(operator);
         let (node, zero) = match value.class() {
             Class::Unsigned => (unsigned, Value::U64(0)),
             Class::Float => (float, Value::F64(0.0)),
             Class::Signed | Class::Open => (any, Value::U64(0)),
             Class::Text | Class::Other => {
-                let message = format!("expected a number or a bool as a condition, found {}", value.port);
+                let message = format!("expected a number or a bool as a condition, found {}", value.written_type());
                 return Err(self.refuse(Code::Type, at, message, "compare it with something, as in `s != \"\"`"));
             }
         };
@@ -143,6 +147,10 @@ impl<'a> Checker<'a> {
         let (mut listed, mut others) = (Vec::new(), Vec::new());
         for item in items {
             let mut checked = self.expression(item, env)?;
+            if value.logical.is_some() || checked.logical.is_some() {
+                others.push((checked, item.at));
+                continue;
+            }
             if value.class() == Class::Signed {
                 checked = self.as_integer(checked, item.at)?;
             }

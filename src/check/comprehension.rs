@@ -334,16 +334,19 @@ impl<'c, 'a> Resolver<'c, 'a> {
 
     /// What a name stands for in the formula.
     fn formula_input(&mut self, name: Word<'a>, context: &Context, by_source: bool) -> Checked<Typed<'a>> {
+        let mut logical = None;
         let (text, carries, role) = match self.element(name.text) {
             // A coordinate is the quickest input to write.
             Some(carries) if carries.port() == PortType::U64 => (name.text, carries, InputRole::Coordinate),
             Some(carries) => (name.text, carries, InputRole::Element),
             None => {
                 let outer = self.checker.read(name, self.env)?;
+                logical = outer.logical;
                 if let Some(value) = self.checker.literal(outer).cloned() {
                     return self
                         .checker
-                        .within(context.clone(), |checker| checker.constant_of(outer.port, value, name.at));
+                        .within(context.clone(), |checker| checker.constant_of(outer.port, value, name.at))
+                        .map(|copy| copy.standing_for(logical));
                 }
                 let read = self.add_read(Some(name.text), outer.term, by_source);
                 (&*self.checker.arena.alloc_str(&read), self.checker.carries(outer), InputRole::Cascaded)
@@ -362,7 +365,7 @@ impl<'c, 'a> Resolver<'c, 'a> {
         // One input serves every member of a union, so it may hold more than the first of them gave it.
         let term = &mut self.checker.program[input.term];
         term.carries = if term.port == carries.port() { carries } else { term.carries };
-        Ok(input)
+        Ok(input.standing_for(logical))
     }
 
     /// `first` is the number of the shape's first element.

@@ -72,8 +72,12 @@ impl<'a> Checker<'a> {
             }
         }
         for (Declaration { name, declared }, statement) in coordinates {
-            let port = declared.unwrap_or(PortType::U64);
-            _ = match self.assigned(name, port) {
+            if let Some(logical) = declared.and_then(|declared| declared.logical) {
+                let message = format!("a coordinate counts rows, so it cannot be of type {logical}");
+                self.refuse(Code::Type, name.at, message, "declare an `extern`, or compute the value from a `u64`");
+            }
+            let port = declared.map_or(PortType::U64, |declared| declared.port);
+            _ = match self.assigned(name, port.into()) {
                 Some(value) => {
                     let input =
                         self.declare_extern(name, Carries::unknown(port), value.unwrap_or_default(), statement, 0);

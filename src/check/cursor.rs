@@ -163,10 +163,10 @@ impl<'a> Checker<'a> {
     fn over(&mut self, over: &'a Expr<'a>) -> Checked<Typed<'a>> {
         match self.expression(over, self.block_env())? {
             value @ Typed { port: PortType::Str | PortType::Ext, .. } => Ok(value),
-            Typed { port, .. } => Err(self.fail(
+            value => Err(self.fail(
                 Code::Type,
                 over.at,
-                format!("expected a spec string or partitions after `over`, found {port}"),
+                format!("expected a spec string or partitions after `over`, found {}", value.written_type()),
             )),
         }
     }

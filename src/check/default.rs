@@ -10,7 +10,7 @@ use crate::diagnostic::{Code, Diagnostic, Fault, nearest};
 use crate::nodes::parse_scalar;
 use crate::options::assigned_value;
 use crate::syntax::ast::{Declaration, Expr, ExprKind, Statement, Word};
-use crate::value::{PortType, Value, ValueRef};
+use crate::value::{PortType, Type, Value, ValueRef};
 
 /// The value of an extern's default, if it is a literal that suits the type.
 fn literal_default(port: PortType, default: &Expr) -> Option<Value> {
@@ -54,8 +54,11 @@ fn declared_names<'a>(statements: &[Statement<'a>], names: &mut FxHashSet<&'a st
 }
 
 impl<'a> Checker<'a> {
-    pub fn extern_default(&mut self, port: PortType, default: &Expr<'a>) -> Checked<Value> {
+    pub fn extern_default(&mut self, Type { port, logical }: Type, default: &Expr<'a>) -> Checked<Value> {
         use PortType::{Bool, Dyn, F64, I64, Str, U64};
+        if let Some(logical) = logical {
+            return self.logical_default(logical, default);
+        }
         if let Some(value) = literal_default(port, default) {
             return Ok(value);
         }
@@ -96,8 +99,8 @@ impl<'a> Checker<'a> {
             Some(expression) => Some(self.param_default(name, declared, expression, Env::of(scope))?),
             None => None,
         };
-        let port = default.map(|value| value.port).or(declared).unwrap_or(PortType::Dyn);
-        let value = match (self.assigned(name, port), default) {
+        let found = default.map(Typed::written_type).or(declared).unwrap_or(PortType::Dyn.into());
+        let value = match (self.assigned(name, found), default) {
             (Some(assigned), _) => assigned?,
             (None, Some(default)) => self.value_of(default, name.at)?,
             (None, None) => {
@@ -105,13 +108,13 @@ impl<'a> Checker<'a> {
                 return Err(self.refuse(Code::Default, name.at, message, format!("assign one: `{}=…`", name.text)));
             }
         };
-        self.constant_of(port, value, name.at)
+        Ok(self.constant_of(found.port, value, name.at)?.standing_for(found.logical))
     }
 
     fn param_default(
         &mut self,
         name: Word<'a>,
-        declared: Option<PortType>,
+        declared: Option<Type>,
         default: &'a Expr<'a>,
         env: Env<'a>,
     ) -> Checked<Typed<'a>> {
@@ -120,7 +123,11 @@ impl<'a> Checker<'a> {
             let message = format!("expected a value that is known at build for the param `{}`", name.text);
             return Err(self.refuse(Code::Default, default.at, message, "make it an `extern`, or a plain binding"));
         }
-        let Some(port) = declared.filter(|&port| port != value.port) else { return Ok(value) };
+        let Some(declared) = declared.filter(|&declared| declared != value.written_type()) else { return Ok(value) };
+        let (port, reader) = (declared.port, &|| format!("the param `{}`", name.text));
+        if declared.logical.is_some() || value.logical.is_some() {
+            return self.as_declared(value, declared, default.at, reader);
+        }
         // As for a node's constant, a whole float is that integer.
         let whole = whole_number(&self.value_of(value, default.at)?).filter(|_| Class::of(port).is_integer());
         let number = match whole {
@@ -130,18 +137,21 @@ impl<'a> Checker<'a> {
         if let Some(fitted) = self.fitted_literal(number, port, default.at)? {
             return Ok(fitted);
         }
-        self.as_declared(number, port, default.at, &|| format!("the param `{}`", name.text))
+        self.as_declared(number, declared, default.at, reader)
     }
 
     /// The value that the host assigns to a declared name, if it does.
-    pub fn assigned(&mut self, name: Word<'a>, port: PortType) -> Option<Checked<Value>> {
+    pub fn assigned(&mut self, name: Word<'a>, declared: Type) -> Option<Checked<Value>> {
         let (_, text) = self.options.assignments.iter().rfind(|(assigned, _)| assigned == name.text)?;
-        Some(assigned_value(text, port).ok_or_else(|| {
-            let message = format!("expected a value of type {port} to assign to `{}`, found {text:?}", name.text);
-            let hint = match port {
+        Some(assigned_value(text, declared).ok_or_else(|| {
+            let message = format!("expected a value of type {declared} to assign to `{}`, found {text:?}", name.text);
+            let hint = match declared.port {
+                _ if declared.logical.is_some() => {
+                    declared.logical.and_then(|logical| logical.parse(text).err()).unwrap_or_default()
+                }
                 PortType::U64 => "write decimal digits, with a suffix such as `K` or `Mi` if you like",
                 PortType::Bool => "write `true` or `false`",
-                _ if port.is_numeric() => "write a number that the type holds",
+                port if port.is_numeric() => "write a number that the type holds",
                 _ => "only numbers, bool, str and dyn can be assigned",
             };
             self.refuse(Code::Default, name.at, message, hint)

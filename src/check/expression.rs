@@ -61,7 +61,7 @@ impl<'a> Checker<'a> {
     fn negative_literal(&mut self, number: &Expr, whole: &Expr, zero: f64) -> Checked<Typed<'a>> {
         let (magnitude, form) = match number.kind {
             ExprKind::Integer(magnitude) => (magnitude as f64, Form::Negative(magnitude)),
-            ExprKind::Float(magnitude) => (magnitude, Form::Plain),
+            ExprKind::Float(magnitude) => (magnitude, Form::Fraction(number.at)),
             _ => unreachable!("the caller found a number"),
         };
         Ok(self.constant(Value::F64(zero - magnitude), whole.at)?.in_form(form))
@@ -84,7 +84,7 @@ impl<'a> Checker<'a> {
         let at = expression.at;
         match expression.kind {
             ExprKind::Integer(number) => self.constant(number.into(), at),
-            ExprKind::Float(number) => self.constant(number.into(), at),
+            ExprKind::Float(number) => Ok(self.constant(number.into(), at)?.in_form(Form::Fraction(at))),
             ExprKind::Text(text) => self.plain_string(text, at, env),
             ExprKind::List(items) => self.list(items, at, env),
             _ => {
@@ -130,7 +130,7 @@ impl<'a> Checker<'a> {
             }
             ExprKind::Cast(_, to) => {
                 self.spend(1, at)?;
-                self.total(last).and_then(|value| self.cast(value, to, at))
+                self.total(last).and_then(|value| self.cast_to(value, to, at))
             }
             ExprKind::Not(_) => self.total(last).and_then(|value| self.not(value, used, expression)),
             _ => self.total(last).and_then(|value| self.negate(value, at)),
@@ -162,6 +162,9 @@ impl<'a> Checker<'a> {
     }
 
     fn negate(&mut self, value: Typed<'a>, at: Offset) -> Checked<Typed<'a>> {
+        if value.logical.is_some() {
+            return self.negate_logical(value, at);
+        }
         if value.class() == Class::Signed {
             return self.apply("i64_neg", &[value], at);
         }

@@ -10,7 +10,7 @@ use super::typed::Class;
 use super::{Piece, Program, Projection};
 use crate::diagnostic::Purse;
 use crate::nodes::{Carries, Refusal};
-use crate::value::{Encoding, HoleFormat, HoleStyle, PortType};
+use crate::value::{Encoding, HoleFormat, HoleStyle, LogicalType, PortType};
 
 /// A template whose directives can leave the reader in more states than this does not keep its brackets in step.
 const MOST_STATES: usize = 64;
@@ -311,7 +311,10 @@ fn hole(state: &State, carries: Carries, style: HoleStyle, after: &mut States) -
             .fix("close each string in the block that opens it"));
     }
     let number_samples = match (style.format, Class::of(port)) {
-        (format, _) if format.layout().radix.is_some() => &["a"][..],
+        (HoleFormat::Logical(LogicalType::Decimal { scale: 0, .. }), _) => &["0", "-1"][..],
+        (HoleFormat::Logical(LogicalType::Decimal { .. }), _) => &["0.0", "-1.0"],
+        (HoleFormat::Logical(_), _) => &["null"],
+        (format, _) if format.layout().radix.is_some() => &["a"],
         (HoleFormat::ZeroPadded(2..), Class::Unsigned) => &["00", "10"],
         (format, _) if !format.is_json_number() => &["-00"],
         (HoleFormat::Base, Class::Unsigned) if is_positive => &["10"],

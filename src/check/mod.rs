@@ -29,6 +29,7 @@ mod guard;
 mod json_shape;
 mod known;
 mod library;
+mod logical;
 mod module;
 mod needed;
 mod program;

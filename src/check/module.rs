@@ -94,8 +94,8 @@ impl<'a> Checker<'a> {
                 }
                 None => return Err(self.missing_argument(&parameters, place)),
             };
-            if let Some(port) = declared {
-                value = self.as_declared(value, port, at, &|| format!("`{}` of `{}`", name.text, call.text))?;
+            if let Some(declared) = declared {
+                value = self.as_declared(value, declared, at, &|| format!("`{}` of `{}`", name.text, call.text))?;
             }
             self.program[value.term].is_named = true;
             typed.push(value);
@@ -144,7 +144,7 @@ impl<'a> Checker<'a> {
             module.body.len(),
         ));
         for (parameter, &value) in module.parameters.iter().zip(parameters) {
-            let value = if matches!(value.form, Form::Negative(_)) && parameter.declared.is_some() {
+            let value = if matches!(value.form, Form::Negative(_) | Form::Fraction(_)) && parameter.declared.is_some() {
                 value.bound()
             } else {
                 value
@@ -187,8 +187,8 @@ impl<'a> Checker<'a> {
             {
                 value.form = Form::Tile { encoding: TileEncoding::Json, nests: true };
             }
-            if let Some(port) = declared {
-                value = self.as_declared(value, port, name.at, &|| format!("the result `{}`", name.text))?;
+            if let Some(declared) = declared {
+                value = self.as_declared(value, declared, name.at, &|| format!("the result `{}`", name.text))?;
             }
             values.push(value);
         }

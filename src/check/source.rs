@@ -72,6 +72,12 @@ impl<'a> Resolver<'_, 'a> {
         Ok((resolved, carries.converted(PortType::I64)))
     }
 
+    fn refuse_logical(&mut self, value: Typed<'a>, at: Offset) -> Checked<()> {
+        let Some(logical) = value.logical else { return Ok(()) };
+        let message = format!("expected a plain number or text in a source, found {logical}");
+        Err(self.checker.refuse(Code::Type, at, message, "count with an integer, and compute the value in the body"))
+    }
+
     /// An expression as opening takes it, and its type.
     fn argument(&mut self, expression: &'a Expr<'a>) -> Checked<(Argument, PortType)> {
         let names = self.names_in(expression);
@@ -94,9 +100,11 @@ impl<'a> Resolver<'_, 'a> {
         if reads_element || (self.usage == Usage::Stored && name.is_none() && !is_literal(expression)) {
             let (output, value) =
                 self.formula_output(expression, Dialect::Plain, |checker, env| checker.expression(expression, env))?;
+            self.refuse_logical(value, expression.at)?;
             return Ok((Argument::Output(output), value.port));
         }
         let value: Typed = self.checker.expression(expression, self.env)?;
+        self.refuse_logical(value, expression.at)?;
         match is_fixed && self.checker.is_known(value) {
             true => Ok((Argument::Value(self.checker.value_of(value, expression.at)?), value.port)),
             false => Ok((Argument::Name(self.add_read(name, value.term, true)), value.port)),

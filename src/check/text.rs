@@ -124,7 +124,10 @@ impl<'a> Checker<'a> {
     /// The value of a module's parameter whose argument is a literal.
     fn literal_parameter(&self, name: &str, env: Env<'a>) -> Option<Value> {
         match self.scopes[env.scope].names.get(name)?.given? {
-            Given::Parameter(value) if env.element(name).is_none() => self.literal(value).cloned(),
+            Given::Parameter(value) if env.element(name).is_none() => match (self.literal(value)?, value.logical) {
+                (&Value::I64(stored), Some(logical)) => Some(logical.display(stored).to_string().into()),
+                (literal, _) => Some(literal.clone()),
+            },
             _ => None,
         }
     }

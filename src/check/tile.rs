@@ -279,7 +279,10 @@ impl<'a> Checker<'a> {
             && !place.in_string
             && (!nests || self.can_be_none(value.term));
         let required = encoding == Encoding::Raw && (tile.encoding == TileEncoding::Text || is_whole_value);
-        let format = hole.format.map_or(HoleFormat::Base, |(_, format)| format);
+        let (value, format) = match value.logical {
+            Some(_) => self.logical_hole(value, hole.format, encoding, at)?,
+            None => (value, hole.format.map_or(HoleFormat::Base, |(_, format)| format)),
+        };
         Ok(Piece::Hole {
             value: value.term,
             style: HoleStyle { format, encoding, required },
@@ -314,19 +317,20 @@ impl<'a> Checker<'a> {
             return Err(self.refuse(Code::Type, at, message, "interpolate it into a string first"));
         }
         self.carries(value).as_number().map_err(|refusal| self.report(Self::refusal(Code::Type, at, refusal)))?;
+        let found = value.written_type();
         match hole.declared.filter(|&declared| declared != found) {
             Some(declared) if tile.strict || self.options.strict => {
                 let message = format!("a strict tile expects {declared} in this hole, found {found}");
                 return Err(self.refuse(Code::Strict, at, message, "convert it with `as`"));
             }
-            Some(declared) if found == PortType::Dyn && value.form != Form::None => {
+            Some(declared) if found.port == PortType::Dyn && value.form != Form::None => {
                 return Err(self.fail(Code::Type, at, format!("expected {declared} for this hole, found dyn")));
             }
-            Some(declared) => value = self.adapt(value, declared, at, &|| "this hole".into())?,
+            Some(declared) => value = self.adapt_to(value, declared, at, &|| "this hole".into())?,
             None => {}
         }
         match hole.format {
-            Some((text, format)) if !format.fits(value.port) => {
+            Some((text, format)) if value.logical.is_none() && !format.fits(value.port) => {
                 let message = format!("the format `{text}` does nothing to a value of type {}", value.port);
                 Err(self.refuse(Code::Type, at, message, HoleFormat::LIST))
             }
@@ -343,8 +347,9 @@ impl<'a> Checker<'a> {
         rendering: &mut Rendering<'a>,
     ) -> Checked<Piece<'a>> {
         let value = self.condition(condition, place.env)?;
-        if !has_truth(value.port) {
-            let message = format!("expected a condition, found {}, which is neither true nor false", value.port);
+        if !has_truth(value.port) || value.logical.is_some() && !value.is_decimal() {
+            let message =
+                format!("expected a condition, found {}, which is neither true nor false", value.written_type());
             return Err(self.refuse(Code::Type, condition.at, message, "compare it, or its length, with something"));
         }
         let (decided, was_untaken) = (self.decided(value, condition.at), self.context.is_untaken);

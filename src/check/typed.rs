@@ -3,8 +3,9 @@
 use std::ops::BitOrAssign;
 
 use super::TermId;
+use crate::diagnostic::Offset;
 use crate::syntax::ast::TileEncoding;
-use crate::value::{LogicalType, PortType};
+use crate::value::{LogicalType, PortType, Type};
 
 /// A checked expression. `port` is the type that engines see, and `form` is what only the checker tells apart.
 #[derive(Clone, Copy)]
@@ -23,6 +24,8 @@ pub(super) enum Form<'a> {
     Plain,
     /// `-5`: a float, but an `i64` wherever an integer is wanted. It holds the magnitude.
     Negative(u64),
+    /// `0.5` or `-0.5`: a float, but beside a decimal it is read from its digits, which start here.
+    Fraction(Offset),
     /// `none`, which takes the type that is wanted.
     None,
     /// A list, which is the text of its items.
@@ -48,6 +51,7 @@ pub(super) enum Class {
     /// A `dyn`, or an integer of 128 bits: arithmetic finds out in each row what it holds.
     Open,
     Text,
+    /// Any other type, the logical ones included.
     Other,
 }
 
@@ -83,7 +87,21 @@ impl<'a> Typed<'a> {
     }
 
     pub fn class(self) -> Class {
-        Class::of(self.port)
+        if self.logical.is_some() { Class::Other } else { Class::of(self.port) }
+    }
+
+    /// The bare integer of a value of a logical type.
+    pub fn stored(self) -> Self {
+        self.standing_for(None)
+    }
+
+    pub fn is_decimal(self) -> bool {
+        self.logical.is_some_and(LogicalType::is_decimal)
+    }
+
+    /// Its type, as a program would write it.
+    pub fn written_type(self) -> Type {
+        Type { port: self.port, logical: self.logical }
     }
 
     /// The value as a name gives it: how it was spelt no longer matters.

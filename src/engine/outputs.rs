@@ -1,6 +1,8 @@
 //! What every selection of the same outputs of one program shares. Each kind of code is emitted when it is first
 //! needed, and is kept as long as this is.
 
+use std::ffi::OsStr;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::batch::ClosureBatch;
@@ -17,10 +19,10 @@ use super::signature::Signature;
 #[cfg(feature = "jit")]
 use crate::codegen::micro::Dialect;
 use crate::ir::Name;
-use crate::nodes::{JsonText, RowFormat, Template};
+use crate::nodes::{JsonText, RowColumn, RowFormat, Template};
 use crate::plan::{Cone, Graph, Schedule, Wanted};
 use crate::runtime::{Frame, InputId, Once};
-use crate::value::{CsvDialect, PortType};
+use crate::value::{CsvDialect, LogicalType, PortType};
 
 /// Code for each variant. `None` stands for code that there cannot be, or that the system refused memory for.
 #[cfg(feature = "jit")]
@@ -29,6 +31,10 @@ type Variants<T> = [Once<Option<Box<T>>>; Variant::COUNT];
 pub(crate) struct Outputs {
     pub names: Box<[Name]>,
     pub ports: Box<[PortType]>,
+    /// What each stands for. It is empty if none has a logical type.
+    logical: Box<[Option<LogicalType>]>,
+    /// What its `INSERT` statements name, if that is not the program's file.
+    table: Option<Name>,
     pub csv: CsvDialect,
     pub(super) wanted: Box<[Wanted]>,
     /// The frame offset of each.
@@ -75,6 +81,8 @@ impl Outputs {
         Self {
             names: columns.iter().map(|(name, _)| name.clone()).collect(),
             ports: slots().map(|slot| graph.port(slot)).collect(),
+            logical: Box::default(),
+            table: None,
             csv,
             offsets: slots().map(Frame::offset).collect(),
             cone: Cone::new(schedule, slots().collect(), varying),
@@ -92,6 +100,23 @@ impl Outputs {
         }
     }
 
+    /// Says what each output stands for. Like `of_table`, it comes before `with_texts`.
+    pub(super) fn standing_for(self, logical: impl Iterator<Item = Option<LogicalType>> + Clone) -> Self {
+        if logical.clone().all(|logical| logical.is_none()) {
+            self
+        } else {
+            Self { logical: logical.collect(), ..self }
+        }
+    }
+
+    pub(super) fn of_table(self, table: Option<Name>) -> Self {
+        Self { table, ..self }
+    }
+
+    pub fn logical_type(&self, place: usize) -> Option<LogicalType> {
+        *self.logical.get(place)?
+    }
+
     /// Adds the form with texts in place of JSON and bytes, if some have one.
     pub(super) fn with_texts(self, schedule: &Schedule) -> Self {
         let text_at = |place: usize| self.graph.output_text(self.wanted[place].slot);
@@ -103,6 +128,7 @@ impl Outputs {
         let wanted = |place| text_at(place).map_or(self.wanted[place], |text| schedule.wanted(text));
         let columns = self.names.iter().enumerate().map(|(place, name)| (name.clone(), wanted(place))).collect();
         let as_text = Self { json_texts, ..Self::new(schedule, columns, self.cone.varying.clone(), self.csv.clone()) };
+        let as_text = as_text.standing_for(self.logical.iter().copied()).of_table(self.table.clone());
         Self { as_text: Some(Arc::new(as_text)), ..self }
     }
 
@@ -134,8 +160,14 @@ impl Outputs {
     /// What writes a row in a format.
     pub(super) fn template(&self, format: RowFormat) -> &Template {
         self.bulk().templates[format as usize].get_or_init(|| {
-            let columns: Vec<_> = self.names.iter().zip(&self.ports).map(|(name, &port)| (&**name, port)).collect();
-            let mut template = format.template(&columns, &self.csv);
+            let column = |place: usize| RowColumn {
+                name: &self.names[place],
+                port: self.ports[place],
+                logical: self.logical_type(place),
+            };
+            let columns: Vec<_> = (0..self.names.len()).map(column).collect();
+            let stem = Path::new(&*self.graph.context).file_stem().and_then(OsStr::to_str).unwrap_or("rows");
+            let mut template = format.template(&columns, &self.csv, self.table.as_deref().unwrap_or(stem));
             for &place in &self.json_texts {
                 assert!(template.take_json_text(place, JsonText::OfAny), "a row has each value whole");
             }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 #[cfg(feature = "jit")]
 use super::native::{generator::Generator, pull::PullCode};
 use super::outputs::Outputs;
@@ -14,7 +16,7 @@ use crate::nodes::{Need, Purity};
 use crate::options::{Options, Provenance};
 use crate::plan::{Fusion, Graph, Life, Schedule, Wanted};
 use crate::runtime::{InputId, SlotId};
-use crate::value::CsvDialect;
+use crate::value::{CsvDialect, LogicalType};
 
 pub(crate) struct Runner {
     /// It is never `Auto`.
@@ -23,6 +25,8 @@ pub(crate) struct Runner {
     /// The function's outputs.
     pub(super) wanted: Box<[Wanted]>,
     names: Box<[Name]>,
+    /// Of the outputs that have one.
+    logical: FxHashMap<Name, LogicalType>,
     /// It is never `Auto`, and is `Raw` only where that cannot show.
     pub(super) provenance: Provenance,
     /// Whether some step is stale at every pull.
@@ -54,6 +58,11 @@ impl Runner {
             engine,
             wanted: function.outputs.iter().map(|output| schedule.wanted(schedule.graph().slot(output.wire))).collect(),
             names: function.outputs.iter().map(|output| output.name.clone()).collect(),
+            logical: function
+                .outputs
+                .iter()
+                .filter_map(|output| Some((output.name.clone(), output.logical?)))
+                .collect(),
             schedule,
             provenance: match options.provenance {
                 Provenance::Raw if has_side_channel => Provenance::Push,
@@ -109,7 +118,7 @@ impl Runner {
         let new = |(places, varying): &Selected| {
             let columns = places.iter().map(|&place| (self.names[place].clone(), self.wanted[place]));
             let outputs = Outputs::new(&self.schedule, columns.collect(), varying.clone(), self.csv.clone());
-            outputs.with_texts(&self.schedule).watching(&self.cells)
+            self.written(outputs).watching(&self.cells)
         };
         self.selections.find_or_make((places, varying), new)
     }
@@ -124,7 +133,13 @@ impl Runner {
     /// A selection of any slots that the graph exposes, for one user.
     pub(super) fn slots_varying(&self, slots: Vec<(Name, SlotId)>, varying: Vec<InputId>) -> Arc<Outputs> {
         let columns = slots.into_iter().map(|(name, slot)| (name, self.schedule.wanted(slot))).collect();
-        Arc::new(Outputs::new(&self.schedule, columns, varying, self.csv.clone()).with_texts(&self.schedule))
+        Arc::new(self.written(Outputs::new(&self.schedule, columns, varying, self.csv.clone())))
+    }
+
+    /// Adds what writing the outputs as text needs.
+    fn written(&self, outputs: Outputs) -> Outputs {
+        let names = outputs.names.clone();
+        outputs.standing_for(names.iter().map(|name| self.logical.get(name).copied())).with_texts(&self.schedule)
     }
 
     /// How the rows and batches of a selection or a function run, and why, for people.

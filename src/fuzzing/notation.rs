@@ -12,8 +12,13 @@ use crate::diagnostic::Limits;
 use crate::nodes::RowFormat;
 use crate::value::{Partition, PortType, Value, read_json};
 
-const FORMATS: [(RowFormat, &str); RowFormat::COUNT] =
-    [(RowFormat::Csv, "csv"), (RowFormat::JsonLines, "jsonl"), (RowFormat::Map, "map"), (RowFormat::Text, "text")];
+const FORMATS: [(RowFormat, &str); RowFormat::COUNT] = [
+    (RowFormat::Csv, "csv"),
+    (RowFormat::JsonLines, "jsonl"),
+    (RowFormat::Map, "map"),
+    (RowFormat::Text, "text"),
+    (RowFormat::Sql, "sql"),
+];
 
 pub(super) fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()

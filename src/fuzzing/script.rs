@@ -296,7 +296,7 @@ impl Script<'_> {
                     )
                 }
                 _ => {
-                    let formats = [RowFormat::Csv, RowFormat::JsonLines, RowFormat::Map, RowFormat::Text];
+                    let formats = RowFormat::ALL;
                     HostCall::Write(*self.choices.pick(&formats), self.first_cycle(), self.rows())
                 }
             };

@@ -6,6 +6,7 @@ use super::{InputKind, Module, OperationKind, Origin, Unit};
 use crate::diagnostic::{BuildError, Code, Diagnostic, EventKind, Limits};
 use crate::nodes::KEY_NODE;
 use crate::options::{Options, assigned_value};
+use crate::value::{PortType, Type};
 
 impl Module {
     /// The module as [`Compiler::from_module`](crate::Compiler::from_module) builds it under these options, but for
@@ -88,14 +89,17 @@ fn assign(unit: &mut Unit, name: &str, text: &str) -> Result<(), Diagnostic> {
         let Some(index) = inputs.iter().position(|input| &*input.name == name && is_assignable(input.kind)) else {
             continue;
         };
+        let shown = function.outputs.iter().find(|output| &*output.name == name && output.origin == Origin::Input);
         let port = function.types[inputs[index].wire.index()];
+        let declared =
+            Type { port, logical: shown.and_then(|output| output.logical).filter(|_| port == PortType::I64) };
         let unfit = || {
             Diagnostic::new(
                 Code::Default,
-                format!("expected a value of type {port} to assign to `{name}`, found {text:?}"),
+                format!("expected a value of type {declared} to assign to `{name}`, found {text:?}"),
             )
         };
-        inputs[index].default = assigned_value(text, port).ok_or_else(unfit)?;
+        inputs[index].default = assigned_value(text, declared).ok_or_else(unfit)?;
         inputs[index].kind = InputKind::Extern;
         if index < coordinates {
             inputs[index..coordinates].rotate_left(1);

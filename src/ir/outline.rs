@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::flow::Flow;
 use super::{Cursor, Function, Input, InputKind, Module, OperationKind, Origin, Output, Traversal, Unit, Wire};
 use crate::diagnostic::Position;
-use crate::value::{PortType, Value};
+use crate::value::{LogicalType, PortType, Value};
 
 /// The outputs and `for` bodies of the root of a module, or of one body.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +41,8 @@ pub struct Declaration<'a> {
     pub name: &'a str,
     /// Its type.
     pub port: PortType,
+    /// What it stands for, if it is a decimal, a date or a time.
+    pub logical: Option<LogicalType>,
     /// The kind of statement that made it.
     pub origin: Origin,
     /// Whether it is `const`.
@@ -71,6 +73,7 @@ impl<'a> Outline<'a> {
         let declaration = |output: &'a Output| Declaration {
             name: &output.name,
             port: self.function.types[output.wire.index()],
+            logical: output.logical,
             origin: output.origin,
             constant: output.modifiers.constant,
             captured: captured.contains(&output.name),

@@ -16,7 +16,8 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{
-    Block, Cursor, Function, Initializer, InputKind, Name, Operation, OperationKind, Projection, Traversal, Unit, Wire,
+    Block, Cursor, Function, HoleFormat, HoleStyle, Initializer, InputKind, Name, Operation, OperationKind, Projection,
+    Traversal, Unit, Wire,
 };
 use crate::diagnostic::{Code, Diagnostic, Limits, Position};
 use crate::nodes::{Parameter, Registry};
@@ -319,7 +320,7 @@ impl<'a> Verifier<'a> {
         };
         let has_its_operands = match (&operation.kind, &operation.operands[..]) {
             (OperationKind::Append(_), []) => true,
-            (OperationKind::Hole(_), &[wire]) => is_shown(wire),
+            (OperationKind::Hole(style), &[wire]) => is_shown(wire) && !matches!(style.format, HoleFormat::Logical(_)),
             _ => false,
         };
         has_its_operands
@@ -400,6 +401,14 @@ impl<'a> Verifier<'a> {
                     "expected a type that a tile can show for `{name}`, found `{}`",
                     operands[0]
                 );
+                if let OperationKind::Hole(HoleStyle { format: HoleFormat::Logical(logical), .. }) = operation.kind {
+                    ensure!(
+                        operands[0] == PortType::I64,
+                        OperandType,
+                        "expected `i64` for a {logical}, found `{}`",
+                        operands[0]
+                    );
+                }
                 Ok(())
             }
             OperationKind::For(projection) => {

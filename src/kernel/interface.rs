@@ -170,7 +170,7 @@ pub trait Kernel: Send + sealed::Sealed {
         Some(function.types[function.outputs[self.output_index(name)?].wire.index()])
     }
 
-    /// What an `i64` output stands for, if it is a decimal, a date or a timestamp. An extern is an output too.
+    /// What an `i64` output stands for, if it is a decimal, a date or a time. An extern is an output too.
     fn output_logical_type(&self, name: &str) -> Option<LogicalType> {
         self.program().ir().outputs[self.output_index(name)?].logical
     }

@@ -7,7 +7,7 @@ use crate::engine::{At, Holder, Session, Stopped};
 use crate::nodes::RowFormat;
 use crate::plan::EvalError;
 use crate::runtime::Slot;
-use crate::value::{PortType, ValueRef};
+use crate::value::{LogicalType, PortType, ValueRef};
 
 /// A kernel's named outputs, computed together.
 ///
@@ -105,6 +105,11 @@ impl<'k> Selection<'k> {
     /// The types of the outputs, in order.
     pub fn types(&self) -> &[PortType] {
         &self.session.outputs().ports
+    }
+
+    /// What an `i64` output stands for, if it is a decimal, a date or a time.
+    pub fn logical_type(&self, place: usize) -> Option<LogicalType> {
+        self.session.outputs().logical_type(place)
     }
 
     /// An output of the last row, or `None` past the last.

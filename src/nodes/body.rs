@@ -12,7 +12,7 @@ use super::returned::{Buffer, Report, Store};
 use super::{Arguments, Expansion, Outcome, Results, Template};
 use crate::codegen::micro::Strings;
 use crate::runtime::{Cause, Header, Slot, Status};
-use crate::value::{PortType, Value};
+use crate::value::{LogicalType, PortType, Value};
 
 /// Runs a body on the slots of a frame.
 ///
@@ -84,6 +84,8 @@ pub(crate) struct Traits {
     pub typed: bool,
     /// Of its result, if that is a string or bytes.
     pub extent: Extent,
+    /// What its first wires stand for, which is how a failure shows them.
+    pub logical_wires: [Option<LogicalType>; 2],
 }
 
 /// What a body's result is made of. The plan uses it to find a shorter way to what the result's readers want.

@@ -64,6 +64,6 @@ pub(crate) use site::{Site, panic_text};
 pub use tariff::Sizes;
 pub(crate) use tariff::{BOUNDLESS, Bill, Pricing, Tariff, measure};
 pub use template::RowFormat;
-pub(crate) use template::{JsonText, Part, Style, TOO_LONG, Template, has_truth, is_true, truth, widened};
+pub(crate) use template::{JsonText, Part, RowColumn, Style, TOO_LONG, Template, has_truth, is_true, truth, widened};
 pub(crate) use template::{Rate, Rates, rate_in_row};
 pub(crate) use world::{World, read_clocks};

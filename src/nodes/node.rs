@@ -117,6 +117,7 @@ impl Node {
     /// | `#n: u64 in 1..`, `#p: f64 in 0..=1 = 0.5`, `in 0<..` | its range; a float with a range is finite |
     /// | `x: u64...`, `#n: u64...` | any number of them |
     /// | `x: u64 @hash`, `@counter`, `@unit` | what the wire must carry: a small number is refused for a hash, and an integer for a unit float |
+    /// | `x: date`, `timestamp`, `interval`; `-> date` | a wire, or the one result, of that [logical type](crate::LogicalType), which the body sees as an `i64` |
     /// | `-> u64`, `-> (a: u64, b: f64)` | the results |
     /// | `-> same`; `-> u64...` | the type of the first `any` wire; one result for each constant |
     /// | `draw.name(word: u64, …)`, `fake.name(word: u64, …)` | a draw: programs leave `word` out, and it gets 64 random bits |

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::span::Span;
 use super::{Reach, Refusal, conversion};
 use crate::syntax::is_draw_family;
-use crate::value::{PortType, Value};
+use crate::value::{LogicalType, PortType, Value};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Signature {
@@ -14,6 +14,10 @@ pub(crate) struct Signature {
     /// How many of them are single wires, and how many are variadic runs of wires.
     wire_counts: (usize, usize),
     results: Results,
+    /// What its one result stands for.
+    pub logical: Option<LogicalType>,
+    /// Whether that, or a wire, has a logical type.
+    pub has_logical: bool,
     pub supplied: Supplied,
     /// As declared, without the hints, the ranges and what is supplied.
     pub text: Box<str>,
@@ -57,6 +61,8 @@ pub(crate) struct Parameter {
     /// Whether it takes any number of arguments.
     pub variadic: bool,
     pub hint: Option<Hint>,
+    /// What its wire, which is then an `i64`, stands for.
+    pub logical: Option<LogicalType>,
     /// Whether it is an `int`: a wire that takes a `u64` or an `i64` as it is.
     is_int: bool,
 }
@@ -162,14 +168,16 @@ impl Parameter {
 
         let (keyword, variadic) = written.strip_suffix("...").map_or((written, false), |keyword| (keyword, true));
         let (hint, span) = (hint.map(Hint::parse).transpose()?, span.map(Span::parse).transpose()?);
+        let logical = LogicalType::from_name(keyword);
         let (name, role) = match name.strip_prefix('#') {
             Some(name) => (name, Role::Constant(Constant::parse(port(keyword)?, default, span)?)),
             None if default.is_some() => return Err(format!("the wire `{name}` cannot have a default")),
             None if span.is_some() => return Err(format!("the wire `{name}` cannot have a range")),
             None if matches!(keyword, "any" | "int") => (name, Role::Wire(None)),
+            None if logical.is_some() => (name, Role::Wire(Some(PortType::I64))),
             None => (name, Role::Wire(Some(port(keyword)?))),
         };
-        Ok(Self { name: name.trim().into(), role, variadic, hint, is_int: keyword == "int" })
+        Ok(Self { name: name.trim().into(), role, variadic, hint, logical, is_int: keyword == "int" })
     }
 
     /// The type that a wire of type `found` must have after implicit conversion, if there is such a conversion.
@@ -262,7 +270,10 @@ impl Signature {
             parameters.push(Parameter::parse(item, shown)?);
         }
         shown.extend([") -> ", results.trim()]);
+        let logical = LogicalType::from_name(results.trim());
+        let has_logical = logical.is_some() || parameters.iter().any(|parameter| parameter.logical.is_some());
         let results = match results.trim() {
+            _ if logical.is_some() => Results::Fixed(vec![PortType::I64]),
             "same" => Results::Same,
             results => match results.strip_suffix("...") {
                 Some(keyword) => Results::EachConstant(port(keyword)?),
@@ -274,7 +285,16 @@ impl Signature {
         };
         let wires = |variadic| parameters.iter().filter(|each| each.is_wire() && each.variadic == variadic).count();
         let wire_counts = (wires(false), wires(true));
-        Ok(Self { name: name.into(), parameters, wire_counts, results, supplied, text: shown.into() })
+        Ok(Self {
+            name: name.into(),
+            parameters,
+            wire_counts,
+            results,
+            logical,
+            has_logical,
+            supplied,
+            text: shown.into(),
+        })
     }
 
     pub fn wires(&self) -> impl Iterator<Item = &Parameter> + Clone {

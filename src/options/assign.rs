@@ -2,11 +2,14 @@
 
 use crate::nodes::parse_scalar;
 use crate::syntax::scaled_integer;
-use crate::value::{PortType, Value, ValueRef};
+use crate::value::{PortType, Type, Value, ValueRef};
 
 /// The value that `text` gives an input of this type, if it gives one. Text is taken as it is. A number or a `bool`
 /// may have spaces around it, and an integer a suffix such as `K` or `Mi`.
-pub(crate) fn assigned_value(text: &str, port: PortType) -> Option<Value> {
+pub(crate) fn assigned_value(text: &str, Type { port, logical }: Type) -> Option<Value> {
+    if let Some(logical) = logical {
+        return logical.parse(text).ok().map(Value::I64);
+    }
     if matches!(port, PortType::Str | PortType::Dyn) {
         return Some(text.into());
     }
@@ -40,7 +43,7 @@ mod tests {
             ("00", PortType::Bytes, None),
         ];
         for (text, port, expected) in cases {
-            assert_eq!(assigned_value(text, port), expected, "{text:?} as {port}");
+            assert_eq!(assigned_value(text, port.into()), expected, "{text:?} as {port}");
         }
     }
 }

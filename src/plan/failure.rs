@@ -130,6 +130,13 @@ impl EvalError {
                 None => text.set(&Shown(widened(frame[slot].port(), frame[slot].get()))),
             }
         }
+        for ((text, &slot), logical) in
+            operands.iter_mut().zip(step.first_operands()).zip(step.site.body.traits.logical_wires)
+        {
+            if let (Some(logical), ValueRef::I64(stored)) = (logical, frame[slot].get()) {
+                text.set(&logical.display(stored));
+            }
+        }
         let (label, context, count) = (step.label.clone(), graph.context.clone(), step.first_operands().len() as u32);
         Self::with(EvalErrorKind::Step, Detail::Step { label, context, cause, operands, count })
     }

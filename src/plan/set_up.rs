@@ -516,9 +516,10 @@ impl Graph {
             let slot = self.slot(output.wire);
             if let (WrittenBy::Step(step), None) = (self.written_by[slot], self.writer(slot)) {
                 let mut value = Cause::EMPTY;
-                match &self.steps[step].label.secret {
-                    Some(secret) => value.set(&format_args!("a value from {secret}")),
-                    None => value.set(&super::failure::Shown(self.start[slot].get())),
+                match (&self.steps[step].label.secret, output.logical, self.start[slot].get()) {
+                    (Some(secret), ..) => value.set(&format_args!("a value from {secret}")),
+                    (_, Some(logical), ValueRef::I64(stored)) => value.set(&logical.display(stored)),
+                    (.., folded) => value.set(&super::failure::Shown(folded)),
                 }
                 let message = format!("`{}` is folded to {value}", output.name);
                 log.push(Event::new(EventKind::Folded, message, self.steps[step].label.position));

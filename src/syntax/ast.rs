@@ -2,7 +2,7 @@
 
 use super::comprehension::Header;
 use crate::diagnostic::Offset;
-use crate::value::{HoleFormat, PortType};
+use crate::value::{HoleFormat, Type};
 
 /// A piece of text, and where it starts.
 #[derive(Clone, Copy, Debug)]
@@ -14,7 +14,7 @@ pub(crate) struct Word<'a> {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Statement<'a> {
     Input(&'a [Declaration<'a>]),
-    Extern { name: Word<'a>, declared: PortType, default: Option<&'a Expr<'a>> },
+    Extern { name: Word<'a>, declared: Type, default: Option<&'a Expr<'a>> },
     Param { declaration: Declaration<'a>, default: Option<&'a Expr<'a>> },
     Binding(&'a Binding<'a>),
     Pragma(Word<'a>),
@@ -28,7 +28,7 @@ pub(crate) enum Statement<'a> {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Declaration<'a> {
     pub name: Word<'a>,
-    pub declared: Option<PortType>,
+    pub declared: Option<Type>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,7 +43,7 @@ pub(crate) struct Binding<'a> {
     /// One name, or those of a tuple.
     pub targets: &'a [Word<'a>],
     pub modifiers: Modifiers,
-    pub declared: Option<PortType>,
+    pub declared: Option<Type>,
     pub value: &'a Expr<'a>,
 }
 
@@ -84,7 +84,7 @@ pub(crate) enum ExprKind<'a> {
     List(&'a [&'a Expr<'a>]),
     Negate(&'a Expr<'a>),
     Not(&'a Expr<'a>),
-    Cast(&'a Expr<'a>, PortType),
+    Cast(&'a Expr<'a>, Type),
     Binary(Operator, &'a Expr<'a>, &'a Expr<'a>),
     /// `x in [a, b]`, which only a `where` has.
     Among(&'a Expr<'a>, &'a [&'a Expr<'a>]),
@@ -202,7 +202,7 @@ pub(crate) enum Part<'a> {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Hole<'a> {
     pub value: &'a Expr<'a>,
-    pub declared: Option<PortType>,
+    pub declared: Option<Type>,
     pub format: Option<(&'a str, HoleFormat)>,
     pub raw: bool,
 }

@@ -18,6 +18,7 @@ mod tile;
 pub(crate) use definitions::defined_names;
 pub(crate) use lexer::with_plain_line_ends;
 pub use number::scaled_integer;
+pub(crate) use number::written_number;
 pub(crate) use parser::Parser;
 pub(crate) use string::leading_name;
 pub(crate) use template::Delimiters;

@@ -93,6 +93,19 @@ fn read_any(text: &str, start: usize) -> (Kind, usize) {
     (kind, if suffix.is_some() { word_end } else { end })
 }
 
+/// The digits and the exponent of the literal that `text` starts with, if its value is `expected`.
+pub(crate) fn written_number(text: &str, expected: f64) -> Option<String> {
+    let (kind, end) = text.starts_with(|first: char| first.is_ascii_digit()).then(|| read(text, 0))?;
+    let written = without_separators(&text[..end]);
+    let (digits, suffix) = written.split_at(written.trim_end_matches(char::is_alphabetic).len());
+    let exponent = match Suffix::parse(suffix) {
+        None => String::new(),
+        Some(Suffix::Over(factor)) if !digits.contains(['e', 'E']) => format!("e-{}", (factor as u64).ilog10()),
+        Some(_) => return None,
+    };
+    (kind == Kind::Float(expected)).then(|| format!("{digits}{exponent}"))
+}
+
 /// A decimal as written, times a factor, rounded at most once: `1.001K` is 1001, though 1.001 is no float.
 fn exact_product(decimal: &str, factor: u64) -> Option<Kind> {
     let (mantissa, exponent) = decimal.split_once(['e', 'E']).unwrap_or((decimal, "0"));

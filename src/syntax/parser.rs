@@ -8,7 +8,7 @@ use super::ast::{Expr, Statement, Word};
 use super::lexer::{Flaw, Kind, Token, token_at, token_start};
 use super::template::Delimiters;
 use crate::diagnostic::{Code, Fault, Offset};
-use crate::value::PortType;
+use crate::value::{LogicalType, PortType, Type};
 
 /// The fault is boxed to keep the frames of the recursive rules small.
 pub(super) type Parsed<T> = Result<T, Box<Fault>>;
@@ -210,9 +210,17 @@ impl<'a> Parser<'a> {
     }
 
     /// Every type that a program spells is read here.
-    pub(super) fn type_keyword(&mut self) -> Parsed<PortType> {
-        let word = self.name("a type")?;
-        Ok(word.port_type()?)
+    pub(super) fn type_keyword(&mut self) -> Parsed<Type> {
+        let mut word = self.name("a type")?;
+        if word.text == "decimal" && self.eat(Kind::OpenParen) {
+            let numbers = self.separated(|parser| match parser.token.kind {
+                Kind::Integer(_) => Ok(parser.advance().text),
+                _ => Err(parser.unexpected("a count of digits, as in `decimal(15, 2)`").into()),
+            })?;
+            self.expect(Kind::CloseParen, "`,` or `)`")?;
+            word.text = self.arena.alloc_str(&format!("decimal({})", numbers.join(", ")));
+        }
+        Ok(word.named_type()?)
     }
 
     /// Reads `item { "," item }`.
@@ -258,13 +266,18 @@ impl<'a> Parser<'a> {
 
 impl Word<'_> {
     /// The type that the word names.
-    pub fn port_type(self) -> Result<PortType, Fault> {
-        PortType::from_keyword(self.text).ok_or_else(|| {
+    pub fn named_type(self) -> Result<Type, Fault> {
+        let known = PortType::from_keyword(self.text).map(Type::from);
+        known.or_else(|| LogicalType::from_name(self.text).map(Type::from)).ok_or_else(|| {
             let fault = Fault::new(Code::UnknownType, self.at, format!("expected a type, found `{}`", self.text));
             match self.text {
                 "int" | "integer" | "long" | "usize" => fault.hint("did you mean `u64`?"),
                 "float" | "double" => fault.hint("did you mean `f64`?"),
                 "string" | "text" => fault.hint("did you mean `str`?"),
+                "datetime" => fault.hint("did you mean `timestamp`?"),
+                word if word.starts_with("decimal") || word == "numeric" => {
+                    fault.hint("write `decimal(15, 2)`: from 1 to 18 digits, and how many of them follow the point")
+                }
                 "boolean" => fault.hint("did you mean `bool`?"),
                 word => fault.suggest(word, PortType::ALL.iter().map(|known| known.keyword())),
             }

@@ -147,7 +147,7 @@ impl<'a> Converter<'_, 'a> {
         let parts = self.parser.template(&self.excerpt(text), self.delimiters)?;
         if let [Part::Hole(hole)] = parts
             && !is_key
-            && hole.declared != Some(PortType::Str)
+            && hole.declared != Some(PortType::Str.into())
         {
             out.push(Part::Hole(*hole));
             return Ok(());

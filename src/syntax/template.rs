@@ -282,9 +282,9 @@ impl<'a> Parser<'a> {
         }
         if let Some((before, word)) = split_last(rest, b':')
             && !word.is_empty()
-            && word.bytes().all(continues_name)
+            && (word.bytes().all(continues_name) || word.starts_with("decimal("))
         {
-            let known = Word { text: word, at: inside.slice(before.len()..rest.len()).offset() }.port_type()?;
+            let known = Word { text: word, at: inside.slice(before.len()..rest.len()).offset() }.named_type()?;
             (rest, declared) = (before, Some(known));
         }
         if rest.trim().is_empty() {

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::{PortType, ValueRef, float, write_decimal};
+use super::{LogicalType, PortType, ValueRef, float, write_decimal};
 
 /// `[[fill]align][+][#][0][width][.precision][x|X|b|o]`
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,6 +59,11 @@ impl Layout {
         let takes_radix = (port <= PortType::U128 || is_dynamic) && self.precision.is_none();
         (port.is_numeric() || is_dynamic || !needs_number)
             && if self.radix.is_some() { takes_radix } else { !self.prefixed }
+    }
+
+    /// The same for a logical type. A decimal is laid out as a float is, and any other as text.
+    pub fn suits(self, logical: LogicalType) -> bool {
+        self.fits(if logical.is_decimal() { PortType::F64 } else { PortType::Str })
     }
 
     /// Whether all that it asks for is a width of zeros, a precision and a radix.

@@ -41,11 +41,12 @@ pub(crate) use kinds::span;
 pub use kinds::{Value, ValueRef};
 pub(crate) use layout::Layout;
 pub use logical::LogicalType;
+pub(crate) use logical::{LogicalText, Numeral, Spelling, Type, Unreadable, calendar};
 pub(crate) use partition::resolve_over;
 pub use partition::{Partition, PartitionError, PartitionList};
 pub use port::PortType;
 #[cfg(feature = "json")]
 pub(crate) use size::JSON_MEMBER_SIZE;
 pub(crate) use size::{JSON_NODE_SIZE, OPAQUE_SIZE};
-pub(crate) use sql::{check_sql_text, write_sql_string};
+pub(crate) use sql::{check_sql_text, write_sql_escaped, write_sql_string};
 pub(crate) use style::{Encoding, HoleFormat, HoleStyle};

@@ -1,5 +1,7 @@
 //! Arithmetic that nodes, partitions and traversal orders share.
 
+use std::ops;
+
 /// The increment of SplitMix64.
 pub(crate) const GOLDEN_GAMMA: u64 = 0x9E37_79B9_7F4A_7C15;
 
@@ -22,6 +24,25 @@ pub(crate) fn finish(z: u64) -> u64 {
 pub(crate) fn little_endian(bytes: &[u8]) -> u64 {
     bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))
 }
+
+/// The operators that `u64` and `Int` share, so that a formula that never overflows is written once for both.
+pub(crate) trait Arithmetic:
+    Copy
+    + ops::Add<Output = Self>
+    + ops::Sub<Output = Self>
+    + ops::BitOr<Output = Self>
+    + ops::Add<u64, Output = Self>
+    + ops::Mul<u64, Output = Self>
+    + ops::Div<u64, Output = Self>
+    + ops::Rem<u64, Output = Self>
+    + ops::Shl<u64, Output = Self>
+    + ops::Shr<u64, Output = Self>
+    + ops::BitAnd<u64, Output = Self>
+    + ops::BitOr<u64, Output = Self>
+{
+}
+
+impl Arithmetic for u64 {}
 
 /// The PCG-RXS-M-XS 64/64 generator.
 pub(crate) struct Pcg {

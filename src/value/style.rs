@@ -1,6 +1,6 @@
 //! How a tile's hole writes its value.
 
-use super::{Layout, PortType};
+use super::{Layout, LogicalType, PortType};
 
 /// How a hole writes its value. The hole's type is that of its wire.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +28,8 @@ pub(crate) enum HoleFormat {
     LeftAligned(u16),
     /// A width together with `.N`, `x` or `X`.
     Compound(Layout),
+    /// The text of what an `i64` stands for.
+    Logical(LogicalType),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,7 +77,7 @@ impl HoleFormat {
     pub fn layout(self) -> Layout {
         let plain = Layout::default();
         match self {
-            Self::Base => plain,
+            Self::Base | Self::Logical(_) => plain,
             Self::Decimals(decimals) => Layout { precision: Some(decimals), ..plain },
             Self::LowerHex => Layout { radix: Some('x'), ..plain },
             Self::UpperHex => Layout { radix: Some('X'), ..plain },

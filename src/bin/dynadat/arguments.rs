@@ -137,13 +137,13 @@ pub struct Run {
     /// Write only part I, from 0, of N nearly equal parts of the run
     #[arg(long, value_name = "I/N", default_value = "0/1", value_parser = shard)]
     pub shard: (u64, u64),
-    /// The format of rows: map, csv, jsonl or tile:NAME
+    /// The format of rows: map, csv, jsonl, sql or tile:NAME
     #[arg(long, value_name = "FORMAT", value_parser = emit)]
     pub emit: Option<Emit>,
     /// The outputs to write, in order [default: every binding and tile]
     #[arg(long, value_name = "A,B")]
     pub outputs: Option<String>,
-    /// Write the rows to this file; without `--emit`, a name in .csv or .jsonl gives the format
+    /// Write the rows to this file; without `--emit`, a name in .csv, .jsonl or .sql gives the format
     #[arg(long, value_name = "PATH")]
     pub out: Option<PathBuf>,
     /// What separates CSV fields; `\t` is a tab [default: ,]
@@ -327,6 +327,7 @@ pub enum Emit {
     Map,
     Csv,
     Jsonl,
+    Sql,
     Tile(String),
 }
 
@@ -336,6 +337,7 @@ impl Emit {
             Self::Map => RowFormat::Map,
             Self::Csv => RowFormat::Csv,
             Self::Jsonl => RowFormat::JsonLines,
+            Self::Sql => RowFormat::Sql,
             Self::Tile(_) => RowFormat::Text,
         }
     }
@@ -351,8 +353,9 @@ fn emit(text: &str) -> Result<Emit, &'static str> {
         ("map", _) => Ok(Emit::Map),
         ("csv", _) => Ok(Emit::Csv),
         ("jsonl" | "json", _) => Ok(Emit::Jsonl),
+        ("sql", _) => Ok(Emit::Sql),
         (_, Some(name)) if !name.is_empty() => Ok(Emit::Tile(name.into())),
-        _ => Err("expected map, csv, jsonl or tile:NAME"),
+        _ => Err("expected map, csv, jsonl, sql or tile:NAME"),
     }
 }
 

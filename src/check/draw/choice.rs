@@ -31,6 +31,7 @@ impl<'a> Checker<'a> {
             }
             let weight = match weight.class() {
                 Class::Unsigned | Class::Signed | Class::Float => self.cast(weight, PortType::F64, at)?,
+                _ if weight.is_decimal() => self.cast(weight, PortType::F64, at)?,
                 _ => weight,
             };
             match self.value_of(weight, at)? {
@@ -52,6 +53,11 @@ impl<'a> Checker<'a> {
         let mut values = Vec::new();
         for argument in arguments {
             values.push((self.argument(argument.value, draw.env)?, argument.value.at));
+        }
+        let mut alike: Vec<_> = values.iter().map(|&(value, _)| value).collect();
+        self.in_one_logical_type(&mut alike, draw.name.at)?;
+        for ((value, _), converted) in values.iter_mut().zip(alike) {
+            *value = converted;
         }
         let present = || values.iter().filter(|(value, _)| value.form != Form::None);
         let Some(&(first, _)) = present().next() else {

@@ -3,6 +3,7 @@
 mod choice;
 mod integers;
 mod label;
+mod logical;
 mod row;
 
 pub(super) use label::Places;
@@ -41,6 +42,7 @@ impl<'a> Checker<'a> {
             "draw.unique" => self.drawn_once(draw)?,
             "draw.choice" => self.drawn_choice(draw)?,
             "draw.weighted" => self.drawn_by_weight(draw)?,
+            "draw.decimal" | "draw.date" | "draw.timestamp" => self.drawn_logical(draw)?,
             _ => return self.drawing_node(draw),
         };
         Ok(self.arena.alloc([value]))

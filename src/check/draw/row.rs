@@ -79,7 +79,7 @@ impl<'a> Checker<'a> {
             None => self.constant(Value::U64(0), at)?,
         };
         for &part in parts {
-            let port = match part.class() {
+            let port = match part.stored().class() {
                 Class::Unsigned => PortType::U64,
                 Class::Signed => PortType::I64,
                 Class::Float => PortType::F64,

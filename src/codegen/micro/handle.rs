@@ -118,6 +118,8 @@ macro_rules! unary {
     )*};
 }
 
+impl crate::value::numeric::Arithmetic for Int<'_> {}
+
 impl ops::Not for Int<'_> {
     type Output = Self;
 

@@ -9,7 +9,7 @@
 //! | `op`, `definition`, `function` | the table of micro-ops, and a function of them |
 //! | `print`, `verify`, `check` | for people; what the allocator assumes; checked mode |
 //! | `builder`, `simplify`, `bounds`, `divide`, `masks`, `widen` | appending, sharing and rewriting |
-//! | `handle`, `branches`, `table`, `rope`, `text` | what an expansion computes with |
+//! | `handle`, `branches`, `table`, `rope`, `text`, `logical` | what an expansion computes with |
 //! | `view`, `search` | how it reads the bytes of a text |
 //! | `split`, `interleave` | a batch's row as stages; a loop's body for several rows at once |
 
@@ -25,6 +25,7 @@ mod divide;
 mod function;
 mod handle;
 mod interleave;
+mod logical;
 mod masks;
 mod op;
 mod print;

@@ -19,6 +19,12 @@ pub(crate) enum Piece {
         greatest: u64,
         width: u16,
     },
+    /// The digits of a number, with a point before the last `decimals` of them.
+    Pointed {
+        value: Id,
+        greatest: u64,
+        decimals: u8,
+    },
     Hex {
         value: Id,
         width: u16,
@@ -28,7 +34,7 @@ pub(crate) enum Piece {
         low: Id,
         high: Id,
     },
-    /// The low `length` bytes of a word, which are digits of base64 whatever it was made from.
+    /// The low `length` bytes of a word. Whatever it was made from, they are digits of base64, or a date's `-:.` or space.
     Digits {
         word: Id,
         length: u8,
@@ -306,6 +312,7 @@ impl Piece {
         Some(match self {
             Self::Literal(text) => text.len(),
             Self::Decimal { greatest, width, .. } => decimal_digits(*greatest).max((*width).into()),
+            Self::Pointed { greatest, decimals, .. } => decimal_digits(*greatest).max(usize::from(*decimals) + 1) + 1,
             Self::Hex { .. } => 16,
             Self::Uuid { .. } => 36,
             Self::Digits { length, .. } | Self::LeadingDigits { longest: length, .. } => (*length).into(),

@@ -260,6 +260,7 @@ impl<'b> RopeWriter<'b> {
             match *piece {
                 Piece::Literal(ref text) => self.literal(text),
                 Piece::Decimal { value, width, .. } => self.decimal(builder.as_int(value), width.into()),
+                Piece::Pointed { value, decimals, .. } => self.pointed(builder.as_int(value), decimals.into()),
                 Piece::Hex { value, width, upper } => self.hex(builder.as_int(value), width.into(), upper),
                 Piece::Uuid { low, high } => {
                     self.append(Op::PutUuid { to: self.ahead }, &[low, high], self.ahead, 36);
@@ -463,19 +464,18 @@ impl<'b> RopeWriter<'b> {
             }
             // The mask changes nothing here, and tells the simplifier how many digits there can be.
             let number = shifted.bits() & (u64::MAX >> (greatest.min(LIMIT - 1)).leading_zeros());
-            if decimals > 0 && number.greatest() < EIGHT_DIGITS {
-                return writer.pointed(number, decimals);
-            }
-            writer.decimal(number / unit, 0);
-            if decimals > 0 {
-                writer.literal(".");
-                writer.decimal(number % unit, decimals);
-            }
+            if decimals > 0 { writer.pointed(number, decimals) } else { writer.decimal(number, 0) }
         });
     }
 
-    /// Writes a number below 10^8 with a point before its last `decimals` digits.
+    /// Writes a number with a point before its last `decimals` digits, which are from 1 to 18.
     fn pointed(&mut self, number: Int<'b>, decimals: usize) {
+        if number.greatest() >= EIGHT_DIGITS {
+            let unit = 10u64.pow(decimals as u32);
+            self.decimal(number / unit, 0);
+            self.literal(".");
+            return self.decimal(number % unit, decimals);
+        }
         let (digits, count) = self.digits(number);
         if decimals >= count {
             self.literal("0.");

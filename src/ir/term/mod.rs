@@ -274,21 +274,21 @@ mod json {
 
 impl Attribute for LogicalType {
     const EXPECTED: &str =
-        "a logical type: `date`, `timestamp`, or a decimal of up to 18 digits such as `decimal(15, 2)`";
+        "a logical type: `date`, `timestamp`, `interval`, or a decimal of up to 18 digits such as `decimal(15, 2)`";
 
     fn to_term(&self) -> Result<Term, String> {
         Ok(match *self {
             Self::Decimal { precision, scale } => form("decimal", [integer(precision), integer(scale)]),
             Self::Date => form("date", []),
             Self::Timestamp => form("timestamp", []),
+            Self::Interval => form("interval", []),
         })
     }
 
     fn from_term(term: &Term) -> Option<Self> {
         match term.as_form()? {
             ("decimal", [precision, scale]) => Self::decimal(precision.as_integer()?, scale.as_integer()?),
-            ("date", []) => Some(Self::Date),
-            ("timestamp", []) => Some(Self::Timestamp),
+            (name, []) => Self::from_name(name),
             _ => None,
         }
     }
@@ -307,6 +307,7 @@ impl Attribute for HoleStyle {
             HoleFormat::RightAligned(width) => Some(form("right_aligned", [integer(width)])),
             HoleFormat::LeftAligned(width) => Some(form("left_aligned", [integer(width)])),
             HoleFormat::Compound(layout) => Some(form("compound", [text(layout.to_string())])),
+            HoleFormat::Logical(logical) => Some(logical.to_term()?),
         };
         let style = form(self.encoding.word(), format);
         Ok(if self.required { form("required", [style]) } else { style })
@@ -327,7 +328,7 @@ impl Attribute for HoleStyle {
                 ("right_aligned", [width]) => HoleFormat::RightAligned(width.as_integer()?),
                 ("left_aligned", [width]) => HoleFormat::LeftAligned(width.as_integer()?),
                 ("compound", [spelling]) => HoleFormat::parse(&spelling.as_name()?).ok()?,
-                _ => return None,
+                _ => HoleFormat::Logical(LogicalType::from_term(format)?),
             },
             _ => return None,
         };

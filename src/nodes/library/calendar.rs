@@ -1,33 +1,57 @@
-//! Dates and times, from milliseconds since 1970 in UTC.
+//! Dates and times, from milliseconds since 1970 in UTC, and their formats.
 
 use std::sync::Arc;
 
+use super::logical::{since_first, since_first_inline};
 use super::primitives::Arithmetic;
 use crate::codegen::micro::{Rope, Strings};
 use crate::diagnostic::Cost;
-use crate::nodes::{Bill, Body, Call, Carries, Node, Refusal};
-use crate::value::{ValueRef, write_decimal};
+use crate::nodes::{Bill, Body, Call, Carries, Node, Refusal, Word};
+use crate::value::calendar::{FIRST_DAY, MARCH_TO_1970, MARCH_TO_FIRST_DAY, civil, clock};
+use crate::value::{LogicalType, ValueRef, write_decimal};
 
 const DAY: u64 = 86_400_000;
 
-/// The year, month, day, hour, minute, second and millisecond, by the method of Neri and Schneider (2022).
+/// The year, month, day, hour, minute, second and millisecond.
 #[inline]
 fn components<T: Arithmetic>(millis: T) -> [T; 7] {
-    // Years are counted from 1 March of the year 0, which puts each leap day last.
-    let quarter_days = (millis / DAY + 719_468) * 4 + 3;
-    let in_century = (quarter_days % 146_097) | 3;
-    let packed = in_century % 1461 / 4 * 2141 + 197_913;
-    let (month, day) = (packed >> 16, (packed & 0xffff) / 2141 + 1);
-    let year = quarter_days / 146_097 * 100 + in_century / 1461 + month / 13;
+    let [year, month, day] = civil(millis / DAY + MARCH_TO_1970);
     let time = millis % DAY;
-    [year, (month + 11) % 12 + 1, day, time / 3_600_000, time / 60_000 % 60, time / 1000 % 60, time % 1000]
+    [year, month, day, time / 3_600_000, time / 60_000 % 60, time / 1000 % 60, time % 1000]
 }
 
-/// The numbers that a format can show: the components, the weekday from Sunday, the short year and all the seconds.
+/// The numbers that a format can show: the components, the weekday from Sunday, the short year, all the seconds and the
+/// microseconds.
 #[inline]
-fn fields<T: Arithmetic>(millis: T) -> [T; 10] {
+fn fields<T: Arithmetic>(millis: T) -> [T; 11] {
     let [year, month, day, hour, minute, second, milli] = components(millis);
-    [year, month, day, hour, minute, second, milli, (millis / DAY + 4) % 7, year % 100, millis / 1000]
+    [year, month, day, hour, minute, second, milli, (millis / DAY + 4) % 7, year % 100, millis / 1000, milli * 1000]
+}
+
+/// The same of a timestamp that is so many microseconds from the start of the year 1.
+#[inline]
+fn logical_fields<T: Arithmetic>(since_first: T) -> [T; 11] {
+    let (seconds, micros) = (since_first / 1_000_000, since_first % 1_000_000);
+    let (days, [hour, minute, second]) = (seconds / 86_400, clock(seconds % 86_400));
+    let [year, month, day] = civil(days + MARCH_TO_FIRST_DAY);
+    [year, month, day, hour, minute, second, micros / 1000, (days + 1) % 7, year % 100, seconds, micros]
+}
+
+/// What the wire of a format holds.
+#[derive(Clone, Copy)]
+enum Moment {
+    Millis,
+    Timestamp,
+}
+
+impl Moment {
+    /// What makes the field of all the seconds count from 1970.
+    fn seconds_offset(self) -> u64 {
+        match self {
+            Self::Millis => 0,
+            Self::Timestamp => (FIRST_DAY * 86_400) as u64,
+        }
+    }
 }
 
 /// There is no month 0.
@@ -38,6 +62,7 @@ enum Part {
     Text(String),
     Number { field: usize, width: u16 },
     Name { field: usize, names: Strings },
+    Seconds,
 }
 
 fn read_format(format: &str, parts: &mut Vec<Part>) -> Result<(), String> {
@@ -60,7 +85,8 @@ fn read_format(format: &str, parts: &mut Vec<Part>) -> Result<(), String> {
             "S" => number(5, 2),
             "L" => number(6, 3),
             "y" => number(8, 2),
-            "s" => number(9, 0),
+            "f" => number(10, 6),
+            "s" => Part::Seconds,
             "b" => name(1, MONTHS, 3),
             "B" => name(1, MONTHS, usize::MAX),
             "a" => name(7, WEEKDAYS, 3),
@@ -71,7 +97,7 @@ fn read_format(format: &str, parts: &mut Vec<Part>) -> Result<(), String> {
                 read_format(if code == "F" { "%Y-%m-%d" } else { "%H:%M:%S" }, parts)?;
                 continue;
             }
-            _ => return Err(format!("expected one of `YymdHMSLsbBaAzFT%` after `%`, found `%{code}`")),
+            _ => return Err(format!("expected one of `YymdHMSLfsbBaAzFT%` after `%`, found `%{code}`")),
         };
         parts.push(part);
     }
@@ -79,7 +105,7 @@ fn read_format(format: &str, parts: &mut Vec<Part>) -> Result<(), String> {
     Ok(())
 }
 
-fn timestamp(call: &Call, format: &str) -> Result<Body, String> {
+fn timestamp(call: &Call, format: &str, moment: Moment) -> Result<Body, String> {
     /// No field has more digits or letters.
     const LONGEST_FIELD: usize = 17;
     let mut parts = Vec::new();
@@ -91,24 +117,41 @@ fn timestamp(call: &Call, format: &str) -> Result<Body, String> {
     call.cost(move |_| Bill::new(longest, longest));
     let parts = Arc::<[Part]>::from(parts);
     let inline = parts.clone();
-    let body = Body::writer(move |out: &mut String, millis: u64| {
-        let fields = fields(millis);
+    let body = Body::writer(move |out: &mut String, Word(word): Word| {
+        let fields = match moment {
+            Moment::Millis => fields(word),
+            Moment::Timestamp => logical_fields(since_first(LogicalType::Timestamp, word as i64)),
+        };
         for part in &*parts {
             match part {
                 Part::Text(text) => out.push_str(text),
                 Part::Number { field, width } => write_decimal(fields[*field], (*width).into(), out),
                 Part::Name { field, names } => out.push_str(&names[fields[*field] as usize]),
+                Part::Seconds => {
+                    ValueRef::I64(fields[9].wrapping_add(moment.seconds_offset()) as i64).write_display(out)
+                }
             }
         }
     });
     Ok(body.expand(move |e| {
-        let fields = fields(e.int(0));
+        let fields = match moment {
+            Moment::Millis => fields(e.int(0)),
+            Moment::Timestamp => logical_fields(since_first_inline(LogicalType::Timestamp, e.int(0))),
+        };
         e.give(inline.iter().fold(Rope::default(), |rope, part| match part {
             Part::Text(text) => rope + text.as_str(),
             Part::Number { field, width } => rope + Rope::decimal(fields[*field], *width),
             Part::Name { field, names } => rope + Rope::entry(names, fields[*field]),
+            Part::Seconds => rope + Rope::signed_decimal(fields[9] + moment.seconds_offset()),
         }));
     }))
+}
+
+fn formatted(call: &Call, moment: Moment) -> Result<Body, Refusal> {
+    match call.str(0) {
+        format if format.contains('%') => Ok(timestamp(call, format, moment)?),
+        _ => Err(Refusal::new("expected a format with a `%`, found none").fix("write `%F` for `yyyy-MM-dd`")),
+    }
 }
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
@@ -133,16 +176,19 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         Node::new(
             "to_timestamp(input: u64) -> str",
             "Milliseconds since 1970 as `2025-06-15T15:06:40.000Z`.",
-            |call| timestamp(call, "%FT%T.%LZ"),
+            |call| timestamp(call, "%FT%T.%LZ", Moment::Millis),
         ),
         Node::checked(
             "format_timestamp(input: u64, #format: str) -> str",
             "Milliseconds since 1970, in UTC, by `strftime`'s `%Y %y %m %d %H %M %S %s %b %B %a %A %z %F %T %%` \
-             and `%L` for milliseconds.",
-            |call| match call.str(0) {
-                format if format.contains('%') => Ok(timestamp(call, format)?),
-                _ => Err(Refusal::new("expected a format with a `%`, found none").fix("write `%F` for `yyyy-MM-dd`")),
-            },
+             and `%L` or `%f` for milliseconds or microseconds. It also takes what `format_date` does.",
+            |call| formatted(call, Moment::Millis),
+        )
+        .ours(),
+        Node::checked(
+            "format_date(input: timestamp, #format: str) -> str",
+            "A date or a timestamp, in UTC, by the formats of `format_timestamp`.",
+            |call| formatted(call, Moment::Timestamp),
         )
         .ours(),
     ]);

@@ -23,6 +23,7 @@ mod integers;
 mod intrinsics;
 #[cfg(feature = "json")]
 mod json;
+mod logical;
 mod magnitudes;
 mod nan;
 mod partition;
@@ -74,6 +75,7 @@ pub(super) fn nodes() -> Vec<Node> {
         intrinsics::add,
         #[cfg(feature = "json")]
         |nodes: &mut _| add_of_feature(nodes, json::add, "json"),
+        logical::add,
         magnitudes::add,
         partition::add,
         #[cfg(feature = "regex")]

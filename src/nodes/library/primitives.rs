@@ -7,7 +7,7 @@ use crate::codegen::micro::{Float, Int, Rope, Strings, Table};
 use crate::diagnostic::Cost;
 use crate::nodes::shape::extent_of;
 use crate::nodes::{Bill, Body, Call, Carries, Refusal, Shape};
-pub(super) use crate::value::numeric::{GOLDEN_GAMMA, finish, mix};
+pub(super) use crate::value::numeric::{Arithmetic, GOLDEN_GAMMA, finish, mix};
 
 pub(super) fn mix_inline(n: Int) -> Int {
     finish_inline(n + GOLDEN_GAMMA)
@@ -60,26 +60,6 @@ pub(super) fn limited(x: f64, low: f64, high: f64) -> f64 {
     let raised = if x < low { low } else { x };
     if raised > high { high } else { raised }
 }
-
-/// The operators that `u64` and `Int` share, so that a formula that never overflows is written once for both.
-pub(super) trait Arithmetic:
-    Copy
-    + ops::Add<Output = Self>
-    + ops::Sub<Output = Self>
-    + ops::BitOr<Output = Self>
-    + ops::Add<u64, Output = Self>
-    + ops::Mul<u64, Output = Self>
-    + ops::Div<u64, Output = Self>
-    + ops::Rem<u64, Output = Self>
-    + ops::Shl<u64, Output = Self>
-    + ops::Shr<u64, Output = Self>
-    + ops::BitAnd<u64, Output = Self>
-    + ops::BitOr<u64, Output = Self>
-{
-}
-
-impl Arithmetic for u64 {}
-impl Arithmetic for Int<'_> {}
 
 /// A divisor that is fixed at build, so that a body divides with a multiplication.
 #[derive(Clone, Copy)]

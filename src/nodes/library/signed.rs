@@ -2,7 +2,7 @@
 
 use super::primitives::DIVISION_BY_ZERO;
 use super::primitives::TWO_TO_64;
-use crate::codegen::micro::Int;
+use crate::codegen::micro::{Float, Int};
 use crate::nodes::{Body, Call, Carries, Expansion, Facts, Node, Word};
 use crate::value::{PortType, ValueRef};
 
@@ -49,6 +49,10 @@ impl IntWire {
         if self.low < 0 { e.int(self.index).signed_shr(63) } else { e.word(0) }
     }
 
+    pub fn to_float<'b>(self, e: &Expansion<'b>) -> Float<'b> {
+        if self.fits_i64() { e.int(self.index).signed_to_float() } else { e.int(self.index).to_float() }
+    }
+
     pub fn magnitude<'b>(self, e: &Expansion<'b>) -> Int<'b> {
         let magnitude = with_sign(e.int(self.index), self.sign(e));
         // The mask changes no row that is needed, and shortens a division.
@@ -58,7 +62,7 @@ impl IntWire {
 }
 
 /// `n`, negated where `sign` is all ones.
-fn with_sign<'b>(n: Int<'b>, sign: Int<'b>) -> Int<'b> {
+pub(super) fn with_sign<'b>(n: Int<'b>, sign: Int<'b>) -> Int<'b> {
     (n ^ sign) - sign
 }
 
@@ -90,8 +94,8 @@ impl Operation {
     }
 
     /// The least and the greatest exact result.
-    fn ends(self, facts: Facts) -> (i128, i128) {
-        let (a, b) = (IntWire::of(facts, 0), IntWire::of(facts, 1));
+    pub fn ends(self, first: (i128, i128), second: (i128, i128)) -> (i128, i128) {
+        let [a, b] = [first, second].map(|(low, high)| IntWire { index: 0, low, high });
         match self {
             Self::Divide if b.low > 0 => (a.low.min(0) / b.low, a.high.max(0) / b.low),
             Self::Divide => (-a.greatest_magnitude(), a.greatest_magnitude()),
@@ -136,14 +140,14 @@ impl Operation {
         let node = Node::new(&format!("{name}(a: int, b: int{hint}) -> i64"), doc, move |call| Ok(self.body(call)))
             .weighing(22);
         node.ours().giving(move |facts| {
-            let (low, high) = self.ends(facts);
+            let (low, high) = self.ends(IntWire::of(facts, 0).ends(), IntWire::of(facts, 1).ends());
             Carries::integer(PortType::I64, low, high)
         })
     }
 
     fn body(self, call: &Call) -> Body {
         let (first, second) = (IntWire::of(call.facts(), 0), IntWire::of(call.facts(), 1));
-        let (low, high) = self.ends(call.facts());
+        let (low, high) = self.ends(first.ends(), second.ends());
         let fits = i64::try_from(low).is_ok() && i64::try_from(high).is_ok();
         let body = Body::new(move |a: Word, b: Word| {
             i64::try_from(self.apply(first.read(a), second.read(b))?).map_err(|_| NO_I64)

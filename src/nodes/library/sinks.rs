@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::bills;
 use super::diagnostics::write_debug;
 use crate::nodes::template::widened;
-use crate::nodes::{Bill, Body, Call, Contact, Need, Node, Part, Purity, RowFormat, Style, Template};
+use crate::nodes::{Bill, Body, Call, Contact, Need, Node, Part, Purity, RowColumn, RowFormat, Style, Template};
 use crate::value::{PortType, ValueRef};
 
 /// Which of the `log_*` nodes a message comes from.
@@ -173,8 +173,9 @@ fn row_template(call: &Call) -> Result<Template, String> {
         "text" => return Ok(one_value_a_line(call.wires())),
         other => return Err(format!("expected the format `csv`, `jsonl`, `map` or `text`, found `{other}`")),
     };
-    let columns: Vec<_> = names.into_iter().zip(call.wires().iter().copied()).collect();
-    Ok(format.template(&columns, &call.build.csv))
+    let columns: Vec<_> =
+        names.into_iter().zip(call.wires()).map(|(name, &port)| RowColumn { name, port, logical: None }).collect();
+    Ok(format.template(&columns, &call.build.csv, ""))
 }
 
 fn column_names<'a>(call: &Call<'a>) -> Result<Vec<&'a str>, String> {

@@ -2,24 +2,28 @@
 
 use std::sync::Arc;
 
-use super::hole::{Style, write_shown};
+use super::hole::Style;
 use crate::codegen::micro::{Piece, Rope};
 use crate::nodes::Expansion;
-use crate::value::{CsvDialect, END_OF_DATA, PortType, ValueRef, float, write_csv_escaped, write_decimal, write_hex};
+use crate::value::{
+    CsvDialect, END_OF_DATA, Encoding, LogicalType, PortType, ValueRef, float, write_csv_escaped, write_decimal,
+    write_hex,
+};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Cell {
     pub wire: usize,
     port: PortType,
+    logical: Option<LogicalType>,
     dialect: CsvDialect,
     /// Whether a word is an integer, and none is spelt as `None` is.
     integers_are_bare: bool,
 }
 
 impl Cell {
-    pub fn new(wire: usize, port: PortType, dialect: CsvDialect) -> Self {
+    pub fn new(wire: usize, port: PortType, logical: Option<LogicalType>, dialect: CsvDialect) -> Self {
         let holds_bits = matches!(port, PortType::F16 | PortType::F32);
-        Self { wire, port, integers_are_bare: !holds_bits && dialect.null().parse::<u64>().is_err(), dialect }
+        Self { wire, port, logical, integers_are_bare: !holds_bits && dialect.null().parse::<u64>().is_err(), dialect }
     }
 
     #[inline(always)]
@@ -38,10 +42,15 @@ impl Cell {
             }
             _ => {
                 let start = out.len();
-                write_shown(self.port, value, out);
+                self.style().write(self.port, value, out);
                 self.dialect.quote_tail(out, start);
             }
         }
+    }
+
+    /// That of its text before any quotes.
+    fn style(&self) -> Style {
+        self.logical.map_or(Style::Display, |logical| super::logical::style(logical, Encoding::Raw))
     }
 
     pub fn rate(&self) -> super::Rate {
@@ -53,7 +62,7 @@ impl Cell {
     }
 
     pub fn rope(&self, e: &Expansion) -> Rope {
-        let text = Style::Display.inline_rope(e, self.wire);
+        let text = self.style().inline_rope(e, self.wire);
         match text.and_then(|text| quoted_at_build(&text, &self.dialect).or_else(|| self.plain_text(e, text))) {
             Some(rope) => Rope::choice(e.is_none(self.wire), self.dialect.null().into(), rope),
             None => {
@@ -113,9 +122,9 @@ fn may_hold_special(text: &Rope, dialect: &CsvDialect) -> bool {
         Piece::Choice { yes, no, .. } => may_hold_special(yes, dialect) || may_hold_special(no, dialect),
         Piece::Stored { plain, .. } | Piece::Borrowed { plain, .. } => !plain || dialect.delimiter() != ',',
         Piece::Appended { .. } => true,
-        Piece::Digits { .. } | Piece::LeadingDigits { .. } => dialect.delimiter() == '/',
+        Piece::Digits { .. } | Piece::LeadingDigits { .. } => matches!(dialect.delimiter(), '/' | ':' | ' '),
         Piece::Decimal { .. } | Piece::Hex { .. } | Piece::Uuid { .. } | Piece::Fixed { .. } => false,
-        Piece::Shortest { .. } => false,
+        Piece::Shortest { .. } | Piece::Pointed { .. } => false,
     })
 }
 
@@ -126,7 +135,7 @@ fn may_lie_in(text: &Rope, word: &str) -> bool {
         Piece::Literal(text) => word.contains(text),
         Piece::Entry { strings, .. } => strings.iter().any(|text| word.contains(&**text)),
         Piece::Choice { yes, no, .. } => may_lie_in(yes, word) || may_lie_in(no, word),
-        Piece::Decimal { .. } => has_digit,
+        Piece::Decimal { .. } | Piece::Pointed { .. } => has_digit,
         Piece::Digits { length, .. } => word.len() >= usize::from(*length),
         Piece::Hex { .. } | Piece::Uuid { .. } => word.contains(|c: char| c.is_ascii_hexdigit()),
         Piece::Fixed { .. } | Piece::Shortest { .. } => has_digit || word.contains("NaN") || word.contains("inf"),

@@ -4,8 +4,8 @@ use half::f16;
 
 use crate::nodes::Extent;
 use crate::value::{
-    CsvDialect, Encoding, HoleFormat, HoleStyle, Layout, PortType, ValueRef, check_sql_text, float, needs_json_escapes,
-    push_text, write_base64, write_decimal, write_sql_string, write_tile_escaped,
+    CsvDialect, Encoding, HoleFormat, HoleStyle, Layout, LogicalType, PortType, ValueRef, check_sql_text, float,
+    needs_json_escapes, push_text, write_base64, write_decimal, write_sql_string, write_tile_escaped,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +19,8 @@ pub(crate) enum Style {
     Json,
     /// The same, but with bytes as base64.
     Base64Json,
+    /// A value of an `INSERT` statement.
+    Insert(Option<LogicalType>),
 }
 
 /// An `f16` or `f32` as the `f64` of its value, where a wire holds its bits.
@@ -65,7 +67,7 @@ pub(crate) fn is_true(port: PortType, value: ValueRef) -> bool {
 
 /// Replaces what `out` holds from `start` on by what `rewrite` makes of it, using only `out`'s own spare room.
 #[cold]
-fn rewrite_tail(out: &mut String, start: usize, mut rewrite: impl FnMut(&str, &mut String)) {
+pub(super) fn rewrite_tail(out: &mut String, start: usize, mut rewrite: impl FnMut(&str, &mut String)) {
     let end = out.len();
     let mut next = start;
     while let Some(character) = out[next..end].chars().next() {
@@ -87,7 +89,7 @@ impl Style {
         match self {
             Self::Joined => matches!(port, PortType::Bytes | PortType::Dyn),
             Self::Tile(style) => style.encoding == Encoding::Sql && matches!(port, PortType::Str | PortType::Dyn),
-            Self::Display | Self::Printf(_) | Self::Json | Self::Base64Json => false,
+            Self::Display | Self::Printf(_) | Self::Json | Self::Base64Json | Self::Insert(_) => false,
         }
     }
 
@@ -132,6 +134,7 @@ impl Style {
                 write_base64(bytes, out);
                 out.push('"');
             }
+            (Self::Insert(logical), _) => super::insert::write(logical, port, value, out),
             (Self::Json | Self::Base64Json, number) => number.write_json(out),
         }
     }
@@ -214,6 +217,9 @@ pub(super) fn write_hole(style: HoleStyle, port: PortType, value: ValueRef, out:
             out.push('"');
             write_tile_escaped(text, out);
             return out.push('"');
+        }
+        (encoding, HoleFormat::Logical(logical), ValueRef::I64(stored)) => {
+            return super::logical::write(logical, encoding, stored, out);
         }
         _ => {}
     }

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use super::cell::quoted_at_build;
 use super::hole::{JsonRow, Style};
+use super::insert;
 use crate::codegen::micro::{Float, Int, Rope};
 use crate::nodes::Expansion;
 use crate::value::float::Notation;
 use crate::value::{
-    CsvDialect, Encoding, HoleStyle, Layout, PortType, ValueRef, write_json_escaped, write_tile_escaped,
+    CsvDialect, Encoding, HoleFormat, HoleStyle, Layout, LogicalType, PortType, Spelling, ValueRef, write_json_escaped,
+    write_tile_escaped,
 };
 
 pub(super) fn has_inline_truth(port: PortType) -> bool {
@@ -80,6 +82,9 @@ impl<'b> Held<'b> {
     }
 
     fn in_tile(self, style: HoleStyle, port: PortType) -> Option<Rope> {
+        if let (HoleFormat::Logical(logical), Self::Signed(stored)) = (style.format, &self) {
+            return Some(super::logical::rope(logical, style.encoding, *stored));
+        }
         let (held, layout) = (self, style.format.layout());
         let text = || held.clone().laid_out(layout);
         match style.encoding {
@@ -101,6 +106,21 @@ impl<'b> Held<'b> {
             },
         }
     }
+
+    fn inserted(self, logical: Option<LogicalType>, port: PortType) -> Option<Rope> {
+        Some(match (self, logical) {
+            (Self::Signed(stored), Some(logical)) => {
+                let text = Rope::logical(logical, stored, Spelling::Iso);
+                if logical.is_decimal() { text } else { insert::quoted(text) }
+            }
+            (Self::Bool(truth), _) => Rope::choice(truth, "TRUE".into(), "FALSE".into()),
+            (Self::Text(text), _) => insert::quoted(insert::escaped_at_build(&text)?),
+            (held @ Self::Float(x), _) => {
+                Rope::choice(x.abs().le(f64::MAX), Style::Display.inline(held, port)?, "NULL".into())
+            }
+            (integer, _) => integer.display(),
+        })
+    }
 }
 
 impl Style {
@@ -118,6 +138,7 @@ impl Style {
             (Self::Json, Held::Text(rope)) => rope.escaped(write_json_escaped, true).map(quoted),
             (Self::Json, held) => Some(held.display()),
             (Self::Base64Json, _) => None,
+            (Self::Insert(logical), held) => held.inserted(logical, port),
         }
     }
 

@@ -4,7 +4,9 @@ mod body;
 mod cell;
 mod hole;
 mod inline;
+mod insert;
 mod json;
+mod logical;
 mod nodes;
 mod rates;
 mod row;
@@ -14,6 +16,7 @@ pub(crate) use hole::{Style, has_truth, is_true, widened};
 pub(crate) use json::JsonText;
 pub(super) use nodes::add;
 pub(crate) use rates::{Rate, Rates, rate_in_row};
+pub(crate) use row::RowColumn;
 pub use row::RowFormat;
 pub(crate) use tile::truth;
 

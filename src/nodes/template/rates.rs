@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::{Part, Style, Template};
 use crate::diagnostic::Cost;
 use crate::nodes::tariff::Sizes;
-use crate::value::{Encoding, HoleFormat, Layout, PortType};
+use crate::value::{Encoding, HoleFormat, HoleStyle, Layout, LogicalText, PortType};
 
 /// The work and the bytes of a value's text: so much, and so much more for each byte of its size.
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,6 +17,13 @@ pub(crate) struct Rate {
 }
 
 impl Rate {
+    /// That of a decimal, a date or a time, in any encoding.
+    pub const LOGICAL: Self = Self {
+        base: Cost::new(200.0, (LogicalText::LONGEST + super::logical::LONGEST_FRAMING) as f64),
+        per_byte: Cost::new(0.0, 0.0),
+        weight: 120.0,
+    };
+
     pub fn at(self, size: f64) -> Cost {
         self.base + self.per_byte * size
     }
@@ -102,6 +109,8 @@ impl Style {
             Self::Printf(layout) => plain.laid_out(layout, port),
             Self::Json | Self::Base64Json if port == PortType::Str => plain.escaped(6.0, port, false),
             Self::Json | Self::Base64Json => plain,
+            Self::Insert(Some(_)) | Self::Tile(HoleStyle { format: HoleFormat::Logical(_), .. }) => Rate::LOGICAL,
+            Self::Insert(None) => rate_in_row(port),
             Self::Tile(hole) => {
                 let (layout, has_format) = (hole.format.layout(), hole.format != HoleFormat::Base);
                 let is_padded = layout.alignment.is_some() || has_format && !port.is_numeric();

@@ -10,7 +10,7 @@ use super::prices::{
 };
 use crate::diagnostic::{Budget, Cost, Diagnostic};
 use crate::ir::{Block, Function, InputKind, Operation, OperationKind, Wire, Wires};
-use crate::nodes::{Bill, Body, Build, Carries, ColumnForm, Pricing, Purity, Tariff, measure, rate_in_row};
+use crate::nodes::{Bill, Body, Build, Carries, ColumnForm, Pricing, Purity, Rate, Tariff, measure, rate_in_row};
 use crate::value::{PortType, Value};
 
 /// A call, once its node is set up.
@@ -290,7 +290,7 @@ impl<'a> Ledger<'a> {
         }
         for output in &self.function.outputs {
             let (port, range) = (self.port(output.wire), self.sizes[output.wire.index()]);
-            let rate = rate_in_row(port);
+            let rate = if output.logical.is_some() { Rate::LOGICAL } else { rate_in_row(port) };
             self.unpaid += MICRO_OP * f64::from(OUTPUT_WEIGHT) + OUTPUT_SKETCH;
             self.fixed += Cost::new(rate.base.work, OUTPUT_COLUMNS);
             if !port.is_sized() {

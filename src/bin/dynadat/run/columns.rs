@@ -162,7 +162,7 @@ fn beside_own_rows(outline: Outline, names: &[&str], format: RowFormat, own_form
         return Ok(Shown::Not);
     };
     let mixes_well = match format {
-        RowFormat::Csv => false,
+        RowFormat::Csv | RowFormat::Sql => false,
         RowFormat::JsonLines => own_formats.iter().all(|own| own.starts_with("json")),
         _ => true,
     };

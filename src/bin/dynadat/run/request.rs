@@ -87,6 +87,7 @@ fn blocks(outline: Outline, choice: Choice, out: Option<&Path>) -> Outcome<Block
     let emit = match out.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
         Some("csv") => Emit::Csv,
         Some("jsonl") => Emit::Jsonl,
+        Some("sql") => Emit::Sql,
         _ if matches!(root, Block::Bodies(_)) => return Ok(root),
         _ => {
             let message = format!("the name {} says no format; add `--emit csv`, or another format", out.display());

@@ -73,9 +73,20 @@ impl IntBounds {
     }
 }
 
+/// The draw of the integer that stands for a value of a logical type. The checker converts its bounds.
+fn logical(name: &str, doc: &str) -> Node {
+    let node = between_integers(&format!("draw.{name}"), "i64", doc);
+    node.written_as(&format!("draw.{name}(min: {name}, max: {name}) -> {name}"))
+}
+
 fn integer(port: &str) -> Node {
-    let signature = format!("draw.int(word: u64, min: {port}, max: {port}) -> {port}");
-    let node = Node::new(&signature, "A uniform integer from `min` to `max`, with both.", |call| {
+    let node = between_integers("draw.int", port, "A uniform integer from `min` to `max`, with both.");
+    node.accepting(|facts| in_order(facts, 1))
+}
+
+fn between_integers(name: &str, port: &str, doc: &str) -> Node {
+    let signature = format!("{name}(word: u64, min: {port}, max: {port}) -> {port}");
+    let node = Node::new(&signature, doc, |call| {
         let bounds = IntBounds::of(call.facts(), 1);
         let body = Body::new(move |word: u64, min: Word, max: Word| {
             bounds.distance(min, max).map(|last| Word(min.0.wrapping_add(up_to(word, last))))
@@ -83,7 +94,7 @@ fn integer(port: &str) -> Node {
         let body = body.expand(move |e| e.give(e.int(1) + up_to_inline(e.int(0), bounds.distance_inline(e))));
         Ok(body.unfailing_if(bounds.least_distance() >= 0))
     });
-    node.weighing(40).accepting(|facts| in_order(facts, 1)).giving(|facts| IntBounds::of(facts, 1).carries())
+    node.weighing(40).giving(|facts| IntBounds::of(facts, 1).carries())
 }
 
 /// A sum that rounds up to `max` becomes `min`, which rounding had given only half a share.
@@ -123,6 +134,9 @@ static CHANCE: [Allowed; 1] = [Allowed::probability(1)];
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
+        logical("decimal", "A uniform decimal from `min` to `max`, with both, and with the digits that they show."),
+        logical("date", "A uniform date from `min` to `max`, with both. Either may be a string literal."),
+        logical("timestamp", "A uniform timestamp from `min` to `max`, with both. A date means its midnight."),
         integer("u64").or(integer("i64").ours()),
         Node::new(
             "draw.float(word: u64, min: f64, max: f64) -> f64",
