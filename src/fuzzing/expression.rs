@@ -284,6 +284,12 @@ impl Generator<'_> {
         if what.starts_with("tile") {
             return self.hoisted(Str, |generator| generator.tile(what));
         }
+        if let Some(rule) = what.strip_suffix(":logical") {
+            // Only its own rule knows what it stands for, so nothing else may read it.
+            let name = self.hoisted(I64, |generator| generator.rule(rule, I64));
+            self.scope.retain(|named| named.name != name);
+            return name;
+        }
         let (rule, port) = match (what.split_once(':'), self.port_named(what, same)) {
             (Some((rule, keyword)), _) => (rule, PortType::from_keyword(keyword).expect("a binding has a type")),
             // In JSON, Polydat's tiles write NaN and infinities as no reader takes them.

@@ -132,12 +132,19 @@ impl Round<'_> {
             for _ in 0..if parameter.ends_with("...") { count } else { 1 } {
                 let port = match keyword {
                     "int" => self.random.pick(&[PortType::U64, PortType::I64]),
+                    "date" | "timestamp" | "decimal" => PortType::I64,
                     "any" if name.starts_with("value_") => {
                         self.random.pick(&[PortType::U64, PortType::I64, PortType::F64])
                     }
                     _ => PortType::from_keyword(keyword).unwrap_or(any),
                 };
                 let argument = if parameter.starts_with('#') { self.constant(port, count) } else { self.wire(port) };
+                let argument = match keyword {
+                    "date" => format!("({argument} % 700_000) as date"),
+                    "timestamp" => format!("({argument} % 60P) as timestamp"),
+                    "decimal" => format!("({argument} % 1G) as decimal(12, 2)"),
+                    _ => argument,
+                };
                 let weight = (keyword == "weight").then(|| format!(": {}", self.random.below(9)));
                 arguments.push(argument + &weight.unwrap_or_default());
             }

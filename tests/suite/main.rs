@@ -45,6 +45,7 @@ mod large_functions;
 mod layers;
 #[cfg(feature = "disasm")]
 mod listings;
+mod logical_types;
 mod machines;
 #[cfg(all(feature = "cli", feature = "data-files"))]
 mod manual;

@@ -68,7 +68,8 @@ fn the_values_never_change() {
     let patterns = r#"a := draw.pattern("[A-Z]{3}-[0-9]{4}")
         b := draw.pattern("(foo|ba[rz]{1,3})?[a-zA-Z0-9]{2,12}[é-ü]\\d{20}.")"#;
     let prose = "input n: u64\na := draw.text(10, 43)\nb := draw.text(0, 64)\nc := draw.text(n, 400)";
-    expect_test::expect!["f9993f86414230ed 6825f9255a6582c3 30c20fb4b82dffaf"].assert_eq(&[choices, patterns, prose].map(digest).join(" "));
+    expect_test::expect!["f9993f86414230ed 6825f9255a6582c3 30c20fb4b82dffaf"]
+        .assert_eq(&[choices, patterns, prose].map(digest).join(" "));
 }
 
 #[test]
