@@ -5,7 +5,7 @@ use std::mem::{replace, take};
 use super::Dialect;
 use super::grammar::Callable;
 use super::program::{Generator, Named, Standing, Within};
-use crate::nodes::{Constant, Hint, Parameter, Reach, Role, adapter_name, cast, conversion};
+use crate::nodes::{Constant, Hint, Parameter, Reach, Role, Supplied, adapter_name, cast, conversion};
 use crate::value::PortType::{self, *};
 use crate::value::Value;
 
@@ -192,16 +192,17 @@ impl Generator<'_> {
     /// A tame call gives an adapter what it can convert, where any value would nearly always fail.
     pub fn call_of(&mut self, callable: &Callable, is_tame: bool) -> String {
         let (signature, result) = (&callable.node.signature, callable.results[0]);
-        let arguments = match (callable.recipe, signature.parameters.first().map(|first| &first.role)) {
+        let supplied = signature.supplied.count();
+        let mut arguments = match (callable.recipe, signature.parameters.first().map(|first| &first.role)) {
             (Some(recipe), _) => self.rule(recipe, result),
             (_, Some(&Role::Wire(from))) if callable.is_adapter => self.converted(from, result, is_tame),
             _ => {
-                let anchor = self.choices.below(signature.wires().count().max(1));
+                let anchor = supplied + self.choices.below((signature.wires().count() - supplied).max(1));
                 let count = self.choices.between(1, 5);
                 let has_run = signature.parameters.iter().any(|parameter| parameter.variadic);
                 let is_labelled = self.dialect == Dialect::Full && !has_run && self.choices.percent(12);
                 let mut arguments = Vec::new();
-                for (place, parameter) in signature.parameters.iter().enumerate() {
+                for (place, parameter) in signature.parameters.iter().enumerate().skip(supplied) {
                     for repeat in 0..if parameter.variadic { count } else { 1 } {
                         let value = self.argument(callable, parameter, place == anchor && repeat == 0);
                         arguments.push(if is_labelled { format!("{}: {value}", parameter.name) } else { value });
@@ -213,7 +214,19 @@ impl Generator<'_> {
                 arguments.join(", ")
             }
         };
+        if signature.supplied == Supplied::Word
+            && let Some(per) = self.per()
+        {
+            arguments += &format!("{}per: {per}", if arguments.is_empty() { "" } else { ", " });
+        }
         format!("{}({arguments})", signature.name)
+    }
+
+    /// What a draw depends on in place of the row. A `const` and a header have no row, and either may call a module.
+    fn per(&mut self) -> Option<String> {
+        let has_no_row = self.within == Within::Capture || self.headers > 0 || self.is_confined;
+        let share = if self.within == Within::Module { 60 } else { 20 };
+        (has_no_row || self.choices.percent(share)).then(|| self.rule("per", U64))
     }
 
     fn converted(&mut self, from: Option<PortType>, to: PortType, is_tame: bool) -> String {

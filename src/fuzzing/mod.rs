@@ -142,6 +142,9 @@ impl Workshop {
         if dialect == Dialect::Full && seed % 4 == 3 {
             source += &format!("\n{TIGHT}{}\n", seed / 4 % 64);
         }
+        if seed % 2 == 1 && (source.contains("draw.") || source.contains("fake.")) {
+            source += &format!("\n{SEED}{seed}\n");
+        }
         let case = Case::new(source, Vec::new());
         // What goes wrong in lowering is for the comparison to report.
         let module = guarded("", || self.lower(&case).ok()).ok().flatten();
@@ -194,6 +197,7 @@ impl Workshop {
         let mut options = Options { csv: dialect_of(case), ..self.options.clone() };
         // Nested projections multiply, and a rare program would take minutes. Past this limit its tile fails instead.
         options.limits.tile_repeats = 1 << 15;
+        options.seed = case.source.lines().find_map(|line| line.strip_prefix(SEED)?.parse().ok());
         if let Some(slack) = case.source.lines().find_map(|line| line.strip_prefix(TIGHT)?.parse().ok()) {
             self.tighten(case, &mut options, slack);
         }
@@ -223,6 +227,9 @@ impl Workshop {
 
 /// Starts a line that makes a case run under tight budgets. The number after it says how tight.
 const TIGHT: &str = "# tight budgets ";
+
+/// Starts a line that gives a case's draws another seed, once it is lowered.
+const SEED: &str = "# seed ";
 
 /// The first batch of CSV rows picks it, so that it stays the same while the program is shrunk.
 fn dialect_of(case: &Case) -> crate::value::CsvDialect {
