@@ -47,6 +47,8 @@ pub(crate) struct Builder {
     pub(super) vectors: Cell<Option<Vectors>>,
     /// In a sketch, each word that is the sum of one that is fixed for a call and a small one, with no wrap.
     pub(super) counters: RefCell<FxHashMap<Id, [Id; 2]>>,
+    /// In lanes, each product with a constant, however it was rewritten: the other operand, and the constant.
+    pub(super) multiples: RefCell<FxHashMap<Id, (Id, u64)>>,
     /// A word that is not 0 from here to the end of the region, since the function has left if it is.
     pub(super) nonzero: Cell<Option<Id>>,
     /// Where the loop over rows starts, once it has.
@@ -145,6 +147,7 @@ impl Builder {
             origin: Cell::new(None),
             vectors: Cell::new(None),
             counters: RefCell::default(),
+            multiples: RefCell::default(),
             nonzero: Cell::new(None),
             first_in_rows: Cell::new(Id(0)),
             read_chains: RefCell::default(),

@@ -5,6 +5,8 @@
 //! into *turns*, each ending at a slow instruction, and the copies take each turn in order, so that one copy's multiply
 //! is under way while the others start theirs.
 
+use rustc_hash::FxHashMap;
+
 use super::{Builder, Id, Instruction, IntOp, MicroFunction, Op, RegClass, Relation, UnaryOp, Vectors};
 use crate::runtime::StepId;
 
@@ -65,19 +67,26 @@ impl PassShape {
 enum Change {
     Never,
     /// So each copy is the one before plus a constant.
-    ByOne,
+    By(u64),
     Anyhow,
 }
 
-fn changes(code: &[Instruction]) -> Vec<Change> {
+fn changes(code: &[Instruction], multiples: &FxHashMap<Id, (Id, u64)>) -> Vec<Change> {
     let mut changes: Vec<Change> = Vec::with_capacity(code.len());
     for instruction in code {
         let mut changing =
             instruction.operands().iter().map(|id| changes[id.index()]).filter(|&by| by != Change::Never);
+        if let Some(&(operand, factor)) = multiples.get(&Id(changes.len() as u32))
+            && let Some(&Change::By(step)) = changes.get(operand.index())
+        {
+            changes.push(Change::By(step.wrapping_mul(factor)));
+            continue;
+        }
         changes.push(match (instruction.op, changing.next(), changing.next()) {
             // The flags would not outlast a pass.
             _ if instruction.class == RegClass::Flags => Change::Anyhow,
-            (Op::Row, ..) | (Op::Int(IntOp::Add), Some(Change::ByOne), None) => Change::ByOne,
+            (Op::Row, ..) => Change::By(1),
+            (Op::Int(IntOp::Add), Some(steady @ Change::By(_)), None) => steady,
             (Op::LoadColumn { .. } | Op::StoreColumn { .. }, ..) | (_, Some(_), _) => Change::Anyhow,
             _ => Change::Never,
         });
@@ -148,8 +157,8 @@ struct Copier {
     /// What each value has become in each copy, and as one word or float.
     copies: Vec<[Id; MOST_COPIES]>,
     singles: Vec<Id>,
-    /// The rows from one copy to the next.
-    stride: Id,
+    /// By a value's change from one row to the next, that from one copy to the next.
+    strides: FxHashMap<u64, Id>,
     new: MicroFunction,
 }
 
@@ -182,8 +191,8 @@ impl Copier {
             self.new.origins.push((Id(self.new.code.len() as u32), origin));
         }
         let (instruction, skip) = (self.old[index], copy as u32 * self.shape.lanes());
-        let id = if copy > 0 && self.changes[index] == Change::ByOne {
-            let (before, stride) = (self.copies[index][copy - 1], self.stride);
+        let id = if let (1.., Change::By(step)) = (copy, self.changes[index]) {
+            let (before, stride) = (self.copies[index][copy - 1], self.strides[&step]);
             self.push(Op::Int(IntOp::Add), RegClass::Int, [before, stride, Id::ABSENT, Id::ABSENT])
         } else {
             let mut operands = instruction.operands.map(|id| self.copies.get(id.index()).map_or(id, |ids| ids[copy]));
@@ -202,9 +211,10 @@ impl Builder {
     /// rows that a pass covers, too.
     pub fn finish_wide(self, mut shape: PassShape) -> (MicroFunction, usize) {
         let narrow = (0..self.length() as u32).map(|index| self.greatest(Id(index)) >> 63 == 0).collect();
+        let multiples = self.multiples.take();
         let mut new = self.finish();
         let (live, old, old_origins) = (new.live(), std::mem::take(&mut new.code), std::mem::take(&mut new.origins));
-        let changes = changes(&old);
+        let changes = changes(&old, &multiples);
         let start =
             old.iter().position(|instruction| matches!(instruction.op, Op::RowLoop { .. })).expect("it is a loop");
         let end = old.len() - 1;
@@ -226,9 +236,26 @@ impl Builder {
         }
         let turns: Vec<_> = body.split_inclusive(|&index| is_slow(old[index].op)).collect();
         let (copies, absent) = (vec![[Id::ABSENT; MOST_COPIES]; old.len()], vec![Id::ABSENT; old.len()]);
-        let mut copier =
-            Copier { shape, old, old_origins, changes, narrow, copies, singles: absent, stride: Id::ABSENT, new };
-        copier.stride = copier.push(Op::Constant(shape.lanes().into()), RegClass::Int, [Id::ABSENT; 4]);
+        let mut copier = Copier {
+            shape,
+            old,
+            old_origins,
+            changes,
+            narrow,
+            copies,
+            singles: absent,
+            strides: FxHashMap::default(),
+            new,
+        };
+        for &index in &body {
+            if let Change::By(step) = copier.changes[index]
+                && !copier.strides.contains_key(&step)
+            {
+                let stride = Op::Constant(step.wrapping_mul(shape.lanes().into()));
+                let stride = copier.push(stride, RegClass::Int, [Id::ABSENT; 4]);
+                copier.strides.insert(step, stride);
+            }
+        }
         for index in singles {
             copier.copy_single(index, is_read[index]);
         }

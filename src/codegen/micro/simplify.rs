@@ -89,7 +89,12 @@ impl Builder {
             0 => self.word(0),
             _ if self.dialect.is_sketch => self.push(Op::Int(op), RegClass::Int, &[a, b], bounds),
             _ if self.vectors.get().is_some() => {
-                self.wide_int(op, a, b).unwrap_or_else(|| self.push(Op::Int(op), RegClass::Int, &[a, b], bounds))
+                let wide =
+                    self.wide_int(op, a, b).unwrap_or_else(|| self.push(Op::Int(op), RegClass::Int, &[a, b], bounds));
+                if let (IntOp::Mul, Some(factor)) = (op, self.constant(b)) {
+                    self.multiples.borrow_mut().insert(wide, (a, factor));
+                }
+                wide
             }
             _ => {
                 if matches!(op, IntOp::Add | IntOp::Or | IntOp::Xor)

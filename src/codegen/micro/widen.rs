@@ -1,12 +1,13 @@
 //! Rewrites what vector units lack, in terms of what they have.
 
 use super::bounds::Bounds;
-use super::{Builder, FloatOp, Id, Int, IntOp, Op, RegClass, UnaryOp, Vectors};
+use super::{Builder, FloatOp, Id, Instruction, Int, IntOp, Op, RegClass, UnaryOp, Vectors};
 
 const LOW_HALF: u64 = u32::MAX as u64;
 /// Adding this to a whole float below 2^51 in magnitude leaves the number in the low bits.
 const SHIFTER: f64 = (3u64 << 51) as f64;
 const TWO_TO_32: f64 = (1u64 << 32) as f64;
+const TWO_TO_52: f64 = (1u64 << 52) as f64;
 
 /// Below this a dividend is exact as a float, and so is the whole part of any quotient of it.
 const SMALL_DIVIDEND: u64 = 1 << 50;
@@ -24,7 +25,7 @@ impl Builder {
         let (x, y) = (self.as_int(a), self.as_int(b));
         let product = |a: Int, b: Int| {
             let b = b.known().map_or(b.id, |word| self.word(word & LOW_HALF));
-            self.as_int(self.int_op(IntOp::MulLow32, a.id, b))
+            self.as_int(self.int_op(IntOp::MulLow32, self.without_low_mask(a.id), self.without_low_mask(b)))
         };
         let result = match (op, y.known()) {
             (IntOp::Mul, _) if x.greatest() | y.greatest() <= LOW_HALF => product(x, y),
@@ -44,6 +45,18 @@ impl Builder {
             _ => return None,
         };
         Some(self.limit(result.id, Bounds::of_int(op, x.greatest(), y.greatest(), y.known()).greatest()))
+    }
+
+    /// A word with the same low half, which is all that `MulLow32` reads.
+    fn without_low_mask(&self, id: Id) -> Id {
+        match self.instruction(id) {
+            Instruction { op: Op::Int(IntOp::And), operands: [x, mask, ..], .. }
+                if self.constant(mask) == Some(LOW_HALF) =>
+            {
+                x
+            }
+            _ => id,
+        }
     }
 
     /// Divides by a word that is not 0, and not known at build.
@@ -172,8 +185,14 @@ impl Builder {
         };
         let result = match op {
             UnaryOp::SignedToFloat if int.greatest() >> 51 == 0 => to_float(int).id,
+            UnaryOp::SignedToFloat if int.greatest() >> 63 == 0 => return self.wide_unary(UnaryOp::UnsignedToFloat, a),
             UnaryOp::SignedToFloat => (to_float(int.signed_shr(32)) * TWO_TO_32 + to_float(int & LOW_HALF)).id,
-            UnaryOp::UnsignedToFloat => (to_float(int >> 32) * TWO_TO_32 + to_float(int & LOW_HALF)).id,
+            // The halves are the low bits of 2^84 and of 2^52. Only the last sum is rounded.
+            UnaryOp::UnsignedToFloat => {
+                let (high, low) = (TWO_TO_52 * TWO_TO_32, TWO_TO_52);
+                let upper = (int >> 32 | high.to_bits()).bits_as_float() - (high + low);
+                (upper + (int & LOW_HALF | low.to_bits()).bits_as_float()).id
+            }
             UnaryOp::FloatToSigned if float.bounds().is_some_and(|(low, high)| -low < 1e15 && high < 1e15) => {
                 to_int(float.trunc()).id
             }
