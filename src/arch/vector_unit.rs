@@ -36,6 +36,14 @@ impl VectorUnit {
         }
     }
 
+    /// For a loop that reads a table, which rustc would give AVX-512's slow gathers.
+    pub fn up_to_avx2(self) -> Self {
+        Self {
+            #[cfg(target_arch = "x86_64")]
+            cpu: self.cpu.min(Cpu::Avx2),
+        }
+    }
+
     /// `work` is compiled for each level that it is inlined into. Rust never contracts floats, so values stay the same.
     #[inline(always)]
     pub fn run<R>(self, work: impl FnOnce() -> R) -> R {

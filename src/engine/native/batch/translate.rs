@@ -46,7 +46,8 @@ pub(in crate::engine::native) fn translate(
     let (mut tangled, mut tries) = (FxHashSet::default(), 0);
     loop {
         tries += 1;
-        let (sketch, needs) = sketch(request, dialect, |step| tries <= MOST_TRIES && !tangled.contains(&step));
+        let may_call = |step| tries <= MOST_TRIES && !tangled.contains(&step);
+        let (sketch, needs) = sketch(request, dialect, processor.shape().vectors, may_call);
         match sketch.split(processor.shape(), dialect, needs.columns.len()) {
             Ok(split) if split.tests_among_draws && request.cone.guards.is_some() => {
                 return Err(NoLoops::Obstacle(Obstacle::DrawsAmongGuards));

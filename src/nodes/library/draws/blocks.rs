@@ -1,8 +1,7 @@
 //! Draws of many words: UUIDs, bytes and vectors.
 
-use super::elementary::standard_normal;
-use super::generic::Wrapped;
 use super::words::{further, further_inline};
+use super::ziggurat::{self, standard_normals};
 use crate::arch::VectorUnit;
 use crate::nodes::library::encodings::{bytes_of_words, inline_weight};
 use crate::nodes::library::primitives::{GOLDEN_GAMMA, TextLimit, finish, finish_inline};
@@ -18,19 +17,22 @@ fn word_at(place: u64) -> u64 {
     finish(place.wrapping_mul(GOLDEN_GAMMA))
 }
 
-fn fill(out: &mut Vec<u8>, word: u64, length: usize, vector_unit: VectorUnit) {
-    out.resize(length.next_multiple_of(8), 0);
-    let words = out.as_chunks_mut().0;
+/// SplitMix64's outputs from `state` on.
+fn stream(words: &mut [[u8; 8]], mut state: u64, spelt: impl Fn(u64) -> [u8; 8], vector_unit: VectorUnit) {
     vector_unit.run_from_avx2(
         #[inline(always)]
-        || {
-            let mut state = word.wrapping_mul(GOLDEN_GAMMA);
-            for place in words {
-                *place = finish(state).to_le_bytes();
+        move || {
+            for word in words {
+                *word = spelt(finish(state));
                 state = state.wrapping_add(GOLDEN_GAMMA);
             }
         },
     );
+}
+
+fn fill(out: &mut Vec<u8>, word: u64, length: usize, vector_unit: VectorUnit) {
+    out.resize(length.next_multiple_of(8), 0);
+    stream(out.as_chunks_mut().0, word.wrapping_mul(GOLDEN_GAMMA), u64::to_le_bytes, vector_unit);
     out.truncate(length);
 }
 
@@ -60,14 +62,29 @@ fn bytes(call: &Call) -> Body {
 /// The squares are added in this many sums, so that their order is the same for any width of vector.
 const SUMS: usize = 8;
 
+/// A standard normal draw from each further word.
+fn fill_normally(components: &mut [f32], word: u64, vector_unit: VectorUnit) {
+    const GROUP: usize = 128;
+    let (mut words, mut draws, mut state) = ([0; GROUP], [0; GROUP], word.wrapping_add(GOLDEN_GAMMA));
+    for components in components.chunks_mut(GROUP) {
+        let (words, draws) = (&mut words[..components.len()], &mut draws[..components.len()]);
+        stream(bytemuck::cast_slice_mut(words), state, u64::to_ne_bytes, vector_unit);
+        state = state.wrapping_add(GOLDEN_GAMMA.wrapping_mul(GROUP as u64));
+        vector_unit.up_to_avx2().run_from_avx2(
+            #[inline(always)]
+            || {
+                standard_normals(words, draws);
+                for (component, &draw) in components.iter_mut().zip(&*draws) {
+                    *component = f64::from_bits(draw) as f32;
+                }
+            },
+        );
+    }
+}
+
 /// Normal components, scaled to length 1, point in a uniform direction.
 #[inline(always)]
-fn direction(components: &mut [f32], word: u64) {
-    let mut state = word;
-    for component in components.iter_mut() {
-        state = state.wrapping_add(GOLDEN_GAMMA);
-        *component = standard_normal(Wrapped(finish(state))) as f32;
-    }
+fn scale_to_unit(components: &mut [f32]) {
     let (mut sums, (groups, rest)) = ([0.0; SUMS], components.as_chunks::<SUMS>());
     let square = |component: f32| f64::from(component) * f64::from(component);
     for group in groups {
@@ -103,6 +120,7 @@ fn vector(call: &Call) -> Result<Body, String> {
     if least > most {
         return Err(TOO_MANY.into());
     }
+    ziggurat::prepare(call);
     call.cost(move |sizes| Bill::exactly(4.0 * sizes.of(1).min(most as f64), 10.0));
     let body = Body::writer(move |out: &mut Vec<f32>, word: u64, dimensions: u64| {
         match dimensions {
@@ -111,9 +129,10 @@ fn vector(call: &Call) -> Result<Body, String> {
             _ => out.try_reserve(dimensions as usize).map_err(|_| "there is no memory for the vector")?,
         }
         out.resize(dimensions as usize, 0.0);
+        fill_normally(out, word, vector_unit);
         vector_unit.run_from_avx2(
             #[inline(always)]
-            || direction(out, word),
+            || scale_to_unit(out),
         );
         Ok(())
     });

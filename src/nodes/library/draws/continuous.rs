@@ -1,9 +1,11 @@
-//! The continuous laws. Each inverts its distribution function, so it takes one word and the same time in every row.
+//! The continuous laws. Each is a standard normal or a standard exponential draw, scaled or raised to a power.
 
 use super::allowed::{Allowed, accept};
-use super::elementary::{EXPONENTIAL_REACH, NORMAL_REACH, saturating_exp, standard_exponential, standard_normal};
+use super::elementary::{EXPONENTIAL_REACH, saturating_exp, standard_exponential};
 use super::generic::{AnyFloat, Wrapped, at_most};
-use crate::nodes::{Body, Carries, Node};
+use super::ziggurat::{self, NORMAL_REACH, standard_normal, standard_normal_inline, standard_normals};
+use crate::codegen::micro::{Float, Int};
+use crate::nodes::{Body, Call, Carries, Node, PrefersColumns};
 
 // These ends keep every product finite.
 const fn location(expected: &'static str) -> Allowed {
@@ -25,33 +27,102 @@ static PARETO: [Allowed; 2] =
     [positive(1, "a `scale` from 1e-300 to 1e300"), positive(2, "a `shape` from 1e-300 to 1e300")];
 
 #[inline(always)]
-fn normal<F: AnyFloat>(word: F::Word, mean: F, deviation: F) -> F {
-    mean + deviation * standard_normal(word)
+fn normal<F: AnyFloat>(standard: F, mean: F, deviation: F) -> F {
+    mean + deviation * standard
 }
 
 #[inline(always)]
-fn log_normal<F: AnyFloat>(word: F::Word, mu: F, sigma: F) -> F {
-    saturating_exp(normal(word, mu, sigma))
+fn log_normal<F: AnyFloat>(standard: F, mu: F, sigma: F) -> F {
+    saturating_exp(normal(standard, mu, sigma))
 }
 
 #[inline(always)]
-fn exponential<F: AnyFloat>(word: F::Word, rate: F) -> F {
-    standard_exponential(word) * (rate.float(1.0) / rate)
+fn exponential<F: AnyFloat>(standard: F, rate: F) -> F {
+    standard * (rate.float(1.0) / rate)
 }
 
 #[inline(always)]
-fn pareto<F: AnyFloat>(word: F::Word, scale: F, shape: F) -> F {
-    at_most(scale * saturating_exp(exponential(word, shape)), f64::MAX)
+fn pareto<F: AnyFloat>(standard: F, scale: F, shape: F) -> F {
+    at_most(scale * saturating_exp(exponential(standard, shape)), f64::MAX)
 }
 
-/// The node of a formula of a word and some floats, each of which is given with its wire.
+#[derive(Clone, Copy)]
+enum Standard {
+    Normal,
+    Exponential,
+}
+
+impl Standard {
+    fn prepare(self, call: &Call) {
+        if let Self::Normal = self {
+            call.work(400.0);
+            ziggurat::prepare(call);
+        }
+    }
+
+    #[inline(always)]
+    fn draw(self, word: u64) -> f64 {
+        match self {
+            Self::Normal => standard_normal(word),
+            Self::Exponential => standard_exponential(Wrapped(word)),
+        }
+    }
+
+    fn draw_inline(self, word: Int) -> Float {
+        match self {
+            Self::Normal => standard_normal_inline(word),
+            Self::Exponential => standard_exponential(word),
+        }
+    }
+}
+
+/// A column form cannot fail, so only a call that cannot has one.
+fn with_normal_columns(call: &Call, body: Body) -> Body {
+    if !NORMAL.iter().all(|allowed| allowed.is_proved(call)) {
+        return body;
+    }
+    let vector_unit = call.build.vector_unit.up_to_avx2();
+    body.preferring_columns(PrefersColumns::Always).by_columns(move |wires, draws| {
+        vector_unit.run_from_avx2(
+            #[inline(always)]
+            || {
+                standard_normals(wires[0].words, draws);
+                for ((draw, &mean), &deviation) in draws.iter_mut().zip(wires[1].words).zip(wires[2].words) {
+                    *draw = normal(f64::from_bits(*draw), f64::from_bits(mean), f64::from_bits(deviation)).to_bits();
+                }
+            },
+        );
+    })
+}
+
+/// AVX2 has too few registers to hide the latency of a hash and a logarithm in one loop. Two short loops overlap by themselves.
+fn with_exponential_columns(call: &Call, body: Body) -> Body {
+    let Some(Ok(rate)) = call.carries[1].exact_float().map(|rate| EXPONENTIAL[0].check(rate)) else { return body };
+    let vector_unit = call.build.vector_unit;
+    body.preferring_columns(PrefersColumns::WithAvx2).by_columns(move |wires, draws| {
+        vector_unit.run_from_avx2(
+            #[inline(always)]
+            move || {
+                for (draw, &word) in draws.iter_mut().zip(wires[0].words) {
+                    *draw = exponential(standard_exponential(Wrapped(word)), rate).to_bits();
+                }
+            },
+        );
+    })
+}
+
+/// The node of a formula of a standard draw and some floats, each of which is given with its wire.
 macro_rules! law {
-    ($signature:literal, $doc:literal, $allowed:ident, $formula:ident($($argument:ident $wire:literal),*)) => {
+    ($signature:literal, $doc:literal, $allowed:ident, $formula:ident($standard:path, $($float:ident $wire:literal),*) $(, $columns:ident)?) => {
         Node::new($signature, $doc, |call| {
-            let body = Body::new(|word: u64, $($argument: f64),*| {
-                Ok::<_, &Allowed>($formula(Wrapped(word), $($allowed[$wire - 1].check($argument)?),*))
+            $standard.prepare(call);
+            let body = Body::new(|word: u64, $($float: f64),*| {
+                Ok::<_, &Allowed>($formula($standard.draw(word), $($allowed[$wire - 1].check($float)?),*))
             });
-            Ok(body.expand_allowing(call, &$allowed, |e| e.give($formula(e.int(0), $(e.float($wire)),*))))
+            $(let body = $columns(call, body);)?
+            Ok(body.expand_allowing(call, &$allowed, |e| {
+                e.give($formula($standard.draw_inline(e.int(0)), $(e.float($wire)),*));
+            }))
         })
         .accepting(|facts| accept(&$allowed, facts))
     };
@@ -61,11 +132,12 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
         law!(
             "draw.normal(word: u64, mean: f64, stddev: f64) -> f64",
-            "The normal law, with tails out to 9.15 deviations.",
+            "The normal law.",
             NORMAL,
-            normal(mean 1, deviation 2)
+            normal(Standard::Normal, mean 1, deviation 2),
+            with_normal_columns
         )
-        .weighing(80)
+        .weighing(40)
         .giving(|facts| {
             let ((low, high), reach) = (NORMAL[0].bounds(facts), NORMAL[1].bounds(facts).1 * NORMAL_REACH);
             Carries::spanning([low - reach, high + reach])
@@ -74,15 +146,16 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "draw.lognormal(word: u64, mu: f64, sigma: f64) -> f64",
             "A float whose logarithm is normal, with mean `mu` and deviation `sigma`. The median is `exp(mu)`.",
             LOG_NORMAL,
-            log_normal(mu 1, sigma 2)
+            log_normal(Standard::Normal, mu 1, sigma 2)
         )
-        .weighing(110)
+        .weighing(75)
         .giving(|_| Carries::spanning([f64::MIN_POSITIVE, f64::MAX])),
         law!(
             "draw.exponential(word: u64, rate: f64) -> f64",
             "The exponential law, whose mean is `1 / rate`.",
             EXPONENTIAL,
-            exponential(rate 1)
+            exponential(Standard::Exponential, rate 1),
+            with_exponential_columns
         )
         .weighing(40)
         .giving(|facts| Carries::spanning([0.0, EXPONENTIAL_REACH / EXPONENTIAL[0].bounds(facts).0])),
@@ -90,7 +163,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "draw.pareto(word: u64, scale: f64, shape: f64) -> f64",
             "The Pareto law: it is above `x` with probability `(scale / x) ** shape`.",
             PARETO,
-            pareto(scale 1, shape 2)
+            pareto(Standard::Exponential, scale 1, shape 2)
         )
         .weighing(75)
         .giving(|facts| Carries::spanning([PARETO[0].bounds(facts).0, f64::MAX])),

@@ -8,7 +8,7 @@ use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use super::allowed::{Allowed, accept};
-use super::elementary::{exp, exp_m1, ln, ln_1p, saturating_exp, standard_normal};
+use super::elementary::{exp, exp_m1, inverted_normal, ln, ln_1p, saturating_exp};
 use super::generic::{AnyFloat, AnyWord, Wrapped, nearest_whole, share};
 use super::words::{MOST_ATTEMPTS, attempts};
 use crate::codegen::micro::{Float, Int, Table};
@@ -70,7 +70,7 @@ impl<F: AnyFloat> Cumulants<F> {
     #[inline(always)]
     fn propose(&self, word: F::Word) -> Proposal<F> {
         // A great mean has no bits to spare for a fraction, so its whole part stays apart.
-        let (base, z) = (self.mean.truncated(), standard_normal(word));
+        let (base, z) = (self.mean.truncated(), inverted_normal(word));
         let place = (self.mean - base.nearest_float() - self.bend()) + z * (self.variance.root() + self.bend() * z);
         let (steps, whole) = nearest_whole(place);
         Proposal { count: base + steps, z, offset: place - whole, height: share(word.further(1)) }

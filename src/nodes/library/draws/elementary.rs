@@ -4,7 +4,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
-use super::generic::{AnyFloat, AnyWord, at_least, at_most, nearest_whole, tail_share};
+use super::generic::{AnyFloat, AnyWord, at_least, at_most, nearest_whole};
 
 const ONE: u64 = 1f64.to_bits();
 
@@ -50,8 +50,7 @@ const QUANTILE_BELOW: [f64; 8] = [
     0.7697061056401034,
 ];
 
-/// No standard normal draw is this far from 0, and no standard exponential one.
-pub(super) const NORMAL_REACH: f64 = 9.16;
+/// No standard exponential draw is this great.
 pub(super) const EXPONENTIAL_REACH: f64 = 44.4;
 
 /// Horner's rule in `x^2` on pairs of terms, which halves the chain that a lane waits for.
@@ -66,16 +65,28 @@ fn polynomial<F: AnyFloat, const N: usize>(x: F, terms: &[f64; N]) -> F {
     sum
 }
 
-/// Of a positive normal float. With `x = 2^e m` and `m` within a factor of √2 of 1, `ln m = 2 atanh((m - 1) / (m + 1))`.
+/// `e` and `m` of a positive normal float `2^(e + shift) m`, where `m` is within a factor of √2 of 1.
 #[inline(always)]
-pub(super) fn ln<F: AnyFloat>(x: F) -> F {
+fn exponent_and_mantissa<F: AnyFloat>(x: F, shift: u64) -> (F, F) {
     const TWO_TO_52: f64 = (1u64 << 52) as f64;
     const LEAST: u64 = FRAC_1_SQRT_2.to_bits();
     let raised = x.word_of_bits() + (ONE - LEAST);
-    let exponent = (raised >> 52 | TWO_TO_52.to_bits()).float_of_bits() - (TWO_TO_52 + 1023.0);
-    let mantissa = ((raised & (u64::MAX >> 12)) + LEAST).float_of_bits();
-    let s = (mantissa - 1.0) / (mantissa + 1.0);
-    exponent * LN_2 + s * polynomial(s * s, &ATANH)
+    let exponent = (raised >> 52 | TWO_TO_52.to_bits()).float_of_bits() - (TWO_TO_52 + (1023 + shift) as f64);
+    (exponent, ((raised & (u64::MAX >> 12)) + LEAST).float_of_bits())
+}
+
+/// `-ln m = 2 atanh((1 - m) / (1 + m))`
+#[inline(always)]
+fn minus_ln<F: AnyFloat>(mantissa: F) -> F {
+    let s = (mantissa.float(1.0) - mantissa) / (mantissa + 1.0);
+    s * polynomial(s * s, &ATANH)
+}
+
+/// Of a positive normal float.
+#[inline(always)]
+pub(super) fn ln<F: AnyFloat>(x: F) -> F {
+    let (exponent, mantissa) = exponent_and_mantissa(x, 0);
+    exponent * LN_2 - minus_ln(mantissa)
 }
 
 /// `ln(1 + x)`. The second term puts back what rounding the sum lost.
@@ -117,15 +128,18 @@ pub(super) fn exp_m1<F: AnyFloat>(x: F) -> F {
     power * rest + (power - 1.0)
 }
 
+/// `0 - ln(tail_share(word))`, to the bit, in two steps fewer.
 #[inline(always)]
 pub(super) fn standard_exponential<W: AnyWord>(word: W) -> W::Float {
-    let share = tail_share(word);
-    share.float(0.0) - ln(share)
+    let (exponent, mantissa) = exponent_and_mantissa((word | 1).nearest_float(), 64);
+    exponent * -LN_2 + minus_ln(mantissa)
 }
 
-/// By inversion. The lowest bit is the sign, and the others are the share of the law that lies further out.
+/// A standard normal draw that rises with its share, and needs no table.
+///
+/// The lowest bit is the sign, and the others are the share of the law that lies further out.
 #[inline(always)]
-pub(super) fn standard_normal<W: AnyWord>(word: W) -> W::Float {
+pub(super) fn inverted_normal<W: AnyWord>(word: W) -> W::Float {
     let w = standard_exponential(word);
     let s = (w + 0.6875).root();
     let size = w * polynomial(s, &QUANTILE_ABOVE) / polynomial(s, &QUANTILE_BELOW);
@@ -135,7 +149,7 @@ pub(super) fn standard_normal<W: AnyWord>(word: W) -> W::Float {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::nodes::library::draws::generic::Wrapped;
+    use crate::nodes::library::draws::generic::{Wrapped, tail_share};
     use crate::nodes::library::primitives::{mix, unit};
 
     fn assert_close(found: f64, wanted: f64, error: f64, x: f64) {
@@ -171,9 +185,10 @@ mod tests {
     #[test]
     fn the_normal_quantile_inverts_its_law_out_to_the_last_word() {
         for word in (0..6400).map(|round| mix(round) >> (round % 64) & !1).chain([0, u64::MAX - 1]) {
-            let z = standard_normal(Wrapped(word));
-            assert!(z < NORMAL_REACH && standard_exponential(Wrapped(word)) < EXPONENTIAL_REACH);
-            assert_eq!(standard_normal(Wrapped(word | 1)), -z);
+            let z = inverted_normal(Wrapped(word));
+            assert!(z < 9.16 && standard_exponential(Wrapped(word)) < EXPONENTIAL_REACH);
+            assert_eq!(inverted_normal(Wrapped(word | 1)), -z);
+            assert_eq!(standard_exponential(Wrapped(word)), -ln(tail_share(Wrapped(word))));
             // An error of 5e-13 in `z` is this much in the share.
             assert_close(two_tails(z), tail_share(Wrapped(word)), 5e-13 * (1.0 + z * z), z);
         }

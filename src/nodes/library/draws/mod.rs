@@ -16,6 +16,7 @@ mod prose;
 mod uniform;
 mod unique;
 mod words;
+mod ziggurat;
 mod zipf;
 
 pub(crate) use words::KEY_NODE;
