@@ -6,12 +6,14 @@ extern crate by_hand;
 mod chart;
 mod check;
 mod commands;
+mod draws;
 mod hand;
 mod measures;
 mod nodes;
 mod peer;
 mod report;
 mod rules;
+mod table;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -40,6 +42,9 @@ struct Arguments {
     /// Time typed functions instead, beside Rust, expression crates, Cranelift, Polars and numexpr
     #[arg(long, conflicts_with_all = ["files", "nodes", "commands", "tsv", "chart"])]
     rules: bool,
+    /// Time draws instead, beside NumPy and `rand_distr`
+    #[arg(long, conflicts_with_all = ["files", "nodes", "commands", "rules", "tsv", "chart"])]
+    draws: bool,
     /// Time only these measures
     #[arg(long, value_name = "MEASURE,...", value_delimiter = ',')]
     only: Vec<String>,
@@ -57,6 +62,9 @@ fn run(arguments: Arguments) -> Result<(), Failure> {
     }
     if arguments.rules {
         return rules::all(arguments.rounds, arguments.only);
+    }
+    if arguments.draws {
+        return draws::all(arguments.rounds, arguments.only);
     }
     let mut report = Report::new(arguments.tsv, arguments.rounds, arguments.only);
     let standard = WORKLOADS.map(|name| root().join(format!("benches/workloads/{name}.polydat")));

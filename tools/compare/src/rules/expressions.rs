@@ -6,8 +6,9 @@ use evalexpr::{ContextWithMutableVariables, DefaultNumericTypes, HashMapContext}
 use fasteval::{Compiler, Evaler};
 use measure::Failure;
 
-use super::race::{Entrants, build, entrant};
+use super::race::{build, entrant};
 use super::requests::Requests;
+use crate::table::Entrants;
 
 const WAS_CHECKED: &str = "it has been compiled before, and cannot fail";
 

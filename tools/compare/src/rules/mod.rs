@@ -11,7 +11,7 @@ mod typed;
 use dynadat::{Compiler, Engine, Program};
 use measure::{Failure, root};
 
-use race::Table;
+use crate::table::Table;
 
 fn source_of(rule: &str) -> Result<String, Failure> {
     Ok(std::fs::read_to_string(root().join(format!("benches/rules/{rule}.polydat")))?)
@@ -22,7 +22,7 @@ fn program_of(source: &str) -> Result<Program, Failure> {
 }
 
 pub fn all(rounds: u32, only: Vec<String>) -> Result<(), Failure> {
-    let table = Table::new(rounds, only);
+    let table = Table::new("rule", rounds, only);
     typed::quote(&table)?;
     typed::review(&table)?;
     typed::score(&table)?;

@@ -6,8 +6,8 @@ use dynadat::ValueRef;
 use measure::Failure;
 use measure::clock::Contender;
 
-use super::race::Table;
 use super::{program_of, source_of};
+use crate::table::Table;
 
 /// A request as four `set_input_at` and a `row`.
 pub fn written_externs(table: &Table) -> Result<(), Failure> {

@@ -8,9 +8,10 @@ use dynadat::{Column, Fields, InputColumn, TypedFunction, Value};
 use measure::Failure;
 use measure::clock::Contender;
 
-use super::race::{Entrants, Table, build, check, entrant};
+use super::race::{build, check, entrant};
 use super::requests::{Aligned, REQUESTS, Requests, float, text, word};
 use super::{cranelift, expressions, frames, program_of};
+use crate::table::{Entrants, Table};
 
 /// A batch that fits the caches, and one that is long enough to hide what Python adds to each call.
 const BATCHES: [(&str, usize); 2] = [("columns", REQUESTS), ("long-columns", 1 << 20)];
