@@ -15,6 +15,7 @@
 //! | answer requests, one or a column at a time | [`Program::function`], [`TypedFunction`] |
 //! | write inputs and pull outputs | [`Kernel`] |
 //! | compute rows, columns or text at full speed | [`Selection`] |
+//! | read related tables, whole or in shards | [`Program::tables`], [`Table`] |
 //! | use several threads | [`Program`], [`SharedCell`] |
 //! | run `for` statements | [`Traversal`] |
 //! | add your own nodes and values | [`Node`], [`Extension`] |
@@ -63,8 +64,9 @@ pub use ir::{Assembler, Form, LoadOptions, Module, WireId};
 #[cfg(feature = "jit")]
 pub use kernel::Architecture;
 pub use kernel::{
-    Activation, ActivationBatch, AtMost, Compiler, Costs, CursorSchema, Execution, Extern, Kernel, Plan, PlannedStep,
-    Program, Selection, Traversal, TypedFunction, UntypedFunction, Written, compile,
+    Activation, ActivationBatch, AtMost, Compiler, Costs, CursorSchema, Execution, Extern, ForeignKey, Kernel, Plan,
+    PlannedStep, Program, Selection, Table, TableColumn, TableReader, Traversal, TypedFunction, UntypedFunction,
+    Written, compile,
 };
 pub use nodes::{
     Argument, Arguments, Body, Call, Function, LogLevel, Node, Outcome, Purity, Registry, Results, Returned, RowFormat,

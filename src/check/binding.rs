@@ -1,7 +1,9 @@
 //! Bindings: the order they are checked in, and their modifiers.
 
+use std::ops::Range;
+
 use super::checker::{Checked, Checker, Context, Reported};
-use super::scope::{Definition, Env, Slot, State};
+use super::scope::{Definition, Env, ScopeKind, Slot, State};
 use super::typed::{Form, Reach, Typed};
 use super::{Initializer, InputRole, TermKind};
 use crate::diagnostic::Code;
@@ -18,7 +20,11 @@ impl<'a> Checker<'a> {
     /// Checks every slot of a scope. What a slot mentions goes before it, so a chain of later bindings, however long,
     /// does not deepen the stack.
     pub fn check_slots(&mut self, scope: usize) -> Checked<()> {
-        let mut visits: Vec<_> = (0..self.scopes[scope].slots.len()).rev().map(Visit::Enter).collect();
+        self.check_some_slots(scope, 0..self.scopes[scope].slots.len())
+    }
+
+    pub fn check_some_slots(&mut self, scope: usize, slots: Range<usize>) -> Checked<()> {
+        let mut visits: Vec<_> = slots.rev().map(Visit::Enter).collect();
         let mut outcome = Ok(());
         while let Some(visit) = visits.pop() {
             match visit {
@@ -49,7 +55,7 @@ impl<'a> Checker<'a> {
     pub fn bound_value(&mut self, scope: usize, (slot, index): (usize, usize), name: Word<'a>) -> Checked<Typed<'a>> {
         let values = match self.scopes[scope].slots[slot].state {
             State::Done(values) => values,
-            State::Checking => Err(self.circle(name)),
+            State::Checking => Err(self.circle(self.qualified(scope, name))),
             // A queued slot leads here, so at the limit the circle is merely too long to walk round.
             State::Queued if self.is_at_depth_limit() => Err(self.circle(name)),
             _ => self.deeper(name.at, |checker| checker.slot_values(scope, slot)),
@@ -57,7 +63,7 @@ impl<'a> Checker<'a> {
         Ok(values?[index])
     }
 
-    fn circle(&mut self, name: Word<'a>) -> Reported {
+    pub fn circle(&mut self, name: Word<'a>) -> Reported {
         const LONGEST_NAMED: usize = 12;
         let start = self.unfinished.iter().rposition(|&unfinished| unfinished == name.text);
         let way = match start.map(|start| &self.unfinished[start..]) {
@@ -72,11 +78,16 @@ impl<'a> Checker<'a> {
         if let State::Done(values) = state {
             return values;
         }
-        let context = self.context_of(scope, definition);
+        // Each row of a table has a scope of its own, so a circle can lead through several.
+        let name = self.qualified(scope, definition.targets()[0]);
+        if matches!(self.scopes[scope].kind, ScopeKind::Row { .. }) && self.unfinished.contains(&name.text) {
+            return Err(self.circle(name));
+        }
+        let context = self.context_of(scope, definition, name);
         let outer_context = std::mem::replace(&mut self.context, context);
         let outer_statement = std::mem::replace(&mut self.scopes[scope].statement, statement);
         self.scopes[scope].slots[slot].state = State::Checking;
-        self.unfinished.push(definition.targets()[0].text);
+        self.unfinished.push(name.text);
         let values = match definition {
             Definition::Binding(binding) if binding.targets.len() > 1 => self.tuple(binding, Env::of(scope)),
             Definition::Binding(binding) => self.binding(scope, slot, binding).map(|value| self.named(&[value])),
@@ -91,12 +102,18 @@ impl<'a> Checker<'a> {
         values
     }
 
-    fn context_of(&self, scope: usize, definition: Definition<'a>) -> Context {
+    /// A column's name with its table's.
+    fn qualified(&self, scope: usize, name: Word<'a>) -> Word<'a> {
+        let ScopeKind::Row { table, .. } = self.scopes[scope].kind else { return name };
+        Word { text: self.arena.alloc_str(&format!("{}.{}", self.tables.name(table), name.text)), ..name }
+    }
+
+    fn context_of(&self, scope: usize, definition: Definition<'a>, name: Word<'a>) -> Context {
         let scope = &self.scopes[scope];
         let binding = match definition.targets() {
             // A module's locals are part of the binding that calls it.
             _ if scope.is_module() => return scope.context.clone(),
-            [target] => target.text.into(),
+            [_] => name.text.into(),
             targets => targets.iter().map(|target| target.text).collect::<Vec<_>>().join(", ").into(),
         };
         Context { binding, ..scope.context }

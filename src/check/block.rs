@@ -2,6 +2,7 @@
 
 use super::checker::{Checked, Checker, Context};
 use super::comprehension::Usage;
+use super::draw::RowStart;
 use super::scope::{Definition, Given, Scope, ScopeKind, Slot, State};
 use super::typed::{Reach, Typed};
 use super::{Input, InputRole, Output, OutputKind, TermKind};
@@ -24,16 +25,20 @@ impl<'a> Checker<'a> {
         self.open_block(ScopeKind::Root, statements);
         self.declare_coordinates(statements);
         self.declare(statements);
+        self.declare_tables(statements);
         self.infer_coordinates(statements);
         self.check_block(statements);
+        self.check_tables();
     }
 
     /// Starts a block, and makes it the current one.
     pub fn open_block(&mut self, kind: ScopeKind<'a>, statements: &'a [Statement<'a>]) {
         let block = self.new_block();
+        let region = self.program.block(block).region;
         self.context = Context {
             block_scope: self.scopes.len(),
-            region: self.program.block(block).region,
+            region,
+            row: self.add_row(region, RowStart::Block, Vec::new()),
             strict_values: self.has_strict_pragma(statements) || self.context.strict_values,
             binding: self.context.binding.clone(),
             ..Context::default()
@@ -110,6 +115,10 @@ impl<'a> Checker<'a> {
                 Statement::Extern { name, declared, default } => self.extern_statement(name, declared, default, place),
                 Statement::Cursor(cursor) => self.declare_cursor(cursor, place),
                 Statement::Module(module) => self.declare_module(module),
+                Statement::Table(table) if scope != 0 => {
+                    let message = "expected a table only at the top level, found one inside a body";
+                    self.refuse(Code::Misplaced, table.name.at, message, "move it out");
+                }
                 _ => {}
             }
             if let Some(definition) = Definition::of(statement) {

@@ -30,6 +30,10 @@ impl<'a> Checker<'a> {
             if name.text.contains('.') {
                 return checker.call_draw(name, arguments, env);
             }
+            if checker.is_aggregate(name.text, arguments) {
+                let total = checker.aggregate(name, arguments, env)?;
+                return Ok(&checker.arena.alloc([total])[..]);
+            }
             match checker.callable(name, env)? {
                 Callable::Module(callee) => checker.call_module(callee, name, arguments, env, wanted),
                 Callable::Node(node) => checker.call_node(node, name.at, &[], arguments, env),

@@ -3,10 +3,11 @@
 use bumpalo::Bump;
 use rustc_hash::FxHashMap;
 
-use super::draw::RowParts;
+use super::draw::{RowId, RowParts};
 use super::guard::Guards;
 use super::library::{self, Library};
 use super::scope::Scope;
+use super::table::Tables;
 use super::typed::{Reach, Typed};
 use super::{Block, BlockId, Evaluator, Name, Program, RegionId, Term, TermId, TermKind};
 use crate::diagnostic::{
@@ -31,6 +32,7 @@ pub(super) struct Context {
     /// The scope of the block that the terms belong to.
     pub block_scope: usize,
     pub region: RegionId,
+    pub row: RowId,
     pub binding: Name,
     pub strict_values: bool,
     pub dialect: Dialect,
@@ -65,8 +67,9 @@ pub(super) struct Checker<'a> {
     pub calls: Vec<Word<'a>>,
     /// The bindings under way, which a circle is named by.
     pub unfinished: Vec<&'a str>,
-    /// What the row of each region is made of.
-    pub rows: FxHashMap<RegionId, RowParts<'a>>,
+    /// What each row that a draw may depend on is made of.
+    pub rows: Vec<RowParts<'a>>,
+    pub tables: Tables<'a>,
     /// The terms that have been computed.
     pub values: FxHashMap<TermId, Result<Value, Diagnostic>>,
     /// A module's locals and arguments that nothing reads. They are built all the same.
@@ -100,7 +103,8 @@ impl<'a> Checker<'a> {
             context: Context::default(),
             calls: Vec::new(),
             unfinished: Vec::new(),
-            rows: FxHashMap::default(),
+            rows: Vec::new(),
+            tables: Tables::default(),
             values: FxHashMap::default(),
             unread: Vec::new(),
             free_running: Vec::new(),

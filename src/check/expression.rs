@@ -71,7 +71,11 @@ impl<'a> Checker<'a> {
         let at = expression.at;
         match expression.kind {
             ExprKind::Name(text) => self.read(Word { text, at }, env),
-            ExprKind::Path(text) => self.read(Word { text, at }, self.block_env()),
+            ExprKind::Path(text) => {
+                let column = self.column_by_path(Word { text, at }, env);
+                column.unwrap_or_else(|| self.read(Word { text, at }, self.block_env()))
+            }
+            ExprKind::Cell(cell) => self.deeper(at, |checker| checker.cell(cell, env)),
             ExprKind::Call(text, arguments) => Ok(self.call(Word { text, at }, arguments, env, 1)?[0]),
             ExprKind::If(_) => self.deeper(at, |checker| checker.branches(expression, env)),
             ExprKind::Interpolation(string) => self.deeper(at, |checker| checker.interpolation(string, at, env)),

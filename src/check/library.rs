@@ -108,6 +108,7 @@ impl<'a> Checker<'a> {
             scope = match self.scopes[scope].kind {
                 ScopeKind::Root => return Err(Home::Program),
                 ScopeKind::Body { outer } | ScopeKind::Formula { outer } => outer,
+                ScopeKind::Rows | ScopeKind::Row { .. } | ScopeKind::Count { .. } | ScopeKind::Outer => 0,
                 ScopeKind::Module { home: Home::Program, caller, .. } => caller,
                 ScopeKind::Module { home: home @ Home::File(file), .. } => {
                     return self.offered(file, name, false).ok_or(home);

@@ -36,6 +36,7 @@ mod program;
 mod reads;
 mod scope;
 mod source;
+mod table;
 mod text;
 mod tile;
 mod typed;

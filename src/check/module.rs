@@ -156,6 +156,7 @@ impl<'a> Checker<'a> {
                 Statement::Traversal { header, .. } => (header.at, "a `for` body"),
                 Statement::Extern { name, .. } => (name.at, "an `extern`"),
                 Statement::Cursor(cursor) => (cursor.name.at, "a cursor"),
+                Statement::Table(table) => (table.name.at, "a table"),
                 Statement::Module(inner) => (inner.name.at, "another module"),
                 Statement::Binding(binding) if binding.modifiers.shared => {
                     (binding.targets[0].at, "a `shared` binding")

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::typed::Reach;
 use crate::diagnostic::{Event, Position};
+use crate::ir::TableDefinition;
 use crate::nodes::{Carries, Node};
 use crate::syntax::ast::Modifiers;
 use crate::traversal::Comprehension;
@@ -39,6 +40,7 @@ pub(crate) struct Program<'a> {
     pub terms: Vec<Term<'a>>,
     pub blocks: Vec<Block>,
     pub root: BlockId,
+    pub tables: Vec<Table>,
     pub region_count: usize,
     pub log: Vec<Event>,
 }
@@ -90,6 +92,12 @@ pub(crate) enum TermKind<'a> {
         node: &'a Node,
         constants: Vec<Value>,
     },
+    /// A call over children. Its first constant is to be the index of the block's function.
+    Fold {
+        node: &'a Node,
+        constants: Vec<Value>,
+        block: BlockId,
+    },
     /// A further result of its operand. These follow their call directly.
     Result,
     /// The second operand unless the first is 0, and otherwise the third. Only that one is needed.
@@ -124,7 +132,13 @@ pub(crate) struct Tuples {
     pub position: Option<Position>,
 }
 
-/// The root, a `for` body, or a comprehension's formula.
+pub(crate) struct Table {
+    /// But for the index of its function.
+    pub definition: TableDefinition,
+    pub block: BlockId,
+}
+
+/// The root, a `for` body, a comprehension's formula, a table, or what a fold takes of each child.
 #[derive(Default)]
 pub(crate) struct Block {
     pub region: RegionId,

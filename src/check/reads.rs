@@ -7,7 +7,7 @@ use super::scope::{Definition, Env};
 use crate::syntax::ast::{Expr, ExprKind, Part};
 
 impl<'a> Checker<'a> {
-    /// Visits each name and dotted name, from left to right. The words of a list are none.
+    /// Visits each name, dotted name and cell of a table, from left to right. The words of a list are none.
     pub fn for_each_read(&self, expression: &'a Expr<'a>, env: Env<'a>, mut visit: impl FnMut(&'a Expr<'a>)) {
         let mut waiting: SmallVec<[_; 16]> = SmallVec::new();
         waiting.push(expression);
@@ -16,6 +16,11 @@ impl<'a> Checker<'a> {
                 ExprKind::Integer(_) | ExprKind::Float(_) | ExprKind::Text(_) => {}
                 ExprKind::List(_) | ExprKind::Producer(_) => {}
                 ExprKind::Name(_) | ExprKind::Path(_) => visit(expression),
+                ExprKind::Cell(cell) => {
+                    visit(expression);
+                    waiting.push(cell.row);
+                }
+                ExprKind::Call(name, arguments) if self.is_aggregate(name, arguments) => {}
                 ExprKind::Negate(operand) | ExprKind::Not(operand) | ExprKind::Cast(operand, _) => {
                     waiting.push(operand)
                 }
@@ -35,7 +40,9 @@ impl<'a> Checker<'a> {
                     for (place, argument) in arguments.iter().enumerate().rev() {
                         let is_pattern = matches!(argument.value.kind, ExprKind::Interpolation(_))
                             && self.options.registry.get(name).is_some_and(|node| node.is_verbatim(place, argument));
-                        if !is_pattern {
+                        let is_table =
+                            name == "draw.row" && argument.label.map_or(place == 0, |label| label.text == "table");
+                        if !is_pattern && !is_table {
                             waiting.push(argument.value);
                         }
                     }

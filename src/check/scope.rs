@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::checker::{Checked, Checker, Context, Reported};
 use super::draw::Places;
 use super::library::FileId;
+use super::table::TableId;
 use super::typed::{Form, Reach, Typed};
 use super::{BlockId, InputRole, TermId};
 use crate::diagnostic::{Code, Fault};
@@ -44,6 +45,21 @@ pub(super) enum ScopeKind<'a> {
         /// Which of its statement's calls of that module this is.
         place: u32,
     },
+    /// The block of a table or of a fold. It has no names of its own.
+    Rows,
+    /// One row of a table. `parent` is the scope of the row that it is in.
+    Row {
+        table: TableId,
+        number: Typed<'a>,
+        parent: Option<usize>,
+    },
+    /// The count of a table's rows.
+    Count {
+        table: TableId,
+        parent: Option<usize>,
+    },
+    /// A copy of the program's bindings, for a block that cannot read them where they are.
+    Outer,
 }
 
 /// Where a module is defined, which is where its body finds the modules that it calls.
@@ -167,7 +183,8 @@ impl<'a> Scope<'a> {
     /// The first name that the statement being checked binds. One that binds none is a header.
     pub fn statement_name(&self) -> &'a str {
         let slot = self.slots.binary_search_by_key(&self.statement, |slot| slot.statement);
-        slot.map_or("for", |slot| self.slots[slot].definition.targets()[0].text)
+        let header = if matches!(self.kind, ScopeKind::Count { .. }) { "rows" } else { "for" };
+        slot.map_or(header, |slot| self.slots[slot].definition.targets()[0].text)
     }
 
     /// The slot that a read of `name` gets its value from, if it is one.
@@ -191,6 +208,8 @@ impl<'a> Checker<'a> {
     pub fn visible_scopes(&self, scope: usize) -> impl Iterator<Item = &Scope<'a>> {
         std::iter::successors(Some(&self.scopes[scope]), |scope| match scope.kind {
             ScopeKind::Body { outer } => Some(&self.scopes[outer]),
+            ScopeKind::Row { parent, .. } | ScopeKind::Count { parent, .. } => Some(&self.scopes[parent.unwrap_or(0)]),
+            ScopeKind::Outer => Some(&self.scopes[0]),
             _ => None,
         })
     }
@@ -218,6 +237,11 @@ impl<'a> Checker<'a> {
 
     /// Makes room for a binding, a tile or a param, and binds its names.
     pub fn add_slot(&mut self, scope: usize, statement: u32, definition: Definition<'a>) {
+        if let Definition::Binding(Binding { is_key: true, targets, .. }) = definition
+            && !matches!(self.scopes[scope].kind, ScopeKind::Row { .. })
+        {
+            self.refuse(Code::Misplaced, targets[0].at, "expected a `key` only in a table", "drop the word `key`");
+        }
         let slot = self.scopes[scope].slots.len();
         self.scopes[scope].slots.push(Slot { statement, definition, state: State::Waiting, initial: None });
         if matches!(definition, Definition::Binding(binding) if binding.modifiers.shared) {
@@ -252,7 +276,14 @@ impl<'a> Checker<'a> {
             return Some(Ok(value));
         }
         let scope = &mut self.scopes[env.scope];
-        let Some(meaning) = scope.names.get_mut(name.text) else { return self.cascade(name, env.scope) };
+        let Some(meaning) = scope.names.get_mut(name.text) else {
+            return match scope.kind {
+                ScopeKind::Row { .. } | ScopeKind::Count { .. } | ScopeKind::Outer => {
+                    self.find_around_table(name, env.scope)
+                }
+                _ => self.cascade(name, env.scope),
+            };
+        };
         meaning.is_read = true;
         let (Meaning { given, bound, .. }, reader) = (*meaning, scope.statement);
         Some(match (given, bound) {
@@ -321,6 +352,8 @@ impl<'a> Checker<'a> {
         let fault = Fault::new(Code::UnknownName, name.at, format!("expected a bound name, found `{text}`"));
         let fault = if self.scopes[env.scope].is_module() && self.is_bound(text, self.block_env()) {
             fault.hint("a module sees only its parameters and its own bindings; pass this as an argument")
+        } else if self.tables.has(text) {
+            fault.hint(format!("a table is read as `{text}[n].COLUMN`, and `rows({text})` counts its rows"))
         } else if self.is_bound(&format!("{text}__ordinal"), self.block_env()) {
             fault.hint(format!("a cursor is read through its fields, such as `{text}.ordinal`"))
         } else {

@@ -17,8 +17,14 @@ pub(super) enum Braced {
 }
 
 impl<'a> Checker<'a> {
-    pub fn interpolates(&self, string: &Interpolation, env: Env<'a>) -> bool {
-        string.doubtful_name.is_none_or(|name| self.is_bound(name, env))
+    pub fn interpolates(&self, string: &Interpolation<'a>, env: Env<'a>) -> bool {
+        // In a program with no table, `{a[0].b}` is plain text.
+        let mut has_cell = false;
+        let may_have_cell = self.tables.is_empty() && string.written.contains("].");
+        for &value in string.values.iter().filter(|_| may_have_cell) {
+            self.for_each_read(value, env, |read| has_cell |= matches!(read.kind, ExprKind::Cell(_)));
+        }
+        !has_cell && string.doubtful_name.is_none_or(|name| self.is_bound(name, env) || self.tables.has(name))
     }
 
     pub fn interpolation(&mut self, string: &'a Interpolation<'a>, at: Offset, env: Env<'a>) -> Checked<Typed<'a>> {

@@ -6,7 +6,7 @@
 use super::checker::{Checked, Checker, Context, Reported};
 use super::comprehension::Usage;
 use super::csv_fields::{Field, Separators};
-use super::draw::RowParts;
+use super::draw::RowStart;
 use super::json_shape;
 use super::scope::{Definition, Element, Env};
 use super::text::Braced;
@@ -371,7 +371,9 @@ impl<'a> Checker<'a> {
         let separator = separator.unwrap_or(if rendering.tile.encoding == TileEncoding::Text { "" } else { "," });
         rendering.separators.note(separator, place.field);
         let mut projection = self.open_projection(header, separator, &mut place)?;
-        let context = Context { region: projection.region, ..self.context.clone() };
+        let parts = projection.elements.iter().map(|&element| self.typed(element)).collect();
+        let row = self.add_row(projection.region, RowStart::Within(self.context.row), parts);
+        let context = Context { region: projection.region, row, ..self.context.clone() };
         projection.body = self.within(context, |checker| checker.pieces_of(body, statement, place, rendering))?;
         Ok(Piece::For(projection))
     }
@@ -392,8 +394,6 @@ impl<'a> Checker<'a> {
             place.env.elements = Some(self.arena.alloc(Element { name: name.text, value, outer: place.env.elements }));
             elements.push(value.term);
         }
-        let parts = elements.iter().map(|&element| self.typed(element)).collect();
-        self.rows.insert(region, RowParts { within: Some(self.context.region), parts, state: None });
         place.projections += 1;
         Ok(Projection { tuples, separator, elements, region, body: Vec::new() }.into())
     }

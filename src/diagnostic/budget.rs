@@ -194,3 +194,11 @@ pub(crate) fn tallied<R>(run: impl FnOnce() -> R) -> (R, Cost) {
     let after = TALLY.get();
     (result, Cost::new(after[0].wrapping_sub(before[0]) as f64, after[1].wrapping_sub(before[1]) as f64))
 }
+
+/// Runs steps whose cost has been counted in another way.
+pub(crate) fn untallied<R>(run: impl FnOnce() -> R) -> R {
+    let before = TALLY.get();
+    let result = run();
+    TALLY.set(before);
+    result
+}

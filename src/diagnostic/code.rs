@@ -102,6 +102,8 @@ codes! {
     EntryPoint = Verification "V007",
     /// An operation or a function stands where it may not.
     Nesting = Verification "V008",
+    /// A table, or the function of a fold, is not well formed.
+    Table = Verification "V009",
     /// A node refused its constants.
     NodeSetUp = Verification "V101",
     /// A step that no input reaches failed at build.

@@ -10,7 +10,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use budget::Cost;
-pub(crate) use budget::{Budget, Purse, tallied, tally};
+pub(crate) use budget::{Budget, Purse, tallied, tally, untallied};
 pub use code::{Class, Code};
 pub use limits::Limits;
 pub(crate) use limits::how_to_raise;

@@ -1,6 +1,7 @@
 //! Rows that differ in more than their coordinates: a column for each input that varies.
 
 use crate::codegen::micro::BORROWED_OVERRUN;
+use crate::plan::Graph;
 use crate::runtime::InputId;
 use crate::value::{PortType, ValueRef};
 
@@ -134,6 +135,11 @@ impl Gathered {
 
     pub fn inputs(&self) -> &[InputId] {
         &self.inputs
+    }
+
+    /// Those that are no coordinates.
+    pub(super) fn externs(&self, graph: &Graph) -> Vec<InputId> {
+        self.inputs.iter().copied().filter(|&input| !graph.coordinates.contains(input)).collect()
     }
 
     fn place(&self, input: InputId) -> usize {

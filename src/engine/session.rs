@@ -67,9 +67,14 @@ impl<'k, O> Session<'k, O> {
     /// Selects slots that the graph exposes, for batches over tables with the inputs of `like`.
     pub fn gathering(holder: Holder<'k, O>, slots: Vec<(Name, SlotId)>, like: &Gathered) -> Self {
         Self::of(PreparedRows::new(holder, |state| {
-            let coordinates = state.runner().graph().coordinates;
-            let varying = like.inputs().iter().copied().filter(|&input| !coordinates.contains(input));
-            state.runner().slots_varying(slots, varying.collect())
+            state.runner().slots_varying(slots, like.externs(state.runner().graph()))
+        }))
+    }
+
+    /// The same for the outputs at these places.
+    pub fn over(holder: Holder<'k, O>, places: Vec<usize>, like: &Gathered) -> Self {
+        Self::of(PreparedRows::new(holder, |state| {
+            state.runner().outputs_varying(places, like.externs(state.runner().graph()))
         }))
     }
 

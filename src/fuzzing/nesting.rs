@@ -231,6 +231,7 @@ impl<'a> Reader<'a> {
             ExprKind::Binary(Operator::And | Operator::Or, left, right) => self.holding(Logic, [left, right]),
             ExprKind::Binary(Operator::Coalesce, left, right) => self.holding(Fallback, [left, right]),
             ExprKind::Binary(_, left, right) => self.expressions([left, right]),
+            ExprKind::Cell(cell) => self.expression(cell.row),
             ExprKind::Among(value, items) => self.expression(value) | self.expressions(items.iter().copied()),
             ExprKind::If(branches) => {
                 self.holding(Condition, [branches.condition])

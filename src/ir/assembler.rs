@@ -241,6 +241,7 @@ impl Assembler {
             label: label.clone(),
             strict,
             functions: vec![function],
+            tables: Vec::new(),
             entry_points: vec![("main".into(), 0)],
             log,
         };

@@ -31,8 +31,26 @@ pub(crate) struct Unit {
     pub functions: Vec<Function>,
     /// Names for functions that a host can start from. `main` is the root.
     pub entry_points: Vec<(Name, u32)>,
+    pub tables: Vec<TableDefinition>,
     /// The log of the lowering.
     pub log: Vec<Event>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct TableDefinition {
+    pub name: Name,
+    pub function: u32,
+    /// The table that it is `in`.
+    pub parent: Option<Name>,
+    pub key: Vec<Name>,
+    pub references: Vec<Reference>,
+}
+
+/// Columns that copy a table's key, in the order of that.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Reference {
+    pub columns: Vec<Name>,
+    pub table: Name,
 }
 
 /// The root, or one `for` body.

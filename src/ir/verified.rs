@@ -128,7 +128,7 @@ impl Module {
         Ok((version, module?))
     }
 
-    /// One of its formulas, as a module of its own.
+    /// One of its formulas, tables or folded functions, as a module of its own.
     pub(crate) fn of_formula(&self, formula: u32) -> Self {
         Self { unit: Arc::new(self.unit.of_formula(formula)), applied: None, ..self.clone() }
     }

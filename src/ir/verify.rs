@@ -9,14 +9,16 @@
 //! | V005 | A call has its node's constants, a comprehension has a legal shape, and only a call, a choice or a tile is volatile. |
 //! | V006 | A call names a node. Inputs, outputs, cursors and reads each have distinct names. Coordinates come first. An initializer, a cursor and a body have the inputs that they write. |
 //! | V007 | Entry points have distinct names and name functions, and `main` names the first. |
-//! | V008 | `append`, `hole`, `if` and `for` stand only in a tile. Every function but the first is the body of one traversal, or the formula of one comprehension, of an earlier function. |
+//! | V008 | `append`, `hole`, `if` and `for` stand only in a tile. Every function but the first is a table's, or the body of one traversal, the formula of one comprehension or the function of one fold, of an earlier function. |
 //! | P002 | Regions and bodies nest within the limit `nesting`, and the operations are within the limit `operations`. |
+//! | V009 | A table and a folded function take only coordinates, one more than the parent. A table's name is fit for a file, its first outputs are its counts, and its keys name columns. |
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{
     Block, Cursor, Function, HoleFormat, HoleStyle, Initializer, InputKind, Name, Operation, OperationKind, Projection,
+MOST_GENERATIONS,
     Traversal, Unit, Wire,
 };
 use crate::diagnostic::{Code, Diagnostic, Limits, Position};
@@ -41,6 +43,7 @@ pub(super) struct Place {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Part {
     EntryPoint(usize),
+    Table(usize),
     Function,
     Input(usize),
     /// Numbered through the whole function, each before those of its regions.
@@ -99,6 +102,7 @@ pub(super) fn verify(unit: &Unit, registry: &Registry, limits: &Limits) -> Findi
     };
     verifier.entry_points();
     verifier.depths[0] = Some(0);
+    verifier.tables();
     for index in 0..unit.functions.len() {
         verifier.function(index);
     }
@@ -373,7 +377,12 @@ impl<'a> Verifier<'a> {
             ))
         };
         match &operation.kind {
-            OperationKind::Call { node, constants } => return self.call(node, &operands, constants, &results),
+            OperationKind::Call { node, constants } => {
+                if let Some(function) = operation.folded_function() {
+                    self.fold(function)?;
+                }
+                return self.call(node, &operands, constants, &results);
+            }
             OperationKind::Tile(_) => {
                 return counts(operands.len(), 1).and_then(|()| same_type("a tile", PortType::Str, results[0]));
             }
@@ -438,6 +447,41 @@ impl<'a> Verifier<'a> {
         })?;
         same_count("results", expected.len(), results.len())?;
         expected.iter().zip(results).try_for_each(|(&expected, &found)| same_type("a result", expected, found))
+    }
+
+    /// Takes a later function as that of a table or of a fold.
+    fn claim_rows(&mut self, function: u32, role: &str) -> Checked<&'a Function> {
+        let function = self.claim(function, role)?;
+        let takes_rows = (1..=MOST_GENERATIONS).contains(&function.inputs.len())
+            && function.coordinate_count() == function.inputs.len()
+            && function.traversals.is_empty()
+            && function.cursors.is_empty()
+            && !function.outputs.is_empty();
+        ensure!(
+            takes_rows,
+            Table,
+            "expected 1 to {MOST_GENERATIONS} coordinates, operations and outputs in `{}`",
+            function.name
+        );
+        Ok(function)
+    }
+
+    fn fold(&mut self, function: u32) -> Checked {
+        self.claim_rows(function, "function of a fold")?;
+        let is_shallow = self.depths[function as usize] <= Some(2 * MOST_GENERATIONS);
+        ensure!(is_shallow, Limit, "sums of children nest deeper than the limit of {}", 2 * MOST_GENERATIONS);
+        Ok(())
+    }
+
+    fn tables(&mut self) {
+        let Unit { tables, functions, .. } = self.unit;
+        let by_name = tables.iter().map(|table| (table.name.to_ascii_lowercase(), table)).collect();
+        for (index, table) in tables.iter().enumerate() {
+            let checked = self.claim_rows(table.function, "function of a table").and_then(|function| {
+                table.check(function, &by_name, functions).map_err(|message| (Code::Table, message))
+            });
+            self.report(Part::Table(index), None, checked);
+        }
     }
 
     fn projection(&mut self, projection: &Projection) -> Checked {

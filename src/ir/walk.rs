@@ -78,18 +78,23 @@ impl Function {
         projections.chain(self.traversals.iter().map(|traversal| &traversal.comprehension))
     }
 
-    /// Gives each formula that its tiles name another index.
+    /// Gives another index to each formula that its tiles name, and to each function that it folds.
     pub fn renumber_formulas(&mut self, mut renumber: impl FnMut(u32) -> u32) {
         self.body.edit_operations(|operation| {
             if let OperationKind::For(projection) = &mut operation.kind {
                 projection.comprehension.formula = projection.comprehension.formula.map(&mut renumber);
+            }
+            if let (Some(function), OperationKind::Call { constants, .. }) =
+                (operation.folded_function(), &mut operation.kind)
+            {
+                constants[0] = u64::from(renumber(function)).into();
             }
         });
     }
 }
 
 impl Unit {
-    /// For each function, whether it is a formula and not the root or a body.
+    /// For each function, whether it is built as a program of its own, as all but the root and the bodies are.
     pub fn formula_flags(&self) -> Vec<bool> {
         let mut flags = vec![true; self.functions.len()];
         for index in self.functions.iter().flat_map(|function| &function.traversals).map(|each| each.body).chain([0]) {
@@ -98,7 +103,7 @@ impl Unit {
         flags
     }
 
-    /// A unit whose root is one of this one's formulas.
+    /// A unit whose root is one of those.
     pub fn of_formula(&self, formula: u32) -> Self {
         let (mut originals, mut functions) = (vec![formula], Vec::new());
         while let Some(&original) = originals.get(functions.len()) {
@@ -114,6 +119,7 @@ impl Unit {
             strict: self.strict,
             functions,
             entry_points: vec![("main".into(), 0)],
+            tables: Vec::new(),
             log: Vec::new(),
         }
     }

@@ -2,8 +2,8 @@
 
 use bumpalo::Bump;
 
-use super::formula;
 use super::interface::Kernel;
+use super::parts;
 use super::program::{Constants, Program};
 use crate::check::{self, Evaluator, check};
 use crate::diagnostic::{BuildError, Code, Diagnostic, Purse};
@@ -103,7 +103,7 @@ impl<'a> Compiler<'a> {
         let (module, constants, source) = self.lowered()?;
         let label = module.unit().label.clone();
         let kept_source = source.filter(|_| constants.lowering_repeats());
-        formula::build(module, kept_source, constants, engine).map_err(|error| error.located(&label, source))
+        parts::build(module, kept_source, constants, engine).map_err(|error| error.located(&label, source))
     }
 
     /// Refuses what a build would, as far as that shows with no file or variable touched. Gives the compile log.
@@ -112,7 +112,7 @@ impl<'a> Compiler<'a> {
         let (module, constants, source) = self.lowered()?;
         let options = Options { target: Default::default(), ..constants.options().clone() };
         let (build, label) = (options.start_build_with(Contact::None), module.unit().label.clone());
-        let program = formula::build(module, None, Constants::of(options, build), Engine::Interpreter);
+        let program = parts::build(module, None, Constants::of(options, build), Engine::Interpreter);
         Ok(program.map_err(|error| error.located(&label, source))?.log().to_vec())
     }
 
@@ -151,7 +151,7 @@ impl Evaluator for Constants {
             Module::verified(lower(expression, options.label.clone(), false), &options.registry, &options.limits);
         let held = self.purse().spent().bytes;
         let program =
-            formula::build(module.map_err(first)?, None, self.for_formula(1), Engine::Interpreter).map_err(first)?;
+            parts::build(module.map_err(first)?, None, self.for_formula(1), Engine::Interpreter).map_err(first)?;
         let value = program.create_kernel().and_then(|mut kernel| Ok(kernel.pull_at(0)?.to_value()));
         let value = value.map_err(|error| Diagnostic::new(Code::ConstantFailure, error.to_string()))?;
         // Only the value is kept.

@@ -31,13 +31,17 @@ pub struct Costs {
 }
 
 impl Program {
-    /// What this costs at most, with the bodies of its `for` statements.
+    /// What this costs at most, with the bodies of its `for` statements and its tables.
     pub fn costs(&self) -> Costs {
         let (mut row, mut is_known, mut waiting) = (Cost::default(), true, vec![self.clone()]);
         while let Some(program) = waiting.pop() {
             row = row.max(program.graph().ceilings.row);
             is_known &= program.graph().ceilings.is_known;
             waiting.extend(program.bodies());
+        }
+        for (_, part) in self.table_parts() {
+            row = row.max(part.program.graph().ceilings.row);
+            is_known &= part.program.graph().ceilings.is_known;
         }
         let (built, input_size) = (self.shared.spent, self.graph().ceilings.input_size);
         let [build_work, program_bytes, row_work, kernel_bytes] =

@@ -2,11 +2,8 @@
 
 use std::sync::Arc;
 
-use super::program::{Constants, Formulas, Shared};
 use super::{Kernel, Program};
-use crate::diagnostic::BuildError;
-use crate::engine::Engine;
-use crate::ir::{InputKind, Module, Name};
+use crate::ir::Name;
 use crate::runtime::InputId;
 use crate::traversal::{Evaluation, Formula, FormulaCosts};
 use crate::value::ValueRef;
@@ -17,9 +14,6 @@ struct FormulaProgram {
     coordinates: usize,
     costs: FormulaCosts,
 }
-
-/// A formula has one of so many parts of the budgets of what opens it.
-const PARTS: u8 = 4;
 
 fn costs_of(program: &Program) -> FormulaCosts {
     /// To create a kernel, and for each of its slots; and to write its coordinates and pull.
@@ -39,39 +33,15 @@ struct Running {
     has_moved: bool,
 }
 
-/// Builds a program together with its formulas. `source` is as for [`Shared::build`].
-pub(super) fn build(
-    module: Module,
-    source: Option<&str>,
-    constants: Constants,
-    engine: Engine,
-) -> Result<Program, BuildError> {
-    Shared::build(module, source, constants, engine, formulas_of)
-}
-
-/// Closures run a formula on every engine: it runs only while a traversal opens, and most are not worth machine code.
-fn formulas_of(module: &Module, constants: &Constants) -> Result<Formulas, BuildError> {
-    let unit = module.unit();
-    let mut formulas = Formulas::new();
-    if unit.functions.len() == 1 {
-        return Ok(formulas);
-    }
-    formulas.resize(unit.functions.len(), None);
-    let mut waiting = vec![&unit.functions[0]];
-    while let Some(function) = waiting.pop() {
-        waiting.extend(function.traversals.iter().map(|traversal| &unit.functions[traversal.body as usize]));
-        for index in function.comprehensions().filter_map(|comprehension| comprehension.formula) {
-            let program = build(module.of_formula(index), None, constants.for_formula(PARTS), Engine::Closures)?;
-            let inputs = &unit.functions[index as usize].inputs;
-            formulas[index as usize] = Some(Arc::new(FormulaProgram {
-                costs: costs_of(&program),
-                program,
-                inputs: inputs.iter().map(|input| input.name.clone()).collect(),
-                coordinates: inputs.iter().filter(|input| input.kind == InputKind::Coordinate).count(),
-            }));
-        }
-    }
-    Ok(formulas)
+/// `program` is that of a formula's function.
+pub(super) fn formula_of(program: Program) -> Arc<dyn Formula> {
+    let function = program.ir();
+    Arc::new(FormulaProgram {
+        costs: costs_of(&program),
+        inputs: function.inputs.iter().map(|input| input.name.clone()).collect(),
+        coordinates: function.coordinate_count(),
+        program,
+    })
 }
 
 impl Formula for FormulaProgram {

@@ -18,10 +18,12 @@ mod interface;
 mod listing;
 mod names;
 mod parameters;
+mod parts;
 mod program;
 mod report;
 mod selection;
 mod stages;
+mod table;
 mod traversal;
 
 pub use compiler::{Compiler, compile};
@@ -36,4 +38,5 @@ pub(crate) use program::Constants;
 pub use program::Program;
 pub use report::{Execution, Plan, PlannedStep};
 pub use selection::Selection;
+pub use table::{ForeignKey, Table, TableColumn, TableReader};
 pub use traversal::{Activation, Traversal};

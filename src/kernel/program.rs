@@ -9,15 +9,45 @@ use super::names::NameIndex;
 use super::stages::staged_initializers;
 use crate::diagnostic::{BuildError, Code, Cost, Diagnostic, Event, EventKind};
 use crate::engine::{Engine, Runner, native_obstacle};
-use crate::ir::{Cursor, Function, Module, check_grants};
-use crate::nodes::{Build, Contact};
+use crate::ir::{Cursor, Function, Handed, Module, TableDefinition, check_grants};
+use crate::nodes::{Build, Children, Contact};
 use crate::options::{Options, Target};
-use crate::plan::{EvalError, Graph, Setting};
+use crate::plan::{EvalError, Graph, Life, Setting};
 use crate::runtime::Once;
 use crate::traversal::Formula;
 
-/// By the index of its function, each formula of a module's root and bodies.
-pub(super) type Formulas = Vec<Option<Arc<dyn Formula>>>;
+/// The functions of a module that are programs of their own.
+#[derive(Default)]
+pub(super) struct Parts {
+    /// By the index of its function, each formula of the root and the bodies.
+    pub formulas: Vec<Option<Arc<dyn Formula>>>,
+    /// The same for their folds.
+    pub children: Vec<Option<Arc<dyn Children>>>,
+    pub tables: Vec<Part>,
+    /// The warnings of their builds.
+    pub log: Vec<Event>,
+}
+
+/// The program of a table, or of the value that a fold takes of each child.
+#[derive(Clone)]
+pub(super) struct Part {
+    pub program: Program,
+    pub handed: Arc<[Handed]>,
+}
+
+impl Part {
+    /// One for the row, and one for each of its ancestors.
+    pub fn generations(&self) -> usize {
+        self.program.graph().coordinates.len()
+    }
+
+    /// A table's first count, unless that is no constant.
+    pub fn top_rows(&self) -> Option<u64> {
+        let graph = self.program.graph();
+        let count = graph.slot(self.program.ir().outputs[0].wire);
+        graph.start[count].get().as_u64().filter(|_| graph.lives[count] == Life::Constant)
+    }
+}
 
 /// What every part of one build shares. It also computes the values that the checker must know.
 #[derive(Clone)]
@@ -42,9 +72,13 @@ impl Constants {
     /// For what runs outside any row, in a program that has passed its target's gate or is yet to. It gets one of so
     /// many parts of a row's budgets.
     pub fn for_formula(&self, parts: u8) -> Self {
-        let mut build = Build { is_formula: true, ..self.build().clone() };
-        build.limits.row_work /= u64::from(parts);
-        build.limits.kernel_bytes /= usize::from(parts);
+        self.for_part(Build { is_formula: true, ..self.build().clone() }, parts.into(), parts.into())
+    }
+
+    /// For a part of such a program, with one of so many parts of the work of a row, and of the bytes of a kernel.
+    pub fn for_part(&self, mut build: Build, work_parts: u64, byte_parts: usize) -> Self {
+        build.limits.row_work /= work_parts;
+        build.limits.kernel_bytes /= byte_parts;
         // The host's provenance mode would decide which steps run again, and so what the build is charged.
         let (target, provenance, longest_texts) = Default::default();
         Self::of(Options { target, provenance, longest_texts, ..self.options().clone() }, build)
@@ -96,7 +130,8 @@ pub(super) struct Shared {
     options: Arc<Options>,
     /// On the build.
     pub spent: Cost,
-    pub formulas: Formulas,
+    formulas: Vec<Option<Arc<dyn Formula>>>,
+    tables: Vec<Part>,
     log: Vec<Event>,
     functions: Vec<Planned>,
     native_obstacle: Once<Option<String>>,
@@ -131,14 +166,14 @@ impl Compiled {
 }
 
 impl Shared {
-    /// `formulas` is called once the module has passed its target and its grants. With a `source`, lowering that
+    /// `parts` is called once the module has passed its target and its grants. With a `source`, lowering that
     /// again gives the module.
     pub fn build(
         module: Module,
         source: Option<&str>,
         constants: Constants,
         engine: Engine,
-        formulas: fn(&Module, &Constants) -> Result<Formulas, BuildError>,
+        parts: fn(&Module, &Constants, Engine) -> Result<Parts, BuildError>,
     ) -> Result<Program, BuildError> {
         let (unit, options) = (module.unit(), constants.options());
         if options.target != Target::default() {
@@ -149,18 +184,28 @@ impl Shared {
         if build.outside.contact != Contact::None {
             check_grants(&outside_calls, &build.outside, &build.limits)?;
         }
-        let formulas = formulas(&module, &constants)?;
+        let Parts { formulas, children, tables, log: warnings } = parts(&module, &constants, engine)?;
         let secrets = module.secrets(&outside_calls);
         let (mut log, mut functions) = (unit.log.clone(), Vec::with_capacity(unit.functions.len()));
+        log.extend(warnings);
         for (index, (function, is_formula)) in unit.functions.iter().zip(unit.formula_flags()).enumerate() {
-            // A formula is set up in a program of its own.
+            // A part is set up in a program of its own.
             let function = if is_formula { &Function::default() } else { function };
             let secrets = secrets.get(index).filter(|_| !is_formula);
             let longest_texts = if index == 0 { &options.longest_texts[..] } else { &[] };
-            let (context, formulas) = (&unit.label, &formulas);
+            let (context, formulas, children) = (&unit.label, &formulas, &children);
             let takes_shortcuts = engine != Engine::Interpreter;
-            let setting =
-                Setting { context, registry, target, build, secrets, longest_texts, formulas, takes_shortcuts };
+            let setting = Setting {
+                context,
+                registry,
+                target,
+                build,
+                secrets,
+                longest_texts,
+                formulas,
+                children,
+                takes_shortcuts,
+            };
             let graph = Arc::new(Graph::new(function, &setting, &mut log)?);
             let (inputs, outputs, cursors, compiled) = Default::default();
             functions.push(Planned { graph, inputs, outputs, cursors, compiled });
@@ -177,6 +222,7 @@ impl Shared {
             options: options.kept(),
             spent: build.purse().spent(),
             formulas,
+            tables,
             log,
             functions,
             native_obstacle: Once::new(),
@@ -243,6 +289,10 @@ impl Program {
 
     pub(super) fn formula(&self, index: u32) -> Option<&dyn Formula> {
         self.shared.formulas[index as usize].as_deref()
+    }
+
+    pub(super) fn table_parts(&self) -> impl Iterator<Item = (&TableDefinition, &Part)> {
+        self.shared.module.unit().tables.iter().zip(&self.shared.tables)
     }
 
     pub(super) fn options(&self) -> &Options {

@@ -8,8 +8,8 @@ mod region;
 
 use rustc_hash::FxHashMap;
 
-use crate::check::{BlockId, Program, TermId, Tuples};
-use crate::ir::{Function, Name, Traversal, Unit, Wire};
+use crate::check::{BlockId, Program, Table, TermId, Tuples};
+use crate::ir::{Function, Name, TableDefinition, Traversal, Unit, Wire};
 use crate::nodes::Node;
 use crate::traversal::Comprehension;
 
@@ -29,7 +29,15 @@ pub(crate) fn lower(program: &Program, label: Name, strict: bool) -> Unit {
         node_names: FxHashMap::default(),
     };
     lowering.function(program.root, "main".into());
+    let mut tables = Vec::new();
+    for Table { definition, block } in &program.tables {
+        tables.push(TableDefinition {
+            function: lowering.function(*block, definition.name.clone()),
+            ..definition.clone()
+        });
+    }
     Unit {
+        tables,
         label,
         strict,
         functions: lowering.functions,
@@ -51,7 +59,7 @@ struct Lowering<'p, 'a> {
 
 impl Lowering<'_, '_> {
     /// Lowers a block and those that it opens, and gives the index of its function.
-    fn function(&mut self, id: BlockId, name: Name) -> u32 {
+    pub fn function(&mut self, id: BlockId, name: Name) -> u32 {
         let (index, block) = (self.functions.len(), self.program.block(id));
         self.functions.push(Function::default());
         let mut function = Function { name, ..Function::default() };

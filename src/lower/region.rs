@@ -28,6 +28,12 @@ impl<'a> Lowering<'_, 'a> {
                     let node = self.node_names.entry(*node).or_insert_with(|| node.name().into()).clone();
                     (OperationKind::Call { node, constants: constants.clone() }, term.operands)
                 }
+                TermKind::Fold { node, constants, block } => {
+                    let mut constants = constants.clone();
+                    constants[0] =
+                        u64::from(self.function(*block, format!("fold{}", self.functions.len()).into())).into();
+                    (OperationKind::Call { node: node.name().into(), constants }, term.operands)
+                }
                 // Its region reads what it needs when rendering gets there.
                 TermKind::Tile(pieces) => {
                     (OperationKind::Tile(self.pieces(pieces, Block::default(), term, types)), &[][..])

@@ -79,7 +79,7 @@ pub(crate) struct Traits {
     pub each_row: bool,
     /// Whether a slot after the results holds state.
     pub stateful: bool,
-    /// Whether the closure's type shows that it sets every result.
+    /// Whether it is known to set every result, as a closure's type shows.
     pub typed: bool,
     /// Of its result, if that is a string or bytes.
     pub extent: Extent,
@@ -236,6 +236,25 @@ impl Body {
     /// Adds the same meaning for a column of numbers at a time.
     pub(crate) fn by_columns(self, form: impl Fn(&[WireColumn], &mut [u64]) + Send + Sync + 'static) -> Self {
         Self { column_form: Some(ColumnForm::Words(Arc::new(form))), ..self }
+    }
+
+    /// Adds the same meaning for a column at a time, to a body that [has scratch](Self::with_scratch) of this type and can
+    /// fail. The form may mark more rows as failed than do.
+    pub(crate) fn by_stateful_columns<S: Default + Send + Sync + 'static>(
+        self,
+        form: impl Fn(&mut S, &[WireColumn], &mut [u64], &mut [u64]) + Send + Sync + 'static,
+    ) -> Self {
+        assert!(self.traits.stateful && self.traits.fails);
+        let form = ColumnForm::Stateful(Arc::new(move |scratch, wires, words, gaps| {
+            form(scratch.scratch(), wires, words, gaps)
+        }));
+        Self { column_form: Some(form), ..self }
+    }
+
+    /// Says that a variadic body sets every result, unless it [gives `None`](Self::giving_none).
+    pub(crate) fn setting_all(mut self) -> Self {
+        self.traits.typed = true;
+        self
     }
 
     /// Says where its column form is faster than its expansion.

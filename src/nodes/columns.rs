@@ -5,6 +5,8 @@
 
 use std::sync::Arc;
 
+use crate::runtime::Slot;
+
 /// The bits of a *gap*, which says why a row of a column has no value.
 pub(crate) const NONE: u64 = 1;
 pub(crate) const FAILED: u64 = 2;
@@ -23,10 +25,14 @@ pub(crate) type WordColumns = dyn Fn(&[WireColumn], &mut [u64]) + Send + Sync;
 /// themselves.
 pub(crate) type TextColumns = dyn Fn(&[WireColumn], &mut String, &mut [u64]) -> Result<(), Declined> + Send + Sync;
 
+/// Fills a result's words and its gaps, with the scratch slot of its step. It heeds the gaps of its wires.
+pub(crate) type StatefulColumns = dyn Fn(&mut Slot, &[WireColumn], &mut [u64], &mut [u64]) + Send + Sync;
+
 pub(crate) struct Declined;
 
 #[derive(Clone)]
 pub(crate) enum ColumnForm {
     Words(Arc<WordColumns>),
     Text(Arc<TextColumns>),
+    Stateful(Arc<StatefulColumns>),
 }

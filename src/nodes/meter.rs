@@ -7,7 +7,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use super::body::{Callable, Run, Traits};
-use super::columns::{ColumnForm, Declined};
+use super::columns::{ColumnForm, Declined, FAILED, WireColumn};
 use super::placement::Placement;
 use super::tariff::{Bill, Pricing};
 use super::{Arguments, Body};
@@ -101,16 +101,24 @@ impl Meter {
         }
     }
 
-    /// The inner body's column of text, which declines if a row would fail.
+    /// Whether no row of these columns is too costly. No rule falls as its sizes grow, so the greatest of each decide.
+    fn admits_all(&self, wires: &[WireColumn], rows: usize) -> bool {
+        let greatest = |wire: usize| wires[wire].words[..rows].iter().max().map_or(0.0, |&word| word as f64);
+        self.allowance.check(self.pricing.bill(&greatest)).is_ok()
+    }
+
+    /// The inner body's column form, if it has a way to leave the rows to run by themselves where one may fail.
     fn column_form(self: &Arc<Self>) -> Option<ColumnForm> {
-        let Some(ColumnForm::Text(form)) = self.inner.column_form.clone() else { return None };
         let meter = self.clone();
-        Some(ColumnForm::Text(Arc::new(move |wires, out, ends| {
-            // No rule falls as its sizes grow, so the greatest of each column decide.
-            let greatest = |wire: usize| wires[wire].words[..ends.len()].iter().max().map_or(0.0, |&word| word as f64);
-            meter.allowance.check(meter.pricing.bill(&greatest)).map_err(|_| Declined)?;
-            form(wires, out, ends)
-        })))
+        match self.inner.column_form.clone()? {
+            ColumnForm::Words(_) => None,
+            ColumnForm::Text(form) => Some(ColumnForm::Text(Arc::new(move |wires, out, ends| {
+                if meter.admits_all(wires, ends.len()) { form(wires, out, ends) } else { Err(Declined) }
+            }))),
+            ColumnForm::Stateful(form) => Some(ColumnForm::Stateful(Arc::new(move |scratch, wires, words, gaps| {
+                if meter.admits_all(wires, words.len()) { form(scratch, wires, words, gaps) } else { gaps.fill(FAILED) }
+            }))),
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use super::{
-    Accepted, Arguments, Bill, Body, Carries, Facts, Function, Hint, Refusal, Signature, Sizes, Tariff, World,
+    Accepted, Arguments, Bill, Body, Carries, Children, Facts, Function, Hint, Refusal, Signature, Sizes, Tariff, World,
 };
 use crate::diagnostic::{Cost, Limits, Purse};
 use crate::value::{PortType, Value};
@@ -451,6 +451,8 @@ pub struct Call<'a> {
     /// What each wire carries, so that a check that cannot fire is left out.
     pub(crate) carries: &'a [Carries],
     pub(crate) build: &'a Build,
+    /// By the index of its function, what each fold reads.
+    pub(crate) children: &'a [Option<Arc<dyn Children>>],
     pub(crate) warnings: RefCell<Vec<String>>,
     /// The node's, and what set-up adds to it.
     pub(crate) tariff: RefCell<Tariff>,

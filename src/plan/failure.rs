@@ -40,6 +40,8 @@ pub struct EvalError {
     cycle: Option<u64>,
     /// The const or shared binding that was being initialized.
     initializing: Option<Name>,
+    /// Which row of which table it was.
+    table_row: Option<Name>,
     detail: Detail,
 }
 
@@ -91,7 +93,7 @@ fn failed_step(graph: &Graph, status: Status) -> &Step {
 
 impl EvalError {
     fn with(kind: EvalErrorKind, detail: Detail) -> Self {
-        Self { kind, cycle: None, initializing: None, detail }
+        Self { kind, cycle: None, initializing: None, table_row: None, detail }
     }
 
     #[cold]
@@ -174,12 +176,25 @@ impl EvalError {
         Self { initializing: Some(binding.clone()), ..self }
     }
 
+    pub(crate) fn in_table_row(self, row: String) -> Self {
+        Self { table_row: Some(row.into()), ..self }
+    }
+
+    /// The cause and the binding, for the message of a step that this failure has made fail.
+    pub(crate) fn brief(&self) -> String {
+        match &self.detail {
+            Detail::Step { label, cause, .. } => format!("{cause}, in `{}`", label.binding),
+            _ => self.to_string(),
+        }
+    }
+
     /// What kind of call went wrong.
     pub fn kind(&self) -> EvalErrorKind {
         self.kind
     }
 
-    /// The row of a batch that failed: its cycle, or its index where the batch was given coordinates or arguments.
+    /// The row of a batch that failed: its cycle, or its index where the batch was given coordinates or arguments. In a
+    /// table, it is the row of the top ancestor.
     pub fn cycle(&self) -> Option<u64> {
         self.cycle
     }
@@ -211,6 +226,7 @@ impl EvalError {
 impl fmt::Display for EvalError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.initializing.iter().try_for_each(|binding| write!(f, "initializing `{binding}`: "))?;
+        self.table_row.iter().try_for_each(|row| write!(f, "{row}: "))?;
         match &self.detail {
             Detail::Fault { label, context, signal } => {
                 write!(f, "{signal} in the code for ")?;

@@ -13,6 +13,7 @@ mod graph;
 mod grouping;
 mod guards;
 mod input_bound;
+mod nullable;
 mod realtime;
 mod schedule;
 mod set_up;

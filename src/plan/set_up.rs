@@ -13,7 +13,9 @@ use super::shortcut::Shortcuts;
 use super::tile::Survey;
 use crate::diagnostic::{Code, Diagnostic, Event, EventKind};
 use crate::ir::{Function, InputKind, Name, Operation, OperationKind, Origin, Wire};
-use crate::nodes::{Body, Build, Call, Carries, Extent, Facts, Need, Node, Pricing, Purity, Registry, Site, choice};
+use crate::nodes::{
+    Body, Build, Call, Carries, Children, Extent, Facts, Need, Node, Pricing, Purity, Registry, Site, choice,
+};
 use crate::options::Target;
 use crate::runtime::{Cause, Ids, Per, Slot, SlotId, StepId};
 use crate::traversal::Formula;
@@ -31,6 +33,8 @@ pub(crate) struct Setting<'a> {
     pub longest_texts: &'a [(String, usize)],
     /// By the index of its function, each formula that a comprehension has.
     pub formulas: &'a [Option<Arc<dyn Formula>>],
+    /// The same for the function of each fold.
+    pub children: &'a [Option<Arc<dyn Children>>],
     /// Whether steps may be replaced by shorter ways to their results.
     pub takes_shortcuts: bool,
 }
@@ -142,7 +146,7 @@ impl<'a> GraphBuilder<'a> {
     }
 
     pub fn set_up(&mut self, operation: &Operation, name: &str, constants: &[Value]) -> Result<SetUpCall, Diagnostic> {
-        let Setting { registry, target, build, .. } = self.setting;
+        let Setting { registry, target, build, children, .. } = self.setting;
         let refused = |why| Diagnostic::new(Code::NodeSetUp, format!("`{name}` in `{}`: {why}", operation.binding));
         let node = registry.get(name).ok_or_else(|| refused("no such node is registered".to_owned()))?;
         target.admit(node)?;
@@ -159,7 +163,7 @@ impl<'a> GraphBuilder<'a> {
         }
         let table_weight = self.ledger.pay_for_constants(operation, constants)?;
         let (warnings, tariff) = (RefCell::default(), RefCell::new(node.tariff.clone()));
-        let call = Call { constants, wires: &wires, carries: &carries, build, warnings, tariff };
+        let call = Call { constants, wires: &wires, carries: &carries, build, children, warnings, tariff };
         let mut body = node.set_up(&call).map_err(|refusal| match build.purse().check() {
             Ok(()) => Diagnostic { hint: refusal.fix, ..refused(refusal.cause) },
             Err(budget) => self.ledger.past_build_budget(budget, Some(operation)),

@@ -26,6 +26,10 @@ impl<T> Locked<T> {
         Self(Mutex::new(value))
     }
 
+    pub fn get_mut(&mut self) -> &mut T {
+        self.0.get_mut()
+    }
+
     pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
         without_forks(|| work(&mut self.0.lock()))
     }

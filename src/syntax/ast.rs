@@ -22,6 +22,39 @@ pub(crate) enum Statement<'a> {
     Cursor(&'a Cursor<'a>),
     Traversal { header: &'a Header<'a>, body: &'a [Statement<'a>] },
     Tile(&'a Tile<'a>),
+    Table(&'a Table<'a>),
+}
+
+impl Statement<'_> {
+    /// Where its first name, or its header, is.
+    pub fn at(&self) -> Offset {
+        match *self {
+            Self::Input(declarations) => declarations[0].name.at,
+            Self::Extern { name, .. } | Self::Pragma(name) => name.at,
+            Self::Param { declaration, .. } => declaration.name.at,
+            Self::Binding(binding) => binding.targets[0].at,
+            Self::Module(Module { name, .. }) | Self::Cursor(Cursor { name, .. }) => name.at,
+            Self::Tile(Tile { name, .. }) | Self::Table(Table { name, .. }) => name.at,
+            Self::Traversal { header, .. } => header.at,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Table<'a> {
+    pub name: Word<'a>,
+    pub parent: Option<Word<'a>>,
+    /// In all or, with a parent, in each row of that.
+    pub rows: &'a Expr<'a>,
+    pub body: &'a [Statement<'a>],
+}
+
+/// `table[row].column`
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cell<'a> {
+    pub table: Word<'a>,
+    pub row: &'a Expr<'a>,
+    pub column: Word<'a>,
 }
 
 /// An input, or a module's parameter or result.
@@ -43,6 +76,8 @@ pub(crate) struct Binding<'a> {
     /// One name, or those of a tuple.
     pub targets: &'a [Word<'a>],
     pub modifiers: Modifiers,
+    /// Whether it is part of its table's primary key.
+    pub is_key: bool,
     pub declared: Option<Type>,
     pub value: &'a Expr<'a>,
 }
@@ -81,6 +116,7 @@ pub(crate) enum ExprKind<'a> {
     Name(&'a str),
     /// A dotted name, with `__` for each dot.
     Path(&'a str),
+    Cell(&'a Cell<'a>),
     List(&'a [&'a Expr<'a>]),
     Negate(&'a Expr<'a>),
     Not(&'a Expr<'a>),

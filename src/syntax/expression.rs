@@ -116,7 +116,7 @@ impl<'a> Parser<'a> {
         Ok(read)
     }
 
-    fn enclosed(&mut self, opener: Kind, closer: Kind, expected: &str) -> Parsed<&'a Expr<'a>> {
+    pub(super) fn enclosed(&mut self, opener: Kind, closer: Kind, expected: &str) -> Parsed<&'a Expr<'a>> {
         self.expect(opener, "`{` and a branch")?;
         let inner = self.expression()?;
         self.close(closer, expected)?;
@@ -155,6 +155,9 @@ impl<'a> Parser<'a> {
             self.advance();
             let dotted = bumpalo::format!(in self.arena, "{}.{}", name.text, self.advance().text);
             return self.call(dotted.into_bump_str(), name.at);
+        }
+        if self.token.kind == Kind::OpenBracket && self.previous.end == self.token.start {
+            return self.cell(name);
         }
         if let Some(header) = &mut self.header
             && !matches!(name.text, "true" | "false" | "none")

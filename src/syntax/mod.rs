@@ -12,6 +12,7 @@ mod polytile_json;
 mod recovery;
 mod statement;
 mod string;
+mod table;
 mod template;
 mod tile;
 

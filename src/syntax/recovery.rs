@@ -83,7 +83,12 @@ impl Parser<'_> {
         let second = token_at(self.text.content, token.end).kind;
         match token.kind {
             Kind::Keyword => true,
-            Kind::Name if matches!(self.spelling(token), "input" | "cursor" | "param") && second == Kind::Name => true,
+            Kind::Name
+                if matches!(self.spelling(token), "input" | "cursor" | "param" | "table" | "key")
+                    && second == Kind::Name =>
+            {
+                true
+            }
             Kind::Name => matches!(second, Kind::Bind | Kind::Equals),
             _ => false,
         }

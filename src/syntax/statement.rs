@@ -34,7 +34,7 @@ impl<'a> Parser<'a> {
         Ok(statements.into_bump_slice())
     }
 
-    fn block(&mut self) -> Parsed<&'a [Statement<'a>]> {
+    pub(super) fn block(&mut self) -> Parsed<&'a [Statement<'a>]> {
         let at = self.offset();
         self.expect(Kind::OpenBrace, "`{` and a body")?;
         self.nested(at, |parser| parser.statements(Kind::CloseBrace))
@@ -45,6 +45,8 @@ impl<'a> Parser<'a> {
             (Kind::Name, "input") => self.input(),
             (Kind::Name, "cursor") => self.cursor(),
             (Kind::Name, "param") if self.peek().kind == Kind::Name => self.param(),
+            (Kind::Name, "table") if matches!(self.peek().kind, Kind::Name | Kind::String) => self.table(),
+            (Kind::Name, "key") if self.peek().kind == Kind::Name => self.key(),
             (Kind::Keyword, "extern") => self.external(),
             (Kind::Keyword, "pragma") => self.pragma(),
             (Kind::Keyword, "tile") => self.tile(),
@@ -190,8 +192,24 @@ impl<'a> Parser<'a> {
         {
             return Ok(tile);
         }
-        let binding = Binding { targets: self.arena.alloc([name]), modifiers, declared, value: self.expression()? };
+        let binding = Binding {
+            targets: self.arena.alloc([name]),
+            modifiers,
+            is_key: false,
+            declared,
+            value: self.expression()?,
+        };
         Ok(Statement::Binding(self.arena.alloc(binding)))
+    }
+
+    fn key(&mut self) -> Parsed<Statement<'a>> {
+        let at = self.advance().at;
+        match self.binding()? {
+            Statement::Binding(&binding) => {
+                Ok(Statement::Binding(self.arena.alloc(Binding { is_key: true, ..binding })))
+            }
+            _ => Err(Fault::new(Code::Syntax, at, "expected a plain binding after `key`, found a tile").into()),
+        }
     }
 
     fn tuple_binding(&mut self) -> Parsed<Statement<'a>> {
@@ -201,7 +219,13 @@ impl<'a> Parser<'a> {
         if !self.eat(Kind::Bind) {
             return Err(self.unexpected("`:=`").hint("a tuple binding is written `(a, b) := call(…)`").into());
         }
-        let binding = Binding { targets, modifiers: Modifiers::default(), declared: None, value: self.expression()? };
+        let binding = Binding {
+            targets,
+            modifiers: Modifiers::default(),
+            is_key: false,
+            declared: None,
+            value: self.expression()?,
+        };
         Ok(Statement::Binding(self.arena.alloc(binding)))
     }
 

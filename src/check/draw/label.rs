@@ -1,5 +1,6 @@
 //! A draw's *label*, which its key is the hash of. It names the binding and the draw's place in it, and nothing of any
 //! other binding: `price/draw.int#0`, or `price/taxed#1/rate/draw.int#0` in the second call of the module `taxed`.
+//! In a table it starts with the table's name, and a count is the binding `rows`.
 
 use rustc_hash::FxHashMap;
 
@@ -43,7 +44,14 @@ impl<'a> Checker<'a> {
                     scope = caller;
                     continue;
                 }
-                ScopeKind::Root | ScopeKind::Body { .. } | ScopeKind::Formula { .. } => {}
+                ScopeKind::Row { table, .. } | ScopeKind::Count { table, .. } => {
+                    steps.push(self.tables.name(table).into())
+                }
+                ScopeKind::Root
+                | ScopeKind::Body { .. }
+                | ScopeKind::Formula { .. }
+                | ScopeKind::Rows
+                | ScopeKind::Outer => {}
             }
             steps.reverse();
             return steps.join("/");

@@ -7,7 +7,7 @@ mod logical;
 mod row;
 
 pub(super) use label::Places;
-pub(super) use row::RowParts;
+pub(super) use row::{RowId, RowParts, RowStart};
 
 use super::checker::{Checked, Checker};
 use super::library::Callable;
@@ -29,6 +29,13 @@ pub(super) struct Draw<'a> {
     per: Option<Typed<'a>>,
 }
 
+impl Draw<'_> {
+    /// Whether it has no `per`.
+    pub fn is_of_row(self) -> bool {
+        self.per.is_none()
+    }
+}
+
 impl<'a> Checker<'a> {
     pub fn call_draw(
         &mut self,
@@ -43,6 +50,7 @@ impl<'a> Checker<'a> {
             "draw.choice" => self.drawn_choice(draw)?,
             "draw.weighted" => self.drawn_by_weight(draw)?,
             "draw.decimal" | "draw.date" | "draw.timestamp" => self.drawn_logical(draw)?,
+            "draw.row" => self.drawn_row(draw)?,
             _ => return self.drawing_node(draw),
         };
         Ok(self.arena.alloc([value]))

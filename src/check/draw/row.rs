@@ -1,4 +1,5 @@
-//! The row that a draw depends on: the coordinates, and the tuple of each `for` and `@for` around it.
+//! The row that a draw depends on: the coordinates and the tuple of each `for` and `@for` around it, or the numbers of a
+//! table's row and of its ancestors.
 
 use crate::check::checker::{Checked, Checker, Context};
 use crate::check::scope::ScopeKind;
@@ -9,46 +10,70 @@ use crate::nodes::Carries;
 use crate::syntax::ast::Word;
 use crate::value::{PortType, Value};
 
-/// What one region adds to the row of the region around it.
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(in crate::check) struct RowId(u32);
+
+/// What comes before a row's own parts.
+#[derive(Clone, Copy)]
+pub(in crate::check) enum RowStart {
+    /// Its block's kind says.
+    Block,
+    Empty,
+    /// Another row of the same block.
+    Within(RowId),
+    /// There is no row here.
+    Absent,
+}
+
 pub(in crate::check) struct RowParts<'a> {
-    /// Of a tile's projection.
-    pub within: Option<RegionId>,
-    pub parts: Vec<Typed<'a>>,
+    /// Where its state is computed.
+    region: RegionId,
+    start: RowStart,
+    parts: Vec<Typed<'a>>,
     /// It is worked out for the first draw that needs it.
-    pub state: Option<Typed<'a>>,
+    state: Option<Typed<'a>>,
 }
 
 impl<'a> Checker<'a> {
-    /// The parts of the current block's row, to add to.
-    pub fn row_parts(&mut self) -> &mut Vec<Typed<'a>> {
-        &mut self.rows.entry(self.context.region).or_default().parts
+    pub fn add_row(&mut self, region: RegionId, start: RowStart, parts: Vec<Typed<'a>>) -> RowId {
+        self.rows.push(RowParts { region, start, parts, state: None });
+        RowId(self.rows.len() as u32 - 1)
     }
 
-    /// The state of the row in the current region.
+    fn current_row(&mut self) -> &mut RowParts<'a> {
+        &mut self.rows[self.context.row.0 as usize]
+    }
+
+    /// The parts of the current row, to add to.
+    pub fn row_parts(&mut self) -> &mut Vec<Typed<'a>> {
+        &mut self.current_row().parts
+    }
+
     pub(super) fn row_state(&mut self, draw: Word<'a>) -> Checked<Typed<'a>> {
-        let RowParts { within, state, .. } = *self.rows.entry(self.context.region).or_default();
+        let RowParts { start, state, .. } = *self.current_row();
         if let Some(state) = state {
             return Ok(state);
         }
-        let outer = match (within, self.scopes[self.context.block_scope].kind) {
-            (Some(region), _) => {
-                Some(self.within(Context { region, ..self.context.clone() }, |checker| checker.row_state(draw))?)
+        let outer = match (start, self.scopes[self.context.block_scope].kind) {
+            (RowStart::Empty, _) => None,
+            (RowStart::Within(row), _) => {
+                let context = Context { row, region: self.rows[row.0 as usize].region, ..self.context.clone() };
+                Some(self.within(context, |checker| checker.deeper(draw.at, |checker| checker.row_state(draw)))?)
             }
-            (None, ScopeKind::Body { outer }) => Some(self.cascaded_state(outer, draw)?),
-            (None, ScopeKind::Formula { .. }) => {
-                let message = format!("`{}` has no row here, where the rows are still being chosen", draw.text);
-                return Err(self.refuse(Code::Misplaced, draw.at, message, "name an element with `per:`"));
-            }
-            (None, _) => {
+            (RowStart::Block, ScopeKind::Body { outer }) => Some(self.cascaded_state(outer, draw)?),
+            (RowStart::Block, ScopeKind::Root) => {
                 self.provide_coordinate(draw.at);
                 None
+            }
+            _ => {
+                let message = format!("`{}` has no row here, where the rows are still being chosen", draw.text);
+                return Err(self.refuse(Code::Misplaced, draw.at, message, "say what it depends on, with `per:`"));
             }
         };
         let parts = self.row_parts().clone();
         let state = self.absorbed(outer, &parts, draw.at)?;
         self.program[state.term].is_named = true;
-        self.rows.entry(self.context.region).or_default().state = Some(state);
+        self.current_row().state = Some(state);
         Ok(state)
     }
 
@@ -98,14 +123,19 @@ impl<'a> Checker<'a> {
 
     /// The row's one coordinate, where that is all there is to it.
     pub(super) fn row_number(&mut self, draw: Word<'a>) -> Checked<Typed<'a>> {
-        let scope = &self.scopes[self.context.block_scope];
-        if matches!(scope.kind, ScopeKind::Root) && scope.context.region == self.context.region {
+        if self.context.row == self.scopes[0].context.row {
             self.provide_coordinate(draw.at);
-            if let [only] = self.row_parts()[..] {
-                return Ok(only);
-            }
         }
-        let message = format!("`{}` needs one number for each row, and here a row has several", draw.text);
+        let is_root = self.context.row == self.scopes[0].context.row;
+        if let (RowStart::Empty, &[only], _) | (_, &[only], true) =
+            (self.current_row().start, &self.row_parts()[..], is_root)
+        {
+            return Ok(only);
+        }
+        let message = format!(
+            "`{}` needs one number for each row, and here a row has several, as in a `for` or a child table",
+            draw.text
+        );
         Err(self.refuse(Code::Misplaced, draw.at, message, "number the rows yourself, as in `per: a * 100 + b`"))
     }
 }

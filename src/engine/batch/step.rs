@@ -81,6 +81,9 @@ impl ColumnStep {
         match (&body.column_form, body.typed_columns) {
             (Some(ColumnForm::Text(form)), _) => return self.write_texts(step, &**form, block, rows),
             (Some(ColumnForm::Words(form)), _) => form(&wires, words),
+            (Some(ColumnForm::Stateful(form)), _) => {
+                form(&mut frame[step.results.end], &wires, words, gaps.as_deref_mut().expect("it can fail"));
+            }
             (None, Some(typed)) if takes_any_words => {
                 let gaps = gaps.as_deref_mut().unwrap_or(&mut []);
                 // SAFETY: it is the site's own, and the caller promises the types.

@@ -223,7 +223,7 @@ impl<'a> Column<'a> {
         Self { validity: Validity::Bits(bitmap), ..self }
     }
 
-    pub(in crate::engine) fn of_words(port: PortType, words: &'a mut [u64]) -> Self {
+    pub(crate) fn of_words(port: PortType, words: &'a mut [u64]) -> Self {
         Self::new(Cells::Words(port.kind(), words))
     }
 

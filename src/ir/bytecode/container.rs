@@ -17,8 +17,8 @@ const CHECKSUM_BYTES: usize = 8;
 
 /// The sections, whose ids count from 1.
 const SECTION_NAMES: [&str; SECTIONS] =
-    ["strings", "types", "constants", "operations", "program", "log", "positions", "logical types"];
-const SECTIONS: usize = 8;
+    ["strings", "types", "constants", "operations", "program", "log", "positions", "logical types", "tables"];
+const SECTIONS: usize = 9;
 /// Every file has the first five.
 const REQUIRED_SECTIONS: usize = 5;
 /// Those that a reader may pass over. It must understand any other that is there.

@@ -6,7 +6,7 @@ use crate::diagnostic::{Code, Diagnostic, Event, Limits, Position};
 use crate::ir::term::{Attribute, Keyword, MAX_TERM_DEPTH, Term};
 use crate::ir::{
     Block, Cursor, Function, Initializer, Input, Modifiers, Name, Operation, OperationKind, Output, Projection,
-    Traversal, Unit, Wire, Wires,
+    Reference, TableDefinition, Traversal, Unit, Wire, Wires,
 };
 use crate::nodes::Registry;
 use crate::value::{PortType, Value};
@@ -52,7 +52,7 @@ pub(in crate::ir) fn read(
         let message = format!("the file is longer than the limit `bytecode_bytes` of {}", limits.bytecode_bytes);
         return Err(fault(Code::Limit, 0, message));
     }
-    let (version, strict, [strings, types, constants, operations, program, log, positions, logical_types]) =
+    let (version, strict, [strings, types, constants, operations, program, log, positions, logical_types, tables]) =
         unpack(bytes, compatibility)?;
     let mut reader = Reader {
         bytes: strings,
@@ -81,8 +81,12 @@ pub(in crate::ir) fn read(
         offsets.push(reader.bytes.offset);
         reader.function()
     })?;
-    let mut unit = Unit { label, strict, functions, entry_points, log: Vec::new() };
+    let mut unit = Unit { label, strict, functions, entry_points, tables: Vec::new(), log: Vec::new() };
     reader.enter(logical_types)?.logical_types(&mut unit.functions)?;
+    reader.enter(tables)?;
+    while !reader.bytes.is_empty() {
+        unit.tables.push(reader.table()?);
+    }
     reader.enter(log)?;
     while !reader.bytes.is_empty() {
         unit.log.push(Event::new(reader.keyword()?, reader.text()?, reader.position()?));
@@ -302,6 +306,17 @@ impl<'a> Reader<'a> {
             functions[function].outputs[output].logical = Some(self.attribute()?);
         }
         Ok(())
+    }
+
+    fn table(&mut self) -> Decoded<TableDefinition> {
+        Ok(TableDefinition {
+            name: self.name()?,
+            function: self.bytes.number()?,
+            parent: if self.flags()? == [true] { Some(self.name()?) } else { None },
+            key: self.list(Self::name)?,
+            references: self
+                .list(|reader| Ok(Reference { table: reader.name()?, columns: reader.list(Self::name)? }))?,
+        })
     }
 
     fn initializer(&mut self) -> Decoded<Initializer> {

@@ -7,7 +7,7 @@ use super::{FLOAT, FORM, NEGATIVE, NODE, STRUCTURAL, TEXT, UNSIGNED};
 use crate::diagnostic::{Diagnostic, Position};
 use crate::ir::numbering::{Numbering, stored};
 use crate::ir::term::{Attribute, Keyword, Term};
-use crate::ir::{Block, Function, Operation, OperationKind, Unit, Wire};
+use crate::ir::{Block, Function, Name, Operation, OperationKind, TableDefinition, Unit, Wire};
 
 type Written = Result<(), Diagnostic>;
 
@@ -59,6 +59,10 @@ pub(in crate::ir) fn write(unit: &Unit) -> Result<Vec<u8>, Diagnostic> {
     let program = std::mem::take(&mut writer.out);
     writer.logical_types(unit)?;
     let logical_types = std::mem::take(&mut writer.out);
+    for table in &unit.tables {
+        writer.table(table);
+    }
+    let tables = std::mem::take(&mut writer.out);
     for event in &unit.log {
         writer.number(event.kind.place());
         writer.string(&event.message);
@@ -67,7 +71,10 @@ pub(in crate::ir) fn write(unit: &Unit) -> Result<Vec<u8>, Diagnostic> {
     let Writer { strings, types, constants, operations, out: log, positions } = &writer;
     let [strings, types, constants, operations] = [strings, types, constants, operations].map(Table::section);
     let positions = if positions.iter().any(|&byte| byte != 0) { &positions[..] } else { &[] };
-    Ok(pack(unit.strict, [&strings, &types, &constants, &operations, &program, log, positions, &logical_types]))
+    Ok(pack(
+        unit.strict,
+        [&strings, &types, &constants, &operations, &program, log, positions, &logical_types, &tables],
+    ))
 }
 
 impl Writer {
@@ -175,6 +182,28 @@ impl Writer {
         Ok(())
     }
 
+    fn names(&mut self, names: &[Name]) {
+        self.number(names.len());
+        for name in names {
+            self.string(name);
+        }
+    }
+
+    fn table(&mut self, table: &TableDefinition) {
+        self.string(&table.name);
+        self.number(table.function as usize);
+        self.flags([table.parent.is_some()]);
+        if let Some(parent) = &table.parent {
+            self.string(parent);
+        }
+        self.names(&table.key);
+        self.number(table.references.len());
+        for reference in &table.references {
+            self.string(&reference.table);
+            self.names(&reference.columns);
+        }
+    }
+
     fn function(&mut self, function: &Function) -> Written {
         let numbering = &mut Numbering::new(function);
         self.string(&function.name);
@@ -256,10 +285,7 @@ impl Writer {
             OperationKind::Hole(style) => self.attribute(style, binding, *position)?,
             OperationKind::For(projection) => {
                 self.attribute(&projection.comprehension, binding, *position)?;
-                self.number(projection.reads.len());
-                for name in &projection.reads {
-                    self.string(name);
-                }
+                self.names(&projection.reads);
                 self.string(&projection.separator);
                 self.definitions(numbering, &projection.elements);
             }

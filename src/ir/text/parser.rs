@@ -9,7 +9,7 @@ use crate::ir::term::{Attribute, Keyword, MAX_TERM_DEPTH, Term};
 use crate::ir::verify::{Part, Place};
 use crate::ir::{
     Block, Cursor, Function, Initializer, Input, InputKind, Modifiers, Name, Operation, OperationKind, Output,
-    Projection, Traversal, Unit, Wire, Wires,
+    Projection, Reference, TableDefinition, Traversal, Unit, Wire, Wires,
 };
 use crate::value::{PortType, Value};
 
@@ -224,11 +224,21 @@ impl<'a> Parser<'a> {
     fn unit(&mut self) -> Parsed<Unit> {
         let label = self.optional("label", Self::name)?.unwrap_or_else(|| "<ir>".into());
         let strict = self.flag("strict")?;
-        let mut unit = Unit { label, strict, functions: Vec::new(), entry_points: Vec::new(), log: Vec::new() };
+        let mut unit = Unit {
+            label,
+            strict,
+            functions: Vec::new(),
+            entry_points: Vec::new(),
+            tables: Vec::new(),
+            log: Vec::new(),
+        };
         while self.starts("entry", Part::EntryPoint(unit.entry_points.len()))? {
             let name = self.name()?;
             self.expect(Token::Mark('='))?;
             unit.entry_points.push((name, self.function_reference()?));
+        }
+        while self.starts("table", Part::Table(unit.tables.len()))? {
+            unit.tables.push(self.table()?);
         }
         while self.flag("log")? {
             unit.log.push(Event::new(self.keyword()?, &*self.name()?, self.source_position()?));
@@ -250,10 +260,23 @@ impl<'a> Parser<'a> {
             .iter_mut()
             .flat_map(|function| &mut function.traversals)
             .map(|traversal| &mut traversal.body);
-        for reference in bodies.chain(unit.entry_points.iter_mut().map(|(_, function)| function)) {
+        let tables = unit.tables.iter_mut().map(|table| &mut table.function);
+        for reference in bodies.chain(tables).chain(unit.entry_points.iter_mut().map(|(_, function)| function)) {
             *reference = indices.get(self.references[*reference as usize]).copied().unwrap_or(u32::MAX);
         }
         Ok(unit)
+    }
+
+    fn table(&mut self) -> Parsed<TableDefinition> {
+        let name = self.name()?;
+        self.expect(Token::Mark('='))?;
+        let (function, parent) = (self.function_reference()?, self.optional("in", Self::name)?);
+        let (key, mut references) =
+            (self.optional("key", |parser| parser.list(Self::name))?.unwrap_or_default(), Vec::new());
+        while self.flag("references")? {
+            references.push(Reference { table: self.name()?, columns: self.list(Self::name)? });
+        }
+        Ok(TableDefinition { name, function, parent, key, references })
     }
 
     fn function(&mut self) -> Parsed<Function> {

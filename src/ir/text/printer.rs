@@ -23,6 +23,18 @@ pub(in crate::ir) fn print(unit: &Unit) -> Result<String, Diagnostic> {
     for (name, function) in &unit.entry_points {
         put!(out, "entry {} = @{function}\n", quoted(name));
     }
+    for table in &unit.tables {
+        let names = |names: &[Name]| joined(names.iter().map(|name| quoted(name)));
+        put!(out, "table {} = @{}", quoted(&table.name), table.function);
+        if let Some(parent) = &table.parent {
+            put!(out, " in {}", quoted(parent));
+        }
+        put!(out, " key({})", names(&table.key));
+        for reference in &table.references {
+            put!(out, " references {}({})", quoted(&reference.table), names(&reference.columns));
+        }
+        out.push('\n');
+    }
     for event in &unit.log {
         put!(out, "log {} {}{}\n", event.kind.word(), quoted(&event.message), at(event.position));
     }

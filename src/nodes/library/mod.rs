@@ -39,6 +39,7 @@ mod signed;
 mod sinks;
 mod spectrum;
 mod step;
+mod tables;
 mod text;
 mod vectors;
 mod xxh3;
@@ -88,6 +89,7 @@ pub(super) fn nodes() -> Vec<Node> {
         signed::add,
         sinks::add,
         spectrum::add,
+        tables::add,
         text::add,
         vectors::add,
     ];

@@ -96,8 +96,17 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
 }
 
 pub(super) fn identity(port: PortType) -> Body {
+    first_wire(port, Body::new(|word: Word| word))
+}
+
+/// The same with a second wire, a `u64` that is needed and not read.
+pub(super) fn passing_first(port: PortType) -> Body {
+    first_wire(port, Body::new(|word: Word, _: u64| word))
+}
+
+fn first_wire(port: PortType, of_word: Body) -> Body {
     let body = match port.is_word() {
-        true => Body::new(|word: Word| word),
+        true => of_word,
         false => Body::variadic(|arguments, results| results.set(0, arguments.get(0))).measuring(|wires| wires[0]),
     };
     if is_inline(port) { body.expand(|e| e.give(e.wire(0))) } else { body }

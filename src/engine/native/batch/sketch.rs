@@ -313,7 +313,9 @@ impl<'a> Sketcher<'a> {
                 }
                 Some(ColumnForm::Text(_)) => is_certain && step.operands.iter().all(&mut is_present),
                 Some(ColumnForm::Words(_)) => is_certain || step.is_harmless(),
-                None => is_certain && step.results.iter().all(|slot| graph.port(slot).is_word()),
+                Some(ColumnForm::Stateful(_)) | None => {
+                    is_certain && step.results.iter().all(|slot| graph.port(slot).is_word())
+                }
             }
     }
 
