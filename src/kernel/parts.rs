@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::formula::formula_of;
-use super::program::{Constants, Part, Parts, Program, Shared};
+use super::program::{BuiltParts, Constants, Part, Program, Shared};
 use super::table::Fold;
 use crate::diagnostic::{BuildError, Code, Diagnostic, EventKind};
 use crate::engine::Engine;
@@ -25,8 +25,8 @@ pub(super) fn build(
     Shared::build(module, source, constants, engine, parts_of)
 }
 
-fn parts_of(module: &Module, constants: &Constants, engine: Engine) -> Result<Parts, BuildError> {
-    let (unit, mut parts) = (module.unit(), Parts::default());
+fn parts_of(module: &Module, constants: &Constants, engine: Engine) -> Result<BuiltParts, BuildError> {
+    let (unit, mut parts) = (module.unit(), BuiltParts::default());
     if unit.functions.len() == 1 {
         return Ok(parts);
     }

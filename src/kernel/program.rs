@@ -18,7 +18,7 @@ use crate::traversal::Formula;
 
 /// The functions of a module that are programs of their own.
 #[derive(Default)]
-pub(super) struct Parts {
+pub(super) struct BuiltParts {
     /// By the index of its function, each formula of the root and the bodies.
     pub formulas: Vec<Option<Arc<dyn Formula>>>,
     /// The same for their folds.
@@ -173,7 +173,7 @@ impl Shared {
         source: Option<&str>,
         constants: Constants,
         engine: Engine,
-        parts: fn(&Module, &Constants, Engine) -> Result<Parts, BuildError>,
+        parts: fn(&Module, &Constants, Engine) -> Result<BuiltParts, BuildError>,
     ) -> Result<Program, BuildError> {
         let (unit, options) = (module.unit(), constants.options());
         if options.target != Target::default() {
@@ -184,7 +184,7 @@ impl Shared {
         if build.outside.contact != Contact::None {
             check_grants(&outside_calls, &build.outside, &build.limits)?;
         }
-        let Parts { formulas, children, tables, log: warnings } = parts(&module, &constants, engine)?;
+        let BuiltParts { formulas, children, tables, log: warnings } = parts(&module, &constants, engine)?;
         let secrets = module.secrets(&outside_calls);
         let (mut log, mut functions) = (unit.log.clone(), Vec::with_capacity(unit.functions.len()));
         log.extend(warnings);

@@ -58,6 +58,8 @@ mod samplers;
 mod shortcuts;
 mod source;
 mod source_limits;
+mod table_mistakes;
+mod tables;
 #[cfg(all(feature = "regex", feature = "data-files"))]
 mod targets;
 mod text;

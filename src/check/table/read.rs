@@ -130,7 +130,7 @@ impl<'a> Checker<'a> {
             return Ok(number);
         }
         let operands = [self.cast(index, port, at)?, self.count_of(table, None, at)?];
-        let number = self.apply("__row_of", &operands, at)?;
+        let number = self.apply_with("__row_of", vec![self.tables.name(table).into()], &operands, at)?;
         self.top_row(table, number)?;
         let opened = self.tables.rows[&(key.0, table, number.term)];
         self.tables.rows.insert(key, opened);

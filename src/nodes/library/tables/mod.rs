@@ -2,9 +2,13 @@
 
 mod folds;
 
+use std::fmt;
+use std::sync::Arc;
+
 use super::selection::passing_first;
 use crate::nodes::carries::Kind;
-use crate::nodes::{Body, Carries, Node};
+use crate::nodes::{Body, Carries, Node, Word};
+use crate::value::PortType;
 
 /// So that a row's number fits a signed integer, as it must in SQL.
 const MOST_ROWS: u64 = i64::MAX as u64;
@@ -14,7 +18,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         row_count(),
         row_of(),
         Node::new("__last_row(rows: u64, #table: str) -> u64", "The number of a table's last row.", |call| {
-            let why = format!("there is no row to draw, since `{}` is empty", call.str(0));
+            let why: Arc<str> = format!("there is no row to draw, since `{}` is empty", call.str(0)).into();
             let body = Body::new(move |rows: u64| rows.checked_sub(1).ok_or_else(|| why.clone())).expand(|e| {
                 e.fail_if(e.int(0).eq(0));
                 e.give(e.int(0) - 1);
@@ -43,7 +47,6 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend(family.into_iter().map(Node::ours));
 }
 
-/// Says why a count is none. It is `Copy`, so that failing allocates nothing.
 fn unfit_count(is_negative: bool) -> &'static str {
     match is_negative {
         true => "a count of rows is negative",
@@ -62,7 +65,7 @@ fn row_count() -> Node {
         Node::new(&format!("__row_count(count: {port}) -> u64"), DOC, move |call| {
             Ok(body.clone().unfailing_if(call.carries[0].is_within(0.0, TOO_MANY / 2.0)))
         })
-        .giving(|facts| facts.wires[0].converted(crate::value::PortType::U64))
+        .giving(|facts| facts.wires[0].converted(PortType::U64))
     };
     let of_unsigned = Body::new(|count: u64| if count <= MOST_ROWS { Ok(count) } else { Err(unfit_count(false)) });
     let of_signed = Body::new(|count: i64| u64::try_from(count).map_err(|_| unfit_count(true)));
@@ -81,22 +84,40 @@ fn row_count() -> Node {
     of_integer("u64", of_unsigned).or(of_integer("i64", of_signed)).or(of_float)
 }
 
+/// Why a number is no row of a table.
+struct NoSuchRow {
+    table: Arc<str>,
+    row: i128,
+    rows: u64,
+}
+
+impl fmt::Display for NoSuchRow {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.rows {
+            0 => write!(f, "`{}` is empty, so it has no row {}", self.table, self.row),
+            rows => write!(f, "`{}` has the rows 0 to {}, and no row {}", self.table, rows - 1, self.row),
+        }
+    }
+}
+
 fn row_of() -> Node {
-    const OUTSIDE: &str =
-        "the table has no such row; its rows count from 0, and there are as many as the second operand";
-    let form = |port: &str, body: Body| {
-        // A negative number is past every count, as a word.
+    const SIGNATURE: &str = "__row_of(row: int, rows: u64, #table: str) -> u64";
+    Node::new(SIGNATURE, "The number of a row, if the table has it.", |call| {
+        let (table, port) = (Arc::<str>::from(call.str(0)), call.wires()[0]);
+        let body = Body::new(move |Word(row): Word, rows: u64| {
+            let shown = if port == PortType::I64 { (row as i64).into() } else { row.into() };
+            // A negative number is past every count, as a word.
+            if row < rows.min(MOST_ROWS) { Ok(row) } else { Err(NoSuchRow { table: table.clone(), row: shown, rows }) }
+        });
         let body = body.expand(|e| {
-            e.fail_if(e.int(0).ge(e.int(1)));
+            e.fail_if(e.int(0).ge(e.int(1).min(MOST_ROWS)));
             e.give(e.int(0));
         });
-        let signature = format!("__row_of(row: {port}, rows: u64) -> u64");
-        Node::new(&signature, "The number of a row, if the table has it.", move |call| {
-            let (row, (fewest, _)) = (call.carries[0].integers(), call.carries[1].words());
-            Ok(body.clone().unfailing_if(row.is_some_and(|(least, most)| least >= 0 && most < fewest.into())))
-        })
-        .giving(|facts| Carries::unsigned(0, facts.wires[1].greatest().saturating_sub(1)).of_kind(Kind::Counter))
-    };
-    let checked = |row: u64, rows: u64| if row < rows { Ok(row) } else { Err(OUTSIDE) };
-    form("u64", Body::new(checked)).or(form("i64", Body::new(move |row: i64, rows: u64| checked(row as u64, rows))))
+        let (row, (fewest, _)) = (call.carries[0].integers(), call.carries[1].words());
+        Ok(body.unfailing_if(row.is_some_and(|(least, most)| least >= 0 && most < fewest.min(MOST_ROWS).into())))
+    })
+    .giving(|facts| {
+        let most = facts.wires[1].greatest().saturating_sub(1);
+        Carries::unsigned(0, most).of_kind(Kind::Counter)
+    })
 }
