@@ -115,7 +115,8 @@ fn shards_pieces_and_skips_give_the_rows_of_the_whole() {
 
 #[test]
 fn only_the_columns_asked_for_are_computed() {
-    let source = "table t rows 3 {}  table c in t rows 2 { bad := 1 / (row - row)  n := t.row  s := if row == 1 { \"x{n}\" } }";
+    let source =
+        "table t rows 3 {}  table c in t rows 2 { bad := 1 / (row - row)  n := t.row  s := if row == 1 { \"x{n}\" } }";
     for engine in engines() {
         let (mut numbers, mut texts, mut valid) = ([9u64; 5], TextColumn::default(), [false; 5]);
         let mut reader = program(source, engine).table("c").unwrap().read(&["s", "n"], 1..3).unwrap();
@@ -228,7 +229,8 @@ fn keys_and_nulls_are_found() {
         let (loaded, mut found) = (Compiler::from_module(module).program(engine).unwrap(), String::new());
         for table in loaded.tables() {
             let nullable = table.columns().iter().filter(|column| column.is_nullable).map(|column| &*column.name);
-            write!(found, "{} key {:?} null {:?}", table.name(), table.primary_key(), Vec::from_iter(nullable)).unwrap();
+            write!(found, "{} key {:?} null {:?}", table.name(), table.primary_key(), Vec::from_iter(nullable))
+                .unwrap();
             for key in table.foreign_keys() {
                 write!(found, " {:?} -> {}", key.columns, key.table).unwrap();
             }
@@ -236,18 +238,6 @@ fn keys_and_nulls_are_found() {
             assert_eq!(csv(&loaded, table.name()), csv(&program(KEYED, Engine::Interpreter), table.name()));
         }
         expect_test::expect![[r#"
-            part key ["id"] null []
-            stock key ["part_id", "depot"] null ["boss"] ["part_id"] -> part
-            orders key ["id"] null ["gift", "first"] ["gift"] -> part
-            item key ["order_id", "line"] null [] ["order_id"] -> orders ["part_id"] -> part ["part_id", "depot"] -> stock
-            note key [] null [] ["order_id"] -> orders ["order_id", "line"] -> item
-        "#]
-            part key ["id"] null []
-            stock key ["part_id", "depot"] null ["boss"] ["part_id"] -> part
-            orders key ["id"] null ["gift", "first"] ["gift"] -> part
-            item key ["order_id", "line"] null [] ["order_id"] -> orders ["part_id"] -> part ["part_id", "depot"] -> stock
-            note key [] null [] ["order_id"] -> orders ["order_id", "line"] -> item
-        "#]
             part key ["id"] null []
             stock key ["part_id", "depot"] null ["boss"] ["part_id"] -> part
             orders key ["id"] null ["gift", "first"] ["gift"] -> part
@@ -285,12 +275,42 @@ fn a_drawn_column_is_the_same_wherever_it_is_read() {
 fn a_failure_names_its_row_and_keeps_those_before_it() {
     let cases = [
         ("table t rows 900 { x := 1 / (row ^ 700) }", "t", 700, "row 700 of `t`: division by zero"),
-        ("table t rows 9 {}  table c in t rows 99 { x := 1 / (t.row * 99 + row ^ 400) }", "c", 400, "row 4 of `c` in row 4 of `t`: division"),
-        ("table t rows 900 {}  table c in t rows 2 - row as i64 { x := 1 }", "c", 3, "row 3 of `t`: a count of rows is negative"),
-        ("table t rows 9 {}  table c in t rows row * 1e300 { x := 1 }", "c", 0, "row 1 of `t`: a count of rows is not a number of at most"),
-        ("table t rows 900 { x := u[row].y }  table u rows 600 { y := 1 }", "t", 600, "row 600 of `t`: `u` has the rows 0 to 599, and no row 600"),
-        ("table t rows 900 { x := sum(c.y) }  table c in t rows 2 { y := 1 / (t.row ^ 300) }", "t", 300, "row 300 of `t`: division by zero (guard it with `if`), in `c.y`"),
-        ("table t rows 900 { x := sum(c.y) }  table c in t rows row { y := 1 << 56 }", "t", 256, "row 256 of `t`: the sum overflows"),
+        (
+            "table t rows 9 {}  table c in t rows 99 { x := 1 / (t.row * 99 + row ^ 400) }",
+            "c",
+            400,
+            "row 4 of `c` in row 4 of `t`: division",
+        ),
+        (
+            "table t rows 900 {}  table c in t rows 2 - row as i64 { x := 1 }",
+            "c",
+            3,
+            "row 3 of `t`: a count of rows is negative",
+        ),
+        (
+            "table t rows 9 {}  table c in t rows row * 1e300 { x := 1 }",
+            "c",
+            0,
+            "row 1 of `t`: a count of rows is not a number of at most",
+        ),
+        (
+            "table t rows 900 { x := u[row].y }  table u rows 600 { y := 1 }",
+            "t",
+            600,
+            "row 600 of `t`: `u` has the rows 0 to 599, and no row 600",
+        ),
+        (
+            "table t rows 900 { x := sum(c.y) }  table c in t rows 2 { y := 1 / (t.row ^ 300) }",
+            "t",
+            300,
+            "row 300 of `t`: division by zero (guard it with `if`), in `c.y`",
+        ),
+        (
+            "table t rows 900 { x := sum(c.y) }  table c in t rows row { y := 1 << 56 }",
+            "t",
+            256,
+            "row 256 of `t`: the sum overflows",
+        ),
         ("table t rows 9 { x := sum(c.y) }  table c in t rows row * 1P { y := 1 }", "t", 1, "the limit `row_work`"),
     ];
     for (source, table, rows, message) in cases {
@@ -311,7 +331,10 @@ fn a_failure_names_its_row_and_keeps_those_before_it() {
 fn a_host_is_told_what_it_asked_for_wrongly() {
     let program = program(FAMILY, Engine::Auto);
     let sale = program.table("sale").unwrap();
-    assert_eq!(program.table("sales").unwrap_err().to_string(), "the program has no table `sales`; did you mean `sale`?");
+    assert_eq!(
+        program.table("sales").unwrap_err().to_string(),
+        "the program has no table `sales`; did you mean `sale`?"
+    );
     let unknown = sale.read(&["amont"], 0..1).unwrap_err().to_string();
     assert_eq!(unknown, "the table `sale` has no column `amont`; did you mean `amount`?");
     assert_eq!(sale.read(&[], 0..71).unwrap_err().to_string(), "expected rows of `region` within 0..70, found 0..71");
