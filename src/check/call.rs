@@ -339,7 +339,8 @@ impl<'a> Checker<'a> {
         let volatile = node.purity() == Purity::Nondeterministic;
         // A host's node that the target lacks is not even set up.
         let unknown = !node.is_foldable() || node.from_host && self.options.target.admit(node).is_err();
-        self.program[first.term].reach |= Reach { volatile, unknown, ..Reach::default() };
+        self.program[first.term].reach |=
+            Reach { volatile, effect: node.purity() == Purity::SideChannel, unknown, ..Reach::default() };
         if volatile && wires.is_empty() {
             self.free_running.push((first.term, Word { text: name, at }));
         }

@@ -130,6 +130,8 @@ pub(super) struct Reach {
     /// Any input, a coordinate included.
     pub input: bool,
     pub volatile: bool,
+    /// A side channel.
+    pub effect: bool,
     /// Anything that the checker cannot compute: most inputs, an element, an effect, a file or a variable.
     pub unknown: bool,
     /// The last round of initialization that writes one of those inputs. Rounds count from 1.
@@ -137,7 +139,8 @@ pub(super) struct Reach {
 }
 
 impl Reach {
-    pub const UNKNOWN: Self = Self { coordinate: false, input: false, volatile: false, unknown: true, round: 0 };
+    pub const UNKNOWN: Self =
+        Self { coordinate: false, input: false, volatile: false, effect: false, unknown: true, round: 0 };
     pub const INPUT: Self = Self { input: true, ..Self::UNKNOWN };
 
     /// Whether it is folded when the program is built.
@@ -151,6 +154,7 @@ impl BitOrAssign for Reach {
         self.coordinate |= other.coordinate;
         self.input |= other.input;
         self.volatile |= other.volatile;
+        self.effect |= other.effect;
         self.unknown |= other.unknown;
         self.round = self.round.max(other.round);
     }

@@ -40,6 +40,7 @@ pub(crate) struct Runner {
     pub(super) is_realtime: bool,
     pub(super) vector_unit: VectorUnit,
     csv: CsvDialect,
+    table: Option<Name>,
     selections: Selections,
     #[cfg(feature = "jit")]
     pub(super) generator: Option<Generator>,
@@ -76,6 +77,7 @@ impl Runner {
             is_realtime: options.target.forbids(Need::Allocation).is_some(),
             vector_unit: VectorUnit::new(options.cpu),
             csv: options.csv.clone(),
+            table: options.table.clone(),
             selections: Selections::default(),
             #[cfg(feature = "jit")]
             generator: if engine == Engine::Native { Generator::of_this_machine(options) } else { None },
@@ -139,7 +141,10 @@ impl Runner {
     /// Adds what writing the outputs as text needs.
     fn written(&self, outputs: Outputs) -> Outputs {
         let names = outputs.names.clone();
-        outputs.standing_for(names.iter().map(|name| self.logical.get(name).copied())).with_texts(&self.schedule)
+        outputs
+            .standing_for(names.iter().map(|name| self.logical.get(name).copied()))
+            .of_table(self.table.clone())
+            .with_texts(&self.schedule)
     }
 
     /// How the rows and batches of a selection or a function run, and why, for people.

@@ -6,7 +6,7 @@ use super::buffer::Buffer;
 use super::census::{self, Batch};
 use super::layouts::shown;
 use super::requests::Requests;
-use super::{HostCall, activations, rehearsal};
+use super::{HostCall, activations, rehearsal, tables};
 use crate::engine::{Column, Engine, SharedCell};
 use crate::kernel::{Activation, Kernel, Selection};
 use crate::nodes::drain_emitted_rows;
@@ -174,6 +174,21 @@ impl<'a> Host<'a> {
                 let outcome = activations::write(kernel, *traversal, &names, rows_a_call, &mut text);
                 for line in text.split_inclusive('\n') {
                     self.note("the line", line);
+                }
+                outcome
+            }
+            HostCall::WriteTable { name, format, top_rows, rows_a_call, columns } => {
+                let (columns, mut text): (Vec<_>, _) = (columns.iter().map(String::as_str).collect(), String::new());
+                let how = (*format, (!self.is_oracle).then_some(*rows_a_call));
+                let outcome = tables::write(kernel.program(), (name, &columns), *top_rows, how, &mut text);
+                for line in text.split_inclusive('\n') {
+                    self.note("the line", line);
+                }
+                // The oracle says that there is none.
+                if let (Ok(table), false) = (kernel.program().table(name), self.is_oracle)
+                    && let Some(column) = tables::wrongly_required(&table)
+                {
+                    self.note("a None in the required column", column);
                 }
                 outcome
             }

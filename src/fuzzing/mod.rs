@@ -28,9 +28,11 @@ mod nesting;
 mod notation;
 mod program;
 mod rehearsal;
+mod relations;
 mod requests;
 mod script;
 mod shrink;
+mod tables;
 #[cfg(feature = "jit")]
 mod tally;
 

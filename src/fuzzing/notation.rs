@@ -102,6 +102,10 @@ impl Display for HostCall {
             Self::WriteActivations(traversal, rows, names) => {
                 write!(f, "write_activations {traversal} {rows}{}", spell_names(names))
             }
+            Self::WriteTable { name, format, top_rows: (first, count), rows_a_call, columns } => {
+                let (name, format) = (spell_name(name), FORMATS[*format as usize].1);
+                write!(f, "write_table {name} {format} {first} {count} {rows_a_call}{}", spell_names(columns))
+            }
             Self::Prepare => write!(f, "prepare"),
             Self::Function(inputs, outputs) => write!(f, "function{} ->{}", spell_names(inputs), spell_names(outputs)),
             Self::Call(arguments) => write!(f, "call{}", spell_values(arguments)),
@@ -177,6 +181,10 @@ fn read_rows(word: &str) -> Option<usize> {
     word.parse().ok().filter(|&rows| rows <= 1 << 20)
 }
 
+fn read_format(word: &str) -> Option<RowFormat> {
+    FORMATS.into_iter().find(|&(_, name)| name == word).map(|(format, _)| format)
+}
+
 pub(super) fn read_call(line: &str) -> Option<HostCall> {
     let (verb, rest) = first_word(line);
     let words: Vec<_> = rest.split_whitespace().collect();
@@ -202,9 +210,15 @@ pub(super) fn read_call(line: &str) -> Option<HostCall> {
         ("fill", [first, rows, "masked"]) => HostCall::Fill(first.parse().ok()?, read_rows(rows)?, true),
         ("fill_at", _) => HostCall::FillAt(rest.split_terminator(';').map(read_numbers).collect::<Option<_>>()?),
         ("write", [format, first, rows]) => {
-            let (format, _) = FORMATS.into_iter().find(|(_, name)| name == format)?;
-            HostCall::Write(format, first.parse().ok()?, read_rows(rows)?)
+            HostCall::Write(read_format(format)?, first.parse().ok()?, read_rows(rows)?)
         }
+        ("write_table", [name, format, first, count, rows, columns @ ..]) => HostCall::WriteTable {
+            name: read_name(name)?,
+            format: read_format(format)?,
+            top_rows: (first.parse().ok()?, count.parse().ok()?),
+            rows_a_call: read_rows(rows)?,
+            columns: read_names(columns)?,
+        },
         ("prepare", []) => HostCall::Prepare,
         ("function", _) => {
             let (inputs, outputs) = words.split_at(words.iter().position(|&word| word == "->")?);

@@ -176,6 +176,9 @@ impl Generator<'_> {
                 self.line(format!("extern pad{index}: u64 = 0"));
             }
         }
+        if self.dialect == Dialect::Full && self.choices.below(12) == 11 {
+            self.tables();
+        }
         self.statements(6);
     }
 

@@ -48,6 +48,19 @@ pub enum HostCall {
     /// Writes the innermost rows of a traversal's first activations as CSV, through an `ActivationBatch`: of which
     /// traversal, how many rows at a time, and which outputs.
     WriteActivations(usize, usize, Vec<String>),
+    /// Writes some columns of a table's rows.
+    WriteTable {
+        /// The table.
+        name: String,
+        /// How its rows are written.
+        format: RowFormat,
+        /// The first top row, modulo their number, and how many.
+        top_rows: (u64, u64),
+        /// How many rows it writes at a time.
+        rows_a_call: usize,
+        /// The columns.
+        columns: Vec<String>,
+    },
     /// Prepares a selection, or puts a function's clone in its place.
     Prepare,
     /// Directs the calls up to the matching `Leave` to a new function of these inputs and outputs. A name that ends in `?` is
@@ -84,6 +97,9 @@ pub fn script(module: &Module, seed: u64) -> Vec<HostCall> {
     let mut script =
         Script { choices: Choices::Seeded(!seed), functions, constants: constants(functions), calls: Vec::new() };
     script.kernel(&functions[0], true);
+    for table in &module.unit().tables {
+        script.table(&table.name, &functions[table.function as usize]);
+    }
     script.function(&functions[0]);
     script.calls
 }
@@ -161,6 +177,17 @@ impl Script<'_> {
                 self.kernel(&self.functions[traversal.body as usize], false);
                 self.calls.push(HostCall::Leave);
             }
+        }
+    }
+
+    fn table(&mut self, name: &str, function: &Function) {
+        for share in [100, 30] {
+            let columns = function.columns().iter().filter(|_| self.choices.percent(share));
+            let columns = columns.map(|column| column.name.to_string()).collect();
+            let (format, first) = (*self.choices.pick(&[RowFormat::Csv, RowFormat::JsonLines]), self.cycle());
+            let (top_rows, rows_a_call) =
+                ((first, self.rows().min(150) as u64), *self.choices.pick(&[1, 30, 200, 5000]));
+            self.calls.push(HostCall::WriteTable { name: name.into(), format, top_rows, rows_a_call, columns });
         }
     }
 

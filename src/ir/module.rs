@@ -44,6 +44,8 @@ pub(crate) struct TableDefinition {
     pub parent: Option<Name>,
     pub key: Vec<Name>,
     pub references: Vec<Reference>,
+    /// The `u64` columns that may pass 2^63 - 1. It is for schemas, and no engine trusts it.
+    pub wide: Vec<Name>,
 }
 
 /// Columns that copy a table's key, in the order of that.

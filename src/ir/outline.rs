@@ -88,6 +88,11 @@ impl<'a> Outline<'a> {
         self.function.inputs.iter().take_while(|input| input.kind == InputKind::Coordinate).map(|input| &*input.name)
     }
 
+    /// How many tables the program has.
+    pub fn table_count(self) -> usize {
+        self.unit.tables.len()
+    }
+
     /// The body of each traversal, in order.
     pub fn bodies(self) -> impl ExactSizeIterator<Item = Outline<'a>> {
         let unit = self.unit;

@@ -61,9 +61,10 @@ impl TableDefinition {
             ));
         }
         let columns: FxHashSet<_> = function.columns().iter().map(|column| &column.name).collect();
-        let mut in_keys = self.key.iter().chain(self.references.iter().flat_map(|reference| &reference.columns));
+        let mut in_keys =
+            self.key.iter().chain(&self.wide).chain(self.references.iter().flat_map(|reference| &reference.columns));
         if let Some(name) = in_keys.find(|name| !columns.contains(name)) {
-            return Err(format!("expected a column of `{}` in a key, found {name:?}", self.name));
+            return Err(format!("expected a column of `{}`, found {name:?}", self.name));
         }
         for reference in &self.references {
             if named(&reference.table)?.key.len() != reference.columns.len() || reference.columns.is_empty() {

@@ -17,9 +17,8 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{
-    Block, Cursor, Function, HoleFormat, HoleStyle, Initializer, InputKind, Name, Operation, OperationKind, Projection,
-MOST_GENERATIONS,
-    Traversal, Unit, Wire,
+    Block, Cursor, Function, HoleFormat, HoleStyle, Initializer, InputKind, MOST_GENERATIONS, Name, Operation,
+    OperationKind, Projection, Traversal, Unit, Wire,
 };
 use crate::diagnostic::{Code, Diagnostic, Limits, Position};
 use crate::nodes::{Parameter, Registry};

@@ -47,8 +47,7 @@ fn parts_of(module: &Module, constants: &Constants, engine: Engine) -> Result<Bu
     }
     for table in &unit.tables {
         let counts = unit.functions[table.function as usize].coordinate_count();
-        let constants = constants.for_part(constants.build().clone(), 1, 1);
-        let part = part(module.of_formula(table.function), counts, constants, engine)?;
+        let part = part(module.of_formula(table.function), counts, constants.for_table(&table.name), engine)?;
         if part.top_rows().is_none() {
             let message = format!("expected a constant as the first count of `{}`", table.name);
             return Err(Diagnostic::new(Code::Table, message).into());

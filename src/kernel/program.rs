@@ -9,7 +9,7 @@ use super::names::NameIndex;
 use super::stages::staged_initializers;
 use crate::diagnostic::{BuildError, Code, Cost, Diagnostic, Event, EventKind};
 use crate::engine::{Engine, Runner, native_obstacle};
-use crate::ir::{Cursor, Function, Handed, Module, TableDefinition, check_grants};
+use crate::ir::{Cursor, Function, Handed, Module, Name, TableDefinition, check_grants};
 use crate::nodes::{Build, Children, Contact};
 use crate::options::{Options, Target};
 use crate::plan::{EvalError, Graph, Life, Setting};
@@ -82,6 +82,11 @@ impl Constants {
         // The host's provenance mode would decide which steps run again, and so what the build is charged.
         let (target, provenance, longest_texts) = Default::default();
         Self::of(Options { target, provenance, longest_texts, ..self.options().clone() }, build)
+    }
+
+    pub fn for_table(&self, name: &Name) -> Self {
+        let part = self.for_part(self.build().clone(), 1, 1);
+        Self::of(Options { table: Some(name.clone()), ..part.options().clone() }, part.build().clone())
     }
 
     pub fn options(&self) -> &Options {
@@ -285,6 +290,11 @@ impl Program {
     #[cfg(feature = "fuzzing")]
     pub(crate) fn is_volatile(&self) -> bool {
         self.runner().is_volatile()
+    }
+
+    #[cfg(feature = "fuzzing")]
+    pub(crate) fn has_side_channel(&self) -> bool {
+        self.runner().has_side_channel()
     }
 
     pub(super) fn formula(&self, index: u32) -> Option<&dyn Formula> {

@@ -33,7 +33,7 @@ impl Options {
         }
         all_equal! {
             source_dir library_paths strict deny_warnings required_outputs tile_delimiters tile_sigil assignments
-            seed longest_texts limits target grants dry_run csv provenance cpu checked perf_map jitdump
+            seed longest_texts limits target grants dry_run csv provenance cpu checked perf_map jitdump table
         }
     }
 }

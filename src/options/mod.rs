@@ -83,6 +83,8 @@ pub struct Options {
     /// A folder for `jit-PID.dump`, from which `perf inject --jit` learns the binding and the source line of each emitted
     /// instruction, even where code has taken the place of other code. `gdb` then names the bindings too. It is for Linux.
     pub jitdump: Option<PathBuf>,
+    /// The table that this is the program of, which its SQL rows name.
+    pub(crate) table: Option<Arc<str>>,
     pub(crate) world: World,
     /// Is shown the micro-ops of all code before it is emitted.
     #[cfg(feature = "jit")]
@@ -114,6 +116,7 @@ impl Default for Options {
             checked: false,
             perf_map: false,
             jitdump: None,
+            table: None,
             world: World::REAL,
             #[cfg(feature = "jit")]
             witness: None,

@@ -176,8 +176,11 @@ impl EvalError {
         Self { initializing: Some(binding.clone()), ..self }
     }
 
-    pub(crate) fn in_table_row(self, row: String) -> Self {
-        Self { table_row: Some(row.into()), ..self }
+    /// `rows` has each table of a lineage with its row, the top one first.
+    pub(crate) fn in_table_row<'t>(self, rows: impl Iterator<Item = (&'t str, u64)>) -> Self {
+        let rows: Vec<_> = rows.collect();
+        let names: Vec<_> = rows.iter().rev().map(|(table, row)| format!("row {row} of `{table}`")).collect();
+        Self { cycle: rows.first().map(|&(_, row)| row), table_row: Some(names.join(" in ").into()), ..self }
     }
 
     /// The cause and the binding, for the message of a step that this failure has made fail.

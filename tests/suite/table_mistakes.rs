@@ -35,6 +35,7 @@ table t rows 3 { x := sum(c) }  table c in t rows 2 { y := 1 }
 table t rows 3 { x := count(cc) }  table c in t rows 2 { y := 1 }
 table t rows 3 { x := sum(c.y) }  table c in t rows 2 { y := "a" }
 table t rows 3 { n := counter() }  table c in t rows 2 { y := t.n }
+table t rows 3 { n := log_info(row) }  table c in t rows 2 { y := t.n }
 extern e: u64 = 1  table t rows 3 { x := e }
 table t rows 3 { const x := 1 }
 table t rows 3 { table u rows 1 { x := 1 } }

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgAction, Args, Parser, ValueEnum};
-use dynadat::RowFormat;
+use dynadat::{CsvDialect, RowFormat};
+
+use crate::report::{Failure, Outcome};
 
 /// Generates deterministic data from Polydat programs.
 #[derive(Parser)]
@@ -12,6 +14,12 @@ use dynadat::RowFormat;
 pub enum Command {
     /// Run a program and write its rows
     Run(Box<Run>),
+    /// Write a program's tables, a file each
+    Generate(Box<crate::tables::Generate>),
+    /// Print the SQL that creates a program's tables
+    Schema(crate::tables::Tables),
+    /// Show the first rows of a program's tables
+    Preview(crate::tables::Preview),
     /// Build a program without running it
     Check(Check),
     /// Store a program as bytecode or IR text
@@ -40,7 +48,7 @@ pub enum Command {
 }
 
 /// What to read, and how to lower it.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Source {
     /// Source, IR text or bytecode; `-` is standard input
     pub file: PathBuf,
@@ -119,6 +127,32 @@ pub struct Reports {
 }
 
 #[derive(Args)]
+pub struct CsvForm {
+    /// What separates CSV fields; `\t` is a tab [default: ,]
+    #[arg(long, value_name = "CHARACTER", value_parser = delimiter)]
+    pub delimiter: Option<char>,
+    /// What CSV has for None; a value with this text is quoted [default: an empty field]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub null: Option<String>,
+    /// Write no CSV header
+    #[arg(long)]
+    pub no_header: bool,
+}
+
+impl CsvForm {
+    /// Refuses its flags unless the rows are CSV, which `flag` asks for.
+    pub fn dialect(&self, is_csv: bool, flag: &str) -> Outcome<CsvDialect> {
+        let Self { delimiter, null, no_header } = self;
+        let flags = [("--delimiter", delimiter.is_some()), ("--null", null.is_some()), ("--no-header", *no_header)];
+        if let Some((given, _)) = flags.iter().find(|&&(_, is_given)| is_given && !is_csv) {
+            return Err(Failure::of(format!("`{given}` is for CSV rows; add `{flag}`, or leave it out")));
+        }
+        let dialect = CsvDialect::new(delimiter.unwrap_or(','), null.as_deref().unwrap_or(""));
+        dialect.map_err(|error| Failure::of(&error.diagnostics()[0].message))
+    }
+}
+
+#[derive(Args)]
 pub struct Run {
     #[command(flatten)]
     pub source: Source,
@@ -146,15 +180,11 @@ pub struct Run {
     /// Write the rows to this file; without `--emit`, a name in .csv, .jsonl or .sql gives the format
     #[arg(long, value_name = "PATH")]
     pub out: Option<PathBuf>,
-    /// What separates CSV fields; `\t` is a tab [default: ,]
-    #[arg(long, value_name = "CHARACTER", value_parser = delimiter)]
-    pub delimiter: Option<char>,
-    /// What CSV has for None; a value with this text is quoted [default: an empty field]
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub null: Option<String>,
-    /// Write no CSV header
-    #[arg(long)]
-    pub no_header: bool,
+    #[command(flatten)]
+    pub csv: CsvForm,
+    /// Write so many rows a second, on one thread
+    #[arg(long, value_name = "N", value_parser = rate)]
+    pub rate: Option<f64>,
     /// How many threads to use
     #[arg(long, value_name = "N", default_value = "1", value_parser = count)]
     pub fibers: u64,
@@ -363,11 +393,16 @@ fn delimiter(text: &str) -> Result<char, &'static str> {
     if matches!(text, "\\t" | "tab") { Ok('\t') } else { text.parse().map_err(|_| "expected one character, or \\t") }
 }
 
-fn count(text: &str) -> Result<u64, &'static str> {
+pub fn count(text: &str) -> Result<u64, &'static str> {
     dynadat::scaled_integer(text).ok_or("expected decimal digits, with at most a suffix such as K, M or Ki")
 }
 
-fn shard(text: &str) -> Result<(u64, u64), &'static str> {
+pub fn rate(text: &str) -> Result<f64, &'static str> {
+    let rate = dynadat::scaled_integer(text).map(|rate| rate as f64).or_else(|| text.parse().ok());
+    rate.filter(|&rate| rate > 0.0 && rate.is_finite()).ok_or("expected rows a second, above 0, such as 0.5 or 10K")
+}
+
+pub fn shard(text: &str) -> Result<(u64, u64), &'static str> {
     let parts = text.split_once('/').and_then(|(part, parts)| Some((part.parse().ok()?, parts.parse().ok()?)));
     parts.filter(|(part, parts)| part < parts).ok_or("expected I/N, with I from 0 and below N")
 }

@@ -12,6 +12,7 @@ use crate::load::{Loaded, contents};
 use crate::report::{Failure, Outcome, print, tell};
 
 #[derive(Args)]
+#[command(mut_arg("seed", |seed| seed.help("The seed of the first script [default: 0]")))]
 pub struct Diff {
     #[command(flatten)]
     source: Source,
@@ -21,9 +22,6 @@ pub struct Diff {
     /// How many random scripts of host calls to run
     #[arg(long, value_name = "N", default_value = "8", value_parser = clap::value_parser!(u64).range(1..))]
     scripts: u64,
-    /// The seed of the first script
-    #[arg(long, value_name = "N", default_value = "0")]
-    seed: u64,
     /// Make the program and the script as small as still shows a difference
     #[arg(long)]
     shrink: bool,
@@ -109,9 +107,11 @@ fn saved_case(source: &Source) -> Outcome<Case> {
 pub fn diff(arguments: &Diff) -> Outcome {
     let saved = if arguments.replay { Some(saved_case(&arguments.source)?) } else { None };
     let assignments: Vec<_> = arguments.set.iter().collect();
+    // Here the seed is that of the scripts, and the draws keep their own.
+    let source = &Source { seed: None, ..arguments.source.clone() };
     let loaded = match &saved {
-        Some(case) => Loaded::of(case.source.as_bytes(), &arguments.source, &assignments)?,
-        None => Loaded::new(&arguments.source, &assignments)?,
+        Some(case) => Loaded::of(case.source.as_bytes(), source, &assignments)?,
+        None => Loaded::new(source, &assignments)?,
     };
     if let Some(path) = &arguments.save {
         loaded.check_spared(path)?;
@@ -119,7 +119,7 @@ pub fn diff(arguments: &Diff) -> Outcome {
     loaded.show_warnings(loaded.module.log());
     let (mut setups, mut results, mut failures) = (0, 0, 0);
     for offset in 0..if arguments.replay { 1 } else { arguments.scripts } {
-        let seed = arguments.seed.wrapping_add(offset);
+        let seed = arguments.source.seed.unwrap_or(0).wrapping_add(offset);
         let calls = saved.as_ref().map_or_else(|| script(&loaded.module, seed), |case| case.calls.clone());
         let agreement = match compare(&loaded.module, &loaded.options, &calls, Breadth::Exhaustive) {
             Ok(agreement) => agreement,

@@ -47,8 +47,10 @@ pub fn check(arguments: &Check) -> Outcome {
     let (coordinates, traversals) = (outline.coordinates().count(), outline.bodies().len());
     if arguments.format == Format::Text {
         let (label, count) = (&loaded.options.label, outputs.len());
+        let tables =
+            if outline.table_count() == 0 { String::new() } else { format!(", tables: {}", outline.table_count()) };
         let mut text =
-            format!("ok: {label} (coordinates: {coordinates}, outputs: {count}, traversals: {traversals})\n");
+            format!("ok: {label} (coordinates: {coordinates}, outputs: {count}, traversals: {traversals}{tables})\n");
         for output in outputs.iter().filter(|_| arguments.manifest) {
             let modifiers: String = modifiers(output).iter().map(|word| format!("{word} ")).collect();
             text += &format!("  {modifiers}{}: {}\n", output.name, output.port);
@@ -57,6 +59,9 @@ pub fn check(arguments: &Check) -> Outcome {
     }
     let mut result =
         json!({"ok": true, "coordinates": coordinates, "outputs": outputs.len(), "traversals": traversals});
+    if outline.table_count() > 0 {
+        result["tables"] = outline.table_count().into();
+    }
     if arguments.manifest {
         let entry = |output: &Declaration| json!({"name": output.name, "type": output.port.keyword(), "modifiers": modifiers(output)});
         result["manifest"] = outputs.iter().map(entry).collect();
@@ -134,6 +139,10 @@ pub fn selections(root: &Program, outputs: Option<&str>) -> Vec<Selected> {
         return vec![Selected { block, program, names: names(list).into_iter().map(Into::into).collect() }];
     }
     add(block, program, root.module().outline(), &mut all);
+    for table in root.tables() {
+        let names = table.columns().iter().map(|column| column.name.clone()).collect();
+        all.push(Selected { block: format!("the table `{}`", table.name()), program: table.program().clone(), names });
+    }
     all.retain(|selected| !selected.names.is_empty());
     all
 }

@@ -1,15 +1,20 @@
 //! The command line. It uses only the library's public API.
 
 mod arguments;
+mod destination;
 mod diff;
 #[cfg(feature = "disasm")]
 mod disasm;
 mod inspect;
 mod load;
+mod pace;
+mod progress;
 mod replacement;
 mod report;
 mod run;
+mod schedule;
 mod store;
+mod tables;
 
 use std::process::ExitCode;
 
@@ -38,6 +43,9 @@ fn main() -> ExitCode {
 fn execute(command: &Command) -> Outcome {
     match command {
         Command::Run(arguments) => run::run(arguments),
+        Command::Generate(arguments) => tables::generate(arguments),
+        Command::Schema(arguments) => tables::schema(arguments),
+        Command::Preview(arguments) => tables::preview(arguments),
         Command::Check(arguments) => inspect::check(arguments),
         Command::Compile(arguments) => store::compile(arguments),
         Command::Verify(arguments) => store::verify(arguments),

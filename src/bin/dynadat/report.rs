@@ -30,6 +30,11 @@ impl Failure {
         Self::Message(format!("{error}{place}{cycle}"))
     }
 
+    /// The error of a table says its row itself.
+    pub fn of_table_row(error: EvalError) -> Self {
+        Self::of_row(&error, None)
+    }
+
     pub fn of_write(error: io::Error, destination: &str) -> Self {
         match error.kind() {
             io::ErrorKind::BrokenPipe => Self::ClosedPipe,

@@ -99,7 +99,10 @@ impl<'a> Checker<'a> {
         let reduction = if matches!(text, "min" | "max") { text } else { "sum" };
         let (logical, most) = match value.logical {
             Some(LogicalType::Decimal { scale, .. }) if reduction == "sum" => {
-                (Some(LogicalType::Decimal { precision: 18, scale }), 10u64.pow(18) - 1)
+                (Some(LogicalType::decimal_of(18, scale)), 10u64.pow(18) - 1)
+            }
+            None if value.port == PortType::U64 => {
+                (None, self.greatest(value).saturating_mul(if reduction == "sum" { self.greatest(count) } else { 1 }))
             }
             logical => (logical, u64::MAX),
         };

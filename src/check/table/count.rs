@@ -42,8 +42,10 @@ impl<'a> Checker<'a> {
             (Class::Signed, None) => PortType::I64,
             _ => return Err(self.fail(Code::Type, at, format!("expected a number for the rows of `{name}`"))),
         };
-        if self.reach(value).volatile {
-            let message = format!("the rows of `{name}` would differ each time that they are counted");
+        if self.reach(value).volatile || self.reach(value).effect {
+            let message = format!(
+                "the rows of `{name}` are counted many times, so their count cannot be volatile or have an effect"
+            );
             return Err(self.refuse(Code::Misplaced, at, message, "use a draw, such as `draw.int(1, 7)`"));
         }
         let value = self.cast(value, port, at)?;

@@ -19,6 +19,7 @@ use super::{Output, OutputKind, RegionId, Table, TermId};
 use crate::diagnostic::{Code, Fault};
 use crate::ir::{MOST_GENERATIONS, TableDefinition, unfit_table_name};
 use crate::syntax::ast::{self, Modifiers, Statement, Word};
+use crate::value::PortType;
 
 /// A table's place among the program's.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -177,7 +178,7 @@ impl<'a> Checker<'a> {
             self.add_plain_output(&format!("_rows{generation}"), count);
         }
         self.check_slots(row)?;
-        let (mut columns, mut key) = (Vec::new(), Vec::new());
+        let (mut columns, mut key, mut wide) = (Vec::new(), Vec::new(), Vec::new());
         for slot in self.scopes[row].slots.clone() {
             let State::Done(Ok(values)) = slot.state else { continue };
             let is_key = matches!(slot.definition, Definition::Binding(binding) if binding.is_key);
@@ -189,6 +190,8 @@ impl<'a> Checker<'a> {
                 if !target.text.starts_with('_') {
                     self.add_plain_output(target.text, value);
                     columns.push((target.text, value.term));
+                    let is_wide = value.port == PortType::U64 && self.greatest(value) > i64::MAX as u64;
+                    wide.extend(is_wide.then(|| target.text.into()));
                     key.extend(is_key.then(|| target.text.into()));
                 }
             }
@@ -196,9 +199,14 @@ impl<'a> Checker<'a> {
         let (name, parent) = (self.tables.name(table).into(), self.tables.parent(table));
         let (parent, references) =
             (parent.map(|parent| self.tables.name(parent).into()), self.foreign_keys(row, &columns)?);
-        let definition = TableDefinition { name, function: 0, parent, key, references };
+        let definition = TableDefinition { name, function: 0, parent, key, references, wide };
         self.program.tables.push(Table { definition, block: self.scopes[row].block });
         Ok(())
+    }
+
+    /// Of a `u64`.
+    fn greatest(&self, value: Typed) -> u64 {
+        self.carries(value).integers().map_or(u64::MAX, |(_, greatest)| greatest as u64)
     }
 
     fn add_plain_output(&mut self, name: &str, Typed { term, logical, .. }: Typed<'a>) {

@@ -35,6 +35,10 @@ impl<'a> Checker<'a> {
             let message = format!("`{table}.{}` is volatile, so another row cannot know what it was", column.text);
             return Err(self.refuse(Code::Misplaced, column.at, message, "compute it from draws and the row"));
         }
+        if self.reach(value).effect {
+            let message = format!("`{table}.{}` has an effect, which reading it here would repeat", column.text);
+            return Err(self.refuse(Code::Misplaced, column.at, message, "log a copy, and read the value itself"));
+        }
         Ok(value.bound())
     }
 

@@ -74,13 +74,12 @@ impl<'a> Checker<'a> {
         for table in self.tables.lineage(table) {
             let name = self.tables.declared[table.0].written.name;
             self.context.binding = name.text.into();
-            let mut number = self.add_input(name, Carries::coordinate(), InputRole::Coordinate, 0, Value::U64(0));
+            let coordinate = self.add_input(name, Carries::coordinate(), InputRole::Coordinate, 0, Value::U64(0));
             self.block().inputs.last_mut().expect("it was just added").shown = None;
             let count = self.count_of(table, parent, name.at)?;
             // A bound takes checks and digits out of all that reads the row.
-            if let Some((_, most @ 1..0x1_0000_0000_0000)) = self.carries(count).integers() {
-                number = self.apply_with("__row_up_to", vec![Value::U64(most as u64 - 1)], &[number], name.at)?;
-            }
+            let last = self.greatest(count).saturating_sub(1);
+            let number = self.apply_with("__row_up_to", vec![last.into()], &[coordinate], name.at)?;
             counts.push(count);
             parent = Some(match parent {
                 Some(_) => self.open_row(table, number, parent)?.scope,

@@ -316,6 +316,7 @@ impl<'a> Reader<'a> {
             key: self.list(Self::name)?,
             references: self
                 .list(|reader| Ok(Reference { table: reader.name()?, columns: reader.list(Self::name)? }))?,
+            wide: self.list(Self::name)?,
         })
     }
 

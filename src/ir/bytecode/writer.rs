@@ -202,6 +202,7 @@ impl Writer {
             self.string(&reference.table);
             self.names(&reference.columns);
         }
+        self.names(&table.wide);
     }
 
     fn function(&mut self, function: &Function) -> Written {

@@ -276,7 +276,8 @@ impl<'a> Parser<'a> {
         while self.flag("references")? {
             references.push(Reference { table: self.name()?, columns: self.list(Self::name)? });
         }
-        Ok(TableDefinition { name, function, parent, key, references })
+        let wide = self.optional("wide", |parser| parser.list(Self::name))?.unwrap_or_default();
+        Ok(TableDefinition { name, function, parent, key, references, wide })
     }
 
     fn function(&mut self) -> Parsed<Function> {

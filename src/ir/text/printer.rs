@@ -33,6 +33,9 @@ pub(in crate::ir) fn print(unit: &Unit) -> Result<String, Diagnostic> {
         for reference in &table.references {
             put!(out, " references {}({})", quoted(&reference.table), names(&reference.columns));
         }
+        if !table.wide.is_empty() {
+            put!(out, " wide({})", names(&table.wide));
+        }
         out.push('\n');
     }
     for event in &unit.log {

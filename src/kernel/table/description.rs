@@ -49,6 +49,8 @@ pub struct TableColumn {
     pub logical_type: Option<LogicalType>,
     /// If not, it is `None` in no row.
     pub is_nullable: bool,
+    /// Whether it is a `u64` that an `i64` may not hold, such as a hash.
+    pub may_pass_i64: bool,
 }
 
 /// Columns that copy the primary key of one row of a table.
@@ -95,6 +97,7 @@ impl Table {
                 port: function.types[output.wire.index()],
                 logical_type: output.logical,
                 is_nullable: nullable[graph.slot(output.wire)],
+                may_pass_i64: definition.wide.contains(&output.name),
             }
         });
         let names = |names: &[Arc<str>]| names.iter().map(|name| name.to_string()).collect();

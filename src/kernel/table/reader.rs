@@ -76,6 +76,15 @@ impl TableReader {
         self.position
     }
 
+    /// Whether there is no row left.
+    ///
+    /// # Errors
+    /// If a count of children fails.
+    pub fn is_at_end(&mut self) -> Result<bool, EvalError> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        self.walk.is_at_end().inspect_err(|error| self.failure = Some(error.clone()))
+    }
+
     /// Passes over up to `rows` rows without computing them, and gives how many there were.
     ///
     /// # Errors
@@ -147,11 +156,6 @@ impl TableReader {
             None => error,
         };
         (rows as usize, failure.map(by_place))
-    }
-
-    /// How its rows are computed, and why, for people.
-    pub fn explain(&self) -> String {
-        self.table.part().program.runner().explain(self.batcher.session.outputs())
     }
 }
 

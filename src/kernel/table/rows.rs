@@ -97,14 +97,8 @@ impl RowBatcher {
     #[cold]
     pub fn blame(&self, error: EvalError, coordinates: &[Vec<u64>]) -> EvalError {
         let Some(place) = error.cycle().map(|place| place as usize) else { return error };
-        let tables = self.part.program.ir().inputs.iter().map(|input| &input.name);
-        let mut rows: Vec<_> = coordinates
-            .iter()
-            .zip(tables)
-            .map(|(column, table)| format!("row {} of `{table}`", column[place]))
-            .collect();
-        rows.reverse();
-        error.at_cycle(coordinates[0][place]).in_table_row(rows.join(" in "))
+        let tables = self.part.program.ir().inputs.iter().map(|input| &*input.name);
+        error.in_table_row(tables.zip(coordinates.iter().map(|column| column[place])))
     }
 
     /// Fills a column for each output, up to the first row that fails or has a `None`.

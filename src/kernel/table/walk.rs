@@ -54,6 +54,18 @@ impl Walk {
         take(&mut self.top, &mut self.ancestors, most, coordinates)
     }
 
+    pub fn is_at_end(&mut self) -> Result<bool, EvalError> {
+        let Some((parents, above)) = self.ancestors.split_last_mut() else { return Ok(self.top.is_empty()) };
+        while parents.provide(&mut self.top, above)? {
+            // This passes over the parents that have no child left.
+            parents.spread.skip(parents.counts[0].words(), 0);
+            if !parents.spread.is_past(parents.counts[0].words()) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// Passes over rows until `left` is 0, or there are no more.
     pub fn skip(&mut self, left: &mut u64) -> Result<(), EvalError> {
         let Some((parents, above)) = self.ancestors.split_last_mut() else {

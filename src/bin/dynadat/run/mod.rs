@@ -2,26 +2,26 @@
 
 mod columns;
 mod cursors;
-mod destination;
 mod request;
 mod rows;
-mod schedule;
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use columns::{Block, Columns};
 use cursors::Narrowing;
-use destination::Destination;
 use dynadat::{Kernel, Outline, Program, drain_emitted_rows};
 use parking_lot::Mutex;
 use request::Request;
-use schedule::{Schedule, Stream};
 
 use crate::arguments::{Format, Run};
+use crate::destination::{Destination, is_file};
 use crate::inspect;
 use crate::load::Loaded;
+use crate::pace::Pace;
+use crate::progress::Progress;
 use crate::report::{Failure, Outcome, print, tell};
+use crate::schedule::{Outlet, Schedule, Stream};
 
 struct Runner<'a> {
     arguments: &'a Run,
@@ -134,10 +134,18 @@ impl Runner<'_> {
     {
         let Run { source, reports, shard, unordered, .. } = self.arguments;
         self.report(&inspect::reports(&self.program, reports))?;
-        let mut destination = Destination::open(self.request.out, source.quiet)?;
+        let mut destination = Destination::open(self.request.out)?;
         let schedule = Schedule { segments, shard: *shard, threads: self.request.threads, chunk, ordered: !unordered };
         let started = Instant::now();
-        let rows = destination.write(&self.request.header).and_then(|()| schedule.run(&mut destination, worker));
+        let mut progress = Progress::new().filter(|_| !source.quiet && is_file(self.request.out));
+        if let Some(progress) = &progress {
+            progress.expect(schedule.item_count());
+        }
+        let mut pace = self.arguments.rate.map(Pace::new);
+        let rows = destination.write(&self.request.header).and_then(|()| {
+            schedule
+                .run(Outlet { destination: &mut destination, progress: progress.as_mut(), pace: pace.as_mut() }, worker)
+        });
         Ok((destination.close(rows)?, started.elapsed()))
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use dynadat::{CsvDialect, EventKind, Module, Needs, Node, Outline, Purity};
+use dynadat::{EventKind, Module, Needs, Node, Outline, Purity};
 
 use super::columns::{self, Block, Choice, Shown};
 use crate::arguments::{Emit, Run};
@@ -28,6 +28,7 @@ impl<'a> Request<'a> {
     /// Also sets the options of the build, and passes the outputs that are asked for into the bodies.
     pub fn new(arguments: &'a Run, loaded: &mut Loaded) -> Outcome<Self> {
         refuse_inferred_coordinates(&loaded.module)?;
+        refuse_only_tables(loaded.module.outline())?;
         let names = columns::requested(arguments)?;
         if let Some(names) = names.as_ref().filter(|_| loaded.module.outline().bodies().len() > 0) {
             loaded.module = loaded.module.clone().cascading(names);
@@ -38,9 +39,10 @@ impl<'a> Request<'a> {
         }
         let root =
             blocks(loaded.module.outline(), Choice { emit: arguments.emit.as_ref(), names: names.as_deref() }, out)?;
-        loaded.options.csv = dialect(arguments, &root)?;
+        let is_csv = |leaf: &&columns::Columns| leaf.shown == Shown::As(dynadat::RowFormat::Csv) || leaf.has_own_rows;
+        loaded.options.csv = arguments.csv.dialect(root.leaves().iter().any(is_csv), "--emit csv")?;
         let mut header = String::new();
-        if let Some(names) = root.csv_header()?.filter(|_| arguments.shard.0 == 0 && !arguments.no_header) {
+        if let Some(names) = root.csv_header()?.filter(|_| arguments.shard.0 == 0 && !arguments.csv.no_header) {
             dynadat::RowFormat::Csv.write_header(names.iter().map(String::as_str), &loaded.options.csv, &mut header);
         }
 
@@ -97,17 +99,6 @@ fn blocks(outline: Outline, choice: Choice, out: Option<&Path>) -> Outcome<Block
     Block::of_root(outline, Choice { emit: Some(&emit), ..choice })
 }
 
-fn dialect(arguments: &Run, root: &Block) -> Outcome<CsvDialect> {
-    let Run { delimiter, null, no_header, .. } = arguments;
-    let is_csv = root.leaves().iter().any(|leaf| leaf.shown == Shown::As(dynadat::RowFormat::Csv) || leaf.has_own_rows);
-    let flags = [("--delimiter", delimiter.is_some()), ("--null", null.is_some()), ("--no-header", *no_header)];
-    if let Some((flag, _)) = flags.iter().find(|&&(_, is_given)| is_given && !is_csv) {
-        return Err(Failure::of(format!("`{flag}` is for CSV rows; add `--emit csv`, or leave it out")));
-    }
-    let dialect = CsvDialect::new(delimiter.unwrap_or(','), null.as_deref().unwrap_or(""));
-    dialect.map_err(|error| Failure::of(&error.diagnostics()[0].message))
-}
-
 /// What each block computes, the root first.
 fn gather_needs<'m>(outline: Outline<'m>, block: &Block, all: &mut Vec<Needs<'m>>) {
     match block {
@@ -153,4 +144,14 @@ fn refuse_inferred_coordinates(module: &Module) -> Outcome<()> {
         coordinates.join("`, `"),
         coordinates.join(", ")
     )))
+}
+
+fn refuse_only_tables(outline: Outline) -> Outcome {
+    let has_rows = outline.bodies().len() > 0 || outline.coordinates().next().is_some();
+    if has_rows || outline.table_count() == 0 {
+        return Ok(());
+    }
+    Err(Failure::of(
+        "the program's rows are all in tables; write them with `dynadat generate`, or look with `dynadat preview`",
+    ))
 }

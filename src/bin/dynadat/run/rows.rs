@@ -6,8 +6,8 @@ use std::ops::Range;
 use dynadat::{ActivationBatch, AtMost, Program, RowFormat, Selection, Traversal, drain_emitted_rows};
 
 use super::columns::{Block, Columns, Shown};
-use super::schedule::Stream;
 use crate::report::{Failure, Outcome};
+use crate::schedule::Stream;
 
 impl Columns {
     /// Runs the cycles at these offsets from `start`, and appends their rows. `path` leads a numbered row.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::nodes::children::{Brood, Broods, Children};
-use crate::nodes::{Arguments, Bill, Body, Call, FAILED, FOLD_PREFIX, NONE, Need, Node, Results, WireColumn};
+use crate::nodes::{Arguments, Bill, Body, Call, Carries, FAILED, FOLD_PREFIX, NONE, Need, Node, Results, WireColumn};
 use crate::runtime::Locked;
 use crate::value::{PortType, ValueRef};
 
@@ -17,8 +17,7 @@ const WORK_A_PARENT: u16 = 2000;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Reduction {
-    /// It fails past this magnitude, if it is of integers.
-    Sum(u64),
+    Sum,
     /// Keeps a value that compares so with the one that it has.
     Extreme(Ordering),
 }
@@ -27,6 +26,8 @@ struct Fold {
     children: Arc<dyn Children>,
     port: PortType,
     reduction: Reduction,
+    /// It fails past this magnitude, if it is of `u64`s or a sum of `i64`s.
+    most: u64,
 }
 
 /// What a kernel keeps for one fold.
@@ -45,13 +46,13 @@ impl Fold {
     fn run(&self, state: &mut Folding, parents: &[&[u64]]) -> Result<(), String> {
         let Folding { broods, counts, totals, text } = state;
         totals.clear();
-        totals.resize(counts.len(), matches!(self.reduction, Reduction::Sum(_)).then_some(0));
+        totals.resize(counts.len(), matches!(self.reduction, Reduction::Sum).then_some(0));
         let broods = broods.get_mut().get_or_insert_with(|| self.children.start());
         broods.visit(counts, parents, &mut |brood| match (self.port, self.reduction) {
             (PortType::Str, Reduction::Extreme(wanted)) => keep_text(brood, wanted, &mut totals[0], text),
-            (PortType::U64, Reduction::Sum(_)) => combine(brood, totals, |sum, word| sum + i128::from(word)),
-            (PortType::I64, Reduction::Sum(_)) => combine(brood, totals, |sum, word| sum + i128::from(word as i64)),
-            (_, Reduction::Sum(_)) => {
+            (PortType::U64, Reduction::Sum) => combine(brood, totals, |sum, word| sum + i128::from(word)),
+            (PortType::I64, Reduction::Sum) => combine(brood, totals, |sum, word| sum + i128::from(word as i64)),
+            (_, Reduction::Sum) => {
                 combine(brood, totals, |sum, word| (f64::from_bits(sum as u64) + f64::from_bits(word)).to_bits().into())
             }
             (port, Reduction::Extreme(wanted)) => {
@@ -69,8 +70,8 @@ impl Fold {
     /// The word of a result, unless it is a sum that is too large.
     fn word(&self, total: i128) -> Option<u64> {
         let most = match (self.reduction, self.port) {
-            (Reduction::Sum(most), PortType::I64) => most.min(i64::MAX as u64),
-            (Reduction::Sum(most), PortType::U64) => most,
+            (Reduction::Sum, PortType::I64) => self.most.min(i64::MAX as u64),
+            (_, PortType::U64) => self.most,
             _ => u64::MAX,
         };
         (total.unsigned_abs() <= most.into()).then_some(total as u64)
@@ -145,7 +146,7 @@ fn keep_text(brood: Brood, wanted: Ordering, total: &mut Option<i128>, kept: &mu
 
 fn set_up(call: &Call, port: PortType) -> Result<Body, String> {
     let reduction = match call.str(1) {
-        "sum" if port != PortType::Str => Reduction::Sum(call.u64(2)),
+        "sum" if port != PortType::Str => Reduction::Sum,
         "min" => Reduction::Extreme(Ordering::Less),
         "max" => Reduction::Extreme(Ordering::Greater),
         other => return Err(format!("expected `min`, `max` or, of numbers, `sum`; found {other:?}")),
@@ -161,11 +162,11 @@ fn set_up(call: &Call, port: PortType) -> Result<Body, String> {
     let size = if port == PortType::Str { each.bytes } else { 0.0 };
     call.cost(move |sizes| Bill::new(sizes.of(0) * each.work, size));
 
-    let fold = Arc::new(Fold { children, port, reduction });
+    let fold = Arc::new(Fold { children, port, reduction, most: call.u64(2) });
     let of_rows = fold.clone();
     let mut body = Body::with_scratch(move |state: &mut Folding, wires, results| of_rows.of_row(state, wires, results))
         .setting_all();
-    if !matches!(reduction, Reduction::Sum(_)) {
+    if !matches!(reduction, Reduction::Sum) {
         body = body.giving_none();
     }
     Ok(match port {
@@ -182,6 +183,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
         let doc = "The `sum`, `min` or `max` of what a function gives for each child of a row.";
         let node =
             Node::new(&format!("{FOLD_PREFIX}{port}({parameters}) -> {port}"), doc, move |call| set_up(call, port));
+        let node = if port == PortType::U64 { node.giving(|facts| Carries::unsigned(0, facts.u64(2))) } else { node };
         nodes.push(node.working(WORK_A_PARENT).needs(Need::Allocation));
     }
 }

@@ -65,7 +65,10 @@ fn row_count() -> Node {
         Node::new(&format!("__row_count(count: {port}) -> u64"), DOC, move |call| {
             Ok(body.clone().unfailing_if(call.carries[0].is_within(0.0, TOO_MANY / 2.0)))
         })
-        .giving(|facts| facts.wires[0].converted(PortType::U64))
+        .giving(|facts| {
+            let (least, most) = facts.wires[0].converted(PortType::U64).words();
+            Carries::unsigned(least.min(MOST_ROWS), most.min(MOST_ROWS))
+        })
     };
     let of_unsigned = Body::new(|count: u64| if count <= MOST_ROWS { Ok(count) } else { Err(unfit_count(false)) });
     let of_signed = Body::new(|count: i64| u64::try_from(count).map_err(|_| unfit_count(true)));

@@ -7,9 +7,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::destination::Destination;
+use crate::destination::Destination;
+use crate::pace::Pace;
+use crate::progress::Progress;
 use crate::report::{Failure, Outcome};
 
 /// A thread takes more chunks at once until its unit is this large or this slow, so that threads rarely meet.
@@ -36,6 +38,26 @@ pub struct Schedule<'a> {
     pub ordered: bool,
 }
 
+/// Where a run's text goes, and how fast.
+pub struct Outlet<'a> {
+    pub destination: &'a mut Destination,
+    pub progress: Option<&'a mut Progress>,
+    pub pace: Option<&'a mut Pace>,
+}
+
+impl Outlet<'_> {
+    fn write(&mut self, text: &str, items: u64, rows: u64) -> Outcome {
+        if let Some(progress) = &mut self.progress {
+            progress.advance(items, rows, text.len());
+        }
+        let written = self.destination.write(text);
+        if let Some(pace) = &mut self.pace {
+            pace.count(rows);
+        }
+        written
+    }
+}
+
 /// The items that no thread has taken yet, numbered through all segments.
 struct Backlog {
     items: Range<u128>,
@@ -49,8 +71,7 @@ struct Finished {
     outcome: Outcome,
 }
 
-struct Joiner<'d> {
-    destination: &'d mut Destination,
+struct Joiner {
     ordered: bool,
     /// The only unit that may write. Without order there is one only while a unit is partly written.
     due: Option<u64>,
@@ -62,7 +83,10 @@ struct Joiner<'d> {
 
 struct Shared<'d> {
     backlog: Mutex<Backlog>,
-    joiner: Mutex<Joiner<'d>>,
+    joiner: Mutex<Joiner>,
+    /// Only the unit that is due takes it, so the others can be parked meanwhile.
+    outlet: Mutex<Outlet<'d>>,
+    is_paced: bool,
     progressed: Condvar,
     most_parked: usize,
 }
@@ -72,25 +96,34 @@ pub struct Stream<'a, 'd> {
     shared: &'a Shared<'d>,
     unit: u64,
     text: String,
+    /// The rows of that text.
     rows: u64,
+    /// How many of the unit's items are yet to count as progress. Rows stand in for them until it is whole.
+    items: u64,
     rows_a_call: u64,
 }
 
 impl Schedule<'_> {
-    /// Each thread makes a worker, which appends the text of some items of one segment. Gives the number of rows.
-    pub fn run<Worker>(&self, destination: &mut Destination, worker: impl Fn() -> Worker + Sync) -> Outcome<u64>
-    where
-        Worker: FnMut(usize, Range<u64>, &mut Stream) -> Outcome,
-    {
+    /// The shard's items, numbered through all segments.
+    fn items(&self) -> Range<u128> {
         let total: u128 = self.segments.iter().map(|&length| u128::from(length)).sum();
         let (shard, shards) = (u128::from(self.shard.0), u128::from(self.shard.1));
         let boundary = |shard: u128| total / shards * shard + total % shards * shard / shards;
-        let items = boundary(shard)..boundary(shard + 1);
-        let count = u64::try_from(items.end - items.start).unwrap_or(u64::MAX);
-        destination.expect(count);
-        let threads = self.threads.min(MAX_THREADS).min(count).max(1);
+        boundary(shard)..boundary(shard + 1)
+    }
+
+    pub fn item_count(&self) -> u64 {
+        u64::try_from(self.items().end - self.items().start).unwrap_or(u64::MAX)
+    }
+
+    /// Each thread makes a worker, which appends the text of some items of one segment. Gives the number of rows.
+    pub fn run<Worker>(&self, outlet: Outlet, worker: impl Fn() -> Worker + Sync) -> Outcome<u64>
+    where
+        Worker: FnMut(usize, Range<u64>, &mut Stream) -> Outcome,
+    {
+        let (items, is_paced) = (self.items(), outlet.pace.is_some());
+        let threads = if is_paced { 1 } else { self.threads.min(MAX_THREADS).min(self.item_count()).max(1) };
         let joiner = Joiner {
-            destination,
             ordered: self.ordered,
             due: self.ordered.then_some(0),
             parked: BTreeMap::new(),
@@ -101,6 +134,8 @@ impl Schedule<'_> {
         let shared = Shared {
             backlog: Mutex::new(Backlog { items, next_unit: 0 }),
             joiner: Mutex::new(joiner),
+            outlet: Mutex::new(outlet),
+            is_paced,
             progressed: Condvar::new(),
             most_parked: 4 * threads as usize,
         };
@@ -117,12 +152,12 @@ impl Schedule<'_> {
     }
 
     fn work(&self, shared: &Shared, mut worker: impl FnMut(usize, Range<u64>, &mut Stream) -> Outcome) {
-        let mut stream = Stream { shared, unit: 0, text: String::new(), rows: 0, rows_a_call: 8 };
+        let mut stream = Stream { shared, unit: 0, text: String::new(), rows: 0, items: 0, rows_a_call: 8 };
         let least = self.chunk.max(1);
         let mut wanted = least;
         while let Some((unit, segment, items)) = self.claim(&shared.backlog, wanted) {
-            (stream.unit, stream.rows) = (unit, 0);
             let (started, count) = (Instant::now(), items.end - items.start);
+            (stream.unit, stream.rows, stream.items) = (unit, 0, count);
             let outcome = worker(segment, items, &mut stream);
             let (bytes, time) = (stream.text.len(), started.elapsed());
             if bytes < UNIT_BYTES && time < UNIT_TIME {
@@ -131,7 +166,7 @@ impl Schedule<'_> {
                 wanted = (wanted / least / 2).max(1) * least;
             }
             let finished =
-                Finished { text: std::mem::take(&mut stream.text), items: count, rows: stream.rows, outcome };
+                Finished { text: std::mem::take(&mut stream.text), items: stream.items, rows: stream.rows, outcome };
             let Some(buffer) = shared.finish(unit, finished) else { return };
             stream.text = buffer;
         }
@@ -157,25 +192,24 @@ impl Shared<'_> {
         let mut joiner = self.joiner.lock();
         let has_failed = finished.outcome.is_err();
         joiner.parked.insert(unit, finished);
-        joiner.write_what_is_due();
-        self.progressed.notify_all();
+        self.write_what_is_due(&mut joiner);
         self.progressed
             .wait_while(&mut joiner, |joiner| joiner.outcome.is_ok() && joiner.parked.len() > self.most_parked);
         (joiner.outcome.is_ok() && !has_failed).then(|| joiner.spare_buffers.pop().unwrap_or_default())
     }
-}
 
-impl Joiner<'_> {
-    fn write_what_is_due(&mut self) {
-        while self.outcome.is_ok() {
-            let Some(unit) = self.due.or_else(|| self.parked.keys().next().copied()) else { return };
-            let Some(Finished { mut text, items, rows, outcome }) = self.parked.remove(&unit) else { return };
-            self.outcome = self.destination.write(&text).and(outcome);
-            self.destination.advance(items);
-            self.rows += rows;
-            self.due = self.ordered.then_some(unit + 1);
+    fn write_what_is_due(&self, joiner: &mut MutexGuard<Joiner>) {
+        while joiner.outcome.is_ok() {
+            let Some(unit) = joiner.due.or_else(|| joiner.parked.keys().next().copied()) else { return };
+            let Some(Finished { mut text, items, rows, outcome }) = joiner.parked.remove(&unit) else { return };
+            joiner.due = Some(unit);
+            let written = MutexGuard::unlocked(joiner, || self.outlet.lock().write(&text, items, rows));
+            joiner.outcome = written.and(outcome);
+            joiner.rows += rows;
+            joiner.due = joiner.ordered.then_some(unit + 1);
             text.clear();
-            self.spare_buffers.push(text);
+            joiner.spare_buffers.push(text);
+            self.progressed.notify_all();
         }
     }
 }
@@ -200,16 +234,23 @@ impl Stream<'_, '_> {
     /// Has `write` append no more rows than it is told, and say how many.
     pub fn some_rows(&mut self, write: impl FnOnce(u64, &mut String) -> Outcome<u64>) -> Outcome {
         let before = self.text.len();
-        let count = write(self.rows_a_call, &mut self.text)?;
+        let due = if self.shared.is_paced { self.shared.outlet.lock().pace.as_deref().map(Pace::wait) } else { None };
+        let count = write(due.map_or(self.rows_a_call, |due| due.min(self.rows_a_call)), &mut self.text)?;
         self.rows += count;
         if count > 0 {
             let fitting = CALL_BYTES * count / (self.text.len() - before).max(1) as u64;
             self.rows_a_call = (1 << fitting.max(1).ilog2()).min(4 * self.rows_a_call).min(CALL_ROWS);
         }
-        if self.text.len() > BUFFER_BYTES {
+        if self.text.len() > BUFFER_BYTES || self.shared.is_paced {
             self.write_in_turn()?;
         }
         Ok(())
+    }
+
+    /// Says that there are no items after those of this unit, nor all of those.
+    pub fn end_run(&mut self) {
+        self.shared.backlog.lock().items = 0..0;
+        self.items = self.items.min(self.rows);
     }
 
     fn write_in_turn(&mut self) -> Outcome {
@@ -221,7 +262,11 @@ impl Stream<'_, '_> {
             return Err(Failure::ClosedPipe);
         }
         joiner.due = Some(self.unit);
-        let written = joiner.destination.write(&self.text);
+        joiner.rows += self.rows;
+        drop(joiner);
+        let (items, rows) = (self.items.min(self.rows), std::mem::take(&mut self.rows));
+        self.items -= items;
+        let written = self.shared.outlet.lock().write(&self.text, items, rows);
         self.text.clear();
         written
     }
