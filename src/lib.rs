@@ -90,6 +90,7 @@ pub use {
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/decimals-and-dates.md")]
 #[doc = include_str!("../docs/limits.md")]
 #[doc = include_str!("../docs/coming-from-polydat.md")]
 struct Manual;

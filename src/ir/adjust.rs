@@ -76,8 +76,9 @@ impl Module {
 }
 
 fn assign(unit: &mut Unit, name: &str, text: &str) -> Result<(), Diagnostic> {
-    // A body's leading inputs are written by its traversal.
-    let mut first_own = vec![0; unit.functions.len()];
+    // A body's leading inputs are written by its traversal, and all those of a formula by its comprehension.
+    let mut first_own: Vec<_> = unit.functions.iter().map(|function| function.inputs.len()).collect();
+    first_own[0] = 0;
     for traversal in unit.functions.iter().flat_map(|function| &function.traversals) {
         first_own[traversal.body as usize] = 1 + traversal.comprehension.elements().len() + traversal.cascaded.len();
     }

@@ -1,4 +1,4 @@
-//! Loads our CSV into a real PostgreSQL. `tools/test-postgres` starts one and runs this.
+//! Loads our CSV and SQL into a real PostgreSQL. `tools/test-postgres` starts one and runs this.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -84,4 +84,34 @@ fn postgresql_gets_every_value_back() {
             }
         }
     }
+}
+
+#[test]
+#[ignore = "needs a server: run tools/test-postgres"]
+fn postgresql_loads_inserts_and_computes_the_same_decimals_and_dates() {
+    let folder = Folder::new(
+        r#"a := draw.decimal(-99999.999, 99999.999)
+        b := draw.decimal(0.01, 999.99)
+        d := draw.date("0002-01-01", "9998-12-31")
+        t := draw.timestamp("0002-01-01", "9998-12-31")
+        s := draw.choice("it's", "a\\b", none)
+        computed := "{a * b - 1.5} {a % b} {a as decimal(7, 1)} {floor(a)} {round(a, -2)} {a < b} {d - 365} {weekday(d)}"
+        later := t + hours(b)
+        span := later - d
+        tile literals : sql := <<<SELECT ${a}, ${d}, ${t}, ${span}>>>"#,
+    );
+    let inserts = folder.output("run p.polydat --emit sql --cycles 2000");
+    let script = format!(
+        "set timezone = 'UTC';
+        create temporary table p (a numeric(8, 3), b numeric(5, 2), d date, t timestamptz, s text, computed text,
+            later timestamptz, span interval, literals text);
+        {inserts}
+        select count(*), count(distinct s) filter (where s in ('it''s', 'a\\b')) from p
+        where computed = concat_ws(' ', a * b - 1.5, a % b, a::numeric(7, 1), floor(a), round(a, -2), (a < b)::int,
+                to_char(d - 365, 'YYYY-MM-DD'), extract(isodow from d))
+            and later = t + (b * 3600)::int * interval '1 second' and span = later - d::timestamptz;"
+    );
+    assert_eq!(psql(&[], &script), "2000|2\n");
+    let literals = folder.output("run p.polydat --emit tile:literals --cycles 1");
+    assert_eq!(psql(&[&literals], "").split('|').count(), 4);
 }

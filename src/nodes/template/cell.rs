@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::hole::Style;
+use super::hole::{Style, write_shown};
 use crate::codegen::micro::{Piece, Rope};
 use crate::nodes::Expansion;
 use crate::value::{
-    CsvDialect, END_OF_DATA, Encoding, LogicalType, PortType, ValueRef, float, write_csv_escaped, write_decimal,
-    write_hex,
+    CsvDialect, END_OF_DATA, Encoding, LogicalType, PortType, Spelling, ValueRef, float, write_csv_escaped,
+    write_decimal, write_hex,
 };
 
 #[derive(Clone, Debug)]
@@ -42,7 +42,10 @@ impl Cell {
             }
             _ => {
                 let start = out.len();
-                self.style().write(self.port, value, out);
+                match (self.logical, value) {
+                    (Some(logical), ValueRef::I64(stored)) => logical.write(stored, Spelling::Iso, out),
+                    _ => write_shown(self.port, value, out),
+                }
                 self.dialect.quote_tail(out, start);
             }
         }
@@ -50,7 +53,7 @@ impl Cell {
 
     /// That of its text before any quotes.
     fn style(&self) -> Style {
-        self.logical.map_or(Style::Display, |logical| super::logical::style(logical, Encoding::Raw))
+        self.logical.map_or(Style::Display, |logical| Style::logical(logical, Encoding::Raw))
     }
 
     pub fn rate(&self) -> super::Rate {

@@ -4,8 +4,9 @@ use half::f16;
 
 use crate::nodes::Extent;
 use crate::value::{
-    CsvDialect, Encoding, HoleFormat, HoleStyle, Layout, LogicalType, PortType, ValueRef, check_sql_text, float,
-    needs_json_escapes, push_text, write_base64, write_decimal, write_sql_string, write_tile_escaped,
+    CsvDialect, Encoding, HoleFormat, HoleStyle, Layout, LogicalType, PortType, Spelling, ValueRef, check_sql_text,
+    float, needs_json_escapes, push_text, write_base64, write_decimal, write_sql_escaped, write_sql_string,
+    write_tile_escaped,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -67,7 +68,7 @@ pub(crate) fn is_true(port: PortType, value: ValueRef) -> bool {
 
 /// Replaces what `out` holds from `start` on by what `rewrite` makes of it, using only `out`'s own spare room.
 #[cold]
-pub(super) fn rewrite_tail(out: &mut String, start: usize, mut rewrite: impl FnMut(&str, &mut String)) {
+fn rewrite_tail(out: &mut String, start: usize, mut rewrite: impl FnMut(&str, &mut String)) {
     let end = out.len();
     let mut next = start;
     while let Some(character) = out[next..end].chars().next() {
@@ -84,6 +85,11 @@ fn escape_tail(out: &mut String, start: usize) {
 }
 
 impl Style {
+    /// That of a decimal, a date or a time.
+    pub(super) fn logical(logical: LogicalType, encoding: Encoding) -> Self {
+        Self::Tile(HoleStyle { format: HoleFormat::Logical(logical), encoding, required: false })
+    }
+
     /// Whether some value of this type makes `check` fail.
     pub fn may_fail(self, port: PortType) -> bool {
         match self {
@@ -134,7 +140,7 @@ impl Style {
                 write_base64(bytes, out);
                 out.push('"');
             }
-            (Self::Insert(logical), _) => super::insert::write(logical, port, value, out),
+            (Self::Insert(logical), _) => write_inserted(logical, port, value, out),
             (Self::Json | Self::Base64Json, number) => number.write_json(out),
         }
     }
@@ -205,6 +211,30 @@ fn write_sql_literal(format: HoleFormat, value: ValueRef, out: &mut String) {
             out.push('\'');
         }
     }
+}
+
+/// PostgreSQL, DuckDB and SQLite share no literal for dates or bytes, so whatever is no number or truth is its text in quotes.
+fn write_inserted(logical: Option<LogicalType>, port: PortType, value: ValueRef, out: &mut String) {
+    let is_bare = logical.map_or(value.kind().is_some_and(PortType::is_numeric), LogicalType::is_decimal);
+    let quote = if is_bare { "" } else { "'" };
+    match (widened(port, value), logical) {
+        (ValueRef::None | ValueRef::Handle(_), _) => return out.push_str("NULL"),
+        (ValueRef::F64(x), _) if !x.is_finite() => return out.push_str("NULL"),
+        (ValueRef::Bool(truth), _) => return out.push_str(if truth { "TRUE" } else { "FALSE" }),
+        _ => out.push_str(quote),
+    }
+    match (value, logical) {
+        (ValueRef::Str(text), _) => write_sql_escaped(text, out),
+        (ValueRef::I64(stored), Some(logical)) => logical.write(stored, Spelling::Iso, out),
+        _ => {
+            let start = out.len();
+            write_shown(port, value, out);
+            if out[start..].contains(['\'', '\0']) {
+                rewrite_tail(out, start, write_sql_escaped);
+            }
+        }
+    }
+    out.push_str(quote);
 }
 
 #[inline(always)]

@@ -1,33 +1,7 @@
-//! One value in an `INSERT` statement, as a literal that PostgreSQL, DuckDB and SQLite all read.
-//!
-//! They share none for dates or bytes, so whatever is no number or truth is its text in quotes.
+//! The text and the names of an `INSERT` statement, as far as they are known at build.
 
-use super::hole::{widened, write_shown};
 use crate::codegen::micro::{Piece, Rope};
-use crate::value::{LogicalType, PortType, Spelling, ValueRef, write_sql_escaped};
-
-pub(super) fn write(logical: Option<LogicalType>, port: PortType, value: ValueRef, out: &mut String) {
-    let is_bare = logical.map_or(value.kind().is_some_and(PortType::is_numeric), LogicalType::is_decimal);
-    let quote = if is_bare { "" } else { "'" };
-    match (widened(port, value), logical) {
-        (ValueRef::None | ValueRef::Handle(_), _) => return out.push_str("NULL"),
-        (ValueRef::F64(x), _) if !x.is_finite() => return out.push_str("NULL"),
-        (ValueRef::Bool(truth), _) => return out.push_str(if truth { "TRUE" } else { "FALSE" }),
-        _ => out.push_str(quote),
-    }
-    match (value, logical) {
-        (ValueRef::Str(text), _) => write_sql_escaped(text, out),
-        (ValueRef::I64(stored), Some(logical)) => logical.write(stored, Spelling::Iso, out),
-        _ => {
-            let start = out.len();
-            write_shown(port, value, out);
-            if out[start..].contains(['\'', '\0']) {
-                super::hole::rewrite_tail(out, start, write_sql_escaped);
-            }
-        }
-    }
-    out.push_str(quote);
-}
+use crate::value::write_sql_escaped;
 
 pub(super) fn quoted(text: Rope) -> Rope {
     Rope::from("'") + text + "'"

@@ -1,7 +1,7 @@
 //! A decimal, a date or a time in a template. Its text holds nothing that a tile's encodings escape.
 
 use crate::codegen::micro::{Int, Rope};
-use crate::value::{Encoding, HoleFormat, HoleStyle, LogicalType, Spelling};
+use crate::value::{Encoding, LogicalType, Spelling};
 
 /// What stands before the text, how that is spelt, and what stands after it.
 fn framing(logical: LogicalType, encoding: Encoding) -> (&'static str, Spelling, &'static str) {
@@ -12,12 +12,12 @@ fn framing(logical: LogicalType, encoding: Encoding) -> (&'static str, Spelling,
         (Encoding::JsonValue, _) => ("\"", Spelling::Iso, "\""),
         (Encoding::Sql, LogicalType::Date) => ("DATE '", Spelling::Sql, "'"),
         (Encoding::Sql, LogicalType::Timestamp) => ("TIMESTAMP '", Spelling::Sql, "'"),
-        (Encoding::Sql, LogicalType::Interval) => ("INTERVAL '", Spelling::Sql, "' HOUR TO SECOND"),
+        (Encoding::Sql, LogicalType::Interval) => ("INTERVAL '", Spelling::Sql, "'"),
     }
 }
 
 /// The most bytes of what `framing` adds.
-pub(super) const LONGEST_FRAMING: usize = 26;
+pub(super) const LONGEST_FRAMING: usize = 12;
 
 pub(super) fn write(logical: LogicalType, encoding: Encoding, stored: i64, out: &mut String) {
     let (before, spelling, after) = framing(logical, encoding);
@@ -29,9 +29,4 @@ pub(super) fn write(logical: LogicalType, encoding: Encoding, stored: i64, out: 
 pub(super) fn rope(logical: LogicalType, encoding: Encoding, stored: Int) -> Rope {
     let (before, spelling, after) = framing(logical, encoding);
     Rope::from(before) + Rope::logical(logical, stored, spelling) + after
-}
-
-/// That of a row's column.
-pub(super) fn style(logical: LogicalType, encoding: Encoding) -> super::Style {
-    super::Style::Tile(HoleStyle { format: HoleFormat::Logical(logical), encoding, required: false })
 }

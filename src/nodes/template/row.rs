@@ -57,7 +57,7 @@ impl RowFormat {
             let hole = |plain, encoding| Part::Hole {
                 wire,
                 port,
-                style: logical.map_or(plain, |logical| super::logical::style(logical, encoding)),
+                style: logical.map_or(plain, |logical| Style::logical(logical, encoding)),
             };
             let mut lead = if wire == 0 { String::new() } else { between.clone() };
             let part = match self {
