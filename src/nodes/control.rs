@@ -24,7 +24,14 @@ pub(crate) fn choice(port: PortType) -> Body {
 
 fn choice_inline(e: &Expansion) {
     let condition = e.int(0);
-    e.give(e.select(condition, e.wire(1), e.wire(2)));
+    // Any text will do for `None`, so a cheap one needs no branch beside it.
+    let is_all = |(wire, other): &(usize, usize)| {
+        e.port(*wire) == PortType::Str && e.is_none(*other).known() == Some(1) && e.text(*wire).is_cheap()
+    };
+    match [(1, 2), (2, 1)].into_iter().find(is_all) {
+        Some((wire, _)) => e.give(e.wire(wire)),
+        None => e.give(e.select(condition, e.wire(1), e.wire(2))),
+    }
     e.none_if(e.is_none(0) | condition.select(e.is_none(1), e.is_none(2)));
 }
 

@@ -9,7 +9,7 @@
 //! | `op`, `definition`, `function` | the table of micro-ops, and a function of them |
 //! | `print`, `verify`, `check` | for people; what the allocator assumes; checked mode |
 //! | `builder`, `simplify`, `bounds`, `divide`, `masks`, `widen` | appending, sharing and rewriting |
-//! | `handle`, `branches`, `table`, `rope`, `text`, `logical` | what an expansion computes with |
+//! | `handle`, `branches`, `table`, `rope`, `fuse`, `text`, `logical` | what an expansion computes with |
 //! | `view`, `search` | how it reads the bytes of a text |
 //! | `split`, `interleave` | a batch's row as stages; a loop's body for several rows at once |
 
@@ -23,6 +23,7 @@ mod check;
 mod definition;
 mod divide;
 mod function;
+mod fuse;
 mod handle;
 mod interleave;
 mod logical;

@@ -248,6 +248,17 @@ impl Rope {
         matches!(self.0[..], [Piece::Borrowed { is_padded: false, .. }])
     }
 
+    /// Whether it is a few appends with no branch or call, which cost less than to store them and copy that.
+    pub fn is_cheap(&self) -> bool {
+        let is_cheap = |piece: &Piece| match piece {
+            Piece::Literal(text) => text.len() <= 16,
+            Piece::Entry { strings, .. } => strings.longest() < 32 && strings.len() <= 1 << 16,
+            Piece::Digits { .. } | Piece::LeadingDigits { .. } => true,
+            _ => false,
+        };
+        self.0.len() <= 5 && self.0.iter().all(is_cheap)
+    }
+
     /// The most bytes that this can write, if there is a bound.
     pub fn longest(&self) -> Option<usize> {
         self.0.iter().map(Piece::longest).sum()

@@ -7,6 +7,7 @@ use bytemuck::Pod;
 
 use super::bounds::Bounds;
 use super::{Float, Id, Int, IntOp, Op, RegClass};
+use crate::runtime::Once;
 use crate::value::is_plain;
 
 /// Borrowed text is copied in whole blocks, which read up to this many bytes past its end.
@@ -95,6 +96,15 @@ impl Excerpts {
         Self { padded: Arc::new(text), is_plain }
     }
 
+    /// Appends `length` bytes from `start`, which are at most `BLOCK`. It copies a whole block, so it has no branch on them.
+    #[inline(always)]
+    pub fn push<const BLOCK: usize>(&self, start: u64, length: u64, out: &mut String) {
+        const { assert!(BLOCK <= BORROWED_OVERRUN) };
+        let end = out.len() + length as usize;
+        out.push_str(&self.padded[start as usize..][..BLOCK]);
+        out.truncate(end);
+    }
+
     pub(super) fn is_plain(&self) -> bool {
         self.is_plain
     }
@@ -115,11 +125,15 @@ impl Deref for Excerpts {
 
 /// A shared list of strings, for [`super::Rope::entry`].
 #[derive(Clone)]
-pub(crate) struct Strings(Arc<[Box<str>]>);
+pub(crate) struct Strings {
+    texts: Arc<[Box<str>]>,
+    /// All code that copies from the list reads this one table, which so takes its room in the cache once.
+    packed: Arc<Once<Table<u64>>>,
+}
 
 impl<S: Into<Box<str>>> FromIterator<S> for Strings {
     fn from_iter<I: IntoIterator<Item = S>>(strings: I) -> Self {
-        Self(strings.into_iter().map(Into::into).collect())
+        Self { texts: strings.into_iter().map(Into::into).collect(), packed: Arc::default() }
     }
 }
 
@@ -128,7 +142,7 @@ impl Deref for Strings {
 
     #[inline]
     fn deref(&self) -> &[Box<str>] {
-        &self.0
+        &self.texts
     }
 }
 
@@ -137,18 +151,27 @@ impl Strings {
         self.iter().map(|string| string.len()).max().unwrap_or(0)
     }
 
-    /// Lays each string out in `stride` bytes, the last of which is its length, and gives one's address.
-    pub(super) fn packed_at<'b>(&self, index: Int<'b>, stride: usize) -> Int<'b> {
+    /// The bytes that each string has in the packed table. The last of them is its length.
+    pub(super) fn stride(&self) -> usize {
+        (self.longest() + 1).next_power_of_two().max(8)
+    }
+
+    /// The address of a string in the packed table.
+    pub(super) fn packed_at<'b>(&self, index: Int<'b>) -> Int<'b> {
         let builder = index.builder;
-        let table = self.packed(stride);
+        let (table, stride) = (self.packed(), self.stride());
         let last = builder.word(self.len().saturating_sub(1) as u64);
         let index = builder.minimum(index.id, last);
         builder.check_at_most(index, last);
-        let base = builder.address_in(table.padded, Vec::as_slice);
+        let base = builder.address_in(table.padded.clone(), Vec::as_slice);
         builder.as_int(builder.int_op(IntOp::Add, builder.int_with(IntOp::Mul, index, stride as u64), base))
     }
 
-    pub(super) fn packed(&self, stride: usize) -> Table<u64> {
+    pub(super) fn packed(&self) -> &Table<u64> {
+        self.packed.get_or_init(|| self.pack(self.stride()))
+    }
+
+    fn pack(&self, stride: usize) -> Table<u64> {
         let mut words = vec![0u64; self.len() * stride / 8];
         for (cell, string) in bytemuck::cast_slice_mut::<_, u8>(&mut words).chunks_mut(stride).zip(self.iter()) {
             cell[..string.len()].copy_from_slice(string.as_bytes());

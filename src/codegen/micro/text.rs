@@ -24,7 +24,7 @@ pub(crate) const LONGEST_BLOCK_COPY: usize = 128;
 pub(crate) const USUAL_TEXT: usize = 64;
 
 /// A table's strings are copied so up to this length, since each takes as much room as the longest.
-const LONGEST_PACKED: usize = 63;
+pub(super) const LONGEST_PACKED: usize = 63;
 
 /// Where a rope goes: the text slot at frame offset `at`, which has `room` bytes free.
 #[derive(Clone, Copy)]
@@ -256,7 +256,9 @@ impl<'b> RopeWriter<'b> {
 
     fn rope(&mut self, rope: &Rope) {
         let builder = self.builder;
-        for piece in &rope.0 {
+        // A batch runs long enough to pay for more tables.
+        let fused = builder.dialect.is_sketch.then(|| rope.fused());
+        for piece in &fused.as_ref().unwrap_or(rope).0 {
             match *piece {
                 Piece::Literal(ref text) => self.literal(text),
                 Piece::Decimal { value, width, .. } => self.decimal(builder.as_int(value), width.into()),
@@ -354,12 +356,11 @@ impl<'b> RopeWriter<'b> {
             });
         }
         let last_word = if longest < 8 {
-            let word = strings.packed(8).at(index);
+            let word = strings.packed().at(index);
             self.put(word, 8);
             word
         } else {
-            let stride = (longest + 1).next_power_of_two();
-            let address = strings.packed_at(index, stride);
+            let (address, stride) = (strings.packed_at(index), strings.stride());
             self.copy(address.id, 0, longest);
             let last = Op::Lookup { skip: stride as u32 / 8 - 1, length: u32::MAX };
             index.sibling(self.builder.value(last, RegClass::Int, &[address.id, self.builder.word(0)]))

@@ -421,7 +421,7 @@ impl<'a> Translator<'a> {
     }
 
     /// Whether a value can stay out of its slot: a number or a view can, and so can a small rope that is read only
-    /// once, or that is one copy from a table.
+    /// once, or that is a few copies from tables.
     fn can_wait(&self, slot: SlotId, value: &Product) -> bool {
         let Product::Text(rope) = value else { return class_of(self.graph.port(slot)).is_some() };
         if rope.is_view() {
@@ -430,7 +430,7 @@ impl<'a> Translator<'a> {
         let is_read_once = self.text_reads.get(&slot).is_none_or(|&reads| reads < 2);
         is_short(rope)
             && rope.size() <= MOST_PIECES_IN_PLACE
-            && (is_read_once || matches!(rope.0[..], [Piece::Entry { .. }]))
+            && (is_read_once || matches!(rope.0[..], [Piece::Entry { .. }]) || rope.is_cheap())
     }
 
     /// Puts in its slot each text whose bytes a step reads, unless they lie in memory already.

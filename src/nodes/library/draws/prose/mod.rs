@@ -9,10 +9,9 @@ use std::ops::Mul;
 
 use super::choices::place_among;
 use super::words::further;
-use crate::codegen::micro::{Int, Rope};
+use crate::codegen::micro::{Excerpts, Int, Rope};
 use crate::nodes::library::primitives::{Arithmetic, TextLimit};
 use crate::nodes::{Accepted, Bill, Body, Call, Extent, Facts, Node, Refusal};
-use crate::value::push_text;
 use phrases::{Kind, OBJECT, PHRASES, REMARK, SUBJECT, VARIETY, VERB};
 
 const SHORTEST_SENTENCE: u64 = SUBJECT.shortest + VERB.shortest + OBJECT.shortest + 1;
@@ -44,7 +43,7 @@ fn text(call: &Call) -> Result<Body, Refusal> {
         Bill::new(2.0 * longest, longest)
     });
     // No length that a row needs is outside these, and the extent must hold of the others too.
-    let (most, phrases) = (max.1, &**PHRASES);
+    let (most, phrases) = (max.1, &*PHRASES);
     let least = min.0.min(most);
     let body = Body::writer(move |out: &mut String, word: u64, min: u64, max: u64| {
         let span = max.checked_sub(min).ok_or(REVERSED)?;
@@ -79,13 +78,18 @@ fn which<N: Arithmetic>(word: N, place: u64) -> N {
     (word >> (20 + 6 * place)) & (VARIETY - 1)
 }
 
-fn write_text(phrases: &str, first: u64, mut left: u64, out: &mut String) {
-    let mut write = |kind: &Kind, length: u64, which: u64, ending: &str| {
-        push_text(&phrases[kind.offset(length, which) as usize..][..length as usize], out);
-        push_text(ending, out);
-    };
+#[inline(always)]
+fn write_phrase(phrases: &Excerpts, kind: &Kind, length: u64, which: u64, out: &mut String) {
+    match kind.longest {
+        ..=32 => phrases.push::<32>(kind.offset(length, which), length, out),
+        _ => phrases.push::<48>(kind.offset(length, which), length, out),
+    }
+}
+
+fn write_text(phrases: &Excerpts, first: u64, mut left: u64, out: &mut String) {
     if (1..SHORTEST_SENTENCE).contains(&left) {
-        return write(&REMARK, left - 1, which(first, 0), ".");
+        write_phrase(phrases, &REMARK, left - 1, which(first, 0), out);
+        return out.push('.');
     }
     let (mut word, mut index) = (first, 0);
     while left > 0 {
@@ -94,11 +98,15 @@ fn write_text(phrases: &str, first: u64, mut left: u64, out: &mut String) {
         let length = if is_last { left } else { (33 + ((word >> 38) & 31)).min(left - 1 - SHORTEST_SENTENCE) };
         let spare = length - SHORTEST_SENTENCE;
         let (subject, verb) = shares(word, spare);
-        write(&SUBJECT, SUBJECT.shortest + subject, which(word, 0), "");
-        write(&VERB, VERB.shortest + verb, which(word, 1), "");
-        write(&OBJECT, OBJECT.shortest + spare - subject - verb, which(word, 2), if is_last { "." } else { ". " });
+        write_phrase(phrases, &SUBJECT, SUBJECT.shortest + subject, which(word, 0), out);
+        write_phrase(phrases, &VERB, VERB.shortest + verb, which(word, 1), out);
+        write_phrase(phrases, &OBJECT, OBJECT.shortest + spare - subject - verb, which(word, 2), out);
+        out.push_str(". ");
         (left, index) = (left.saturating_sub(length + 1), index + 1);
         word = further(first, index);
+    }
+    if index > 0 {
+        out.pop();
     }
 }
 
