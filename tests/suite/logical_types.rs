@@ -117,6 +117,7 @@ fn decimals_round_half_away_from_zero_and_compare_by_value() {
         (-2.675 + zero) as decimal(5, 2) => -2.68
         (0.1 + zero) as decimal(18, 18) => 0.100000000000000000
         (0.1 + zero) as f32 as decimal(12, 12) => 0.100000000000
+        (8795.394905077144 + zero) as decimal(18, 11) => 8795.39490507714
         (-0.004 + zero) as decimal(3, 2) => 0.00
         0.1234567890123456785 as decimal(18, 18) => 0.123456789012345679
         " -1{zero}.255e1 " as decimal(6, 1) => -102.6

@@ -73,7 +73,7 @@ where
 }
 
 /// From this many steps on, a step is within the last places of the number, which is then left as it is.
-pub(super) const MOST_STEPS: f64 = (1u64 << 50) as f64;
+const MOST_STEPS: f64 = (1u64 << 50) as f64;
 
 /// A step of `units / scale`. Both are whole, so `count * units / scale` is the float nearest to that multiple.
 /// A scale of 1 is a step that needs no such care, or that has no short decimal.

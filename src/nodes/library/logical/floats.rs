@@ -6,7 +6,6 @@ use super::exact::{Exact, Inexact, ROOMY, carries_of, logical_type, power, scale
 use crate::codegen::micro::Float;
 use crate::nodes::library::primitives::DIVISION_BY_ZERO;
 use crate::nodes::library::signed::{IntWire, with_sign};
-use crate::nodes::library::step::MOST_STEPS;
 use crate::nodes::{Body, Call, Carries, Expansion, Facts, Node, Word};
 use crate::value::{LogicalText, LogicalType, Numeral, PortType};
 
@@ -39,7 +38,7 @@ fn float_body(call: &Call) -> Result<Body, String> {
     }))
 }
 
-/// What is added to `floor(size * 10^scale)` to give the units of a float that has few digits to spare.
+/// What is added to `floor(size * 10^scale)` to give the units of a float that has no digits to spare.
 extern "C" fn correction(size: f64, scale: f64) -> f64 {
     let mut text = LogicalText::default();
     _ = write!(text, "{size:e}");
@@ -47,6 +46,9 @@ extern "C" fn correction(size: f64, scale: f64) -> f64 {
     let estimate = (size * power(scale as u8) as f64).floor();
     if estimate <= ROOMY as f64 { (units.unwrap_or(0) - estimate as i64) as f64 } else { 0.0 }
 }
+
+/// Below this many units, a half between two of them has at most 15 digits, and so is the decimal of its own float.
+const MOST_STEPS: f64 = 1e14;
 
 /// The estimate is off by under 2^-52 of `ROOMY`, and the shortest decimal by as much again.
 const MOST_CORRECTION: f64 = 4096.0;
@@ -96,7 +98,7 @@ impl Rounding {
         let mut up = ((near + 0.5) / unit).le(size).select_float(1.0, 0.0);
         let (least, most) = self.result.ends();
         // In a narrower type so many steps fail, however they are rounded.
-        if most.max(-least) as f64 >= MOST_STEPS - MOST_CORRECTION {
+        if most.max(-least) as f64 >= MOST_STEPS {
             let exactly = || size.call(correction, f64::from(self.scale));
             up = up.unless_rarely(steps.ge(MOST_STEPS), (-MOST_CORRECTION, MOST_CORRECTION), exactly);
         }
