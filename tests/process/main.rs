@@ -1,4 +1,5 @@
-//! Tests that need a process to themselves, for its signals, limits and mappings. Each runs in a fork of this one,
+//! Tests that need a process to themselves, for its signals, limits and mappings, or that are too large for a debug build.
+//! Each runs in a fork of this one,
 //! which has no other thread. The arguments are those of any test.
 //!
 //! A debug build runs the largest counts at a fraction: `cargo test --release --test process` runs them whole.
@@ -21,6 +22,8 @@ mod faults;
 mod heap;
 #[cfg(target_os = "linux")]
 mod jitdump;
+#[cfg(target_os = "linux")]
+mod laws;
 #[cfg(target_os = "linux")]
 mod leaks;
 #[cfg(target_os = "linux")]
@@ -47,6 +50,7 @@ fn main() {
             #[cfg(feature = "unwind")]
             unwinding::TESTS,
             jitdump::TESTS,
+            laws::TESTS,
             leaks::TESTS,
             limits::TESTS,
         ]

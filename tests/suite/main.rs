@@ -29,6 +29,7 @@ mod data_files;
 mod diagnostics;
 #[cfg(feature = "fuzzing")]
 mod differential;
+mod draws;
 mod effects;
 mod examples;
 #[cfg(feature = "fake")]

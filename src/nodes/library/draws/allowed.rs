@@ -6,7 +6,7 @@ use crate::codegen::micro::Int;
 use crate::nodes::{Accepted, Body, Call, Carries, Expansion, Facts, Refusal};
 use crate::value::PortType;
 
-/// The range of the float on one wire, with both ends.
+/// The range of the number on one wire, with both ends.
 #[derive(Clone, Copy)]
 pub(super) struct Allowed {
     pub wire: usize,
@@ -84,17 +84,36 @@ impl Body {
     }
 }
 
-pub(super) const REVERSED: &str = "expected `min` to be at most `max` (the bounds are reversed; swap them)";
+/// What is wrong with a pair of bounds.
+pub(super) struct BadBounds {
+    expected: &'static str,
+    fix: &'static str,
+}
 
-/// Refuses bounds, on this wire and the next, that are the wrong way round in every row.
+pub(super) const REVERSED: &BadBounds =
+    &BadBounds { expected: "`min` to be at most `max`", fix: "the bounds are reversed; swap them" };
+
+pub(super) const USED_UP: &BadBounds =
+    &BadBounds { expected: "a number for each row, and they are used up", fix: "widen the range, or make fewer rows" };
+
+pub(super) const TOO_FAR: &BadBounds =
+    &BadBounds { expected: "`min` and `max` to be a finite distance apart", fix: "draw from a smaller range" };
+
+impl fmt::Display for BadBounds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "expected {} ({})", self.expected, self.fix)
+    }
+}
+
+/// Refuses bounds, on this wire and the next, that are the wrong way round or too far apart in every row.
 pub(super) fn in_order(facts: Facts, wire: usize) -> Accepted {
     let (min, max) = (facts.wires[wire], facts.wires[wire + 1]);
     let floats = |bound: Carries| bound.converted(PortType::F64).floats();
-    let found = match (min.integers().zip(max.integers()), floats(min).zip(floats(max))) {
-        (Some(((min, _), (_, max))), _) if min > max => format!("{min} and {max}"),
-        (None, Some(((min, _), (_, max)))) if min > max => format!("{} and {}", shown(min), shown(max)),
+    let (bad, min, max) = match (min.integers().zip(max.integers()), floats(min).zip(floats(max))) {
+        (Some(((min, _), (_, max))), _) if min > max => (REVERSED, min.to_string(), max.to_string()),
+        (None, Some(((min, _), (_, max)))) if min > max => (REVERSED, shown(min), shown(max)),
+        (None, Some(((_, min), (max, _)))) if max - min == f64::INFINITY => (TOO_FAR, shown(min), shown(max)),
         _ => return Ok(()),
     };
-    let cause = format!("expected `min` to be at most `max`, found {found}");
-    Err((Some(wire), Refusal::new(cause).fix("the bounds are reversed; swap them")))
+    Err((Some(wire), Refusal::new(format!("expected {}, found {min} and {max}", bad.expected)).fix(bad.fix)))
 }

@@ -1,12 +1,15 @@
 //! Draws of many words: UUIDs, bytes and vectors.
 
+use std::fmt;
+
+use super::allowed::{Allowed, accept};
 use super::words::{further, further_inline};
 use super::ziggurat::{self, standard_normals};
 use crate::arch::VectorUnit;
 use crate::nodes::library::encodings::{bytes_of_words, inline_weight};
 use crate::nodes::library::primitives::{GOLDEN_GAMMA, TextLimit, finish, finish_inline};
 use crate::nodes::library::text::uuid_of_halves;
-use crate::nodes::{Accepted, Bill, Body, Call, Extent, Facts, Node, Refusal};
+use crate::nodes::{Bill, Body, Call, Extent, Node};
 
 /// Longer byte strings are made in vector registers.
 const MOST_SCALAR_BYTES: usize = 128;
@@ -106,28 +109,43 @@ fn scale_to_unit(components: &mut [f32]) {
     }
 }
 
-const NO_DIMENSIONS: [&str; 2] = ["expected at least 1 dimension, found 0", "a vector of length 1 needs a component"];
+static DIMENSIONS: [Allowed; 1] = [Allowed {
+    wire: 1,
+    ends: (1.0, f64::MAX),
+    expected: "at least 1 dimension",
+    fix: "a vector of length 1 needs a component",
+}];
 
-fn has_dimensions(facts: Facts) -> Accepted {
-    let [cause, fix] = NO_DIMENSIONS;
-    if facts.wires[1].is_zero() { Err((Some(1), Refusal::new(cause).fix(fix))) } else { Ok(()) }
+enum NoVector {
+    Empty(&'static Allowed),
+    TooLong,
+    NoMemory,
+}
+
+impl fmt::Display for NoVector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Empty(allowed) => allowed.fmt(f),
+            Self::TooLong => f.write_str("`dimensions` is above the limit `vector_elements`"),
+            Self::NoMemory => f.write_str("there is no memory for the vector"),
+        }
+    }
 }
 
 fn vector(call: &Call) -> Result<Body, String> {
-    const TOO_MANY: &str = "`dimensions` is above the limit `vector_elements`";
     let (most, vector_unit) = (call.limits().vector_elements as u64, call.build.vector_unit);
     let (least, greatest) = call.carries[1].words();
     if least > most {
-        return Err(TOO_MANY.into());
+        return Err(NoVector::TooLong.to_string());
     }
     ziggurat::prepare(call);
     call.cost(move |sizes| Bill::exactly(4.0 * sizes.of(1).min(most as f64), 10.0));
     let body = Body::writer(move |out: &mut Vec<f32>, word: u64, dimensions: u64| {
-        match dimensions {
-            0 => return Err(NO_DIMENSIONS[0]),
-            _ if dimensions > most => return Err(TOO_MANY),
-            _ => out.try_reserve(dimensions as usize).map_err(|_| "there is no memory for the vector")?,
+        DIMENSIONS[0].check(dimensions as f64).map_err(NoVector::Empty)?;
+        if dimensions > most {
+            return Err(NoVector::TooLong);
         }
+        out.try_reserve(dimensions as usize).map_err(|_| NoVector::NoMemory)?;
         out.resize(dimensions as usize, 0.0);
         fill_normally(out, word, vector_unit);
         vector_unit.run_from_avx2(
@@ -155,6 +173,6 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "A vector of length 1, in a uniform direction.",
             vector,
         )
-        .accepting(has_dimensions),
+        .accepting(|facts| accept(&DIMENSIONS, facts)),
     ]);
 }

@@ -1,6 +1,6 @@
 //! Uniform integers and floats, and coins.
 
-use super::allowed::{Allowed, REVERSED, accept, in_order};
+use super::allowed::{Allowed, BadBounds, REVERSED, TOO_FAR, accept, in_order};
 use super::generic::{AnyFloat, AnyWord, Wrapped, share};
 use crate::codegen::micro::Int;
 use crate::nodes::{Body, Call, Carries, Expansion, Facts, Node, Word};
@@ -59,7 +59,7 @@ impl IntBounds {
 
     /// `max - min`.
     #[inline]
-    pub fn distance(self, Word(min): Word, Word(max): Word) -> Result<u64, &'static str> {
+    pub fn distance(self, Word(min): Word, Word(max): Word) -> Result<u64, &'static BadBounds> {
         let is_reversed = if self.port == PortType::I64 { (max as i64) < min as i64 } else { max < min };
         if is_reversed { Err(REVERSED) } else { Ok(max.wrapping_sub(min)) }
     }
@@ -103,8 +103,6 @@ fn between<F: AnyFloat>(word: F::Word, min: F, max: F) -> F {
     let x = min + share(word) * (max - min);
     x.is_below(max).choose_float(x, min)
 }
-
-const TOO_FAR: &str = "expected `min` and `max` to be a finite distance apart (draw from a smaller range)";
 
 fn float(call: &Call) -> Body {
     let body = Body::new(|word: u64, min: f64, max: f64| match max - min {

@@ -6,13 +6,11 @@
 
 use std::sync::Arc;
 
-use super::allowed::in_order;
+use super::allowed::{USED_UP, in_order};
 use super::generic::{AnyWord, Wrapped};
 use super::uniform::IntBounds;
 use crate::nodes::library::primitives::GOLDEN_GAMMA;
 use crate::nodes::{Body, Call, Node, Word};
-
-const USED_UP: &str = "the numbers are used up (widen the range, or make fewer rows)";
 
 const LOW_HALF: u64 = u32::MAX as u64;
 

@@ -128,13 +128,29 @@ mod tests {
     use super::*;
     use crate::nodes::library::draws::elementary::EXPONENTIAL_REACH;
 
+    /// The tail's area over the curve's height.
+    fn mills_ratio(z: f64) -> f64 {
+        1.0 / (1..=60).rev().fold(z, |rest, term| z + f64::from(term) / rest)
+    }
+
+    #[test]
+    fn the_tail_follows_the_law_past_where_samples_reach() {
+        const DRAWS: usize = 40_000;
+        // The far end of the bottom layer.
+        let words = (0..DRAWS as u64).map(|index| (further(0, index) | 0xff << 56) & !(LAYERS as u64 - 1));
+        let draws: Vec<_> = words.map(standard_normal).collect();
+        for z in [TAIL, 4.1, 4.25, 4.5, 5.0, 5.5] {
+            let share = curve(z) * mills_ratio(z) / (curve(TAIL) * mills_ratio(TAIL));
+            let (found, expected) = (draws.iter().filter(|&&draw| draw >= z).count() as f64, share * DRAWS as f64);
+            assert!((found - expected).abs() <= 4.0 * (expected * (1.0 - share)).sqrt(), "{found} beyond {z}");
+        }
+    }
+
     #[test]
     fn the_layers_close_at_the_top_of_the_curve_and_hold_its_tail() {
         let last = WIDTHS[LAYERS - 1];
         assert!((curve(last) + AREA / last - 1.0).abs() < 1e-12);
-        // Mills's ratio is the tail's area over the curve's height.
-        let ratio = 1.0 / (1..=300).rev().fold(TAIL, |rest, term| TAIL + f64::from(term) / rest);
-        assert!((WIDTHS[0] - TAIL - ratio).abs() < 1e-13);
+        assert!((WIDTHS[0] - TAIL - mills_ratio(TAIL)).abs() < 1e-13);
         assert!(TAIL + (2.0 * EXPONENTIAL_REACH).sqrt() < NORMAL_REACH);
     }
 }
