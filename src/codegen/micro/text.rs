@@ -4,6 +4,7 @@
 //! need; a call that appends text of unknown length makes that much room again before it returns. Nothing catches a
 //! panic in such a call, so none runs a host's code.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use super::rope::decimal_digits;
@@ -107,7 +108,7 @@ impl Rope {
 impl Builder {
     /// Appends `rope` at the cursor, and moves the cursor to its end.
     pub fn write(&self, rope: &Rope, sink: Sink) {
-        let mut writer = RopeWriter { builder: self, sink, ahead: 0 };
+        let mut writer = RopeWriter { builder: self, sink, ahead: 0, waiting: Cell::new(None) };
         let start = self.dialect.checked.then(|| writer.length());
         writer.rope(rope);
         writer.settle();
@@ -124,6 +125,9 @@ struct RopeWriter<'b> {
     sink: Sink,
     /// Bytes written past the cursor. They fold into the next append's address, so fixed text moves no register.
     ahead: u32,
+    /// The last of those bytes, and how many they are, if they have yet to be stored. In a batch, lanes join what follows to
+    /// them for less than its own store would cost.
+    waiting: Cell<Option<(Int<'b>, usize)>>,
 }
 
 impl<'b> RopeWriter<'b> {
@@ -139,6 +143,7 @@ impl<'b> RopeWriter<'b> {
 
     /// Emits an append that writes `bytes` from `to` on. In checked mode it first tests that the sink has that room.
     fn append(&self, op: Op, operands: &[Id], to: u32, bytes: u32) {
+        self.store_waiting();
         self.check_room(to + bytes);
         self.builder.effect(op, operands);
     }
@@ -175,6 +180,7 @@ impl<'b> RopeWriter<'b> {
     }
 
     fn advance(&mut self, bytes: Int) {
+        self.store_waiting();
         self.builder.effect(Op::Advance { by: std::mem::take(&mut self.ahead) }, &[bytes.id]);
     }
 
@@ -185,6 +191,7 @@ impl<'b> RopeWriter<'b> {
     }
 
     fn branch(&mut self, condition: Int, cold: bool, mut arm: impl FnMut(&mut Self, bool)) {
+        self.store_waiting();
         let ahead = self.ahead;
         self.builder.branch(condition.id, cold, |taken| {
             self.ahead = ahead;
@@ -193,14 +200,44 @@ impl<'b> RopeWriter<'b> {
         });
     }
 
-    /// Writes a word of which at most `length` bytes count, and stays where it is.
-    fn put(&self, word: Int, length: usize) {
+    fn store(&self, word: Int, to: u32, length: usize) {
         let bytes = length.next_power_of_two() as u8;
-        self.append(Op::Put { to: self.ahead, bytes }, &[word.id], self.ahead, bytes.max(4).into());
+        self.append(Op::Put { to, bytes }, &[word.id], to, bytes.max(4).into());
     }
 
-    fn put_exactly(&mut self, word: Int, length: usize) {
-        self.put(word, length);
+    fn store_waiting(&self) {
+        if let Some((word, length)) = self.waiting.take() {
+            self.store(word, self.ahead - length as u32, length);
+        }
+    }
+
+    /// `length` bytes of a word behind those that wait, if all fit in one; and how many come before them.
+    fn behind_waiting(&self, word: Int<'b>, length: usize) -> (Int<'b>, usize) {
+        match self.waiting.get() {
+            Some((first, before)) if length > 0 && before + length <= 8 => {
+                self.waiting.set(None);
+                (first & (u64::MAX >> (64 - 8 * before)) | word << (8 * before as u64), before)
+            }
+            _ => {
+                self.store_waiting();
+                (word, 0)
+            }
+        }
+    }
+
+    /// Writes a word of which at most `length` bytes count, and stays where it is.
+    fn put(&self, word: Int<'b>, length: usize) {
+        let (word, before) = self.behind_waiting(word, length);
+        self.store(word, self.ahead - before as u32, before + length);
+    }
+
+    fn put_exactly(&mut self, word: Int<'b>, length: usize) {
+        if self.builder.dialect.is_sketch && self.builder.dialect.rounds_and_shuffles && length > 0 {
+            let (word, before) = self.behind_waiting(word, length);
+            self.waiting.set(Some((word, before + length)));
+        } else {
+            self.put(word, length);
+        }
         self.ahead += length as u32;
     }
 
@@ -390,15 +427,16 @@ impl<'b> RopeWriter<'b> {
             let kept = width.min(count);
             return self.put_exactly((digits | zeros) >> (8 * (count - kept) as u64), kept);
         }
-        self.trimmed((digits, count), digits.constant(1 << (8 * (count - width))));
+        self.trimmed((digits, count), most.min(count), digits.constant(1 << (8 * (count - width))));
     }
 
-    /// Writes digits from the first that is not 0, or from the byte that `stop` has a bit in if that comes before.
-    fn trimmed(&mut self, (digits, count): (Int<'b>, usize), stop: Int<'b>) {
+    /// Writes digits from the first that is not 0, or from the byte that `stop` has a bit in if that comes before. They are
+    /// at most `most`.
+    fn trimmed(&mut self, (digits, count): (Int<'b>, usize), most: usize, stop: Int<'b>) {
         let zeros = ASCII_ZEROS >> (64 - 8 * count);
         let first = self.builder.unary(UnaryOp::TrailingZeros, (digits | stop).id);
         let skipped = digits.sibling(first) & 56;
-        self.put((digits | zeros) >> skipped, count);
+        self.put((digits | zeros) >> skipped, most);
         self.ahead += count as u32;
         self.advance(0 - (skipped >> 3));
     }
@@ -411,8 +449,8 @@ impl<'b> RopeWriter<'b> {
         // A number that is drawn from so short a range would often take the other branch.
         if high.greatest() < 100 && width <= 8 {
             let (digits, count) = self.digits(high);
-            self.trimmed((digits, count), high.constant(1 << (8 * count)));
-            return self.trimmed(low, high.select(1, 1 << (8 * (8 - width.max(1)))));
+            self.trimmed((digits, count), count, high.constant(1 << (8 * count)));
+            return self.trimmed(low, 8, high.select(1, 1 << (8 * (8 - width.max(1)))));
         }
         let long = if width > 8 { high.constant(1) } else { high };
         self.branch(long, false, |writer, long| {
