@@ -215,7 +215,7 @@ impl<'a> Parser<'a> {
         if word.text == "decimal" && self.eat(Kind::OpenParen) {
             let numbers = self.separated(|parser| match parser.token.kind {
                 Kind::Integer(_) => Ok(parser.advance().text),
-                _ => Err(parser.unexpected("a count of digits, as in `decimal(15, 2)`").into()),
+                _ => Err(parser.unexpected("a count of digits, as in `decimal(15, 2)`")),
             })?;
             self.expect(Kind::CloseParen, "`,` or `)`")?;
             word.text = self.arena.alloc_str(&format!("decimal({})", numbers.join(", ")));

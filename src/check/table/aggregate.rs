@@ -114,7 +114,10 @@ impl<'a> Checker<'a> {
             term.kind = TermKind::Fold { node, constants: std::mem::take(constants), block };
         }
         term.reach.unknown = true;
-        Ok(total.standing_for(logical))
+        match logical {
+            Some(LogicalType::Interval) => self.narrowed(total, LogicalType::Interval, at),
+            _ => Ok(total.standing_for(logical)),
+        }
     }
 
     /// A child's value as a fold takes it.
