@@ -25,6 +25,8 @@ pub(super) struct Grammar {
     /// The nodes whose result type is fixed, adapters apart.
     pub nodes: Vec<Callable>,
     pub adapters: Vec<Callable>,
+    /// How a call of each node that is not pure starts.
+    pub impure: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -124,7 +126,8 @@ impl Grammar {
             all.extend(node.forms().enumerate().filter_map(|(place, form)| callable(form, place, is_overloaded)));
         }
         let (adapters, nodes) = all.into_iter().partition(|callable| callable.is_adapter);
-        Self { ports, rules, nodes, adapters }
+        let impure = registry.nodes().into_iter().filter(|node| node.purity() != Purity::Pure);
+        Self { ports, rules, nodes, adapters, impure: impure.map(|node| format!("{}(", node.name())).collect() }
     }
 
     pub fn rule(&self, name: &str) -> &[&'static str] {

@@ -46,7 +46,9 @@ impl Generator<'_> {
                 generator.bind("", &name, port);
             }
             generator.read_cell(tops, "row");
-            generator.statements(3);
+            for _ in 0..generator.choices.between(1, 3) {
+                generator.column();
+            }
             for _ in 0..generator.choices.below(3 - generation) {
                 let qualified = |named: &Named| Named { name: format!("{name}.{}", named.name), ..named.clone() };
                 let inherited: Vec<_> =
@@ -59,6 +61,18 @@ impl Generator<'_> {
         });
         self.definitions += &format!("table {name} {head} {{\n{body}}}\n");
         Made { name, columns }
+    }
+
+    /// Generates a statement. What is volatile or has an effect is not read again, since another row could not read it.
+    fn column(&mut self) {
+        let (scope, lines, definitions) = (self.scope.len(), self.lines.len(), self.definitions.len());
+        self.statements(1);
+        let is_called =
+            |name| [&self.lines[lines..], &self.definitions[definitions..]].iter().any(|text| text.contains(name));
+        let mut impure = self.grammar.impure.iter();
+        if impure.any(|name| is_called(name.as_str())) {
+            self.scope.truncate(scope);
+        }
     }
 
     fn read_cell(&mut self, tables: &[Made], row: &str) {

@@ -46,7 +46,9 @@ fn descents(function: &Function, registry: &Registry) -> Vec<Descent> {
         for each in std::iter::once(operation).chain(operation.regions().flat_map(|region| region.all_operations())) {
             let node = if let OperationKind::Call { node, .. } = &each.kind { registry.get(node) } else { None };
             weight += node.map_or(4.0, |node| node.tariff.weight + node.tariff.work);
-            if node.is_some_and(|node| node.from_host || node.tariff.has_rule()) {
+            let is_sized =
+                each.operands.iter().chain(&each.results).any(|wire| function.types[wire.index()].is_sized());
+            if node.is_some_and(|node| node.from_host || node.tariff.has_rule() && is_sized) {
                 weight += CHEAP;
             }
             if each.volatile || node.is_some_and(|node| node.purity() != Purity::Pure) {
@@ -70,8 +72,9 @@ impl Function {
     }
 
     fn add_hidden_output(&mut self, wire: Wire) {
-        let (name, modifiers) = (format!("#{}", self.outputs.len()).into(), Default::default());
-        self.outputs.push(Output { name, wire, logical: None, origin: Origin::Input, modifiers, statement: 0 });
+        let statement = self.outputs.len() as u32;
+        let (name, modifiers) = (format!("#{statement}").into(), Default::default());
+        self.outputs.push(Output { name, wire, logical: None, origin: Origin::Input, modifiers, statement });
     }
 
     /// Adds `h ?? wire` after the operations so far, and gives its wire.

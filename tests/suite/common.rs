@@ -58,7 +58,7 @@ pub fn lowered(source: &str) -> Module {
     Compiler::new(source).lower().unwrap_or_else(|error| panic!("{error}"))
 }
 
-/// Every output at three cycles, and the same of the first activations of each traversal.
+/// Every output at three cycles, the first rows of each table, and the same of the first activations of each traversal.
 pub fn behaviour(kernel: &mut dyn Kernel) -> String {
     let names: Vec<_> = kernel.output_names().into_iter().map(String::from).collect();
     let mut text = String::new();
@@ -70,6 +70,11 @@ pub fn behaviour(kernel: &mut dyn Kernel) -> String {
         }
         text.pop();
         text.push('\n');
+    }
+    for table in kernel.program().tables() {
+        let names: Vec<_> = table.columns().iter().map(|column| &*column.name).collect();
+        let written = table.read(&names, table.top_rows()).unwrap().write_rows(dynadat::RowFormat::Map, 70, &mut text);
+        text += if written.is_ok() { "" } else { "\"error\"\n" };
     }
     for index in 0..kernel.traversal_count() {
         let Ok(traversal) = kernel.traverse(index) else {

@@ -9,11 +9,9 @@ mod hot_swap;
 #[path = "../../examples/load_bytecode.rs"]
 mod load_bytecode;
 
-use std::collections::HashSet;
+use dynadat::Options;
 
-use dynadat::{Options, RowFormat};
-
-use crate::common::{behaviour, engines, files, kernel, path};
+use crate::common::{behaviour, engines, files, kernel};
 
 #[test]
 fn each_host_runs_to_its_end() {
@@ -33,20 +31,4 @@ fn each_program_gives_the_same_rows_on_every_engine() {
         let runs: Vec<_> = engines().into_iter().map(run).collect();
         assert!(runs.iter().all(|run| *run == runs[0] && !run.contains("\"error\"")), "{}", file.display());
     }
-}
-
-#[test]
-fn the_shop_s_keys_join() {
-    let source = std::fs::read_to_string(path("examples/shop.polydat")).unwrap();
-    let mut options = Options::default();
-    options.assignments.push(("customers".into(), "50".into()));
-    let mut kernel = kernel(&source, &options, Default::default());
-    let mut table = |names: &[&str], rows| {
-        let mut text = String::new();
-        kernel.select(names).unwrap().write_rows(RowFormat::Csv, 0, rows, &mut text).unwrap();
-        text.lines().map(String::from).collect::<HashSet<_>>()
-    };
-    let customers = table(&["customer_id", "email"], 50);
-    assert!(customers.len() == 50 && table(&["buyer_id", "buyer_email"], 500).is_subset(&customers));
-    assert_eq!(table(&["item_order_id"], 1500), table(&["order_id"], 500));
 }

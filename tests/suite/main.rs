@@ -19,6 +19,8 @@ mod cli_postgres;
 #[cfg(feature = "cli")]
 mod cli_rows;
 #[cfg(feature = "cli")]
+mod cli_tables;
+#[cfg(feature = "cli")]
 mod cli_transcripts;
 mod common;
 mod comprehensions;

@@ -22,6 +22,18 @@ need_packages() {
         apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# Prints the folder of the programs of a Python environment that has what tools/requirements.txt lists.
+python_tools() {
+    local environment=$cache/python
+    # Several checks may ask at once.
+    (
+        flock 9
+        python3 -m venv "$environment"
+        "$environment/bin/pip" install --quiet --disable-pip-version-check --no-compile -r tools/requirements.txt
+    ) 9>"$environment.lock" >&2 || return
+    echo "$environment/bin"
+}
+
 oldest_version() { sed -n 's/^rust-version = "\(.*\)"/\1.0/p' Cargo.toml; }
 
 # Takes a name and some targets. Prints the folder of the oldest Rust that the crate supports, with those targets, after

@@ -77,8 +77,9 @@ impl<'a> Checker<'a> {
             let coordinate = self.add_input(name, Carries::coordinate(), InputRole::Coordinate, 0, Value::U64(0));
             self.block().inputs.last_mut().expect("it was just added").shown = None;
             let count = self.count_of(table, parent, name.at)?;
-            // A bound takes checks and digits out of all that reads the row.
-            let last = self.greatest(count).saturating_sub(1);
+            // A bound takes checks and digits out of all that reads the row. It is never so tight that a program would be
+            // refused at a small scale, as for dividing by a `row` that is always 0.
+            let last = self.greatest(count).saturating_sub(1).max(99);
             let number = self.apply_with("__row_up_to", vec![last.into()], &[coordinate], name.at)?;
             counts.push(count);
             parent = Some(match parent {

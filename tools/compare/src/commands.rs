@@ -16,7 +16,7 @@ pub struct Commands {
     peer: PathBuf,
 }
 
-fn nanoseconds(command: &mut Command) -> Result<f64, Failure> {
+pub fn nanoseconds(command: &mut Command) -> Result<f64, Failure> {
     let start = Instant::now();
     match command.stdout(Stdio::null()).stderr(Stdio::null()).status()?.success() {
         true => Ok(start.elapsed().as_nanos() as f64),
@@ -25,7 +25,7 @@ fn nanoseconds(command: &mut Command) -> Result<f64, Failure> {
 }
 
 /// Watches a process's peak resident size. What `wait4` gives would include ours, from before the `exec`.
-fn peak_bytes(command: &mut Command) -> Result<Option<f64>, Failure> {
+pub fn peak_bytes(command: &mut Command) -> Result<Option<f64>, Failure> {
     let (mut child, mut peak) = (command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?, None);
     while child.try_wait()?.is_none() {
         let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
@@ -35,15 +35,20 @@ fn peak_bytes(command: &mut Command) -> Result<Option<f64>, Failure> {
     Ok(peak.map(|kibibytes| kibibytes * 1024.0))
 }
 
+/// Builds the command lines of these packages beside this program, and gives that folder.
+pub fn built(packages: &[&str]) -> Result<PathBuf, Failure> {
+    let folder = std::env::current_exe()?.parent().ok_or("this program is in no folder")?.to_owned();
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--release", "--quiet", "--bins"]).args(packages.iter().flat_map(|package| ["-p", package]));
+    if !cargo.arg("--target-dir").arg(folder.join("..")).current_dir(root().join("tools")).status()?.success() {
+        return Err("the command lines did not build".into());
+    }
+    Ok(folder)
+}
+
 impl Commands {
-    /// Builds both beside this program.
     pub fn build() -> Result<Self, Failure> {
-        let folder = std::env::current_exe()?.parent().ok_or("this program is in no folder")?.to_owned();
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.args(["build", "--release", "--quiet", "-p", "dynadat", "-p", "polydat", "--bins", "--target-dir"]);
-        if !cargo.arg(folder.join("..")).current_dir(root().join("tools")).status()?.success() {
-            return Err("the command lines did not build".into());
-        }
+        let folder = built(&["dynadat", "polydat"])?;
         Ok(Self { ours: folder.join("dynadat"), peer: folder.join("polydat") })
     }
 

@@ -14,6 +14,7 @@ mod peer;
 mod report;
 mod rules;
 mod table;
+mod tables;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -45,6 +46,9 @@ struct Arguments {
     /// Time draws instead, beside NumPy and `rand_distr`
     #[arg(long, conflicts_with_all = ["files", "nodes", "commands", "rules", "tsv", "chart"])]
     draws: bool,
+    /// Time `generate` instead, beside `tpchgen-cli`, and measure its memory
+    #[arg(long, conflicts_with_all = ["files", "nodes", "commands", "rules", "draws", "tsv", "chart", "only"])]
+    tables: bool,
     /// Time only these measures
     #[arg(long, value_name = "MEASURE,...", value_delimiter = ',')]
     only: Vec<String>,
@@ -65,6 +69,9 @@ fn run(arguments: Arguments) -> Result<(), Failure> {
     }
     if arguments.draws {
         return draws::all(arguments.rounds, arguments.only);
+    }
+    if arguments.tables {
+        return tables::all(arguments.rounds);
     }
     let mut report = Report::new(arguments.tsv, arguments.rounds, arguments.only);
     let standard = WORKLOADS.map(|name| root().join(format!("benches/workloads/{name}.polydat")));
