@@ -92,6 +92,7 @@ pub use {
 #[doc = include_str!("../docs/embedding.md")]
 #[doc = include_str!("../docs/decimals-and-dates.md")]
 #[doc = include_str!("../docs/limits.md")]
+#[doc = include_str!("../docs/tables.md")]
 #[doc = include_str!("../docs/coming-from-polydat.md")]
 struct Manual;
 

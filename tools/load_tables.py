@@ -100,14 +100,35 @@ class Database(ABC):
 
 class Postgres(Database):
     def __init__(self, socket: str) -> None:
-        self.command = ["psql", "-XqAt", "-v", "ON_ERROR_STOP=1", "-h", socket, "-p", "5432", "-U", "dynadat", "-d", "postgres"]
-        self.run("set client_min_messages = error; drop schema public cascade; create schema public")
+        self.command = [
+            "psql",
+            "-XqAt",
+            "-v",
+            "ON_ERROR_STOP=1",
+            "-h",
+            socket,
+            "-p",
+            "5432",
+            "-U",
+            "dynadat",
+            "-d",
+            "postgres",
+        ]
+        self.run(
+            "set client_min_messages = error; drop schema public cascade; create schema public"
+        )
 
     def psql(self, arguments: list[str], text: str = "") -> str:
         # These would take the place of the socket.
-        environment = {name: value for name, value in os.environ.items() if name not in ("PGHOSTADDR", "PGSERVICE")}
+        environment = {
+            name: value
+            for name, value in os.environ.items()
+            if name not in ("PGHOSTADDR", "PGSERVICE")
+        }
         environment["PGCLIENTENCODING"] = "UTF8"
-        return subprocess.check_output(self.command + arguments, input=text, encoding="utf-8", env=environment)
+        return subprocess.check_output(
+            self.command + arguments, input=text, encoding="utf-8", env=environment
+        )
 
     def run(self, statements: str) -> None:
         self.psql([], statements)
@@ -134,7 +155,11 @@ class DuckDb(Database):
     def load(self, table: str, file: Path) -> None:
         if file.suffix == ".sql":
             return super().load(table, file)
-        options = "format json" if file.suffix == ".jsonl" else "header, allow_quoted_nulls false"
+        options = (
+            "format json"
+            if file.suffix == ".jsonl"
+            else "header, allow_quoted_nulls false"
+        )
         self.run(f"copy \"{table}\" from '{file}' ({options})")
 
 
@@ -153,16 +178,34 @@ class Sqlite(Database):
         return int(self.connection.execute(query).fetchone()[0])
 
 
-def check(command: str, program: Path, database: Database, extension: str, folder: Path) -> None:
+def check(
+    command: str, program: Path, database: Database, extension: str, folder: Path
+) -> None:
     argument, queries = CHECKS[program.stem]
-    schema = subprocess.check_output([command, "schema", program, argument], encoding="utf-8")
-    subprocess.check_call([command, "generate", program, argument, "-q", "--out", folder, "--format", extension])
+    schema = subprocess.check_output(
+        [command, "schema", program, argument], encoding="utf-8"
+    )
+    subprocess.check_call(
+        [
+            command,
+            "generate",
+            program,
+            argument,
+            "-q",
+            "--out",
+            folder,
+            "--format",
+            extension,
+        ]
+    )
     database.run(schema)
     for table in re.findall(r'CREATE TABLE "(\w+)"', schema):
         database.load(table, folder / f"{table}.{extension}")
     for query in queries:
         if (found := database.number(query.format(slack=database.slack))) != 0:
-            sys.exit(f"{program.stem} as {extension} in {type(database).__name__}: {found} from {query}")
+            sys.exit(
+                f"{program.stem} as {extension} in {type(database).__name__}: {found} from {query}"
+            )
 
 
 def main(command: str, socket: str) -> None:
@@ -170,7 +213,12 @@ def main(command: str, socket: str) -> None:
         folder = Path(name)
         awkward = folder / "awkward.polydat"
         awkward.write_text(AWKWARD, encoding="utf-8")
-        for program in [EXAMPLES / "shop.polydat", EXAMPLES / "tpch.polydat", EXAMPLES / "events.polydat", awkward]:
+        for program in [
+            EXAMPLES / "shop.polydat",
+            EXAMPLES / "tpch.polydat",
+            EXAMPLES / "events.polydat",
+            awkward,
+        ]:
             for extension in ["csv", "sql"]:
                 check(command, program, Postgres(socket), extension, folder)
             # DuckDB takes a millisecond for each statement.

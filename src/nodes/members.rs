@@ -16,7 +16,7 @@ use super::body::Body;
 use super::expansion::Expansion;
 use super::perfect_hash::PerfectHash;
 use super::returned::Word;
-use crate::codegen::micro::{Int, Needle, Table, View, key_words};
+use crate::codegen::micro::{Int, LookupTable, Needle, View, key_words};
 use crate::value::numeric::little_endian;
 
 /// So many comparisons cost no more than a table: in a row, and in lanes, which load from one slowly.
@@ -115,7 +115,7 @@ fn by_table<'b>(text: View<'b>, members: &[&[u8]]) -> Option<Int<'b>> {
 
     let words = text.key_words(count);
     let place = hash.place(words.iter().fold(text.length(), |mixed, &word| (mixed * MIXER).rotate_left(32) ^ word));
-    let differs = |table: Table<u64>, word: Int<'b>| table.at(place) ^ word;
+    let differs = |table: LookupTable<u64>, word: Int<'b>| table.at(place) ^ word;
     let mut difference = differs(hash.table(|member| members[member].len() as u64), text.length());
     for (index, &word) in words.iter().enumerate() {
         difference = difference | differs(hash.table(|member| keys[member][index]), word);

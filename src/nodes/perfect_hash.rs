@@ -3,7 +3,7 @@
 //! A place is the high bits of a product. For a few words some multiplier keeps those apart. More words are dealt into
 //! buckets by a second product, and each bucket has a word of its own to flip its places by, found for the fullest first.
 
-use crate::codegen::micro::{Int, Table};
+use crate::codegen::micro::{Int, LookupTable};
 
 /// Each try succeeds more often than not, unless two words are the same.
 const MOST_TRIES: u64 = 64;
@@ -37,7 +37,7 @@ impl Scatter {
 
 pub(super) struct PerfectHash {
     places: Scatter,
-    flips: Option<(Scatter, Table<u64>)>,
+    flips: Option<(Scatter, LookupTable<u64>)>,
     /// The index of the word at each place.
     holders: Vec<Option<usize>>,
 }
@@ -95,7 +95,7 @@ impl PerfectHash {
     }
 
     /// What `entry` gives of each word's index, at its place. The places that are left repeat the first word's.
-    pub fn table(&self, entry: impl Fn(usize) -> u64) -> Table<u64> {
+    pub fn table(&self, entry: impl Fn(usize) -> u64) -> LookupTable<u64> {
         self.holders.iter().map(|holder| entry(holder.unwrap_or(0))).collect()
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Body, Extent, Radix, Shape, Word};
-use crate::codegen::micro::{Rope, Strings, Table};
+use crate::codegen::micro::{LookupTable, Rope, Strings};
 use crate::value::{PortType, push_text};
 
 impl Shape {
@@ -45,11 +45,11 @@ pub(crate) fn lookup_body(words: Vec<u64>, port: PortType) -> Body {
             _ => e.give((bits >> e.int(0)) & 1),
         });
     }
-    let table = Table::from(words);
+    let table = LookupTable::from(words);
     let (held, last) = (table.clone(), table.len() - 1);
     let body = Body::new(move |index: u64| Word(held[last.min(index as usize)]));
     if port == PortType::F64 {
-        let floats: Table<f64> = table.iter().copied().map(f64::from_bits).collect();
+        let floats: LookupTable<f64> = table.iter().copied().map(f64::from_bits).collect();
         return body.expand(move |e| e.give(floats.at(e.int(0))));
     }
     body.expand(move |e| e.give(table.at(e.int(0))))

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use crate::codegen::micro::{Strings, Table};
+use crate::codegen::micro::{LookupTable, Strings};
 use crate::nodes::{Expansion, Template};
 use crate::runtime::{Ids, SlotId, StepId};
 
@@ -58,7 +58,7 @@ pub(crate) struct Repetition {
 /// The value of an element in each tuple.
 pub(crate) enum Elements {
     Stepped { first: u64, step: u64 },
-    Words(Table<u64>),
-    Floats(Table<f64>),
+    Words(LookupTable<u64>),
+    Floats(LookupTable<f64>),
     Texts(Strings),
 }

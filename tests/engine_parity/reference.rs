@@ -31,6 +31,44 @@ neighbours, and calls out at most for the maths library or to write a float. A *
 body. A *folded* one has no wire, and so runs once, at build. A node gives `None` when a wire is `None`, unless its
 meaning says otherwise.
 
+## Operators
+
+[The language](language.md#operators) has their order and their types.
+
+| Written | Gives |
+|---|---|
+| `+` `-` `*` `/` `%` `**` | arithmetic, which is exact for [decimals, dates and times](decimals-and-dates.md). `+` also joins text |
+| `==` `!=` `<` `<=` `>` `>=`; `&&` `\\|\\|` `!` | 1 or 0 |
+| `&` `\\|` `^` `<<` `>>` | bits |
+| `if c { a } else { b }`, `if c { a }` | a choice; `None` unless `c` |
+| `a ?? b` | `b` where `a` is `None` |
+| `x as T` | a [conversion](types.md#conversions) |
+| `\"{x} and {y:05}\"` | text |
+| `t[n].x`, `draw.row(t)`, `rows(t)`, `count(c)`, `sum(c.x)`, `min(c.x)`, `max(c.x)` | what [tables](tables.md) read of each other |
+";
+
+/// The functions that a user of SQL expects.
+const EVERYDAY: &str = "abs ascii btrim ceil ceiling chr coalesce concat contains cos date day days div ends_with exp floor \
+    format_date hash hour hours is_none left length ln log10 log2 lower lpad ltrim max min minute minutes mod month nullif \
+    octet_length position power printf repeat replace reverse right round rpad rtrim second seconds sign sin split_part sqrt \
+    starts_with strpos substr substring tan timestamp to_json trim trunc upper weekday year";
+
+/// Whether a node of this name is in a section. Each is in the first that takes it.
+type Belongs = fn(&str) -> bool;
+
+/// Each section's heading and what it says first.
+const SECTIONS: [(&str, &str, Belongs); 4] = [
+    ("Draws", "Each is independent of the others, and takes `per:`. [More](draws.md).", |name| {
+        name.starts_with("draw.")
+    }),
+    ("Fake data", "These are draws from [lists](fake-data.md#fake-data).", |name| name.starts_with("fake.")),
+    ("Everyday functions", "Most are SQL's.", |name| EVERYDAY.split_whitespace().any(|everyday| everyday == name)),
+    ("Polydat's nodes", "With them are those that we added in their style, and those that operators call.", |_| true),
+];
+
+const INLINING: &str = "
+## What is inline
+
 Some calls are inlined only for what they read: any pure node of one of a few constant strings, which becomes a table; `to_hex`
 and its kin of up to 128 hashed bytes; and the text of JSON that is built in the program.
 
@@ -44,9 +82,6 @@ which neither allocates nor fails. Under a choice, those that go through the tex
 | `hash`, `xxh3` of text or bytes | up to 64 bytes |
 | `length`, `substring` of text | ASCII. A substring points into its text, and is copied only where it is written out |
 | `s == \"a\" \\|\\| s == \"b\" \\|\\| …`, `s != \"a\" && s != \"b\" && …` | any number of literals of up to 48 bytes, or of integers. It is one test: a range, a bit mask or a perfect hash |
-
-| Node | Meaning | Native code |
-|---|---|---|
 ";
 
 const ADAPTERS: &str = "
@@ -60,15 +95,20 @@ const ADAPTERS: &str = "
 ";
 
 fn page() -> String {
-    let (adapters, nodes): (Vec<_>, Vec<_>) = nodes().into_iter().partition(|node| node.name().starts_with("__"));
+    let (adapters, mut nodes): (Vec<_>, Vec<_>) = nodes().into_iter().partition(|node| node.name().starts_with("__"));
     let mut page = String::from(INTRODUCTION);
-    for (place, node) in nodes.into_iter().flat_map(|node| node.forms().enumerate()) {
-        let remarks = node.remarks().join("; ").replace("dynadat only", "**dynadat only**");
-        let meaning = if remarks.is_empty() { node.doc().into() } else { format!("{} ({remarks})", node.doc()) };
-        let execution = if place == 0 { EXECUTIONS[node.name()].to_string() } else { String::new() };
-        let meaning = meaning.replace('|', "\\|");
-        writeln!(page, "| `{}` | {meaning} | {execution} |", node.signature()).unwrap();
+    for (heading, lead, belongs) in SECTIONS {
+        writeln!(page, "\n## {heading}\n\n{lead}\n\n| Node | Meaning | Native code |\n|---|---|---|").unwrap();
+        let section = nodes.extract_if(.., |node| belongs(node.name()));
+        for (place, node) in section.flat_map(|node| node.forms().enumerate()) {
+            let remarks = node.remarks().join("; ").replace("dynadat only", "**dynadat only**");
+            let meaning = if remarks.is_empty() { node.doc().into() } else { format!("{} ({remarks})", node.doc()) };
+            let execution = if place == 0 { EXECUTIONS[node.name()].to_string() } else { String::new() };
+            let meaning = meaning.replace('|', "\\|");
+            writeln!(page, "| `{}` | {meaning} | {execution} |", node.signature()).unwrap();
+        }
     }
+    page += INLINING;
     page += ADAPTERS;
     for from in PortType::ALL {
         let targets = |execution| {

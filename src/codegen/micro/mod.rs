@@ -1,7 +1,7 @@
 //! Micro-ops: the architecture-neutral operations that a node's expansion is made of, and their simplifier.
 //!
 //! An expansion computes with [`Int`], [`Float`] and [`Lanes`], whose operators append to a [`Builder`], and
-//! describes text as a [`Rope`]. Those cannot reach memory, or claim a bound, but through [`Table`] and [`View`]. The builder's own
+//! describes text as a [`Rope`]. Those cannot reach memory, or claim a bound, but through [`LookupTable`] and [`View`]. The builder's own
 //! methods can, and only `Expansion` and the native tier are given it.
 //!
 //! | Files | Their job |
@@ -50,6 +50,6 @@ pub(crate) use interleave::PassShape;
 pub(crate) use op::*;
 pub(crate) use rope::{Appender, HoleSource, Piece, Rope};
 pub(crate) use search::{Needle, key_words};
-pub(crate) use table::{BORROWED_OVERRUN, Excerpts, Strings, Table};
+pub(crate) use table::{BORROWED_OVERRUN, Excerpts, LookupTable, Strings};
 pub(crate) use text::{LONGEST_BLOCK_COPY, Sink, TEXT_OVERRUN, USUAL_TEXT};
 pub(crate) use view::View;

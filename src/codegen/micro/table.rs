@@ -18,18 +18,18 @@ const PADDING: usize = 16;
 
 /// A shared slice of `u64` or `f64`, of at least one and fewer than 2^28 entries.
 #[derive(Clone)]
-pub(crate) struct Table<T> {
+pub(crate) struct LookupTable<T> {
     padded: Arc<Vec<T>>,
     length: usize,
 }
 
-impl<T: Pod> FromIterator<T> for Table<T> {
+impl<T: Pod> FromIterator<T> for LookupTable<T> {
     fn from_iter<I: IntoIterator<Item = T>>(entries: I) -> Self {
         entries.into_iter().collect::<Vec<_>>().into()
     }
 }
 
-impl<T: Pod> From<Vec<T>> for Table<T> {
+impl<T: Pod> From<Vec<T>> for LookupTable<T> {
     fn from(mut entries: Vec<T>) -> Self {
         let length = entries.len();
         entries.resize(length.max(PADDING) + 1, T::zeroed());
@@ -37,7 +37,7 @@ impl<T: Pod> From<Vec<T>> for Table<T> {
     }
 }
 
-impl<T> Deref for Table<T> {
+impl<T> Deref for LookupTable<T> {
     type Target = [T];
 
     #[inline]
@@ -46,7 +46,7 @@ impl<T> Deref for Table<T> {
     }
 }
 
-impl<T: Send + Sync + 'static> Table<T> {
+impl<T: Send + Sync + 'static> LookupTable<T> {
     /// An index that is not known to lie inside the table is clamped, so no lookup can read outside it.
     fn lookup(&self, index: Int, skip: u32, class: RegClass, bounds: Bounds) -> Id {
         let builder = index.builder;
@@ -59,7 +59,7 @@ impl<T: Send + Sync + 'static> Table<T> {
     }
 }
 
-impl Table<u64> {
+impl LookupTable<u64> {
     /// The entry at `index`, or the last one.
     pub fn at<'b>(&self, index: Int<'b>) -> Int<'b> {
         let greatest = self.iter().copied().max().unwrap_or(0);
@@ -67,7 +67,7 @@ impl Table<u64> {
     }
 }
 
-impl Table<f64> {
+impl LookupTable<f64> {
     /// The entry at `index`, or the last one.
     pub fn at<'b>(&self, index: Int<'b>) -> Float<'b> {
         index.builder.as_float(self.lookup(index, 0, RegClass::Float, Bounds::spanning(self.iter().copied())))
@@ -128,7 +128,7 @@ impl Deref for Excerpts {
 pub(crate) struct Strings {
     texts: Arc<[Box<str>]>,
     /// All code that copies from the list reads this one table, which so takes its room in the cache once.
-    packed: Arc<Once<Table<u64>>>,
+    packed: Arc<Once<LookupTable<u64>>>,
 }
 
 impl<S: Into<Box<str>>> FromIterator<S> for Strings {
@@ -167,11 +167,11 @@ impl Strings {
         builder.as_int(builder.int_op(IntOp::Add, builder.int_with(IntOp::Mul, index, stride as u64), base))
     }
 
-    pub(super) fn packed(&self) -> &Table<u64> {
+    pub(super) fn packed(&self) -> &LookupTable<u64> {
         self.packed.get_or_init(|| self.pack(self.stride()))
     }
 
-    fn pack(&self, stride: usize) -> Table<u64> {
+    fn pack(&self, stride: usize) -> LookupTable<u64> {
         let mut words = vec![0u64; self.len() * stride / 8];
         for (cell, string) in bytemuck::cast_slice_mut::<_, u8>(&mut words).chunks_mut(stride).zip(self.iter()) {
             cell[..string.len()].copy_from_slice(string.as_bytes());

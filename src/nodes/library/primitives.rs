@@ -3,7 +3,7 @@
 use std::ops;
 use std::sync::Arc;
 
-use crate::codegen::micro::{Float, Int, Rope, Strings, Table};
+use crate::codegen::micro::{Float, Int, LookupTable, Rope, Strings};
 use crate::diagnostic::Cost;
 use crate::nodes::shape::extent_of;
 use crate::nodes::{Bill, Body, Call, Carries, Refusal, Shape};
@@ -111,7 +111,7 @@ pub(super) fn count_below(table: &[f64], x: f64) -> usize {
     table.partition_point(|&entry| entry < x)
 }
 
-pub(super) fn count_below_inline<'b>(table: &Table<f64>, x: Float<'b>, zero: Int<'b>) -> Int<'b> {
+pub(super) fn count_below_inline<'b>(table: &LookupTable<f64>, x: Float<'b>, zero: Int<'b>) -> Int<'b> {
     if table.len() <= 4 {
         return table.iter().fold(zero, |count, &entry| count + x.gt(entry));
     }

@@ -1,18 +1,18 @@
 //! Rounding to powers, to one significant digit and to Fibonacci numbers.
 
 use super::primitives::count_below;
-use crate::codegen::micro::{Float, Int, Table};
+use crate::codegen::micro::{Float, Int, LookupTable};
 use crate::nodes::{Body, Carries, Node};
 use crate::runtime::Lazy;
 
 /// The numbers that a family rounds to.
 struct Ladder {
     /// Rising, from 0 to infinity.
-    rungs: Table<f64>,
+    rungs: LookupTable<f64>,
     /// For each rung, the least float that is closer to it than to the one below.
-    closest_from: Table<f64>,
+    closest_from: LookupTable<f64>,
     /// For each octave, how many rungs lie below it.
-    below_octave: Table<u64>,
+    below_octave: LookupTable<u64>,
     most_in_an_octave: u64,
 }
 
@@ -71,9 +71,9 @@ impl Ladder {
     fn new(steps: impl Iterator<Item = (f64, f64)>) -> Self {
         let mut steps = Vec::from_iter([(0.0, 0.0)].into_iter().chain(steps).chain([(f64::INFINITY, f64::INFINITY)]));
         steps.dedup_by_key(|&mut (rung, _)| rung);
-        let rungs: Table<f64> = steps.iter().map(|&(rung, _)| rung).collect();
+        let rungs: LookupTable<f64> = steps.iter().map(|&(rung, _)| rung).collect();
         let starts = [0.0].into_iter().chain(powers_of_two()).chain([f64::INFINITY]);
-        let below_octave: Table<u64> = starts.map(|start| count_below(&rungs, start) as u64).collect();
+        let below_octave: LookupTable<u64> = starts.map(|start| count_below(&rungs, start) as u64).collect();
         Self {
             closest_from: steps.iter().map(|&(rung, from)| from.min(rung)).collect(),
             most_in_an_octave: below_octave.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap_or(0),

@@ -7,7 +7,7 @@ use super::adapters::{convert, wire_or_kind};
 use super::bills;
 use super::comparisons::are_equal;
 use super::primitives::{Divisor, TextLimit, constant_word, cycled_strings};
-use crate::codegen::micro::Table;
+use crate::codegen::micro::LookupTable;
 use crate::nodes::control::is_inline;
 use crate::nodes::members::is_among;
 use crate::nodes::{Bill, Body, Call, Carries, Expansion, Facts, Node, Refusal, Shape, Word};
@@ -260,7 +260,7 @@ fn add_constants(nodes: &mut Vec<Node>) {
             Ok(Body::new(move || value).expand(move |e| e.give(e.word(value.into()))))
         }),
         Node::checked("fixed_values_u64(input: u64 @counter, #values: u64...) -> u64", CYCLED, |call| {
-            let values: Table<u64> = call.u64_constants().collect();
+            let values: LookupTable<u64> = call.u64_constants().collect();
             let count = Divisor::length_of(&values).ok_or_else(no_values)?;
             let inline = values.clone();
             Ok(Body::new(move |n: u64| values[count.index(n)])
@@ -268,7 +268,7 @@ fn add_constants(nodes: &mut Vec<Node>) {
         })
         .giving(|facts| Carries::among((0..facts.constants.len()).map(|index| facts.u64(index)))),
         Node::checked("fixed_values_f64(input: u64 @counter, #values: f64...) -> f64", CYCLED, |call| {
-            let values: Table<f64> = call.f64_constants().collect();
+            let values: LookupTable<f64> = call.f64_constants().collect();
             let count = Divisor::length_of(&values).ok_or_else(no_values)?;
             let inline = values.clone();
             Ok(Body::new(move |n: u64| values[count.index(n)])

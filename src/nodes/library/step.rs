@@ -2,7 +2,7 @@
 
 use super::primitives::Arithmetic;
 use super::round_numbers::power_of_ten;
-use crate::codegen::micro::{Float, Int, Table};
+use crate::codegen::micro::{Float, Int, LookupTable};
 use crate::nodes::{Body, Carries};
 use crate::value::PortType;
 
@@ -201,7 +201,7 @@ pub(super) struct WiredStep<'b> {
 
 impl<'b> WiredStep<'b> {
     pub fn of(size: Float<'b>) -> Self {
-        let powers = Table::from(POWERS.to_vec());
+        let powers = LookupTable::from(POWERS.to_vec());
         let units_at = |decimals| size * powers.at(decimals) + SHIFTER - SHIFTER;
         let most = decimals_of((size.bits() >> 52).max(EXPONENTS[0]).min(EXPONENTS[1])).min(MOST_DECIMALS);
         let mut decimals = most - (units_at(most).ge(MOST_UNITS) & most.ne(0));

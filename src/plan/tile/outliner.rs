@@ -3,7 +3,7 @@
 
 use super::Survey;
 use super::render::Tuples;
-use crate::codegen::micro::{Strings, Table};
+use crate::codegen::micro::{LookupTable, Strings};
 use crate::ir::{Block, Operation, OperationKind, Projection};
 use crate::nodes::{Part, Purity, Style, Template, truth};
 use crate::plan::graph::{Life, WrittenBy};
@@ -148,7 +148,7 @@ impl ElementValues {
             _ if words.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == step) => {
                 Elements::Stepped { first, step }
             }
-            _ => Elements::Words(Table::from(words)),
+            _ => Elements::Words(LookupTable::from(words)),
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Checked mode catches a bound that is one too small. Only the crate's own nodes can claim a bound, so these make some.
 
-use crate::codegen::micro::{Piece, Rope, Table};
+use crate::codegen::micro::{LookupTable, Piece, Rope};
 use crate::nodes::{Body, Expansion, Node};
 use crate::{Compiler, Cpu, Engine, EvalErrorKind, Options, RowFormat, Selection};
 
@@ -42,7 +42,7 @@ fn a_wrong_range_is_caught_in_a_row_a_pull_and_a_wide_loop() {
 
 #[test]
 fn a_wrong_range_is_caught_before_the_lookup_that_trusts_it() {
-    let table: Table<u64> = (0..9).collect();
+    let table: LookupTable<u64> = (0..9).collect();
     let body = Body::new(|n: u64| (n % 10).min(8)).expand(move |e| e.give(table.at(last_digit(e))));
     for mut selection in selections("wrong(n: u64) -> u64", &body) {
         selection.row(8).unwrap();

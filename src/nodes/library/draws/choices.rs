@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use crate::codegen::micro::{Int, Table};
+use crate::codegen::micro::{Int, LookupTable};
 use crate::diagnostic::Cost;
 use crate::nodes::library::selection::no_values;
 use crate::nodes::{Body, Carries, Facts, Node, Refusal, lookup_body};
@@ -63,7 +63,7 @@ pub(super) fn place_among(word: u64, count: u64) -> u64 {
 /// column's high bits. Below them the column's own place is picked, and otherwise the one in the column's low bits.
 #[derive(Clone)]
 pub(super) struct Weights {
-    columns: Table<u64>,
+    columns: LookupTable<u64>,
     mask: u64,
     last: u64,
 }

@@ -11,7 +11,7 @@ use super::allowed::{Allowed, accept};
 use super::elementary::{exp, exp_m1, inverted_normal, ln, ln_1p, saturating_exp};
 use super::generic::{AnyFloat, AnyWord, Wrapped, nearest_whole, share};
 use super::words::{MOST_ATTEMPTS, attempts};
-use crate::codegen::micro::{Float, Int, Table};
+use crate::codegen::micro::{Float, Int, LookupTable};
 use crate::diagnostic::Cost;
 use crate::nodes::{Body, Call, Carries, Expansion, Facts, Node};
 
@@ -173,7 +173,7 @@ impl Cumulants<f64> {
 struct CountGuide {
     thresholds: Vec<u64>,
     /// For each value of a word's highest bits, the count at its start. Adding the other bits carries at a threshold.
-    cells: Table<u64>,
+    cells: LookupTable<u64>,
 }
 
 impl CountGuide {

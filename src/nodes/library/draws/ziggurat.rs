@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::elementary::{exp, ln, standard_exponential};
 use super::generic::{AnyWord, Wrapped, share};
 use super::words::{attempts, further};
-use crate::codegen::micro::{Float, Int, Table};
+use crate::codegen::micro::{Float, Int, LookupTable};
 use crate::diagnostic::Cost;
 use crate::nodes::Call;
 use crate::runtime::Lazy;
@@ -24,7 +24,7 @@ const AREA: f64 = 0.001226324646353088;
 pub(super) const NORMAL_REACH: f64 = 13.5;
 
 /// Half of each layer's width, from the bottom up, and then 0. The bottom one is as much wider as holds the tail's area.
-static WIDTHS: Lazy<Table<f64>> = Lazy::new(|| {
+static WIDTHS: Lazy<LookupTable<f64>> = Lazy::new(|| {
     let mut height = curve(TAIL);
     let mut widths = vec![AREA / height, TAIL];
     while widths.len() < LAYERS {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::hint::select_unpredictable;
 
-use crate::codegen::micro::{Int, Table};
+use crate::codegen::micro::{Int, LookupTable};
 use crate::nodes::library::primitives::Divisor;
 
 /// An alias table whose buffers are reused from one list of weights to the next.
@@ -72,9 +72,9 @@ impl Columns {
 #[derive(Clone)]
 pub(super) struct AliasTable {
     count: Divisor,
-    thresholds: Table<u64>,
-    own: Table<u64>,
-    other: Table<u64>,
+    thresholds: LookupTable<u64>,
+    own: LookupTable<u64>,
+    other: LookupTable<u64>,
     /// The first label, if each is one more than the last.
     counting_from: Option<u64>,
 }

@@ -2,7 +2,7 @@
 
 use super::zipf::{ZipfQuantiles, pow};
 use super::{pieces, unit_checked};
-use crate::codegen::micro::{Float, Table};
+use crate::codegen::micro::{Float, LookupTable};
 use crate::nodes::library::alias;
 use crate::nodes::library::primitives::limited;
 use crate::nodes::{Body, Call, Carries, Expansion, Node, Refusal};
@@ -162,7 +162,7 @@ impl Tail {
 #[derive(Clone)]
 struct Quantiles {
     /// The last point comes twice, so that an input of 1 has a step too.
-    points: Table<f64>,
+    points: LookupTable<f64>,
     steps: f64,
     /// The steps from `first` up to but not including `end` join two finite points. The others lie in a tail.
     first: u64,

@@ -4,7 +4,7 @@
 
 use std::ops;
 
-use crate::codegen::micro::{Float, Int, Table};
+use crate::codegen::micro::{Float, Int, LookupTable};
 use crate::diagnostic::Cost;
 use crate::nodes::library::primitives::xx_chain;
 use crate::nodes::{Body, Call, Carries, Facts, Node, Refusal};
@@ -37,7 +37,7 @@ trait Real:
     /// 1.0 for 1, and 0.0 for 0.
     fn from_bit(bit: Self::Cell) -> Self;
     fn next(cell: Self::Cell) -> Self::Cell;
-    fn permuted(permutation: &Table<u64>, cell: Self::Cell) -> Self::Cell;
+    fn permuted(permutation: &LookupTable<u64>, cell: Self::Cell) -> Self::Cell;
     /// This, negated if that bit of `hash` is set.
     fn signed_by(self, hash: Self::Cell, bit: u64) -> Self;
     /// 1 if this is above `other`, else 0.
@@ -71,7 +71,7 @@ impl Real for f64 {
         cell + 1
     }
 
-    fn permuted(permutation: &Table<u64>, cell: i64) -> i64 {
+    fn permuted(permutation: &LookupTable<u64>, cell: i64) -> i64 {
         permutation[usize::from(cell as u8)] as i64
     }
 
@@ -115,7 +115,7 @@ impl<'b> Real for Float<'b> {
         cell + 1
     }
 
-    fn permuted(permutation: &Table<u64>, cell: Int<'b>) -> Int<'b> {
+    fn permuted(permutation: &LookupTable<u64>, cell: Int<'b>) -> Int<'b> {
         permutation.at(cell & 0xff)
     }
 
@@ -169,7 +169,7 @@ fn locate<R: Real>(x: R) -> (R::Cell, R) {
 
 #[derive(Clone)]
 struct Noise {
-    permutation: Table<u64>,
+    permutation: LookupTable<u64>,
     frequency: f64,
     octaves: u64,
 }

@@ -1,6 +1,6 @@
 //! Permutations, and a generator that can be read at any position.
 
-use crate::codegen::micro::{Int, Table};
+use crate::codegen::micro::{Int, LookupTable};
 use crate::diagnostic::Cost;
 use crate::nodes::library::primitives::GOLDEN_GAMMA;
 use crate::nodes::{Bill, Body, Call, Carries, Node, PrefersColumns, Refusal};
@@ -86,14 +86,14 @@ const fn step_sum(exponent: u32) -> u64 {
 const HIGH_STEP_SUM: u64 = step_sum(32);
 
 /// S(byte * 256^place), for each of the four low places.
-static STEP_SUMS: Lazy<[Table<u64>; 4]> = Lazy::new(|| {
+static STEP_SUMS: Lazy<[LookupTable<u64>; 4]> = Lazy::new(|| {
     [0, 8, 16, 24]
         .map(step_sum)
         .map(|step| std::iter::successors(Some(0), |&sum| Some(join(sum, step))).take(256).collect())
 });
 
 #[inline]
-fn pcg(sums: &[Table<u64>; 4], seed: u64, stream: u64, position: u64) -> u64 {
+fn pcg(sums: &[LookupTable<u64>; 4], seed: u64, stream: u64, position: u64) -> u64 {
     let lows = sums.iter().zip(position.to_le_bytes()).map(|(table, byte)| table[usize::from(byte)]);
     let sum = lows.fold((position >> 32).wrapping_mul(HIGH_STEP_SUM), join);
     let first_step = GROWTH.wrapping_mul(seed).wrapping_add(stream << 1 | 1);

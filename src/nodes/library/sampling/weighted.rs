@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::alias_table::{AliasTable, Columns, is_weight};
 use super::pieces;
-use crate::codegen::micro::{Strings, Table};
+use crate::codegen::micro::{LookupTable, Strings};
 use crate::nodes::library::primitives::{count_below, count_below_inline, listed, mix, mix_inline, unit, unit_inline};
 use crate::nodes::{Bill, Body, Call, Carries, Facts, Node, Refusal};
 
@@ -167,7 +167,8 @@ fn one_of_weighted(call: &Call) -> Result<Body, Refusal> {
             ends[index] = ends[index].next_down();
         }
     }
-    let (ends, strings): (Table<f64>, Strings) = (ends.into(), pairs.into_iter().map(|(value, _)| value).collect());
+    let (ends, strings): (LookupTable<f64>, Strings) =
+        (ends.into(), pairs.into_iter().map(|(value, _)| value).collect());
     let inline = ends.clone();
     Ok(listed(
         strings,

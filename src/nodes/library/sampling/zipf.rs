@@ -2,7 +2,7 @@
 //! closed form.
 
 use super::{open_unit, unit_checked};
-use crate::codegen::micro::{Float, Table};
+use crate::codegen::micro::{Float, LookupTable};
 use crate::nodes::library::primitives::{count_below, count_below_inline, mix};
 use crate::nodes::{Body, Call, Expansion};
 
@@ -33,7 +33,7 @@ const SEAM: f64 = SUMMED_RANKS as f64 + 0.5;
 #[derive(Clone)]
 pub(super) struct ZipfQuantiles {
     /// The share of the law up to each summed rank.
-    shares: Table<f64>,
+    shares: LookupTable<f64>,
     ranks: f64,
     exponent: f64,
     /// An input `p` past the seam lies at `area(x / SEAM) = p * slope - start`.
