@@ -68,7 +68,8 @@ pub(crate) struct Traits {
     pub may_be_none: bool,
     /// Whether the expansion can take long, and so must not run early.
     pub loops: bool,
-    pub prefers_columns: PrefersColumns,
+    /// Whether its column form is faster than its expansion, in a batch of native code.
+    pub prefers_columns: bool,
     /// Whether it fails exactly where its second wire, a word, is 0.
     pub divides: bool,
     /// Whether the expansion reads the bytes of its wires, which must therefore lie in memory.
@@ -85,15 +86,6 @@ pub(crate) struct Traits {
     pub extent: Extent,
     /// What its first wires stand for, which is how a failure shows them.
     pub logical_wires: [Option<LogicalType>; 2],
-}
-
-/// Where a body's column form is faster than its expansion, in a batch of native code.
-#[derive(Clone, Copy, Default)]
-pub(crate) enum PrefersColumns {
-    #[default]
-    Never,
-    WithAvx2,
-    Always,
 }
 
 /// What a body's result is made of. The plan uses it to find a shorter way to what the result's readers want.
@@ -257,9 +249,9 @@ impl Body {
         self
     }
 
-    /// Says where its column form is faster than its expansion.
-    pub(crate) fn preferring_columns(mut self, preference: PrefersColumns) -> Self {
-        self.traits.prefers_columns = preference;
+    /// Says that its column form is faster than its expansion.
+    pub(crate) fn preferring_columns(mut self) -> Self {
+        self.traits.prefers_columns = true;
         self
     }
 

@@ -36,7 +36,7 @@ mod world;
 
 pub use argument::{Argument, Arguments};
 pub use body::{Body, Function, Writer};
-pub(crate) use body::{Driver, JsonBuilder, PrefersColumns, Radix, Shape};
+pub(crate) use body::{Driver, JsonBuilder, Radix, Shape};
 pub(crate) use carries::{Carries, Facts};
 pub(crate) use children::{Brood, Broods, Children, FOLD_PREFIX};
 pub(crate) use columns::{ColumnForm, Declined, FAILED, NONE, TextColumns, WireColumn};

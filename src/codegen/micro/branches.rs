@@ -41,22 +41,27 @@ impl<'b> Int<'b> {
         self,
         condition: Self,
         greatest: u64,
-        [a, b, c]: [Self; 3],
+        operands: [Self; 3],
         settle: &Arc<F>,
     ) -> Self {
-        unsafe extern "C" fn entry<F: Fn([u64; 3]) -> u64>(settle: *const F, a: u64, b: u64, c: u64) -> u64 {
-            // SAFETY: the code passes the closure, which it keeps alive.
-            unsafe { (*settle)([a, b, c]) }
-        }
-        let (builder, usual) = (self.builder, self.min(greatest));
+        let usual = self.min(greatest);
         if condition.known() == Some(0) {
             return usual;
         }
-        self.sibling(builder.unless_rarely(usual.id, condition.id, Bounds::AtMost(greatest), || {
-            let call = Op::CallWords(builder.address_word(entry::<F> as *const ()));
-            let operands = [builder.address_in(settle.clone(), |settle| settle), a.id, b.id, c.id];
-            builder.as_int(builder.call(call, RegClass::Int, &operands, "a rare row's way")).min(greatest).id
-        }))
+        let rare = || Self::in_rust(operands, settle).min(greatest).id;
+        self.sibling(self.builder.unless_rarely(usual.id, condition.id, Bounds::AtMost(greatest), rare))
+    }
+
+    /// Calls a closure that is pure, and takes any words without a panic.
+    pub fn in_rust<F: Fn([u64; 3]) -> u64 + Send + Sync + 'static>([a, b, c]: [Self; 3], closure: &Arc<F>) -> Self {
+        unsafe extern "C" fn entry<F: Fn([u64; 3]) -> u64>(closure: *const F, a: u64, b: u64, c: u64) -> u64 {
+            // SAFETY: the code passes the closure, which it keeps alive.
+            unsafe { (*closure)([a, b, c]) }
+        }
+        let builder = a.builder;
+        let call = Op::CallWords(builder.address_word(entry::<F> as *const ()));
+        let operands = [builder.address_in(closure.clone(), |closure| closure), a.id, b.id, c.id];
+        a.sibling(builder.call(call, RegClass::Int, &operands, "a rare row's way"))
     }
 
     /// What `yes` gives unless this is 0, and otherwise what `no` gives. Only that one runs.

@@ -188,6 +188,7 @@ pub(super) fn classify(sketch: &RowSketch, shape: PassShape) -> Vec<Nature> {
                 None => Nature::Serial(Scalar::Branches),
             },
             (Op::FailIf(..) | Op::StoreColumn { .. } | Op::Hand, _) if depth == 0 => Nature::Floating,
+            (Op::CallWords(_), _) if cold_depth.is_some() => Nature::Serial(Scalar::Branches),
             (op, _) if op.role() == Role::Pure && cold_depth.is_some() => Nature::Serial(Scalar::Branches),
             (op, _) if op.role() == Role::Pure && sketch.fits_lanes(instruction, &natures, shape.vectors) => {
                 Nature::Floating
@@ -198,6 +199,7 @@ pub(super) fn classify(sketch: &RowSketch, shape: PassShape) -> Vec<Nature> {
     }
 
     keep_loads_beside_their_readers(sketch, &mut natures);
+    keep_loads_beside_their_branches(sketch, &mut natures);
     if shape.vectors.is_none() && natures.iter().any(|nature| nature.is_serial()) {
         sink_all_that_can(sketch, &mut natures);
     }
@@ -214,6 +216,28 @@ fn keep_loads_beside_their_readers(sketch: &RowSketch, natures: &mut [Nature]) {
             && length > LONGEST_PERMUTED
         {
             natures[word.index()] = Nature::Serial(Scalar::Appends);
+        }
+    }
+}
+
+/// A float from a long table is loaded lane by lane. If its step then branches on it a row at a time, lanes save nothing.
+fn keep_loads_beside_their_branches(sketch: &RowSketch, natures: &mut [Nature]) {
+    for branch in sketch.ids() {
+        if !matches!(sketch.op(branch), Op::When { cold: true, .. }) || !natures[branch.index()].is_serial() {
+            continue;
+        }
+        let step = sketch.function.origin(branch);
+        for id in (0..branch.0).rev().map(Id).take_while(|&id| step.is_some() && sketch.function.origin(id) == step) {
+            match sketch.instruction(id) {
+                // Each load is looked at for one branch only.
+                Instruction { op: Op::When { cold: true, .. }, .. } => break,
+                &Instruction { op: Op::Lookup { length, .. }, class: RegClass::Float, .. }
+                    if length > LONGEST_PERMUTED && natures[id.index()] == Nature::Floating =>
+                {
+                    natures[id.index()] = Nature::Serial(Scalar::Branches);
+                }
+                _ => {}
+            }
         }
     }
 }

@@ -16,7 +16,7 @@ use super::sketch::RowSketch;
 use crate::codegen::micro::builder::Vectors;
 use crate::codegen::micro::function::Id;
 use crate::codegen::micro::interleave::PassShape;
-use crate::codegen::micro::op::Op;
+use crate::codegen::micro::op::{FloatOp, IntOp, Op, UnaryOp};
 
 /// A longer run of lanes is cut, so that each loop's copies fit a processor's cache of decoded instructions.
 const MOST_OPS_A_LOOP: usize = 384;
@@ -124,6 +124,21 @@ fn turns(sketch: &RowSketch, natures: &[Nature], blocks: &Blocks) -> Vec<Turn> {
     turns
 }
 
+/// Where a chain of 64-bit products turns into one of floats with a division, as when a hash goes into a logarithm. AVX2 has
+/// too few registers for the copies that would hide both latencies, and the passes of two short loops overlap by themselves.
+fn start_of_logarithm(sketch: &RowSketch, members: &[Id]) -> Option<usize> {
+    const MOST_OPS_BEFORE_DIVIDING: usize = 16;
+    let product = members.iter().position(|&id| sketch.op(id) == Op::Int(IntOp::Mul))?;
+    let is_division = |&id: &Id| {
+        let divisor = sketch.instruction(id).operands[1];
+        sketch.op(id) == Op::Float(FloatOp::Div) && matches!(sketch.op(divisor), Op::Float(_))
+    };
+    (product..members.len()).find(|&place| {
+        sketch.op(members[place]) == Op::Unary(UnaryOp::UnsignedToFloat)
+            && members[place..].iter().take(MOST_OPS_BEFORE_DIVIDING).any(is_division)
+    })
+}
+
 impl Order {
     pub fn new(sketch: &RowSketch, natures: &[Nature], blocks: &Blocks, mut shape: PassShape) -> Self {
         let turns = turns(sketch, natures, blocks);
@@ -165,6 +180,12 @@ impl Order {
     }
 
     fn add_lanes(&mut self, sketch: &RowSketch, natures: &[Nature], members: &[Id], shape: PassShape) {
+        if shape.vectors == Some(Vectors::Avx2)
+            && let Some(cut) = start_of_logarithm(sketch, members)
+        {
+            self.add(Job::Lanes(shape), members[..cut].to_vec());
+            return self.add_lanes(sketch, natures, &members[cut..], shape);
+        }
         if shape.vectors != Some(Vectors::Neon) {
             return self.add(Job::Lanes(shape), members.to_vec());
         }

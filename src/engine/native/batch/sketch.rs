@@ -7,12 +7,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::plan::{ColumnRole, Delivery, MOST_ROWS_A_CALL, Room};
 use crate::codegen::micro::split::{ColumnCall, RowSketch};
-use crate::codegen::micro::{Builder, Dialect, Id, Op, Piece, RegClass, Rope, TEXT_OVERRUN, Vectors};
+use crate::codegen::micro::{Builder, Dialect, Id, Op, Piece, RegClass, Rope, TEXT_OVERRUN};
 use crate::engine::column::GAPS_A_WORD;
 use crate::engine::native::translate::{Knowledge, Received, Translator};
 use crate::engine::native::translation::{Coordinates, Preparation, Variant};
 use crate::engine::signature::Signature;
-use crate::nodes::{ColumnForm, Extent, PrefersColumns, Product, Purity, class_of};
+use crate::nodes::{ColumnForm, Extent, Product, Purity, class_of};
 use crate::plan::{Cone, Graph, GuardId, Step};
 use crate::runtime::{ChunkShape, Frame, Header, InputId, Slot, SlotId, StepId};
 use crate::value::PortType;
@@ -112,7 +112,6 @@ fn load_word(builder: &Builder, column: Id, port: PortType) -> Id {
 
 struct Sketcher<'a> {
     request: Request<'a>,
-    vectors: Option<Vectors>,
     translator: Translator<'a>,
     /// The address of the table of addresses.
     table: Id,
@@ -125,12 +124,7 @@ struct Sketcher<'a> {
 }
 
 /// `may_call` says whether a step may run a column at a time.
-pub(super) fn sketch(
-    request: Request,
-    dialect: Dialect,
-    vectors: Option<Vectors>,
-    may_call: impl Fn(StepId) -> bool,
-) -> (RowSketch, Needs) {
+pub(super) fn sketch(request: Request, dialect: Dialect, may_call: impl Fn(StepId) -> bool) -> (RowSketch, Needs) {
     let Request { graph, cone, variant, .. } = request;
     let builder = Builder::new(Dialect { is_sketch: true, marks_steps: true, ..dialect }, cone.steps.len());
     let mut knowledge = Knowledge::of(cone, variant);
@@ -142,7 +136,7 @@ pub(super) fn sketch(
     let mut translator = Translator::new(graph, &builder, &mut knowledge, cone.reads(graph));
     (translator.guards, translator.is_replayed) = (cone.guards.as_deref(), !cone.has_effects);
     let (calls, ties, draws, in_slots_since) = Default::default();
-    let mut sketcher = Sketcher { request, vectors, translator, table, needs, calls, ties, draws, in_slots_since };
+    let mut sketcher = Sketcher { request, translator, table, needs, calls, ties, draws, in_slots_since };
 
     match request.signature {
         Some(_) => sketcher.translator.arguments = Some(&argument),
@@ -293,12 +287,9 @@ impl<'a> Sketcher<'a> {
 
     fn suits_columns(&mut self, step: &Step) -> bool {
         let (graph, body) = (self.request.graph, &step.site.body);
-        let prefers_columns = match body.traits.prefers_columns {
-            PrefersColumns::Never => false,
-            PrefersColumns::WithAvx2 => self.vectors == Some(Vectors::Avx2),
-            PrefersColumns::Always => true,
-        };
-        if step.is_inline() && !prefers_columns || body.column_form.is_none() && body.typed_columns.is_none() {
+        if step.is_inline() && !body.traits.prefers_columns
+            || body.column_form.is_none() && body.typed_columns.is_none()
+        {
             return false;
         }
         let is_certain = self.guard_of(step) == GuardId::ALWAYS;

@@ -47,7 +47,7 @@ pub(in crate::engine::native) fn translate(
     loop {
         tries += 1;
         let may_call = |step| tries <= MOST_TRIES && !tangled.contains(&step);
-        let (sketch, needs) = sketch(request, dialect, processor.shape().vectors, may_call);
+        let (sketch, needs) = sketch(request, dialect, may_call);
         match sketch.split(processor.shape(), dialect, needs.columns.len()) {
             Ok(split) if split.tests_among_draws && request.cone.guards.is_some() => {
                 return Err(NoLoops::Obstacle(Obstacle::DrawsAmongGuards));

@@ -3,9 +3,9 @@
 use super::allowed::{Allowed, accept};
 use super::elementary::{EXPONENTIAL_REACH, saturating_exp, standard_exponential};
 use super::generic::{AnyFloat, Wrapped, at_most};
-use super::ziggurat::{self, NORMAL_REACH, standard_normal, standard_normal_inline, standard_normals};
+use super::ziggurat::{self, NORMAL_REACH, standard_normal, standard_normal_inline};
 use crate::codegen::micro::{Float, Int};
-use crate::nodes::{Body, Call, Carries, Node, PrefersColumns};
+use crate::nodes::{Body, Call, Carries, Node};
 
 // These ends keep every product finite.
 const fn location(expected: &'static str) -> Allowed {
@@ -76,50 +76,14 @@ impl Standard {
     }
 }
 
-/// A column form cannot fail, so only a call that cannot has one.
-fn with_normal_columns(call: &Call, body: Body) -> Body {
-    if !NORMAL.iter().all(|allowed| allowed.is_proved(call)) {
-        return body;
-    }
-    let vector_unit = call.build.vector_unit.up_to_avx2();
-    body.preferring_columns(PrefersColumns::Always).by_columns(move |wires, draws| {
-        vector_unit.run_from_avx2(
-            #[inline(always)]
-            || {
-                standard_normals(wires[0].words, draws);
-                for ((draw, &mean), &deviation) in draws.iter_mut().zip(wires[1].words).zip(wires[2].words) {
-                    *draw = normal(f64::from_bits(*draw), f64::from_bits(mean), f64::from_bits(deviation)).to_bits();
-                }
-            },
-        );
-    })
-}
-
-/// AVX2 has too few registers to hide the latency of a hash and a logarithm in one loop. Two short loops overlap by themselves.
-fn with_exponential_columns(call: &Call, body: Body) -> Body {
-    let Some(Ok(rate)) = call.carries[1].exact_float().map(|rate| EXPONENTIAL[0].check(rate)) else { return body };
-    let vector_unit = call.build.vector_unit;
-    body.preferring_columns(PrefersColumns::WithAvx2).by_columns(move |wires, draws| {
-        vector_unit.run_from_avx2(
-            #[inline(always)]
-            move || {
-                for (draw, &word) in draws.iter_mut().zip(wires[0].words) {
-                    *draw = exponential(standard_exponential(Wrapped(word)), rate).to_bits();
-                }
-            },
-        );
-    })
-}
-
 /// The node of a formula of a standard draw and some floats, each of which is given with its wire.
 macro_rules! law {
-    ($signature:literal, $doc:literal, $allowed:ident, $formula:ident($standard:path, $($float:ident $wire:literal),*) $(, $columns:ident)?) => {
+    ($signature:literal, $doc:literal, $allowed:ident, $formula:ident($standard:path, $($float:ident $wire:literal),*)) => {
         Node::new($signature, $doc, |call| {
             $standard.prepare(call);
             let body = Body::new(|word: u64, $($float: f64),*| {
                 Ok::<_, &Allowed>($formula($standard.draw(word), $($allowed[$wire - 1].check($float)?),*))
             });
-            $(let body = $columns(call, body);)?
             Ok(body.expand_allowing(call, &$allowed, |e| {
                 e.give($formula($standard.draw_inline(e.int(0)), $(e.float($wire)),*));
             }))
@@ -134,8 +98,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "draw.normal(word: u64, mean: f64, stddev: f64) -> f64",
             "The normal law.",
             NORMAL,
-            normal(Standard::Normal, mean 1, deviation 2),
-            with_normal_columns
+            normal(Standard::Normal, mean 1, deviation 2)
         )
         .weighing(40)
         .giving(|facts| {
@@ -154,8 +117,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "draw.exponential(word: u64, rate: f64) -> f64",
             "The exponential law, whose mean is `1 / rate`.",
             EXPONENTIAL,
-            exponential(Standard::Exponential, rate 1),
-            with_exponential_columns
+            exponential(Standard::Exponential, rate 1)
         )
         .weighing(40)
         .giving(|facts| Carries::spanning([0.0, EXPONENTIAL_REACH / EXPONENTIAL[0].bounds(facts).0])),

@@ -81,7 +81,7 @@ fn by_rejection(word: u64, widths: &[f64]) -> f64 {
     0.0
 }
 
-/// The bits of each word's draw. With the words in memory, Rust loads the widths faster than emitted lanes do.
+/// The bits of each word's draw.
 #[inline(always)]
 pub(super) fn standard_normals(words: &[u64], draws: &mut [u64]) {
     const GROUP: usize = 8;
@@ -114,7 +114,9 @@ pub(super) fn standard_normal_inline(word: Int) -> Float {
     let x = across * width;
     let settle = Arc::new(|[word, ..]: [u64; 3]| standard_normal(word).to_bits());
     let operands = [word, word.constant(0), word.constant(0)];
-    x.bits().unless_rarely(above.le(x.abs()), u64::MAX, operands, &settle).bits_as_float()
+    // Lanes would load the widths one by one too, and then have to search for the rows that they had flagged.
+    let [bits] = above.le(x.abs()).rarely_replaces([x.bits()], || [Int::in_rust(operands, &settle)]);
+    bits.bits_as_float()
 }
 
 /// Makes the table, so that no row has to.

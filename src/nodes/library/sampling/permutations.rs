@@ -3,7 +3,7 @@
 use crate::codegen::micro::{Int, LookupTable};
 use crate::diagnostic::Cost;
 use crate::nodes::library::primitives::GOLDEN_GAMMA;
-use crate::nodes::{Bill, Body, Call, Carries, Node, PrefersColumns, Refusal};
+use crate::nodes::{Bill, Body, Call, Carries, Node, Refusal};
 use crate::runtime::Lazy;
 use crate::value::numeric::{self, Pcg};
 
@@ -308,7 +308,7 @@ fn cycle_walk(call: &Call) -> Body {
         });
     });
     // At least a quarter of the network's values are in range, so the passes are few.
-    body.preferring_columns(PrefersColumns::Always).expand(move |e| {
+    body.preferring_columns().expand(move |e| {
         let start = e.int(0) % range.get();
         let [value] = e.repeat([start], |[value]| {
             let next = network.pass_inline(value);
