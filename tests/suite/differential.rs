@@ -51,9 +51,13 @@ fn every_engine_agrees_with_the_interpreter() {
 fn every_kind_of_batch_agrees_with_the_interpreter() {
     let workshop = Workshop::new().unwrap();
     let is_long = |call: &HostCall| matches!(call, HostCall::Fill(_, 200.., _));
-    let cases = (0..).map(|seed| (seed, workshop.case_from_seed(seed, Dialect::Full)));
+    let is_single = |call: &HostCall| matches!(call, HostCall::Fill(_, 1, _));
+    let cases_with = |is_wanted: fn(&HostCall) -> bool| {
+        let cases = (0..).map(|seed| (seed, workshop.case_from_seed(seed, Dialect::Full)));
+        cases.filter(move |(_, case)| case.calls.iter().any(is_wanted))
+    };
     let census = Census::of(|| {
-        for (seed, case) in cases.filter(|(_, case)| case.calls.iter().any(is_long)).take(150) {
+        for (seed, case) in cases_with(is_long).take(150).chain(cases_with(is_single).take(6)) {
             agrees(&workshop, case, seed);
         }
     });

@@ -32,7 +32,11 @@ fn tpchgen(format: &str, scale: f64) -> Command {
 }
 
 fn bytes_of(mut command: Command) -> Result<f64, Failure> {
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().map_err(|error| format!("{command:?}: {error}"))?;
+    let mut child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .map_err(|error| format!("{command:?}: {error}"))?;
     let bytes = std::io::copy(&mut child.stdout.take().ok_or("there is no pipe")?, &mut std::io::sink())?;
     if child.wait()?.success() { Ok(bytes as f64) } else { Err(format!("{command:?} failed").into()) }
 }
@@ -66,7 +70,11 @@ pub fn all(rounds: u32) -> Result<(), Failure> {
     line("two threads", two / one, "times one");
     for format in ["tbl", "csv"] {
         let theirs = speed(rounds, PEER_SCALE, |scale| tpchgen(format, scale))?;
-        line(&format!("tpchgen-cli {format}, one thread"), theirs, &format!("MB/s; we are {:.1} times that", one / theirs));
+        line(
+            &format!("tpchgen-cli {format}, one thread"),
+            theirs,
+            &format!("MB/s; we are {:.1} times that", one / theirs),
+        );
     }
     for scale in [1.0, 100.0] {
         let peak = peak_bytes(&mut generate(&program, scale, 2))?.ok_or("this system does not show a peak")?;
