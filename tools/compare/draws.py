@@ -22,7 +22,8 @@ vectors = np.empty((WIDE_ROWS, 768), dtype=np.float32)
 def unit_vectors() -> NDArray[Any]:
     generator.standard_normal(dtype=np.float32, out=vectors)
     scales = 1 / np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    return np.multiply(vectors, scales[:, None], out=vectors)
+    np.multiply(vectors, scales[:, None], out=vectors)
+    return vectors
 
 
 def random_bytes() -> NDArray[Any]:
