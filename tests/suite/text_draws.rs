@@ -103,6 +103,15 @@ fn a_choice_has_the_type_of_its_values() {
 }
 
 #[test]
+fn a_choice_keeps_decimals_and_dates() {
+    let prices = sample("draw.choice(-1, 1.5 as decimal(4, 1), 2.25, none)", 2000);
+    assert_frequencies(&prices, ["-1.00", "1.50", "2.25", ""].map(|price| (price, 1.0)));
+    let days = sample("draw.weighted(date('1960-02-03'): 1.5 as decimal(2, 1), date('2020-01-01') + n * 0: 3)", 2000);
+    assert_frequencies(&days, [("1960-02-03", 1.0), ("2020-01-01", 2.0)]);
+    refusal("y := draw.choice(date('1960-02-03'), 5)", &Options::default());
+}
+
+#[test]
 fn an_operand_that_is_not_picked_does_not_show() {
     let source = "input n: u64\ny := draw.choice(5, div(1, n - n), 7)";
     let places = sample("draw.choice(0, 1, 2)", 60);

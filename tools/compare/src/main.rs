@@ -49,6 +49,9 @@ struct Arguments {
     /// Time `generate` instead, beside `tpchgen-cli`, and measure its memory
     #[arg(long, conflicts_with_all = ["files", "nodes", "commands", "rules", "draws", "tsv", "chart", "only"])]
     tables: bool,
+    /// Time rows of fake data as CSV instead, beside the `fake` crate and Mimesis; or the FILES, alone
+    #[arg(long, conflicts_with_all = ["nodes", "commands", "rules", "draws", "tables", "tsv", "chart"])]
+    people: bool,
     /// Time only these measures
     #[arg(long, value_name = "MEASURE,...", value_delimiter = ',')]
     only: Vec<String>,
@@ -72,6 +75,9 @@ fn run(arguments: Arguments) -> Result<(), Failure> {
     }
     if arguments.tables {
         return tables::all(arguments.rounds);
+    }
+    if arguments.people {
+        return draws::people::time(&arguments.files, arguments.rounds, arguments.only);
     }
     let mut report = Report::new(arguments.tsv, arguments.rounds, arguments.only);
     let standard = WORKLOADS.map(|name| root().join(format!("benches/workloads/{name}.polydat")));

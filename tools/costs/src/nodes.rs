@@ -116,6 +116,7 @@ impl Form {
     /// `wire` names the operand at a place.
     fn call(&self, arguments: &[Argument], wire: impl Fn(usize) -> String) -> String {
         let written = arguments.iter().enumerate().map(|(place, argument)| match argument {
+            Argument::Wire(_) if self.name == "draw.weighted" => format!("{}: {}", wire(place), place + 1),
             Argument::Wire(_) => wire(place),
             Argument::Constant(text) => text.clone(),
         });

@@ -1,6 +1,8 @@
 //! `--draws`: times draws beside other generators.
 
 mod numeric;
+mod others;
+pub mod people;
 
 use measure::Failure;
 

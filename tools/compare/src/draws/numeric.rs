@@ -4,12 +4,12 @@
 //! which shows that it was asked for the same law.
 
 use std::hint::black_box;
-use std::process::{Command, Stdio};
 
 use dynadat::{Column, Cpu, Engine, PortType, Selection, ValueRef};
 use measure::clock::Contender;
-use measure::{Failure, Workload, ours, root};
+use measure::{Failure, Workload, ours};
 
+use super::others;
 use crate::table::Table;
 
 /// Each by the name that the others know it by. A variance of 32 is the slowest case of the two counts.
@@ -38,25 +38,11 @@ const WIDE_ROWS: usize = 16;
 /// A draw's name, its nanoseconds a row and its median.
 type Figures = Vec<(String, f64, f64)>;
 
-fn figures_of(command: &mut Command) -> Result<Figures, Failure> {
-    let output = command.stderr(Stdio::inherit()).output()?;
-    if !output.status.success() {
-        return Err(format!("{command:?} failed").into());
-    }
-    Ok(serde_json::from_slice(&output.stdout)?)
-}
-
 /// NumPy is among them if `PYTHON` names an interpreter.
 fn others(rounds: u32) -> Result<Vec<(&'static str, Figures)>, Failure> {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["run", "--release", "--quiet", "-p", "rand-side", "--target-dir"]);
-    cargo.arg(std::env::current_exe()?.with_file_name("native")).arg(rounds.to_string());
-    cargo.current_dir(root().join("tools")).env("RUSTFLAGS", "-Ctarget-cpu=native");
-    // So that the generator is inlined wherever that helps.
-    cargo.env("CARGO_PROFILE_RELEASE_LTO", "true").env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1");
-    let mut others = vec![("rand", figures_of(&mut cargo)?)];
-    if let Some(python) = std::env::var_os("PYTHON") {
-        others.push(("NumPy", figures_of(Command::new(python).arg(root().join("tools/compare/draws.py")))?));
+    let mut others = vec![("rand", serde_json::from_slice(&others::native("rand-side", rounds)?)?)];
+    if let Some(json) = others::python("draws.py")? {
+        others.push(("NumPy", serde_json::from_slice(&json)?));
     }
     Ok(others)
 }
