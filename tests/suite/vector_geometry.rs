@@ -8,9 +8,8 @@ use crate::common::{engines, kernel};
 fn each_form_gives_what_its_definition_does() {
     for (expression, answer) in [
         ("vec_add_T(a, b)", "[2.0,4.0,2.0,0.0,1.0]"),
-        ("vec_add(a, b)", "[2.0,4.0,2.0,0.0,1.0]"),
         ("vec_scale_T(a, 0.5)", "[1.5,2.0,0.0,0.0,0.0]"),
-        ("vec_norm_T(vec_add(a, vec_scale(a, -1)))", "[0.0,0.0,0.0,0.0,0.0]"),
+        ("vec_norm_T(vec_add_T(a, vec_scale_T(a, -1)))", "[0.0,0.0,0.0,0.0,0.0]"),
         ("round(vec_at_T(vec_norm_T(a), 1), 5)", "0.8"),
         ("vec_dot_T(a, b)", "-3.0"),
         ("vec_l2_T(a, b) == sqrt(37.0)", "1"),
@@ -19,7 +18,7 @@ fn each_form_gives_what_its_definition_does() {
         ("vec_distance_T('MANHATTAN', a, b)", "11.0"),
         ("vec_distance('DOT_PRODUCT', a, b)", "3.0"),
         ("vec_distance('COSINE', a, a)", "0.0"),
-        ("vec_distance('COSINE', a, vec_scale(a, 0))", "1.0"),
+        ("vec_distance('COSINE', a, vec_scale_T(a, 0))", "1.0"),
         ("vec_len_T(a)", "5"),
         ("vec_at_i8(__vec_T_to_vec_i8(b), 0) + vec_at_i16(__vec_T_to_vec_i16(a), 1)", "3"),
         ("vec_at_f16(__vec_T_to_vec_f16(a), 1)", "4.0"),

@@ -108,12 +108,7 @@ macro_rules! distance_of {
 }
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
-    nodes.extend(
-        nodes_of!(f32, "")
-            .into_iter()
-            .zip(nodes_of!(f64, ""))
-            .map(|(single, double)| single.or(double.of_later_polydat())),
-    );
+    nodes.extend(nodes_of!(f32, ""));
     nodes.extend(nodes_of!(f32, "_f32").into_iter().chain(nodes_of!(f64, "_f64")).map(Node::of_later_polydat));
     nodes.extend([
         distance_of!(f32, "").or(distance_of!(f64, "")),
