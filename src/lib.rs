@@ -33,6 +33,8 @@
 
 mod access;
 mod arch;
+#[cfg(feature = "arrow")]
+pub mod arrow;
 mod check;
 mod codegen;
 mod diagnostic;
@@ -95,6 +97,10 @@ pub use {
 #[doc = include_str!("../docs/tables.md")]
 #[doc = include_str!("../docs/coming-from-polydat.md")]
 struct Manual;
+
+#[cfg(all(doctest, feature = "parquet"))]
+#[doc = include_str!("../docs/arrow.md")]
+struct ArrowManual;
 
 #[cfg(all(doctest, feature = "fuzzing"))]
 #[doc = include_str!("../docs/fuzzing.md")]

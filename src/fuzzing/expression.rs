@@ -222,11 +222,14 @@ impl Generator<'_> {
         format!("{}({arguments})", signature.name)
     }
 
+    fn has_no_row(&self) -> bool {
+        self.within == Within::Capture || self.headers > 0 || self.is_confined
+    }
+
     /// What a draw depends on in place of the row. A `const` and a header have no row, and either may call a module.
     fn per(&mut self) -> Option<String> {
-        let has_no_row = self.within == Within::Capture || self.headers > 0 || self.is_confined;
         let share = if self.within == Within::Module { 60 } else { 20 };
-        (has_no_row || self.choices.percent(share)).then(|| self.rule("per", U64))
+        (self.has_no_row() || self.choices.percent(share)).then(|| self.rule("per", U64))
     }
 
     fn converted(&mut self, from: Option<PortType>, to: PortType, is_tame: bool) -> String {
@@ -270,7 +273,10 @@ impl Generator<'_> {
     pub fn rule(&mut self, name: &str, same: PortType) -> String {
         let alternatives = self.grammar.rule(name);
         assert!(!alternatives.is_empty(), "the grammar has no rule `{name}`");
-        let alternative = if self.is_spent() { alternatives[0] } else { self.choices.pick(alternatives) };
+        let mut alternative = if self.is_spent() { alternatives[0] } else { self.choices.pick(alternatives) };
+        if self.has_no_row() && alternative.contains("draw.") && !alternative.contains("per:") {
+            alternative = alternatives[0];
+        }
         (self.fuel, self.expanding) = (self.fuel.saturating_sub(1), self.expanding + 1);
         let text = self.expand(alternative, same);
         self.expanding -= 1;

@@ -71,7 +71,7 @@ impl Function {
         Wire(self.types.len() as u32 - 1)
     }
 
-    fn add_hidden_output(&mut self, wire: Wire) {
+    pub(super) fn add_hidden_output(&mut self, wire: Wire) {
         let statement = self.outputs.len() as u32;
         let (name, modifiers) = (format!("#{statement}").into(), Default::default());
         self.outputs.push(Output { name, wire, logical: None, origin: Origin::Input, modifiers, statement });

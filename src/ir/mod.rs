@@ -3,6 +3,7 @@
 mod adjust;
 mod assembler;
 mod bytecode;
+mod coding;
 mod drawing;
 mod edit;
 mod flow;
@@ -21,6 +22,7 @@ mod verify;
 mod walk;
 
 pub use assembler::{Assembler, WireId};
+pub(crate) use coding::Coded;
 pub(crate) use handing::Handed;
 pub use module::Origin;
 pub(crate) use module::*;

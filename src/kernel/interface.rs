@@ -86,6 +86,12 @@ pub trait Kernel: Send + sealed::Sealed {
     /// If one is not an output.
     fn select(&mut self, names: &[&str]) -> Result<Selection<'_>, EvalError>;
 
+    /// The same, as a selection that owns this kernel.
+    ///
+    /// # Errors
+    /// As there.
+    fn into_selection(self: Box<Self>, names: &[&str]) -> Result<Selection<'static>, EvalError>;
+
     /// A copy with the same inputs, consts and current steps, which shares this kernel's cells.
     fn fork(&self) -> Box<dyn Kernel>;
 
@@ -258,6 +264,11 @@ impl Kernel for Instance {
         Ok(selection)
     }
 
+    fn into_selection(self: Box<Self>, names: &[&str]) -> Result<Selection<'static>, EvalError> {
+        let places = self.program().find_outputs(names)?;
+        Ok(Selection::new(Holder::Owned(self), places))
+    }
+
     fn fork(&self) -> Box<dyn Kernel> {
         Box::new(Self { state: self.state.fork(), owner: self.owner.clone() })
     }
@@ -320,8 +331,7 @@ impl Program {
     /// # Errors
     /// As for [`Program::create_kernel`] and [`Kernel::select`].
     pub fn create_selection(&self, names: &[&str]) -> Result<Selection<'static>, EvalError> {
-        let instance = Instance::initialized(self.clone())?;
-        Ok(Selection::new(Holder::Owned(instance), self.find_outputs(names)?))
+        self.create_kernel()?.into_selection(names)
     }
 }
 

@@ -8,12 +8,19 @@ use super::table::Fold;
 use crate::diagnostic::{BuildError, Code, Diagnostic, EventKind};
 use crate::engine::Engine;
 use crate::ir::Module;
+use crate::value::PortType;
 
 /// A formula has one of so many parts of the budgets of what opens it.
 const FORMULA_PARTS: u8 = 4;
 
 /// A child whose cost is not known at build has one of so many parts of the work of its parent's row.
 const CHILD_PARTS: u64 = 1024;
+
+/// It has one of so many parts of the bytes of its parent's kernel.
+const CHILD_BYTE_PARTS: usize = 32;
+
+/// The bytes of the longest text that a parent hands down. Its children compute a longer one themselves.
+const LONGEST_HANDED: usize = 1024;
 
 /// `source` is as for [`Shared::build`].
 pub(super) fn build(
@@ -47,7 +54,8 @@ fn parts_of(module: &Module, constants: &Constants, engine: Engine) -> Result<Bu
     }
     for table in &unit.tables {
         let counts = unit.functions[table.function as usize].coordinate_count();
-        let part = part(module.of_formula(table.function), counts, constants.for_table(&table.name), engine)?;
+        let (of_table, coded) = module.of_formula(table.function).with_coding();
+        let part = Part { coded: coded.into(), ..part(of_table, counts, constants.for_table(&table.name), engine)? };
         if part.top_rows().is_none() {
             let message = format!("expected a constant as the first count of `{}`", table.name);
             return Err(Diagnostic::new(Code::Table, message).into());
@@ -66,12 +74,18 @@ fn parts_of(module: &Module, constants: &Constants, engine: Engine) -> Result<Bu
 /// Its outputs from `first_column` on are those of its last generation.
 fn part(module: Module, first_column: usize, constants: Constants, engine: Engine) -> Result<Part, BuildError> {
     let (module, handed) = module.with_handing(first_column);
-    Ok(Part { program: build(module, None, constants, engine)?, handed: handed.into() })
+    // An input of any length would raise the part's ceiling to all of its budget.
+    let root = &module.unit().functions[0];
+    let inputs = handed.iter().map(|each| &root.inputs[each.input as usize]);
+    let texts = inputs.filter(|input| root.types[input.wire.index()] == PortType::Str);
+    let constants = constants.with_longest_texts(texts.map(|input| (input.name.to_string(), LONGEST_HANDED)).collect());
+    Ok(Part { program: build(module, None, constants, engine)?, handed: handed.into(), coded: Arc::default() })
 }
 
 fn fold(module: Module, constants: &Constants, engine: Engine) -> Result<Fold, BuildError> {
-    let with_work = |parts| part(module.clone(), 0, constants.for_part(constants.build().clone(), parts, 2), engine);
-    let whole = with_work(1)?;
+    let with_parts =
+        |work, bytes| part(module.clone(), 0, constants.for_part(constants.build().clone(), work, bytes), engine);
+    let whole = with_parts(1, 2)?;
     // Its ceiling is then all that it was given, which would leave its parent one child.
-    Ok(Fold(if whole.program.graph().ceilings.is_known { whole } else { with_work(CHILD_PARTS)? }))
+    Ok(Fold(if whole.program.graph().ceilings.is_known { whole } else { with_parts(CHILD_PARTS, CHILD_BYTE_PARTS)? }))
 }

@@ -9,7 +9,7 @@ use super::names::NameIndex;
 use super::stages::staged_initializers;
 use crate::diagnostic::{BuildError, Code, Cost, Diagnostic, Event, EventKind};
 use crate::engine::{Engine, Runner, native_obstacle};
-use crate::ir::{Cursor, Function, Handed, Module, Name, TableDefinition, check_grants};
+use crate::ir::{Coded, Cursor, Function, Handed, Module, Name, TableDefinition, check_grants};
 use crate::nodes::{Build, Children, Contact};
 use crate::options::{Options, Target};
 use crate::plan::{EvalError, Graph, Life, Setting};
@@ -33,12 +33,18 @@ pub(super) struct BuiltParts {
 pub(super) struct Part {
     pub program: Program,
     pub handed: Arc<[Handed]>,
+    pub coded: Arc<[Coded]>,
 }
 
 impl Part {
     /// One for the row, and one for each of its ancestors.
     pub fn generations(&self) -> usize {
         self.program.graph().coordinates.len()
+    }
+
+    /// The twin of the output at this index, if it has one.
+    pub fn coded_at(&self, output: usize) -> Option<&Coded> {
+        self.coded.binary_search_by_key(&output, |coded| coded.outputs[0]).ok().map(|place| &self.coded[place])
     }
 
     /// A table's first count, unless that is no constant.
@@ -87,6 +93,10 @@ impl Constants {
     pub fn for_table(&self, name: &Name) -> Self {
         let part = self.for_part(self.build().clone(), 1, 1);
         Self::of(Options { table: Some(name.clone()), ..part.options().clone() }, part.build().clone())
+    }
+
+    pub fn with_longest_texts(&self, longest_texts: Vec<(String, usize)>) -> Self {
+        Self::of(Options { longest_texts, ..self.options().clone() }, self.build().clone())
     }
 
     pub fn options(&self) -> &Options {

@@ -214,3 +214,42 @@ fn paced_rows_are_the_same_rows_and_come_one_by_one() {
     );
     slow.kill().and_then(|()| slow.wait()).unwrap();
 }
+
+#[test]
+#[cfg(feature = "parquet")]
+fn parquet_and_arrow_files_are_whole_or_absent() {
+    let folder = Folder::new(SHOP);
+    folder.write("plain.polydat", "input cycle: u64\nsmall := cycle as u8");
+    folder.write("loop.polydat", "for n in 1..3 { x := n }");
+    for (format, magic) in [("parquet", "PAR1"), ("arrow", "ARROW1")] {
+        folder.output(&format!("generate p.polydat --out {format} --format {format} --fibers 3"));
+        let whole = fs::read(folder.path(&format!("{format}/item.{format}"))).unwrap();
+        assert!(whole.starts_with(magic.as_bytes()) && whole.ends_with(magic.as_bytes()));
+        assert!(folder.run(&format!("generate p.polydat --table item --format {format} --fibers 1")).stdout == whole);
+
+        folder.output(&format!("run plain.polydat --start 50 --cycles 50 --out rows.{format}"));
+        let shard = folder.run(&format!("run plain.polydat --cycles 100 --shard 1/2 --fibers 2 --emit {format}"));
+        assert!(shard.stdout == fs::read(folder.path(&format!("rows.{format}"))).unwrap());
+
+        let before = listed(&folder, ".");
+        for (line, cause) in [
+            (format!("generate p.polydat bad=2900 --out {format} --format {format}"), "2900"),
+            (format!("generate p.polydat --out {format} --format {format} --rate 5"), "only when it is whole"),
+            (format!("run plain.polydat --cycles 300 --out failed.{format}"), "at cycle 256"),
+            (format!("run loop.polydat --out failed.{format}"), "the rows of a `for`"),
+        ] {
+            let said = String::from_utf8(folder.run(&line).stderr).unwrap();
+            assert!(said.starts_with("error") && said.contains(cause), "{line}: {said}");
+        }
+        assert_eq!((listed(&folder, "."), listed(&folder, format).len()), (before, 2));
+        assert!(fs::read(folder.path(&format!("{format}/item.{format}"))).unwrap() == whole);
+    }
+}
+
+#[test]
+#[cfg(not(feature = "parquet"))]
+fn a_build_without_parquet_says_how_to_get_it() {
+    let folder = Folder::new(SHOP);
+    let said = String::from_utf8(folder.run("generate p.polydat --out a --format parquet").stderr).unwrap();
+    assert!(said.contains("--features parquet") && !folder.path("a").exists(), "{said}");
+}

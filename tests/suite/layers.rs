@@ -24,6 +24,7 @@ const ORDER: &[&str] = &[
     "plan",
     "engine",
     "kernel",
+    "arrow",
     "migrate",
     "fuzzing",
 ];

@@ -3,6 +3,8 @@
 mod access;
 mod activation_batches;
 mod arithmetic;
+#[cfg(feature = "arrow")]
+mod arrow;
 mod batches;
 mod budgets;
 mod bytecode;

@@ -156,6 +156,19 @@ fn a_costly_value_is_computed_once_for_each_ancestor() {
 }
 
 #[test]
+fn handed_text_leaves_room_for_many_children_and_may_be_long() {
+    for width in [8, 3000] {
+        let source = format!(
+            "table p rows 2 {{ _word := str_upper(\"{{row:>{width}}}\")  last := max(c.tag)  n := sum(c.size) }}
+             table c in p rows 5000 {{ tag := \"{{p._word}}/{{row}}\"  size := length(tag) }}"
+        );
+        let digits = 10 + 90 * 2 + 900 * 3 + 4000 * 4;
+        let line = |row| format!("{row:>width$}/999,{}\n", 5000 * (width + 1) + digits);
+        assert_eq!(agreed(&source, "p").replace('"', ""), line(0) + &line(1));
+    }
+}
+
+#[test]
 fn a_parents_failure_or_none_shows_only_where_a_child_needs_it() {
     let source = r#"table t rows 3 { _share := "{100 / row}"  _maybe := if row != 1 { "{row}" } }
                     table c in t rows 2 { share := if t.row > 0 { _share } else { "-" }  maybe := _maybe ?? "?" }"#;

@@ -171,13 +171,13 @@ pub struct Run {
     /// Write only part I, from 0, of N nearly equal parts of the run
     #[arg(long, value_name = "I/N", default_value = "0/1", value_parser = shard)]
     pub shard: (u64, u64),
-    /// The format of rows: map, csv, jsonl, sql or tile:NAME
+    /// The format of rows: map, csv, jsonl, sql, parquet, arrow or tile:NAME
     #[arg(long, value_name = "FORMAT", value_parser = emit)]
     pub emit: Option<Emit>,
     /// The outputs to write, in order [default: every binding and tile]
     #[arg(long, value_name = "A,B")]
     pub outputs: Option<String>,
-    /// Write the rows to this file; without `--emit`, a name in .csv, .jsonl or .sql gives the format
+    /// Write the rows to this file; without `--emit`, a name in .csv, .jsonl, .sql, .parquet or .arrow gives the format
     #[arg(long, value_name = "PATH")]
     pub out: Option<PathBuf>,
     #[command(flatten)]
@@ -359,16 +359,32 @@ pub enum Emit {
     Jsonl,
     Sql,
     Tile(String),
+    Columnar(Columnar),
+}
+
+/// The formats that hold columns, and not lines.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Columnar {
+    Arrow,
+    Parquet,
+}
+
+/// What a format's rows are written as.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    Lines(RowFormat),
+    Columns(Columnar),
 }
 
 impl Emit {
-    pub fn format(&self) -> RowFormat {
+    pub fn layout(&self) -> Layout {
         match self {
-            Self::Map => RowFormat::Map,
-            Self::Csv => RowFormat::Csv,
-            Self::Jsonl => RowFormat::JsonLines,
-            Self::Sql => RowFormat::Sql,
-            Self::Tile(_) => RowFormat::Text,
+            Self::Map => Layout::Lines(RowFormat::Map),
+            Self::Csv => Layout::Lines(RowFormat::Csv),
+            Self::Jsonl => Layout::Lines(RowFormat::JsonLines),
+            Self::Sql => Layout::Lines(RowFormat::Sql),
+            Self::Tile(_) => Layout::Lines(RowFormat::Text),
+            &Self::Columnar(format) => Layout::Columns(format),
         }
     }
 }
@@ -384,8 +400,10 @@ fn emit(text: &str) -> Result<Emit, &'static str> {
         ("csv", _) => Ok(Emit::Csv),
         ("jsonl" | "json", _) => Ok(Emit::Jsonl),
         ("sql", _) => Ok(Emit::Sql),
+        ("parquet", _) => Ok(Emit::Columnar(Columnar::Parquet)),
+        ("arrow", _) => Ok(Emit::Columnar(Columnar::Arrow)),
         (_, Some(name)) if !name.is_empty() => Ok(Emit::Tile(name.into())),
-        _ => Err("expected map, csv, jsonl, sql or tile:NAME"),
+        _ => Err("expected map, csv, jsonl, sql, parquet, arrow or tile:NAME"),
     }
 }
 

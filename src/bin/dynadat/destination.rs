@@ -10,7 +10,8 @@ pub struct Destination {
     /// There is none for standard output.
     file: Option<Replacement>,
     name: String,
-    has_failed: bool,
+    /// Whether what is written so far is of no use by itself.
+    pub is_unusable: bool,
     pub bytes: u64,
 }
 
@@ -26,14 +27,14 @@ impl Destination {
     pub fn open(path: Option<&Path>) -> Outcome<Self> {
         let name = path.map_or_else(String::new, |path| path.to_string_lossy().into_owned());
         let file = path.map(Replacement::open).transpose().map_err(|error| Failure::of_write(error, &name))?;
-        Ok(Self { file, name, has_failed: false, bytes: 0 })
+        Ok(Self { file, name, is_unusable: false, bytes: 0 })
     }
 
     pub fn write(&mut self, contents: impl AsRef<[u8]>) -> Outcome {
         self.bytes += contents.as_ref().len() as u64;
         let Some(file) = &mut self.file else { return print(contents) };
         let written = file.write(contents.as_ref());
-        self.has_failed |= written.is_err();
+        self.is_unusable |= written.is_err();
         written.map_err(|error| Failure::of_write(error, &self.name))
     }
 
@@ -52,7 +53,7 @@ impl Destination {
     pub fn close<T>(self, outcome: Outcome<T>) -> Outcome<T> {
         match outcome {
             Ok(result) => self.commit().map(|()| result),
-            Err(Failure::Message(message)) if !self.has_failed => {
+            Err(Failure::Message(message)) if !self.is_unusable => {
                 Err(Failure::Message(match self.file.and_then(Replacement::keep_partial) {
                     Some(partial) => format!("{message}\nnote: the earlier rows are in {}", partial.display()),
                     None => message,

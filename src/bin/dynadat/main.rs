@@ -1,6 +1,7 @@
 //! The command line. It uses only the library's public API.
 
 mod arguments;
+mod columnar;
 mod destination;
 mod diff;
 #[cfg(feature = "disasm")]

@@ -105,7 +105,7 @@ pub struct Stream<'a, 'd> {
 
 impl Schedule<'_> {
     /// The shard's items, numbered through all segments.
-    fn items(&self) -> Range<u128> {
+    pub fn items(&self) -> Range<u128> {
         let total: u128 = self.segments.iter().map(|&length| u128::from(length)).sum();
         let (shard, shards) = (u128::from(self.shard.0), u128::from(self.shard.1));
         let boundary = |shard: u128| total / shards * shard + total % shards * shard / shards;

@@ -51,6 +51,8 @@ pub struct TableColumn {
     pub is_nullable: bool,
     /// Whether it is a `u64` that an `i64` may not hold, such as a hash.
     pub may_pass_i64: bool,
+    /// The strings that it chooses among, if they are constants. See [`Table::read_coded`].
+    pub choices: Option<Arc<[String]>>,
 }
 
 /// Columns that copy the primary key of one row of a table.
@@ -91,14 +93,14 @@ impl Table {
     fn new(definition: &TableDefinition, part: &Part) -> Self {
         let (function, graph) = (part.program.ir(), part.program.graph());
         let nullable = graph.nullable_slots();
-        let columns = function.columns().iter().take(function.columns().len() - 2 * part.handed.len()).map(|output| {
-            TableColumn {
-                name: output.name.to_string(),
-                port: function.types[output.wire.index()],
-                logical_type: output.logical,
-                is_nullable: nullable[graph.slot(output.wire)],
-                may_pass_i64: definition.wide.contains(&output.name),
-            }
+        let shown = function.columns().len() - 2 * part.handed.len() - part.coded.len();
+        let columns = (part.generations()..).zip(&function.columns()[..shown]).map(|(index, output)| TableColumn {
+            choices: part.coded_at(index).map(|coded| coded.choices.clone()),
+            name: output.name.to_string(),
+            port: function.types[output.wire.index()],
+            logical_type: output.logical,
+            is_nullable: nullable[graph.slot(output.wire)],
+            may_pass_i64: definition.wide.contains(&output.name),
         });
         let names = |names: &[Arc<str>]| names.iter().map(|name| name.to_string()).collect();
         let foreign_keys = definition.references.iter();

@@ -28,8 +28,27 @@ impl Table {
     /// # Errors
     /// If there is no such column, or the range goes past the last row.
     pub fn read(&self, columns: &[&str], top_rows: Range<u64>) -> Result<TableReader, EvalError> {
+        self.read_outputs(columns, |output| output, top_rows)
+    }
+
+    /// As [`Table::read`], but a column that has [`choices`](crate::TableColumn::choices) gives a `u64`: the place of its
+    /// string among them.
+    ///
+    /// # Errors
+    /// As there.
+    pub fn read_coded(&self, columns: &[&str], top_rows: Range<u64>) -> Result<TableReader, EvalError> {
+        let twin = |output| self.part().coded_at(output).map_or(output, |coded| coded.outputs[1]);
+        self.read_outputs(columns, twin, top_rows)
+    }
+
+    fn read_outputs(
+        &self,
+        columns: &[&str],
+        output_for: impl Fn(usize) -> usize,
+        top_rows: Range<u64>,
+    ) -> Result<TableReader, EvalError> {
         let (part, generations) = (self.part(), self.part().generations());
-        let places = columns.iter().map(|name| Ok(generations + self.place_of(name)?));
+        let places = columns.iter().map(|name| Ok(output_for(generations + self.place_of(name)?)));
         let mut reader = TableReader {
             table: self.clone(),
             batcher: RowBatcher::new(part, places.collect::<Result<_, EvalError>>()?, generations),

@@ -2,7 +2,7 @@
 
 use dynadat::{Declaration, Node, Origin, Outline, PortType, Registry, RowFormat};
 
-use crate::arguments::{self, Emit, Run};
+use crate::arguments::{self, Columnar, Emit, Layout, Run};
 use crate::report::{Failure, Outcome};
 
 /// A block that gives rows, or one that only opens its traversals.
@@ -25,6 +25,7 @@ pub enum Shown {
     As(RowFormat),
     /// As a `map` row behind the numbers of its traversal, activation and cycle.
     Numbered,
+    InColumns(Columnar),
 }
 
 /// What the flags ask of the columns.
@@ -102,11 +103,18 @@ impl Columns {
             )));
         }
         let own_formats = own_formats(outline, &names);
-        let shown = match choice.emit {
+        let shown = match choice.emit.map(Emit::layout) {
             None if is_root || !own_formats.is_empty() => Shown::Not,
             None => Shown::Numbered,
-            Some(emit) if own_formats.is_empty() => Shown::As(emit.format()),
-            Some(emit) => beside_own_rows(outline, &names, emit.format(), &own_formats)?,
+            Some(Layout::Lines(format)) if own_formats.is_empty() => Shown::As(format),
+            Some(Layout::Lines(format)) => beside_own_rows(outline, &names, format, &own_formats)?,
+            Some(Layout::Columns(format)) if is_root && own_formats.is_empty() => Shown::InColumns(format),
+            Some(Layout::Columns(format)) => {
+                let source = if is_root { "`emit_row`" } else { "a `for`" };
+                return Err(Failure::of(format!(
+                    "the rows of {source} cannot be written as {format}; use a format of lines, or a `table`"
+                )));
+            }
         };
         let names = names.into_iter().map(Into::into).collect();
         Ok(Self { names, shown, has_own_rows: !own_formats.is_empty(), place })

@@ -8,13 +8,14 @@ mod rows;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use columns::{Block, Columns};
+use columns::{Block, Columns, Shown};
 use cursors::Narrowing;
 use dynadat::{Kernel, Outline, Program, drain_emitted_rows};
 use parking_lot::Mutex;
 use request::Request;
 
-use crate::arguments::{Format, Run};
+use crate::arguments::{Columnar, Format, Run};
+use crate::columnar::Rows;
 use crate::destination::{Destination, is_file};
 use crate::inspect;
 use crate::load::Loaded;
@@ -73,6 +74,9 @@ impl Runner<'_> {
             narrowing.apply(&mut *spare, 0)?;
             self.warm_up(&mut *spare, columns)?;
         }
+        if let Shown::InColumns(format) = columns.shown {
+            return self.in_columns(format, first, narrowing, columns);
+        }
         // Each thread forks this kernel, so that all have the consts that it captured.
         let (first, names, start) = (&Mutex::new(first), &columns.names(), self.arguments.start);
         self.schedule(&vec![self.request.cycles; narrowing.passes()], self.arguments.chunk, || {
@@ -85,6 +89,25 @@ impl Runner<'_> {
                 stream.rows(offsets, |offsets, text| columns.write(&mut selection, start, offsets, "", text))
             }
         })
+    }
+
+    fn in_columns(
+        &self,
+        format: Columnar,
+        mut first: Box<dyn Kernel>,
+        narrowing: &Narrowing,
+        columns: &Columns,
+    ) -> Outcome<Tally> {
+        if narrowing.passes() > 1 {
+            return Err(Failure::of(format!("{format} takes one partition of a cursor; choose with `--partition`")));
+        }
+        narrowing.apply(&mut *first, 0)?;
+        let (first, names, segments) = (Mutex::new(first), columns.names(), [self.request.cycles]);
+        let schedule = self.schedule_of(&segments, 1);
+        let select = || first.lock().fork().into_selection(&names);
+        let start = self.arguments.start.wrapping_add(schedule.items().start as u64);
+        let rows = Rows::Cycles { select: &select, first: start, count: schedule.item_count() };
+        self.deliver(&schedule, |outlet| format.write(rows, schedule.threads, outlet))
     }
 
     /// A kernel of a second build, which has counters of its own and no effects.
@@ -127,25 +150,34 @@ impl Runner<'_> {
         })
     }
 
-    /// Everything that can be checked has been by now, so output may start.
+    fn schedule_of<'s>(&self, segments: &'s [u64], chunk: u64) -> Schedule<'s> {
+        let Run { shard, unordered, .. } = *self.arguments;
+        Schedule { segments, shard, threads: self.request.threads, chunk, ordered: !unordered }
+    }
+
     fn schedule<Worker>(&self, segments: &[u64], chunk: u64, worker: impl Fn() -> Worker + Sync) -> Outcome<Tally>
     where
         Worker: FnMut(usize, Range<u64>, &mut Stream) -> Outcome,
     {
-        let Run { source, reports, shard, unordered, .. } = self.arguments;
+        let schedule = self.schedule_of(segments, chunk);
+        self.deliver(&schedule, |outlet| {
+            outlet.destination.write(&self.request.header)?;
+            schedule.run(outlet, worker)
+        })
+    }
+
+    /// Everything that can be checked has been by now, so output may start.
+    fn deliver(&self, schedule: &Schedule, write: impl FnOnce(Outlet) -> Outcome<u64>) -> Outcome<Tally> {
+        let Run { source, reports, .. } = self.arguments;
         self.report(&inspect::reports(&self.program, reports))?;
         let mut destination = Destination::open(self.request.out)?;
-        let schedule = Schedule { segments, shard: *shard, threads: self.request.threads, chunk, ordered: !unordered };
         let started = Instant::now();
         let mut progress = Progress::new().filter(|_| !source.quiet && is_file(self.request.out));
         if let Some(progress) = &progress {
             progress.expect(schedule.item_count());
         }
         let mut pace = self.arguments.rate.map(Pace::new);
-        let rows = destination.write(&self.request.header).and_then(|()| {
-            schedule
-                .run(Outlet { destination: &mut destination, progress: progress.as_mut(), pace: pace.as_mut() }, worker)
-        });
+        let rows = write(Outlet { destination: &mut destination, progress: progress.as_mut(), pace: pace.as_mut() });
         Ok((destination.close(rows)?, started.elapsed()))
     }
 

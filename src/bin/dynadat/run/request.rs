@@ -5,7 +5,7 @@ use std::path::Path;
 use dynadat::{EventKind, Module, Needs, Node, Outline, Purity};
 
 use super::columns::{self, Block, Choice, Shown};
-use crate::arguments::{Emit, Run};
+use crate::arguments::{Columnar, Emit, Run};
 use crate::load::Loaded;
 use crate::report::{Failure, Outcome};
 
@@ -39,6 +39,9 @@ impl<'a> Request<'a> {
         }
         let root =
             blocks(loaded.module.outline(), Choice { emit: arguments.emit.as_ref(), names: names.as_deref() }, out)?;
+        if let Block::Rows(columns::Columns { shown: Shown::InColumns(format), .. }) = root {
+            format.check(arguments.rate, out)?;
+        }
         let is_csv = |leaf: &&columns::Columns| leaf.shown == Shown::As(dynadat::RowFormat::Csv) || leaf.has_own_rows;
         loaded.options.csv = arguments.csv.dialect(root.leaves().iter().any(is_csv), "--emit csv")?;
         let mut header = String::new();
@@ -90,6 +93,8 @@ fn blocks(outline: Outline, choice: Choice, out: Option<&Path>) -> Outcome<Block
         Some("csv") => Emit::Csv,
         Some("jsonl") => Emit::Jsonl,
         Some("sql") => Emit::Sql,
+        Some("parquet") => Emit::Columnar(Columnar::Parquet),
+        Some("arrow") => Emit::Columnar(Columnar::Arrow),
         _ if matches!(root, Block::Bodies(_)) => return Ok(root),
         _ => {
             let message = format!("the name {} says no format; add `--emit csv`, or another format", out.display());

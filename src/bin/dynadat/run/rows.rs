@@ -31,7 +31,7 @@ impl Columns {
                 drain_emitted_rows(|row| text.extend([row, "\n"]));
             }
             match self.shown {
-                Shown::Not => {}
+                Shown::Not | Shown::InColumns(_) => {}
                 Shown::As(format) => selection.write_row(format, text),
                 Shown::Numbered => {
                     _ = write!(text, "{path}/{cycle} ");

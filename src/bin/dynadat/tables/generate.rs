@@ -11,7 +11,8 @@ use dynadat::{Node, RowFormat, Table, TableReader};
 use indicatif::{HumanBytes, HumanCount};
 
 use super::{Tables, column_names};
-use crate::arguments::{CsvForm, Tuning, count, rate, shard};
+use crate::arguments::{Columnar, CsvForm, Layout, Tuning, count, rate, shard};
+use crate::columnar::Rows;
 use crate::destination::{Destination, is_file};
 use crate::load::Loaded;
 use crate::pace::Pace;
@@ -53,6 +54,8 @@ enum FileFormat {
     #[value(alias = "json")]
     Jsonl,
     Sql,
+    Parquet,
+    Arrow,
 }
 
 impl FileFormat {
@@ -60,11 +63,13 @@ impl FileFormat {
         self.to_possible_value().expect("no format is hidden").get_name().into()
     }
 
-    fn of_rows(self) -> RowFormat {
+    fn layout(self) -> Layout {
         match self {
-            Self::Csv => RowFormat::Csv,
-            Self::Jsonl => RowFormat::JsonLines,
-            Self::Sql => RowFormat::Sql,
+            Self::Csv => Layout::Lines(RowFormat::Csv),
+            Self::Jsonl => Layout::Lines(RowFormat::JsonLines),
+            Self::Sql => Layout::Lines(RowFormat::Sql),
+            Self::Parquet => Layout::Columns(Columnar::Parquet),
+            Self::Arrow => Layout::Columns(Columnar::Arrow),
         }
     }
 }
@@ -94,6 +99,9 @@ pub fn generate(arguments: &Generate) -> Outcome {
         return Err(Failure::of(
             "name a folder with `--out DIR`, or one table for standard output with `--table NAME`",
         ));
+    }
+    if let Layout::Columns(format) = arguments.format.layout() {
+        format.check(arguments.rate, folder)?;
     }
     let jobs: Vec<_> =
         tables.into_iter().map(|table| job(arguments, &loaded, table, folder)).collect::<Outcome<_>>()?;
@@ -190,16 +198,21 @@ fn write_all(
             progress.name(job.table.name());
         }
         let started = Instant::now();
-        let rows =
-            write_text(arguments, job, Outlet { destination, progress: progress.as_mut(), pace: pace.as_mut() })?;
+        let outlet = Outlet { destination, progress: progress.as_mut(), pace: pace.as_mut() };
+        let rows = match arguments.format.layout() {
+            Layout::Lines(format) => write_text(arguments, format, job, outlet)?,
+            Layout::Columns(format) => {
+                format.write(Rows::Table(&job.table, job.top_rows.clone()), job.threads, outlet)?
+            }
+        };
         tallies.push(Tally { rows, bytes: destination.bytes, time: started.elapsed() });
     }
     Ok(tallies)
 }
 
 /// The threads share out rows, and not parents, so that a few large families are split as evenly as many small ones.
-fn write_text(arguments: &Generate, job: &Job, outlet: Outlet) -> Outcome<u64> {
-    let (format, mut first) = (arguments.format.of_rows(), String::new());
+fn write_text(arguments: &Generate, format: RowFormat, job: &Job, outlet: Outlet) -> Outcome<u64> {
+    let mut first = String::new();
     let (Outlet { destination, progress, pace }, is_sql) = (outlet, format == RowFormat::Sql);
     if is_sql {
         first += "BEGIN;\n";

@@ -66,6 +66,6 @@ fn in_loading_order(tables: Vec<Table>) -> Vec<Table> {
     ordered
 }
 
-fn column_names(table: &Table) -> Vec<&str> {
+pub fn column_names(table: &Table) -> Vec<&str> {
     table.columns().iter().map(|column| &*column.name).collect()
 }
