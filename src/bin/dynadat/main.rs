@@ -1,22 +1,25 @@
 //! The command line. It uses only the library's public API.
+//!
+//! `bindings/python` has this file as a module, and so needs to see the others.
 
-mod arguments;
-mod columnar;
-mod destination;
-mod diff;
+pub(crate) mod arguments;
+pub(crate) mod columnar;
+pub(crate) mod destination;
+pub(crate) mod diff;
 #[cfg(feature = "disasm")]
-mod disasm;
-mod inspect;
-mod load;
-mod pace;
-mod progress;
-mod replacement;
-mod report;
-mod run;
-mod schedule;
-mod store;
-mod tables;
+pub(crate) mod disasm;
+pub(crate) mod inspect;
+pub(crate) mod load;
+pub(crate) mod pace;
+pub(crate) mod progress;
+pub(crate) mod replacement;
+pub(crate) mod report;
+pub(crate) mod run;
+pub(crate) mod schedule;
+pub(crate) mod store;
+pub(crate) mod tables;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use arguments::{Check, Command, Format, Verify};
@@ -24,7 +27,12 @@ use clap::{CommandFactory, Parser};
 use report::{Failure, Outcome};
 
 fn main() -> ExitCode {
-    let command = Command::parse();
+    ExitCode::from(status_of(std::env::args_os().collect()))
+}
+
+/// Runs a command, whose first argument is its own name.
+pub(crate) fn status_of(arguments: Vec<OsString>) -> u8 {
+    let command = Command::parse_from(arguments);
     let as_json = matches!(
         command,
         Command::Check(Check { format: Format::Json, .. })
@@ -32,11 +40,11 @@ fn main() -> ExitCode {
             | Command::Diff(diff::Diff { format: Format::Json, .. })
     );
     match execute(&command) {
-        Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
-        Err(Failure::Difference) => ExitCode::from(3),
+        Ok(()) | Err(Failure::ClosedPipe) => 0,
+        Err(Failure::Difference) => 3,
         Err(failure) => {
             failure.show(as_json);
-            ExitCode::FAILURE
+            1
         }
     }
 }
