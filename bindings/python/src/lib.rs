@@ -3,6 +3,7 @@
 #[path = "../../../src/bin/dynadat/main.rs"]
 #[allow(dead_code, reason = "Python has its own `main`")]
 mod command;
+mod doubling;
 mod errors;
 mod interrupt;
 mod program;

@@ -9,6 +9,7 @@ use dynadat::{EvalError, RowFormat, Table};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
+use crate::doubling::Doubling;
 use crate::program::Program;
 use crate::{errors, stream};
 
@@ -71,7 +72,7 @@ impl Rows {
     }
 
     fn stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        stream::export(py, py.detach(|| self.batches()).map_err(errors::of_eval)?)
+        stream::export(py, Doubling::new(py.detach(|| self.batches()).map_err(errors::of_eval)?))
     }
 
     fn schema<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
