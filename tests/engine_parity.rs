@@ -126,8 +126,9 @@ fn native_code_inlines_every_scalar_and_register_node_and_every_table() {
     const TABLES: &str = "one_of one_of_weighted weighted_strings fixed_values_str hashed_line_to_string select_str \
         csv_field csv_row jsonl_field jsonl_row file_line_at pick identity none_at_rate \
         reg_gather_f32 vec_to_reg_f32 reg_to_vec_f32";
-    // A rejection loop that calls the maths library several times a round, and a look-up in a hash set.
-    const CALLED: [&str; 2] = ["sample_zipf", "__among_floats"];
+    // A rejection loop that calls the maths library several times a round, a look-up in a hash set, and what runs a batch
+    // of children.
+    const CALLED: [&str; 5] = ["sample_zipf", "__among_floats", "__fold_f64", "__fold_i64", "__fold_u64"];
     let is_scalar = |written: &str| {
         let keyword = written.rsplit(": ").next().unwrap().trim_end_matches(['.', ')']);
         let is_word = |port| port <= PortType::Bool && !matches!(port, PortType::U128 | PortType::I128);

@@ -149,13 +149,15 @@ fn file(format: FileFormat, table: &Table, threads: usize) -> Result<Vec<u8>, Ar
     Ok(bytes)
 }
 
-/// The rows of `wide` are so large that they make several parts.
-fn tables_for_files() -> [Table; 3] {
+/// `many` fills more than one row group of Parquet. `wide` has rows so large that a batch takes few.
+fn tables_for_files() -> [Table; 4] {
     let source = r#"table none rows 0 { x := row }
-                    table few rows 9 { }
-                    table wide in few rows 500 { n := row  text := repeat("{few.row}", 40_000) }"#;
-    let [none, wide] = ["none", "wide"].map(|name| program(source, Engine::Auto).table(name).unwrap());
-    [program(EVERY_TYPE, Engine::Auto).table("thing").unwrap(), none, wide]
+                    table few rows 3 { }
+                    table many in few rows 88_000 { n := row }
+                    table wide rows 70 { text := repeat("{row % 10}", 33_000) }"#;
+    let program_of_sizes = program(source, Engine::Auto);
+    let [none, many, wide] = ["none", "many", "wide"].map(|name| program_of_sizes.table(name).unwrap());
+    [program(EVERY_TYPE, Engine::Auto).table("thing").unwrap(), none, many, wide]
 }
 
 #[test]
@@ -179,7 +181,7 @@ fn a_parquet_file_has_the_rows_and_the_same_bytes_on_any_number_of_threads() {
         stored.write_all(&bytes).unwrap();
         let reader = parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder::try_new(stored).unwrap();
         assert_eq!(reader.schema().fields(), batches(&table).unwrap().schema().fields());
-        assert_eq!(reader.metadata().num_row_groups() > 1, table.name() == "wide");
+        assert_eq!(reader.metadata().num_row_groups() > 1, table.name() == "many");
         assert!(lines(reader.build().unwrap()) == csv(&table));
     }
 }

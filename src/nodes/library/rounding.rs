@@ -110,6 +110,8 @@ fn with_digits(node: Node, direction: Direction, called: Called) -> Node {
     let doc = "The same to `digits` decimals; below 0, to tens, hundreds and so on.";
     let of_float = Node::new(&format!("{name}(x: f64, digits: int) -> f64"), doc, move |call| {
         let (digits, step) = (IntWire::of(call.facts(), 1), fixed(call.facts()));
+        // This makes the table of powers, which a row must not.
+        Step::of_digits(0.0);
         let body = Body::new(move |x: f64, count: Word| {
             step.unwrap_or_else(|| Step::of_digits(digits.read(count) as f64)).round(x, direction)
         });
