@@ -66,9 +66,9 @@ pub use ir::{Assembler, Form, LoadOptions, Module, WireId};
 #[cfg(feature = "jit")]
 pub use kernel::Architecture;
 pub use kernel::{
-    Activation, ActivationBatch, AtMost, Compiler, Costs, CursorSchema, Execution, Extern, ForeignKey, Kernel, Plan,
-    PlannedStep, Program, Selection, Table, TableColumn, TableReader, Traversal, TypedFunction, UntypedFunction,
-    Written, compile,
+    Activation, ActivationBatch, AtMost, Compiler, Costs, CursorSchema, Execution, Extern, ForeignKey, Kernel,
+    PackedFunction, Plan, PlannedStep, Program, Selection, Table, TableColumn, TableReader, Traversal, TypedFunction,
+    UntypedFunction, Written, compile,
 };
 pub use nodes::{
     Argument, Arguments, Body, Call, Function, LogLevel, Node, Outcome, Purity, Registry, Results, Returned, RowFormat,

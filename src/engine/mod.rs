@@ -38,7 +38,7 @@ pub(crate) use feed::{At, BatchRows};
 pub use field::Field;
 pub(crate) use field::FieldType;
 pub use function::{CallResults, Fields, InputColumns, OutputColumns};
-pub(crate) use function::{Caller, TypedCaller, UntypedCaller};
+pub(crate) use function::{Caller, PackedCaller, TypedCaller, UntypedCaller};
 pub(crate) use gathered::{Gathered, GatheredColumn};
 #[cfg(feature = "disasm")]
 pub use native::listing::Listing;

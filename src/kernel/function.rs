@@ -5,7 +5,9 @@ use std::fmt;
 use super::instance::{Belongings, Instance};
 use super::interface::Kernel;
 use super::program::Program;
-use crate::engine::{CallResults, Caller, Fields, InputColumns, OutputColumns, Signature, TypedCaller, UntypedCaller};
+use crate::engine::{
+    CallResults, Caller, Fields, InputColumns, OutputColumns, PackedCaller, Signature, TypedCaller, UntypedCaller,
+};
 use crate::plan::EvalError;
 use crate::value::{PortType, ValueRef};
 
@@ -46,6 +48,28 @@ pub struct TypedFunction<A, R>(TypedCaller<Belongings, A, R>);
 /// ```
 pub struct UntypedFunction(UntypedCaller<Belongings>);
 
+/// A [`TypedFunction`] for a host in another language. A request and an answer are each a run of 64-bit words, such as a C
+/// struct, and emitted code reads the request where it lies.
+///
+/// | A field | Its words |
+/// |---|---|
+/// | an integer of up to 64 bits, a `bool` | one, extended by its sign |
+/// | a float | its bits, extended by zeros |
+/// | a 128-bit integer or a register | its low half and its high half |
+/// | text, bytes or a vector | the address of its first element, and the number of them |
+/// | any of those that is optional | first 1, or 0 for `None`; then those of a value, even if it is `None` |
+///
+/// ```
+/// let program = dynadat::compile("extern price: f64\nextern count: u64\ntotal := price * (count ?? 1)")?.into_program();
+/// let mut total = program.packed_function(&[("price", false), ("count", true)], &[("total", false)])?;
+/// let (request, mut answer) = ([2.5f64.to_bits(), 1, 4], 0);
+/// // SAFETY: these are the words of an `f64` and of an optional `u64`, and there is room for an `f64`.
+/// unsafe { total.call(request.as_ptr(), &mut answer) }?;
+/// assert_eq!(f64::from_bits(answer), 10.0);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct PackedFunction(PackedCaller<Belongings>);
+
 impl Program {
     /// A function that takes `inputs` as the [`Fields`] `A`, and gives `outputs` as `R`. Each input is a coordinate or an
     /// extern, and the others keep their defaults. All its code is emitted now, so its first call is warm.
@@ -69,6 +93,29 @@ impl Program {
         let (arguments, results) = (self.argument_types(inputs, |_| true)?, self.result_types(outputs, |_| true)?);
         let (signature, places) = self.signature(inputs, &arguments, outputs, &results)?;
         self.untyped_function_of(signature.through_memory(), &places)
+    }
+
+    /// As [`Program::function`], with the program's own types. Beside each name is whether it is optional.
+    ///
+    /// # Errors
+    /// As there, and if a field is `json`, `ext`, `handle` or `dyn`.
+    pub fn packed_function(
+        &self,
+        inputs: &[(&str, bool)],
+        outputs: &[(&str, bool)],
+    ) -> Result<PackedFunction, EvalError> {
+        let [input_names, output_names] = [inputs, outputs].map(|fields| Vec::from_iter(fields.iter().map(|it| it.0)));
+        let mut arguments = self.argument_types(&input_names, |_| false)?;
+        for (argument, &(_, is_optional)) in arguments.iter_mut().zip(inputs) {
+            argument.is_optional = is_optional;
+        }
+        let results = self.result_types(&output_names, |place| outputs[place].1)?;
+        let mut fields = inputs.iter().chain(outputs).zip(arguments.iter().chain(&results));
+        if let Some(((name, _), field)) = fields.find(|(_, field)| field.port.is_boxed()) {
+            return Err(EvalError::refused(format_args!("`{name}` is {}, which has no words", field.port)));
+        }
+        let (signature, places) = self.signature(&input_names, &arguments, &output_names, &results)?;
+        Ok(PackedFunction(PackedCaller::new(self.caller(signature.through_memory(), &places)?)))
     }
 
     /// Of any signature, and so with the code of any typed function.
@@ -105,19 +152,51 @@ impl UntypedFunction {
     pub fn call<'a>(&'a mut self, arguments: &[ValueRef<'a>]) -> Result<CallResults<'a>, EvalError> {
         self.0.call(arguments)
     }
+}
 
-    /// The types of the arguments, in order.
-    pub fn input_types(&self) -> impl ExactSizeIterator<Item = PortType> {
-        self.0.caller().parameters().map(|(_, port)| port)
+impl PackedFunction {
+    /// How many words a request has, and how many an answer.
+    pub fn word_counts(&self) -> (usize, usize) {
+        self.0.word_counts()
     }
 
-    /// The types of the results, in order.
-    pub fn output_types(&self) -> impl ExactSizeIterator<Item = PortType> {
-        self.0.caller().outputs().ports.iter().copied()
+    /// As [`TypedFunction::call`]. What an answer points to lasts until the function is next used, or the request's
+    /// elements end.
+    ///
+    /// # Errors
+    /// As there.
+    ///
+    /// # Safety
+    /// `request` points to the words of a value of each argument's type, as a Rust reference to it would need them: text is
+    /// UTF-8, and no address is null. `answer` has room for the words of the results.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub unsafe fn call(&mut self, request: *const u64, answer: *mut u64) -> Result<(), EvalError> {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.call(request, answer) }
     }
 }
 
-/// What both kinds of function have.
+/// What the functions have whose types only the program knows.
+macro_rules! types {
+    ($($name:ident),*) => {$(
+        impl $name {
+            /// The types of the arguments, in order.
+            pub fn input_types(&self) -> impl ExactSizeIterator<Item = PortType> {
+                self.0.caller().parameters().map(|(_, port)| port)
+            }
+
+            /// The types of the results, in order.
+            pub fn output_types(&self) -> impl ExactSizeIterator<Item = PortType> {
+                self.0.caller().outputs().ports.iter().copied()
+            }
+        }
+    )*};
+}
+
+types!(UntypedFunction, PackedFunction);
+
+/// What every kind of function has.
 macro_rules! function {
     ($name:ident $(<$($parameter:ident),*>)?) => {
         impl$(<$($parameter),*>)? $name$(<$($parameter),*>)? {
@@ -168,3 +247,4 @@ macro_rules! function {
 
 function!(TypedFunction<A, R>);
 function!(UntypedFunction);
+function!(PackedFunction);

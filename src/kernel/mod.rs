@@ -3,7 +3,7 @@
 //!
 //! `interface` holds the trait `Kernel`, and each method of an earlier handle that gives one. Only `function` comes after it.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod batch;
 mod compiler;
@@ -30,7 +30,7 @@ pub use compiler::{Compiler, compile};
 pub use costs::Costs;
 pub use cursor::CursorSchema;
 pub use family::{ActivationBatch, AtMost, Written};
-pub use function::{TypedFunction, UntypedFunction};
+pub use function::{PackedFunction, TypedFunction, UntypedFunction};
 pub use interface::{Extern, Kernel};
 #[cfg(feature = "jit")]
 pub use listing::Architecture;

@@ -246,3 +246,30 @@ fn a_selection_reads_signed_numbers_and_truths() {
         assert_eq!([0, 1, 2].map(|place| selection.bool(place)), [None, Some(false), Some(true)]);
     }
 }
+
+#[test]
+fn a_packed_function_reads_and_writes_words() {
+    let source = "extern n: i8\nextern text: str\nnext := (n + 1) as i8\nrest := substring(text, 2)\nhalf := n * 0.5";
+    for program in programs(source) {
+        let inputs = [("n", false), ("text", true)];
+        let mut function =
+            program.packed_function(&inputs, &[("next", false), ("rest", true), ("half", false)]).unwrap();
+        assert_eq!(function.word_counts(), (4, 5));
+        let (text, mut answer) = ("abc".as_ptr().expose_provenance() as u64, [9; 5]);
+        let mut call = |request: [u64; 4]| {
+            // SAFETY: each request below has an `i8` and an optional text, and there is room for five words.
+            unsafe { function.call(request.as_ptr(), answer.as_mut_ptr()) }.map(|()| answer)
+        };
+        let [next, is_present, address, length, half] = call([-3i64 as u64, 1, text, 3]).unwrap();
+        assert_eq!((next as i64, is_present, f64::from_bits(half)), (-2, 1, -1.5));
+        // SAFETY: the function has not been used since it gave this text.
+        let rest =
+            unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance::<u8>(address as _), length as _) };
+        assert_eq!(rest, b"bc");
+        assert_eq!(call([127, 1, text, 3]).unwrap_err().kind(), EvalErrorKind::Step);
+        assert_eq!(call([0, 0, text, 0]).unwrap()[..2], [1, 0]);
+    }
+    let program = programs("input cycle: u64\nextern any: dyn\ny := cycle").next().unwrap();
+    let refusal = |input| program.packed_function(&[input], &[("y", false)]).unwrap_err().to_string();
+    assert!(refusal(("any", false)).contains("has no words") && refusal(("cycle", true)).contains("never None"));
+}
