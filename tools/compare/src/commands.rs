@@ -1,9 +1,9 @@
 //! Times the two command lines as whole processes that write into `/dev/null`, after checking their bytes.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::process::Command;
 
+use measure::process::{nanoseconds, peak_bytes};
 use measure::{Failure, Workload, root};
 
 use crate::report::Report;
@@ -16,27 +16,8 @@ pub struct Commands {
     peer: PathBuf,
 }
 
-pub fn nanoseconds(command: &mut Command) -> Result<f64, Failure> {
-    let start = Instant::now();
-    match command.stdout(Stdio::null()).stderr(Stdio::null()).status()?.success() {
-        true => Ok(start.elapsed().as_nanos() as f64),
-        false => Err(format!("{command:?} failed").into()),
-    }
-}
-
-/// Watches a process's peak resident size. What `wait4` gives would include ours, from before the `exec`.
-pub fn peak_bytes(command: &mut Command) -> Result<Option<f64>, Failure> {
-    let (mut child, mut peak) = (command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?, None);
-    while child.try_wait()?.is_none() {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-        peak = line.and_then(|line| line.trim_end_matches("kB").trim().parse::<f64>().ok()).or(peak);
-    }
-    Ok(peak.map(|kibibytes| kibibytes * 1024.0))
-}
-
 /// Builds the command lines of these packages beside this program, and gives that folder.
-pub fn built(packages: &[&str]) -> Result<PathBuf, Failure> {
+fn built(packages: &[&str]) -> Result<PathBuf, Failure> {
     let folder = std::env::current_exe()?.parent().ok_or("this program is in no folder")?.to_owned();
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["build", "--release", "--quiet", "--bins"]).args(packages.iter().flat_map(|package| ["-p", package]));
@@ -85,4 +66,10 @@ impl Commands {
         }
         Ok(())
     }
+}
+
+/// Runs `hosts`, whose build also turns on the command line's Parquet.
+pub fn tables(rounds: u32) -> Result<(), Failure> {
+    let mut hosts = Command::new(built(&["dynadat", "hosts"])?.join("hosts"));
+    if hosts.arg(rounds.div_ceil(34).to_string()).status()?.success() { Ok(()) } else { Err("`hosts` failed".into()) }
 }

@@ -14,7 +14,6 @@ mod peer;
 mod report;
 mod rules;
 mod table;
-mod tables;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -46,7 +45,7 @@ struct Arguments {
     /// Time draws instead, beside NumPy and `rand_distr`
     #[arg(long, conflicts_with_all = ["files", "nodes", "commands", "rules", "tsv", "chart"])]
     draws: bool,
-    /// Time `generate` instead, beside `tpchgen-cli`, and measure its memory
+    /// Time `generate` instead, beside `tpchgen-cli`; then Arrow batches, and calls from C
     #[arg(long, conflicts_with_all = ["files", "nodes", "commands", "rules", "draws", "tsv", "chart", "only"])]
     tables: bool,
     /// Time rows of fake data as CSV instead, beside the `fake` crate and Mimesis; or the FILES, alone
@@ -74,7 +73,7 @@ fn run(arguments: Arguments) -> Result<(), Failure> {
         return draws::all(arguments.rounds, arguments.only);
     }
     if arguments.tables {
-        return tables::all(arguments.rounds);
+        return commands::tables(arguments.rounds);
     }
     if arguments.people {
         return draws::people::time(&arguments.files, arguments.rounds, arguments.only);

@@ -4,6 +4,7 @@
 mod buffer;
 pub mod clock;
 pub mod ours;
+pub mod process;
 mod silence;
 mod workload;
 

@@ -1,17 +1,18 @@
-//! `--tables`: `generate` beside `tpchgen-cli`, as whole processes that write into `/dev/null`.
+//! `generate` beside `tpchgen-cli`, as whole processes that write into `/dev/null`.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use measure::process::{nanoseconds, peak_bytes};
 use measure::{Failure, root};
-
-use crate::commands::{built, nanoseconds, peak_bytes};
 
 /// Each runs for about a second at these.
 const OUR_SCALE: f64 = 4.0;
 const PEER_SCALE: f64 = 0.5;
+
+const ROWS_A_SCALE: f64 = 6e6;
 
 /// So few rows that all the time is start-up.
 const TINY_SCALE: f64 = 0.0001;
@@ -24,10 +25,16 @@ fn generate(program: &Path, scale: f64, threads: u32) -> Command {
 }
 
 /// It is looked for beside `$PYTHON`, and else on the path.
-fn tpchgen(format: &str, scale: f64) -> Command {
+fn tpchgen(format: &str, scale: f64, threads: u32) -> Command {
     let beside_python = std::env::var_os("PYTHON").map(|python| PathBuf::from(python).with_file_name("tpchgen-cli"));
     let mut command = Command::new(beside_python.unwrap_or("tpchgen-cli".into()));
-    command.args([format, "--stdout", "--tables=lineitem", "--num-threads=1", &format!("--scale-factor={scale}")]);
+    command.args([
+        format,
+        "--stdout",
+        "--tables=lineitem",
+        &format!("--num-threads={threads}"),
+        &format!("--scale-factor={scale}"),
+    ]);
     command
 }
 
@@ -62,14 +69,14 @@ fn first_row_milliseconds(mut command: Command) -> Result<f64, Failure> {
 }
 
 pub fn all(rounds: u32) -> Result<(), Failure> {
-    let (program, rounds) = (built(&["dynadat"])?.join("dynadat"), rounds.div_ceil(34));
+    let program = std::env::current_exe()?.with_file_name("dynadat");
     let line = |what: &str, figure: f64, unit: &str| println!("{what:<58} {figure:>9.2} {unit}");
     let one = speed(rounds, OUR_SCALE, |scale| generate(&program, scale, 1))?;
     line("lineitem as CSV, one thread", one, "MB/s");
     let two = speed(rounds, OUR_SCALE, |scale| generate(&program, scale, 2))?;
     line("two threads", two / one, "times one");
     for format in ["tbl", "csv"] {
-        let theirs = speed(rounds, PEER_SCALE, |scale| tpchgen(format, scale))?;
+        let theirs = speed(rounds, PEER_SCALE, |scale| tpchgen(format, scale, 1))?;
         line(
             &format!("tpchgen-cli {format}, one thread"),
             theirs,
@@ -86,5 +93,25 @@ pub fn all(rounds: u32) -> Result<(), Failure> {
         first_row_milliseconds(command)
     };
     line("first row of the last of 10,000 shards at scale 100,000", least(3 * rounds, last_shard)?, "ms");
+    for threads in [1, 2] {
+        parquet(&program, threads, rounds)?;
+    }
+    Ok(())
+}
+
+/// Both write Snappy. Their tables have as many rows, to a thousandth.
+fn parquet(program: &Path, threads: u32, rounds: u32) -> Result<(), Failure> {
+    let ours = |scale| {
+        let mut command = generate(program, scale, threads);
+        command.arg("--format=parquet");
+        command
+    };
+    let theirs = |scale| tpchgen("parquet", scale, threads);
+    for (who, command) in [("dynadat", &ours as &dyn Fn(f64) -> Command), ("tpchgen-cli", &theirs)] {
+        let time = |scale| least(rounds, || nanoseconds(&mut command(scale)));
+        let (time, bytes) = (time(PEER_SCALE)? - time(TINY_SCALE)?, bytes_of(command(PEER_SCALE))?);
+        let rows = PEER_SCALE * ROWS_A_SCALE;
+        println!("Parquet, {threads} thread(s), {who}: {:.1} ns and {:.1} bytes a row", time / rows, bytes / rows);
+    }
     Ok(())
 }

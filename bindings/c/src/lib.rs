@@ -1,0 +1,19 @@
+//! dynadat for C and C++, on the library's public API. cbindgen makes `include/dynadat.h` of these files, so their
+//! documentation speaks to C.
+
+#![allow(non_camel_case_types, reason = "the names are the header's")]
+
+mod columns;
+mod fields;
+mod function;
+mod handles;
+mod pointers;
+mod program;
+mod reader;
+mod request;
+mod status;
+
+pub use fields::*;
+pub use function::*;
+pub use program::*;
+pub use status::dynadat_status;
