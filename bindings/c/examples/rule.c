@@ -36,7 +36,7 @@ int main(void) {
 
     // A table, as columns.
     const dynadat_field fields[] = {{"id", DYNADAT_U64, false}, {"name", DYNADAT_STR, false}};
-    uint64_t ids[1024], users;
+    uint64_t ids[1024] = {0}, users;
     dynadat_column columns[] = {{.values = ids}, {.values = NULL}};
     dynadat_reader reader;
     size_t rows;

@@ -38,7 +38,7 @@ pub struct dynadat_column {
 impl dynadat_input_column {
     /// # Safety
     /// It has so many rows of that kind, as the header says.
-    pub unsafe fn read(&self, kind: Kind, rows: usize) -> Outcome<InputColumn<'_>> {
+    pub(crate) unsafe fn read(&self, kind: Kind, rows: usize) -> Outcome<InputColumn<'_>> {
         // SAFETY: the caller's promise.
         unsafe {
             let column = match kind {

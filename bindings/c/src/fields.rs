@@ -37,7 +37,7 @@ pub struct dynadat_field {
 
 /// A type that C can have.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub(crate) enum Kind {
     U64,
     I64,
     F64,
@@ -48,7 +48,7 @@ pub enum Kind {
     VecF64,
 }
 
-pub struct Named<'a> {
+pub(crate) struct Named<'a> {
     pub names: Vec<&'a str>,
     pub kinds: Vec<Kind>,
     /// Each name, with whether it is optional.

@@ -80,17 +80,40 @@ pub unsafe extern "C" fn dynadat_call(
 ) -> dynadat_status {
     // SAFETY: the header's rules, and the checks of the sizes and of each word that could be no value.
     guarded(|| unsafe {
-        handles::with(function.number, |Function { function, sizes, inspector, .. }| {
-            check_count(sizes.0, request_size, "bytes of a request")?;
-            check_count(sizes.1, answer_size, "bytes of an answer")?;
-            let mut request = items::<u64>(request.cast(), request_size / WORD, "`request`")?;
-            if let Some(inspector) = inspector {
-                request = inspector.inspected(request)?;
+        handles::with(function.number, |function: &mut Function| {
+            let (request, answer) = (request.cast::<u64>(), answer.cast::<u64>());
+            let is_usable = |words: *const u64| !words.is_null() && words.is_aligned();
+            if (request_size, answer_size) == function.sizes
+                && is_usable(request)
+                && is_usable(answer)
+                && function.inspector.as_ref().is_none_or(|inspector| inspector.trusts(request))
+            {
+                return Ok(function.function.call(request, answer)?);
             }
-            Ok(function
-                .call(request.as_ptr(), room::<u64>(answer.cast(), answer_size / WORD, "`answer`")?.as_mut_ptr())?)
+            function.call_carefully(request, answer, (request_size, answer_size))
         })
     })
+}
+
+impl Function {
+    /// Says what is wrong with a request, or calls with a copy that has been put right.
+    ///
+    /// # Safety
+    /// As the header says.
+    #[cold]
+    #[inline(never)]
+    unsafe fn call_carefully(&mut self, request: *const u64, answer: *mut u64, sizes: (usize, usize)) -> Outcome {
+        check_count(self.sizes.0, sizes.0, "bytes of a request")?;
+        check_count(self.sizes.1, sizes.1, "bytes of an answer")?;
+        // SAFETY: the caller's promise, and the checks of the sizes and of each word that could be no value.
+        unsafe {
+            let mut request = items(request, sizes.0 / WORD, "`request`")?;
+            if let Some(inspector) = &mut self.inspector {
+                request = inspector.inspected(request)?;
+            }
+            Ok(self.function.call(request.as_ptr(), room(answer, sizes.1 / WORD, "`answer`")?.as_mut_ptr())?)
+        }
+    }
 }
 
 /// Makes a call for each of `rows` rows, in vector lanes where it can. `filled` says how many came before any failure.

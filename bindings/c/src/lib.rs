@@ -13,6 +13,7 @@ mod reader;
 mod request;
 mod status;
 
+// For `tools/hosts`, which times a call.
 pub use fields::*;
 pub use function::*;
 pub use program::*;

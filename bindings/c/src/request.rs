@@ -16,6 +16,11 @@ struct Suspect {
     /// The place of its first word after any flag.
     place: usize,
     is_optional: bool,
+    /// 0 for a number.
+    element_size: u64,
+    /// The word of a number's least value, and how far its greatest is above that.
+    least: u64,
+    span: u64,
 }
 
 pub struct Inspector {
@@ -29,19 +34,42 @@ impl Inspector {
         let (mut suspects, mut words) = (Vec::new(), 0);
         for (&(name, is_optional), port) in inputs.fields.iter().zip(ports) {
             let place = words + usize::from(is_optional);
-            words = place + if matches!(port, Str | Bytes | VecF32 | VecF64) { 2 } else { 1 };
-            if is_optional || !matches!(port, U64 | I64 | F64) {
-                suspects.push(Suspect { name: format!("`{name}`"), port, place, is_optional });
+            let (element_size, least, span): (_, i64, _) = match port {
+                Str | Bytes => (1, 0, 0),
+                VecF32 => (4, 0, 0),
+                VecF64 => (8, 0, 0),
+                Bool => (0, 0, 1),
+                U8 => (0, 0, u8::MAX.into()),
+                U16 => (0, 0, u16::MAX.into()),
+                U32 => (0, 0, u32::MAX.into()),
+                I8 => (0, i8::MIN.into(), u8::MAX.into()),
+                I16 => (0, i16::MIN.into(), u16::MAX.into()),
+                I32 => (0, i32::MIN.into(), u32::MAX.into()),
+                _ => (0, 0, u64::MAX),
+            };
+            words = place + if element_size == 0 { 1 } else { 2 };
+            if is_optional || span != u64::MAX {
+                let (name, least) = (format!("`{name}`"), least as u64);
+                suspects.push(Suspect { name, port, place, is_optional, element_size, least, span });
             }
         }
         (!suspects.is_empty()).then(|| Self { suspects, copy: vec![0; words] })
+    }
+
+    /// Whether a request can be read where it lies. In doubt, it cannot.
+    ///
+    /// # Safety
+    /// It has all its words, and is otherwise as for [`Inspector::inspected`].
+    #[inline(never)]
+    pub unsafe fn trusts(&self, request: *const u64) -> bool {
+        // SAFETY: the caller's promise.
+        self.suspects.iter().all(|suspect| unsafe { suspect.is_sound(request.add(suspect.place)) })
     }
 
     /// A copy, whose flags are 0 or 1, and which has no null address.
     ///
     /// # Safety
     /// Each field that has a value points to its elements, as the header says.
-    #[inline(never)]
     pub unsafe fn inspected(&mut self, request: &[u64]) -> Outcome<&[u64]> {
         self.copy.copy_from_slice(request);
         for suspect in &self.suspects {
@@ -57,38 +85,47 @@ impl Inspector {
 }
 
 impl Suspect {
-    /// # Safety
-    /// As for [`Inspector::inspected`].
+    /// Whether a number is one of its type's.
     #[inline(always)]
-    unsafe fn inspect(&self, words: &mut [u64], is_present: bool) -> Outcome {
-        words[0] = if is_present { words[0] } else { 0 };
-        let (unsigned, signed) = (words[0], words[0] as i64);
-        // SAFETY: the caller's promise.
-        let fits = unsafe {
-            match self.port {
-                PortType::U8 => u8::try_from(unsigned).is_ok(),
-                PortType::U16 => u16::try_from(unsigned).is_ok(),
-                PortType::U32 => u32::try_from(unsigned).is_ok(),
-                PortType::I8 => i8::try_from(signed).is_ok(),
-                PortType::I16 => i16::try_from(signed).is_ok(),
-                PortType::I32 => i32::try_from(signed).is_ok(),
-                PortType::Bool => unsigned <= 1,
-                PortType::Str => {
-                    let bytes = self.elements::<u8>(words, is_present)?;
-                    bytes.is_ascii() || utf8(bytes, &self.name).map(|_| true)?
-                }
-                PortType::Bytes => self.elements::<u8>(words, is_present).map(|_| true)?,
-                PortType::VecF32 => self.elements::<f32>(words, is_present).map(|_| true)?,
-                PortType::VecF64 => self.elements::<f64>(words, is_present).map(|_| true)?,
-                _ => true,
+    fn holds(&self, word: u64) -> bool {
+        word.wrapping_sub(self.least) <= self.span
+    }
+
+    /// # Safety
+    /// As for [`Inspector::trusts`], and `words` leads to its own.
+    #[inline(always)]
+    unsafe fn is_sound(&self, words: *const u64) -> bool {
+        // SAFETY: the caller's promise. A text is read only if it is there.
+        unsafe {
+            let (flag, first) = (if self.is_optional { words.sub(1).read() } else { 1 }, words.read());
+            if self.element_size == 0 {
+                return flag <= 1 && self.holds(first);
             }
-        };
-        if fits { Ok(()) } else { Err(misuse(format_args!("{} holds no {}", self.name, self.port))) }
+            let (start, count) = (with_exposed_provenance::<u8>(first as usize), words.add(1).read() as usize);
+            let fits = flag == 1 && first != 0 && first & (self.element_size - 1) == 0 && count <= u32::MAX as usize;
+            fits && (self.port != PortType::Str || std::slice::from_raw_parts(start, count).is_ascii())
+        }
     }
 
     /// # Safety
     /// As for [`Inspector::inspected`].
-    #[inline(always)]
+    unsafe fn inspect(&self, words: &mut [u64], is_present: bool) -> Outcome {
+        words[0] = if is_present { words[0] } else { 0 };
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.port {
+                PortType::Str => utf8(self.elements(words, is_present)?, &self.name).map(drop),
+                PortType::Bytes => self.elements::<u8>(words, is_present).map(drop),
+                PortType::VecF32 => self.elements::<f32>(words, is_present).map(drop),
+                PortType::VecF64 => self.elements::<f64>(words, is_present).map(drop),
+                _ if self.holds(words[0]) => Ok(()),
+                port => Err(misuse(format_args!("{} holds no {port}", self.name))),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Inspector::inspected`].
     unsafe fn elements<'a, T>(&self, words: &mut [u64], is_present: bool) -> Outcome<&'a [T]> {
         let count = if is_present { words[1] as usize } else { 0 };
         // SAFETY: the caller's promise.

@@ -73,7 +73,7 @@ static void every_type_comes_back(uint32_t engine) {
     }
     const dynadat_field small = {"x", DYNADAT_U64, false}, half = {"y", DYNADAT_F64, false};
     const dynadat_function function = function_of("extern x: u8\ny := x * 0.5", engine, small, half);
-    double answer;
+    double answer = 0;
     OK(dynadat_call(function, &(uint64_t){255}, 8, &answer, 8));
     EXPECT(answer == 127.5);
     MISUSED(dynadat_call(function, &(uint64_t){256}, 8, &answer, 8), "`x` holds no u8");
@@ -84,7 +84,8 @@ static void columns_of_requests(uint32_t engine) {
     const dynadat_program program = compiled("extern city: str\nextern age: i64\nextern vip: bool\n"
                                              "label := \"{city}/{age}\"\nis_local := city == \"Oslo\" && vip",
                                              engine);
-    const dynadat_field inputs[] = {{"city", DYNADAT_STR, false}, {"age", DYNADAT_I64, true}, {"vip", DYNADAT_BOOL, false}};
+    const dynadat_field inputs[] = {
+        {"city", DYNADAT_STR, false}, {"age", DYNADAT_I64, true}, {"vip", DYNADAT_BOOL, false}};
     const dynadat_field outputs[] = {{"label", DYNADAT_STR, true}, {"is_local", DYNADAT_BOOL, false}};
     dynadat_function function;
     OK(dynadat_function_new(program, inputs, 3, outputs, 2, &function));
@@ -92,7 +93,7 @@ static void columns_of_requests(uint32_t engine) {
     const int64_t ages[] = {30, 0, -1};
     const uint8_t has_age = 5, vips = 3;
     const dynadat_input_column given[] = {{"OsloLimaOslo", offsets, NULL}, {ages, NULL, &has_age}, {&vips, NULL, NULL}};
-    uint8_t has_label, locals;
+    uint8_t has_label = 0xff, locals = 0xff;
     dynadat_column results[] = {{.validity = &has_label}, {.values = &locals}};
     size_t filled;
     OK(dynadat_call_columns(function, given, 3, results, 2, 3, &filled));
@@ -147,7 +148,8 @@ static void misuse_gets_an_error(void) {
     MISUSED(dynadat_compile("", 0, &(dynadat_options){.engine = 9}, &other), "9 is no engine");
     FAILS(dynadat_compile("a := hsah(1)", 12, &(dynadat_options){.label = "f"}, &other), DYNADAT_NOT_BUILT, "f:1:6");
     EXPECT(dynadat_load("junk", 4, NULL, &other) == DYNADAT_NOT_BUILT && other.number == 0);
-    MISUSED(dynadat_function_new(program, &(dynadat_field){"x", DYNADAT_F64, false}, 1, &y, 1, &function), "DYNADAT_STR");
+    MISUSED(dynadat_function_new(program, &(dynadat_field){"x", DYNADAT_F64, false}, 1, &y, 1, &function),
+            "DYNADAT_STR");
     MISUSED(dynadat_function_new(program, &(dynadat_field){"x", 99, false}, 1, &y, 1, &function), "is no type");
     MISUSED(dynadat_function_new(program, &(dynadat_field){NULL, 1, false}, 1, &y, 1, &function), "is null");
     MISUSED(dynadat_function_new(program, &x, 1, &(dynadat_field){"wide", 1, false}, 1, &function), "C has no type");
