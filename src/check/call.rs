@@ -31,8 +31,7 @@ impl<'a> Checker<'a> {
                 return checker.call_draw(name, arguments, env);
             }
             if checker.is_aggregate(name.text, arguments) {
-                let total = checker.aggregate(name, arguments, env)?;
-                return Ok(&checker.arena.alloc([total])[..]);
+                return checker.call_aggregate(name, arguments, env);
             }
             match checker.callable(name, env)? {
                 Callable::Module(callee) => checker.call_module(callee, name, arguments, env, wanted),
@@ -41,6 +40,16 @@ impl<'a> Checker<'a> {
             }
         })?;
         results.get(..wanted).ok_or_else(|| self.too_many_targets(name, results.len(), wanted))
+    }
+
+    fn call_aggregate(
+        &mut self,
+        name: Word<'a>,
+        arguments: &'a [Argument<'a>],
+        env: Env<'a>,
+    ) -> Checked<&'a [Typed<'a>]> {
+        let total = self.aggregate(name, arguments, env)?;
+        Ok(self.arena.alloc([total]))
     }
 
     fn call_intrinsic(
@@ -85,6 +94,19 @@ impl<'a> Checker<'a> {
                 _ => self.argument(argument.value, env),
             }
         })?;
+        self.call_checked(node, at, supplied, arguments, values)
+    }
+
+    /// It is a function of its own so that nested calls do not hold its frame.
+    #[inline(never)]
+    fn call_checked(
+        &mut self,
+        node: &'a Node,
+        at: Offset,
+        supplied: &[Typed<'a>],
+        arguments: &'a [Argument<'a>],
+        values: &mut [Typed<'a>],
+    ) -> Checked<&'a [Typed<'a>]> {
         if let Some(result) = self.logical_function(node, at, arguments, values)? {
             return Ok(self.arena.alloc([result]));
         }

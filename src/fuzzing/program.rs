@@ -83,8 +83,13 @@ pub(super) fn source(choices: Choices, grammar: &Grammar, dialect: Dialect) -> S
         lines: String::new(),
     };
     generator.root();
-    generator.definitions + &generator.lines
+    let source = generator.definitions + &generator.lines;
+    // A strict program may not convert a value there and back, as many of these do.
+    let converts = source.contains("__") || source.contains(" as ");
+    if converts { source.replacen(STRICT, "", 1) } else { source }
 }
+
+const STRICT: &str = "pragma strict\n";
 
 impl Generator<'_> {
     pub fn line(&mut self, line: String) {
@@ -158,7 +163,7 @@ impl Generator<'_> {
 
     fn root(&mut self) {
         if self.choices.percent(2) {
-            self.line("pragma strict".into());
+            self.lines += STRICT;
         }
         self.declare("cycle", U64, Standing::Varying);
         match self.choices.below(40) {

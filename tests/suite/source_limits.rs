@@ -47,6 +47,8 @@ fn nestings(depth: usize) -> Vec<String> {
         expression("1 | 2 + 3 * hash(", ")"),
         expression("if n { 1 + ", " } else { 0 }"),
         expression("hashed_id(1 + ", ", 9)"),
+        expression("draw.int(0, ", ")"),
+        expression("draw.choice(1, ", ")"),
         tile("@if n {", "}"),
         tile("@for k in 1 {", "}"),
         format!("input n\n{}", wrapped("for k in 1 {\n", "y := n", "}", depth)),

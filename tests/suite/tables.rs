@@ -11,6 +11,7 @@ use dynadat::{
 };
 
 use crate::common::{engines, lowered, with_nodes};
+use crate::random::Random;
 
 fn program(source: &str, engine: Engine) -> Program {
     Compiler::new(source).program(engine).unwrap_or_else(|error| panic!("{error}"))
@@ -351,4 +352,34 @@ fn a_host_is_told_what_it_asked_for_wrongly() {
     let unknown = sale.read(&["amont"], 0..1).unwrap_err().to_string();
     assert_eq!(unknown, "the table `sale` has no column `amont`; did you mean `amount`?");
     assert_eq!(sale.read(&[], 0..71).unwrap_err().to_string(), "expected rows of `region` within 0..70, found 0..71");
+}
+
+fn random_choice(random: &mut Random, depth: u64) -> String {
+    let form = if depth == 0 { 0 } else { random.below(5) };
+    let mut inner = || random_choice(random, depth - 1);
+    match form {
+        0 => random.pick(&["\"a\"", "\"b\"", "\"c d\"", "p.kind"]).into(),
+        1 => format!("draw.choice({}, {}, {})", inner(), inner(), inner()),
+        2 => format!("draw.weighted({}: 3, none: 1, {}: 2)", inner(), inner()),
+        3 => format!("(if row % 3 == 1 {{ {} }})", inner()),
+        _ => format!("({} ?? {})", inner(), inner()),
+    }
+}
+
+#[test]
+fn a_coded_column_gives_the_places_of_its_strings() {
+    let (mut random, mut coded) = (Random::new(1), 0);
+    for _ in 0..30 {
+        let parent = r#"table p rows 9 { kind := draw.choice("x", "a") }"#;
+        let source = format!("{parent} table c in p rows 4 {{ text := {} }}", random_choice(&mut random, 2));
+        for engine in engines() {
+            let table = program(&source, engine).table("c").unwrap();
+            let Some(choices) = table.columns()[0].choices.clone() else { continue };
+            let places = rest(&mut table.read_coded(&["text"], 0..9).unwrap());
+            let decoded = places.lines().map(|place| place.parse().map_or(place, |place: usize| &choices[place]));
+            assert!(decoded.eq(rest(&mut reader(&table)).lines()), "{source}");
+            coded += 1;
+        }
+    }
+    assert!(coded > 20 * engines().len(), "{coded}");
 }

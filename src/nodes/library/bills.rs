@@ -47,8 +47,8 @@ pub(super) fn tree_size(sizes: Sizes, wire: usize) -> f64 {
         PortType::Json => size.max(node),
         PortType::Str => node + size,
         PortType::Bytes => node + 4.0 + 2.0 * size,
-        // A partition is an object of seven members.
-        PortType::Ext => node + 28.0 * size,
+        // A partition is an object of eight members.
+        PortType::Ext => node + 29.0 * size,
         PortType::Dyn => node * (17.0 + size),
         port if port.is_vector() => node * (1.0 + size / port.element_size() as f64),
         port if port.is_register() => 17.0 * node,
