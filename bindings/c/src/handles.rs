@@ -48,7 +48,7 @@ fn entry_of(number: u64) -> &'static Entry {
 
 #[inline(always)]
 fn is_of_kind<T: Held>(number: u64) -> bool {
-    number & (IN_USE | (KINDS - 1) * PLACES) == T::KIND * PLACES
+    number & (IN_USE | ((KINDS - 1) * PLACES)) == T::KIND * PLACES
 }
 
 #[cold]
