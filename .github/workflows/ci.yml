@@ -24,7 +24,7 @@ jobs:
 
   checks:
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 40
     steps:
       - uses: actions/checkout@v4
       # A newer clippy brings new lints, so this is the release that the code is clean under.

@@ -27,10 +27,10 @@ pub fn all() -> Result<(), Failure> {
     let source = std::fs::read_to_string(root().join("examples/shop.polydat"))?;
     let table = Compiler::new(&source).program(Engine::Auto)?.table("lineitem")?;
     let names: Vec<_> = table.columns().iter().map(|column| &*column.name).collect();
-    let open = || Batches::of_table(&table, &names, table.top_rows());
+    let open = || Batches::of_table(&table, &names, table.top_rows()).map_err(Failure::from);
     let theirs = reading(|| Ok(LineItemArrow::new(LineItemGenerator::new(0.25, 1, 1))))?;
     println!("Arrow batches, tpchgen-arrow: {theirs:.1} ns a row");
-    let (plain, coded) = (reading(|| Ok(open()?))?, reading(|| Ok(open()?.with_dictionaries()?))?);
+    let (plain, coded) = (reading(open)?, reading(|| Ok(open()?.with_dictionaries()?))?);
     for (how, ours) in [("strings", plain), ("dictionaries", coded)] {
         println!("Arrow batches, dynadat with {how}: {ours:.1} ns a row, {:.1} times as fast", theirs / ours);
     }
