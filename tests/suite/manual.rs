@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use dynadat::{Engine, Options};
 
-#[cfg(feature = "disasm")]
+#[cfg(all(feature = "cli", feature = "disasm"))]
 use crate::cli_folder::Folder;
 use crate::common::{behaviour, engines, files, kernel, path};
 
@@ -39,7 +39,7 @@ fn each_program_builds_with_no_warning_and_runs_alike_on_every_engine() {
 /// A `console` block holds `$ dynadat` commands, each above what it prints. A program that starts with a comment such as
 /// `# users.polydat` is a file of that name for the rest of its page. `UPDATE_EXPECT=1` rewrites what is printed.
 #[test]
-#[cfg(feature = "disasm")]
+#[cfg(all(feature = "cli", feature = "disasm"))]
 fn each_command_prints_what_the_manual_shows() {
     for (file, page) in pages() {
         let (folder, mut shown) = (Folder::new(""), page.clone());
