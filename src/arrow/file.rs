@@ -1,7 +1,7 @@
 //! Writes batches as one file, on several threads.
 //!
 //! The rows are cut into *parts* of one length, which the first rows decide. The threads take the parts in turn, and each
-//! holds at most two. So memory is flat, and the bytes do not depend on the number of threads.
+//! holds at most two. So the rows take flat memory, and the bytes do not depend on the number of threads.
 
 use std::io::Write;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
