@@ -49,6 +49,7 @@ mod nodes;
 mod options;
 mod plan;
 mod runtime;
+mod sorting;
 mod syntax;
 mod traversal;
 mod value;

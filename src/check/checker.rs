@@ -15,6 +15,7 @@ use crate::diagnostic::{
 };
 use crate::nodes::Carries;
 use crate::options::Options;
+use crate::sorting;
 use crate::syntax::ast::Word;
 use crate::syntax::{Delimiters, Parser, with_plain_line_ends};
 use crate::value::{PortType, Value};
@@ -142,7 +143,7 @@ impl<'a> Checker<'a> {
         if self.faults.is_empty() && self.unplaced.is_empty() {
             return Ok(self.program);
         }
-        self.faults.sort_by_key(|fault| fault.at);
+        sorting::sort_by_key(&mut self.faults, |fault| fault.at);
         let placed = self.faults.into_iter().map(|fault| self.sources.diagnostic(fault));
         Err(BuildError { diagnostics: placed.chain(self.unplaced).collect() })
     }
@@ -291,15 +292,21 @@ impl<'a> Checker<'a> {
         self.report(Fault::limit(at, what, "nesting", self.options.limits.nesting))
     }
 
+    #[cold]
+    #[inline(never)]
     pub fn fail(&mut self, code: Code, at: Offset, message: impl Into<String>) -> Reported {
         self.report(Fault::new(code, at, message))
     }
 
     /// Reports a fault, and how to mend it.
+    #[cold]
+    #[inline(never)]
     pub fn refuse(&mut self, code: Code, at: Offset, message: impl Into<String>, fix: impl Into<String>) -> Reported {
         self.report(Fault::new(code, at, message).hint(fix))
     }
 
+    #[cold]
+    #[inline(never)]
     pub fn report(&mut self, fault: Fault) -> Reported {
         let fault = self.seen_from_call(fault);
         self.record(fault);

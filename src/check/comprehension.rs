@@ -11,6 +11,7 @@ use super::typed::{Reach, Typed};
 use super::{BlockId, InputRole, Name, Output, OutputKind, TermId, Tuples};
 use crate::diagnostic::{Code, Offset};
 use crate::nodes::Carries;
+use crate::sorting;
 use crate::syntax::Parser;
 use crate::syntax::ast::{Expr, ExprKind, Word};
 use crate::syntax::comprehension::{Base, Clause, Header, MAX_DEPTH, MAX_ELEMENTS, OrderKind};
@@ -140,7 +141,9 @@ impl<'c, 'a> Resolver<'c, 'a> {
         let rigour = Rigour { strict: self.checker.options.strict, sampled: self.usage != Usage::Producer };
         check_shape(&shape, rigour).map_err(|error| self.fail(at, error))?;
         let mut reads: Vec<_> = self.reads.drain().collect();
-        reads.sort_by(|(a, (_, a_by_source)), (b, (_, b_by_source))| (!a_by_source, a).cmp(&(!b_by_source, b)));
+        sorting::sort_by(&mut reads, |(a, (_, a_by_source)), (b, (_, b_by_source))| {
+            (!a_by_source, a).cmp(&(!b_by_source, b))
+        });
         let comprehension = Comprehension {
             elements: self.elements.iter().map(|(name, carries)| (name.text.into(), carries.port())).collect(),
             reads: reads.iter().map(|(name, _)| name.clone()).collect(),

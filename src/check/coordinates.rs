@@ -8,6 +8,7 @@ use super::checker::{Checked, Checker};
 use super::scope::{Env, Given};
 use crate::diagnostic::{Code, EventKind, Offset};
 use crate::nodes::{Carries, adapter_name};
+use crate::sorting;
 use crate::syntax::ast::{Declaration, ExprKind, Statement, Word};
 use crate::value::{PortType, Value};
 
@@ -108,7 +109,7 @@ impl<'a> Checker<'a> {
                 }
             });
         }
-        free.sort_by_key(|(name, _)| name.text);
+        sorting::sort_by_key(&mut free, |(name, _)| name.text);
         let inferred: Vec<_> = free.chunk_by(|(a, _), (b, _)| a.text == b.text).collect();
         for reads in &inferred {
             let name = reads[0].0;

@@ -3,14 +3,13 @@
 //! The checker computes nothing itself. It hands the term's cone to the evaluator as a program of its own, so such a
 //! value is the one that any engine would give.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashMap;
 
 use super::checker::{Checked, Checker};
 use super::typed::Typed;
 use super::{Block, Output, OutputKind, Piece, Program, RegionId, Term, TermId, TermKind};
 use crate::diagnostic::{Diagnostic, Fault, Offset};
+use crate::sorting;
 use crate::value::Value;
 
 impl<'a> Checker<'a> {
@@ -29,7 +28,7 @@ impl<'a> Checker<'a> {
             return Ok(literal.clone());
         }
         // Each name upstream is computed by itself and kept, so that no chain of bindings is walked twice.
-        for term in self.cone(value.term).into_keys() {
+        for (term, _) in self.cone(value.term) {
             if term == value.term || self.program[term].is_named {
                 self.compute(term);
             }
@@ -44,8 +43,8 @@ impl<'a> Checker<'a> {
     }
 
     /// `root` and what it reads, as far back as what is already computed; and for each, whether it must be run.
-    fn cone(&self, root: TermId) -> BTreeMap<TermId, bool> {
-        let (mut cone, mut waiting) = (BTreeMap::new(), vec![(root, false)]);
+    fn cone(&self, root: TermId) -> Vec<(TermId, bool)> {
+        let (mut cone, mut waiting) = (FxHashMap::default(), vec![(root, false)]);
         while let Some((term, for_another_result)) = waiting.pop() {
             let must_run = for_another_result || !self.values.contains_key(&term);
             let is_run = cone.entry(term).or_insert(false);
@@ -54,6 +53,8 @@ impl<'a> Checker<'a> {
                 waiting.extend(operands.iter().map(|&operand| (operand, matches!(kind, TermKind::Result))));
             }
         }
+        let mut cone = Vec::from_iter(cone);
+        sorting::sort(&mut cone);
         cone
     }
 

@@ -1,10 +1,9 @@
 //! What a called name means: a module of the program, a node, or a module in a file or in the standard library.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::checker::{Checked, Checker, Reported};
 use super::module::Callee;
@@ -12,6 +11,7 @@ use super::scope::{Env, Home, ScopeKind};
 use crate::diagnostic::{Code, Fault};
 use crate::nodes::{Need, Node};
 use crate::runtime::Lazy;
+use crate::sorting;
 use crate::syntax::ast::{Binding, Declaration, ExprKind, Module, Statement, Word};
 use crate::syntax::{Delimiters, defined_names};
 
@@ -229,7 +229,7 @@ impl<'a> Checker<'a> {
             let listed = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
             let entries = listed.read_dir().into_iter().flatten().flatten().map(|entry| folder.join(entry.file_name()));
             let mut paths: Vec<_> = entries.filter(|path| path.extension().is_some_and(|is| is == EXTENSION)).collect();
-            paths.sort();
+            sorting::sort(&mut paths);
             let mut definers = FxHashMap::<_, Vec<_>>::default();
             for path in paths {
                 let Ok(text) = self.options.read_module(&path) else { continue };
@@ -299,24 +299,31 @@ impl<'a> Checker<'a> {
     /// A module made of a binding and those it depends on. Its parameters are the names that they leave free.
     fn binding_as_module(&self, offers: &Offers<'a>, name: &'a str) -> Option<&'a Module<'a>> {
         let result @ (_, _, name) = *offers.bindings.get(name)?;
-        let (mut waiting, mut body, mut free) = (vec![result], BTreeMap::new(), BTreeMap::new());
+        let (mut waiting, mut body, mut free) = (vec![result], Vec::new(), Vec::new());
+        let mut seen = FxHashSet::default();
         while let Some((place, binding, _)) = waiting.pop() {
-            if body.insert(place, Statement::Binding(binding)).is_some() {
+            if !seen.insert(place) {
                 continue;
             }
+            body.push((place, Statement::Binding(binding)));
             self.for_each_read(binding.value, Env::of(0), |read| match read.kind {
                 ExprKind::Name(text) if offers.bindings.contains_key(text) => waiting.push(offers.bindings[text]),
                 ExprKind::Name("true" | "false" | "none") => {}
-                ExprKind::Name(text) => _ = free.insert(text, Word { text, at: read.at }),
+                ExprKind::Name(text) => free.push(Word { text, at: read.at }),
                 _ => {}
             });
         }
+        sorting::sort_by_key(&mut body, |&(place, _)| place);
+        // Each name keeps the place where it was last read.
+        free.reverse();
+        sorting::sort_by_key(&mut free, |name| name.text);
+        free.dedup_by_key(|name| name.text);
         let untyped = |name| Declaration { name, declared: None };
         Some(self.arena.alloc(Module {
             name,
-            parameters: self.arena.alloc_slice_fill_iter(free.into_values().map(untyped)),
+            parameters: self.arena.alloc_slice_fill_iter(free.into_iter().map(untyped)),
             results: self.arena.alloc([untyped(name)]),
-            body: self.arena.alloc_slice_fill_iter(body.into_values()),
+            body: self.arena.alloc_slice_fill_iter(body.into_iter().map(|(_, statement)| statement)),
         }))
     }
 

@@ -25,6 +25,8 @@ pub(crate) struct Fault {
 }
 
 impl Fault {
+    #[cold]
+    #[inline(never)]
     pub fn new(code: Code, at: Offset, message: impl Into<String>) -> Self {
         Self { code, at, message: message.into(), hint: None }
     }
@@ -34,13 +36,20 @@ impl Fault {
         Self::new(Code::Limit, at, format!("{what}: the limit `{name}` is {limit}")).hint(super::how_to_raise(name))
     }
 
+    #[cold]
+    #[inline(never)]
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
     }
 
     /// Hints at the candidate that `name` is most likely a misspelling of, if any is near enough.
     pub fn suggest<'c>(self, name: &str, candidates: impl IntoIterator<Item = &'c str>) -> Self {
-        match nearest(name, candidates) {
+        self.suggesting(nearest(name, candidates))
+    }
+
+    #[inline(never)]
+    fn suggesting(self, near: Option<&str>) -> Self {
+        match near {
             Some(near) => self.hint(format!("did you mean `{near}`?")),
             None => self,
         }
@@ -49,6 +58,11 @@ impl Fault {
 
 /// The candidate that is fewest edits from `name`, within a third of its length. A tie goes to byte order.
 pub(crate) fn nearest<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
+    nearest_of(name, &mut candidates.into_iter())
+}
+
+#[cold]
+fn nearest_of<'c>(name: &str, candidates: &mut dyn Iterator<Item = &'c str>) -> Option<&'c str> {
     const LONGEST: usize = 64;
     const MOST_COMPARED: usize = 1 << 18;
     let reach = (name.len() / 3).max(1);
@@ -56,11 +70,10 @@ pub(crate) fn nearest<'c>(name: &str, candidates: impl IntoIterator<Item = &'c s
     let comparable =
         |other: &&str| name.len() <= LONGEST && *other != name && other.len().abs_diff(name.len()) <= reach;
     // Each comparison takes the product of the lengths, so among very many names only the first are looked at.
-    let scored =
-        candidates.into_iter().filter(comparable).take(MOST_COMPARED / name.len().pow(2).max(64)).map(|other| {
-            let edits = strsim::osa_distance(&lower, &other.to_ascii_lowercase());
-            (edits, other)
-        });
+    let scored = candidates.filter(comparable).take(MOST_COMPARED / name.len().pow(2).max(64)).map(|other| {
+        let edits = strsim::osa_distance(&lower, &other.to_ascii_lowercase());
+        (edits, other)
+    });
     scored.filter(|&(edits, _)| edits <= reach && edits < name.len()).min().map(|(_, other)| other)
 }
 

@@ -3,6 +3,7 @@
 use crate::codegen::micro::BORROWED_OVERRUN;
 use crate::plan::Graph;
 use crate::runtime::InputId;
+use crate::sorting;
 use crate::value::{PortType, ValueRef};
 
 /// Values of one type, none of them `None`. Emitted code trusts that a number is of that type, and that a text lies
@@ -127,7 +128,7 @@ pub(crate) struct Gathered {
 impl Gathered {
     /// Gives nothing if one of the inputs is neither a number nor `str`.
     pub fn new(mut inputs: Vec<(InputId, PortType)>) -> Option<Self> {
-        inputs.sort_unstable_by_key(|&(input, _)| input);
+        sorting::sort_by_key(&mut inputs, |&(input, _)| input);
         inputs.dedup();
         let columns = inputs.iter().map(|&(_, port)| GatheredColumn::new(port)).collect::<Option<_>>()?;
         Some(Self { inputs: inputs.into_iter().map(|(input, _)| input).collect(), columns })

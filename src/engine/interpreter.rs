@@ -1,5 +1,6 @@
-//! The oracle: one step at a time, each body over values whose types it checks.
+//! The oracle: one step at a time, each by its plain Rust body, with nothing fused or run early.
 
+use crate::nodes::Site;
 use crate::plan::{Schedule, Segment};
 use crate::runtime::{Header, Status};
 
@@ -10,5 +11,5 @@ use crate::runtime::{Header, Status};
 #[inline(always)]
 pub(super) unsafe fn run(schedule: &Schedule, segment: &Segment, frame: *mut Header) -> Status {
     // SAFETY: the caller's promise. Only the first segment is empty.
-    unsafe { schedule.sites(segment).get_unchecked(0).as_ref().interpret(frame) }
+    unsafe { Site::call(frame, schedule.sites(segment).get_unchecked(0).as_ref()) }
 }

@@ -11,6 +11,7 @@ use super::field::{FieldType, Parts, is_widened_float, no_parts, passes, takes, 
 use crate::ir::Name;
 use crate::plan::{EvalError, Graph, InputBound};
 use crate::runtime::{FLOATS_IN_REGISTERS, InputId, WORDS_IN_REGISTERS};
+use crate::sorting;
 use crate::value::PortType;
 
 /// A word of a block. That of a number which is `None` may hold nothing.
@@ -158,7 +159,7 @@ impl Signature {
             parameters.push(Parameter { input, name, port, given, bound, longest, first_word, gap });
         }
         let mut places: Vec<_> = parameters.iter().map(|parameter| parameter.input).zip(0..).collect();
-        places.sort_unstable();
+        sorting::sort(&mut places);
         if let Some(pair) = places.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             let twice: &Parameter = &parameters[pair[0].1];
             return Err(EvalError::refused(format_args!("`{}` is named twice among the arguments", twice.name)));

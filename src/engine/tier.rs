@@ -9,7 +9,7 @@ pub enum Engine {
     /// Native code where this machine can run it, and otherwise closures, which the compile log then says.
     #[default]
     Auto,
-    /// Node bodies over values, one step at a time. It is the oracle.
+    /// Node bodies, one step at a time. It is the oracle.
     Interpreter,
     /// Node bodies over typed slots.
     Closures,

@@ -5,6 +5,7 @@ use super::{
 };
 use crate::diagnostic::{BuildError, Code, Diagnostic, Event, EventKind, Limits};
 use crate::nodes::{Given, Reach, Registry, Role, adapter_name, conversion};
+use crate::sorting;
 use crate::value::{PortType, Value};
 
 /// A value in the graph that an [`Assembler`] is building. It means nothing to another assembler.
@@ -226,7 +227,7 @@ impl Assembler {
     /// If a name is used twice, a value does not fit its type, or a limit is exceeded.
     pub fn finish(self) -> Result<Module, BuildError> {
         let Self { label, registry, limits, strict, mut function, log, .. } = self;
-        function.inputs.sort_by_key(|input| input.kind != InputKind::Coordinate);
+        sorting::sort_by_key(&mut function.inputs, |input| input.kind != InputKind::Coordinate);
         let of_input = |input: &Input| {
             let shared = input.kind == InputKind::Shared;
             let (origin, modifiers) =

@@ -4,6 +4,7 @@ use super::{InputKind, OperationKind, Unit};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::nodes::{Need, Registry};
 use crate::options::Target;
+use crate::sorting;
 
 pub(super) fn offences(unit: &Unit, registry: &Registry, target: &Target) -> Vec<Diagnostic> {
     let of_node = |name: &str| target.admit(registry.get(name)?).err();
@@ -30,6 +31,6 @@ pub(super) fn offences(unit: &Unit, registry: &Registry, target: &Target) -> Vec
             offences.extend(found.into_iter().map(|offence| offence.at(operation.position)));
         }
     }
-    offences.sort_by_key(|offence| offence.position);
+    sorting::sort_by_key(&mut offences, |offence| offence.position);
     offences
 }

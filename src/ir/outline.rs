@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::flow::Flow;
 use super::{Cursor, Function, Input, InputKind, Module, OperationKind, Origin, Output, Traversal, Unit, Wire};
 use crate::diagnostic::Position;
+use crate::sorting;
 use crate::value::{LogicalType, PortType, Value};
 
 /// The outputs and `for` bodies of the root of a module, or of one body.
@@ -69,7 +70,7 @@ impl<'a> Outline<'a> {
         let fallbacks = self.function.inputs.iter().filter(|input| input.kind == InputKind::Fallback);
         let captured: FxHashSet<_> = fallbacks.map(|input| &input.name).collect();
         let mut outputs: Vec<_> = self.function.outputs.iter().collect();
-        outputs.sort_by_key(|output| output.statement);
+        sorting::sort_by_key(&mut outputs, |output| output.statement);
         let declaration = |output: &'a Output| Declaration {
             name: &output.name,
             port: self.function.types[output.wire.index()],

@@ -8,6 +8,7 @@ use crate::diagnostic::{BuildError, Diagnostic, Event, Limits};
 use crate::nodes::Registry;
 use crate::options::Options;
 use crate::options::Target;
+use crate::sorting;
 
 /// A verified program, before folding and node set-up. It can be stored as text or bytecode, and compiled for any
 /// engine. Cloning is cheap.
@@ -106,7 +107,7 @@ impl Module {
                 Ok((version, module?))
             });
         parsed.map_err(|mut error| {
-            error.diagnostics.sort_by_key(|diagnostic| diagnostic.position);
+            sorting::sort_by_key(&mut error.diagnostics, |diagnostic| diagnostic.position);
             error.located(&"<ir>".into(), Some(text))
         })
     }

@@ -3,6 +3,7 @@
 use crate::ir::{Function, Wire};
 use crate::plan::Graph;
 use crate::runtime::{Per, SlotId};
+use crate::sorting;
 
 /// Each initializer's place in the function's list, after its *stage*: the first cursor whose extent or clause reads
 /// it, or else the number of cursors. They are in order of stage. An activation captures its consts after it narrows
@@ -31,6 +32,6 @@ pub(super) fn staged_initializers(function: &Function, graph: &Graph) -> Vec<(us
             graph.walk(graph.slot(wire), enter, |_| {});
         }
     }
-    staged.sort_unstable();
+    sorting::sort(&mut staged);
     staged
 }

@@ -5,12 +5,13 @@ use rustc_hash::FxHashMap;
 use super::Lowering;
 use crate::check::{self, Block, BlockId, InputRole, OutputKind, TermId};
 use crate::ir::{Cursor, Function, Initializer, Input, InputKind, Modifiers, Origin, Output, Wire};
+use crate::sorting;
 
 impl<'p> Lowering<'p, '_> {
     /// Coordinates, elements, cascaded names in byte order, the block's own inputs by statement, and those of its consts.
     pub fn ordered_inputs(&self, block: &'p Block) -> Vec<&'p check::Input> {
         let mut inputs: Vec<_> = block.inputs.iter().filter(|input| self.program[input.term].is_needed).collect();
-        inputs.sort_by_key(|input| match input.role {
+        sorting::sort_by_key(&mut inputs, |input| match input.role {
             InputRole::Coordinate => (0, 0, ""),
             InputRole::Element => (1, 0, ""),
             InputRole::Cascaded => (2, 0, &*input.name),
@@ -55,7 +56,7 @@ impl<'p> Lowering<'p, '_> {
         let input_index = |input: TermId| self.wire(input).0;
         let mut initializers: Vec<_> =
             block.initializers.iter().filter(|each| self.program[each.input].is_needed).collect();
-        initializers.sort_by_key(|initializer| initializer.order);
+        sorting::sort_by_key(&mut initializers, |initializer| initializer.order);
         for check::Initializer { name, value, input, fallback, .. } in initializers {
             let (value, input, fallback) = (self.wire(*value), input_index(*input), fallback.map(input_index));
             function.initializers.push(Initializer { name: name.clone(), value, input, fallback });

@@ -72,7 +72,7 @@ impl Node {
     /// What one result of a call, of type `port`, carries. The wires are of the types that the node takes.
     #[inline]
     pub(crate) fn carries(&self, facts: Facts, port: PortType) -> Carries {
-        let declared = self.rule.as_ref().map(|rule| rule(facts));
+        let declared = self.rule.as_ref().map(|rule| rule.call(facts));
         declared.filter(|declared| declared.port() == port).unwrap_or_else(|| Carries::unknown(port))
     }
 }

@@ -5,8 +5,9 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::argument::Read;
+use super::callback::{callback, shared};
 use super::columns::{ColumnForm, Declined, FAILED, WireColumn};
-use super::extent::{Extent, Measure};
+use super::extent::{Extent, ExtentRule, Measure};
 use super::placement::Placement;
 use super::returned::{Buffer, Report, Store};
 use super::{Arguments, Expansion, Outcome, Results, Template};
@@ -36,17 +37,16 @@ pub(crate) trait Callable: Send + Sync + 'static {
     }
 }
 
-pub(crate) type Expand = dyn Fn(&Expansion) + Send + Sync;
+callback! {
+    /// A body's meaning in micro-ops.
+    pub(crate) trait Expand(expansion: &Expansion)
+}
 
 /// What one call of a node does.
-#[derive(Clone)]
 pub struct Body {
     pub(crate) callable: Arc<dyn Callable>,
-    /// The closure tier's entry, which reads each argument straight from its slot.
     pub(crate) run: Run,
-    /// The interpreter's, which reads each as a value and checks its type.
-    pub(crate) interpret: Run,
-    pub(crate) expand: Option<Arc<Expand>>,
+    pub(crate) expand: Option<Arc<dyn Expand>>,
     pub(crate) typed_columns: Option<TypedColumns>,
     /// It takes the place of `typed_columns`.
     pub(crate) column_form: Option<ColumnForm>,
@@ -86,6 +86,14 @@ pub(crate) struct Traits {
     pub extent: Extent,
     /// What its first wires stand for, which is how a failure shows them.
     pub logical_wires: [Option<LogicalType>; 2],
+}
+
+/// The traits that a closure's type shows.
+#[derive(Clone, Copy)]
+struct Typing {
+    fails: bool,
+    may_be_none: bool,
+    optional_wires: u8,
 }
 
 /// What a body's result is made of. The plan uses it to find a shorter way to what the result's readers want.
@@ -154,10 +162,34 @@ pub trait Writer<Marker> {
     fn into_body(self) -> Body;
 }
 
+impl Clone for Body {
+    // Most set-ups clone a body.
+    #[inline(never)]
+    fn clone(&self) -> Self {
+        Self {
+            callable: self.callable.clone(),
+            expand: self.expand.clone(),
+            column_form: self.column_form.clone(),
+            shape: self.shape.clone(),
+            measure: self.measure.clone(),
+            ..*self
+        }
+    }
+}
+
 impl Body {
-    pub(super) fn of(callable: Arc<dyn Callable>, [run, interpret]: [Run; 2], traits: Traits) -> Self {
+    #[inline(never)]
+    pub(super) fn of(callable: Arc<dyn Callable>, run: Run, traits: Traits) -> Self {
         let (expand, typed_columns, column_form, shape, measure) = Default::default();
-        Self { callable, run, interpret, expand, typed_columns, column_form, shape, measure, traits }
+        Self { callable, run, expand, typed_columns, column_form, shape, measure, traits }
+    }
+
+    #[inline(never)]
+    fn typed(callable: Arc<dyn Callable>, run: Run, typed_columns: Option<TypedColumns>, typing: Typing) -> Self {
+        let Typing { fails, may_be_none, optional_wires } = typing;
+        let takes_none = optional_wires != 0;
+        let traits = Traits { fails, takes_none, optional_wires, may_be_none, typed: true, ..Traits::default() };
+        Self { typed_columns, ..Self::of(callable, run, traits) }
     }
 
     /// A body that returns its result. The closure's parameters need their types written out.
@@ -210,7 +242,13 @@ impl Body {
 
     /// Adds the same meaning in micro-ops, so that native code runs it inline.
     pub(crate) fn expand(self, expand: impl Fn(&Expansion) + Send + Sync + 'static) -> Self {
-        Self { expand: Some(Arc::new(expand)), ..self }
+        self.with_expansion(shared(expand))
+    }
+
+    #[inline(never)]
+    fn with_expansion(mut self, expand: Arc<dyn Expand>) -> Self {
+        self.expand = Some(expand);
+        self
     }
 
     /// Adds an expansion that views its wires of text or bytes, and takes no longer for longer ones than to compare them.
@@ -264,6 +302,7 @@ impl Body {
     }
 
     /// Makes the step quiet if `proof` holds: that what its wires carry rules out its failure.
+    #[inline(never)]
     pub(crate) fn unfailing_if(mut self, proof: bool) -> Self {
         if !proof {
             return self;
@@ -271,7 +310,7 @@ impl Body {
         (self.traits.fails, self.traits.proved) = (false, true);
         let Some(checked) = self.expand.take() else { return self };
         self.expand(move |e| {
-            checked(e);
+            checked.call(e);
             e.drop_checks();
         })
     }
@@ -302,7 +341,7 @@ impl Body {
 
     /// Declares the extent of its one result, from those of its wires.
     pub(crate) fn measuring(self, rule: impl Fn(&[Extent]) -> Extent + Send + Sync + 'static) -> Self {
-        Self { measure: Some(Arc::new(Measure { rule: Box::new(rule), limit: None })), ..self }
+        self.with_measure(Box::new(rule), None)
     }
 
     /// The same for a body that fails only where its result would be longer than `limit`.
@@ -311,7 +350,13 @@ impl Body {
         limit: usize,
         rule: impl Fn(&[Extent]) -> Extent + Send + Sync + 'static,
     ) -> Self {
-        Self { measure: Some(Arc::new(Measure { rule: Box::new(rule), limit: Some(limit) })), ..self }
+        self.with_measure(Box::new(rule), Some(limit))
+    }
+
+    #[inline(never)]
+    fn with_measure(mut self, rule: Box<dyn ExtentRule>, limit: Option<usize>) -> Self {
+        self.measure = Some(Arc::new(Measure { rule, limit }));
+        self
     }
 
     /// Declares an extent that its wires do not change.
@@ -324,7 +369,7 @@ impl Body {
     #[inline]
     pub(crate) fn measure(&mut self, wires: impl Iterator<Item = Extent>) {
         let Some(measure) = self.measure.take() else { return };
-        self.traits.extent = (measure.rule)(&wires.collect::<smallvec::SmallVec<[_; 8]>>());
+        self.traits.extent = measure.rule.call(&wires.collect::<smallvec::SmallVec<[_; 8]>>());
         if self.traits.extent.longest.zip(measure.limit).is_some_and(|(longest, limit)| longest <= limit) {
             *self = self.clone().unfailing_if(true);
         }
@@ -346,7 +391,7 @@ impl Body {
             site.callable::<Driving<D>>().0.drive(frame, state, site.status(false))
         };
         let traits = Traits { fails: true, takes_none: true, may_be_none: true, stateful: true, ..Traits::default() };
-        Self::of(Arc::new(Driving(driver)), [run, run], traits)
+        Self::of(Arc::new(Driving(driver)), run, traits)
     }
 
     fn general<F>(traits: Traits, body: F) -> Self
@@ -363,7 +408,7 @@ impl Body {
 
         // SAFETY: as `Run` requires.
         let run: Run = |frame, site| unsafe { site.run_variadic(frame, &site.callable::<General<F>>().0) };
-        Self::of(Arc::new(General(body)), [run, run], traits)
+        Self::of(shared(General(body)), run, traits)
     }
 }
 
@@ -441,7 +486,7 @@ macro_rules! arity {
             F: Fn($($lead,)? $($A),*) -> R + for<'a> Fn($($lead,)? $($A::Item<'a>),*) -> R + Send + Sync + 'static,
         {
             fn into_body(self) -> Body {
-                unsafe fn run<const BY_VALUE: bool, F, $($G: $bound,)* $($A: Read),*>(frame: *mut Header, site: &Placement) -> Status
+                unsafe fn run<F, $($G: $bound,)* $($A: Read),*>(frame: *mut Header, site: &Placement) -> Status
                 where
                     F: for<'a> Fn($($lead,)? $($A::Item<'a>),*) -> R,
                 {
@@ -449,24 +494,20 @@ macro_rules! arity {
                     // none of its operands.
                     unsafe {
                         $(let $value = site.operand(frame, $index);)*
-                        if !BY_VALUE && (false $(| (!$A::TAKES_NONE & $value.none))*) {
+                        if false $(| (!$A::TAKES_NONE & $value.none))* {
                             return site.skip(frame);
                         }
-                        $(let $value = if BY_VALUE { $A::from_value($value.get()) } else { Some($A::from_slot($value)) };
-                        let Some($value) = $value else { return site.skip(frame) };)*
+                        $(let $value = $A::from_slot($value);)*
                         let $function = &site.callable::<Typed<F, (($($G,)*), ($($A,)*))>>().0;
                         let ($slots, $cause) = (site.first_result(frame), &mut (*frame).cause);
                         site.status($finish)
                     }
                 }
 
-                let (fails, takes_none) = (R::FAILS, false $(|| $A::TAKES_NONE)*);
                 let optional_wires = 0 $(| u8::from($A::TAKES_NONE) << $index)*;
-                let traits =
-                    Traits { fails, takes_none, optional_wires, may_be_none: $may_be_none, typed: true, ..Traits::default() };
-                let callable = Arc::new(Typed::<F, (($($G,)*), ($($A,)*))>(self, PhantomData));
-                let entries: [Run; 2] = [run::<false, F, $($G,)* $($A),*>, run::<true, F, $($G,)* $($A),*>];
-                Body { typed_columns: $columns, ..Body::of(callable, entries, traits) }
+                let typing = Typing { fails: R::FAILS, may_be_none: $may_be_none, optional_wires };
+                let callable = shared(Typed::<F, (($($G,)*), ($($A,)*))>(self, PhantomData));
+                Body::typed(callable, run::<F, $($G,)* $($A),*>, $columns, typing)
             }
         }
     };

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::body::{Body, Callable, Run, Traits};
+use super::body::{Body, Callable, Traits};
 use super::placement::Placement;
 use crate::runtime::{Header, Status};
 use crate::value::PortType;
@@ -26,14 +26,13 @@ impl Callable for Bounded {
 }
 
 /// # Safety
-/// As [`Run`] says.
-unsafe fn run<const BY_VALUE: bool>(frame: *mut Header, site: &Placement) -> Status {
+/// As [`Run`](super::body::Run) says.
+unsafe fn run(frame: *mut Header, site: &Placement) -> Status {
     // SAFETY: the site was bound with a `Bounded`, which fits only where its body does. That body has ended when the
     // results are read.
     unsafe {
         let Bounded { body, longest } = site.callable();
-        let entry = if BY_VALUE { body.interpret } else { body.run };
-        let status = entry(frame, &site.with_callable(&*body.callable));
+        let status = (body.run)(frame, &site.with_callable(&*body.callable));
         let results = std::slice::from_raw_parts(site.first_result(frame), site.result_count as usize);
         let mut lengths = results.iter().filter_map(|slot| slot.as_str().map(str::len));
         match lengths.find(|length| length > longest) {
@@ -70,10 +69,9 @@ impl Body {
     /// ```
     #[must_use]
     pub fn with_longest_text(self, bytes: usize) -> Self {
-        let (run, interpret): (Run, Run) = (run::<false>, run::<true>);
         let traits = Traits { fails: true, ..self.traits };
         let callable = Arc::new(Bounded { body: self.clone(), longest: bytes });
         // A column form would look for its closure where the `Bounded` is.
-        Self { callable, run, interpret, traits, typed_columns: None, ..self }
+        Self { callable, run, traits, typed_columns: None, ..self }
     }
 }

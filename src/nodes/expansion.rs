@@ -124,6 +124,7 @@ impl<'b> Expansion<'b> {
         self.operands[wire].port
     }
 
+    #[inline(never)]
     fn register(&self, wire: usize) -> Id {
         let Product::Register(id) = self.operands[wire].value else { panic!("wire {wire} is not held in a register") };
         id

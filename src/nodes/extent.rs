@@ -1,5 +1,6 @@
 //! What is known at build of a string's, or a byte string's, length and characters.
 
+use super::callback::callback;
 use crate::value::is_plain;
 
 /// Native code copies a short text in whole blocks, and a plain one with no search for what to escape. So an extent
@@ -12,11 +13,11 @@ pub(crate) struct Extent {
     pub plain: bool,
 }
 
-type ExtentRule = dyn Fn(&[Extent]) -> Extent + Send + Sync;
+callback!(pub(super) trait ExtentRule(wires: &[Extent]) -> Extent);
 
 /// A body's extent, from those of its wires.
 pub(crate) struct Measure {
-    pub(super) rule: Box<ExtentRule>,
+    pub(super) rule: Box<dyn ExtentRule>,
     /// If the body fails only where its result would be longer than some limit, that limit.
     pub(super) limit: Option<usize>,
 }

@@ -56,6 +56,7 @@ impl Node {
     }
 
     /// Adds a form. Where several fit as well, the earliest is chosen.
+    #[inline(never)]
     pub(crate) fn or(mut self, form: Node) -> Self {
         debug_assert_eq!((form.name(), &form.malformed), (self.name(), &None));
         self.other_forms.push(form);

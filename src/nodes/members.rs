@@ -7,7 +7,6 @@
 //! | a few words; texts of a few lengths | comparisons, which share the reads of a length |
 //! | more | a [perfect hash](super::perfect_hash) finds the one member that it can be |
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -17,6 +16,7 @@ use super::expansion::Expansion;
 use super::perfect_hash::PerfectHash;
 use super::returned::Word;
 use crate::codegen::micro::{Int, LookupTable, Needle, View, key_words};
+use crate::sorting;
 use crate::value::numeric::little_endian;
 
 /// So many comparisons cost no more than a table: in a row, and in lanes, which load from one slowly.
@@ -31,7 +31,7 @@ pub(crate) fn among_words(members: impl IntoIterator<Item = u64>, is_member: boo
     let set: Arc<FxHashSet<u64>> = Arc::new(members.into_iter().collect());
     let held = set.clone();
     Body::new(move |word: Word| u64::from(held.contains(&word.0) == is_member))
-        .expand(move |e| e.give(is_among(e, e.int(0), set.iter().copied()) ^ u64::from(!is_member)))
+        .expand(move |e| e.give(is_among(e, e.int(0), set.iter().copied().collect()) ^ u64::from(!is_member)))
 }
 
 /// The same of a text.
@@ -43,10 +43,9 @@ pub(crate) fn among_texts<'a>(members: impl IntoIterator<Item = &'a str>, is_mem
 }
 
 /// 1 where `word` is one of `members`.
-pub(super) fn is_among<'b>(e: &Expansion<'b>, word: Int<'b>, members: impl Iterator<Item = u64>) -> Int<'b> {
-    let mut members: Vec<_> = members.collect();
+pub(super) fn is_among<'b>(e: &Expansion<'b>, word: Int<'b>, mut members: Vec<u64>) -> Int<'b> {
     // In this order small negative numbers lie beside small positive ones.
-    members.sort_unstable_by_key(|&member| member as i64);
+    sorting::sort_by_key(&mut members, |&member| member as i64);
     members.dedup();
     let compared = || members.iter().fold(e.word(0), |found, &member| found | word.eq(member));
     let &[least, .., greatest] = &members[..] else { return compared() };
@@ -68,7 +67,7 @@ pub(super) fn is_among<'b>(e: &Expansion<'b>, word: Int<'b>, members: impl Itera
 
 fn text_is_among<'b>(e: &Expansion<'b>, set: &Arc<FxHashSet<Box<[u8]>>>) -> Int<'b> {
     let mut members: Vec<&[u8]> = set.iter().map(|member| &**member).collect();
-    members.sort_unstable();
+    sorting::sort(&mut members);
     let text = e.view(0);
     by_length(e, text, &members).or_else(|| by_table(text, &members)).unwrap_or_else(|| {
         let set = set.clone();
@@ -78,21 +77,22 @@ fn text_is_among<'b>(e: &Expansion<'b>, set: &Arc<FxHashSet<Box<[u8]>>>) -> Int<
 
 /// The members of each length of up to a word are a set of words. There is none if that takes many reads.
 fn by_length<'b>(e: &Expansion<'b>, text: View<'b>, members: &[&[u8]]) -> Option<Int<'b>> {
-    let (mut words, mut others) = (BTreeMap::<usize, Vec<u64>>::new(), Vec::new());
+    let (mut words, mut others) = ([const { Vec::new() }; 9], Vec::new());
     for &member in members {
         // A text of another length is read as 0.
         if member.len() <= 8 && little_endian(member) != 0 {
-            words.entry(member.len()).or_default().push(little_endian(member));
+            words[member.len()].push(little_endian(member));
         } else {
             others.push(member);
         }
     }
+    let words: Vec<_> = words.into_iter().enumerate().filter(|(_, members)| !members.is_empty()).collect();
     if words.len() + others.len() > MOST_COMPARED {
         return None;
     }
     let mut found = e.word(0);
     for (length, members) in words {
-        found = found | is_among(e, text.number_if_of(length), members.into_iter());
+        found = found | is_among(e, text.number_if_of(length), members);
     }
     for member in others {
         found = found | text.equals(Needle::Known(str::from_utf8(member).ok()?));

@@ -3,7 +3,6 @@
 //! It shares nothing with other steps, so it cannot show which of them an engine has run. A metered body is called on
 //! every engine: it has no expansion, and takes part in no shortcut.
 
-use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use super::body::{Callable, Run, Traits};
@@ -62,15 +61,12 @@ impl Callable for Meter {
 /// Runs a body whose wrapper was bound to `site`, and gives the size of its largest result if `weighs`.
 ///
 /// # Safety
-/// As for [`Run`], and `run` is one of `inner`'s entries.
+/// As for [`Run`], and `inner` is the body that it wraps.
 #[inline]
-unsafe fn run_inner(frame: *mut Header, site: &Placement, inner: &Body, run: Run, weighs: bool) -> (Status, f64) {
-    // SAFETY: the caller's promise. The copy shares the list of operands with `site`, which outlives it, and is never
-    // dropped. The results are read once the body has let them go.
+unsafe fn run_inner(frame: *mut Header, site: &Placement, inner: &Body, weighs: bool) -> (Status, f64) {
+    // SAFETY: the caller's promise. The results are read once the body has let them go.
     unsafe {
-        let mut placement = ManuallyDrop::new(std::ptr::read(site));
-        placement.state = Arc::as_ptr(&inner.callable).cast();
-        let status = run(frame, &placement);
+        let status = (inner.run)(frame, &site.with_callable(&*inner.callable));
         let count = if weighs && status == Status::OK { site.result_count as usize } else { 0 };
         let results = std::slice::from_raw_parts(site.first_result(frame), count);
         (status, results.iter().map(|slot| slot.get().size()).max().unwrap_or(0) as f64)
@@ -79,8 +75,8 @@ unsafe fn run_inner(frame: *mut Header, site: &Placement, inner: &Body, run: Run
 
 impl Meter {
     /// # Safety
-    /// As for [`Run`], and `run` is one of the inner body's entries.
-    unsafe fn run(&self, frame: *mut Header, site: &Placement, run: Run) -> Status {
+    /// As for [`Run`].
+    unsafe fn run(&self, frame: *mut Header, site: &Placement) -> Status {
         // SAFETY: the caller's promise. The operands are let go before the body runs.
         unsafe {
             if !site.takes_none && site.has_none(frame) {
@@ -94,7 +90,7 @@ impl Meter {
                 Ok(bill) => bill,
                 Err(budget) => return fail(budget),
             };
-            let (status, size) = run_inner(frame, site, &self.inner, run, self.pricing.is_undeclared());
+            let (status, size) = run_inner(frame, site, &self.inner, self.pricing.is_undeclared());
             bill.size = bill.size.max(size);
             tally(bill.cost());
             self.allowance.check(bill).map_or_else(fail, |_| status)
@@ -131,13 +127,13 @@ impl Body {
             let bill = pricing.bill_for(Arguments::new(frame, &site.operands), Cost::default(), allowance.most);
             // A closer look that gives up says nothing of the size.
             let declared = if bill.fits(allowance.most) { bill.size } else { f64::MAX };
-            let (status, size) = run_inner(frame, site, inner, inner.interpret, true);
+            let (status, size) = run_inner(frame, site, inner, true);
             assert!(size <= declared, "it gave {size} bytes, and declares {declared}");
             status
         };
         let allowance = Allowance { most: Cost::new(1e9, 1e9), budgets: Budget::OF_ROW, is_tallied: false };
         let callable = Arc::new(Meter { inner: self.clone(), pricing, allowance });
-        Self { callable, run, interpret: run, typed_columns: None, ..self }
+        Self { callable, run, typed_columns: None, ..self }
     }
 
     /// The same, but it fails where its bill is more than `allowance`.
@@ -146,16 +142,8 @@ impl Body {
         let kept = Traits { takes_none, optional_wires, may_be_none, each_row, stateful, typed, ..Traits::default() };
         let meter = Arc::new(Meter { inner: self, pricing, allowance });
         // SAFETY: as `Run` requires.
-        let run: Run = |frame, site| unsafe {
-            let meter = site.callable::<Meter>();
-            meter.run(frame, site, meter.inner.run)
-        };
-        // SAFETY: as `Run` requires.
-        let interpret: Run = |frame, site| unsafe {
-            let meter = site.callable::<Meter>();
-            meter.run(frame, site, meter.inner.interpret)
-        };
+        let run: Run = |frame, site| unsafe { site.callable::<Meter>().run(frame, site) };
         let column_form = meter.column_form();
-        Self { column_form, ..Self::of(meter, [run, interpret], Traits { fails: true, extent, ..kept }) }
+        Self { column_form, ..Self::of(meter, run, Traits { fails: true, extent, ..kept }) }
     }
 }

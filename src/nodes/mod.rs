@@ -1,13 +1,14 @@
 //! Nodes: how one is declared, the registry, and the library.
 //!
 //! A [`Node`] is a signature, a doc line and a set-up function. Set-up checks the constants of one call and gives a
-//! [`Body`]: a plain Rust closure and, optionally, its expansion into micro-ops. The interpreter's entry, the closure
-//! tier's and the thunk that native code calls all derive from that closure.
+//! [`Body`]: a plain Rust closure and, optionally, its expansion into micro-ops. The interpreter, the closure tier
+//! and the thunk that native code calls all run that closure.
 
 mod acceptance;
 mod argument;
 mod body;
 mod bounded;
+mod callback;
 mod carries;
 mod children;
 mod columns;
@@ -36,7 +37,7 @@ mod world;
 
 pub use argument::{Argument, Arguments};
 pub use body::{Body, Function, Writer};
-pub(crate) use body::{Driver, JsonBuilder, Radix, Shape};
+pub(crate) use body::{Driver, Expand, JsonBuilder, Radix, Shape};
 pub(crate) use carries::{Carries, Facts};
 pub(crate) use children::{Brood, Broods, Children, FOLD_PREFIX};
 pub(crate) use columns::{ColumnForm, Declined, FAILED, NONE, TextColumns, WireColumn};

@@ -5,6 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
+use super::callback::{callback, shared};
+use super::tariff::CostRule;
 use super::{
     Accepted, Arguments, Bill, Body, Carries, Children, Facts, Function, Hint, Refusal, Signature, Sizes, Tariff, World,
 };
@@ -45,10 +47,21 @@ impl Need {
     }
 }
 
-type SetUp = dyn Fn(&Call) -> Result<Body, Refusal> + Send + Sync;
+callback!(trait SetUp(call: &Call) -> Result<Body, Refusal>);
 
-/// What a result carries.
-type Rule = dyn Fn(Facts) -> Carries + Send + Sync;
+callback! {
+    /// What a result carries.
+    pub(super) trait Rule(facts: Facts) -> Carries
+}
+
+/// A set-up whose refusals name no fix.
+struct Plain<F>(F);
+
+impl<F: Fn(&Call) -> Result<Body, String> + Send + Sync + 'static> SetUp for Plain<F> {
+    fn call(&self, call: &Call) -> Result<Body, Refusal> {
+        self.0(call).map_err(Refusal::new)
+    }
+}
 
 /// Whether a node's result is its wires' values in another shape.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,11 +91,11 @@ pub struct Node {
     doc: Box<str>,
     purity: Purity,
     pub(crate) needs: Vec<Need>,
-    set_up: Arc<SetUp>,
+    set_up: Arc<dyn SetUp>,
     pub(crate) tariff: Tariff,
     /// The fix for a constant outside its range.
     span_fix: Option<&'static str>,
-    pub(super) rule: Option<Arc<Rule>>,
+    pub(super) rule: Option<Arc<dyn Rule>>,
     /// What the node asks of its wires that its signature cannot say.
     pub(super) acceptance: Option<fn(Facts) -> Accepted>,
     /// Whether a call is right although a wire is not as its signature asks.
@@ -104,6 +117,7 @@ pub struct Node {
     pub(crate) verbatim: bool,
 }
 
+// A node is large and is declared once in a process, so what moves one stays out of line.
 impl Node {
     /// Declares a pure node. `set_up` runs at build, once for each call in a program: it checks the constants and
     /// makes the tables and state that the body holds. Its error is a build error.
@@ -128,7 +142,7 @@ impl Node {
         doc: &str,
         set_up: impl Fn(&Call) -> Result<Body, String> + Send + Sync + 'static,
     ) -> Self {
-        Self::checked(signature, doc, move |call| set_up(call).map_err(Refusal::new))
+        Self::with_set_up(signature, doc, Box::new(Plain(set_up)))
     }
 
     /// As [`Node::new`], for a set-up whose refusals can name a fix.
@@ -137,10 +151,11 @@ impl Node {
         doc: &str,
         set_up: impl Fn(&Call) -> Result<Body, Refusal> + Send + Sync + 'static,
     ) -> Self {
-        Self::with_set_up(signature, doc, Arc::new(set_up))
+        Self::with_set_up(signature, doc, Box::new(set_up))
     }
 
-    fn with_set_up(signature: &str, doc: &str, set_up: Arc<SetUp>) -> Self {
+    #[inline(never)]
+    fn with_set_up(signature: &str, doc: &str, set_up: Box<dyn SetUp>) -> Self {
         let (signature, malformed) =
             Signature::parse(signature).map_or_else(|why| (Signature::default(), Some(why)), |parsed| (parsed, None));
         Self {
@@ -149,7 +164,7 @@ impl Node {
             doc: doc.into(),
             purity: Purity::Pure,
             needs: Vec::new(),
-            set_up,
+            set_up: set_up.into(),
             tariff: Tariff::USUAL,
             span_fix: None,
             rule: None,
@@ -175,6 +190,7 @@ impl Node {
     }
 
     /// Declares a pure node whose calls all share one body.
+    #[inline(never)]
     pub fn with_body(signature: &str, doc: &str, body: Body) -> Self {
         Self::new(signature, doc, move |_| Ok(body.clone()))
     }
@@ -186,6 +202,7 @@ impl Node {
 
     /// Says when the node may run.
     #[must_use]
+    #[inline(never)]
     pub fn with_purity(self, purity: Purity) -> Self {
         Self { purity, ..self }
     }
@@ -214,28 +231,37 @@ impl Node {
         self.costing(move |sizes| rule(sizes).into())
     }
 
-    pub(crate) fn costing(mut self, rule: impl Fn(Sizes) -> Bill + Send + Sync + 'static) -> Self {
-        self.tariff.set_rule(rule);
+    pub(crate) fn costing(self, rule: impl Fn(Sizes) -> Bill + Send + Sync + 'static) -> Self {
+        self.with_cost_rule(Box::new(rule))
+    }
+
+    #[inline(never)]
+    fn with_cost_rule(mut self, rule: Box<dyn CostRule>) -> Self {
+        self.tariff.set_rule(rule.into());
         self
     }
 
     /// Declares so much work, and a result of up to `growth` bytes, for each byte that it reads.
+    #[inline(never)]
     pub(crate) fn linear(self, work: f64, growth: f64) -> Self {
         self.costing(move |sizes| Bill::new(work * sizes.total(), growth * sizes.total()))
     }
 
     /// Declares a result of up to so many bytes, and no work that depends on what it reads.
+    #[inline(never)]
     pub(crate) fn giving_bytes(self, most: usize) -> Self {
         self.costing(move |_| Bill::new(most as f64, most as f64))
     }
 
     /// Declares about how many micro-ops its expansion has, if that is more than a dozen.
+    #[inline(never)]
     pub(crate) fn weighing(mut self, micro_ops: u16) -> Self {
         self.tariff.weight = micro_ops.into();
         self
     }
 
     /// Declares the most work of a run, if its weight does not cover that.
+    #[inline(never)]
     pub(crate) fn working(mut self, work: u16) -> Self {
         self.tariff.work = work.into();
         self
@@ -297,7 +323,7 @@ impl Node {
     pub(crate) fn set_up(&self, call: &Call) -> Result<Body, Refusal> {
         let with_fix = |refusal| Refusal { fix: self.span_fix.map(String::from), ..refusal };
         self.signature.check_spans(call.constants).map_err(with_fix)?;
-        (self.set_up)(call)
+        self.set_up.call(call)
     }
 
     /// Whether a call of constants can be run while a program is checked: it is pure, and reaches nothing outside.
@@ -339,76 +365,97 @@ impl Node {
 
     /// Declares what each result carries. The bounds must hold of every value that the node gives.
     pub(crate) fn giving(self, rule: impl Fn(Facts) -> Carries + Send + Sync + 'static) -> Self {
-        Self { rule: Some(Arc::new(rule)), ..self }
+        self.with_rule(Box::new(rule))
     }
 
+    #[inline(never)]
+    fn with_rule(self, rule: Box<dyn Rule>) -> Self {
+        Self { rule: Some(rule.into()), ..self }
+    }
+
+    #[inline(never)]
     pub(crate) fn accepting(self, acceptance: fn(Facts) -> Accepted) -> Self {
         Self { acceptance: Some(acceptance), ..self }
     }
 
+    #[inline(never)]
     pub(crate) fn excusing(self, excuse: fn(Facts) -> bool) -> Self {
         Self { excuse: Some(excuse), ..self }
     }
 
     /// Names the fix for a constant outside its range.
+    #[inline(never)]
     pub(crate) fn with_fix(self, fix: &'static str) -> Self {
         Self { span_fix: Some(fix), ..self }
     }
 
+    #[inline(never)]
     pub(crate) fn rendering(self) -> Self {
         Self { passage: Passage::Renders, ..self }
     }
 
+    #[inline(never)]
     pub(crate) fn converting(self) -> Self {
         Self { passage: Passage::Converts, ..self }
     }
 
+    #[inline(never)]
     pub(crate) fn taking_lists(self) -> Self {
         Self { takes_lists: true, ..self }
     }
 
+    #[inline(never)]
     pub(crate) fn with_table_wire(self) -> Self {
         Self { has_table_wire: true, ..self }
     }
 
+    #[inline(never)]
     pub(crate) fn counting_rows(self) -> Self {
         Self { counts_rows: true, ..self }
     }
 
+    #[inline(never)]
     pub(crate) fn emitting_rows(self) -> Self {
         Self { emits_rows: true, ..self }
     }
 
+    #[inline(never)]
     pub(crate) fn needs(mut self, need: Need) -> Self {
         self.needs.push(need);
         self
     }
 
     /// Says that a Cargo feature can compile it out.
+    #[inline(never)]
     pub(crate) fn of_feature(self, feature: &'static str) -> Self {
         Self { feature: Some(feature), ..self }
     }
 
+    #[inline(never)]
     pub(crate) fn ours(self) -> Self {
         Self { ours: true, ..self }
     }
 
     /// As [`Node::ours`], with what the reference says in place of "dynadat only".
+    #[inline(never)]
     pub(crate) fn akin(self, kinship: &'static str) -> Self {
         Self { ours: true, kinship: Some(kinship), ..self }
     }
 
     /// For a node that was written from the documentation of Polydat 0.8.
+    #[inline(never)]
     pub(crate) fn of_later_polydat(self) -> Self {
         self.akin("from Polydat 0.8, not checked against it")
     }
 
     /// Gives the signature that programs see, where the checker makes the call out of other arguments.
+    #[inline(never)]
     pub(crate) fn written_as(mut self, signature: &str) -> Self {
         self.signature.text = signature.into();
         self
     }
 
+    #[inline(never)]
     pub(crate) fn verbatim(self) -> Self {
         Self { verbatim: true, ..self }
     }
@@ -516,7 +563,7 @@ impl<'a> Call<'a> {
     }
 
     pub(crate) fn cost(&self, rule: impl Fn(Sizes) -> Bill + Send + Sync + 'static) {
-        self.tariff.borrow_mut().set_rule(rule);
+        self.tariff.borrow_mut().set_rule(shared(rule));
     }
 
     /// Adds a way to a lower bill than the rule's, from the values themselves.

@@ -4,6 +4,7 @@
 //! buckets by a second product, and each bucket has a word of its own to flip its places by, found for the fullest first.
 
 use crate::codegen::micro::{Int, LookupTable};
+use crate::sorting;
 
 /// Each try succeeds more often than not, unless two words are the same.
 const MOST_TRIES: u64 = 64;
@@ -68,7 +69,7 @@ impl PerfectHash {
             buckets[dealer.of(word)].push(index);
         }
         buckets.retain(|bucket| !bucket.is_empty());
-        buckets.sort_by_key(|bucket| std::cmp::Reverse(bucket.len()));
+        sorting::sort_by_key(&mut buckets, |bucket| std::cmp::Reverse(bucket.len()));
 
         let (mut holders, mut flips) = (vec![None; 1 << places.bits], vec![0; 1 << dealer.bits]);
         for bucket in buckets {

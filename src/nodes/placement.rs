@@ -93,6 +93,7 @@ impl Placement {
     /// # Safety
     /// As for `Site::call`.
     #[cold]
+    #[inline(never)]
     pub(super) unsafe fn skip(&self, frame: *mut Header) -> Status {
         // SAFETY: the caller's promise.
         for result in unsafe { std::slice::from_raw_parts_mut(self.first_result(frame), self.result_count as usize) } {

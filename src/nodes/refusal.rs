@@ -11,10 +11,14 @@ pub(crate) struct Refusal {
 }
 
 impl Refusal {
+    #[cold]
+    #[inline(never)]
     pub fn new(cause: impl Into<String>) -> Self {
         Self { cause: cause.into(), fix: None }
     }
 
+    #[cold]
+    #[inline(never)]
     pub fn fix(self, fix: impl Into<String>) -> Self {
         Self { fix: Some(fix.into()), ..self }
     }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{Node, library};
 use crate::diagnostic::{BuildError, Code, Diagnostic};
 use crate::runtime::Lazy;
+use crate::sorting;
 
 type Nodes = FxHashMap<Box<str>, Node>;
 
@@ -57,7 +58,9 @@ impl Registry {
     pub fn nodes(&self) -> Vec<&Node> {
         let names = self.host.iter().flat_map(|host| host.keys()).chain(LIBRARY.keys());
         let names = names.chain(library::all_adapters().map(|node| &node.signature.name));
-        let names: std::collections::BTreeSet<_> = names.collect();
+        let mut names: Vec<_> = names.collect();
+        sorting::sort(&mut names);
+        names.dedup();
         names.into_iter().filter_map(|name| self.get(name)).collect()
     }
 

@@ -29,7 +29,6 @@ pub(crate) struct Site {
     /// It comes first, so that a body is given the address that its caller has.
     pub placement: Placement,
     run: Run,
-    interpret: Run,
     pub body: Body,
 }
 
@@ -71,34 +70,21 @@ impl Site {
             is_proved: body.traits.proved,
             operands: offsets,
         };
-        Some(Self { placement, run: body.run, interpret: body.interpret, body })
+        Some(Self { placement, run: body.run, body })
     }
 
-    /// Runs the body over slots: the closure tier's entry, and the thunk that emitted code calls.
+    /// Runs the body over slots: the entry of the interpreter and of closures, and the thunk that emitted code calls. A
+    /// panic becomes a failure of this step, so that it never unwinds into emitted code.
     ///
     /// # Safety
     /// `frame` has the layout that this was bound to, and nothing else borrows it.
     #[inline(always)]
     pub unsafe extern "C" fn call(frame: *mut Header, site: &Self) -> Status {
         // SAFETY: the caller's promise.
-        unsafe { site.guarded(frame, || (site.run)(frame, &site.placement)) }
-    }
-
-    /// Runs the body over values: the interpreter's entry.
-    ///
-    /// # Safety
-    /// As for `call`.
-    #[inline(always)]
-    pub unsafe fn interpret(&self, frame: *mut Header) -> Status {
-        // SAFETY: the caller's promise.
-        unsafe { self.guarded(frame, || (self.interpret)(frame, &self.placement)) }
-    }
-
-    /// Turns a panic into a failure of this step, so that it never unwinds into emitted code.
-    #[inline(always)]
-    unsafe fn guarded(&self, frame: *mut Header, run: impl FnOnce() -> Status) -> Status {
-        // SAFETY: the caller's promise.
-        catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|payload| unsafe { self.panicked(frame, payload) })
+        unsafe {
+            let run = AssertUnwindSafe(|| (site.run)(frame, &site.placement));
+            catch_unwind(run).unwrap_or_else(|payload| site.panicked(frame, payload))
+        }
     }
 
     #[cold]

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::callback::callback;
 use super::extent::{Extent, Measure};
 use super::{Arguments, Body};
 use crate::diagnostic::Cost;
@@ -123,7 +124,7 @@ impl From<Cost> for Bill {
     }
 }
 
-type CostRule = dyn Fn(Sizes) -> Bill + Send + Sync;
+callback!(pub(super) trait CostRule(sizes: Sizes) -> Bill);
 
 /// Gives a lower bill than the rule's from the values themselves, its own work included. It may give up, with any bill
 /// that does not fit, once it finds that the allowance is too small.
@@ -140,7 +141,7 @@ pub(crate) struct Tariff {
     pub work: f32,
     /// The bytes that a kernel keeps for it, whatever its sizes are.
     pub kept: f32,
-    rule: Option<Arc<CostRule>>,
+    rule: Option<Arc<dyn CostRule>>,
     closer_look: Option<Arc<CloserLook>>,
 }
 
@@ -149,8 +150,9 @@ impl Tariff {
     pub const USUAL: Self =
         Self { weight: 12.0, table_weight: 0.0, work: 0.0, kept: 0.0, rule: None, closer_look: None };
 
-    pub fn set_rule(&mut self, rule: impl Fn(Sizes) -> Bill + Send + Sync + 'static) {
-        self.rule = Some(Arc::new(rule));
+    #[inline(never)]
+    pub(super) fn set_rule(&mut self, rule: Arc<dyn CostRule>) {
+        self.rule = Some(rule);
     }
 
     pub fn set_closer_look(&mut self, look: impl Fn(Arguments, Cost) -> Bill + Send + Sync + 'static) {
@@ -164,7 +166,7 @@ impl Tariff {
 
 #[derive(Clone)]
 enum Basis {
-    Rule(Arc<CostRule>),
+    Rule(Arc<dyn CostRule>),
     /// With no rule, work is in proportion to the bytes, and the result's size is from the body's extent.
     Measured(Arc<Measure>),
     AtMost(f64),
@@ -212,11 +214,11 @@ impl Pricing {
     pub fn bill(&self, measure: &dyn Fn(usize) -> f64) -> Bill {
         let sizes = Sizes { ports: &self.ports, measure };
         let size = match &self.basis {
-            Basis::Rule(rule) => return rule(sizes),
+            Basis::Rule(rule) => return rule.call(sizes),
             Basis::AtMost(size) => *size,
             Basis::Measured(measure) => {
                 let extents = (0..sizes.count()).map(|wire| Extent::at_most(sizes.bytes(wire) as usize));
-                let longest = (measure.rule)(&extents.collect::<SmallVec<[_; 8]>>()).longest;
+                let longest = measure.rule.call(&extents.collect::<SmallVec<[_; 8]>>()).longest;
                 longest.map_or(BOUNDLESS, |longest| longest as f64)
             }
             Basis::Undeclared => return Bill::new(BOUNDLESS, BOUNDLESS).sure_of(0.0),

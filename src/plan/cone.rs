@@ -9,6 +9,7 @@ use super::guards::{GuardId, Guards};
 use super::schedule::Schedule;
 use crate::nodes::Purity;
 use crate::runtime::{InputId, Per, SlotId, StepId};
+use crate::sorting;
 
 /// What about a step keeps a row from being one function, so that it runs as its pulls.
 #[derive(Clone, Copy)]
@@ -192,7 +193,7 @@ impl Cone {
     fn judge_settled(&mut self, graph: &Graph, entered: &mut Per<StepId, bool>) {
         let may_be_unneeded = |slot| self.guards.as_ref().is_some_and(|guards| guards.of(slot) != GuardId::ALWAYS);
         // What is certainly needed comes first, so that what it reads does not count as guarded.
-        self.settled.sort_by_key(|&slot| may_be_unneeded(slot));
+        sorting::sort_by_key(&mut self.settled, |&slot| may_be_unneeded(slot));
         for &slot in &self.settled {
             let enter = |_, writer: Option<StepId>| writer.is_some_and(|step| entered.insert(step));
             graph.walk(slot, enter, |step| {
@@ -220,7 +221,7 @@ impl Cone {
             };
             graph.walk(slot, enter, |step| upstream.steps.push(step));
         }
-        upstream.inputs.sort_unstable();
+        sorting::sort(&mut upstream.inputs);
         upstream.inputs.dedup();
         upstream
     }

@@ -9,6 +9,7 @@ use super::failure::EvalError;
 use super::graph::{Demand, Graph, Label, Life, WrittenBy};
 use crate::diagnostic::{Code, Diagnostic, tallied};
 use crate::nodes::Build;
+use crate::nodes::Site;
 use crate::runtime::{Frame, Per, SlotId, Status, StepId};
 
 impl Graph {
@@ -85,7 +86,7 @@ impl Graph {
         };
         if life == Life::Constant {
             // SAFETY: the site was bound to the slots that this frame is a copy of.
-            let (status, metered) = tallied(|| unsafe { step.site.interpret(frame.as_ptr()) });
+            let (status, metered) = tallied(|| unsafe { Site::call(frame.as_ptr(), &step.site) });
             // What has no meter has been paid for.
             if let Err(budget) = build.purse().spend(metered) {
                 let Label { node, binding, position, .. } = &step.label;

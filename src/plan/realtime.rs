@@ -8,6 +8,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::ir::{Function, InputKind};
 use crate::nodes::{Expansion, Product, Registry, WireValue, class_of};
 use crate::runtime::{Frame, InputId, Per, Slot, SlotId};
+use crate::sorting;
 use crate::value::PortType;
 
 /// The most bytes that one text may be given.
@@ -33,7 +34,7 @@ impl Graph {
                 self.longest_inputs.push((input, *longest));
             }
         }
-        self.longest_inputs.sort_unstable();
+        sorting::sort(&mut self.longest_inputs);
         for &(input, longest) in &self.longest_inputs {
             let (declared, length) =
                 (&function.inputs[input.index()], self.start[input.slot()].as_str().map_or(0, str::len));
@@ -117,7 +118,7 @@ impl Graph {
         };
         let operands: Vec<_> = step.operands.iter().map(operand).collect();
         let expansion = Expansion::new(&builder, &operands, builder.word(0));
-        step.site.body.expand.as_ref()?(&expansion);
+        step.site.body.expand.as_ref()?.call(&expansion);
         if let Product::Text(rope) = expansion.finish().results.get(place)? { Some(rope.clone()) } else { None }
     }
 }

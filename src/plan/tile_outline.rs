@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use crate::codegen::micro::{LookupTable, Strings};
-use crate::nodes::{Expansion, Template};
+use crate::nodes::{Expand, Template};
 use crate::runtime::{Ids, SlotId, StepId};
 
 pub(crate) struct TileOutline {
@@ -37,7 +37,7 @@ pub(crate) enum Item {
     },
     If {
         condition: SlotId,
-        truth: Arc<dyn Fn(&Expansion) + Send + Sync>,
+        truth: Arc<dyn Expand>,
         arms: [Vec<Item>; 2],
     },
     For(Repetition),

@@ -29,6 +29,7 @@ struct Passage;
 
 impl Passage {
     /// Gives nothing to a thread that is inside already.
+    #[inline(never)]
     fn enter() -> Option<Self> {
         if IS_INSIDE.replace(true) {
             return None;

@@ -18,6 +18,7 @@ impl<const N: usize> ShortText<N> {
 
     /// Replaces the text.
     #[cold]
+    #[inline(never)]
     pub(crate) fn set(&mut self, text: &dyn fmt::Display) {
         use fmt::Write;
         (self.length, self.cut) = (0, false);

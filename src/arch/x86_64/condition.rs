@@ -1,6 +1,6 @@
 //! The conditions that the flags can hold after a comparison, and the instructions that act on each.
 
-use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
+use dynasmrt::{DynamicLabel, DynasmLabelApi};
 
 use super::encoder::{Encoder, RAX};
 use super::pool::Datum;

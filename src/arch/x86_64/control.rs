@@ -284,6 +284,6 @@ impl Templates for Encoder {
             assembled.spill_bytes += SPILL_LINE as usize;
         }
         assembled.templates = self.trail.into_marks();
-        self.pool.append_to(self.code, assembled)
+        self.pool.append_to(self.code.0, assembled)
     }
 }

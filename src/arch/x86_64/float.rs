@@ -2,7 +2,7 @@
 //!
 //! A constant is a memory operand in the pool.
 
-use dynasmrt::{DynasmApi, DynasmLabelApi};
+use dynasmrt::DynasmLabelApi;
 
 use super::encoder::Encoder;
 use super::pool::Datum;

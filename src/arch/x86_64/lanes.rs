@@ -1,6 +1,6 @@
 //! Templates for the 16-byte register types.
 
-use dynasmrt::{DynasmApi, DynasmLabelApi};
+use dynasmrt::DynasmLabelApi;
 
 use super::encoder::Encoder;
 use super::pool::Datum;

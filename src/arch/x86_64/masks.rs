@@ -1,6 +1,6 @@
 //! Templates for one row that compare, combine what comparisons give, and choose by it. `micro::masks` says what a mask is.
 
-use dynasmrt::{DynasmApi, DynasmLabelApi};
+use dynasmrt::DynasmLabelApi;
 
 use super::encoder::{Encoder, RAX, RDX};
 use super::pool::Datum;

@@ -1,6 +1,6 @@
 //! Templates that read and write slots, tables, columns and text. The frame is `rdi`, and the text cursor `rbx`.
 
-use dynasmrt::{DynasmApi, DynasmLabelApi};
+use dynasmrt::DynasmLabelApi;
 
 use super::encoder::{Encoder, RAX, RBX};
 use super::integer::immediate;

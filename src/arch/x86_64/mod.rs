@@ -14,6 +14,7 @@
 mod macros;
 
 mod backend;
+mod code;
 mod condition;
 mod control;
 mod encoder;

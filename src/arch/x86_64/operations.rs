@@ -1,7 +1,5 @@
 //! The template of each micro-op. A new one does not compile until it has an arm here.
 
-use dynasmrt::DynasmApi;
-
 use super::encoder::{Encoder, R12, RDX};
 use crate::codegen::Operand;
 use crate::codegen::micro::{IntOp, Op, RegClass, structural};

@@ -5,6 +5,7 @@ use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi, VecAssembler};
 use rustc_hash::FxHashMap;
 
 use crate::codegen::Assembled;
+use crate::sorting;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Datum {
@@ -52,7 +53,7 @@ impl Pool {
 
     /// Gives `assembled` the code, with the pool after it.
     pub fn append_to(mut self, mut code: VecAssembler<X64Relocation>, assembled: &mut Assembled) -> Result<(), String> {
-        self.data.sort_by_key(|(datum, _)| std::cmp::Reverse(datum.words().len()));
+        sorting::sort_by_key(&mut self.data, |(datum, _)| std::cmp::Reverse(datum.words().len()));
         if let Some((widest, _)) = self.data.first() {
             code.align(8 * widest.words().len(), 0xcc);
         }

@@ -171,7 +171,7 @@ impl Encoder {
         let (base, scaled_index, offset) = match source {
             RegOrMem::Register(number) => {
                 self.code.push(0xc0 | register | number & 7);
-                return self.code.extend(immediate);
+                return self.code.0.extend(immediate);
             }
             RegOrMem::Pool(datum) => return self.pool_operand(register, datum, immediate),
             RegOrMem::Repeated(word) => {
@@ -195,13 +195,13 @@ impl Encoder {
             Some(index) => self.code.extend([mode << 6 | register | RSP, index | base]),
             None => self.code.push(mode << 6 | register | base),
         }
-        self.code.extend(offset.to_le_bytes().into_iter().take(size).chain(immediate));
+        self.code.0.extend(offset.to_le_bytes().into_iter().take(size).chain(immediate));
     }
 
     fn pool_operand(&mut self, register: u8, datum: Datum, immediate: Option<u8>) {
         self.code.push(register | 5);
         let (at, label) = (self.code.offset().0, self.datum(datum));
-        self.code.extend([0; 4].into_iter().chain(immediate));
+        self.code.0.extend([0; 4].into_iter().chain(immediate));
         self.pool.patches.push((at, self.code.offset().0, label));
     }
 }

@@ -1,8 +1,6 @@
 //! Templates for several rows at once: eight in a `zmm` under AVX-512, or four in a `ymm` under AVX2. What a level
 //! lacks, `micro::widen` has already rewritten.
 
-use dynasmrt::DynasmApi;
-
 use super::encoder::{Encoder, R12, RAX, RDX};
 use super::float::{SIGN, rounding};
 use super::pool::Datum;

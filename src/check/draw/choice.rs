@@ -5,6 +5,7 @@ use super::Draw;
 use crate::check::checker::{Checked, Checker};
 use crate::check::typed::{Class, Form, Typed};
 use crate::diagnostic::{Code, Offset};
+use crate::sorting;
 use crate::syntax::ast::{Argument, Operator};
 use crate::value::{PortType, Value};
 
@@ -84,7 +85,7 @@ impl<'a> Checker<'a> {
         // since a literal can take its type.
         let always = self.constant(Value::U64(1), draw.name.at)?;
         let mut in_order = values.clone();
-        in_order.sort_by_key(|&(value, _)| (value.form == Form::None, self.literal(value).is_some()));
+        sorting::sort_by_key(&mut in_order, |&(value, _)| (value.form == Form::None, self.literal(value).is_some()));
         let mut model = in_order[0].0;
         for &(value, at) in &in_order[1..] {
             model = self.join(always, model, value, at)?;

@@ -5,6 +5,7 @@ use crate::check::checker::{Checked, Checker};
 use crate::check::scope::Definition;
 use crate::check::{TermId, TermKind};
 use crate::ir::Reference;
+use crate::sorting;
 use crate::value::Value;
 
 /// Two terms that are not found to be the same within so many steps are taken to differ.
@@ -20,7 +21,7 @@ impl<'a> Checker<'a> {
             }
         }
         rows.retain(|&(row, _)| row != own);
-        rows.sort_by_key(|&(row, _)| row);
+        sorting::sort_by_key(&mut rows, |&(row, _)| row);
         rows.dedup();
         let mut found = Vec::new();
         for (row, table) in rows {
@@ -28,7 +29,7 @@ impl<'a> Checker<'a> {
                 found.push((places, self.tables.name(table)));
             }
         }
-        found.sort();
+        sorting::sort(&mut found);
         found.dedup();
         let reference = |(places, table): (Vec<usize>, &str)| Reference {
             columns: places.into_iter().map(|place| columns[place].0.into()).collect(),

@@ -222,10 +222,12 @@ impl Builder {
         self.push(Op::LoadFlag { at }, RegClass::Int, &[], Bounds::AtMost(1))
     }
 
+    #[inline(never)]
     pub fn word(&self, word: u64) -> Id {
         self.state.borrow_mut().constant(word, RegClass::Int, Bounds::AtMost(word))
     }
 
+    #[inline(never)]
     pub fn float_constant(&self, float: f64) -> Id {
         self.state.borrow_mut().constant(float.to_bits(), RegClass::Float, Bounds::spanning([float]))
     }

@@ -8,6 +8,7 @@ use crate::engine::signature::{Parameter, Signature};
 use crate::nodes::Product;
 use crate::plan::{Cone, Graph};
 use crate::runtime::{InputId, SlotId, Status};
+use crate::sorting;
 
 /// Gives an argument's word by its place in the block.
 type Words<'a> = Box<dyn Fn(usize) -> Id + 'a>;
@@ -71,7 +72,7 @@ pub(in crate::engine) fn translate(
     // A result goes to its slot as soon as it is known, so that it holds no register.
     let in_slots = &cone.outputs[usize::from(signature.answer().is_some())..];
     let mut escaping = in_slots.to_vec();
-    escaping.sort_unstable();
+    sorting::sort(&mut escaping);
     for &step in &cone.steps {
         translator.step(step, |slot| escaping.binary_search(&slot).is_ok());
     }

@@ -12,6 +12,7 @@ use crate::codegen::micro::split::Scalar;
 use crate::engine::outputs::Outputs;
 use crate::nodes::RowFormat;
 use crate::plan::{Cone, Graph};
+use crate::sorting;
 
 pub(in crate::engine) fn explain(outputs: &Outputs, generator: &Generator) -> String {
     let (graph, cone) = (&*outputs.graph, &outputs.cone);
@@ -66,7 +67,7 @@ pub(super) fn batch(outputs: &Outputs, plan: &BatchPlan) -> String {
         stages => format!("{stages} stages, on chunks of {} rows\n", plan.chunk.rows),
     };
     let mut placed = plan.placed.clone();
-    placed.sort_by_key(|placed| placed.stage);
+    sorting::sort_by_key(&mut placed, |placed| placed.stage);
     let mut placed = placed.into_iter().peekable();
     for (place, stage) in plan.stages.iter().enumerate() {
         let (title, tag) = match stage.duty {

@@ -126,7 +126,7 @@ impl<'a> TileWriter<'_, 'a> {
                     self.add(rope);
                 }
                 Item::If { condition, truth, arms } => {
-                    let truth = self.reach(*condition, &**truth);
+                    let truth = self.reach(*condition, |e| truth.call(e));
                     let Product::Register(truth) = truth else { unreachable!("a truth is a word") };
                     self.flush();
                     builder.branch(truth, false, |holds| self.region(&arms[usize::from(!holds)]));
@@ -157,7 +157,7 @@ impl<'a> TileWriter<'_, 'a> {
         let expand = step.site.body.expand.as_ref().expect("an outline has only inline steps");
         let Expanded { results, failure, none } = self.on_this_path(&step.operands, |translator| {
             translator.lay_out_bytes(id);
-            translator.expand(&step.operands, step.site.body.traits.takes_none, &**expand)
+            translator.expand(&step.operands, step.site.body.traits.takes_none, |e| expand.call(e))
         });
         let taint = self.translator.inherited_taint(id) | self.translator.builder.as_int(failure).ne(0);
         for (slot, value) in step.results.iter().zip(results) {

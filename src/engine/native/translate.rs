@@ -377,7 +377,7 @@ impl<'a> Translator<'a> {
             if let Some(wanted) = wanted {
                 e.want_only_if(wanted);
             }
-            expand(e);
+            expand.call(e);
         });
         let failure = if is_tested { self.builder.word(0) } else { failure };
         if self.guards.is_some() {

@@ -224,7 +224,7 @@ fn add_assertions(nodes: &mut Vec<Node>) {
             let (cause, inline) = (Arc::<str>::from(format!("the value is not one of {allowed:?}")), allowed.clone());
             Ok(Body::new(move |n: u64| if allowed.contains(&n) { Ok(n) } else { Err(cause.clone()) }).expand(
                 move |e| {
-                    e.fail_if(is_among(e, e.int(0), inline.iter().copied()).eq(0));
+                    e.fail_if(is_among(e, e.int(0), inline.iter().copied().collect()).eq(0));
                     e.give(e.int(0));
                 },
             ))

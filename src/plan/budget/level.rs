@@ -15,6 +15,7 @@ use crate::ir::{Block, Operation, Wire};
 use crate::nodes::{Allowance, BOUNDLESS, Body, Pricing};
 use crate::plan::graph::Ceilings;
 use crate::runtime::ChunkShape;
+use crate::sorting;
 
 const INPUTS_A_LEVEL: f64 = 8.0;
 const SHORTEST_INPUT: f64 = 256.0;
@@ -276,7 +277,7 @@ impl Ledger<'_> {
     fn rationing(&mut self, level: f64) -> Rationing {
         let mut rationing = Rationing::default();
         self.text_columns(|entry| rationing.without_columns.extend(entry.operation.map(std::ptr::from_ref)));
-        rationing.without_columns.sort_unstable();
+        sorting::sort(&mut rationing.without_columns);
         for tile in &mut self.tiles {
             let Some(work) = tile.most_work else { continue };
             let (most, region_work) = (Cost::new(work, BOUNDLESS), std::mem::take(&mut tile.region_work));

@@ -148,7 +148,7 @@ impl GraphBuilder<'_> {
                 }
             }
             // SAFETY: the site was bound to the slots that this frame is a copy of.
-            if unsafe { site.interpret(frame.as_ptr()) } != Status::OK || frame[result].none {
+            if unsafe { Site::call(frame.as_ptr(), &site) } != Status::OK || frame[result].none {
                 return None;
             }
             match frame[result].as_str() {

@@ -2,6 +2,7 @@
 
 use super::{Base, Clause, Header, MAX_DEPTH, Source, ZipMode, order, scan};
 use crate::diagnostic::{Code, Fault, Offset};
+use crate::sorting;
 use crate::syntax::ast::{Expr, Word};
 use crate::syntax::lexer::comment_end;
 use crate::syntax::parser::{Excerpt, InHeader, Parsed, Parser};
@@ -174,7 +175,7 @@ impl<'p, 'a> Reader<'p, 'a> {
         }
         let mut names: Vec<_> = clauses.iter().flat_map(Clause::names).collect();
         let count = names.len();
-        names.sort_unstable();
+        sorting::sort(&mut names);
         names.dedup();
         let clauses = self.parser.arena.alloc_slice_copy(&clauses);
         if names.len() == count {

@@ -3,6 +3,7 @@
 use super::error::{PartitionError, TOO_MANY};
 use super::interval::{Partition, even_split, rounded};
 use super::spec::{Chunking, Entry, Size, Spec, Visiting};
+use crate::sorting;
 use crate::value::numeric::{GOLDEN_GAMMA, mix};
 
 /// The ordinals `low..high` that a chunking divides.
@@ -76,8 +77,10 @@ pub(super) fn resolve(spec: &Spec, extent: u64, limit: usize) -> Result<Vec<Part
 fn rearrange(partitions: &mut [Partition], spec: &Spec) {
     match (spec.order, &spec.chunking) {
         (Visiting::Unchanged, _) | (_, Chunking::Range(..)) => {}
-        (Visiting::SmallestFirst, _) => partitions.sort_by_key(Partition::size),
-        (Visiting::LargestFirst, _) => partitions.sort_by_key(|partition| std::cmp::Reverse(partition.size())),
+        (Visiting::SmallestFirst, _) => sorting::sort_by_key(partitions, Partition::size),
+        (Visiting::LargestFirst, _) => {
+            sorting::sort_by_key(partitions, |partition| std::cmp::Reverse(partition.size()))
+        }
         (Visiting::Random, Chunking::List(entries)) => {
             let window = spec.window;
             let key = format!(

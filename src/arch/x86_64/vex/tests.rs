@@ -26,10 +26,10 @@ impl Form {
     fn decode(self) -> (Instruction, usize, Vec<u8>) {
         let mut encoder = X86_64::at(self.cpu).encoder();
         encoder.encode(self.opcode, self.register, self.second, self.source, self.mask, self.immediate);
-        let length = dynasmrt::DynasmApi::offset(&encoder.code).0;
+        let length = dynasmrt::DynasmApi::offset(&encoder.code.0).0;
         let bytes = {
             let mut assembled = crate::codegen::Assembled::default();
-            encoder.pool.append_to(encoder.code, &mut assembled).unwrap();
+            encoder.pool.append_to(encoder.code.0, &mut assembled).unwrap();
             assembled.bytes
         };
         (Decoder::new(64, &bytes, DecoderOptions::NONE).decode(), length, bytes)

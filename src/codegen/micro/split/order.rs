@@ -6,8 +6,6 @@
 //! A long row is first cut into *sections*, each with rounds of its own. So a column is read while it is still in the
 //! cache, and a loop writes few of the host's.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashMap;
 
 use super::blocks::{Blocks, END};
@@ -17,6 +15,7 @@ use crate::codegen::micro::builder::Vectors;
 use crate::codegen::micro::function::Id;
 use crate::codegen::micro::interleave::PassShape;
 use crate::codegen::micro::op::{FloatOp, IntOp, Op, UnaryOp};
+use crate::sorting;
 
 /// A longer run of lanes is cut, so that each loop's copies fit a processor's cache of decoded instructions.
 const MOST_OPS_A_LOOP: usize = 384;
@@ -87,7 +86,9 @@ fn turns(sketch: &RowSketch, natures: &[Nature], blocks: &Blocks) -> Vec<Turn> {
     // Each block comes before what floats after it, so all that a micro-op needs has its turn by then.
     let mut ids: Vec<_> = sketch.ids().filter(|id| natures[id.index()].has_one_stage()).collect();
     let sections = sections(sketch, natures, blocks);
-    ids.sort_by_key(|id| (sections[id.index()], blocks.after[id.index()], !natures[id.index()].is_serial()));
+    sorting::sort_by_key(&mut ids, |id| {
+        (sections[id.index()], blocks.after[id.index()], !natures[id.index()].is_serial())
+    });
     let mut turns = vec![Turn::default(); natures.len()];
     let (mut last_rows, mut last_failure) = (Turn::default(), Turn::default());
     let mut least_round_of_block = FxHashMap::default();
@@ -142,17 +143,16 @@ fn start_of_logarithm(sketch: &RowSketch, members: &[Id]) -> Option<usize> {
 impl Order {
     pub fn new(sketch: &RowSketch, natures: &[Nature], blocks: &Blocks, mut shape: PassShape) -> Self {
         let turns = turns(sketch, natures, blocks);
-        let mut members_by_turn = BTreeMap::<Turn, Vec<Id>>::new();
-        for id in sketch.ids().filter(|id| natures[id.index()].has_one_stage()) {
-            members_by_turn.entry(turns[id.index()]).or_default().push(id);
-        }
+        let mut staged: Vec<_> = sketch.ids().filter(|id| natures[id.index()].has_one_stage()).collect();
+        sorting::sort_by_key(&mut staged, |id| turns[id.index()]);
         let floating = natures.iter().filter(|&&nature| nature == Nature::Floating).count();
         while shape.copies > 2 && floating * shape.copies as usize > MOST_COPIED_OPS {
             shape.copies /= 2;
         }
 
         let mut order = Self { stages: Vec::new(), stage_of: vec![None; natures.len()] };
-        for (turn, members) in members_by_turn {
+        for members in staged.chunk_by(|a, b| turns[a.index()] == turns[b.index()]) {
+            let (turn, members) = (turns[members[0].index()], members.to_vec());
             match (turn.phase, natures[members[0].index()]) {
                 (Phase::Lanes, _) => {
                     let length = members.len().div_ceil(members.len().div_ceil(MOST_OPS_A_LOOP));

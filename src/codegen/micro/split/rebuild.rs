@@ -15,6 +15,7 @@ use crate::codegen::micro::divide::Reciprocal;
 use crate::codegen::micro::function::{Id, Instruction, RegClass, Stub};
 use crate::codegen::micro::op::{IntOp, Op, Relation};
 use crate::runtime::Header;
+use crate::sorting;
 
 struct Rebuilder<'a> {
     sketch: &'a RowSketch,
@@ -102,7 +103,7 @@ impl Rebuilder<'_> {
             }
         }
         let mut fixed: Vec<_> = fixed.into_iter().collect();
-        fixed.sort_unstable();
+        sorting::sort(&mut fixed);
         for id in fixed {
             self.make(id);
         }

@@ -8,6 +8,7 @@ use crate::engine::batch::step::{ColumnStep, WirePlace};
 use crate::nodes::{ColumnForm, Purity};
 use crate::plan::{Cone, Graph, GuardId, Life, Step};
 use crate::runtime::{ChunkShape, InputId, OwnColumn, SlotId, StepId};
+use crate::sorting;
 
 /// A wire that the tail, or the host, reads.
 #[derive(Clone, Copy)]
@@ -97,7 +98,7 @@ fn put_draws_last(graph: &Graph, steps: &mut [StepId]) -> bool {
             drawn.extend(step.results.iter());
         }
     }
-    steps.sort_by_key(|&step| drawn.contains(&graph.steps[step].results.start));
+    sorting::sort_by_key(steps, |&step| drawn.contains(&graph.steps[step].results.start));
     true
 }
 

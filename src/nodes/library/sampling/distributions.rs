@@ -7,6 +7,7 @@ use crate::nodes::library::alias;
 use crate::nodes::library::primitives::limited;
 use crate::nodes::{Body, Call, Carries, Expansion, Node, Refusal};
 use crate::runtime::Lazy;
+use crate::sorting;
 use crate::value::PortType;
 use crate::value::numeric::normal_quantile;
 
@@ -238,6 +239,6 @@ fn empirical(call: &Call) -> Result<Body, Refusal> {
         return Err("there are more points than the limit `table_entries`".into());
     }
     // Adding zero makes the two zeros equal, so that they keep their order.
-    points.sort_by(|a, b| (a + 0.0).total_cmp(&(b + 0.0)));
+    sorting::sort_by(&mut points, |a, b| (a + 0.0).total_cmp(&(b + 0.0)));
     Ok(Quantiles::new(points, None).body(call))
 }

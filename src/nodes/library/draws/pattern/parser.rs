@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::nodes::Refusal;
+use crate::sorting;
 
 /// The deepest that groups nest.
 const DEEPEST: usize = 32;
@@ -36,7 +37,7 @@ pub(super) struct Class {
 
 impl Class {
     fn of(mut ranges: Vec<(u32, u32)>) -> Self {
-        ranges.sort_unstable();
+        sorting::sort(&mut ranges);
         let mut joined = Vec::<(u32, u32)>::new();
         for (first, last) in ranges {
             match joined.last_mut() {
