@@ -44,6 +44,7 @@ pub mod fuzzing;
 mod ir;
 mod kernel;
 mod lower;
+mod map;
 mod migrate;
 mod nodes;
 mod options;

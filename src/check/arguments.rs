@@ -1,10 +1,10 @@
 //! Which parameter each argument of a call goes to.
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::checker::{Checked, Checker, Reported};
 use crate::diagnostic::{Code, Fault, Offset, nearest};
+use crate::map::Map;
 use crate::nodes::{Node, Role};
 use crate::syntax::ast::{Argument, Expr, Word};
 
@@ -47,7 +47,7 @@ impl<'a> Checker<'a> {
             }
             let place = match argument.label {
                 Some(label) => {
-                    let index = || names.iter().copied().zip(0..).collect::<FxHashMap<_, usize>>();
+                    let index = || names.iter().copied().zip(0..).collect::<Map<_, usize>>();
                     by_name.get_or_insert_with(index).get(label.text).copied()
                 }
                 None => Some(next_free).filter(|&place| place < names.len()),

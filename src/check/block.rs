@@ -7,6 +7,7 @@ use super::scope::{Definition, Given, Scope, ScopeKind, Slot, State};
 use super::typed::{Reach, Typed};
 use super::{Input, InputRole, Output, OutputKind, TermKind};
 use crate::diagnostic::{Code, EventKind, Fault, Offset};
+use crate::ir::HAS_TABLES;
 use crate::nodes::Carries;
 use crate::syntax::ast::{Expr, Modifiers, Module, Statement, Word};
 use crate::syntax::comprehension::Header;
@@ -28,7 +29,9 @@ impl<'a> Checker<'a> {
         self.declare_tables(statements);
         self.infer_coordinates(statements);
         self.check_block(statements);
-        self.check_tables();
+        if HAS_TABLES {
+            self.check_tables();
+        }
     }
 
     /// Starts a block, and makes it the current one.

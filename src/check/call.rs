@@ -10,6 +10,7 @@ use super::library::Callable;
 use super::scope::Env;
 use super::typed::{Class, Form, Reach, Typed};
 use crate::diagnostic::{Code, Fault, Offset};
+use crate::ir::HAS_TABLES;
 use crate::nodes::{Carries, Facts, Given, Node, Parameter, Purity, Refusal, Role};
 use crate::syntax::ast::{Argument, Expr, ExprKind, Word};
 use crate::value::{PortType, Value};
@@ -30,7 +31,7 @@ impl<'a> Checker<'a> {
             if name.text.contains('.') {
                 return checker.call_draw(name, arguments, env);
             }
-            if checker.is_aggregate(name.text, arguments) {
+            if HAS_TABLES && checker.is_aggregate(name.text, arguments) {
                 return checker.call_aggregate(name, arguments, env);
             }
             match checker.callable(name, env)? {

@@ -1,7 +1,6 @@
 //! The state of one check: where terms go, and how faults, limits and the log are kept.
 
 use bumpalo::Bump;
-use rustc_hash::FxHashMap;
 
 use super::draw::{RowId, RowParts};
 use super::guard::Guards;
@@ -13,6 +12,7 @@ use super::{Block, BlockId, Evaluator, Name, Program, RegionId, Term, TermId, Te
 use crate::diagnostic::{
     Budget, BuildError, Code, Cost, Diagnostic, Event, EventKind, Fault, MOST_FAULTS, Offset, Position, Sources,
 };
+use crate::map::Map;
 use crate::nodes::Carries;
 use crate::options::Options;
 use crate::sorting;
@@ -72,7 +72,7 @@ pub(super) struct Checker<'a> {
     pub rows: Vec<RowParts<'a>>,
     pub tables: Tables<'a>,
     /// The terms that have been computed.
-    pub values: FxHashMap<TermId, Result<Value, Diagnostic>>,
+    pub values: Map<TermId, Result<Value, Diagnostic>>,
     /// A module's locals and arguments that nothing reads. They are built all the same.
     pub unread: Vec<TermId>,
     /// Calls of nondeterministic nodes that have no wires.
@@ -106,7 +106,7 @@ impl<'a> Checker<'a> {
             unfinished: Vec::new(),
             rows: Vec::new(),
             tables: Tables::default(),
-            values: FxHashMap::default(),
+            values: Map::default(),
             unread: Vec::new(),
             free_running: Vec::new(),
             marked: Vec::new(),

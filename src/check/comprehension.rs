@@ -3,13 +3,14 @@
 //! An expression that reads no element is an ordinary term of the block around it. One that does, as a predicate, goes to
 //! the comprehension's *formula*: a block of its own, whose inputs are the elements and the names that it reads.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::checker::{Checked, Checker, Context, Dialect, Reported};
 use super::scope::{Definition, Env, Given, Meaning, Scope, ScopeKind, Slot};
 use super::typed::{Reach, Typed};
 use super::{BlockId, InputRole, Name, Output, OutputKind, TermId, Tuples};
 use crate::diagnostic::{Code, Offset};
+use crate::map::Map;
 use crate::nodes::Carries;
 use crate::sorting;
 use crate::syntax::Parser;
@@ -40,13 +41,13 @@ pub(super) struct Resolver<'c, 'a> {
     /// The elements of the clauses read so far.
     pub elements: Elements<'a>,
     /// Every element of the whole header, and whether one of its sources has a negative integer.
-    pub is_signed: FxHashMap<&'a str, bool>,
+    pub is_signed: Map<&'a str, bool>,
     /// The terms of the enclosing block that opening reads, and whether a source does.
-    reads: FxHashMap<Name, (TermId, bool)>,
+    reads: Map<Name, (TermId, bool)>,
     /// The names that its sources read, which cascade into a body.
     pub source_names: Vec<Word<'a>>,
     /// The formula's scope, and its inputs by their names.
-    formula: Option<(usize, FxHashMap<&'a str, Typed<'a>>)>,
+    formula: Option<(usize, Map<&'a str, Typed<'a>>)>,
 }
 
 /// The slot and the header of the producer that a scope binds to `name`.
@@ -140,7 +141,8 @@ impl<'c, 'a> Resolver<'c, 'a> {
     fn finish(mut self, shape: Shape, at: Offset) -> Checked<(Tuples, Elements<'a>, Vec<Word<'a>>)> {
         let rigour = Rigour { strict: self.checker.options.strict, sampled: self.usage != Usage::Producer };
         check_shape(&shape, rigour).map_err(|error| self.fail(at, error))?;
-        let mut reads: Vec<_> = self.reads.drain().collect();
+        let mut reads: Vec<_> = self.reads.iter().map(|(name, &read)| (name.clone(), read)).collect();
+        self.reads = Map::default();
         sorting::sort_by(&mut reads, |(a, (_, a_by_source)), (b, (_, b_by_source))| {
             (!a_by_source, a).cmp(&(!b_by_source, b))
         });
@@ -177,7 +179,7 @@ impl<'c, 'a> Resolver<'c, 'a> {
             Base::Union(members) => members.iter().try_for_each(|member| self.survey(member, depth + 1)),
             Base::Product(clauses) => {
                 for (name, source) in clauses.iter().flat_map(|clause| clause.sources) {
-                    *self.is_signed.entry(name.text).or_default() |= source.has_negative_integer();
+                    *self.is_signed.get_or_insert_with(name.text, Default::default) |= source.has_negative_integer();
                 }
                 Ok(())
             }
@@ -274,7 +276,7 @@ impl<'c, 'a> Resolver<'c, 'a> {
             Some(name) => format!("__outer_{name}").into(),
             None => format!("__source{}", self.reads.len()).into(),
         };
-        self.reads.entry(name.clone()).or_insert((term, false)).1 |= by_source;
+        self.reads.get_or_insert_with(name.clone(), || (term, false)).1 |= by_source;
         name
     }
 
@@ -332,7 +334,7 @@ impl<'c, 'a> Resolver<'c, 'a> {
             self.checker.open_block(ScopeKind::Formula { outer: self.env.scope }, &[]);
             self.checker.context = outer;
         }
-        self.formula.get_or_insert((self.checker.scopes.len() - 1, FxHashMap::default())).0
+        self.formula.get_or_insert((self.checker.scopes.len() - 1, Map::default())).0
     }
 
     /// What a name stands for in the formula.
@@ -356,7 +358,7 @@ impl<'c, 'a> Resolver<'c, 'a> {
             }
         };
         let (_, inputs) = self.formula.as_mut().expect("the formula is open");
-        let input = *inputs.entry(text).or_insert_with(|| {
+        let input = *inputs.get_or_insert_with(text, || {
             let default = if role == InputRole::Coordinate { Value::U64(0) } else { Value::None };
             self.checker.within(context.clone(), |checker| {
                 let input = checker.add_input(Word { text, ..name }, carries, role, 0, default);

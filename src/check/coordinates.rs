@@ -1,12 +1,11 @@
 //! Coordinates: those that `input` declares or, where there is no such statement, the names that nothing binds.
 
-use rustc_hash::FxHashMap;
-
 use super::InputRole;
 use super::block::numbered;
 use super::checker::{Checked, Checker};
 use super::scope::{Env, Given};
 use crate::diagnostic::{Code, EventKind, Offset};
+use crate::map::Map;
 use crate::nodes::{Carries, adapter_name};
 use crate::sorting;
 use crate::syntax::ast::{Declaration, ExprKind, Statement, Word};
@@ -55,11 +54,11 @@ impl<'a> Checker<'a> {
     }
 
     pub fn declare_coordinates(&mut self, statements: &'a [Statement<'a>]) {
-        let (mut coordinates, mut places) = (Vec::<(Declaration, u32)>::new(), FxHashMap::default());
+        let (mut coordinates, mut places) = (Vec::<(Declaration, u32)>::new(), Map::default());
         for (statement, declarations) in numbered(statements) {
             let Statement::Input(declarations) = declarations else { continue };
             for &declaration @ Declaration { name, declared } in *declarations {
-                let place = *places.entry(name.text).or_insert(coordinates.len());
+                let place = *places.get_or_insert_with(name.text, || coordinates.len());
                 let Some((first, _)) = coordinates.get_mut(place) else {
                     coordinates.push((declaration, statement));
                     continue;

@@ -7,6 +7,7 @@ use super::checker::{Checked, Checker, Reported};
 use super::scope::Env;
 use super::typed::{Class, Form, Typed};
 use crate::diagnostic::{Code, Offset};
+use crate::ir::HAS_TABLES;
 use crate::syntax::ast::{Expr, ExprKind, Operator, Word};
 use crate::value::Value;
 
@@ -75,6 +76,7 @@ impl<'a> Checker<'a> {
                 let column = self.column_by_path(Word { text, at }, env);
                 column.unwrap_or_else(|| self.read(Word { text, at }, self.block_env()))
             }
+            ExprKind::Cell(_) if !HAS_TABLES => Err(self.lacks_tables(at)),
             ExprKind::Cell(cell) => self.deeper(at, |checker| checker.cell(cell, env)),
             ExprKind::Call(text, arguments) => Ok(self.call(Word { text, at }, arguments, env, 1)?[0]),
             ExprKind::If(_) => self.deeper(at, |checker| checker.branches(expression, env)),

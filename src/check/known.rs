@@ -3,12 +3,11 @@
 //! The checker computes nothing itself. It hands the term's cone to the evaluator as a program of its own, so such a
 //! value is the one that any engine would give.
 
-use rustc_hash::FxHashMap;
-
 use super::checker::{Checked, Checker};
 use super::typed::Typed;
 use super::{Block, Output, OutputKind, Piece, Program, RegionId, Term, TermId, TermKind};
 use crate::diagnostic::{Diagnostic, Fault, Offset};
+use crate::map::Map;
 use crate::sorting;
 use crate::value::Value;
 
@@ -44,16 +43,16 @@ impl<'a> Checker<'a> {
 
     /// `root` and what it reads, as far back as what is already computed; and for each, whether it must be run.
     fn cone(&self, root: TermId) -> Vec<(TermId, bool)> {
-        let (mut cone, mut waiting) = (FxHashMap::default(), vec![(root, false)]);
+        let (mut cone, mut waiting) = (Map::default(), vec![(root, false)]);
         while let Some((term, for_another_result)) = waiting.pop() {
             let must_run = for_another_result || !self.values.contains_key(&term);
-            let is_run = cone.entry(term).or_insert(false);
+            let is_run = cone.get_or_insert_with(term, || false);
             if must_run && !std::mem::replace(is_run, true) {
                 let Term { kind, operands, .. } = &self.program[term];
                 waiting.extend(operands.iter().map(|&operand| (operand, matches!(kind, TermKind::Result))));
             }
         }
-        let mut cone = Vec::from_iter(cone);
+        let mut cone = Vec::from_iter(cone.iter().map(|(&term, &must_run)| (term, must_run)));
         sorting::sort(&mut cone);
         cone
     }
@@ -73,7 +72,7 @@ impl<'a> Checker<'a> {
 
     /// A program whose one output is `root`.
     fn extract(&self, root: TermId) -> Result<Program<'a>, Diagnostic> {
-        let (mut terms, mut copies) = (Vec::new(), FxHashMap::default());
+        let (mut terms, mut copies) = (Vec::new(), Map::default());
         for (id, must_run) in self.cone(root) {
             let original = &self.program[id];
             let mut term = Term { region: RegionId(0), is_needed: true, position: None, ..original.clone() };
@@ -117,7 +116,7 @@ impl<'a> Program<'a> {
 }
 
 /// A tile with a projection is never known, so there is none here.
-fn renumber(pieces: &mut [Piece], copies: &FxHashMap<TermId, TermId>) {
+fn renumber(pieces: &mut [Piece], copies: &Map<TermId, TermId>) {
     for piece in pieces {
         match piece {
             Piece::Hole { value, .. } => *value = copies[value],

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::checker::{Checked, Checker, Reported};
 use super::module::Callee;
 use super::scope::{Env, Home, ScopeKind};
 use crate::diagnostic::{Code, Fault};
+use crate::map::Map;
 use crate::nodes::{Need, Node};
 use crate::runtime::Lazy;
 use crate::sorting;
@@ -21,9 +22,9 @@ pub(super) const STANDARD_NAME: &str = "<standard library>";
 const EXTENSION: &str = "polydat";
 
 /// The text of each module of the standard library.
-static STANDARD: Lazy<FxHashMap<&str, &str>> = Lazy::new(|| {
+static STANDARD: Lazy<Map<&str, &str>> = Lazy::new(|| {
     let mut rest = include_str!("standard.polydat");
-    let mut modules = FxHashMap::default();
+    let mut modules = Map::default();
     while let Some(end) = rest.find("\n}") {
         let (text, after) = rest.split_at(end + 2);
         let head = text.lines().find(|line| line.starts_with(char::is_alphabetic)).unwrap_or_default();
@@ -47,10 +48,10 @@ pub(super) struct FileId(usize);
 /// What one build has found so far. Each file is read once, and parsed once if it seems to define a called name.
 #[derive(Default)]
 pub(super) struct Library<'a> {
-    found: FxHashMap<&'a str, Checked<Option<Callee<'a>>>>,
-    standard: FxHashMap<&'a str, Callee<'a>>,
+    found: Map<&'a str, Checked<Option<Callee<'a>>>>,
+    standard: Map<&'a str, Callee<'a>>,
     /// For each folder, the files that seem to define each name, in order.
-    folders: FxHashMap<&'a Path, FxHashMap<&'a str, Vec<FileId>>>,
+    folders: Map<&'a Path, Map<&'a str, Vec<FileId>>>,
     files: Vec<File<'a>>,
 }
 
@@ -63,9 +64,9 @@ struct File<'a> {
 /// The top-level statements of a file that can be called.
 #[derive(Default)]
 struct Offers<'a> {
-    modules: FxHashMap<&'a str, &'a Module<'a>>,
+    modules: Map<&'a str, &'a Module<'a>>,
     /// Each with the place of its statement.
-    bindings: FxHashMap<&'a str, (usize, &'a Binding<'a>, Word<'a>)>,
+    bindings: Map<&'a str, (usize, &'a Binding<'a>, Word<'a>)>,
 }
 
 impl<'a> Checker<'a> {
@@ -223,19 +224,19 @@ impl<'a> Checker<'a> {
     }
 
     /// Reads a folder's module files, passing over those that cannot be read.
-    fn folder(&mut self, folder: &'a Path) -> &FxHashMap<&'a str, Vec<FileId>> {
+    fn folder(&mut self, folder: &'a Path) -> &Map<&'a str, Vec<FileId>> {
         if !self.library.folders.contains_key(folder) {
             // The folder of a bare file name is the empty path.
             let listed = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
             let entries = listed.read_dir().into_iter().flatten().flatten().map(|entry| folder.join(entry.file_name()));
             let mut paths: Vec<_> = entries.filter(|path| path.extension().is_some_and(|is| is == EXTENSION)).collect();
             sorting::sort(&mut paths);
-            let mut definers = FxHashMap::<_, Vec<_>>::default();
+            let mut definers = Map::<_, Vec<_>>::default();
             for path in paths {
                 let Ok(text) = self.options.read_module(&path) else { continue };
                 let file = self.add_file(path, &text);
                 for name in defined_names(self.library.files[file.0].text) {
-                    let files = definers.entry(name).or_default();
+                    let files = definers.get_or_insert_with(name, Default::default);
                     files.extend((files.last() != Some(&file)).then_some(file));
                 }
             }

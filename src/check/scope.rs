@@ -1,7 +1,5 @@
 //! Scopes, and what a name means in one.
 
-use rustc_hash::FxHashMap;
-
 use super::checker::{Checked, Checker, Context, Reported};
 use super::draw::Places;
 use super::library::FileId;
@@ -9,6 +7,8 @@ use super::table::TableId;
 use super::typed::{Form, Reach, Typed};
 use super::{BlockId, InputRole, TermId};
 use crate::diagnostic::{Code, Fault};
+use crate::ir::HAS_TABLES;
+use crate::map::Map;
 use crate::syntax::ast::{Binding, Declaration, Expr, Module, Statement, Tile, Word};
 use crate::value::Value;
 
@@ -19,9 +19,9 @@ pub(super) struct Scope<'a> {
     pub block: BlockId,
     /// How the terms of its bindings are marked, and where they go.
     pub context: Context,
-    pub names: FxHashMap<&'a str, Meaning<'a>>,
+    pub names: Map<&'a str, Meaning<'a>>,
     pub slots: Vec<Slot<'a>>,
-    pub modules: FxHashMap<&'a str, &'a Module<'a>>,
+    pub modules: Map<&'a str, &'a Module<'a>>,
     /// The statement being checked, which decides what is declared so far.
     pub statement: u32,
     pub places: Places<'a>,
@@ -163,14 +163,14 @@ impl<'a> Definition<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(kind: ScopeKind<'a>, block: BlockId, context: Context, statements: usize) -> Self {
-        let names = FxHashMap::with_capacity_and_hasher(statements + 4, Default::default());
+        let names = Map::with_capacity(statements + 4);
         Self {
             kind,
             block,
             context,
             names,
             slots: Vec::with_capacity(statements),
-            modules: FxHashMap::default(),
+            modules: Map::default(),
             statement: 0,
             places: Places::default(),
         }
@@ -226,7 +226,7 @@ impl<'a> Checker<'a> {
 
     /// Makes `name` stand for an input or a parameter.
     pub fn give(&mut self, scope: usize, name: Word<'a>, given: Given<'a>) -> Checked<()> {
-        let meaning = self.scopes[scope].names.entry(name.text).or_default();
+        let meaning = self.scopes[scope].names.get_or_insert_with(name.text, Default::default);
         if meaning.given.is_some() {
             let kind = if matches!(given, Given::Parameter(_)) { "a parameter" } else { "an input" };
             return Err(self.fail(Code::Duplicate, name.at, format!("`{}` is already the name of {kind}", name.text)));
@@ -251,7 +251,7 @@ impl<'a> Checker<'a> {
             return;
         }
         for (index, target) in definition.targets().iter().enumerate() {
-            let meaning = self.scopes[scope].names.entry(target.text).or_default();
+            let meaning = self.scopes[scope].names.get_or_insert_with(target.text, Default::default);
             let (first, first_index) = *meaning.bound.get_or_insert((slot, index));
             if (first, first_index) != (slot, index) {
                 let first = self.sources.position(self.scopes[scope].slots[first].definition.targets()[first_index].at);
@@ -278,7 +278,7 @@ impl<'a> Checker<'a> {
         let scope = &mut self.scopes[env.scope];
         let Some(meaning) = scope.names.get_mut(name.text) else {
             return match scope.kind {
-                ScopeKind::Row { .. } | ScopeKind::Count { .. } | ScopeKind::Outer => {
+                ScopeKind::Row { .. } | ScopeKind::Count { .. } | ScopeKind::Outer if HAS_TABLES => {
                     self.find_around_table(name, env.scope)
                 }
                 _ => self.cascade(name, env.scope),

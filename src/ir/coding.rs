@@ -4,9 +4,8 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::{Function, Module, Operation, OperationKind, Wire};
+use crate::map::Map;
 use crate::value::{PortType, Value};
 
 const TEXTS: &str = "fixed_values_str";
@@ -26,12 +25,12 @@ pub(crate) struct Coded {
 
 /// The twin of one column, while it is made.
 struct Twin<'f> {
-    makers: &'f FxHashMap<Wire, &'f Operation>,
+    makers: &'f Map<Wire, &'f Operation>,
     first_wire: usize,
     operations: Vec<Operation>,
     visited: usize,
     strings_left: usize,
-    places: FxHashMap<&'f str, u64>,
+    places: Map<&'f str, u64>,
     choices: Vec<String>,
 }
 
@@ -39,7 +38,7 @@ impl<'f> Twin<'f> {
     fn place_of(&mut self, constant: &'f Value) -> Option<Value> {
         let Value::Str(text) = constant else { return matches!(constant, Value::None).then_some(Value::None) };
         self.strings_left = self.strings_left.checked_sub(1)?;
-        let place = self.places.entry(text).or_insert_with(|| {
+        let place = self.places.get_or_insert_with(text, || {
             self.choices.push(text.to_string());
             self.choices.len() as u64 - 1
         });

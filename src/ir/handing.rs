@@ -3,9 +3,8 @@
 //! Each such wire `x` gets an extern `h`, and the descendants that read `x` read `h ?? x`. Where `h` is given, `x` is not
 //! needed and so does not run. Where it is left `None`, the function is what it was. So handing cannot show.
 
-use rustc_hash::FxHashMap;
-
 use super::{Function, Input, InputKind, Module, Name, Operation, OperationKind, Origin, Output, Wire};
+use crate::map::Map;
 use crate::nodes::{Purity, Registry};
 use crate::value::{PortType, Value};
 
@@ -114,14 +113,14 @@ impl Module {
         let descents = descents(&self.unit().functions[0], self.registry());
         let function = &mut self.unit_mut().functions[0];
         let (last, columns) = (function.coordinate_count(), first_column..function.outputs.len());
-        let (mut handed, mut chosen) = (Vec::new(), FxHashMap::default());
+        let (mut handed, mut chosen) = (Vec::new(), Map::default());
         // What a reader of this generation reads in place of a wire.
         let mut seen_from = |function: &mut Function, wire: Wire, reader: usize, binding: &Name| {
             let Descent { generation, weight } = descents[wire.index()];
             if !(1..reader).contains(&generation) || weight <= CHEAP || !function.types[wire.index()].has_column() {
                 return wire;
             }
-            *chosen.entry(wire).or_insert_with(|| {
+            *chosen.get_or_insert_with(wire, || {
                 let (chosen, handing) = function.add_handing(wire, generation, binding);
                 handed.push(handing);
                 chosen

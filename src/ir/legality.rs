@@ -11,6 +11,11 @@ pub(super) fn offences(unit: &Unit, registry: &Registry, target: &Target) -> Vec
     let of_need =
         |need, what: &str| Some(Diagnostic::new(Code::Forbidden, format!("{what} {}", target.forbids(need)?)));
     let mut offences = Vec::new();
+    if let Some(table) = unit.tables.first()
+        && let Some(why) = target.lacks("tables")
+    {
+        offences.push(Diagnostic::new(Code::Unavailable, format!("the table `{}` {why}", table.name)));
+    }
     for function in &unit.functions {
         for input in function.inputs.iter().filter(|input| input.kind == InputKind::Shared) {
             let port = function.types[input.wire.index()];

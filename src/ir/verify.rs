@@ -17,8 +17,8 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{
-    Block, Cursor, Function, HoleFormat, HoleStyle, Initializer, InputKind, MOST_GENERATIONS, Name, Operation,
-    OperationKind, Projection, Traversal, Unit, Wire,
+    Block, Cursor, Function, HAS_TABLES, HoleFormat, HoleStyle, Initializer, InputKind, LACKS_TABLES, MOST_GENERATIONS,
+    Name, Operation, OperationKind, Projection, Traversal, Unit, Wire,
 };
 use crate::diagnostic::{Code, Diagnostic, Limits, Position};
 use crate::nodes::{Parameter, Registry};
@@ -474,6 +474,12 @@ impl<'a> Verifier<'a> {
 
     fn tables(&mut self) {
         let Unit { tables, functions, .. } = self.unit;
+        if !HAS_TABLES {
+            if !tables.is_empty() {
+                self.report(Part::Table(0), None, Err((Code::Unavailable, LACKS_TABLES.into())));
+            }
+            return;
+        }
         let by_name = tables.iter().map(|table| (table.name.to_ascii_lowercase(), table)).collect();
         for (index, table) in tables.iter().enumerate() {
             let checked = self.claim_rows(table.function, "function of a table").and_then(|function| {

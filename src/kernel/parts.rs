@@ -7,7 +7,7 @@ use super::program::{BuiltParts, Constants, Part, Program, Shared};
 use super::table::Fold;
 use crate::diagnostic::{BuildError, Code, Diagnostic, EventKind};
 use crate::engine::Engine;
-use crate::ir::Module;
+use crate::ir::{HAS_TABLES, Module};
 use crate::value::PortType;
 
 /// A formula has one of so many parts of the budgets of what opens it.
@@ -48,9 +48,15 @@ fn parts_of(module: &Module, constants: &Constants, engine: Engine) -> Result<Bu
                 build(module.of_formula(index), None, constants.for_formula(FORMULA_PARTS), Engine::Closures)?;
             parts.formulas[index as usize] = Some(formula_of(program));
         }
+        if !HAS_TABLES {
+            continue;
+        }
         for index in function.folded_functions() {
             parts.children[index as usize] = Some(Arc::new(fold(module.of_formula(index), constants, engine)?));
         }
+    }
+    if !HAS_TABLES {
+        return Ok(parts);
     }
     for table in &unit.tables {
         let counts = unit.functions[table.function as usize].coordinate_count();

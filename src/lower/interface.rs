@@ -1,10 +1,9 @@
 //! A function's inputs, outputs, initializers and cursors, in the order that hosts see.
 
-use rustc_hash::FxHashMap;
-
 use super::Lowering;
 use crate::check::{self, Block, BlockId, InputRole, OutputKind, TermId};
 use crate::ir::{Cursor, Function, Initializer, Input, InputKind, Modifiers, Origin, Output, Wire};
+use crate::map::Map;
 use crate::sorting;
 
 impl<'p> Lowering<'p, '_> {
@@ -76,7 +75,7 @@ impl<'p> Lowering<'p, '_> {
     /// Those of the inputs, and then those of the bindings. A binding that is named like an input takes its place.
     fn outputs(&self, block: &Block, inputs: &[&check::Input]) -> Vec<Output> {
         let mut outputs = Vec::with_capacity(inputs.len() + block.outputs.len());
-        let mut places = FxHashMap::default();
+        let mut places = Map::default();
         for input in inputs {
             let Some(shown) = input.shown else { continue };
             let shared = input.role == InputRole::Shared;

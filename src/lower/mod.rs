@@ -6,10 +6,9 @@
 mod interface;
 mod region;
 
-use rustc_hash::FxHashMap;
-
 use crate::check::{BlockId, Program, Table, TermId, Tuples};
 use crate::ir::{Function, Name, TableDefinition, Traversal, Unit, Wire};
+use crate::map::Map;
 use crate::nodes::Node;
 use crate::traversal::Comprehension;
 
@@ -26,7 +25,7 @@ pub(crate) fn lower(program: &Program, label: Name, strict: bool) -> Unit {
         // Most programs are one function, and keep this list for as long as they live.
         functions: Vec::with_capacity(1),
         bodies: 0,
-        node_names: FxHashMap::default(),
+        node_names: Map::default(),
     };
     lowering.function(program.root, "main".into());
     let mut tables = Vec::new();
@@ -54,7 +53,7 @@ struct Lowering<'p, 'a> {
     wires: Vec<Wire>,
     functions: Vec<Function>,
     bodies: usize,
-    node_names: FxHashMap<*const Node, Name>,
+    node_names: Map<*const Node, Name>,
 }
 
 impl Lowering<'_, '_> {

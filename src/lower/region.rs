@@ -25,7 +25,7 @@ impl<'a> Lowering<'_, 'a> {
                 TermKind::Constant(value) => (OperationKind::Constant(value.clone()), term.operands),
                 TermKind::Choice => (OperationKind::Choose, term.operands),
                 TermKind::Call { node, constants } => {
-                    let node = self.node_names.entry(*node).or_insert_with(|| node.name().into()).clone();
+                    let node = self.node_names.get_or_insert_with(*node, || node.name().into()).clone();
                     (OperationKind::Call { node, constants: constants.clone() }, term.operands)
                 }
                 TermKind::Fold { node, constants, block } => {

@@ -47,6 +47,12 @@ impl Target {
         Self { host_nodes: Some(names.iter().map(|&name| name.into()).collect()), ..self }
     }
 
+    /// Why the target refuses what needs a Cargo feature, if it does.
+    pub(crate) fn lacks(&self, feature: &str) -> Option<String> {
+        let is_missing = self.missing_features.iter().any(|missing| missing == feature);
+        is_missing.then(|| format!("needs the `{feature}` feature, which the target lacks"))
+    }
+
     /// Why the target forbids `need`, if it does.
     pub(crate) fn forbids(&self, need: Need) -> Option<&'static str> {
         let why = match need {
@@ -67,8 +73,8 @@ impl Target {
         if let Some(why) = node.needs.iter().find_map(|&need| self.forbids(need)) {
             return refuse(Code::Forbidden, why);
         }
-        if let Some(feature) = node.feature.filter(|feature| self.missing_features.iter().any(|f| f == feature)) {
-            return refuse(Code::Unavailable, &format!("needs the `{feature}` feature, which the target lacks"));
+        if let Some(why) = node.feature.and_then(|feature| self.lacks(feature)) {
+            return refuse(Code::Unavailable, &why);
         }
         match &self.host_nodes {
             Some(names) if node.from_host && !names.iter().any(|known| known == name) => {

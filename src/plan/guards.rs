@@ -7,9 +7,8 @@
 //! only if a choice takes that. A call or a loop is branched over, and so must come after the conditions in its
 //! guard. That can take steps out of the interpreter's order, so a row that fails is replayed by its pulls.
 
-use rustc_hash::FxHashMap;
-
 use super::graph::{Demand, Graph, Step};
+use crate::map::Map;
 use crate::runtime::{SlotId, StepId};
 
 /// A guard's place in [`Guards`]. A guard comes after those that it is made of.
@@ -54,8 +53,8 @@ struct Lineage {
 
 pub(crate) struct Guards {
     guards: Vec<(Guard, Lineage)>,
-    ids: FxHashMap<Guard, GuardId>,
-    of_slot: FxHashMap<SlotId, GuardId>,
+    ids: Map<Guard, GuardId>,
+    of_slot: Map<SlotId, GuardId>,
 }
 
 /// Something that has a place in a row's order.
@@ -71,7 +70,7 @@ impl Guards {
         let root = Lineage { parent: GuardId::ALWAYS, depth: 0, leap: GuardId::ALWAYS };
         let mut guards = Self {
             guards: vec![(Guard::Always, root), (Guard::Perhaps, root)],
-            ids: FxHashMap::default(),
+            ids: Map::default(),
             of_slot: outputs.iter().map(|&slot| (slot, GuardId::ALWAYS)).collect(),
         };
         for step in steps.iter().rev().map(|&step| &graph.steps[step]) {
@@ -126,7 +125,7 @@ impl Guards {
         // Two leaps of one length make one of twice that and one more.
         let doubles = above.depth - further.depth == further.depth - self.lineage(further.leap).depth;
         let lineage = Lineage { parent, depth: above.depth + 1, leap: if doubles { further.leap } else { parent } };
-        *self.ids.entry(guard).or_insert_with(|| {
+        *self.ids.get_or_insert_with(guard, || {
             self.guards.push((guard, lineage));
             GuardId(self.guards.len() as u32 - 1)
         })
@@ -191,7 +190,7 @@ impl Guards {
     pub(super) fn order(&mut self, graph: &Graph, steps: &[StepId], computed: &[bool]) -> Result<Vec<StepId>, StepId> {
         let mut order = Vec::with_capacity(steps.len());
         // `false` while a task waits for its prerequisites.
-        let mut is_placed = FxHashMap::default();
+        let mut is_placed = Map::default();
         let mut open = Vec::new();
         for &root in steps {
             let mut next = Some(Task::Step(root));
@@ -220,7 +219,7 @@ impl Guards {
     }
 
     fn drop_late_guards(&mut self, graph: &Graph, order: &[StepId]) {
-        let steps_up_to: FxHashMap<StepId, usize> = order.iter().copied().zip(1..).collect();
+        let steps_up_to: Map<StepId, usize> = order.iter().copied().zip(1..).collect();
         // For each guard, how many steps must have run before it is known.
         let mut known_after = Vec::<usize>::with_capacity(self.guards.len());
         for &(guard, _) in &self.guards {

@@ -49,6 +49,7 @@ impl Passage {
 }
 
 impl Drop for Passage {
+    #[inline(never)]
     fn drop(&mut self) {
         GATE.fetch_sub(1, SeqCst);
         IS_INSIDE.set(false);

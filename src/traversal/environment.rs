@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Argument, Evaluation, Formula, Outcome, Predicate, Tuples, prices};
 use crate::diagnostic::{Cost, Limits, Purse, tallied};
+use crate::map::Map;
 use crate::value::{PortType, Value, ValueRef};
 
 pub(super) struct Environment<'a> {
@@ -40,7 +41,7 @@ impl<'a> Environment<'a> {
             Self { wires, elements, prefix, evaluation: None, element_inputs, formula_work, limits, purse };
         let Some(formula) = formula else { return Ok(environment) };
         let mut evaluation = formula.start()?;
-        let inputs: rustc_hash::FxHashMap<&str, usize> = formula.inputs().iter().map(|name| &**name).zip(0..).collect();
+        let inputs: Map<&str, usize> = formula.inputs().iter().map(|name| &**name).zip(0..).collect();
         for (name, value) in wires.iter().filter(|(name, _)| elements.iter().all(|(element, _)| &**element != *name)) {
             if let Some(&input) = inputs.get(name)
                 && !evaluation.set(input, *value)?

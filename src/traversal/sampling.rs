@@ -1,7 +1,8 @@
 //! The point sequences behind `halton`, `sobol`, `shuffle` and `lhs`.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
+use crate::map::Map;
 use crate::syntax::comprehension::{Order, OrderKind};
 use crate::value::numeric::Pcg;
 
@@ -110,7 +111,7 @@ pub(super) fn positions(order: Order, sizes: &[u64], total: u64, count: u64) -> 
     match order.kind {
         OrderKind::Shuffle if count == total => Draws::new(order, total).permutation(total),
         OrderKind::Shuffle => {
-            let (mut draws, mut moved) = (Draws::new(order, total), FxHashMap::default());
+            let (mut draws, mut moved) = (Draws::new(order, total), Map::default());
             let take = |taken| {
                 let (place, last) = (draws.below(total - taken), total - 1 - taken);
                 moved.insert(place, moved.get(&last).copied().unwrap_or(last)).unwrap_or(place)

@@ -74,34 +74,8 @@ impl ValueRef<'_> {
             Self::VecF16(all) => write_list(all.iter().map(|x| Single(x.to_f32())), ",", out, write),
             Self::VecF32(all) => write_list(all.iter().map(|&x| Single(x)), ",", out, write),
             Self::VecF64(all) => write_list(all.iter().map(|&x| Double(x)), ",", out, write),
-            Self::Reg(view, bytes) => write_lanes(view, bytes, between_lanes, out, write),
+            Self::Reg(..) => write_list(self.elements().into_iter().flatten(), between_lanes, out, write),
             _ => {}
         }
-    }
-}
-
-#[inline(always)]
-fn write_lanes(view: PortType, bytes: [u8; 16], between: &str, out: &mut String, write: impl Fn(Element, &mut String)) {
-    use Element::{Double, Integer, Single};
-    fn lanes<const N: usize>(bytes: &[u8], read: impl Fn([u8; N]) -> Element) -> impl Iterator<Item = Element> {
-        bytes.as_chunks().0.iter().copied().map(read)
-    }
-    match view {
-        PortType::RegI8x16 => {
-            write_list(lanes(&bytes, |it| Integer(i8::from_le_bytes(it).into())), between, out, write)
-        }
-        PortType::RegI16x8 => {
-            write_list(lanes(&bytes, |it| Integer(i16::from_le_bytes(it).into())), between, out, write)
-        }
-        PortType::RegI32x4 => {
-            write_list(lanes(&bytes, |it| Integer(i32::from_le_bytes(it).into())), between, out, write)
-        }
-        PortType::RegI64x2 => write_list(lanes(&bytes, |it| Integer(i64::from_le_bytes(it))), between, out, write),
-        PortType::RegF16x8 => {
-            write_list(lanes(&bytes, |it| Single(f16::from_le_bytes(it).to_f32())), between, out, write)
-        }
-        PortType::RegF32x4 => write_list(lanes(&bytes, |it| Single(f32::from_le_bytes(it))), between, out, write),
-        PortType::RegF64x2 => write_list(lanes(&bytes, |it| Double(f64::from_le_bytes(it))), between, out, write),
-        _ => {}
     }
 }

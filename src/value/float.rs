@@ -77,7 +77,7 @@ fn is_positional<F: Float>(x: f64) -> bool {
 }
 
 /// Appends Rust's `{:?}`: `3.0`, `1e16`, `NaN`.
-#[inline]
+#[inline(never)]
 pub(crate) fn write_debug<F: Float>(x: F, out: &mut String) {
     if !shortest::write(x, Notation::Debug, out) {
         write_rarer_debug(x, out);
@@ -97,7 +97,7 @@ fn write_rarer_debug<F: Float>(x: F, out: &mut String) {
 }
 
 /// Appends Rust's `{}`: `3`, `10000000000000000`, `NaN`.
-#[inline]
+#[inline(never)]
 pub(crate) fn write_plain<F: Float>(x: F, out: &mut String) {
     if !shortest::write(x, Notation::Plain, out) {
         write_rarer_plain(x, out);
@@ -119,7 +119,7 @@ fn write_rarer_plain<F: Float>(x: F, out: &mut String) {
 }
 
 /// Appends the JSON number, or `null` if `x` is not finite.
-#[inline]
+#[inline(never)]
 pub(crate) fn write_json(x: f64, out: &mut String) {
     if !shortest::write(x, Notation::Json, out) {
         write_rarer_json(x, out);
@@ -143,7 +143,7 @@ pub(crate) const MAX_PRECISION: usize = u16::MAX as usize;
 
 /// Appends Rust's `{:.precision}`: the exact value, rounded half to even. Callers refuse a precision above
 /// [`MAX_PRECISION`].
-#[inline]
+#[inline(never)]
 pub(crate) fn write_fixed(x: f64, precision: usize, out: &mut String) {
     let precision = precision.min(MAX_PRECISION);
     let (significand, exponent) = decompose(x);

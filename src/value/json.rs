@@ -11,7 +11,7 @@ use super::{Element, ValueRef, float};
 
 impl ValueRef<'_> {
     /// Appends the compact text of the value's JSON form. Only an extension value allocates.
-    #[inline]
+    #[inline(never)]
     pub fn write_json(self, out: &mut String) {
         match self {
             Self::U64(_) | Self::I64(_) | Self::Bool(_) => self.write_display(out),

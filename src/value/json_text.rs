@@ -66,13 +66,13 @@ fn needs_escape(byte: u8) -> bool {
 }
 
 /// Appends `text` as it stands between the quotes of a JSON string.
-#[inline]
+#[inline(never)]
 pub(crate) fn write_json_escaped(text: &str, out: &mut String) {
     if needs_json_escapes(text) { write_with_escapes(text, true, out) } else { push_text(text, out) }
 }
 
 /// The same for a tile, which spells U+0008 and U+000C in hex.
-#[inline]
+#[inline(never)]
 pub(crate) fn write_tile_escaped(text: &str, out: &mut String) {
     if needs_json_escapes(text) { write_with_escapes(text, false, out) } else { push_text(text, out) }
 }

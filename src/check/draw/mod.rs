@@ -14,6 +14,7 @@ use super::library::Callable;
 use super::scope::Env;
 use super::typed::Typed;
 use crate::diagnostic::Code;
+use crate::ir::HAS_TABLES;
 use crate::nodes::{KEY_NODE, Supplied};
 use crate::syntax::ast::{Argument, Word};
 use crate::value::PortType;
@@ -50,6 +51,7 @@ impl<'a> Checker<'a> {
             "draw.choice" => self.drawn_choice(draw)?,
             "draw.weighted" => self.drawn_by_weight(draw)?,
             "draw.decimal" | "draw.date" | "draw.timestamp" => self.drawn_logical(draw)?,
+            "draw.row" if !HAS_TABLES => return Err(self.lacks_tables(draw.name.at)),
             "draw.row" => self.drawn_row(draw)?,
             _ => return self.drawing_node(draw),
         };

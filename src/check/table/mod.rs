@@ -11,13 +11,13 @@ mod row;
 use rustc_hash::FxHashMap;
 
 use super::block::numbered;
-use super::checker::{Checked, Checker};
+use super::checker::{Checked, Checker, Reported};
 use super::draw::RowId;
 use super::scope::{Definition, State};
 use super::typed::Typed;
 use super::{Output, OutputKind, RegionId, Table, TermId};
-use crate::diagnostic::{Code, Fault};
-use crate::ir::{MOST_GENERATIONS, TableDefinition, unfit_table_name};
+use crate::diagnostic::{Code, Fault, Offset};
+use crate::ir::{HAS_TABLES, LACKS_TABLES, MOST_GENERATIONS, TableDefinition, unfit_table_name};
 use crate::syntax::ast::{self, Modifiers, Statement, Word};
 use crate::value::PortType;
 
@@ -57,8 +57,9 @@ pub(super) struct Tables<'a> {
 }
 
 impl<'a> Tables<'a> {
+    #[inline]
     pub fn is_empty(&self) -> bool {
-        self.declared.is_empty()
+        !HAS_TABLES || self.declared.is_empty()
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -88,6 +89,10 @@ impl<'a> Checker<'a> {
         for statement in statements {
             let Statement::Table(written) = *statement else { continue };
             let name = written.name;
+            if !HAS_TABLES {
+                self.lacks_tables(name.at);
+                return;
+            }
             if let Some(why) = unfit_table_name(name.text) {
                 let message = format!("a table cannot be called `{}`: {why}", name.text);
                 self.refuse(Code::Misplaced, name.at, message, "choose another name");
@@ -98,6 +103,9 @@ impl<'a> Checker<'a> {
                 self.tables.declared.push(Declared { written, parent: None, definitions });
             }
         }
+        if self.tables.is_empty() {
+            return;
+        }
         for table in (0..self.tables.declared.len()).map(TableId) {
             if let Some(parent) = self.tables.declared[table.0].written.parent {
                 self.tables.declared[table.0].parent = self.table_named(parent).ok();
@@ -106,6 +114,10 @@ impl<'a> Checker<'a> {
         for table in (0..self.tables.declared.len()).map(TableId) {
             self.check_lineage(table);
         }
+    }
+
+    pub fn lacks_tables(&mut self, at: Offset) -> Reported {
+        self.fail(Code::Unavailable, at, LACKS_TABLES)
     }
 
     /// SQL, and some file systems, do not tell letter case apart.

@@ -11,7 +11,7 @@ use super::op::Op;
 
 impl Builder {
     /// `usual`, or where `condition` is not 0 what `rare` gives, out of line. Both lie within `bounds`.
-    pub(super) fn unless_rarely(&self, usual: Id, condition: Id, bounds: Bounds, rare: impl Fn() -> Id) -> Id {
+    pub(super) fn unless_rarely(&self, usual: Id, condition: Id, bounds: Bounds, rare: &dyn Fn() -> Id) -> Id {
         let class = self.instruction(usual).class;
         let patch = |condition: Id, start: Id, bounds| {
             let patched = self.push(Op::Copy, class, &[start], bounds);
@@ -49,7 +49,7 @@ impl<'b> Int<'b> {
             return usual;
         }
         let rare = || Self::in_rust(operands, settle).min(greatest).id;
-        self.sibling(self.builder.unless_rarely(usual.id, condition.id, Bounds::AtMost(greatest), rare))
+        self.sibling(self.builder.unless_rarely(usual.id, condition.id, Bounds::AtMost(greatest), &rare))
     }
 
     /// Calls a closure that is pure, and takes any words without a panic.
@@ -66,30 +66,31 @@ impl<'b> Int<'b> {
 
     /// What `yes` gives unless this is 0, and otherwise what `no` gives. Only that one runs.
     pub fn then_else(self, yes: impl Fn() -> Self, no: impl Fn() -> Self) -> Self {
-        self.branch(false, [self.constant(0)], |holds| Some([if holds { yes() } else { no() }]))[0]
+        self.branch(false, [self.constant(0)], &|holds| Some([if holds { yes() } else { no() }]))[0]
     }
 
     /// The same, with `yes` out of line.
     pub fn then_rarely_else(self, yes: impl Fn() -> Self, no: impl Fn() -> Self) -> Self {
-        self.branch(true, [self.constant(0)], |holds| Some([if holds { yes() } else { no() }]))[0]
+        self.branch(true, [self.constant(0)], &|holds| Some([if holds { yes() } else { no() }]))[0]
     }
 
     /// What `yes` gives unless this is 0.
     pub fn then_or_zero(self, yes: impl Fn() -> Self) -> Self {
-        self.branch(false, [self.constant(0)], |holds| holds.then(|| [yes()]))[0]
+        self.branch(false, [self.constant(0)], &|holds| holds.then(|| [yes()]))[0]
     }
 
     /// `usual` where this is 0, and otherwise what `rare` gives, out of line.
     pub fn rarely_replaces<const N: usize>(self, usual: [Self; N], rare: impl Fn() -> [Self; N]) -> [Self; N] {
-        self.branch(true, usual, |holds| holds.then(&rare))
+        self.branch(true, usual, &|holds| holds.then(&rare))
     }
 
     /// `start`, or what the arm that runs gives in its place.
+    #[inline(never)]
     fn branch<const N: usize>(
         self,
         cold: bool,
         start: [Self; N],
-        arm: impl Fn(bool) -> Option<[Self; N]>,
+        arm: &dyn Fn(bool) -> Option<[Self; N]>,
     ) -> [Self; N] {
         if let Some(known) = self.known() {
             return arm(known != 0).unwrap_or(start);

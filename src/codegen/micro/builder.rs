@@ -183,6 +183,7 @@ impl Builder {
         self.push(op, class, operands, Bounds::Unknown)
     }
 
+    #[inline(never)]
     pub fn effect(&self, op: Op, operands: &[Id]) {
         self.value(op, RegClass::Effect, operands);
     }
@@ -379,6 +380,11 @@ impl Builder {
 
     /// Emits both arms, of which the first runs unless `condition` is 0. They have effects, and give no values.
     pub fn branch(&self, condition: Id, cold: bool, mut arm: impl FnMut(bool)) {
+        self.branch_on(condition, cold, &mut arm);
+    }
+
+    #[inline(never)]
+    fn branch_on(&self, condition: Id, cold: bool, arm: &mut dyn FnMut(bool)) {
         if let Some(known) = self.constant(condition) {
             return arm(known != 0);
         }

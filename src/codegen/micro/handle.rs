@@ -276,7 +276,7 @@ impl<'b> Float<'b> {
     pub fn unless_rarely(self, condition: Int<'b>, (low, high): (f64, f64), rare: impl Fn() -> Self) -> Self {
         let builder = self.builder;
         let bounds = builder.bounds(self.id).either(Bounds::spanning([low, high]));
-        self.sibling(builder.unless_rarely(self.id, condition.id, bounds, || {
+        self.sibling(builder.unless_rarely(self.id, condition.id, bounds, &|| {
             let value = rare();
             let raised = value.ge(low).select_float(value, low);
             raised.gt(high).select_float(high, raised).id

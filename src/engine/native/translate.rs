@@ -7,13 +7,13 @@
 use std::cell::Cell;
 use std::mem::offset_of;
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::translation::{Preparation, Variant};
 use crate::codegen::micro::{
     Builder, Id, IntOp, LONGEST_BLOCK_COPY, Op, Piece, RegClass, Rope, Sink, Stub, TEXT_OVERRUN, USUAL_TEXT,
 };
+use crate::map::Map;
 use crate::nodes::{Expanded, Expansion, Extent, Product, Site, UNCOUNTED_LENGTH, WireValue, class_of};
 use crate::plan::{Cone, Graph, GuardId, Guards, Life, WrittenBy};
 use crate::runtime::{Frame, Header, Slot, SlotId, Status, StepId, Watch};
@@ -39,7 +39,7 @@ impl Known {
 /// What the functions of one translation share: what each may take for granted of a slot, and what the frame needs.
 #[derive(Default)]
 pub(super) struct Knowledge {
-    slots: FxHashMap<SlotId, Known>,
+    slots: Map<SlotId, Known>,
     pub preparation: Preparation,
 }
 
@@ -87,18 +87,18 @@ pub(super) struct Translator<'a> {
     pub graph: &'a Graph,
     pub builder: &'a Builder,
     knowledge: &'a mut Knowledge,
-    held: FxHashMap<SlotId, Translated>,
+    held: Map<SlotId, Translated>,
     /// How often the function reads each text slot.
-    text_reads: FxHashMap<SlotId, u32>,
+    text_reads: Map<SlotId, u32>,
     /// Makes the value of an input that is an argument, when it is first read.
     pub arguments: Option<&'a dyn Fn(SlotId) -> Option<Received>>,
     /// The address and the length of each argument that is a buffer. Its slot is lent them, and is given no copy.
-    loans: FxHashMap<SlotId, [Id; 2]>,
+    loans: Map<SlotId, [Id; 2]>,
     /// For a row with lazy steps, when it needs each step.
     pub guards: Option<&'a Guards>,
-    pub guard_values: FxHashMap<GuardId, Id>,
+    pub guard_values: Map<GuardId, Id>,
     /// The taint of each slot that may have one.
-    pub taints: FxHashMap<SlotId, Id>,
+    pub taints: Map<SlotId, Id>,
     /// Whether a row that fails is run again by its pulls, so that a stub need explain nothing.
     pub is_replayed: bool,
     /// Whether the steps are those of a tile's script, which may raise the flag of any of their slots.
@@ -113,11 +113,11 @@ impl<'a> Translator<'a> {
         knowledge: &'a mut Knowledge,
         reads: impl Iterator<Item = SlotId>,
     ) -> Self {
-        let mut text_reads = FxHashMap::default();
+        let mut text_reads = Map::default();
         for slot in reads.filter(|&slot| graph.port(slot) == PortType::Str) {
-            *text_reads.entry(slot).or_default() += 1;
+            *text_reads.get_or_insert_with(slot, Default::default) += 1;
         }
-        let held = FxHashMap::with_capacity_and_hasher(28, Default::default());
+        let held = Map::with_capacity(28);
         let (guard_values, taints) = Default::default();
         Self {
             graph,
@@ -126,7 +126,7 @@ impl<'a> Translator<'a> {
             held,
             text_reads,
             arguments: None,
-            loans: FxHashMap::default(),
+            loans: Map::default(),
             guards: None,
             guard_values,
             taints,

@@ -3,7 +3,7 @@
 use super::adapters;
 
 /// The nodes of each Cargo feature, but for the adapters. A build that lacks one has no declaration to ask.
-const OF_FEATURES: [(&str, &str); 5] = [
+const OF_FEATURES: [(&str, &str); 6] = [
     ("data-files", "csv_field csv_row csv_row_count file_line_at jsonl_field jsonl_row jsonl_row_count"),
     ("digests", "md5 sha256"),
     (
@@ -17,6 +17,7 @@ const OF_FEATURES: [(&str, &str); 5] = [
          json_with str_to_json str_to_vec_f32 str_to_vec_f64 str_to_vec_i32 str_to_vec_i64 to_json",
     ),
     ("regex", "matches pattern_match regex_extract regex_match regex_replace"),
+    ("tables", "__fold_f64 __fold_i64 __fold_str __fold_u64 __in_row __last_row __row_count __row_of __row_up_to"),
 ];
 
 fn feature_of(name: &str) -> Option<&'static str> {

@@ -39,7 +39,8 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             |call| {
                 let port = call.wires()[0];
                 Ok(Body::writer(move |out: &mut String, value: Option<ValueRef>| {
-                    only_value(value.ok_or("there is no value")?).map(|value| Style::Display.write(port, value, out))
+                    only_value(value.ok_or("there is no value")?)
+                        .map(|value| Style::Display.write_any(port, value, out))
                 }))
             },
         )
@@ -52,7 +53,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
                 Ok(Body::writer(move |out: &mut String, value: Option<ValueRef>| match value {
                     #[cfg(feature = "json")]
                     Some(ValueRef::Json(tree)) => super::json::write_leaves(tree, out),
-                    Some(value) => Style::Display.write(port, value, out),
+                    Some(value) => Style::Display.write_any(port, value, out),
                     None => {}
                 }))
             },

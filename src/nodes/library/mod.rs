@@ -39,6 +39,7 @@ mod signed;
 mod sinks;
 mod spectrum;
 mod step;
+#[cfg(feature = "tables")]
 mod tables;
 mod text;
 mod vectors;
@@ -89,7 +90,8 @@ pub(super) fn nodes() -> Vec<Node> {
         signed::add,
         sinks::add,
         spectrum::add,
-        tables::add,
+        #[cfg(feature = "tables")]
+        |nodes: &mut _| add_of_feature(nodes, tables::add, "tables"),
         text::add,
         vectors::add,
     ];
@@ -101,7 +103,7 @@ pub(super) fn nodes() -> Vec<Node> {
 }
 
 /// Adds the nodes of a family that a Cargo feature can compile out.
-#[cfg(any(feature = "fake", feature = "json", feature = "regex"))]
+#[cfg(any(feature = "fake", feature = "json", feature = "regex", feature = "tables"))]
 fn add_of_feature(nodes: &mut Vec<Node>, add: fn(&mut Vec<Node>), feature: &'static str) {
     let mut family = Vec::new();
     add(&mut family);

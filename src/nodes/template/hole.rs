@@ -121,6 +121,12 @@ impl Style {
         }
     }
 
+    /// As `write`, where the caller knows nothing that would shorten it.
+    #[inline(never)]
+    pub fn write_any(self, port: PortType, value: ValueRef, out: &mut String) {
+        self.write(port, value, out);
+    }
+
     #[inline(always)]
     pub fn write(self, port: PortType, value: ValueRef, out: &mut String) {
         match (self, widened(port, value)) {

@@ -152,11 +152,11 @@ impl Style {
         match self.inline_rope(e, wire) {
             Some(rope) if sees_none => {
                 let mut absent = String::new();
-                self.write(port, ValueRef::None, &mut absent);
+                self.write_any(port, ValueRef::None, &mut absent);
                 Rope::choice(e.is_none(wire), absent.as_str().into(), rope)
             }
             Some(rope) => rope,
-            None => e.appended(wire, Arc::new(move |value, out| self.write(port, value, out))),
+            None => e.appended(wire, Arc::new(move |value, out| self.write_any(port, value, out))),
         }
     }
 }

@@ -1,7 +1,5 @@
 //! Books what each operation costs: at once if that is fixed or small, and otherwise as an entry.
 
-use rustc_hash::FxHashMap;
-
 use super::entry::{EntryKind, Folding, LedgerEntry, SizeRange, TileAccount, Times, held};
 use super::prices::{
     CALL_WEIGHT, CAPACITY, COLUMN, CONSTANT, CONSTANT_BYTE, CONSTANT_BYTE_WEIGHT, CONSTANT_WEIGHT, FUNCTION, KEPT_BYTE,
@@ -10,6 +8,7 @@ use super::prices::{
 };
 use crate::diagnostic::{Budget, Cost, Diagnostic};
 use crate::ir::{Block, Function, InputKind, Operation, OperationKind, Wire, Wires};
+use crate::map::Map;
 use crate::nodes::{Bill, Body, Build, Carries, ColumnForm, Pricing, Purity, Rate, Tariff, measure, rate_in_row};
 use crate::value::{PortType, Value};
 
@@ -49,7 +48,7 @@ pub(in crate::plan) struct Ledger<'a> {
     /// The most that one of the tiles' formulas takes. One runs at a time, and is paid for after it has.
     pub(super) formula: Cost,
     /// The work that sizes add to each costly call that has no entry. A shortcut may run one many times at build.
-    costly_calls: FxHashMap<*const Operation, f64>,
+    costly_calls: Map<*const Operation, f64>,
     /// The budget that keeps the level from being higher, which is the one to raise for a larger value.
     pub(super) tightest: Budget,
     /// What the build has yet to pay.
@@ -78,7 +77,7 @@ impl<'a> Ledger<'a> {
             open_inputs: Vec::new(),
             formula: Cost::default(),
             tightest: Budget::KernelBytes,
-            costly_calls: FxHashMap::default(),
+            costly_calls: Map::default(),
             unpaid: WIRE * (function.inputs.len() + function.outputs.len()) as f64,
         };
         // A formula gets no code, and nor does the empty function that stands in its place.
@@ -158,7 +157,7 @@ impl<'a> Ledger<'a> {
         match at.script {
             Some((tile, region)) => {
                 self.tiles[tile].fixed_work += work;
-                *self.tiles[tile].region_work.entry(region).or_default() += cost.work;
+                *self.tiles[tile].region_work.get_or_insert_with(region, Default::default) += cost.work;
             }
             None => self.fixed.work += work,
         }

@@ -1,10 +1,9 @@
 //! What the ledger keeps of a wire, of a cost that only a row knows, and of a tile.
 
-use rustc_hash::FxHashMap;
-
 use super::prices::CAPACITY;
 use crate::diagnostic::Cost;
 use crate::ir::{Block, Operation, Wires};
+use crate::map::Map;
 use crate::nodes::{BOUNDLESS, Bill, Pricing};
 
 /// Whether the build runs a step.
@@ -103,7 +102,7 @@ pub(super) struct TileAccount<'a> {
     pub has_late_tuples: bool,
     /// The work of a script's rendering, but for its entries; and the same for one turn of each of its regions.
     pub fixed_work: f64,
-    pub region_work: FxHashMap<*const Block, f64>,
+    pub region_work: Map<*const Block, f64>,
     pub floor: f64,
     pub ceiling: f64,
     /// What its tally allows, if it keeps one.

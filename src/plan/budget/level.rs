@@ -5,13 +5,12 @@
 //! inline are spared a meter for as long as that leaves the inputs a useful length. What is then left of the row's
 //! work is divided evenly among the steps that have a meter.
 
-use rustc_hash::FxHashMap;
-
 use super::booking::{Ledger, describe};
 use super::entry::{EntryKind, Folding, LedgerEntry, held};
 use super::prices::{CAPACITY, SMALL};
 use crate::diagnostic::{Budget, Cost, Diagnostic};
 use crate::ir::{Block, Operation, Wire};
+use crate::map::Map;
 use crate::nodes::{Allowance, BOUNDLESS, Body, Pricing};
 use crate::plan::graph::Ceilings;
 use crate::runtime::ChunkShape;
@@ -39,19 +38,19 @@ pub(in crate::plan) struct TileRation {
     pub most: Cost,
     /// Those that `most` is a share of.
     pub budgets: [Budget; 2],
-    pub region_work: FxHashMap<*const Block, f64>,
+    pub region_work: Map<*const Block, f64>,
     /// Of the calls that are charged by their operands.
-    pub pricings: FxHashMap<*const Operation, Pricing>,
+    pub pricings: Map<*const Operation, Pricing>,
 }
 
 /// What the steps of a function must be held to.
 #[derive(Default)]
 pub(in crate::plan) struct Rationing {
-    meters: FxHashMap<*const Operation, (Pricing, Allowance)>,
+    meters: Map<*const Operation, (Pricing, Allowance)>,
     without_columns: Vec<*const Operation>,
     /// The most work of the calls that have entries.
-    ceilings: FxHashMap<*const Operation, f64>,
-    pub tiles: FxHashMap<*const Operation, TileRation>,
+    ceilings: Map<*const Operation, f64>,
+    pub tiles: Map<*const Operation, TileRation>,
 }
 
 impl Rationing {
@@ -320,7 +319,7 @@ impl Ledger<'_> {
 
     /// Pays for the entries that the build may run with no meter. What it runs reads only constants.
     fn pay_for_folding(&mut self) -> Result<(), Diagnostic> {
-        let mut folded_sizes = FxHashMap::default();
+        let mut folded_sizes = Map::default();
         for place in 0..self.entries.len() {
             let entry = &self.entries[place];
             if entry.folding == Folding::Never {

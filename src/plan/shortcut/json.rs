@@ -5,12 +5,11 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::known::{Built, JsonForm};
 use super::size_check::{SizeCheck, fixed_weight, weight_of_text};
 use crate::diagnostic::Diagnostic;
 use crate::ir::Operation;
+use crate::map::Map;
 use crate::nodes::{Body, JsonBuilder, JsonText, Part, Site, Style, Template};
 use crate::plan::graph::Life;
 use crate::plan::set_up::{GraphBuilder, NewStep, Slots};
@@ -76,12 +75,12 @@ impl GraphBuilder<'_> {
             JsonBuilder::Member(key) => JsonForm::Object([(key.clone(), self.form_of(operands[0]))].into()),
             JsonBuilder::Array => JsonForm::Array(operands.iter().map(|&slot| self.form_of(slot)).collect()),
             JsonBuilder::Merged => {
-                let (mut members, mut places) = (Vec::new(), FxHashMap::<Arc<str>, _>::default());
+                let (mut members, mut places) = (Vec::new(), Map::<Arc<str>, _>::default());
                 for &slot in operands {
                     let JsonForm::Object(part) = self.form_of(slot) else { return None };
                     // A later member takes the place of one of its name.
                     for member in part.iter().cloned() {
-                        match *places.entry(member.0.clone()).or_insert(members.len()) {
+                        match *places.get_or_insert_with(member.0.clone(), || members.len()) {
                             place if place < members.len() => members[place] = member,
                             _ => members.push(member),
                         }
@@ -179,7 +178,9 @@ impl GraphBuilder<'_> {
         own.steps.push(step);
         if !own.unbounded.is_empty() && !self.steps[step].is_quiet() {
             let check = check.map_or_else(|| self.add_check(operation, slot, &own), Ok)?;
-            self.shortcuts.trees.entry(slot).and_modify(|built| built.check = Some(check));
+            if let Some(built) = self.shortcuts.trees.get_mut(&slot) {
+                built.check = Some(check);
+            }
             own.wires.push(check);
         }
         into.wires.extend(own.wires);
@@ -200,7 +201,7 @@ impl GraphBuilder<'_> {
         self.add_hidden(operation, step, PortType::Str)
     }
 
-    fn write_form(&self, form: &JsonForm, places: &FxHashMap<SlotId, usize>, template: &mut Template) {
+    fn write_form(&self, form: &JsonForm, places: &Map<SlotId, usize>, template: &mut Template) {
         match form {
             JsonForm::Leaf(slot) => {
                 let port = self.port(*slot);

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use crate::codegen::micro::Strings;
+use crate::map::Map;
 use crate::runtime::{SlotId, StepId};
 
 /// How many entries the shortcuts of one function may work through, which keeps its set-up linear.
@@ -49,10 +48,10 @@ pub(super) struct Chain {
 
 #[derive(Default)]
 pub(in crate::plan) struct Shortcuts {
-    pub(super) listings: FxHashMap<SlotId, Listed>,
-    pub(super) trees: FxHashMap<SlotId, Built>,
+    pub(super) listings: Map<SlotId, Listed>,
+    pub(super) trees: Map<SlotId, Built>,
     /// By the slot of its result, each chain that no other has taken up.
-    pub(super) chains: FxHashMap<SlotId, Chain>,
+    pub(super) chains: Map<SlotId, Chain>,
     /// The texts that templates read in place of trees, in order.
     pub json_texts: Vec<SlotId>,
     pub(super) work: usize,

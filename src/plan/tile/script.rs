@@ -3,12 +3,11 @@
 //! The steps of its region belong to no segment: only the script runs them. A harmless one runs where it stands, and
 //! any other in a routine, when something needs it. A constant one is folded, and so counts as an outer wire.
 
-use rustc_hash::FxHashMap;
-
 use super::Survey;
 use super::render::{Charge, Command, Loop, Renderer, Tuples};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Block, Operation, OperationKind, Projection};
+use crate::map::Map;
 use crate::nodes::{Allowance, Body, Style};
 use crate::plan::budget::TileRation;
 use crate::plan::graph::{Demand, Life, WrittenBy};
@@ -38,7 +37,7 @@ struct Scribe<'b, 's> {
     builder: &'b mut GraphBuilder<'s>,
     survey: &'b Survey,
     ration: Option<TileRation>,
-    access: FxHashMap<SlotId, Access>,
+    access: Map<SlotId, Access>,
     first_operands: Slots,
     /// Each with whether every rendering asks for it.
     later_operands: Vec<(SlotId, bool)>,
@@ -122,7 +121,7 @@ impl Scribe<'_, '_> {
     }
 
     fn access(&mut self, slot: SlotId) -> Access {
-        *self.access.entry(slot).or_insert_with(|| {
+        *self.access.get_or_insert_with(slot, || {
             if self.builder.traits[slot].is_harmless {
                 self.first_operands.push(slot);
                 return Access::Nothing;

@@ -1,9 +1,8 @@
 //! What is known of a tile before any of its steps is made.
 
-use rustc_hash::FxHashMap;
-
 use super::render::Tuples;
 use crate::ir::{Operation, Projection};
+use crate::map::Map;
 use crate::nodes::Purity;
 use crate::plan::budget::SetUpCall;
 
@@ -11,8 +10,8 @@ use crate::plan::budget::SetUpCall;
 #[derive(Default)]
 pub(in crate::plan) struct Survey {
     pub is_unrolled: bool,
-    pub(super) calls: FxHashMap<*const Operation, SetUpCall>,
-    pub(super) tuples: FxHashMap<*const Projection, Tuples>,
+    pub(super) calls: Map<*const Operation, SetUpCall>,
+    pub(super) tuples: Map<*const Projection, Tuples>,
     /// Whether a step has an effect, or a projection's tuples are not at hand.
     pub(super) needs_loop: bool,
     /// The number of operations, as they are written.

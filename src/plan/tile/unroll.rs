@@ -3,13 +3,13 @@
 //! A template needs all its wires. So an `if` stays in the template only if both arms read harmless wires. Otherwise
 //! each arm becomes a text of its own, and a choice takes one.
 
-use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::Survey;
 use super::render::Tuples;
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Block, Encoding, HoleFormat, HoleStyle, Operation, OperationKind, Projection};
+use crate::map::Map;
 use crate::nodes::{Part, Style, Template, all_present, truth};
 use crate::plan::graph::{Life, WrittenBy};
 use crate::plan::set_up::{GraphBuilder, SlotTraits, Slots};
@@ -30,12 +30,12 @@ const ARM: HoleStyle = HoleStyle { format: HoleFormat::Base, encoding: Encoding:
 #[derive(Default)]
 struct TemplateWires {
     slots: Slots,
-    places: FxHashMap<SlotId, usize>,
+    places: Map<SlotId, usize>,
 }
 
 impl TemplateWires {
     fn place(&mut self, slot: SlotId) -> usize {
-        *self.places.entry(slot).or_insert_with(|| {
+        *self.places.get_or_insert_with(slot, || {
             self.slots.push(slot);
             self.slots.len() - 1
         })

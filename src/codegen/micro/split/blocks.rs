@@ -42,7 +42,7 @@ fn drawing_run(sketch: &RowSketch, natures: &[Nature]) -> Option<Range<usize>> {
     let mut follows_serial = vec![false; natures.len()];
     for id in sketch.ids() {
         let mut follows = natures[id.index()].is_serial();
-        sketch.each_need(natures, id, |need| follows |= follows_serial[need.index()]);
+        sketch.each_need(natures, id, &mut |need| follows |= follows_serial[need.index()]);
         follows_serial[id.index()] = follows;
         if follows && sketch.is_failure(id) {
             run.end = run.end.max(id.index() + 1);
@@ -127,7 +127,7 @@ fn last_needed(sketch: &RowSketch, natures: &[Nature], numbers: &[Block]) -> Vec
             Nature::Call(_) => after_tests,
             _ => START,
         };
-        sketch.each_need(natures, id, |need| last = last.max(after[need.index()]));
+        sketch.each_need(natures, id, &mut |need| last = last.max(after[need.index()]));
         if matches!(sketch.op(id), Op::FailIf(..)) && sketch.is_failure(id) {
             after_tests = after_tests.max(last);
         }
@@ -154,7 +154,7 @@ fn first_needing(sketch: &RowSketch, natures: &[Nature], after: &[Block], drawin
             _ => {}
         }
         before[id.index()] = first;
-        sketch.each_need(natures, id, |need| before[need.index()] = before[need.index()].min(first));
+        sketch.each_need(natures, id, &mut |need| before[need.index()] = before[need.index()].min(first));
     }
     before
 }

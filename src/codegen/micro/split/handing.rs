@@ -1,27 +1,26 @@
 //! Gives a column to each value that passes between stages. A column is used again once its last reader has run.
 
-use rustc_hash::FxHashMap;
-
 use super::nature::Nature;
 use super::order::{Job, Order};
 use super::sketch::RowSketch;
 use crate::codegen::micro::function::Id;
+use crate::map::Map;
 use crate::runtime::{ChunkShape, OwnColumn};
 
 pub(super) struct Handing {
-    pub columns: FxHashMap<Id, OwnColumn>,
+    pub columns: Map<Id, OwnColumn>,
     pub chunk: ChunkShape,
 }
 
 /// For each value that needs a column, the last stage that reads it there.
-fn last_readers(sketch: &RowSketch, natures: &[Nature], order: &Order) -> FxHashMap<Id, usize> {
-    let mut last_readers = FxHashMap::default();
+fn last_readers(sketch: &RowSketch, natures: &[Nature], order: &Order) -> Map<Id, usize> {
+    let mut last_readers = Map::default();
     for (place, stage) in order.stages.iter().enumerate() {
         for &member in &stage.members {
             if let Job::Call(_) = stage.job {
                 last_readers.insert(member, place);
             }
-            sketch.each_need(natures, member, |need| {
+            sketch.each_need(natures, member, &mut |need| {
                 if order.stage_of[need.index()].is_some_and(|maker| maker != place) {
                     last_readers.insert(need, place);
                 }
@@ -34,7 +33,7 @@ fn last_readers(sketch: &RowSketch, natures: &[Nature], order: &Order) -> FxHash
 impl Handing {
     pub fn new(sketch: &RowSketch, natures: &[Nature], order: &Order, other_columns: usize) -> Self {
         let last_readers = last_readers(sketch, natures, order);
-        let (mut columns, mut free, mut count) = (FxHashMap::default(), Vec::new(), 0);
+        let (mut columns, mut free, mut count) = (Map::default(), Vec::new(), 0);
         let mut freed_by = vec![Vec::new(); order.stages.len()];
         for (place, stage) in order.stages.iter().enumerate() {
             for &member in &stage.members {

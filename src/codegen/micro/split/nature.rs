@@ -68,7 +68,7 @@ const LONGEST_PERMUTED: u32 = 16;
 
 impl RowSketch {
     /// Calls `visit` with what must be known before a micro-op, or the group that it heads, can run.
-    pub(super) fn each_need(&self, natures: &[Nature], id: Id, mut visit: impl FnMut(Id)) {
+    pub(super) fn each_need(&self, natures: &[Nature], id: Id, visit: &mut dyn FnMut(Id)) {
         match natures[id.index()] {
             Nature::Dead => {}
             Nature::With(head) => visit(head),
@@ -261,7 +261,7 @@ fn sink_all_that_can(sketch: &RowSketch, natures: &mut [Nature]) {
         call_follows |= matches!(nature, Nature::Call(_));
         let is_test = nature == Nature::Floating && sketch.is_failure(id);
         if is_awaited[id.index()] || matches!(nature, Nature::Call(_)) || is_test && call_follows {
-            sketch.each_need(natures, id, |need| is_awaited[need.index()] = true);
+            sketch.each_need(natures, id, &mut |need| is_awaited[need.index()] = true);
         } else if nature.floats() {
             ground(natures, id, Scalar::NoVectors);
         }

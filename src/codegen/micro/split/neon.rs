@@ -42,14 +42,14 @@ pub(super) fn divide(sketch: &RowSketch, natures: &[Nature], members: &[Id]) -> 
     for &id in members.iter().rev() {
         if scalar.contains(&id) || is_scalar(sketch, id) {
             scalar.insert(id);
-            sketch.each_need(natures, id, |need| _ = scalar.insert(need));
+            sketch.each_need(natures, id, &mut |need| _ = scalar.insert(need));
         }
     }
     // Integer work on what is already in scalar registers stays there, such as the end of a hash.
     let members_set: FxHashSet<_> = members.iter().copied().collect();
     for &id in members {
         let (mut reads_scalar, mut reads_neon) = (false, false);
-        sketch.each_need(natures, id, |need| {
+        sketch.each_need(natures, id, &mut |need| {
             reads_scalar |= members_set.contains(&need) && scalar.contains(&need);
             reads_neon |= members_set.contains(&need) && !scalar.contains(&need);
         });
@@ -65,7 +65,7 @@ pub(super) fn divide(sketch: &RowSketch, natures: &[Nature], members: &[Id]) -> 
     let (mut handed, mut saved) = (FxHashSet::default(), 0);
     for &id in &second {
         saved += saving(sketch.op(id));
-        sketch.each_need(natures, id, |need| {
+        sketch.each_need(natures, id, &mut |need| {
             if members_set.contains(&need) && scalar.contains(&need) && handed.insert(need) {
                 saved -= COST_OF_HANDING;
             }

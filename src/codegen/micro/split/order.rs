@@ -105,7 +105,9 @@ fn turns(sketch: &RowSketch, natures: &[Nature], blocks: &Blocks) -> Vec<Turn> {
             nature => {
                 let phase = if nature == Nature::Floating { Phase::Lanes } else { Phase::Apart(number) };
                 let mut round = if let Nature::Call(_) = nature { last_failure.round_for(section, phase) } else { 0 };
-                sketch.each_need(natures, id, |need| round = round.max(turns[need.index()].round_for(section, phase)));
+                sketch.each_need(natures, id, &mut |need| {
+                    round = round.max(turns[need.index()].round_for(section, phase))
+                });
                 if blocks.before[id.index()] != END {
                     let least = least_round_of_block.entry((section, blocks.before[id.index()])).or_default();
                     *least = round.max(*least);

@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::handing::Handing;
 use super::nature::Nature;
@@ -14,6 +14,7 @@ use crate::codegen::micro::builder::{Builder, Dialect, Vectors};
 use crate::codegen::micro::divide::Reciprocal;
 use crate::codegen::micro::function::{Id, Instruction, RegClass, Stub};
 use crate::codegen::micro::op::{IntOp, Op, Relation};
+use crate::map::Map;
 use crate::runtime::Header;
 use crate::sorting;
 
@@ -24,13 +25,13 @@ struct Rebuilder<'a> {
     stage: &'a Assigned,
     builder: Builder,
     /// What each value of the sketch has become, while that is in scope.
-    values: FxHashMap<Id, Id>,
+    values: Map<Id, Id>,
     /// Each open region's start, and the values of the sketch that it has made.
     regions: Vec<(usize, Vec<Id>)>,
     /// By the divisor, which is fixed.
-    reciprocals: FxHashMap<Id, Reciprocal>,
+    reciprocals: Map<Id, Reciprocal>,
     /// In lanes, what has been loaded of each of the host's columns, by its address. Many inputs share one for their gaps.
-    given: FxHashMap<(Id, u32), Id>,
+    given: Map<(Id, u32), Id>,
 }
 
 pub(super) fn stages(
@@ -192,7 +193,7 @@ impl Rebuilder<'_> {
             (Op::Constant(word), _) => builder.word(word),
             (Op::Hand, _) => a,
             (Op::LoadColumn { skip }, _) if matches!(self.stage.job, Job::Lanes(_)) => {
-                *self.given.entry((a, skip)).or_insert_with(|| builder.value(instruction.op, instruction.class, &[a]))
+                *self.given.get_or_insert_with((a, skip), || builder.value(instruction.op, instruction.class, &[a]))
             }
             (Op::Int(op @ (IntOp::Div | IntOp::Rem)), Some(&reciprocal)) => builder.by_fixed(op, a, reciprocal),
             (Op::Int(op), _) => builder.int_op(op, a, b),

@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::engine::batch::step::{ColumnStep, WirePlace};
+use crate::map::Map;
 use crate::nodes::{ColumnForm, Purity};
 use crate::plan::{Cone, Graph, GuardId, Life, Step};
 use crate::runtime::{ChunkShape, InputId, OwnColumn, SlotId, StepId};
@@ -141,7 +142,7 @@ impl ClosureBatch {
             return Err("a step can fail among its draws, which guards have put out of order");
         }
 
-        let mut last_reader: FxHashMap<SlotId, usize> = FxHashMap::default();
+        let mut last_reader: Map<SlotId, usize> = Map::default();
         for (place, &step) in ahead.iter().enumerate() {
             last_reader.extend(graph.steps[step].operands.iter().map(|&slot| (slot, place)));
         }
@@ -150,7 +151,7 @@ impl ClosureBatch {
 
         let (chunk, (fixed, inputs, steps, left)) = (ChunkShape::new(0, 0), Default::default());
         let mut batch = Self { fixed, inputs, steps, left, tail, outputs: None, chunk, texts: 0 };
-        let (mut pool, mut places) = (ColumnPool::default(), FxHashMap::default());
+        let (mut pool, mut places) = (ColumnPool::default(), Map::default());
         for (number, &id) in ahead.iter().enumerate() {
             let step = &graph.steps[id];
             let place_of = |&slot: &SlotId| batch.place_of(graph, cone, all_present, slot, &mut places, &mut pool);
@@ -189,10 +190,10 @@ impl ClosureBatch {
         cone: &Cone,
         all_present: bool,
         slot: SlotId,
-        places: &mut FxHashMap<SlotId, WirePlace>,
+        places: &mut Map<SlotId, WirePlace>,
         pool: &mut ColumnPool,
     ) -> WirePlace {
-        *places.entry(slot).or_insert_with(|| {
+        *places.get_or_insert_with(slot, || {
             let place =
                 WirePlace { words: pool.fresh(), gaps: may_be_unset(graph, slot, all_present).then(|| pool.fresh()) };
             if cone.varies(graph, slot) {

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 use std::ops::Range;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::plan::{ColumnRole, Delivery, MOST_ROWS_A_CALL, Room};
 use crate::codegen::micro::split::{ColumnCall, RowSketch};
@@ -12,6 +12,7 @@ use crate::engine::column::GAPS_A_WORD;
 use crate::engine::native::translate::{Knowledge, Received, Translator};
 use crate::engine::native::translation::{Coordinates, Preparation, Variant};
 use crate::engine::signature::Signature;
+use crate::map::Map;
 use crate::nodes::{ColumnForm, Extent, Product, Purity, class_of};
 use crate::plan::{Cone, Graph, GuardId, Step};
 use crate::runtime::{ChunkShape, Frame, Header, InputId, Slot, SlotId, StepId};
@@ -64,13 +65,8 @@ struct ArgumentColumns {
 }
 
 /// The columns of each argument that is read.
-fn argument_columns(
-    request: Request,
-    builder: &Builder,
-    table: Id,
-    needs: &mut Needs,
-) -> FxHashMap<SlotId, ArgumentColumns> {
-    let (mut columns, mut groups) = (FxHashMap::default(), FxHashMap::default());
+fn argument_columns(request: Request, builder: &Builder, table: Id, needs: &mut Needs) -> Map<SlotId, ArgumentColumns> {
+    let (mut columns, mut groups) = (Map::default(), Map::default());
     let (Some(signature), Coordinates::Passed { has_gaps }) = (request.signature, request.variant.coordinates) else {
         return columns;
     };
@@ -84,7 +80,7 @@ fn argument_columns(
         let lengths = parameter.port.is_buffer().then(|| add(ColumnRole::ArgumentLengths));
         let gap = parameter.gap.filter(|_| has_gaps).map(|gap| {
             let group = gap / GAPS_A_WORD;
-            (*groups.entry(group).or_insert_with(|| add(ColumnRole::Gaps(group))), 1 << (gap % GAPS_A_WORD))
+            (*groups.get_or_insert_with(group, || add(ColumnRole::Gaps(group))), 1 << (gap % GAPS_A_WORD))
         });
         columns.insert(parameter.input.slot(), ArgumentColumns { words, lengths, gap });
     }
@@ -120,7 +116,7 @@ struct Sketcher<'a> {
     ties: Vec<Range<usize>>,
     draws: Option<Range<usize>>,
     /// For each value that is no number and rests on a slot's, where the first of those was written.
-    in_slots_since: FxHashMap<SlotId, usize>,
+    in_slots_since: Map<SlotId, usize>,
 }
 
 /// `may_call` says whether a step may run a column at a time.
@@ -216,10 +212,10 @@ impl<'a> Sketcher<'a> {
     fn steps_and_outputs(&mut self, may_call: impl Fn(StepId) -> bool) {
         let Request { graph, cone, delivery, .. } = self.request;
         // A number is stored as soon as it is known, so that it holds no register.
-        let mut numbers = FxHashMap::<SlotId, Vec<usize>>::default();
+        let mut numbers = Map::<SlotId, Vec<usize>>::default();
         for (place, &slot) in cone.outputs.iter().enumerate() {
             if matches!(delivery, Delivery::Columns) && graph.port(slot).is_word() && cone.computes(slot) {
-                numbers.entry(slot).or_default().push(place);
+                numbers.get_or_insert_with(slot, Default::default).push(place);
             }
         }
         for &id in &cone.steps {

@@ -1,6 +1,6 @@
 //! Has a batch's row sketched and split, and makes its plan and its functions of the stages.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::plan::{BatchPlan, BatchStage, ColumnRole, Delivery, Duty, NoLoops};
 use super::sketch::{CalledByColumn, Needs, Request, sketch};
@@ -10,6 +10,7 @@ use crate::codegen::micro::{Dialect, Op};
 use crate::engine::batch::{ColumnStep, WirePlace};
 use crate::engine::column::has_words;
 use crate::engine::native::translation::{Purpose, Translation};
+use crate::map::Map;
 use crate::plan::Obstacle;
 use crate::runtime::{ChunkShape, Frame, InputId, OwnColumn, Slot, SlotId};
 use crate::value::PortType;
@@ -87,8 +88,7 @@ fn plan(Split { stages, chunk, placed, .. }: Split, needs: Needs) -> (Translatio
         has_sinks: !rooms.is_empty(),
         longest_pass: 1,
     };
-    let mut rooms: FxHashMap<_, _> =
-        rooms.into_iter().map(|room| (Frame::offset(room.sink) + Slot::LOW, room)).collect();
+    let mut rooms: Map<_, _> = rooms.into_iter().map(|room| (Frame::offset(room.sink) + Slot::LOW, room)).collect();
     for SplitStage { work, writes } in stages {
         // Only an append stores a sink's length.
         let code = if let Work::Rows { function, .. } = &work { &function.code[..] } else { &[] };

@@ -1,0 +1,138 @@
+//! The hash map of a build. A standard one is about 3 kB of code for each pair of types, and a build has sixty pairs. Here
+//! the values stand apart, so maps with the same type of key share their hashing and growth.
+
+use std::borrow::Borrow;
+use std::hash::Hash;
+use std::ops::Index;
+
+use rustc_hash::FxHashMap;
+
+/// Where each key's value is.
+#[derive(Clone)]
+struct Places<K>(FxHashMap<K, u32>);
+
+impl<K: Hash + Eq> Places<K> {
+    #[inline(never)]
+    fn find<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<usize>
+    where
+        K: Borrow<Q>,
+    {
+        self.0.get(key).map(|&place| place as usize)
+    }
+
+    /// A new key gets the place after the last.
+    #[inline(never)]
+    fn find_or_add(&mut self, key: K) -> usize {
+        let next = self.0.len() as u32;
+        *self.0.entry(key).or_insert(next) as usize
+    }
+}
+
+/// A key that is removed keeps its place, with no value.
+#[derive(Clone)]
+pub(crate) struct Map<K, V> {
+    places: Places<K>,
+    values: Vec<Option<V>>,
+}
+
+impl<K, V> Default for Map<K, V> {
+    fn default() -> Self {
+        Self { places: Places(FxHashMap::default()), values: Vec::new() }
+    }
+}
+
+impl<K: Hash + Eq, V> Map<K, V> {
+    pub fn with_capacity(capacity: usize) -> Self {
+        let places = Places(FxHashMap::with_capacity_and_hasher(capacity, Default::default()));
+        Self { places, values: Vec::with_capacity(capacity) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.values().count()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.values().next().is_none()
+    }
+
+    pub fn contains_key<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> bool
+    where
+        K: Borrow<Q>,
+    {
+        self.get(key).is_some()
+    }
+
+    pub fn get<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<&V>
+    where
+        K: Borrow<Q>,
+    {
+        self.values.get(self.places.find(key)?)?.as_ref()
+    }
+
+    pub fn get_mut<Q: Hash + Eq + ?Sized>(&mut self, key: &Q) -> Option<&mut V>
+    where
+        K: Borrow<Q>,
+    {
+        self.values.get_mut(self.places.find(key)?)?.as_mut()
+    }
+
+    pub fn remove(&mut self, key: &K) -> Option<V> {
+        self.values.get_mut(self.places.find(key)?)?.take()
+    }
+
+    fn entry(&mut self, key: K) -> &mut Option<V> {
+        let place = self.places.find_or_add(key);
+        if place == self.values.len() {
+            self.values.push(None);
+        }
+        &mut self.values[place]
+    }
+
+    /// Gives the value that this replaces.
+    pub fn insert(&mut self, key: K, value: V) -> Option<V> {
+        self.entry(key).replace(value)
+    }
+
+    pub fn get_or_insert_with(&mut self, key: K, make: impl FnOnce() -> V) -> &mut V {
+        self.entry(key).get_or_insert_with(make)
+    }
+
+    pub fn extend(&mut self, entries: impl IntoIterator<Item = (K, V)>) {
+        for (key, value) in entries {
+            self.insert(key, value);
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
+        self.places.0.iter().filter_map(|(key, &place)| Some((key, self.values[place as usize].as_ref()?)))
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &K> {
+        self.iter().map(|(key, _)| key)
+    }
+
+    /// In the order in which their keys were first added.
+    pub fn values(&self) -> impl Iterator<Item = &V> {
+        self.values.iter().flatten()
+    }
+
+    pub fn into_values(self) -> impl Iterator<Item = V> {
+        self.values.into_iter().flatten()
+    }
+}
+
+impl<K: Hash + Eq + Borrow<Q>, Q: Hash + Eq + ?Sized, V> Index<&Q> for Map<K, V> {
+    type Output = V;
+
+    fn index(&self, key: &Q) -> &V {
+        self.get(key).expect("the map has the key")
+    }
+}
+
+impl<K: Hash + Eq, V> FromIterator<(K, V)> for Map<K, V> {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+        let mut map = Self::default();
+        map.extend(entries);
+        map
+    }
+}
