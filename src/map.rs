@@ -125,7 +125,7 @@ impl<K: Hash + Eq + Borrow<Q>, Q: Hash + Eq + ?Sized, V> Index<&Q> for Map<K, V>
     type Output = V;
 
     fn index(&self, key: &Q) -> &V {
-        self.get(key).expect("the map has the key")
+        self.get(key).unwrap_or_else(|| missing())
     }
 }
 
@@ -135,4 +135,10 @@ impl<K: Hash + Eq, V> FromIterator<(K, V)> for Map<K, V> {
         map.extend(entries);
         map
     }
+}
+
+#[cold]
+#[inline(never)]
+fn missing() -> ! {
+    panic!("the map lacks the key")
 }

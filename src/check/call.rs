@@ -29,7 +29,10 @@ impl<'a> Checker<'a> {
     ) -> Checked<&'a [Typed<'a>]> {
         let results = self.deeper(name.at, |checker| {
             if name.text.contains('.') {
-                return checker.call_draw(name, arguments, env);
+                return match cfg!(feature = "draws") {
+                    true => checker.call_draw(name, arguments, env),
+                    false => Err(checker.lacks_draws(name)),
+                };
             }
             if HAS_TABLES && checker.is_aggregate(name.text, arguments) {
                 return checker.call_aggregate(name, arguments, env);

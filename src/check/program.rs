@@ -7,6 +7,7 @@ use super::typed::Reach;
 use crate::diagnostic::{Event, Position};
 use crate::ir::TableDefinition;
 use crate::nodes::{Carries, Node};
+use crate::runtime::past_the_end;
 use crate::syntax::ast::Modifiers;
 use crate::traversal::Comprehension;
 use crate::value::{HoleStyle, LogicalType, PortType, Value};
@@ -49,13 +50,13 @@ impl<'a> Index<TermId> for Program<'a> {
     type Output = Term<'a>;
 
     fn index(&self, id: TermId) -> &Term<'a> {
-        &self.terms[id.index()]
+        self.terms.get(id.index()).unwrap_or_else(|| past_the_end())
     }
 }
 
 impl IndexMut<TermId> for Program<'_> {
     fn index_mut(&mut self, id: TermId) -> &mut Self::Output {
-        &mut self.terms[id.index()]
+        self.terms.get_mut(id.index()).unwrap_or_else(|| past_the_end())
     }
 }
 

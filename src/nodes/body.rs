@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use super::argument::Read;
@@ -43,7 +44,12 @@ callback! {
 }
 
 /// What one call of a node does.
-pub struct Body {
+#[derive(Clone)]
+pub struct Body(Arc<Parts>);
+
+/// What a [`Body`] holds. The calls of a node with no constants share one.
+#[derive(Clone)]
+pub struct Parts {
     pub(crate) callable: Arc<dyn Callable>,
     pub(crate) run: Run,
     pub(crate) expand: Option<Arc<dyn Expand>>,
@@ -162,26 +168,30 @@ pub trait Writer<Marker> {
     fn into_body(self) -> Body;
 }
 
-impl Clone for Body {
-    // Most set-ups clone a body.
-    #[inline(never)]
-    fn clone(&self) -> Self {
-        Self {
-            callable: self.callable.clone(),
-            expand: self.expand.clone(),
-            column_form: self.column_form.clone(),
-            shape: self.shape.clone(),
-            measure: self.measure.clone(),
-            ..*self
-        }
+#[doc(hidden)]
+impl Deref for Body {
+    type Target = Parts;
+
+    #[inline(always)]
+    fn deref(&self) -> &Parts {
+        &self.0
     }
 }
 
+#[doc(hidden)]
+impl DerefMut for Body {
+    #[inline(never)]
+    fn deref_mut(&mut self) -> &mut Parts {
+        Arc::make_mut(&mut self.0)
+    }
+}
+
+// Each node has its own copy of what is generic here, so that only hands a closure to what is not.
 impl Body {
     #[inline(never)]
     pub(super) fn of(callable: Arc<dyn Callable>, run: Run, traits: Traits) -> Self {
         let (expand, typed_columns, column_form, shape, measure) = Default::default();
-        Self { callable, run, expand, typed_columns, column_form, shape, measure, traits }
+        Self(Arc::new(Parts { callable, run, expand, typed_columns, column_form, shape, measure, traits }))
     }
 
     #[inline(never)]
@@ -189,7 +199,22 @@ impl Body {
         let Typing { fails, may_be_none, optional_wires } = typing;
         let takes_none = optional_wires != 0;
         let traits = Traits { fails, takes_none, optional_wires, may_be_none, typed: true, ..Traits::default() };
-        Self { typed_columns, ..Self::of(callable, run, traits) }
+        let (expand, column_form, shape, measure) = Default::default();
+        Self(Arc::new(Parts { callable, run, expand, typed_columns, column_form, shape, measure, traits }))
+    }
+
+    /// The same body, run by a wrapper that holds it.
+    pub(super) fn wrapped(mut self, wrapper: Arc<dyn Callable>, run: Run) -> Self {
+        let parts = &mut *self;
+        // Typed columns would look for their closure where the wrapper is.
+        (parts.callable, parts.run, parts.typed_columns) = (wrapper, run, None);
+        self
+    }
+
+    #[inline(never)]
+    pub(super) fn with_column_form(mut self, form: Option<ColumnForm>) -> Self {
+        self.column_form = form;
+        self
     }
 
     /// A body that returns its result. The closure's parameters need their types written out.
@@ -235,6 +260,7 @@ impl Body {
 
     /// Makes a variadic body run when a wire is `None`.
     #[must_use]
+    #[inline(never)]
     pub fn taking_none(mut self) -> Self {
         self.traits.takes_none = true;
         self
@@ -265,7 +291,7 @@ impl Body {
 
     /// Adds the same meaning for a column of numbers at a time.
     pub(crate) fn by_columns(self, form: impl Fn(&[WireColumn], &mut [u64]) + Send + Sync + 'static) -> Self {
-        Self { column_form: Some(ColumnForm::Words(Arc::new(form))), ..self }
+        self.with_column_form(Some(ColumnForm::Words(Arc::new(form))))
     }
 
     /// Adds the same meaning for a column at a time, to a body that [has scratch](Self::with_scratch) of this type and can
@@ -278,16 +304,18 @@ impl Body {
         let form = ColumnForm::Stateful(Arc::new(move |scratch, wires, words, gaps| {
             form(scratch.scratch(), wires, words, gaps)
         }));
-        Self { column_form: Some(form), ..self }
+        self.with_column_form(Some(form))
     }
 
     /// Says that a variadic body sets every result, unless it [gives `None`](Self::giving_none).
+    #[inline(never)]
     pub(crate) fn setting_all(mut self) -> Self {
         self.traits.typed = true;
         self
     }
 
     /// Says that its column form is faster than its expansion.
+    #[inline(never)]
     pub(crate) fn preferring_columns(mut self) -> Self {
         self.traits.prefers_columns = true;
         self
@@ -298,7 +326,7 @@ impl Body {
         self,
         form: impl Fn(&[WireColumn], &mut String, &mut [u64]) -> Result<(), Declined> + Send + Sync + 'static,
     ) -> Self {
-        Self { column_form: Some(ColumnForm::Text(Arc::new(form))), ..self }
+        self.with_column_form(Some(ColumnForm::Text(Arc::new(form))))
     }
 
     /// Makes the step quiet if `proof` holds: that what its wires carry rules out its failure.
@@ -316,24 +344,28 @@ impl Body {
     }
 
     /// Says that the expansion holds a loop that can take long.
+    #[inline(never)]
     pub(crate) fn looping(mut self) -> Self {
         self.traits.loops = true;
         self
     }
 
     /// Says that it fails exactly where its second wire, a word, is 0. Native code can then test that first.
+    #[inline(never)]
     pub(crate) fn dividing(mut self) -> Self {
         self.traits.divides = true;
         self
     }
 
     /// Says that it runs for each row even if no coordinate reaches it.
+    #[inline(never)]
     pub(crate) fn each_row(mut self) -> Self {
         self.traits.each_row = true;
         self
     }
 
     /// Says that a variadic body can leave a result `None` when no wire is.
+    #[inline(never)]
     pub(crate) fn giving_none(mut self) -> Self {
         self.traits.may_be_none = true;
         self
@@ -360,6 +392,7 @@ impl Body {
     }
 
     /// Declares an extent that its wires do not change.
+    #[inline(never)]
     pub(crate) fn of_extent(mut self, extent: Extent) -> Self {
         self.traits.extent = extent;
         self
@@ -368,9 +401,12 @@ impl Body {
     /// Works out its extent, and drops a check of length that this rules out.
     #[inline]
     pub(crate) fn measure(&mut self, wires: impl Iterator<Item = Extent>) {
-        let Some(measure) = self.measure.take() else { return };
-        self.traits.extent = measure.rule.call(&wires.collect::<smallvec::SmallVec<[_; 8]>>());
-        if self.traits.extent.longest.zip(measure.limit).is_some_and(|(longest, limit)| longest <= limit) {
+        let Some(measure) = &self.measure else { return };
+        let extent = measure.rule.call(&wires.collect::<smallvec::SmallVec<[_; 8]>>());
+        let is_within = extent.longest.zip(measure.limit).is_some_and(|(longest, limit)| longest <= limit);
+        let parts = &mut **self;
+        (parts.traits.extent, parts.measure) = (extent, None);
+        if is_within {
             *self = self.clone().unfailing_if(true);
         }
     }

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::body::{Body, Callable, Traits};
+use super::body::{Body, Callable};
 use super::placement::Placement;
 use crate::runtime::{Header, Status};
 use crate::value::PortType;
@@ -69,9 +69,9 @@ impl Body {
     /// ```
     #[must_use]
     pub fn with_longest_text(self, bytes: usize) -> Self {
-        let traits = Traits { fails: true, ..self.traits };
-        let callable = Arc::new(Bounded { body: self.clone(), longest: bytes });
-        // A column form would look for its closure where the `Bounded` is.
-        Self { callable, run, traits, typed_columns: None, ..self }
+        let wrapper = Arc::new(Bounded { body: self.clone(), longest: bytes });
+        let mut body = self.wrapped(wrapper, run);
+        body.traits.fails = true;
+        body
     }
 }

@@ -133,7 +133,7 @@ impl Body {
         };
         let allowance = Allowance { most: Cost::new(1e9, 1e9), budgets: Budget::OF_ROW, is_tallied: false };
         let callable = Arc::new(Meter { inner: self.clone(), pricing, allowance });
-        Self { callable, run, typed_columns: None, ..self }
+        self.wrapped(callable, run)
     }
 
     /// The same, but it fails where its bill is more than `allowance`.
@@ -144,6 +144,6 @@ impl Body {
         // SAFETY: as `Run` requires.
         let run: Run = |frame, site| unsafe { site.callable::<Meter>().run(frame, site) };
         let column_form = meter.column_form();
-        Self { column_form, ..Self::of(meter, run, Traits { fails: true, extent, ..kept }) }
+        Self::of(meter, run, Traits { fails: true, extent, ..kept }).with_column_form(column_form)
     }
 }

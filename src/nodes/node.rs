@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::fmt;
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
@@ -85,7 +86,11 @@ enum Passage {
 /// # Ok::<(), dynadat::BuildError>(())
 /// ```
 #[derive(Clone)]
-pub struct Node {
+pub struct Node(Box<Declaration>);
+
+/// What a [`Node`] holds. It is boxed, since the library moves each node many times to declare it.
+#[derive(Clone)]
+pub struct Declaration {
     pub(crate) signature: Signature,
     pub(crate) malformed: Option<String>,
     doc: Box<str>,
@@ -117,7 +122,22 @@ pub struct Node {
     pub(crate) verbatim: bool,
 }
 
-// A node is large and is declared once in a process, so what moves one stays out of line.
+#[doc(hidden)]
+impl Deref for Node {
+    type Target = Declaration;
+
+    fn deref(&self) -> &Declaration {
+        &self.0
+    }
+}
+
+#[doc(hidden)]
+impl DerefMut for Node {
+    fn deref_mut(&mut self) -> &mut Declaration {
+        &mut self.0
+    }
+}
+
 impl Node {
     /// Declares a pure node. `set_up` runs at build, once for each call in a program: it checks the constants and
     /// makes the tables and state that the body holds. Its error is a build error.
@@ -158,7 +178,7 @@ impl Node {
     fn with_set_up(signature: &str, doc: &str, set_up: Box<dyn SetUp>) -> Self {
         let (signature, malformed) =
             Signature::parse(signature).map_or_else(|why| (Signature::default(), Some(why)), |parsed| (parsed, None));
-        Self {
+        Self(Box::new(Declaration {
             signature,
             malformed,
             doc: doc.into(),
@@ -181,7 +201,7 @@ impl Node {
             kinship: None,
             from_host: false,
             verbatim: false,
-        }
+        }))
     }
 
     /// Declares a pure node that has no constants, from a closure as [`Body::new`] takes.
@@ -202,9 +222,9 @@ impl Node {
 
     /// Says when the node may run.
     #[must_use]
-    #[inline(never)]
-    pub fn with_purity(self, purity: Purity) -> Self {
-        Self { purity, ..self }
+    pub fn with_purity(mut self, purity: Purity) -> Self {
+        self.purity = purity;
+        self
     }
 
     /// Declares the most that a run costs: its work, and the size of its result. The rule must not fall as sizes grow.
@@ -242,26 +262,22 @@ impl Node {
     }
 
     /// Declares so much work, and a result of up to `growth` bytes, for each byte that it reads.
-    #[inline(never)]
     pub(crate) fn linear(self, work: f64, growth: f64) -> Self {
         self.costing(move |sizes| Bill::new(work * sizes.total(), growth * sizes.total()))
     }
 
     /// Declares a result of up to so many bytes, and no work that depends on what it reads.
-    #[inline(never)]
     pub(crate) fn giving_bytes(self, most: usize) -> Self {
         self.costing(move |_| Bill::new(most as f64, most as f64))
     }
 
     /// Declares about how many micro-ops its expansion has, if that is more than a dozen.
-    #[inline(never)]
     pub(crate) fn weighing(mut self, micro_ops: u16) -> Self {
         self.tariff.weight = micro_ops.into();
         self
     }
 
     /// Declares the most work of a run, if its weight does not cover that.
-    #[inline(never)]
     pub(crate) fn working(mut self, work: u16) -> Self {
         self.tariff.work = work.into();
         self
@@ -369,54 +385,55 @@ impl Node {
     }
 
     #[inline(never)]
-    fn with_rule(self, rule: Box<dyn Rule>) -> Self {
-        Self { rule: Some(rule.into()), ..self }
+    fn with_rule(mut self, rule: Box<dyn Rule>) -> Self {
+        self.rule = Some(rule.into());
+        self
     }
 
-    #[inline(never)]
-    pub(crate) fn accepting(self, acceptance: fn(Facts) -> Accepted) -> Self {
-        Self { acceptance: Some(acceptance), ..self }
+    pub(crate) fn accepting(mut self, acceptance: fn(Facts) -> Accepted) -> Self {
+        self.acceptance = Some(acceptance);
+        self
     }
 
-    #[inline(never)]
-    pub(crate) fn excusing(self, excuse: fn(Facts) -> bool) -> Self {
-        Self { excuse: Some(excuse), ..self }
+    pub(crate) fn excusing(mut self, excuse: fn(Facts) -> bool) -> Self {
+        self.excuse = Some(excuse);
+        self
     }
 
     /// Names the fix for a constant outside its range.
-    #[inline(never)]
-    pub(crate) fn with_fix(self, fix: &'static str) -> Self {
-        Self { span_fix: Some(fix), ..self }
+    pub(crate) fn with_fix(mut self, fix: &'static str) -> Self {
+        self.span_fix = Some(fix);
+        self
     }
 
-    #[inline(never)]
-    pub(crate) fn rendering(self) -> Self {
-        Self { passage: Passage::Renders, ..self }
+    pub(crate) fn rendering(mut self) -> Self {
+        self.passage = Passage::Renders;
+        self
     }
 
-    #[inline(never)]
-    pub(crate) fn converting(self) -> Self {
-        Self { passage: Passage::Converts, ..self }
+    pub(crate) fn converting(mut self) -> Self {
+        self.passage = Passage::Converts;
+        self
     }
 
-    #[inline(never)]
-    pub(crate) fn taking_lists(self) -> Self {
-        Self { takes_lists: true, ..self }
+    pub(crate) fn taking_lists(mut self) -> Self {
+        self.takes_lists = true;
+        self
     }
 
-    #[inline(never)]
-    pub(crate) fn with_table_wire(self) -> Self {
-        Self { has_table_wire: true, ..self }
+    pub(crate) fn with_table_wire(mut self) -> Self {
+        self.has_table_wire = true;
+        self
     }
 
-    #[inline(never)]
-    pub(crate) fn counting_rows(self) -> Self {
-        Self { counts_rows: true, ..self }
+    pub(crate) fn counting_rows(mut self) -> Self {
+        self.counts_rows = true;
+        self
     }
 
-    #[inline(never)]
-    pub(crate) fn emitting_rows(self) -> Self {
-        Self { emits_rows: true, ..self }
+    pub(crate) fn emitting_rows(mut self) -> Self {
+        self.emits_rows = true;
+        self
     }
 
     #[inline(never)]
@@ -426,24 +443,24 @@ impl Node {
     }
 
     /// Says that a Cargo feature can compile it out.
-    #[inline(never)]
-    pub(crate) fn of_feature(self, feature: &'static str) -> Self {
-        Self { feature: Some(feature), ..self }
+    pub(crate) fn of_feature(mut self, feature: &'static str) -> Self {
+        self.feature = Some(feature);
+        self
     }
 
-    #[inline(never)]
-    pub(crate) fn ours(self) -> Self {
-        Self { ours: true, ..self }
+    pub(crate) fn ours(mut self) -> Self {
+        self.ours = true;
+        self
     }
 
     /// As [`Node::ours`], with what the reference says in place of "dynadat only".
-    #[inline(never)]
-    pub(crate) fn akin(self, kinship: &'static str) -> Self {
-        Self { ours: true, kinship: Some(kinship), ..self }
+    pub(crate) fn akin(mut self, kinship: &'static str) -> Self {
+        self.ours = true;
+        self.kinship = Some(kinship);
+        self
     }
 
     /// For a node that was written from the documentation of Polydat 0.8.
-    #[inline(never)]
     pub(crate) fn of_later_polydat(self) -> Self {
         self.akin("from Polydat 0.8, not checked against it")
     }
@@ -455,9 +472,9 @@ impl Node {
         self
     }
 
-    #[inline(never)]
-    pub(crate) fn verbatim(self) -> Self {
-        Self { verbatim: true, ..self }
+    pub(crate) fn verbatim(mut self) -> Self {
+        self.verbatim = true;
+        self
     }
 }
 

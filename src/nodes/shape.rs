@@ -18,8 +18,9 @@ impl Shape {
 }
 
 impl Body {
-    pub(crate) fn shaped(self, shape: Shape) -> Self {
-        Self { shape: Some(Arc::new(shape)), ..self }
+    pub(crate) fn shaped(mut self, shape: Shape) -> Self {
+        self.shape = Some(Arc::new(shape));
+        self
     }
 }
 

@@ -161,13 +161,20 @@ impl<I: Numbered, T> Index<I> for Per<I, T> {
 
     #[inline(always)]
     fn index(&self, id: I) -> &T {
-        &self.0[id.number() as usize]
+        self.0.get(id.number() as usize).unwrap_or_else(|| past_the_end())
     }
 }
 
 impl<I: Numbered, T> IndexMut<I> for Per<I, T> {
     #[inline(always)]
     fn index_mut(&mut self, id: I) -> &mut T {
-        &mut self.0[id.number() as usize]
+        self.0.get_mut(id.number() as usize).unwrap_or_else(|| past_the_end())
     }
+}
+
+/// One panic for all uses of an id. That of a slice takes code and a record of its place at each.
+#[cold]
+#[inline(never)]
+pub(crate) fn past_the_end() -> ! {
+    panic!("an id is past the end of its list")
 }

@@ -15,7 +15,7 @@ pub(crate) use chunk::{ChunkShape, OwnColumn};
 #[cfg(feature = "jit")]
 pub(crate) use frame::JUMP_WORDS;
 pub(crate) use frame::{Dialogue, FLOATS_IN_REGISTERS, Frame, Header, WORDS_IN_REGISTERS, Watch};
-pub(crate) use index::{Ids, InputId, Per, SegmentId, SlotId, StepId};
+pub(crate) use index::{Ids, InputId, Per, SegmentId, SlotId, StepId, past_the_end};
 pub(crate) use short_text::{Cause, ShortText};
 pub(crate) use slot::Slot;
 pub(crate) use status::Status;

@@ -17,7 +17,7 @@ macro_rules! values {
         /// An owned value. Narrow integers are held as `U64` or `I64`, and `f16` and `f32` as the `U64` of their bits.
         ///
         /// Two values are equal when they are the same value: floats compare by bits, and every NaN is one value.
-        #[derive(Clone, Debug, Default)]
+        #[derive(Debug, Default)]
         #[non_exhaustive]
         pub enum Value {
             /// No value.
@@ -54,6 +54,13 @@ macro_rules! values {
             }
         }
 
+        impl Clone for Value {
+            #[inline(never)]
+            fn clone(&self) -> Self {
+                self.as_ref().to_value()
+            }
+        }
+
         impl Value {
             /// Becomes a copy of `value`, in the buffer that it has if that is of the same kind.
             pub(crate) fn assign(&mut self, value: ValueRef) {
@@ -68,6 +75,14 @@ macro_rules! values {
             /// Copies the value, so that it outlives what it was borrowed from.
             #[inline]
             pub fn to_value(self) -> Value {
+                match self {
+                    $(ValueRef::$copied(value) => Value::$copied(value),)*
+                    _ => self.to_any_value(),
+                }
+            }
+
+            #[inline(never)]
+            fn to_any_value(self) -> Value {
                 match self {
                     ValueRef::None => Value::None,
                     $(ValueRef::$copied(value) => Value::$copied(value),)*

@@ -9,7 +9,7 @@ mod row;
 pub(super) use label::Places;
 pub(super) use row::{RowId, RowParts, RowStart};
 
-use super::checker::{Checked, Checker};
+use super::checker::{Checked, Checker, Reported};
 use super::library::Callable;
 use super::scope::Env;
 use super::typed::Typed;
@@ -38,6 +38,12 @@ impl Draw<'_> {
 }
 
 impl<'a> Checker<'a> {
+    pub fn lacks_draws(&mut self, name: Word<'a>) -> Reported {
+        let lacking = || format!("`{}` needs the `draws` feature, which this build lacks", name.text);
+        let message = self.options.registry.refusal(name.text).map_or_else(lacking, |refusal| refusal.message);
+        self.fail(Code::Unavailable, name.at, message)
+    }
+
     pub fn call_draw(
         &mut self,
         name: Word<'a>,

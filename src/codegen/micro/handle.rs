@@ -75,6 +75,7 @@ macro_rules! operators {
         impl<'b, T: OrConstant<$handle<'b>>> ops::$name<T> for $handle<'b> {
             type Output = Self;
 
+            #[inline(never)]
             fn $method(self, other: T) -> Self {
                 self.sibling(self.builder.$build($op, self.id, other.id(self.builder)))
             }
@@ -83,6 +84,7 @@ macro_rules! operators {
         impl<'b> ops::$name<$handle<'b>> for $constant {
             type Output = $handle<'b>;
 
+            #[inline(never)]
             fn $method(self, other: $handle<'b>) -> $handle<'b> {
                 ops::$name::$method(other.constant(self), other)
             }
@@ -101,6 +103,7 @@ operators! { Float, f64, float_op,
 
 macro_rules! comparisons {
     ($($method:ident $relation:ident $swap:literal,)*) => {$(
+        #[inline(never)]
         pub fn $method(self, other: impl OrConstant<Self>) -> Int<'b> {
             let other = other.id(self.builder);
             let (a, b) = if $swap { (other, self.id) } else { (self.id, other) };

@@ -3,9 +3,15 @@
 use super::adapters;
 
 /// The nodes of each Cargo feature, but for the adapters. A build that lacks one has no declaration to ask.
-const OF_FEATURES: [(&str, &str); 6] = [
+const OF_FEATURES: [(&str, &str); 7] = [
     ("data-files", "csv_field csv_row csv_row_count file_line_at jsonl_field jsonl_row jsonl_row_count"),
     ("digests", "md5 sha256"),
+    (
+        "draws",
+        "__draw_key __draw_row __draw_word __listed_i64 draw.binomial draw.bytes draw.chance draw.choice draw.date \
+         draw.decimal draw.exponential draw.float draw.int draw.lognormal draw.normal draw.pareto draw.pattern draw.poisson \
+         draw.text draw.timestamp draw.unique draw.uuid draw.vector draw.weighted draw.zipf",
+    ),
     (
         "fake",
         "country_codes country_names fake.company fake.email fake.first_name fake.ipv4 fake.last_name fake.phone \

@@ -11,6 +11,7 @@ mod calendar;
 mod comparisons;
 mod context;
 mod diagnostics;
+#[cfg(feature = "draws")]
 mod draws;
 mod dynamic;
 mod encodings;
@@ -49,12 +50,14 @@ pub(super) use absent::refusal;
 pub(crate) use adapters::parse_scalar;
 pub(super) use adapters::{adapter, all_adapters};
 use aliases::{alias, our_alias};
-pub(crate) use draws::KEY_NODE;
 #[cfg(feature = "data-files")]
 pub(crate) use files::DataFiles;
 pub use sinks::{LogLevel, drain_emitted_rows, set_log_sink};
 
 use super::Node;
+
+/// The node of a draw whose first constant is the seed.
+pub(crate) const KEY_NODE: &str = "__draw_key";
 
 pub(super) fn nodes() -> Vec<Node> {
     let families = [
@@ -63,7 +66,8 @@ pub(super) fn nodes() -> Vec<Node> {
         comparisons::add,
         context::add,
         diagnostics::add,
-        draws::add,
+        #[cfg(feature = "draws")]
+        |nodes: &mut _| add_of_feature(nodes, draws::add, "draws"),
         dynamic::add,
         encodings::add,
         #[cfg(feature = "data-files")]
@@ -103,7 +107,7 @@ pub(super) fn nodes() -> Vec<Node> {
 }
 
 /// Adds the nodes of a family that a Cargo feature can compile out.
-#[cfg(any(feature = "fake", feature = "json", feature = "regex", feature = "tables"))]
+#[cfg(any(feature = "draws", feature = "json", feature = "regex"))]
 fn add_of_feature(nodes: &mut Vec<Node>, add: fn(&mut Vec<Node>), feature: &'static str) {
     let mut family = Vec::new();
     add(&mut family);

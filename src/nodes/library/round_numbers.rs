@@ -69,7 +69,13 @@ enum Direction {
 impl Ladder {
     /// From each rung and the float from which it is the closest.
     fn new(steps: impl Iterator<Item = (f64, f64)>) -> Self {
-        let mut steps = Vec::from_iter([(0.0, 0.0)].into_iter().chain(steps).chain([(f64::INFINITY, f64::INFINITY)]));
+        Self::of_steps(steps.collect())
+    }
+
+    #[inline(never)]
+    fn of_steps(mut steps: Vec<(f64, f64)>) -> Self {
+        steps.insert(0, (0.0, 0.0));
+        steps.push((f64::INFINITY, f64::INFINITY));
         steps.dedup_by_key(|&mut (rung, _)| rung);
         let rungs: LookupTable<f64> = steps.iter().map(|&(rung, _)| rung).collect();
         let starts = [0.0].into_iter().chain(powers_of_two()).chain([f64::INFINITY]);

@@ -38,7 +38,8 @@ impl Template {
             })
         };
         let measured = shared.clone();
-        let body = Body { shape, ..body.measuring(move |wires| measured.0.extent(wires)) };
+        let mut body = body.measuring(move |wires| measured.0.extent(wires));
+        body.shape = shape;
         if !inline {
             return body;
         }

@@ -85,7 +85,8 @@ impl Template {
         } else {
             Body::variadic(move |wires, results| held.render(wires, results, limit))
         };
-        let body = Body { shape, ..body.taking_none().giving_none() };
+        let mut body = body.taking_none().giving_none();
+        body.shape = shape;
         if is_inline { body.expand(move |e| tile.expand(e, limit)) } else { body }
     }
 }

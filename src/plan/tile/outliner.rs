@@ -76,7 +76,7 @@ impl Outliner<'_, '_> {
                     items.push(Item::Hole { value: operands[0], template, is_required: hole.required });
                 }
                 OperationKind::If { then, otherwise } => {
-                    let truth = truth(self.builder.port(operands[0])).expand?;
+                    let truth = truth(self.builder.port(operands[0])).expand.clone()?;
                     let arms = [self.region(then, depth + 1, times)?, self.region(otherwise, depth + 1, times)?];
                     items.push(Item::If { condition: operands[0], truth, arms });
                 }

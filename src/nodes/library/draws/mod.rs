@@ -19,8 +19,6 @@ mod words;
 mod ziggurat;
 mod zipf;
 
-pub(crate) use words::KEY_NODE;
-
 use crate::nodes::Node;
 
 pub(super) fn add(nodes: &mut Vec<Node>) {

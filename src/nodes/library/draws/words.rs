@@ -12,9 +12,6 @@ use crate::nodes::library::primitives::{GOLDEN_GAMMA, finish, finish_inline};
 use crate::nodes::library::xxh3;
 use crate::nodes::{Body, Carries, Node};
 
-/// The node whose first constant is the seed.
-pub(crate) const KEY_NODE: &str = "__draw_key";
-
 /// One more word for a draw that needs several. `index` counts from 1.
 #[inline]
 pub(super) fn further(word: u64, index: u64) -> u64 {

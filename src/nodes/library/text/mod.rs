@@ -10,6 +10,7 @@ mod prose;
 mod strings;
 mod words;
 
+#[cfg(feature = "draws")]
 pub(super) use numbers::uuid_of_halves;
 
 use super::our_alias;
