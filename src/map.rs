@@ -62,6 +62,7 @@ impl<K: Hash + Eq, V> Map<K, V> {
         self.get(key).is_some()
     }
 
+    #[inline(never)]
     pub fn get<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<&V>
     where
         K: Borrow<Q>,
@@ -80,6 +81,7 @@ impl<K: Hash + Eq, V> Map<K, V> {
         self.values.get_mut(self.places.find(key)?)?.take()
     }
 
+    #[inline(never)]
     fn entry(&mut self, key: K) -> &mut Option<V> {
         let place = self.places.find_or_add(key);
         if place == self.values.len() {
@@ -89,6 +91,7 @@ impl<K: Hash + Eq, V> Map<K, V> {
     }
 
     /// Gives the value that this replaces.
+    #[inline(never)]
     pub fn insert(&mut self, key: K, value: V) -> Option<V> {
         self.entry(key).replace(value)
     }

@@ -282,6 +282,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Calls a node that takes no constants, for an operator or a conversion.
+    #[inline(never)]
     pub fn apply(&mut self, name: &str, values: &[Typed<'a>], at: Offset) -> Checked<Typed<'a>> {
         self.apply_with(name, Vec::new(), values, at)
     }

@@ -226,6 +226,7 @@ impl<'a> Checker<'a> {
         Ok(self.add_term(kind, operands, carries, at))
     }
 
+    #[inline(never)]
     pub fn constant(&mut self, value: Value, at: Offset) -> Checked<Typed<'a>> {
         self.constant_of(value.as_ref().kind().unwrap_or(PortType::Dyn), value, at)
     }

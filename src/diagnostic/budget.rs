@@ -150,7 +150,7 @@ impl Purse {
     }
 
     /// Once it has failed it always does, so that a caller who passes over a failure cannot go on spending.
-    #[inline]
+    #[inline(never)]
     pub fn spend(&self, cost: Cost) -> Result<(), Budget> {
         let spent = self.spent() + cost;
         self.spent[0].store(spent.work.to_bits(), Ordering::Relaxed);

@@ -53,6 +53,8 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
+    #[cold]
+    #[inline(never)]
     pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), file: None, position: None, offset: None, source_line: None, hint: None }
     }

@@ -1,7 +1,6 @@
 //! A node's body: one Rust closure, from which every engine's way of running it derives.
 
 use std::any::Any;
-use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
@@ -29,14 +28,11 @@ pub(crate) type Run = unsafe fn(*mut Header, &Placement) -> Status;
 /// The site was bound with the body that this function came from.
 pub(crate) type TypedColumns = unsafe fn(&Placement, &[WireColumn], &mut [u64], &mut [u64], &mut Cause);
 
-pub(crate) trait Callable: Send + Sync + 'static {
-    fn fits(&self, wires: &[PortType], results: &[PortType]) -> bool;
+/// Whether a body's Rust types are those of these wires and results.
+pub(crate) type Fits = fn(&[PortType], &[PortType]) -> bool;
 
-    /// The most bytes that a host has declared for each result of text.
-    fn longest_text(&self) -> Option<usize> {
-        None
-    }
-}
+/// What a body's `run` works with, such as its closure. Only that function knows the type.
+pub(crate) type Callable = dyn Send + Sync;
 
 callback! {
     /// A body's meaning in micro-ops.
@@ -50,8 +46,11 @@ pub struct Body(Arc<Parts>);
 /// What a [`Body`] holds. The calls of a node with no constants share one.
 #[derive(Clone)]
 pub struct Parts {
-    pub(crate) callable: Arc<dyn Callable>,
+    pub(crate) callable: Arc<Callable>,
     pub(crate) run: Run,
+    pub(crate) fits: Fits,
+    /// The most bytes that a host has declared for each result of text.
+    pub(crate) longest_text: Option<usize>,
     pub(crate) expand: Option<Arc<dyn Expand>>,
     pub(crate) typed_columns: Option<TypedColumns>,
     /// It takes the place of `typed_columns`.
@@ -94,9 +93,9 @@ pub(crate) struct Traits {
     pub logical_wires: [Option<LogicalType>; 2],
 }
 
-/// The traits that a closure's type shows.
-#[derive(Clone, Copy)]
+/// What a closure's type shows.
 struct Typing {
+    fits: Fits,
     fails: bool,
     may_be_none: bool,
     optional_wires: u8,
@@ -168,6 +167,13 @@ pub trait Writer<Marker> {
     fn into_body(self) -> Body;
 }
 
+impl Parts {
+    fn of(callable: Arc<Callable>, run: Run, fits: Fits, traits: Traits) -> Self {
+        let (longest_text, expand, typed_columns, column_form, shape, measure) = Default::default();
+        Self { callable, run, fits, longest_text, expand, typed_columns, column_form, shape, measure, traits }
+    }
+}
+
 #[doc(hidden)]
 impl Deref for Body {
     type Target = Parts;
@@ -189,22 +195,20 @@ impl DerefMut for Body {
 // Each node has its own copy of what is generic here, so that only hands a closure to what is not.
 impl Body {
     #[inline(never)]
-    pub(super) fn of(callable: Arc<dyn Callable>, run: Run, traits: Traits) -> Self {
-        let (expand, typed_columns, column_form, shape, measure) = Default::default();
-        Self(Arc::new(Parts { callable, run, expand, typed_columns, column_form, shape, measure, traits }))
+    pub(super) fn of(callable: Arc<Callable>, run: Run, fits: Fits, traits: Traits) -> Self {
+        Self(Arc::new(Parts::of(callable, run, fits, traits)))
     }
 
     #[inline(never)]
-    fn typed(callable: Arc<dyn Callable>, run: Run, typed_columns: Option<TypedColumns>, typing: Typing) -> Self {
-        let Typing { fails, may_be_none, optional_wires } = typing;
+    fn typed(callable: Arc<Callable>, run: Run, typed_columns: Option<TypedColumns>, typing: &Typing) -> Self {
+        let &Typing { fits, fails, may_be_none, optional_wires } = typing;
         let takes_none = optional_wires != 0;
         let traits = Traits { fails, takes_none, optional_wires, may_be_none, typed: true, ..Traits::default() };
-        let (expand, column_form, shape, measure) = Default::default();
-        Self(Arc::new(Parts { callable, run, expand, typed_columns, column_form, shape, measure, traits }))
+        Self(Arc::new(Parts { typed_columns, ..Parts::of(callable, run, fits, traits) }))
     }
 
     /// The same body, run by a wrapper that holds it.
-    pub(super) fn wrapped(mut self, wrapper: Arc<dyn Callable>, run: Run) -> Self {
+    pub(super) fn wrapped(mut self, wrapper: Arc<Callable>, run: Run) -> Self {
         let parts = &mut *self;
         // Typed columns would look for their closure where the wrapper is.
         (parts.callable, parts.run, parts.typed_columns) = (wrapper, run, None);
@@ -212,8 +216,8 @@ impl Body {
     }
 
     #[inline(never)]
-    pub(super) fn with_column_form(mut self, form: Option<ColumnForm>) -> Self {
-        self.column_form = form;
+    fn with_column_form(mut self, form: ColumnForm) -> Self {
+        self.column_form = Some(form);
         self
     }
 
@@ -291,7 +295,7 @@ impl Body {
 
     /// Adds the same meaning for a column of numbers at a time.
     pub(crate) fn by_columns(self, form: impl Fn(&[WireColumn], &mut [u64]) + Send + Sync + 'static) -> Self {
-        self.with_column_form(Some(ColumnForm::Words(Arc::new(form))))
+        self.with_column_form(ColumnForm::Words(Arc::new(form)))
     }
 
     /// Adds the same meaning for a column at a time, to a body that [has scratch](Self::with_scratch) of this type and can
@@ -304,7 +308,7 @@ impl Body {
         let form = ColumnForm::Stateful(Arc::new(move |scratch, wires, words, gaps| {
             form(scratch.scratch(), wires, words, gaps)
         }));
-        self.with_column_form(Some(form))
+        self.with_column_form(form)
     }
 
     /// Says that a variadic body sets every result, unless it [gives `None`](Self::giving_none).
@@ -326,7 +330,7 @@ impl Body {
         self,
         form: impl Fn(&[WireColumn], &mut String, &mut [u64]) -> Result<(), Declined> + Send + Sync + 'static,
     ) -> Self {
-        self.with_column_form(Some(ColumnForm::Text(Arc::new(form))))
+        self.with_column_form(ColumnForm::Text(Arc::new(form)))
     }
 
     /// Makes the step quiet if `proof` holds: that what its wires carry rules out its failure.
@@ -412,39 +416,23 @@ impl Body {
     }
 
     pub(crate) fn driver<D: Driver>(driver: D) -> Self {
-        struct Driving<D>(D);
-
-        impl<D: Driver> Callable for Driving<D> {
-            fn fits(&self, _: &[PortType], results: &[PortType]) -> bool {
-                results == [PortType::Str]
-            }
-        }
-
         // SAFETY: as `Run` requires. The slot after the result is the site's scratch slot, whose state lies apart from
         // the frame.
         let run: Run = |frame, site| unsafe {
             let state = (*site.first_result(frame).add(1)).scratch();
-            site.callable::<Driving<D>>().0.drive(frame, state, site.status(false))
+            site.callable::<D>().drive(frame, state, site.status(false))
         };
         let traits = Traits { fails: true, takes_none: true, may_be_none: true, stateful: true, ..Traits::default() };
-        Self::of(Arc::new(Driving(driver)), run, traits)
+        Self::of(Arc::new(driver), run, |_, results| results == [PortType::Str], traits)
     }
 
     fn general<F>(traits: Traits, body: F) -> Self
     where
         F: Fn(Arguments, &mut [Slot], &mut Cause) -> bool + Send + Sync + 'static,
     {
-        struct General<F>(F);
-
-        impl<F: Fn(Arguments, &mut [Slot], &mut Cause) -> bool + Send + Sync + 'static> Callable for General<F> {
-            fn fits(&self, _: &[PortType], _: &[PortType]) -> bool {
-                true
-            }
-        }
-
         // SAFETY: as `Run` requires.
-        let run: Run = |frame, site| unsafe { site.run_variadic(frame, &site.callable::<General<F>>().0) };
-        Self::of(shared(General(body)), run, traits)
+        let run: Run = |frame, site| unsafe { site.run_variadic(frame, site.callable::<F>()) };
+        Self::of(shared(body), run, fits_all, traits)
     }
 }
 
@@ -460,7 +448,9 @@ impl Slot {
     }
 }
 
-struct Typed<F, Marker>(F, PhantomData<fn() -> Marker>);
+fn fits_all(_: &[PortType], _: &[PortType]) -> bool {
+    true
+}
 
 /// Implements `Function` and `Writer` for the closures of one arity.
 macro_rules! arity {
@@ -477,7 +467,7 @@ macro_rules! arity {
                     let (rows, has_gaps) = (words.len(), R::FAILS || R::MAY_BE_NONE);
                     $(let $value = (&wires[$index].words[..rows], &wires[$index].gaps[..rows]);)*
                     // SAFETY: the caller's promise.
-                    let function = unsafe { &site.callable::<Typed<F, ((R,), ($($A,)*))>>().0 };
+                    let function = unsafe { site.callable::<F>() };
                     let failed = if site.is_proved { 0 } else { FAILED };
                     let gaps = &mut gaps[..if has_gaps { rows } else { 0 }];
                     for row in 0..rows {
@@ -505,17 +495,6 @@ macro_rules! arity {
         @kind $trait:ident<$($G:ident: $bound:ident),*>($($lead:ty)?), $may_be_none:expr, $fits:expr,
         |$function:ident, $slots:ident, $cause:ident| $finish:expr, $columns:expr, $($A:ident $value:ident $index:tt)*
     ) => {
-        #[allow(unused_variables)]
-        impl<F, $($G: $bound,)* $($A: Read),*> Callable for Typed<F, (($($G,)*), ($($A,)*))>
-        where
-            F: for<'a> Fn($($lead,)? $($A::Item<'a>),*) -> R + Send + Sync + 'static,
-        {
-            fn fits(&self, wires: &[PortType], results: &[PortType]) -> bool {
-                let fits: fn(&[PortType]) -> bool = $fits;
-                matches!(*wires, [$($value),*] if fits(results) $(&& $A::accepts($value))*)
-            }
-        }
-
         // The first bound on `F` lets the compiler infer the argument types, and the second lets them borrow.
         impl<F, $($G: $bound,)* $($A: Read),*> $trait<(($($G,)*), ($($A,)*))> for F
         where
@@ -534,16 +513,22 @@ macro_rules! arity {
                             return site.skip(frame);
                         }
                         $(let $value = $A::from_slot($value);)*
-                        let $function = &site.callable::<Typed<F, (($($G,)*), ($($A,)*))>>().0;
+                        let $function = site.callable::<F>();
                         let ($slots, $cause) = (site.first_result(frame), &mut (*frame).cause);
                         site.status($finish)
                     }
                 }
 
-                let optional_wires = 0 $(| u8::from($A::TAKES_NONE) << $index)*;
-                let typing = Typing { fails: R::FAILS, may_be_none: $may_be_none, optional_wires };
-                let callable = shared(Typed::<F, (($($G,)*), ($($A,)*))>(self, PhantomData));
-                Body::typed(callable, run::<F, $($G,)* $($A),*>, $columns, typing)
+                fn fits<$($G: $bound,)* $($A: Read),*>(wires: &[PortType], results: &[PortType]) -> bool {
+                    let fits: fn(&[PortType]) -> bool = $fits;
+                    matches!(*wires, [$($value),*] if fits(results) $(&& $A::accepts($value))*)
+                }
+
+                let typing = const {
+                    let optional_wires = 0 $(| ($A::TAKES_NONE as u8) << $index)*;
+                    &Typing { fits: fits::<$($G,)* $($A),*>, fails: R::FAILS, may_be_none: $may_be_none, optional_wires }
+                };
+                Body::typed(shared(self), run::<F, $($G,)* $($A),*>, $columns, typing)
             }
         }
     };

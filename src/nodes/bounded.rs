@@ -5,24 +5,13 @@
 
 use std::sync::Arc;
 
-use super::body::{Body, Callable};
+use super::body::Body;
 use super::placement::Placement;
 use crate::runtime::{Header, Status};
-use crate::value::PortType;
 
 struct Bounded {
     body: Body,
     longest: usize,
-}
-
-impl Callable for Bounded {
-    fn fits(&self, wires: &[PortType], results: &[PortType]) -> bool {
-        self.body.callable.fits(wires, results)
-    }
-
-    fn longest_text(&self) -> Option<usize> {
-        Some(self.longest.min(self.body.callable.longest_text().unwrap_or(usize::MAX)))
-    }
 }
 
 /// # Safety
@@ -72,6 +61,7 @@ impl Body {
         let wrapper = Arc::new(Bounded { body: self.clone(), longest: bytes });
         let mut body = self.wrapped(wrapper, run);
         body.traits.fails = true;
+        body.longest_text = Some(bytes.min(body.longest_text.unwrap_or(usize::MAX)));
         body
     }
 }

@@ -131,10 +131,12 @@ impl<'b> Expansion<'b> {
     }
 
     /// A wire of up to 64 bits, other than `f64`, as its slot holds it.
+    #[inline(never)]
     pub fn int(&self, wire: usize) -> Int<'b> {
         self.builder.as_int(self.register(wire))
     }
 
+    #[inline(never)]
     pub fn float(&self, wire: usize) -> Float<'b> {
         self.builder.as_float(self.register(wire))
     }
@@ -233,6 +235,7 @@ impl<'b> Expansion<'b> {
     }
 
     /// A constant.
+    #[inline(never)]
     pub fn word(&self, word: u64) -> Int<'b> {
         self.builder.as_int(self.builder.word(word))
     }
@@ -287,11 +290,13 @@ impl<'b> Expansion<'b> {
     }
 
     /// Gives the next result.
+    #[inline(never)]
     pub fn give(&self, result: impl Into<Product>) {
         self.results.borrow_mut().push(result.into());
     }
 
     /// Fails the step unless `condition` is 0. The cause comes from running the body on the same operands.
+    #[inline(never)]
     pub fn fail_if(&self, condition: Int<'b>) {
         self.failure.set((self.builder.as_int(self.failure.get()) | condition).id);
     }

@@ -5,14 +5,13 @@
 
 use std::sync::Arc;
 
-use super::body::{Callable, Run, Traits};
+use super::body::{Run, Traits};
 use super::columns::{ColumnForm, Declined, FAILED, WireColumn};
 use super::placement::Placement;
 use super::tariff::{Bill, Pricing};
 use super::{Arguments, Body};
 use crate::diagnostic::{Budget, Cost, tally};
 use crate::runtime::{Header, Status};
-use crate::value::PortType;
 
 /// What one run of a step may cost.
 #[derive(Clone, Copy, Debug)]
@@ -46,16 +45,6 @@ struct Meter {
     inner: Body,
     pricing: Pricing,
     allowance: Allowance,
-}
-
-impl Callable for Meter {
-    fn fits(&self, wires: &[PortType], results: &[PortType]) -> bool {
-        self.inner.callable.fits(wires, results)
-    }
-
-    fn longest_text(&self) -> Option<usize> {
-        self.inner.callable.longest_text()
-    }
 }
 
 /// Runs a body whose wrapper was bound to `site`, and gives the size of its largest result if `weighs`.
@@ -140,10 +129,13 @@ impl Body {
     pub(crate) fn metered(self, pricing: Pricing, allowance: Allowance) -> Self {
         let Traits { takes_none, optional_wires, may_be_none, each_row, stateful, typed, extent, .. } = self.traits;
         let kept = Traits { takes_none, optional_wires, may_be_none, each_row, stateful, typed, ..Traits::default() };
+        let (fits, longest_text) = (self.fits, self.longest_text);
         let meter = Arc::new(Meter { inner: self, pricing, allowance });
         // SAFETY: as `Run` requires.
         let run: Run = |frame, site| unsafe { site.callable::<Meter>().run(frame, site) };
         let column_form = meter.column_form();
-        Self::of(meter, run, Traits { fails: true, extent, ..kept }).with_column_form(column_form)
+        let mut body = Self::of(meter, run, fits, Traits { fails: true, extent, ..kept });
+        (body.column_form, body.longest_text) = (column_form, longest_text);
+        body
     }
 }

@@ -570,6 +570,7 @@ impl<'a> Call<'a> {
     }
 
     /// As [`Call::spend`], for a small amount. If it is too much, the program is refused once this call is set up.
+    #[inline(never)]
     pub(crate) fn owe(&self, cost: Cost) {
         _ = self.build.purse().spend(cost);
     }
@@ -580,7 +581,12 @@ impl<'a> Call<'a> {
     }
 
     pub(crate) fn cost(&self, rule: impl Fn(Sizes) -> Bill + Send + Sync + 'static) {
-        self.tariff.borrow_mut().set_rule(shared(rule));
+        self.cost_by(shared(rule));
+    }
+
+    #[inline(never)]
+    fn cost_by(&self, rule: Arc<dyn CostRule>) {
+        self.tariff.borrow_mut().set_rule(rule);
     }
 
     /// Adds a way to a lower bill than the rule's, from the values themselves.
@@ -589,6 +595,7 @@ impl<'a> Call<'a> {
     }
 
     /// Adds to the micro-ops of its expansion.
+    #[inline(never)]
     pub(crate) fn weigh(&self, micro_ops: f32) {
         self.tariff.borrow_mut().weight += micro_ops;
     }
@@ -599,6 +606,7 @@ impl<'a> Call<'a> {
     }
 
     /// Adds to the work of each run.
+    #[inline(never)]
     pub(crate) fn work(&self, units: f64) {
         self.tariff.borrow_mut().work += units as f32;
     }

@@ -53,7 +53,7 @@ impl Site {
             ports.push(slots[slot.index()].port());
         }
         let (wire_ports, result_ports) = ports.split_at(operands.len());
-        if !body.callable.fits(wire_ports, result_ports) {
+        if !(body.fits)(wire_ports, result_ports) {
             return None;
         }
         let mut first_operands = [0; 6];

@@ -39,6 +39,7 @@ impl Sizes<'_> {
     }
 
     /// As [`Sizes::of`], but 0 of an integer.
+    #[inline(never)]
     pub(crate) fn bytes(self, wire: usize) -> f64 {
         if self.ports[wire].is_sized() { self.of(wire) } else { 0.0 }
     }

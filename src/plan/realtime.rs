@@ -100,7 +100,7 @@ impl Graph {
     /// What a step gives, by its host's word or by its expansion, as one of its results, for any numbers and for the `texts` that are known.
     fn text_of(&self, step: &Step, place: usize, texts: &Per<SlotId, Option<Rope>>) -> Option<Rope> {
         let result = step.results.iter().nth(place).filter(|&slot| self.port(slot) == PortType::Str);
-        if let Some((slot, longest)) = result.zip(step.site.body.callable.longest_text()) {
+        if let Some((slot, longest)) = result.zip(step.site.body.longest_text) {
             return Some(stored(slot, Some(longest), false));
         }
         // The micro-ops are thrown away, so any machine will do.

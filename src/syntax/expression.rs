@@ -13,6 +13,7 @@ use crate::diagnostic::Offset;
 type Waiting<'a> = SmallVec<[(&'a Expr<'a>, Operator, Offset); 4]>;
 
 impl<'a> Parser<'a> {
+    #[inline(never)]
     pub(super) fn node(&self, kind: ExprKind<'a>, at: Offset) -> &'a Expr<'a> {
         self.arena.alloc(Expr { kind, at, is_bracketed: false })
     }

@@ -82,18 +82,24 @@ impl ComprehensionError {
 }
 
 impl From<Budget> for ComprehensionError {
+    #[cold]
+    #[inline(never)]
     fn from(budget: Budget) -> Self {
         Self { code: Code::Budget, message: budget.to_string() }
     }
 }
 
 impl From<String> for ComprehensionError {
+    #[cold]
+    #[inline(never)]
     fn from(message: String) -> Self {
         Self { code: Code::Comprehension, message }
     }
 }
 
 impl From<&str> for ComprehensionError {
+    #[cold]
+    #[inline(never)]
     fn from(message: &str) -> Self {
         message.to_owned().into()
     }

@@ -113,6 +113,7 @@ impl Templates for Encoder {
         self.code.new_dynamic_label()
     }
 
+    #[inline(never)]
     fn bind(&mut self, label: DynamicLabel) {
         self.code.dynamic_label(label);
         self.bound.resize(self.bound.len().max(label.get_id() + 1), None);

@@ -41,6 +41,7 @@ impl Encoder {
         }
     }
 
+    #[inline(never)]
     pub(super) fn copy_float(&mut self, to: u8, from: u8) {
         self.load_float(to, Operand::Reg(Reg(from)));
     }

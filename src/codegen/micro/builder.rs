@@ -279,6 +279,7 @@ impl Builder {
     }
 
     /// The number that stands in the code for `address`.
+    #[inline(never)]
     pub(super) fn address_word(&self, address: *const ()) -> u64 {
         let address = address.expose_provenance();
         if !self.dialect.for_listing {

@@ -142,11 +142,13 @@ impl<'b> Int<'b> {
     }
 
     /// The value, if it is known at build.
+    #[inline(never)]
     pub fn known(self) -> Option<u64> {
         self.builder.constant(self.id)
     }
 
     /// An upper bound that is known at build.
+    #[inline(never)]
     pub fn greatest(self) -> u64 {
         self.builder.greatest(self.id)
     }
@@ -173,6 +175,7 @@ impl<'b> Int<'b> {
         widen_f32 Widen -> Float,
     }
 
+    #[inline(never)]
     fn with(self, op: IntOp, other: impl OrConstant<Self>) -> Self {
         self.sibling(self.builder.int_op(op, self.id, other.id(self.builder)))
     }
@@ -195,21 +198,25 @@ impl<'b> Int<'b> {
         self.sibling(self.builder.unary(UnaryOp::LeadingZeros, (self | 1).id))
     }
 
+    #[inline(never)]
     pub fn min(self, other: impl OrConstant<Self>) -> Self {
         self.sibling(self.builder.minimum(self.id, other.id(self.builder)))
     }
 
+    #[inline(never)]
     pub fn max(self, other: impl OrConstant<Self>) -> Self {
         let other = self.sibling(other.id(self.builder));
         self.gt(other).select(self, other)
     }
 
     /// `yes` unless this is 0, with no branch.
+    #[inline(never)]
     pub fn select(self, yes: impl OrConstant<Self>, no: impl OrConstant<Self>) -> Self {
         self.sibling(self.builder.select(self.id, yes.id(self.builder), no.id(self.builder)))
     }
 
     /// `yes` unless this is 0, with no branch.
+    #[inline(never)]
     pub fn select_float(self, yes: impl OrConstant<Float<'b>>, no: impl OrConstant<Float<'b>>) -> Float<'b> {
         self.builder.as_float(self.builder.select(self.id, yes.id(self.builder), no.id(self.builder)))
     }

@@ -106,6 +106,7 @@ pub(super) fn decimal_digits(number: u64) -> usize {
 }
 
 impl From<Piece> for Rope {
+    #[inline(never)]
     fn from(piece: Piece) -> Self {
         Self(vec![piece])
     }

@@ -4,7 +4,6 @@
 //! that is replaced becomes a mapping of its own, so the tract is *mended*, by replacing it whole, once it has several such
 //! pages or stops being current. Pages with no code left are given back, and so is an empty tract that is not current.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::{io, slice};
 
@@ -21,7 +20,7 @@ const TRACT_PAGES: usize = if cfg!(target_os = "macos") { 1 << 14 } else { 64 };
 /// Mending copies a tract, so this spreads its cost to four pages for each that was replaced.
 const MOST_REPLACED_PAGES: u32 = 16;
 
-static SPACE: Locked<CodeSpace> = Locked::new(CodeSpace { tracts: BTreeMap::new(), current: [None; Shelf::COUNT] });
+static SPACE: Locked<CodeSpace> = Locked::new(CodeSpace { tracts: Vec::new(), current: [None; Shelf::COUNT] });
 
 /// Code of different shelves never shares a tract.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,8 +40,8 @@ impl Shelf {
 }
 
 struct CodeSpace {
-    /// By their addresses.
-    tracts: BTreeMap<usize, Tract>,
+    /// In the order of their addresses.
+    tracts: Vec<Tract>,
     /// The address of each shelf's.
     current: [Option<usize>; Shelf::COUNT],
 }
@@ -107,14 +106,25 @@ fn room_for(length: usize, shelf: Shelf) -> usize {
 }
 
 impl CodeSpace {
+    /// How many tracts start at or before `address`.
+    fn count_up_to(&self, address: usize) -> usize {
+        self.tracts.partition_point(|tract| tract.start() <= address)
+    }
+
+    /// The tract that holds `address`.
+    fn tract(&mut self, address: usize) -> &mut Tract {
+        let place = self.count_up_to(address) - 1;
+        &mut self.tracts[place]
+    }
+
     fn place(&mut self, code: &[u8], shelf: Shelf) -> io::Result<Lease> {
         let room = room_for(code.len(), shelf);
-        let current = self.current[shelf.place()].filter(|address| self.tracts[address].hole_for(room).is_some());
+        let current = self.current[shelf.place()].filter(|&address| self.tract(address).hole_for(room).is_some());
         let address = match current {
             Some(address) => address,
             None => self.find_or_map(room, shelf)?,
         };
-        let outcome = self.tracts.get_mut(&address).expect("it was just found").take(room, code);
+        let outcome = self.tract(address).take(room, code);
         self.unmap_if_idle(address);
         outcome
     }
@@ -126,20 +136,20 @@ impl CodeSpace {
         let suits = |tract: &Tract| {
             tract.shelf == shelf && tract.free_bytes >= usual_length / 4 && tract.hole_for(room).is_some()
         };
-        let address = match self.tracts.iter().find(|(_, tract)| suits(tract)) {
-            Some((&address, _)) => address,
+        let address = match self.tracts.iter().find(|tract| suits(tract)) {
+            Some(tract) => tract.start(),
             None => {
                 let length = if room > usual_length { room } else { self.next_length(shelf) };
                 let tract = Tract::map(length.next_multiple_of(page_size()), shelf)?;
-                let address = tract.pages.addresses().start;
-                self.tracts.insert(address, tract);
+                let address = tract.start();
+                self.tracts.insert(self.count_up_to(address), tract);
                 address
             }
         };
         if room <= usual_length
             && let Some(left) = self.current[shelf.place()].replace(address)
         {
-            self.tracts.get_mut(&left).expect("a current tract stays mapped").mend();
+            self.tract(left).mend();
             self.unmap_if_idle(left);
         }
         Ok(address)
@@ -152,25 +162,31 @@ impl CodeSpace {
         if shelf.is_packed {
             return usual_length;
         }
-        let tracts = self.tracts.values().filter(|tract| tract.shelf == shelf);
+        let tracts = self.tracts.iter().filter(|tract| tract.shelf == shelf);
         tracts.map(|tract| tract.pages.len()).sum::<usize>().clamp(usual_length, MOST_GROWTH * usual_length)
     }
 
     fn release(&mut self, start: usize, length: usize) {
-        let (&address, tract) = self.tracts.range_mut(..=start).next_back().expect("a lease lies in a tract");
+        let tract = self.tract(start);
+        let address = tract.start();
         tract.free(start - address..start - address + room_for(length, tract.shelf));
         self.unmap_if_idle(address);
     }
 
     fn unmap_if_idle(&mut self, address: usize) {
-        let tract = &self.tracts[&address];
+        let place = self.count_up_to(address) - 1;
+        let tract = &self.tracts[place];
         if tract.free_bytes == tract.pages.len() && self.current[tract.shelf.place()] != Some(address) {
-            self.tracts.remove(&address);
+            self.tracts.remove(place);
         }
     }
 }
 
 impl Tract {
+    fn start(&self) -> usize {
+        self.pages.addresses().start
+    }
+
     fn map(length: usize, shelf: Shelf) -> io::Result<Self> {
         let pages = Pages::for_code(length)?;
         Ok(Self {

@@ -74,7 +74,7 @@ pub(in crate::engine) fn translate(
     let mut escaping = in_slots.to_vec();
     sorting::sort(&mut escaping);
     for &step in &cone.steps {
-        translator.step(step, |slot| escaping.binary_search(&slot).is_ok());
+        translator.step(step, &|slot| escaping.binary_search(&slot).is_ok());
     }
     builder.mark(None);
     for (place, (&slot, expected)) in (0..).zip(cone.outputs.iter().zip(&signature.results)) {

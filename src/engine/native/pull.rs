@@ -28,7 +28,7 @@ pub(super) fn translate(schedule: &Schedule, dialect: Dialect) -> Translation {
         let builder = Builder::new(dialect, steps.len());
         let mut translator = Translator::new(graph, &builder, &mut knowledge, reads_of(graph, steps));
         for &step in steps {
-            translator.step(step, |slot| schedule.escapes(slot));
+            translator.step(step, &|slot| schedule.escapes(slot));
         }
         let last_result = steps.last().map(|&step| graph.steps[step].results.start);
         translation.push(Purpose::Pull(last_result), builder.finish());

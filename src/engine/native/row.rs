@@ -53,7 +53,7 @@ pub(in crate::engine) fn translate(
             }
         }
         for &step in steps {
-            translator.step(step, |slot| last_read[slot] > part);
+            translator.step(step, &|slot| last_read[slot] > part);
         }
         translation.push(Purpose::Row, builder.finish());
     }

@@ -104,9 +104,9 @@ impl<'a> TileWriter<'_, 'a> {
     }
 
     /// What `expand` gives of a value that rendering needs.
-    fn reach(&mut self, slot: SlotId, expand: impl FnOnce(&Expansion)) -> Product {
+    fn reach(&mut self, slot: SlotId, expand: impl Fn(&Expansion)) -> Product {
         self.doubt_if(self.translator.taint_of(slot));
-        self.on_this_path(&[slot], |translator| translator.expand(&[slot], true, expand)).results.remove(0)
+        self.on_this_path(&[slot], |translator| translator.expand(&[slot], true, &expand)).results.remove(0)
     }
 
     fn region(&mut self, items: &'a [Item]) {
@@ -157,7 +157,7 @@ impl<'a> TileWriter<'_, 'a> {
         let expand = step.site.body.expand.as_ref().expect("an outline has only inline steps");
         let Expanded { results, failure, none } = self.on_this_path(&step.operands, |translator| {
             translator.lay_out_bytes(id);
-            translator.expand(&step.operands, step.site.body.traits.takes_none, |e| expand.call(e))
+            translator.expand(&step.operands, step.site.body.traits.takes_none, &|e| expand.call(e))
         });
         let taint = self.translator.inherited_taint(id) | self.translator.builder.as_int(failure).ne(0);
         for (slot, value) in step.results.iter().zip(results) {

@@ -337,7 +337,7 @@ impl<'a> Translator<'a> {
     }
 
     /// Runs `expand` on the values of `slots`, and fills those that it reads from memory.
-    pub fn expand(&mut self, slots: &[SlotId], takes_none: bool, expand: impl FnOnce(&Expansion)) -> Expanded {
+    pub fn expand(&mut self, slots: &[SlotId], takes_none: bool, expand: &dyn Fn(&Expansion)) -> Expanded {
         let builder = self.builder;
         let mut operands = SmallVec::<[WireValue; 3]>::new();
         for &slot in slots {
@@ -357,7 +357,7 @@ impl<'a> Translator<'a> {
     }
 
     /// Translates a step, and fills those of its results that `escape`.
-    pub fn step(&mut self, index: StepId, escapes: impl Fn(SlotId) -> bool) {
+    pub fn step(&mut self, index: StepId, escapes: &dyn Fn(SlotId) -> bool) {
         let step = &self.graph.steps[index];
         self.builder.mark(Some(index));
         if step.is_lazy && self.guards.is_none() {
@@ -373,7 +373,7 @@ impl<'a> Translator<'a> {
         let is_tested = is_certain && self.test_divisor(index);
         let wanted = (traits.heeds_guard && !is_certain).then(|| self.guard_value(guard));
         self.lay_out_bytes(index);
-        let Expanded { results, failure, none } = self.expand(&step.operands, traits.takes_none, |e| {
+        let Expanded { results, failure, none } = self.expand(&step.operands, traits.takes_none, &|e| {
             if let Some(wanted) = wanted {
                 e.want_only_if(wanted);
             }

@@ -64,7 +64,7 @@ fn extent(port: PortType) -> Option<(i128, i128)> {
 
 impl Carries {
     /// Any value of the type: an extern, or the result of a node that declares nothing.
-    #[inline]
+    #[inline(never)]
     pub fn unknown(port: PortType) -> Self {
         match port {
             PortType::U64 => Self::unsigned(0, u64::MAX),
@@ -110,6 +110,7 @@ impl Carries {
     }
 
     /// The values of the type from `low` to `high`, for a node that fails on any other.
+    #[inline(never)]
     pub(super) fn integer(port: PortType, low: i128, high: i128) -> Self {
         let kind = if port == PortType::Bool { Kind::Truth } else { Kind::Plain };
         let Some((least, greatest)) = extent(port) else {
@@ -154,6 +155,7 @@ impl Carries {
     }
 
     /// Either of two wires of one type.
+    #[inline(never)]
     pub fn join(self, other: Self) -> Self {
         let bounds = match (self.bounds, other.bounds) {
             _ if self.port != other.port => return Self::unknown(self.port),
@@ -173,6 +175,7 @@ impl Carries {
     }
 
     /// What a conversion gives, where it does not fail.
+    #[inline(never)]
     pub fn converted(self, to: PortType) -> Self {
         match (self.integers(), self.floats(), to) {
             _ if self.port == to => self,
@@ -198,6 +201,7 @@ impl Carries {
     }
 
     /// The least and the greatest value of an integer of up to 64 bits, or of a `bool`.
+    #[inline(never)]
     pub fn integers(self) -> Option<(i128, i128)> {
         match self.bounds {
             Bounds::Unsigned(low, high) => Some((low.into(), high.into())),
@@ -207,6 +211,7 @@ impl Carries {
     }
 
     /// The bounds of a `u64`.
+    #[inline(never)]
     pub(super) fn words(self) -> (u64, u64) {
         if let Bounds::Unsigned(low, high) = self.bounds { (low, high) } else { (0, u64::MAX) }
     }
@@ -216,6 +221,7 @@ impl Carries {
     }
 
     /// The bounds of an `f64` that is never NaN.
+    #[inline(never)]
     pub(super) fn floats(self) -> Option<(f64, f64)> {
         if let Bounds::Float(low, high) = self.bounds { Some((low, high)) } else { None }
     }
@@ -225,11 +231,13 @@ impl Carries {
     }
 
     /// Whether it is a number from `least` to `greatest`.
+    #[inline(never)]
     pub(super) fn is_within(self, least: f64, greatest: f64) -> bool {
         self.converted(PortType::F64).floats().is_some_and(|(low, high)| least <= low && high <= greatest)
     }
 
     /// The integer, if there is only one that it can be.
+    #[inline(never)]
     pub(super) fn exact(self) -> Option<i128> {
         self.integers().filter(|(low, high)| low == high).map(|(low, _)| low)
     }
@@ -255,6 +263,7 @@ impl Carries {
         self.integers().map_or(self.floats() == Some((0.0, 0.0)), |bounds| bounds == (0, 0))
     }
 
+    #[inline(never)]
     pub(super) fn is_never_zero(self) -> bool {
         self.converted(PortType::F64).floats().is_some_and(|(low, high)| low > 0.0 || high < 0.0)
     }
@@ -286,19 +295,23 @@ pub(crate) struct Facts<'a> {
 }
 
 impl<'a> Facts<'a> {
+    #[inline(never)]
     pub fn u64(self, index: usize) -> u64 {
         self.constants.get(index).and_then(|value| value.as_ref().as_u64()).unwrap_or(0)
     }
 
+    #[inline(never)]
     pub fn f64(self, index: usize) -> f64 {
         self.constants.get(index).and_then(|value| value.as_ref().as_f64()).unwrap_or(0.0)
     }
 
+    #[inline(never)]
     pub fn str(self, index: usize) -> &'a str {
         self.constants.get(index).and_then(|value| value.as_ref().as_str()).unwrap_or("")
     }
 
     /// A `u64` constant, as if it were on a wire.
+    #[inline(never)]
     pub fn word(self, index: usize) -> Carries {
         Carries::unsigned(self.u64(index), self.u64(index))
     }

@@ -7,7 +7,7 @@ use crate::codegen::micro::{Float, Int, LookupTable, Rope, Strings};
 use crate::diagnostic::Cost;
 use crate::nodes::shape::extent_of;
 use crate::nodes::{Bill, Body, Call, Carries, Refusal, Shape};
-pub(super) use crate::value::numeric::{Arithmetic, GOLDEN_GAMMA, finish, mix};
+pub(super) use crate::value::numeric::{Arithmetic, GOLDEN_GAMMA, mix};
 
 pub(super) fn mix_inline(n: Int) -> Int {
     finish_inline(n + GOLDEN_GAMMA)

@@ -29,9 +29,14 @@ pub(crate) enum Style {
 pub(crate) fn widened(port: PortType, value: ValueRef) -> ValueRef {
     match (port, value) {
         (PortType::F32, ValueRef::U64(bits)) => ValueRef::F64(f32::from_bits(bits as u32).into()),
-        (PortType::F16, ValueRef::U64(bits)) => ValueRef::F64(f16::from_bits(bits as u16).into()),
+        (PortType::F16, ValueRef::U64(bits)) => ValueRef::F64(half_of(bits)),
         _ => value,
     }
+}
+
+#[inline(never)]
+fn half_of(bits: u64) -> f64 {
+    f16::from_bits(bits as u16).into()
 }
 
 /// Appends the display text of a wire. A narrow float has the fewest digits that tell it from other `f32`s.

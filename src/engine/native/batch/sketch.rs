@@ -223,7 +223,7 @@ impl<'a> Sketcher<'a> {
             if may_call(id) && self.suits_columns(step) {
                 self.column_call(id);
             } else {
-                self.translator.step(id, |_| false);
+                self.translator.step(id, &|_| false);
                 if step.purity != Purity::Pure {
                     self.draws = Some(self.draws.take().map_or(start, |run| run.start)..self.builder().length());
                 }
@@ -236,7 +236,7 @@ impl<'a> Sketcher<'a> {
         self.builder().mark(None);
         if let Delivery::Text(template) = delivery {
             let start = self.builder().length();
-            let expanded = self.translator.expand(&cone.outputs, true, |e| e.give(template.rope(e, true)));
+            let expanded = self.translator.expand(&cone.outputs, true, &|e| e.give(template.rope(e, true)));
             let [Product::Text(rope)] = &expanded.results[..] else { unreachable!("it gives one text") };
             self.append(rope);
             return self.close(start, &cone.outputs, std::iter::empty());

@@ -15,12 +15,13 @@ use super::primitives::TextLimit;
 use super::{floats, selection};
 use crate::nodes::conversion::converts;
 use crate::nodes::{Body, Call, Need, Node, Returned, Word, adapter_name};
-use crate::runtime::Once;
+use crate::runtime::{Lazy, Once};
 use crate::value::{PortType, ValueRef};
 
 const TYPES: usize = PortType::ALL.len();
 
-static DECLARED: [[Once<Box<Node>>; TYPES]; TYPES] = [const { [const { Once::new() }; TYPES] }; TYPES];
+/// By the two types. As a plain static, it would lie whole in the executable.
+static DECLARED: Lazy<Vec<Once<Node>>> = Lazy::new(|| std::iter::repeat_with(Once::new).take(TYPES * TYPES).collect());
 
 /// The types of the adapter `name`. One that takes any register view has its own view as both.
 fn types_of(name: &str) -> Option<(PortType, PortType)> {
@@ -55,7 +56,7 @@ pub(super) fn needs_json(name: &str) -> bool {
 /// The adapter of that name.
 pub(in crate::nodes) fn adapter(name: &str) -> Option<&'static Node> {
     let (from, to) = types_of(name).filter(|&(from, to)| cfg!(feature = "json") || !uses_json(from, to))?;
-    Some(DECLARED[from as usize][to as usize].get_or_init(|| declare(name, from, to).into()))
+    Some(DECLARED[from as usize * TYPES + to as usize].get_or_init(|| declare(name, from, to)))
 }
 
 /// Every adapter, some more than once.

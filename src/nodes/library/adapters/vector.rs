@@ -44,7 +44,7 @@ macro_rules! scalars {
 
         fn from_vector<T: Scalar>(value: ValueRef, out: &mut Vec<T>) -> Converted {
             match value {
-                $(ValueRef::$vector(elements) => from_elements(elements, out),)*
+                $(ValueRef::$vector(elements) => from_elements(elements, zeroed(out, elements.len())),)*
                 _ => Err(NO_ADAPTER),
             }
         }
@@ -107,8 +107,13 @@ fn push_tree<T: Scalar>(item: &serde_json::Value, out: &mut Vec<T>) -> Converted
     Ok(())
 }
 
-fn from_elements<S: Scalar, T: Scalar>(elements: &[S], out: &mut Vec<T>) -> Converted {
-    out.resize(elements.len(), T::zeroed());
+#[inline(never)]
+fn zeroed<T: Scalar>(out: &mut Vec<T>, length: usize) -> &mut [T] {
+    out.resize(length, T::zeroed());
+    out
+}
+
+fn from_elements<S: Scalar, T: Scalar>(elements: &[S], out: &mut [T]) -> Converted {
     for (place, element) in out.iter_mut().zip(elements) {
         let (number, check) = match (element.number(), S::PORT, T::PORT) {
             // Polydat rounds this one pair, and truncates every other. No `f32` is so near a half that the sum rounds over.

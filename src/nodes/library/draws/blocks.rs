@@ -7,9 +7,10 @@ use super::words::{further, further_inline};
 use super::ziggurat::{self, standard_normals};
 use crate::arch::VectorUnit;
 use crate::nodes::library::encodings::{bytes_of_words, inline_weight};
-use crate::nodes::library::primitives::{GOLDEN_GAMMA, TextLimit, finish, finish_inline};
+use crate::nodes::library::primitives::{GOLDEN_GAMMA, TextLimit, finish_inline};
 use crate::nodes::library::text::uuid_of_halves;
 use crate::nodes::{Bill, Body, Call, Extent, Node};
+use crate::value::numeric::finish;
 
 /// Longer byte strings are made in vector registers.
 const MOST_SCALAR_BYTES: usize = 128;

@@ -8,9 +8,10 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::codegen::micro::Int;
 use crate::nodes::library::nan::{one_wide_nan, one_wide_nan_inline};
-use crate::nodes::library::primitives::{GOLDEN_GAMMA, finish, finish_inline};
+use crate::nodes::library::primitives::{GOLDEN_GAMMA, finish_inline};
 use crate::nodes::library::xxh3;
 use crate::nodes::{Body, Carries, Node};
+use crate::value::numeric::finish;
 
 /// One more word for a draw that needs several. `index` counts from 1.
 #[inline]
