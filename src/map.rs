@@ -12,6 +12,10 @@ use rustc_hash::FxHashMap;
 struct Places<K>(FxHashMap<K, u32>);
 
 impl<K: Hash + Eq> Places<K> {
+    fn with_capacity(capacity: usize) -> Self {
+        Self(FxHashMap::with_capacity_and_hasher(capacity, Default::default()))
+    }
+
     #[inline(never)]
     fn find<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<usize>
     where
@@ -43,16 +47,12 @@ impl<K, V> Default for Map<K, V> {
 
 impl<K: Hash + Eq, V> Map<K, V> {
     pub fn with_capacity(capacity: usize) -> Self {
-        let places = Places(FxHashMap::with_capacity_and_hasher(capacity, Default::default()));
-        Self { places, values: Vec::with_capacity(capacity) }
+        Self { places: Places::with_capacity(capacity), values: Vec::with_capacity(capacity) }
     }
 
-    pub fn len(&self) -> usize {
-        self.values().count()
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.values().next().is_none()
+    /// How many keys it has, or has had.
+    pub fn keys_seen(&self) -> usize {
+        self.values.len()
     }
 
     pub fn contains_key<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> bool
@@ -70,6 +70,7 @@ impl<K: Hash + Eq, V> Map<K, V> {
         self.values.get(self.places.find(key)?)?.as_ref()
     }
 
+    #[inline(never)]
     pub fn get_mut<Q: Hash + Eq + ?Sized>(&mut self, key: &Q) -> Option<&mut V>
     where
         K: Borrow<Q>,
@@ -137,6 +138,57 @@ impl<K: Hash + Eq, V> FromIterator<(K, V)> for Map<K, V> {
         let mut map = Self::default();
         map.extend(entries);
         map
+    }
+}
+
+/// A set that shares its code with the maps of its keys.
+#[derive(Clone)]
+pub(crate) struct Set<K>(Places<K>);
+
+impl<K> Default for Set<K> {
+    fn default() -> Self {
+        Self(Places(FxHashMap::default()))
+    }
+}
+
+impl<K: Hash + Eq> Set<K> {
+    pub fn len(&self) -> usize {
+        self.0.0.len()
+    }
+
+    pub fn contains<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> bool
+    where
+        K: Borrow<Q>,
+    {
+        self.0.find(key).is_some()
+    }
+
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self(Places::with_capacity(capacity))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &K> {
+        self.0.0.keys()
+    }
+
+    /// Gives whether the key is new.
+    pub fn insert(&mut self, key: K) -> bool {
+        let next = self.len();
+        self.0.find_or_add(key) == next
+    }
+
+    pub fn extend(&mut self, keys: impl IntoIterator<Item = K>) {
+        for key in keys {
+            self.insert(key);
+        }
+    }
+}
+
+impl<K: Hash + Eq> FromIterator<K> for Set<K> {
+    fn from_iter<I: IntoIterator<Item = K>>(keys: I) -> Self {
+        let mut set = Self::default();
+        set.extend(keys);
+        set
     }
 }
 

@@ -91,7 +91,7 @@ impl<'a> Checker<'a> {
                 Ok(Sum::Text(pieces, at))
             }
             (first, second) => {
-                let is_logical = |sum: &Sum| matches!(sum, Sum::One(value) if value.logical.is_some());
+                let is_logical = |sum: &Sum| matches!(sum, Sum::One(value) if value.is_logical());
                 let is_signed =
                     first == Class::Signed || second == Class::Signed || is_logical(&left) || is_logical(&right);
                 let mut total = |sum| match sum {
@@ -184,7 +184,7 @@ impl<'a> Checker<'a> {
         right: Typed<'a>,
         at: Offset,
     ) -> Checked<Typed<'a>> {
-        if left.logical.is_some() || right.logical.is_some() {
+        if left.is_logical() || right.is_logical() {
             return self.logical_arithmetic(operator, [left, right], at);
         }
         let operands @ [left, right] = self.beside(left, right, at)?;

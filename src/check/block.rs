@@ -11,7 +11,7 @@ use crate::ir::HAS_TABLES;
 use crate::nodes::Carries;
 use crate::syntax::ast::{Expr, Modifiers, Module, Statement, Word};
 use crate::syntax::comprehension::Header;
-use crate::value::{LogicalType, PortType, Type, Value};
+use crate::value::{HAS_LOGICAL_TYPES, LogicalType, PortType, Type, Value};
 
 /// Statements with their places.
 pub(super) fn numbered<'a>(statements: &'a [Statement<'a>]) -> impl Iterator<Item = (u32, &'a Statement<'a>)> {
@@ -146,8 +146,8 @@ impl<'a> Checker<'a> {
         }
         let default = default.and_then(Result::ok).unwrap_or_default();
         _ = match declared.logical {
-            Some(logical) => self.declare_logical_extern(name, logical, default, statement),
-            None => self.declare_extern(name, Carries::unknown(declared.port), default, statement, statement).map(drop),
+            Some(logical) if HAS_LOGICAL_TYPES => self.declare_logical_extern(name, logical, default, statement),
+            _ => self.declare_extern(name, Carries::unknown(declared.port), default, statement, statement).map(drop),
         };
     }
 

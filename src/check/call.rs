@@ -13,7 +13,7 @@ use crate::diagnostic::{Code, Fault, Offset};
 use crate::ir::HAS_TABLES;
 use crate::nodes::{Carries, Facts, Given, Node, Parameter, Purity, Refusal, Role};
 use crate::syntax::ast::{Argument, Expr, ExprKind, Word};
-use crate::value::{PortType, Value};
+use crate::value::{HAS_LOGICAL_TYPES, PortType, Value};
 
 /// Values, each with its place in the source.
 type Placed<'a> = SmallVec<[(Typed<'a>, Offset); 4]>;
@@ -111,7 +111,7 @@ impl<'a> Checker<'a> {
         arguments: &'a [Argument<'a>],
         values: &mut [Typed<'a>],
     ) -> Checked<&'a [Typed<'a>]> {
-        if let Some(result) = self.logical_function(node, at, arguments, values)? {
+        if HAS_LOGICAL_TYPES && let Some(result) = self.logical_function(node, at, arguments, values)? {
             return Ok(self.arena.alloc([result]));
         }
         if supplied.is_empty() {
@@ -238,7 +238,7 @@ impl<'a> Checker<'a> {
         if matches!(written.kind, ExprKind::Integer(_) | ExprKind::Float(_) | ExprKind::Text(_)) {
             self.refund_literal();
         }
-        let value = if value.logical.is_some() {
+        let value = if value.is_logical() {
             self.adapt(value, if port == PortType::Str { port } else { PortType::F64 }, at, &reader)?
         } else if matches!(value.port, PortType::F16 | PortType::F32) {
             self.convert(value, PortType::F64, at)?
@@ -320,7 +320,14 @@ impl<'a> Checker<'a> {
         at: Offset,
     ) -> Checked<&'a [Typed<'a>]> {
         let name = node.name();
-        let is_logical = node.signature.has_logical || wires.iter().any(|(value, _)| value.logical.is_some());
+        let is_logical = node.signature.has_logical || wires.iter().any(|(value, _)| value.is_logical());
+        if is_logical && !HAS_LOGICAL_TYPES {
+            return Err(self.fail(
+                Code::Unavailable,
+                at,
+                format!("`{name}` needs the `sql` feature, which this build lacks"),
+            ));
+        }
         let restored = if is_logical { self.stored_wires(node, wires, &mut constants, at)? } else { None };
         let Some(parameters) = node.signature.wire_parameters(wires.len()) else {
             let message =

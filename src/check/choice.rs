@@ -191,7 +191,7 @@ impl<'a> Checker<'a> {
     fn branch_condition(&mut self, value: Typed<'a>, at: Offset) -> Checked<Typed<'a>> {
         match value.class() {
             Class::Signed => self.truth(value, at),
-            _ if value.logical.is_some() => self.truth(value, at),
+            _ if value.is_logical() => self.truth(value, at),
             _ => self.adapt(value, PortType::U64, at, &|| "the condition of `if`".into()),
         }
     }

@@ -25,7 +25,7 @@ impl<'a> Checker<'a> {
             let message = "a comparison with `none` is always None";
             return Err(self.refuse(Code::Type, at, message, "write `is_none(x)`"));
         }
-        if left.logical.is_some() || right.logical.is_some() {
+        if left.is_logical() || right.is_logical() {
             return self.compare_logical(operator, [left, right], at);
         }
         let mut operands = self.beside(left, right, at)?;
@@ -147,7 +147,7 @@ impl<'a> Checker<'a> {
         let (mut listed, mut others) = (Vec::new(), Vec::new());
         for item in items {
             let mut checked = self.expression(item, env)?;
-            if value.logical.is_some() || checked.logical.is_some() {
+            if value.is_logical() || checked.is_logical() {
                 others.push((checked, item.at));
                 continue;
             }

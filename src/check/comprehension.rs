@@ -3,14 +3,12 @@
 //! An expression that reads no element is an ordinary term of the block around it. One that does, as a predicate, goes to
 //! the comprehension's *formula*: a block of its own, whose inputs are the elements and the names that it reads.
 
-use rustc_hash::FxHashSet;
-
 use super::checker::{Checked, Checker, Context, Dialect, Reported};
 use super::scope::{Definition, Env, Given, Meaning, Scope, ScopeKind, Slot};
 use super::typed::{Reach, Typed};
 use super::{BlockId, InputRole, Name, Output, OutputKind, TermId, Tuples};
 use crate::diagnostic::{Code, Offset};
-use crate::map::Map;
+use crate::map::{Map, Set};
 use crate::nodes::Carries;
 use crate::sorting;
 use crate::syntax::Parser;
@@ -257,7 +255,7 @@ impl<'c, 'a> Resolver<'c, 'a> {
 
     /// The names that an expression reads, but for `true`, `false` and `none`.
     pub fn names_in(&self, expression: &'a Expr<'a>) -> Vec<Word<'a>> {
-        let (mut names, mut seen) = (Vec::new(), FxHashSet::default());
+        let (mut names, mut seen) = (Vec::new(), Set::default());
         self.checker.for_each_read(expression, self.env, |read| {
             if let ExprKind::Name(text) | ExprKind::Path(text) = read.kind
                 && (!matches!(text, "true" | "false" | "none") || self.checker.is_bound(text, self.env))
@@ -274,7 +272,7 @@ impl<'c, 'a> Resolver<'c, 'a> {
         let name: Name = match name {
             Some(name) if !self.is_signed.contains_key(name) => name.into(),
             Some(name) => format!("__outer_{name}").into(),
-            None => format!("__source{}", self.reads.len()).into(),
+            None => format!("__source{}", self.reads.keys_seen()).into(),
         };
         self.reads.get_or_insert_with(name.clone(), || (term, false)).1 |= by_source;
         name

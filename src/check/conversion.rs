@@ -4,7 +4,7 @@ use super::checker::{Checked, Checker};
 use super::typed::{Class, Form, Typed};
 use crate::diagnostic::{Code, EventKind, Fault, Offset};
 use crate::nodes::{Carries, Reach, cast, conversion};
-use crate::value::{PortType, Type, Value};
+use crate::value::{HAS_LOGICAL_TYPES, PortType, Type, Value};
 
 /// Words what takes a value, for a message.
 pub(super) type Reader<'r> = &'r dyn Fn() -> String;
@@ -12,7 +12,7 @@ pub(super) type Reader<'r> = &'r dyn Fn() -> String;
 impl<'a> Checker<'a> {
     /// Makes a value fit a reader that takes `to`.
     pub fn adapt(&mut self, value: Typed<'a>, to: PortType, at: Offset, reader: Reader) -> Checked<Typed<'a>> {
-        if value.logical.is_some() {
+        if value.is_logical() {
             return self.adapt_from_logical(value, to, at, reader);
         }
         let from = value.port;
@@ -39,7 +39,7 @@ impl<'a> Checker<'a> {
 
     /// Gives a value the type that a module or a param declares. `dyn` takes any value as it is.
     pub fn as_declared(&mut self, value: Typed<'a>, to: Type, at: Offset, reader: Reader) -> Checked<Typed<'a>> {
-        if to.logical.is_some() || value.logical.is_some() && to.port != PortType::Dyn {
+        if to.logical.is_some() || value.is_logical() && to.port != PortType::Dyn {
             return self.adapt_to(value, to, at, reader);
         }
         let (from, to) = (value.port, to.port);
@@ -78,7 +78,7 @@ impl<'a> Checker<'a> {
         if value.form == Form::None {
             return self.constant_of(to, Value::None, at).map(Some);
         }
-        if !to.is_numeric() || !value.port.is_numeric() || value.logical.is_some() || self.literal(value).is_none() {
+        if !to.is_numeric() || !value.port.is_numeric() || value.is_logical() || self.literal(value).is_none() {
             return Ok(None);
         }
         if Class::of(to) == Class::Float {
@@ -100,7 +100,7 @@ impl<'a> Checker<'a> {
         if value.form == Form::None {
             return self.constant_of(to, Value::None, at);
         }
-        if let Some(from) = value.logical {
+        if HAS_LOGICAL_TYPES && let Some(from) = value.logical {
             return self.cast_from_logical(value, from, to, at);
         }
         let value = if Class::of(to) == Class::Float { value } else { self.as_integer(value, at)? };
@@ -113,7 +113,7 @@ impl<'a> Checker<'a> {
     /// Converts by any conversion there is.
     pub fn convert(&mut self, mut value: Typed<'a>, to: PortType, at: Offset) -> Checked<Typed<'a>> {
         match (self.literal(value), value.port, to) {
-            _ if value.logical.is_some() => return self.cast(value, to, at),
+            _ if value.is_logical() => return self.cast(value, to, at),
             (Some(&Value::U64(number)), PortType::U64, PortType::F64) => {
                 return self.constant(Value::F64(number as f64), at);
             }

@@ -1,16 +1,15 @@
 //! The first value of an extern or a param: its default in the program, or what the host assigns.
 
-use rustc_hash::FxHashSet;
-
 use super::checker::{Checked, Checker};
 use super::conversion::whole_number;
 use super::scope::{Env, ScopeKind};
 use super::typed::{Class, Typed};
 use crate::diagnostic::{Code, Diagnostic, Fault, nearest};
+use crate::map::Set;
 use crate::nodes::parse_scalar;
 use crate::options::assigned_value;
 use crate::syntax::ast::{Declaration, Expr, ExprKind, Statement, Word};
-use crate::value::{PortType, Type, Value, ValueRef};
+use crate::value::{HAS_LOGICAL_TYPES, PortType, Type, Value, ValueRef};
 
 /// The value of an extern's default, if it is a literal that suits the type.
 fn literal_default(port: PortType, default: &Expr) -> Option<Value> {
@@ -40,7 +39,7 @@ fn literal_default(port: PortType, default: &Expr) -> Option<Value> {
 }
 
 /// Collects the names of inputs, externs and params, in bodies too.
-fn declared_names<'a>(statements: &[Statement<'a>], names: &mut FxHashSet<&'a str>) {
+fn declared_names<'a>(statements: &[Statement<'a>], names: &mut Set<&'a str>) {
     for statement in statements {
         match statement {
             Statement::Input(declarations) => names.extend(declarations.iter().map(|each| each.name.text)),
@@ -56,7 +55,7 @@ fn declared_names<'a>(statements: &[Statement<'a>], names: &mut FxHashSet<&'a st
 impl<'a> Checker<'a> {
     pub fn extern_default(&mut self, Type { port, logical }: Type, default: &Expr<'a>) -> Checked<Value> {
         use PortType::{Bool, Dyn, F64, I64, Str, U64};
-        if let Some(logical) = logical {
+        if HAS_LOGICAL_TYPES && let Some(logical) = logical {
             return self.logical_default(logical, default);
         }
         if let Some(value) = literal_default(port, default) {
@@ -125,7 +124,7 @@ impl<'a> Checker<'a> {
         }
         let Some(declared) = declared.filter(|&declared| declared != value.written_type()) else { return Ok(value) };
         let (port, reader) = (declared.port, &|| format!("the param `{}`", name.text));
-        if declared.logical.is_some() || value.logical.is_some() {
+        if declared.logical.is_some() || value.is_logical() {
             return self.as_declared(value, declared, default.at, reader);
         }
         // As for a node's constant, a whole float is that integer.
@@ -162,7 +161,7 @@ impl<'a> Checker<'a> {
         if self.options.assignments.is_empty() {
             return;
         }
-        let mut declared = FxHashSet::default();
+        let mut declared = Set::default();
         declared_names(statements, &mut declared);
         for (name, _) in self.options.assignments.iter().filter(|(name, _)| !declared.contains(name.as_str())) {
             let hint = nearest(name, declared.iter().copied()).map(|near| format!("did you mean `{near}`?"));

@@ -168,7 +168,7 @@ impl<'a> Checker<'a> {
     }
 
     fn negate(&mut self, value: Typed<'a>, at: Offset) -> Checked<Typed<'a>> {
-        if value.logical.is_some() {
+        if value.is_logical() {
             return self.negate_logical(value, at);
         }
         if value.class() == Class::Signed {

@@ -3,14 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
-
 use super::checker::{Checked, Checker, Reported};
 use super::module::Callee;
 use super::scope::{Env, Home, ScopeKind};
 use crate::diagnostic::{Code, Fault};
-use crate::map::Map;
-use crate::nodes::{Need, Node};
+use crate::map::{Map, Set};
+use crate::nodes::{Need, Node, lacks_sql_function};
 use crate::runtime::Lazy;
 use crate::sorting;
 use crate::syntax::ast::{Binding, Declaration, ExprKind, Module, Statement, Word};
@@ -84,19 +82,32 @@ impl<'a> Checker<'a> {
             (node, _) => node.map(Callable::Node),
         };
         // Module files are older than the functions that Polydat lacks, so those hide none in silence.
-        let is_ours = matches!(built_in, Some(Callable::Node(node)) if node.ours) || name.text == "coalesce";
+        let is_ours = match built_in {
+            Some(Callable::Node(node)) => node.ours,
+            Some(_) => name.text == "coalesce",
+            None => lacks_sql_function(name.text),
+        };
         let found = match (built_in, home) {
             (Some(built_in), _) if !is_ours => return Ok(built_in),
             (_, Home::Standard) => None,
-            (None, Home::File(file)) => match self.offered(file, name.text, true).filter(|own| !calls_itself(*own)) {
-                Some(own) => Some(own),
-                None => self.file_module(name, false)?,
-            },
+            (None, Home::File(file)) if !is_ours => {
+                match self.offered(file, name.text, true).filter(|own| !calls_itself(*own)) {
+                    Some(own) => Some(own),
+                    None => self.file_module(name, false)?,
+                }
+            }
             _ => self.file_module(name, is_ours)?,
         };
         match found.map(Callable::Module).or(built_in) {
             Some(callable) => Ok(callable),
-            None => self.standard_module(name, env).map(Callable::Module),
+            None => self.refuse_if_left_out(name).and_then(|()| self.standard_module(name, env)).map(Callable::Module),
+        }
+    }
+
+    fn refuse_if_left_out(&mut self, name: Word<'a>) -> Checked<()> {
+        match self.options.registry.refusal(name.text) {
+            Some(refusal) => Err(self.fail(refusal.code, name.at, refusal.message)),
+            None => Ok(()),
         }
     }
 
@@ -138,8 +149,8 @@ impl<'a> Checker<'a> {
         if let Some(&found) = self.library.found.get(name.text) {
             return found;
         }
-        if let Some(refusal) = self.options.registry.refusal(name.text) {
-            return Err(self.fail(refusal.code, name.at, refusal.message));
+        if !is_function {
+            self.refuse_if_left_out(name)?;
         }
         let found =
             if self.reads_files() && !name.text.contains('.') { self.search(name, is_function) } else { Ok(None) };
@@ -301,7 +312,7 @@ impl<'a> Checker<'a> {
     fn binding_as_module(&self, offers: &Offers<'a>, name: &'a str) -> Option<&'a Module<'a>> {
         let result @ (_, _, name) = *offers.bindings.get(name)?;
         let (mut waiting, mut body, mut free) = (vec![result], Vec::new(), Vec::new());
-        let mut seen = FxHashSet::default();
+        let mut seen = Set::default();
         while let Some((place, binding, _)) = waiting.pop() {
             if !seen.insert(place) {
                 continue;

@@ -1,10 +1,9 @@
 //! Which terms a program needs, and the faults that only those can have.
 
-use rustc_hash::FxHashSet;
-
 use super::checker::Checker;
 use super::{InputRole, Program, TermId};
 use crate::diagnostic::{Code, Diagnostic, Fault, nearest};
+use crate::map::Set;
 
 impl Program<'_> {
     /// For each term, whether it is one of `roots` or upstream of one.
@@ -77,13 +76,13 @@ impl Checker<'_> {
     fn keep_required_outputs(&mut self) {
         let (root, required) = (&mut self.program.blocks[0], &self.options.required_outputs);
         let shown_inputs = root.inputs.iter().filter(|input| input.shown.is_some()).map(|input| &*input.name);
-        let known: FxHashSet<&str> = shown_inputs.chain(root.outputs.iter().map(|output| &*output.name)).collect();
+        let known: Set<&str> = shown_inputs.chain(root.outputs.iter().map(|output| &*output.name)).collect();
         for name in required.iter().filter(|name| !known.contains(name.as_str())) {
             let hint = nearest(name, known.iter().copied()).map(|near| format!("did you mean `{near}`?"));
             let message = format!("expected an output of the program among those required, found `{name}`");
             self.unplaced.push(Diagnostic { hint, ..Diagnostic::new(Code::UnknownName, message) });
         }
-        let required: FxHashSet<&str> = required.iter().map(String::as_str).collect();
+        let required: Set<&str> = required.iter().map(String::as_str).collect();
         root.outputs.retain(|output| required.contains(&*output.name));
         self.unread.clear();
     }

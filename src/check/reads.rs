@@ -4,11 +4,17 @@ use smallvec::SmallVec;
 
 use super::checker::Checker;
 use super::scope::{Definition, Env};
+use crate::ir::HAS_TABLES;
 use crate::syntax::ast::{Expr, ExprKind, Part};
 
 impl<'a> Checker<'a> {
     /// Visits each name, dotted name and cell of a table, from left to right. The words of a list are none.
     pub fn for_each_read(&self, expression: &'a Expr<'a>, env: Env<'a>, mut visit: impl FnMut(&'a Expr<'a>)) {
+        self.visit_reads(expression, env, &mut visit);
+    }
+
+    #[inline(never)]
+    fn visit_reads(&self, expression: &'a Expr<'a>, env: Env<'a>, visit: &mut dyn FnMut(&'a Expr<'a>)) {
         let mut waiting: SmallVec<[_; 16]> = SmallVec::new();
         waiting.push(expression);
         while let Some(expression) = waiting.pop() {
@@ -20,7 +26,7 @@ impl<'a> Checker<'a> {
                     visit(expression);
                     waiting.push(cell.row);
                 }
-                ExprKind::Call(name, arguments) if self.is_aggregate(name, arguments) => {}
+                ExprKind::Call(name, arguments) if HAS_TABLES && self.is_aggregate(name, arguments) => {}
                 ExprKind::Negate(operand) | ExprKind::Not(operand) | ExprKind::Cast(operand, _) => {
                     waiting.push(operand)
                 }

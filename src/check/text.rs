@@ -6,7 +6,7 @@ use super::typed::{Form, Typed};
 use crate::diagnostic::{Code, Offset};
 use crate::syntax::ast::{Expr, ExprKind, Interpolation};
 use crate::syntax::leading_name;
-use crate::value::{Value, float};
+use crate::value::{Value, float, has_part};
 
 /// What follows a name in braces that were meant as a placeholder.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,7 +20,7 @@ impl<'a> Checker<'a> {
     pub fn interpolates(&self, string: &Interpolation<'a>, env: Env<'a>) -> bool {
         // In a program with no table, `{a[0].b}` is plain text.
         let mut has_cell = false;
-        let may_have_cell = self.tables.is_empty() && string.written.contains("].");
+        let may_have_cell = self.tables.is_empty() && has_part(string.written, "].");
         for &value in string.values.iter().filter(|_| may_have_cell) {
             self.for_each_read(value, env, |read| has_cell |= matches!(read.kind, ExprKind::Cell(_)));
         }

@@ -279,9 +279,9 @@ impl<'a> Checker<'a> {
             && !place.in_string
             && (!nests || self.can_be_none(value.term));
         let required = encoding == Encoding::Raw && (tile.encoding == TileEncoding::Text || is_whole_value);
-        let (value, format) = match value.logical {
-            Some(_) => self.logical_hole(value, hole.format, encoding, at)?,
-            None => (value, hole.format.map_or(HoleFormat::Base, |(_, format)| format)),
+        let (value, format) = match value.is_logical() {
+            true => self.logical_hole(value, hole.format, encoding, at)?,
+            false => (value, hole.format.map_or(HoleFormat::Base, |(_, format)| format)),
         };
         Ok(Piece::Hole {
             value: value.term,
@@ -347,7 +347,7 @@ impl<'a> Checker<'a> {
         rendering: &mut Rendering<'a>,
     ) -> Checked<Piece<'a>> {
         let value = self.condition(condition, place.env)?;
-        if !has_truth(value.port) || value.logical.is_some() && !value.is_decimal() {
+        if !has_truth(value.port) || value.is_logical() && !value.is_decimal() {
             let message =
                 format!("expected a condition, found {}, which is neither true nor false", value.written_type());
             return Err(self.refuse(Code::Type, condition.at, message, "compare it, or its length, with something"));

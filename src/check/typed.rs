@@ -5,7 +5,7 @@ use std::ops::BitOrAssign;
 use super::TermId;
 use crate::diagnostic::Offset;
 use crate::syntax::ast::TileEncoding;
-use crate::value::{LogicalType, PortType, Type};
+use crate::value::{HAS_LOGICAL_TYPES, LogicalType, PortType, Type};
 
 /// A checked expression. `port` is the type that engines see, and `form` is what only the checker tells apart.
 #[derive(Clone, Copy)]
@@ -87,12 +87,17 @@ impl<'a> Typed<'a> {
     }
 
     pub fn class(self) -> Class {
-        if self.logical.is_some() { Class::Other } else { Class::of(self.port) }
+        if self.is_logical() { Class::Other } else { Class::of(self.port) }
     }
 
     /// The bare integer of a value of a logical type.
     pub fn stored(self) -> Self {
         self.standing_for(None)
+    }
+
+    #[inline]
+    pub fn is_logical(self) -> bool {
+        HAS_LOGICAL_TYPES && self.logical.is_some()
     }
 
     pub fn is_decimal(self) -> bool {

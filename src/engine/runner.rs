@@ -2,9 +2,6 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
-#[cfg(feature = "jit")]
 use super::native::{generator::Generator, pull::PullCode};
 use super::outputs::Outputs;
 use super::selections::{Selected, Selections};
@@ -12,6 +9,8 @@ use super::signature::Signature;
 use super::tier::Engine;
 use crate::arch::VectorUnit;
 use crate::ir::{Function, InputKind, Name};
+#[cfg(feature = "jit")]
+use crate::map::Map;
 use crate::nodes::{Need, Purity};
 use crate::options::{Options, Provenance};
 use crate::plan::{Fusion, Graph, Life, Schedule, Wanted};
@@ -26,7 +25,7 @@ pub(crate) struct Runner {
     pub(super) wanted: Box<[Wanted]>,
     names: Box<[Name]>,
     /// Of the outputs that have one.
-    logical: FxHashMap<Name, LogicalType>,
+    logical: Map<Name, LogicalType>,
     /// It is never `Auto`, and is `Raw` only where that cannot show.
     pub(super) provenance: Provenance,
     /// Whether some step is stale at every pull.

@@ -4,13 +4,12 @@ use std::fmt::{self, Debug, Display};
 use std::str::FromStr;
 use std::sync::Arc;
 
-use data_encoding::HEXLOWER;
 use half::f16;
 
 use super::HostCall;
 use crate::diagnostic::Limits;
 use crate::nodes::RowFormat;
-use crate::value::{Partition, PortType, Value, read_json};
+use crate::value::{Partition, PortType, Value, bytes_of_hex, hex_of, read_json};
 
 const FORMATS: [(RowFormat, &str); RowFormat::COUNT] = [
     (RowFormat::Csv, "csv"),
@@ -49,8 +48,8 @@ fn spell_value(value: &Value) -> String {
         return format!("partition{} {start_pct:?} {end_pct:?}", numbers(&[idx, count, start, end, base]));
     }
     match value {
-        Value::Reg(view, bytes) => format!("{view} {}", HEXLOWER.encode(bytes)),
-        Value::Bytes(bytes) => format!("bytes {}", HEXLOWER.encode(bytes)).trim_end().into(),
+        Value::Reg(view, bytes) => format!("{view} {}", hex_of(bytes)),
+        Value::Bytes(bytes) => format!("bytes {}", hex_of(bytes)).trim_end().into(),
         Value::Str(text) => format!("str {}", quoted(text)),
         Value::Json(tree) => format!("json {tree}"),
         Value::F64(number) => format!("f64 {number:?}"),
@@ -148,7 +147,7 @@ fn read_value(text: &str) -> Option<Value> {
         "partition" => return read_partition(text),
         _ => PortType::from_keyword(kind)?,
     };
-    let (bytes, limits) = (|| HEXLOWER.decode(text.as_bytes()).ok(), Limits::default());
+    let (bytes, limits) = (|| bytes_of_hex(text), Limits::default());
     Some(match port {
         U64 => Value::U64(text.parse().ok()?),
         I64 => Value::I64(text.parse().ok()?),

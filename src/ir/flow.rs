@@ -1,14 +1,11 @@
 //! Which wires are computed from which.
 
-use std::collections::hash_map::Entry;
-
-use rustc_hash::FxHashMap;
-
 use super::{Block, Function, Wire};
+use crate::map::Map;
 
 /// For each wire, the wires that are one step from it.
 #[derive(Default)]
-pub(super) struct Flow(FxHashMap<Wire, Vec<Wire>>);
+pub(super) struct Flow(Map<Wire, Vec<Wire>>);
 
 impl Flow {
     /// From each wire to those that are computed from it. What a region reads flows to the results of its tile.
@@ -20,8 +17,8 @@ impl Flow {
 
     pub fn upstream(function: &Function) -> Self {
         let mut flow = Self::default();
-        for (from, targets) in Self::downstream(function).0 {
-            for to in targets {
+        for (&from, targets) in Self::downstream(function).0.iter() {
+            for &to in targets {
                 flow.add(to, from);
             }
         }
@@ -29,7 +26,7 @@ impl Flow {
     }
 
     pub fn add(&mut self, from: Wire, to: Wire) {
-        self.0.entry(from).or_default().push(to);
+        self.0.get_or_insert_with(from, Default::default).push(to);
     }
 
     fn add_block(&mut self, block: &Block, enclosing: &[Wire]) {
@@ -47,13 +44,13 @@ impl Flow {
     }
 
     /// Every wire that the starts lead to, with the mark of the first start that does.
-    pub fn spread<M: Clone>(&self, starts: impl IntoIterator<Item = (Wire, M)>) -> FxHashMap<Wire, M> {
-        let mut reached = FxHashMap::default();
+    pub fn spread<M: Clone>(&self, starts: impl IntoIterator<Item = (Wire, M)>) -> Map<Wire, M> {
+        let mut reached = Map::default();
         for (start, mark) in starts {
             let mut waiting = vec![start];
             while let Some(wire) = waiting.pop() {
-                if let Entry::Vacant(place) = reached.entry(wire) {
-                    place.insert(mark.clone());
+                if !reached.contains_key(&wire) {
+                    reached.insert(wire, mark.clone());
                     waiting.extend(self.0.get(&wire).into_iter().flatten());
                 }
             }

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashSet;
-
 use super::flow::Flow;
 use super::{Cursor, Function, Input, InputKind, Module, OperationKind, Origin, Output, Traversal, Unit, Wire};
 use crate::diagnostic::Position;
+use crate::map::Set;
 use crate::sorting;
 use crate::value::{LogicalType, PortType, Value};
 
@@ -68,7 +67,7 @@ impl<'a> Outline<'a> {
     /// The outputs, in the order of their statements.
     pub fn outputs(self) -> Vec<Declaration<'a>> {
         let fallbacks = self.function.inputs.iter().filter(|input| input.kind == InputKind::Fallback);
-        let captured: FxHashSet<_> = fallbacks.map(|input| &input.name).collect();
+        let captured: Set<_> = fallbacks.map(|input| &input.name).collect();
         let mut outputs: Vec<_> = self.function.outputs.iter().collect();
         sorting::sort_by_key(&mut outputs, |output| output.statement);
         let declaration = |output: &'a Output| Declaration {
@@ -108,7 +107,7 @@ impl<'a> Outline<'a> {
 
     /// What these outputs need.
     pub fn needs(self, outputs: &[&str]) -> Needs<'a> {
-        let names: FxHashSet<_> = outputs.iter().copied().collect();
+        let names: Set<_> = outputs.iter().copied().collect();
         let named = self.function.outputs.iter().filter(|output| names.contains(&*output.name));
         self.needs_of(named.map(|output| output.wire))
     }
@@ -156,7 +155,7 @@ impl<'a> Outline<'a> {
 
     /// The externs that it declares and that start as `None`.
     pub fn unset_externs(self) -> Vec<&'a str> {
-        let of_cursors: FxHashSet<_> = self.function.cursors.iter().flat_map(Cursor::inputs).collect();
+        let of_cursors: Set<_> = self.function.cursors.iter().flat_map(Cursor::inputs).collect();
         let own = self.function.inputs.iter().enumerate().skip(self.passed);
         let declared = own.filter(|(index, input)| input.kind == InputKind::Extern && !of_cursors.contains(index));
         declared.filter(|(_, input)| input.default == Value::None).map(|(_, input)| &*input.name).collect()

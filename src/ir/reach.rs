@@ -3,12 +3,11 @@
 
 use std::path::PathBuf;
 
-use rustc_hash::FxHashMap;
-
 use super::flow::Flow;
 use super::{Module, Name, Operation, OperationKind, Wire};
 use crate::access::real_path;
 use crate::diagnostic::{BuildError, Code, Cost, Diagnostic, Limits};
+use crate::map::Map;
 use crate::nodes::{Need, Outside, TEMPORARY_FOLDER};
 use crate::value::Value;
 
@@ -22,7 +21,7 @@ pub(crate) struct OutsideCall<'a> {
 }
 
 /// For each wire of a function that is computed from the environment, the call that messages show in place of its value.
-pub(crate) type Secrets = FxHashMap<Wire, Name>;
+pub(crate) type Secrets = Map<Wire, Name>;
 
 impl<'a> OutsideCall<'a> {
     /// The file or variable.
@@ -39,7 +38,7 @@ impl<'a> OutsideCall<'a> {
 }
 
 /// The regular files that the calls so far use, each with the first such call.
-type Claims<'a> = FxHashMap<PathBuf, &'a OutsideCall<'a>>;
+type Claims<'a> = Map<PathBuf, &'a OutsideCall<'a>>;
 
 fn admit<'a>(call: &'a OutsideCall<'a>, outside: &Outside, claims: &mut Claims<'a>) -> Result<(), Diagnostic> {
     let access = &outside.access;

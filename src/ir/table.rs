@@ -3,9 +3,8 @@
 //! With *n* such coordinates, its first *n* outputs are counts: of the top table's rows, and then of the children that each
 //! ancestor has on the way down. The rest are its columns.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::{Function, InputKind, Name, Operation, OperationKind, Output, TableDefinition};
+use crate::map::{Map, Set};
 use crate::nodes::FOLD_PREFIX;
 use crate::value::PortType;
 
@@ -40,7 +39,7 @@ impl TableDefinition {
     pub(super) fn check(
         &self,
         function: &Function,
-        tables: &FxHashMap<String, &Self>,
+        tables: &Map<String, &Self>,
         functions: &[Function],
     ) -> Result<(), String> {
         let named = |name: &Name| {
@@ -65,7 +64,7 @@ impl TableDefinition {
                 self.name
             ));
         }
-        let columns: FxHashSet<_> = function.columns().iter().map(|column| &column.name).collect();
+        let columns: Set<_> = function.columns().iter().map(|column| &column.name).collect();
         let mut in_keys =
             self.key.iter().chain(&self.wide).chain(self.references.iter().flat_map(|reference| &reference.columns));
         if let Some(name) = in_keys.find(|name| !columns.contains(name)) {

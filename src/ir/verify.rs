@@ -13,7 +13,6 @@
 //! | P002 | Regions and bodies nest within the limit `nesting`, and the operations are within the limit `operations`. |
 //! | V009 | A table and a folded function take only coordinates, one more than the parent. A table's name is fit for a file, its first outputs are its counts, and its keys name columns. |
 
-use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{
@@ -21,6 +20,7 @@ use super::{
     Name, Operation, OperationKind, Projection, Traversal, Unit, Wire,
 };
 use crate::diagnostic::{Code, Diagnostic, Limits, Position};
+use crate::map::Set;
 use crate::nodes::{Parameter, Registry};
 use crate::traversal::Comprehension;
 use crate::value::{PortType, Value};
@@ -91,7 +91,7 @@ pub(super) fn verify(unit: &Unit, registry: &Registry, limits: &Limits) -> Findi
         faults: Vec::new(),
         has_needs: false,
         depths: SmallVec::from_elem(None, unit.functions.len()),
-        names: FxHashSet::default(),
+        names: Set::default(),
         total_operations: 0,
         index: 0,
         function: root,
@@ -123,7 +123,7 @@ struct Verifier<'a> {
     /// How many bodies lie around each function, once its traversal has been seen.
     depths: SmallVec<[Option<usize>; 4]>,
     /// The names of the list being checked.
-    names: FxHashSet<&'a str>,
+    names: Set<&'a str>,
     total_operations: usize,
     index: usize,
     function: &'a Function,
@@ -166,8 +166,7 @@ impl<'a> Verifier<'a> {
 
     /// Checks each item of a list whose names must differ.
     fn each<T>(&mut self, items: &'a [T], part: fn(usize) -> Part, check: impl Fn(&mut Self, usize, &'a T) -> Checked) {
-        self.names.clear();
-        self.names.reserve(items.len());
+        self.names = Set::with_capacity(items.len());
         for (index, item) in items.iter().enumerate() {
             let result = check(self, index, item);
             self.report(part(index), None, result);
@@ -205,9 +204,7 @@ impl<'a> Verifier<'a> {
                 format!("expected a traversal of an earlier function to open `{}`, found none", function.name);
             self.report(Part::Function, None, Err((Code::Nesting, message)));
         }
-        // A set that a large function has grown would be slow to clear for each small one.
-        self.names.clear();
-        self.names.shrink_to(function.outputs.len());
+        self.names = Set::with_capacity(function.outputs.len());
         self.each(&function.inputs, Part::Input, |verifier, index, _| verifier.input(index));
         self.block(&function.body, 0);
         self.each(&function.outputs, Part::Output, |verifier, _, output| {
@@ -558,7 +555,7 @@ impl<'a> Verifier<'a> {
         let is_plain = formula.traversals.is_empty() && formula.cursors.is_empty() && formula.initializers.is_empty();
         ensure!(is_plain, Nesting, "expected only operations and outputs in the formula `{}`", formula.name);
         let elements = comprehension.elements().iter().map(|(name, _)| name);
-        let known: FxHashSet<_> = elements.chain(comprehension.reads()).collect();
+        let known: Set<_> = elements.chain(comprehension.reads()).collect();
         if let Some(input) = formula.inputs.iter().find(|input| !known.contains(&input.name)) {
             return Err((
                 Code::Symbol,
@@ -571,7 +568,7 @@ impl<'a> Verifier<'a> {
     fn comprehension<'n>(&mut self, comprehension: &Comprehension, reads: impl Iterator<Item = &'n Name>) -> Checked {
         let outputs = self.formula(comprehension)?;
         comprehension.verify(&outputs).map_err(|message| (Code::Attribute, message))?;
-        let mut names = FxHashSet::default();
+        let mut names = Set::default();
         for name in reads {
             ensure!(names.insert(name), Symbol, "expected a new name for the read, found `{name}` again");
         }

@@ -1,8 +1,7 @@
 //! Finds a function's inputs, outputs and cursors by name.
 
-use rustc_hash::FxHashMap;
-
 use crate::ir::Name;
+use crate::map::Map;
 use crate::runtime::Once;
 
 /// A list this short is searched as fast as a table, and needs no memory.
@@ -10,7 +9,7 @@ const MOST_SEARCHED: usize = 8;
 
 /// Finds places in one list.
 #[derive(Default)]
-pub(super) struct NameIndex(Once<Box<FxHashMap<Name, usize>>>);
+pub(super) struct NameIndex(Once<Box<Map<Name, usize>>>);
 
 impl NameIndex {
     /// Every call is given the same list.

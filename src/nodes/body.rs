@@ -25,7 +25,8 @@ pub(crate) type Run = unsafe fn(*mut Header, &Placement) -> Status;
 /// heeds the gaps of only those wires that it takes `None` on. The gaps may be empty, if it can give none.
 ///
 /// # Safety
-/// The site was bound with the body that this function came from.
+/// The site was bound with the body that this function came from. There is a column for each of its wires. Each has as many
+/// words and gaps as the result has words, and so has the result's gaps unless it can give none.
 pub(crate) type TypedColumns = unsafe fn(&Placement, &[WireColumn], &mut [u64], &mut [u64], &mut Cause);
 
 /// Whether a body's Rust types are those of these wires and results.
@@ -272,7 +273,17 @@ impl Body {
 
     /// Adds the same meaning in micro-ops, so that native code runs it inline.
     pub(crate) fn expand(self, expand: impl Fn(&Expansion) + Send + Sync + 'static) -> Self {
-        self.with_expansion(shared(expand))
+        // A box of nothing is no allocation, and so needs no code for one that fails.
+        if size_of_val(&expand) == 0 {
+            self.with_boxed_expansion(Box::new(expand))
+        } else {
+            self.with_expansion(shared(expand))
+        }
+    }
+
+    #[inline(never)]
+    fn with_boxed_expansion(self, expand: Box<dyn Expand>) -> Self {
+        self.with_expansion(expand.into())
     }
 
     #[inline(never)]
@@ -465,13 +476,14 @@ macro_rules! arity {
                     F: for<'a> Fn($($A::Item<'a>),*) -> R,
                 {
                     let (rows, has_gaps) = (words.len(), R::FAILS || R::MAY_BE_NONE);
-                    $(let $value = (&wires[$index].words[..rows], &wires[$index].gaps[..rows]);)*
                     // SAFETY: the caller's promise.
-                    let function = unsafe { site.callable::<F>() };
+                    let (function, gaps, $($value),*) = unsafe {
+                        let gaps = gaps.get_unchecked_mut(..if has_gaps { rows } else { 0 });
+                        (site.callable::<F>(), gaps, $(wires.get_unchecked($index).first_rows(rows)),*)
+                    };
                     let failed = if site.is_proved { 0 } else { FAILED };
-                    let gaps = &mut gaps[..if has_gaps { rows } else { 0 }];
                     for row in 0..rows {
-                        $(let $value = Slot::of_word($value.0[row], $A::TAKES_NONE && $value.1[row] != 0);)*
+                        $(let $value = Slot::of_word($value.words[row], $A::TAKES_NONE && $value.gaps[row] != 0);)*
                         let mut result = Slot::of_word(0, false);
                         // SAFETY: these types use only a slot's word and its flag, and any word will do.
                         let has_succeeded = unsafe { function($($A::from_slot(&$value)),*).store(&mut *result, cause) };

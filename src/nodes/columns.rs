@@ -18,6 +18,16 @@ pub(crate) struct WireColumn<'a> {
     pub gaps: &'a [u64],
 }
 
+impl WireColumn<'_> {
+    /// # Safety
+    /// It has at least so many words and gaps.
+    #[inline(always)]
+    pub(super) unsafe fn first_rows(&self, rows: usize) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { Self { words: self.words.get_unchecked(..rows), gaps: self.gaps.get_unchecked(..rows) } }
+    }
+}
+
 /// Fills a result's words, from any words of the wires' types. It cannot fail.
 pub(crate) type WordColumns = dyn Fn(&[WireColumn], &mut [u64]) + Send + Sync;
 

@@ -48,7 +48,7 @@ pub(crate) use expansion::Expanded;
 pub(crate) use expansion::{Expansion, Product, WireValue, class_of};
 pub(crate) use extent::{Extent, UNCOUNTED_LENGTH};
 pub(crate) use forms::Given;
-pub(crate) use library::{KEY_NODE, parse_scalar};
+pub(crate) use library::{KEY_NODE, lacks_sql_function, parse_scalar};
 pub use library::{LogLevel, drain_emitted_rows, set_log_sink};
 pub(crate) use members::{among_texts, among_words};
 pub(crate) use meter::Allowance;

@@ -534,16 +534,19 @@ impl<'a> Call<'a> {
     }
 
     /// A `u64` constant.
+    #[inline(never)]
     pub fn u64(&self, index: usize) -> u64 {
         self.facts().u64(index)
     }
 
     /// An `f64` constant.
+    #[inline(never)]
     pub fn f64(&self, index: usize) -> f64 {
         self.facts().f64(index)
     }
 
     /// A `str` constant.
+    #[inline(never)]
     pub fn str(&self, index: usize) -> &'a str {
         self.facts().str(index)
     }

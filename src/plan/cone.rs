@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use rustc_hash::FxHashSet;
-
 use super::graph::{Graph, Life, Step, WrittenBy};
 use super::guards::{GuardId, Guards};
 use super::schedule::Schedule;
+use crate::map::Set;
 use crate::nodes::Purity;
 use crate::runtime::{InputId, Per, SlotId, StepId};
 use crate::sorting;
@@ -62,10 +61,10 @@ pub(crate) struct Cone {
 
 /// The inputs' slots, and those of each segment that they reach. A segment counts whole, since only what leaves one is
 /// sure to be in its slot.
-fn reached(schedule: &Schedule, inputs: &[InputId]) -> FxHashSet<SlotId> {
-    let mut slots: FxHashSet<_> = inputs.iter().map(|input| input.slot()).collect();
+fn reached(schedule: &Schedule, inputs: &[InputId]) -> Set<SlotId> {
+    let mut slots: Set<_> = inputs.iter().map(|input| input.slot()).collect();
     let mut pending: Vec<_> = inputs.iter().flat_map(|&input| schedule.readers_of_input(input)).copied().collect();
-    let mut seen = FxHashSet::default();
+    let mut seen = Set::default();
     while let Some(segment) = pending.pop() {
         if seen.insert(segment) {
             slots.extend(schedule.steps(segment).iter().flat_map(|&step| schedule.graph().steps[step].results.iter()));

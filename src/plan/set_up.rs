@@ -108,6 +108,7 @@ struct SetUps {
 }
 
 impl<'a> GraphBuilder<'a> {
+    #[inline(never)]
     pub fn add_slot(&mut self, port: PortType, life: Life, writer: WrittenBy) -> SlotId {
         self.slots.push(Slot::new(port));
         self.lives.push(life);

@@ -8,7 +8,7 @@ use super::ast::{Expr, Statement, Word};
 use super::lexer::{Flaw, Kind, Token, token_at, token_start};
 use super::template::Delimiters;
 use crate::diagnostic::{Code, Fault, Offset};
-use crate::value::{LogicalType, PortType, Type};
+use crate::value::{HAS_LOGICAL_TYPES, LogicalType, PortType, Type};
 
 /// The fault is boxed to keep the frames of the recursive rules small.
 pub(super) type Parsed<T> = Result<T, Box<Fault>>;
@@ -268,7 +268,12 @@ impl Word<'_> {
     /// The type that the word names.
     pub fn named_type(self) -> Result<Type, Fault> {
         let known = PortType::from_keyword(self.text).map(Type::from);
-        known.or_else(|| LogicalType::from_name(self.text).map(Type::from)).ok_or_else(|| {
+        let logical = LogicalType::from_name(self.text);
+        if logical.is_some() && !HAS_LOGICAL_TYPES {
+            let message = format!("the type `{}` needs the `sql` feature, which this build lacks", self.text);
+            return Err(Fault::new(Code::Unavailable, self.at, message));
+        }
+        known.or(logical.map(Type::from)).ok_or_else(|| {
             let fault = Fault::new(Code::UnknownType, self.at, format!("expected a type, found `{}`", self.text));
             match self.text {
                 "int" | "integer" | "long" | "usize" => fault.hint("did you mean `u64`?"),

@@ -2,13 +2,12 @@
 
 use std::borrow::Cow;
 
-use rustc_hash::FxHashSet;
-
 use super::ast::Part;
 use super::comprehension::Header;
 use super::parser::{Excerpt, Parsed, Parser, Text};
 use super::template::Delimiters;
 use crate::diagnostic::{Code, Fault, Offset};
+use crate::map::Set;
 use crate::value::{JsonReader, JsonToken, PortType, write_json_escaped, write_json_number};
 
 type Parts<'a> = Vec<Part<'a>>;
@@ -218,7 +217,7 @@ impl<'a> Converter<'_, 'a> {
     }
 
     fn check_keys(&self, members: &Members) -> Parsed<()> {
-        let mut seen = FxHashSet::default();
+        let mut seen = Set::default();
         match members.iter().find(|(key, _)| self.directive(key).is_none() && !seen.insert(key)) {
             Some((key, _)) => Err(self.fault(&format!("the key {key:?} is repeated")).hint("remove one").into()),
             None => Ok(()),

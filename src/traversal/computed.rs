@@ -2,12 +2,11 @@
 
 use std::iter::{repeat_n, successors};
 
-use rustc_hash::FxHashSet;
-
 use super::source::{items, typed_token};
 use super::spread::spread_evenly;
 use super::{Outcome, ensure_room, prices, tuples};
 use crate::diagnostic::{Limits, Purse};
+use crate::map::Set;
 use crate::syntax::ast::Expr;
 use crate::syntax::comprehension::{Item, List, ListOperator, Range, RangeOf, scan};
 use crate::value::{PortType, Value};
@@ -215,12 +214,12 @@ fn identity(value: &Value) -> (Option<PortType>, String) {
     (value.as_ref().kind(), value.to_string())
 }
 
-fn identities(values: &[Value]) -> FxHashSet<(Option<PortType>, String)> {
+fn identities(values: &[Value]) -> Set<(Option<PortType>, String)> {
     values.iter().map(identity).collect()
 }
 
 fn distinct(mut values: Vec<Value>) -> Vec<Value> {
-    let mut seen = FxHashSet::default();
+    let mut seen = Set::default();
     values.retain(|value| seen.insert(identity(value)));
     values
 }

@@ -2,8 +2,6 @@
 
 use std::ops::ControlFlow;
 
-use rustc_hash::FxHashSet;
-
 use super::environment::Environment;
 use super::measure::{Axis, work_of_check};
 use super::open::survivors;
@@ -11,6 +9,7 @@ use super::sampling::{self, SOBOL_AXES, Sampler};
 use super::tuples::{Layout, Tuples};
 use super::{Outcome, Predicate, Source, ensure_room, geometry, prices, source};
 use crate::diagnostic::{Cost, Purse};
+use crate::map::Set;
 use crate::syntax::comprehension::{Order, OrderKind};
 use crate::value::{Value, ValueRef};
 
@@ -81,7 +80,7 @@ fn cost_of_samples(order: Order, axes: usize, count: u64) -> Cost {
 fn completed(mut positions: Vec<u64>, wanted: u64) -> Vec<u64> {
     let missing = wanted as usize - positions.len();
     if missing > 0 {
-        let taken: FxHashSet<_> = positions.iter().copied().collect();
+        let taken: Set<_> = positions.iter().copied().collect();
         positions.extend((0..).filter(|position| !taken.contains(position)).take(missing));
     }
     positions

@@ -1,8 +1,6 @@
 //! The point sequences behind `halton`, `sobol`, `shuffle` and `lhs`.
 
-use rustc_hash::FxHashSet;
-
-use crate::map::Map;
+use crate::map::{Map, Set};
 use crate::syntax::comprehension::{Order, OrderKind};
 use crate::value::numeric::Pcg;
 
@@ -134,7 +132,7 @@ pub(super) fn positions(order: Order, sizes: &[u64], total: u64, count: u64) -> 
                     position * size + scaled(low_discrepancy(kind, axis, index), size)
                 })
             };
-            let mut seen = FxHashSet::default();
+            let mut seen = Set::default();
             let points = (1..=count.saturating_mul(8).max(256)).map(position);
             points.filter(|&position| seen.insert(position)).take(count as usize).collect()
         }

@@ -4,8 +4,8 @@ use super::append::append;
 use super::block::Block;
 use super::numeric::little_endian;
 
-const BASE32: &[u8; 32] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
-const BASE64: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+pub(super) const BASE32: &[u8; 32] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
+pub(super) const BASE64: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 static BASE32_PAIRS: [[u8; 2]; 32 * 32] = pairs(BASE32);
 static BASE64_PAIRS: [[u8; 2]; 64 * 64] = pairs(BASE64);
@@ -105,6 +105,12 @@ pub(crate) fn write_base32(bytes: &[u8], out: &mut String) {
 pub(crate) fn write_base64(bytes: &[u8], out: &mut String) {
     // SAFETY: the table is ASCII.
     unsafe { write_padded::<6, _>(bytes, &BASE64_PAIRS, 4, out) }
+}
+
+pub(crate) fn hex_of(bytes: &[u8]) -> String {
+    let mut text = String::new();
+    write_hex(bytes, &mut text);
+    text
 }
 
 #[cfg(test)]

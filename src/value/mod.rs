@@ -3,6 +3,7 @@
 mod append;
 mod block;
 mod csv;
+mod decoding;
 mod display;
 mod element;
 mod encodings;
@@ -27,8 +28,9 @@ mod style;
 pub(crate) use append::{ASCII_ZEROS, EIGHT_DIGITS, Literal, is_plain, push_text, reserve_long, write_decimal};
 pub use csv::CsvDialect;
 pub(crate) use csv::{END_OF_DATA, write_csv_escaped};
+pub(crate) use decoding::{bytes_of_hex, read_base32, read_base64, read_hex};
 pub(crate) use element::Element;
-pub(crate) use encodings::{write_base32, write_base64, write_hex};
+pub(crate) use encodings::{hex_of, write_base32, write_base64, write_hex};
 pub use extension::Extension;
 #[cfg(feature = "json")]
 pub(crate) use json_reader::{
@@ -41,10 +43,13 @@ pub(crate) use kinds::span;
 pub use kinds::{Value, ValueRef};
 pub(crate) use layout::Layout;
 pub use logical::LogicalType;
-pub(crate) use logical::{LogicalText, Numeral, Spelling, Type, Unreadable, calendar};
+#[cfg(feature = "sql")]
+pub(crate) use logical::Unreadable;
+pub(crate) use logical::{HAS_LOGICAL_TYPES, LogicalText, Numeral, Spelling, Type, calendar};
 pub(crate) use partition::resolve_over;
 pub use partition::{Partition, PartitionError, PartitionList};
 pub use port::PortType;
+pub(crate) use scan::has_part;
 #[cfg(feature = "json")]
 pub(crate) use size::JSON_MEMBER_SIZE;
 pub(crate) use size::{JSON_NODE_SIZE, OPAQUE_SIZE};

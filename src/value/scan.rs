@@ -56,3 +56,9 @@ mod tests {
         }
     }
 }
+
+/// `str::contains`, which each part of the crate that used it would have its own 2 kB copy of.
+#[inline(never)]
+pub(crate) fn has_part(text: &str, part: &str) -> bool {
+    text.contains(part)
+}

@@ -33,6 +33,7 @@ mod data_files;
 mod diagnostics;
 #[cfg(feature = "fuzzing")]
 mod differential;
+#[cfg(feature = "draws")]
 mod draws;
 mod effects;
 mod examples;
@@ -50,6 +51,7 @@ mod large_functions;
 mod layers;
 #[cfg(feature = "disasm")]
 mod listings;
+#[cfg(feature = "sql")]
 mod logical_types;
 mod machines;
 #[cfg(all(feature = "cli", feature = "data-files"))]
@@ -63,11 +65,14 @@ mod samplers;
 mod shortcuts;
 mod source;
 mod source_limits;
+#[cfg(feature = "tables")]
 mod table_mistakes;
+#[cfg(feature = "tables")]
 mod tables;
 #[cfg(all(feature = "regex", feature = "data-files"))]
 mod targets;
 mod text;
+#[cfg(feature = "draws")]
 mod text_draws;
 mod threads;
 #[cfg(feature = "json")]

@@ -2,15 +2,14 @@
 //! other binding: `price/draw.int#0`, or `price/taxed#1/rate/draw.int#0` in the second call of the module `taxed`.
 //! In a table it starts with the table's name, and a count is the binding `rows`.
 
-use rustc_hash::FxHashMap;
-
 use crate::check::checker::Checker;
 use crate::check::scope::{Env, ScopeKind};
+use crate::map::Map;
 use crate::syntax::ast::Word;
 
 /// How often each statement of a scope has called each name so far.
 #[derive(Default)]
-pub(in crate::check) struct Places<'a>(FxHashMap<(u32, &'a str), u32>);
+pub(in crate::check) struct Places<'a>(Map<(u32, &'a str), u32>);
 
 impl<'a> Checker<'a> {
     /// The scope whose statement a call is written in.
@@ -25,7 +24,7 @@ impl<'a> Checker<'a> {
     pub fn next_place(&mut self, name: &'a str, env: Env<'a>) -> u32 {
         let scope = self.written_in(env.scope);
         let scope = &mut self.scopes[scope];
-        let count = scope.places.0.entry((scope.statement, name)).or_default();
+        let count = scope.places.0.get_or_insert_with((scope.statement, name), Default::default);
         *count += 1;
         *count - 1
     }

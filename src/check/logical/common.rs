@@ -24,7 +24,7 @@ impl<'a> Checker<'a> {
 
     /// If any of the values has a logical type, gives them all one type. That is logical unless some are floats or text.
     pub fn in_one_logical_type(&mut self, values: &mut [Typed<'a>], at: Offset) -> Checked<Option<LogicalType>> {
-        let Some((model, first)) = values.iter().find_map(|value| Some((*value, value.logical?))) else {
+        let Some(&model @ Typed { logical: Some(first), .. }) = values.iter().find(|value| value.is_logical()) else {
             return Ok(None);
         };
         let (mut common, mut plain) = (first, None);

@@ -6,22 +6,22 @@ use crate::check::conversion::Reader;
 use crate::check::typed::{Class, Form, Typed};
 use crate::diagnostic::{Code, EventKind, Fault, Offset};
 use crate::value::LogicalType::{self, Date, Decimal, Interval, Timestamp};
-use crate::value::{PortType, Type, Value};
+use crate::value::{HAS_LOGICAL_TYPES, PortType, Type, Value};
 
 impl<'a> Checker<'a> {
     /// `value as to`.
     pub fn cast_to(&mut self, value: Typed<'a>, to: Type, at: Offset) -> Checked<Typed<'a>> {
         match to.logical {
-            Some(logical) => self.cast_to_logical(value, logical, at),
-            None => self.cast(value, to.port, at),
+            Some(logical) if HAS_LOGICAL_TYPES => self.cast_to_logical(value, logical, at),
+            _ => self.cast(value, to.port, at),
         }
     }
 
     /// Makes a value fit a reader that takes `to`.
     pub fn adapt_to(&mut self, value: Typed<'a>, to: Type, at: Offset, reader: Reader) -> Checked<Typed<'a>> {
         match to.logical {
-            Some(logical) => self.adapt_to_logical(value, logical, at, reader),
-            None => self.adapt(value, to.port, at, reader),
+            Some(logical) if HAS_LOGICAL_TYPES => self.adapt_to_logical(value, logical, at, reader),
+            _ => self.adapt(value, to.port, at, reader),
         }
     }
 

@@ -8,8 +8,6 @@ mod outer;
 mod read;
 mod row;
 
-use rustc_hash::FxHashMap;
-
 use super::block::numbered;
 use super::checker::{Checked, Checker, Reported};
 use super::draw::RowId;
@@ -18,6 +16,7 @@ use super::typed::Typed;
 use super::{Output, OutputKind, RegionId, Table, TermId};
 use crate::diagnostic::{Code, Fault, Offset};
 use crate::ir::{HAS_TABLES, LACKS_TABLES, MOST_GENERATIONS, TableDefinition, unfit_table_name};
+use crate::map::{Map, Set};
 use crate::syntax::ast::{self, Modifiers, Statement, Word};
 use crate::value::PortType;
 
@@ -43,17 +42,17 @@ struct Opened {
 #[derive(Default)]
 pub(super) struct Tables<'a> {
     declared: Vec<Declared<'a>>,
-    by_name: FxHashMap<&'a str, TableId>,
+    by_name: Map<&'a str, TableId>,
     /// The rows of top tables, by the term of their number.
-    rows: FxHashMap<(RegionId, TableId, TermId), Opened>,
+    rows: Map<(RegionId, TableId, TermId), Opened>,
     /// The rows that the table being checked has read, for its foreign keys.
     rows_read: Vec<(TableId, Typed<'a>)>,
     /// By the parent's row or, for a top table, the block's.
-    counts: FxHashMap<(RowId, TableId), Checked<Typed<'a>>>,
+    counts: Map<(RowId, TableId), Checked<Typed<'a>>>,
     /// Each block's copy of the program's bindings.
-    outer: FxHashMap<RegionId, Opened>,
+    outer: Map<RegionId, Opened>,
     /// Numbers that are sure to be rows of a table.
-    sure_rows: rustc_hash::FxHashSet<(TableId, TermId)>,
+    sure_rows: Set<(TableId, TermId)>,
 }
 
 impl<'a> Tables<'a> {
@@ -85,7 +84,7 @@ impl<'a> Tables<'a> {
 
 impl<'a> Checker<'a> {
     pub fn declare_tables(&mut self, statements: &'a [Statement<'a>]) {
-        let mut folded_names = FxHashMap::default();
+        let mut folded_names = Map::default();
         for statement in statements {
             let Statement::Table(written) = *statement else { continue };
             let name = written.name;
@@ -121,8 +120,8 @@ impl<'a> Checker<'a> {
     }
 
     /// SQL, and some file systems, do not tell letter case apart.
-    fn is_new_name(&mut self, known: &mut FxHashMap<String, Word<'a>>, name: Word<'a>, kind: &str) -> bool {
-        let first = *known.entry(name.text.to_ascii_lowercase()).or_insert(name);
+    fn is_new_name(&mut self, known: &mut Map<String, Word<'a>>, name: Word<'a>, kind: &str) -> bool {
+        let first = *known.get_or_insert_with(name.text.to_ascii_lowercase(), || name);
         if first.at != name.at {
             let message = format!("there is already a {kind} `{}`, at {}", first.text, self.sources.position(first.at));
             self.refuse(Code::Duplicate, name.at, message, "names must differ by more than letter case");
@@ -131,7 +130,7 @@ impl<'a> Checker<'a> {
     }
 
     fn definitions_of(&mut self, table: &'a ast::Table<'a>) -> &'a [(u32, Definition<'a>)] {
-        let (mut definitions, mut folded_names) = (Vec::new(), FxHashMap::default());
+        let (mut definitions, mut folded_names) = (Vec::new(), Map::default());
         for (place, statement) in numbered(table.body) {
             let definition = Definition::of(statement).filter(|definition| match definition {
                 Definition::Binding(binding) => !binding.modifiers.constant && !binding.modifiers.shared,

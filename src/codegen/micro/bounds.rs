@@ -38,6 +38,7 @@ impl Bounds {
         if finite && low <= high { Self::Between(low, high) } else { Self::Unknown }
     }
 
+    #[inline(never)]
     pub fn either(self, other: Self) -> Self {
         match (self, other) {
             (Self::AtMost(a), Self::AtMost(b)) => Self::AtMost(a.max(b)),

@@ -7,10 +7,11 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::bounds::Bounds;
 use super::{Id, Instruction, MicroFunction, Op, RegClass, Relation, Stub};
+use crate::map::{Map, Set};
 use crate::runtime::StepId;
 
 /// The vector instructions that a function is built for.
@@ -46,15 +47,15 @@ pub(crate) struct Builder {
     /// The vector unit that micro-ops are being built for: none, but inside a wide loop.
     pub(super) vectors: Cell<Option<Vectors>>,
     /// In a sketch, each word that is the sum of one that is fixed for a call and a small one, with no wrap.
-    pub(super) counters: RefCell<FxHashMap<Id, [Id; 2]>>,
+    pub(super) counters: RefCell<Map<Id, [Id; 2]>>,
     /// In lanes, each product with a constant, however it was rewritten: the other operand, and the constant.
-    pub(super) multiples: RefCell<FxHashMap<Id, (Id, u64)>>,
+    pub(super) multiples: RefCell<Map<Id, (Id, u64)>>,
     /// A word that is not 0 from here to the end of the region, since the function has left if it is.
     pub(super) nonzero: Cell<Option<Id>>,
     /// Where the loop over rows starts, once it has.
     pub(super) first_in_rows: Cell<Id>,
     /// The chains of comparisons that have been made afresh for a reader.
-    pub(super) read_chains: RefCell<FxHashSet<Id>>,
+    pub(super) read_chains: RefCell<Set<Id>>,
 }
 
 /// The search for an equal instruction gives up after this many readers of a value, which keeps building linear.
@@ -175,10 +176,12 @@ impl Builder {
     }
 
     /// Appends an instruction that nothing else will share.
+    #[inline(never)]
     pub(super) fn append(&self, op: Op, class: RegClass, operands: &[Id]) -> Id {
         self.state.borrow_mut().append(Instruction::new(op, class, operands), Bounds::Unknown, Id::ABSENT)
     }
 
+    #[inline(never)]
     pub fn value(&self, op: Op, class: RegClass, operands: &[Id]) -> Id {
         self.push(op, class, operands, Bounds::Unknown)
     }

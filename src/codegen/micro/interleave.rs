@@ -8,6 +8,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Builder, Id, Instruction, IntOp, MicroFunction, Op, RegClass, Relation, UnaryOp, Vectors};
+use crate::map::Map;
 use crate::runtime::StepId;
 
 /// How many rows one pass of a loop covers.
@@ -71,7 +72,7 @@ enum Change {
     Anyhow,
 }
 
-fn changes(code: &[Instruction], multiples: &FxHashMap<Id, (Id, u64)>) -> Vec<Change> {
+fn changes(code: &[Instruction], multiples: &Map<Id, (Id, u64)>) -> Vec<Change> {
     let mut changes: Vec<Change> = Vec::with_capacity(code.len());
     for instruction in code {
         let mut changing =

@@ -61,6 +61,7 @@ impl<T: Send + Sync + 'static> LookupTable<T> {
 
 impl LookupTable<u64> {
     /// The entry at `index`, or the last one.
+    #[inline(never)]
     pub fn at<'b>(&self, index: Int<'b>) -> Int<'b> {
         let greatest = self.iter().copied().max().unwrap_or(0);
         index.sibling(self.lookup(index, 0, RegClass::Int, Bounds::AtMost(greatest)))
@@ -69,6 +70,7 @@ impl LookupTable<u64> {
 
 impl LookupTable<f64> {
     /// The entry at `index`, or the last one.
+    #[inline(never)]
     pub fn at<'b>(&self, index: Int<'b>) -> Float<'b> {
         index.builder.as_float(self.lookup(index, 0, RegClass::Float, Bounds::spanning(self.iter().copied())))
     }
@@ -147,6 +149,7 @@ impl Deref for Strings {
 }
 
 impl Strings {
+    #[inline(never)]
     pub(super) fn longest(&self) -> usize {
         self.iter().map(|string| string.len()).max().unwrap_or(0)
     }

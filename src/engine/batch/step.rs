@@ -86,7 +86,8 @@ impl ColumnStep {
             }
             (None, Some(typed)) if takes_any_words => {
                 let gaps = gaps.as_deref_mut().unwrap_or(&mut []);
-                // SAFETY: it is the site's own, and the caller promises the types.
+                // SAFETY: it is the site's own, and the caller promises the types. `borrow` gave each operand's column with
+                // so many rows, and a body that can give gaps has had room for them since.
                 let run = || unsafe { typed(&step.site.placement, &wires, words, gaps, &mut frame.header().cause) };
                 catch_unwind(AssertUnwindSafe(run)).map_err(|payload| panic_text(payload, |_| Trouble::Fails))?;
             }

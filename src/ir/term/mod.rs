@@ -2,13 +2,12 @@
 
 mod comprehension;
 
-use data_encoding::HEXLOWER;
 use half::f16;
 
 use super::{Encoding, HoleFormat, HoleStyle, InputKind, Name, Origin};
 use crate::diagnostic::EventKind;
 use crate::traversal::Producer;
-use crate::value::{LogicalType, Partition, PartitionList, PortType, Value};
+use crate::value::{LogicalType, Partition, PartitionList, PortType, Value, bytes_of_hex, hex_of};
 
 /// How deep a term may nest. Every comprehension, and all JSON that can be read from text, lies within it.
 pub(super) const MAX_TERM_DEPTH: usize = 160;
@@ -165,9 +164,9 @@ impl Attribute for Value {
             Value::I128(number) => form("i128", [text(number.to_string())]),
             Value::F64(number) => float(*number),
             Value::Bool(truth) => form(if *truth { "true" } else { "false" }, []),
-            Value::Reg(view, bytes) => form(view.keyword(), [text(HEXLOWER.encode(bytes))]),
+            Value::Reg(view, bytes) => form(view.keyword(), [text(hex_of(bytes))]),
             Value::Str(string) => text(string.as_str()),
-            Value::Bytes(bytes) => form("bytes", [text(HEXLOWER.encode(bytes))]),
+            Value::Bytes(bytes) => form("bytes", [text(hex_of(bytes))]),
             #[cfg(feature = "json")]
             Value::Json(json) => form("json", [json::to_term(json, 0)?]),
             Value::VecI8(vector) => lanes(PortType::VecI8, vector, integer),
@@ -194,7 +193,7 @@ impl Attribute for Value {
             Term::Text(text) => return Some(Value::from(&**text)),
             Term::Form(word, arguments) => (&**word, &arguments[..]),
         };
-        let bytes = |hex: &str| HEXLOWER.decode(hex.as_bytes()).ok();
+        let bytes = bytes_of_hex;
         Some(match (word, arguments) {
             ("none", []) => Value::None,
             ("true" | "false", []) => Value::Bool(word == "true"),

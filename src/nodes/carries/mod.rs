@@ -123,6 +123,7 @@ impl Carries {
     }
 
     /// An `f64` between the least and the greatest of `ends`, unless one of them is NaN.
+    #[inline(never)]
     pub(super) fn spanning(ends: impl IntoIterator<Item = f64>) -> Self {
         let unknown = Self::unknown(PortType::F64);
         let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);

@@ -3,7 +3,7 @@
 use super::adapters;
 
 /// The nodes of each Cargo feature, but for the adapters. A build that lacks one has no declaration to ask.
-const OF_FEATURES: [(&str, &str); 7] = [
+const OF_FEATURES: [(&str, &str); 8] = [
     ("data-files", "csv_field csv_row csv_row_count file_line_at jsonl_field jsonl_row jsonl_row_count"),
     ("digests", "md5 sha256"),
     (
@@ -23,6 +23,13 @@ const OF_FEATURES: [(&str, &str); 7] = [
          json_with str_to_json str_to_vec_f32 str_to_vec_f64 str_to_vec_i32 str_to_vec_i64 to_json",
     ),
     ("regex", "matches pattern_match regex_extract regex_match regex_replace"),
+    (
+        "sql",
+        "__logical_add __logical_as __logical_comparable __logical_div __logical_float __logical_mod __logical_mul \
+         __logical_range __logical_read __logical_round __logical_sub __logical_text ascii btrim chr contains date day days \
+         ends_with hour hours left length lpad ltrim minute minutes month octet_length position repeat reverse right rpad \
+         rtrim second seconds split_part starts_with strpos substr substring timestamp trim weekday year",
+    ),
     ("tables", "__fold_f64 __fold_i64 __fold_str __fold_u64 __in_row __last_row __row_count __row_of __row_up_to"),
 ];
 
@@ -31,7 +38,12 @@ fn feature_of(name: &str) -> Option<&'static str> {
     listed.map(|&(feature, _)| feature).or(adapters::needs_json(name).then_some("json"))
 }
 
-/// Why a node that Polydat has cannot be called here.
+/// Whether this build leaves out a function of that name which Polydat lacks too, and which a module may therefore hide.
+pub(crate) fn lacks_sql_function(name: &str) -> bool {
+    !cfg!(feature = "sql") && feature_of(name) == Some("sql")
+}
+
+/// Why a node that Polydat or another build has cannot be called here.
 pub(in crate::nodes) fn refusal(name: &str) -> Option<String> {
     match name {
         "euler_circuit" => Some(
@@ -47,8 +59,8 @@ pub(in crate::nodes) fn refusal(name: &str) -> Option<String> {
 mod tests {
     #[test]
     fn the_list_of_features_is_what_the_nodes_declare() {
-        for node in crate::nodes::Registry::default().nodes() {
-            assert_eq!(super::feature_of(node.name()), node.feature, "{}", node.name());
-        }
+        let registry = crate::nodes::Registry::default();
+        let nodes = registry.nodes().into_iter().filter(|node| super::feature_of(node.name()) != node.feature);
+        assert_eq!(nodes.map(|node| node.name()).collect::<Vec<_>>().join(" "), "");
     }
 }

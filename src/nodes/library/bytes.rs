@@ -1,12 +1,11 @@
 //! Byte strings, their decoding and their digests.
 
-use data_encoding::{BASE32, BASE64, Encoding, HEXLOWER_PERMISSIVE};
-
 use super::encodings::{bytes_of_words, fill, inline_weight};
 use super::primitives::{TextLimit, mix, mix_inline, window};
 use crate::diagnostic::Cost;
 use crate::nodes::carries::Kind;
 use crate::nodes::{Accepted, Bill, Body, Extent, Facts, Node, Purity, Refusal};
+use crate::value::{read_base32, read_base64, read_hex};
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
     nodes.extend([
@@ -65,7 +64,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "from_hex(input: str) -> bytes",
             "A byte for each pair of hex digits. Fails on any other text.",
             Body::writer(|out: &mut Vec<u8>, text: &str| {
-                decode(&HEXLOWER_PERMISSIVE, text, out).ok_or("expected only pairs of hex digits")
+                read_hex(text, out).ok_or("expected only pairs of hex digits")
             }),
         )
         .linear(5.0, 1.0),
@@ -75,7 +74,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             Body::writer(|out: &mut Vec<u8>, text: &str| {
                 // The decoder would also take padding in the middle.
                 let is_whole = !text.trim_end_matches('=').contains('=');
-                decode(&BASE64, text, out).filter(|()| is_whole).ok_or("expected padded base64, with no spaces")
+                read_base64(text, out).filter(|()| is_whole).ok_or("expected padded base64, with no spaces")
             }),
         )
         .linear(5.0, 1.0),
@@ -83,7 +82,7 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
             "from_base32(input: str) -> bytes",
             "The inverse of `to_base32`, or of several joined. Fails on any other text.",
             Body::writer(|out: &mut Vec<u8>, text: &str| {
-                decode(&BASE32, text, out).ok_or("expected padded base32 in upper case, with no spaces")
+                read_base32(text, out).ok_or("expected padded base32 in upper case, with no spaces")
             }),
         )
         .linear(5.0, 1.0),
@@ -107,13 +106,6 @@ fn rows_do_not_overlap(facts: Facts) -> Accepted {
 pub(super) fn hex_pair(pair: [u8; 2]) -> Option<u8> {
     let [high, low] = pair.map(|digit| char::from(digit).to_digit(16));
     Some((high? << 4 | low?) as u8)
-}
-
-fn decode(encoding: &Encoding, text: &str, out: &mut Vec<u8>) -> Option<()> {
-    out.resize(encoding.decode_len(text.len()).ok()?, 0);
-    let length = encoding.decode_mut(text.as_bytes(), out).ok()?;
-    out.truncate(length);
-    Some(())
 }
 
 #[cfg(feature = "digests")]

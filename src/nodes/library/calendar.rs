@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::logical::{since_first, since_first_inline};
 use super::primitives::Arithmetic;
+use crate::codegen::micro::Int;
 use crate::codegen::micro::{Rope, Strings};
 use crate::diagnostic::Cost;
 use crate::nodes::{Bill, Body, Call, Carries, Node, Refusal, Word};
@@ -26,6 +26,17 @@ fn components<T: Arithmetic>(millis: T) -> [T; 7] {
 fn fields<T: Arithmetic>(millis: T) -> [T; 11] {
     let [year, month, day, hour, minute, second, milli] = components(millis);
     [year, month, day, hour, minute, second, milli, (millis / DAY + 4) % 7, year % 100, millis / 1000, milli * 1000]
+}
+
+/// How far a date or a timestamp is from the first of its type.
+#[inline]
+pub(super) fn since_first(logical: LogicalType, stored: i64) -> u64 {
+    logical.held(stored).abs_diff(logical.range().0)
+}
+
+pub(super) fn since_first_inline(logical: LogicalType, stored: Int) -> Int {
+    let (least, most) = logical.range();
+    (stored + least.unsigned_abs()).min(most.abs_diff(least))
 }
 
 /// The same of a timestamp that is so many microseconds from the start of the year 1.

@@ -1,7 +1,5 @@
 //! Hex, base32 and base64, and their expansions for bytes that are known as words.
 
-use data_encoding::{BASE32, BASE64, Encoding, HEXLOWER};
-
 use super::primitives::TextLimit;
 use crate::codegen::micro::{Int, Piece, Rope};
 use crate::nodes::Radix;
@@ -23,8 +21,11 @@ pub(super) fn add(nodes: &mut Vec<Node>) {
 
 impl Radix {
     fn length(self, bytes: usize) -> usize {
-        static ENCODINGS: [Encoding; 3] = [HEXLOWER, BASE32, BASE64];
-        ENCODINGS[self as usize].encode_len(bytes)
+        match self {
+            Self::Hex => bytes.saturating_mul(2),
+            Self::Base32 => bytes.div_ceil(5).saturating_mul(8),
+            Self::Base64 => bytes.div_ceil(3).saturating_mul(4),
+        }
     }
 
     #[inline]

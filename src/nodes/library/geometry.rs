@@ -5,6 +5,12 @@ use std::ops::{Add, Mul, Sub};
 use super::nan::{one_nan, one_wide_nan};
 use crate::nodes::{Bill, Body, Node, Sizes};
 
+/// `pattern` with the element type for each `T`.
+#[inline(never)]
+pub(super) fn signature(pattern: &str, element: &str) -> String {
+    pattern.replace('T', element)
+}
+
 /// A product of subnormal floats is many times slower than others.
 pub(super) const WORK_A_FLOAT_BYTE: f64 = 12.0;
 
@@ -42,79 +48,80 @@ impl Real for f64 {
 
 /// The nodes of one element type, with `$suffix` after each name.
 macro_rules! nodes_of {
-    ($type:ident, $suffix:literal) => {{
-        let node = |name: &str, rest: &str, doc: &str, body: Body| {
-            Node::with_body(&format!("vec_{name}{}{}", $suffix, rest.replace('T', stringify!($type))), doc, body)
-        };
-        let of_vector = |sizes: Sizes| Bill::new(WORK_A_FLOAT_BYTE * sizes.total(), sizes.largest());
-        [
-            node(
-                "add",
-                "(a: vec_T, b: vec_T) -> vec_T",
-                "The sums of the elements. Fails if the lengths differ.",
-                Body::writer(write_sums::<$type>),
-            )
-            .costing(of_vector),
-            node(
-                "scale",
-                "(a: vec_T, k: f64) -> vec_T",
-                "Each element times `k`.",
-                Body::writer(write_scaled::<$type>),
-            )
-            .costing(of_vector),
-            node(
-                "norm",
-                "(a: vec_T) -> vec_T",
-                "The vector scaled to length 1; a zero vector stays.",
-                Body::writer(write_unit::<$type>),
-            )
-            .costing(of_vector),
-            node(
-                "dot",
-                "(a: vec_T, b: vec_T) -> f64",
-                "The dot product. Fails if the lengths differ.",
-                Body::new(|a: &[$type], b: &[$type]| same_length(a, b).map(|()| dot(a, b))),
-            )
-            .linear(WORK_A_FLOAT_BYTE, 0.0),
-            node(
-                "l2",
-                "(a: vec_T, b: vec_T) -> f64",
-                "The Euclidean distance. Fails if the lengths differ.",
-                Body::new(euclidean::<$type>),
-            )
-            .linear(WORK_A_FLOAT_BYTE, 0.0),
-            node(
-                "cosine",
-                "(a: vec_T, b: vec_T) -> f64",
-                "The cosine of the angle between them; 0 with a zero vector. Fails if the lengths differ.",
-                Body::new(|a: &[$type], b: &[$type]| same_length(a, b).map(|()| cosine(a, b, dot))),
-            )
-            .linear(WORK_A_FLOAT_BYTE, 0.0),
-        ]
-    }};
+    ($type:ident) => {
+        |suffix: &str| {
+            let node = |name: &str, rest: &str, doc: &str, body: Body| {
+                Node::with_body(&signature(&format!("vec_{name}{suffix}{rest}"), stringify!($type)), doc, body)
+            };
+            let of_vector = |sizes: Sizes| Bill::new(WORK_A_FLOAT_BYTE * sizes.total(), sizes.largest());
+            [
+                node(
+                    "add",
+                    "(a: vec_T, b: vec_T) -> vec_T",
+                    "The sums of the elements. Fails if the lengths differ.",
+                    Body::writer(write_sums::<$type>),
+                )
+                .costing(of_vector),
+                node(
+                    "scale",
+                    "(a: vec_T, k: f64) -> vec_T",
+                    "Each element times `k`.",
+                    Body::writer(write_scaled::<$type>),
+                )
+                .costing(of_vector),
+                node(
+                    "norm",
+                    "(a: vec_T) -> vec_T",
+                    "The vector scaled to length 1; a zero vector stays.",
+                    Body::writer(write_unit::<$type>),
+                )
+                .costing(of_vector),
+                node(
+                    "dot",
+                    "(a: vec_T, b: vec_T) -> f64",
+                    "The dot product. Fails if the lengths differ.",
+                    Body::new(|a: &[$type], b: &[$type]| same_length(a, b).map(|()| dot(a, b))),
+                )
+                .linear(WORK_A_FLOAT_BYTE, 0.0),
+                node(
+                    "l2",
+                    "(a: vec_T, b: vec_T) -> f64",
+                    "The Euclidean distance. Fails if the lengths differ.",
+                    Body::new(euclidean::<$type>),
+                )
+                .linear(WORK_A_FLOAT_BYTE, 0.0),
+                node(
+                    "cosine",
+                    "(a: vec_T, b: vec_T) -> f64",
+                    "The cosine of the angle between them; 0 with a zero vector. Fails if the lengths differ.",
+                    Body::new(|a: &[$type], b: &[$type]| same_length(a, b).map(|()| cosine(a, b, dot))),
+                )
+                .linear(WORK_A_FLOAT_BYTE, 0.0),
+            ]
+        }
+    };
 }
 
 macro_rules! distance_of {
-    ($type:ident, $suffix:literal) => {
+    ($type:ident) => { |suffix: &str| {
         Node::function(
-            &format!("vec_distance{0}(metric: str, a: vec_{1}, b: vec_{1}) -> f64", $suffix, stringify!($type)),
+            &signature(&format!("vec_distance{suffix}(metric: str, a: vec_T, b: vec_T) -> f64"), stringify!($type)),
             "By `EUCLIDEAN` (squared), `COSINE` (1 minus it), `DOT_PRODUCT` (negated) or `MANHATTAN`, summed in `f64`. \
              Fails on another metric, or if the lengths differ.",
             distance::<$type>,
         )
         .linear(3.0 * WORK_A_FLOAT_BYTE, 0.0)
         .of_later_polydat()
-    };
+    }};
 }
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
-    nodes.extend(nodes_of!(f32, ""));
-    nodes.extend(nodes_of!(f32, "_f32").into_iter().chain(nodes_of!(f64, "_f64")).map(Node::of_later_polydat));
-    nodes.extend([
-        distance_of!(f32, "").or(distance_of!(f64, "")),
-        distance_of!(f32, "_f32"),
-        distance_of!(f64, "_f64"),
-    ]);
+    let [of_singles, of_doubles]: [fn(&str) -> _; 2] = [nodes_of!(f32), nodes_of!(f64)];
+    nodes.extend(of_singles(""));
+    nodes.extend(of_singles("_f32").map(Node::of_later_polydat));
+    nodes.extend(of_doubles("_f64").map(Node::of_later_polydat));
+    let [between_singles, between_doubles]: [fn(&str) -> _; 2] = [distance_of!(f32), distance_of!(f64)];
+    nodes.extend([between_singles("").or(between_doubles("")), between_singles("_f32"), between_doubles("_f64")]);
 }
 
 fn same_length<T>(a: &[T], b: &[T]) -> Outcome<()> {

@@ -24,6 +24,7 @@ mod integers;
 mod intrinsics;
 #[cfg(feature = "json")]
 mod json;
+#[cfg(feature = "sql")]
 mod logical;
 mod magnitudes;
 mod nan;
@@ -46,6 +47,7 @@ mod text;
 mod vectors;
 mod xxh3;
 
+pub(crate) use absent::lacks_sql_function;
 pub(super) use absent::refusal;
 pub(crate) use adapters::parse_scalar;
 pub(super) use adapters::{adapter, all_adapters};
@@ -81,7 +83,8 @@ pub(super) fn nodes() -> Vec<Node> {
         intrinsics::add,
         #[cfg(feature = "json")]
         |nodes: &mut _| add_of_feature(nodes, json::add, "json"),
-        logical::add,
+        #[cfg(feature = "sql")]
+        |nodes: &mut _| add_of_feature(nodes, logical::add, "sql"),
         magnitudes::add,
         partition::add,
         #[cfg(feature = "regex")]
@@ -107,7 +110,7 @@ pub(super) fn nodes() -> Vec<Node> {
 }
 
 /// Adds the nodes of a family that a Cargo feature can compile out.
-#[cfg(any(feature = "draws", feature = "json", feature = "regex"))]
+#[cfg(any(feature = "json", feature = "regex", feature = "sql"))]
 fn add_of_feature(nodes: &mut Vec<Node>, add: fn(&mut Vec<Node>), feature: &'static str) {
     let mut family = Vec::new();
     add(&mut family);

@@ -10,11 +10,7 @@ type Register = [u8; 16];
 
 const NO_SUCH_LANE: &str = "there is no lane of that index";
 
-fn lanewise<T: Pod>(
-    (name, view, lane): (&str, &str, Lane),
-    op: LaneOp,
-    apply: impl Fn(T, T) -> T + Send + Sync + 'static,
-) -> Node {
+fn lanewise<T: Pod>(shape: (&str, &str, Lane), op: LaneOp, apply: impl Fn(T, T) -> T + Send + Sync + 'static) -> Node {
     let body = Body::new(move |a: Register, b: Register| {
         let (mut a, b): (u128, u128) = (cast(a), cast(b));
         let others = bytemuck::cast_slice::<u128, T>(std::slice::from_ref(&b));
@@ -23,6 +19,11 @@ fn lanewise<T: Pod>(
         }
         cast::<u128, Register>(a)
     });
+    lanewise_node(shape, op, body)
+}
+
+#[inline(never)]
+fn lanewise_node((name, view, lane): (&str, &str, Lane), op: LaneOp, body: Body) -> Node {
     let (verb, doc) = match op {
         LaneOp::Add => ("add", "The sum in each lane. Integers wrap."),
         LaneOp::Sub => ("sub", "The difference in each lane. Integers wrap."),

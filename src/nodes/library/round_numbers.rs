@@ -48,10 +48,10 @@ pub(super) fn power_of_ten(exponent: usize) -> f64 {
 
 // A tie goes down, except between numbers of one digit.
 static TENS: Lazy<Ladder> =
-    Lazy::new(|| Ladder::new(EXPONENTS.map(|power| (decimal(1, power), decimal(55, power - 2).next_up()))));
+    Lazy::new(|| Ladder::new(EXPONENTS.map(|power| (decimal(1, power), decimal(55, power - 2).next_up())).collect()));
 static DIGITS: Lazy<Ladder> = Lazy::new(|| {
     let rungs = |power| (2..=10).map(move |digit| (decimal(digit, power), decimal(10 * digit - 5, power - 1)));
-    Ladder::new(EXPONENTS.flat_map(rungs))
+    Ladder::new(EXPONENTS.flat_map(rungs).collect())
 });
 static TWOS: Lazy<Ladder> = Lazy::new(|| Ladder::with_halfway_points(powers_of_two()));
 static FIBONACCI: Lazy<Ladder> = Lazy::new(|| {
@@ -68,12 +68,7 @@ enum Direction {
 
 impl Ladder {
     /// From each rung and the float from which it is the closest.
-    fn new(steps: impl Iterator<Item = (f64, f64)>) -> Self {
-        Self::of_steps(steps.collect())
-    }
-
-    #[inline(never)]
-    fn of_steps(mut steps: Vec<(f64, f64)>) -> Self {
+    fn new(mut steps: Vec<(f64, f64)>) -> Self {
         steps.insert(0, (0.0, 0.0));
         steps.push((f64::INFINITY, f64::INFINITY));
         steps.dedup_by_key(|&mut (rung, _)| rung);
@@ -90,11 +85,12 @@ impl Ladder {
 
     fn with_halfway_points(rungs: impl Iterator<Item = f64>) -> Self {
         let mut last = 0.0;
-        Self::new(rungs.map(|high| {
+        let steps = rungs.map(|high| {
             let low = std::mem::replace(&mut last, high);
             let middle = low + (high - low) / 2.0;
             (high, if high - middle < middle - low { middle } else { middle.next_up() })
-        }))
+        });
+        Self::new(steps.collect())
     }
 
     /// For an `x` that is at least 0.

@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 use half::f16;
 
-use super::geometry::WORK_A_FLOAT_BYTE;
+use super::geometry::{WORK_A_FLOAT_BYTE, signature};
 use super::primitives::{GOLDEN_GAMMA, mix, unit};
 use crate::nodes::{Bill, Body, Call, Node, Sizes};
 use crate::value::ValueRef;
@@ -14,8 +14,7 @@ const NO_ELEMENTS: &str = "the vector is empty";
 macro_rules! integer_nodes {
     ($nodes:ident, $type:ident) => {
         let node = |name: &str, rest: &str, doc: &str, body: Body| {
-            let element = stringify!($type);
-            Node::with_body(&format!("vec_{name}_{element}{}", rest.replace('T', element)), doc, body)
+            Node::with_body(&signature(&format!("vec_{name}_T{rest}"), stringify!($type)), doc, body)
         };
         let position = |v: &[$type], x: i64| v.iter().position(|&element| i64::from(element) == x);
         $nodes.extend([
@@ -70,14 +69,18 @@ macro_rules! integer_nodes {
 /// `vec_len_T` and `vec_at_T`, for an element type and the type that it widens to.
 macro_rules! access {
     ($type:ident, $wide:ident) => {{
-        let typed = |text: &str| text.replace('T', stringify!($type)).replace('W', stringify!($wide));
+        let typed = |pattern: &str| signature(pattern, stringify!($type));
         let at = |v: &[$type], i: u64| {
             let element = usize::try_from(i).ok().and_then(|i| v.get(i));
             element.map(|&element| $wide::from(element)).ok_or("the index is past the end of the vector")
         };
         [
             Node::function(&typed("vec_len_T(v: vec_T) -> u64"), "The length.", |v: &[$type]| v.len() as u64),
-            Node::function(&typed("vec_at_T(v: vec_T, i: u64) -> W"), "Element `i`. Fails past the end.", at),
+            Node::function(
+                &typed(concat!("vec_at_T(v: vec_T, i: u64) -> ", stringify!($wide))),
+                "Element `i`. Fails past the end.",
+                at,
+            ),
         ]
         .map(Node::of_any_size)
     }};
@@ -87,7 +90,7 @@ macro_rules! access {
 macro_rules! equalities {
     ($($type:ident)*) => {
         [$(Node::function(
-            &"vec_eq_T(a: vec_T, b: vec_T) -> bool".replace('T', stringify!($type)),
+            &signature("vec_eq_T(a: vec_T, b: vec_T) -> bool", stringify!($type)),
             "Whether they have the same bits.",
             |a: &[$type], b: &[$type]| same_bits(a, b),
         )),*]

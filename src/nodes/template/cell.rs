@@ -6,7 +6,7 @@ use super::hole::{Style, write_shown};
 use crate::codegen::micro::{Piece, Rope};
 use crate::nodes::Expansion;
 use crate::value::{
-    CsvDialect, END_OF_DATA, Encoding, LogicalType, PortType, Spelling, ValueRef, float, write_csv_escaped,
+    CsvDialect, END_OF_DATA, Encoding, LogicalType, PortType, Spelling, ValueRef, float, has_part, write_csv_escaped,
     write_decimal, write_hex,
 };
 
@@ -135,13 +135,13 @@ fn may_hold_special(text: &Rope, dialect: &CsvDialect) -> bool {
 fn may_lie_in(text: &Rope, word: &str) -> bool {
     let has_digit = word.contains(|c: char| c.is_ascii_digit());
     text.0.iter().all(|piece| match piece {
-        Piece::Literal(text) => word.contains(text),
-        Piece::Entry { strings, .. } => strings.iter().any(|text| word.contains(&**text)),
+        Piece::Literal(text) => has_part(word, text),
+        Piece::Entry { strings, .. } => strings.iter().any(|text| has_part(word, text)),
         Piece::Choice { yes, no, .. } => may_lie_in(yes, word) || may_lie_in(no, word),
         Piece::Decimal { .. } | Piece::Pointed { .. } => has_digit,
         Piece::Digits { length, .. } => word.len() >= usize::from(*length),
         Piece::Hex { .. } | Piece::Uuid { .. } => word.contains(|c: char| c.is_ascii_hexdigit()),
-        Piece::Fixed { .. } | Piece::Shortest { .. } => has_digit || word.contains("NaN") || word.contains("inf"),
+        Piece::Fixed { .. } | Piece::Shortest { .. } => has_digit || has_part(word, "NaN") || has_part(word, "inf"),
         Piece::LeadingDigits { .. } | Piece::Stored { .. } | Piece::Borrowed { .. } | Piece::Appended { .. } => true,
     })
 }

@@ -129,7 +129,10 @@ impl Style {
     /// As `write`, where the caller knows nothing that would shorten it.
     #[inline(never)]
     pub fn write_any(self, port: PortType, value: ValueRef, out: &mut String) {
-        self.write(port, value, out);
+        match self {
+            Self::Tile(style) if !value.is_none() => write_any_hole(style, port, widened(port, value), out),
+            _ => self.write(port, value, out),
+        }
     }
 
     #[inline(always)]
@@ -143,7 +146,7 @@ impl Style {
             (Self::Display | Self::Joined, _) => write_shown(port, value, out),
             (Self::Printf(layout), number) => layout.write(number, out, |out| write_shown(port, value, out)),
             (Self::Tile(style), ValueRef::None) => {
-                write_hole(HoleStyle { format: HoleFormat::Base, ..style }, port, value, out);
+                write_any_hole(HoleStyle { format: HoleFormat::Base, ..style }, port, value, out);
             }
             (Self::Tile(style), number) => write_hole(style, port, number, out),
             (Self::Base64Json, ValueRef::Bytes(bytes)) => {
@@ -248,8 +251,13 @@ fn write_inserted(logical: Option<LogicalType>, port: PortType, value: ValueRef,
     out.push_str(quote);
 }
 
+#[inline(never)]
+pub(super) fn write_any_hole(style: HoleStyle, port: PortType, value: ValueRef, out: &mut String) {
+    write_hole(style, port, value, out);
+}
+
 #[inline(always)]
-pub(super) fn write_hole(style: HoleStyle, port: PortType, value: ValueRef, out: &mut String) {
+fn write_hole(style: HoleStyle, port: PortType, value: ValueRef, out: &mut String) {
     // Text is escaped as it is copied. Any other value is written first, and then mended where it lies.
     match (style.encoding, style.format, value) {
         (Encoding::Csv, HoleFormat::Base, ValueRef::Str(text)) => return CsvDialect::TILE.write_cell(text, out),

@@ -144,6 +144,6 @@ fn render_hole(wires: Arguments, wire: usize, port: PortType, style: Style, out:
         Some(slot) if slot.holds_a(PortType::F64) => {
             style.write(PortType::F64, ValueRef::F64(f64::from_bits(slot.word())), out)
         }
-        _ => style.write(port, wires.get(wire), out),
+        _ => style.write_any(port, wires.get(wire), out),
     }
 }

@@ -1,6 +1,6 @@
 //! The nodes that are templates.
 
-use super::hole::{widened, write_hole};
+use super::hole::{widened, write_any_hole};
 use super::{Part, Rates, Style, Template, is_true};
 use crate::nodes::{Bill, Body, Call, Node, Refusal};
 use crate::value::{Encoding, HoleFormat, HoleStyle, Layout, PortType, ValueRef};
@@ -80,7 +80,7 @@ fn sql_concatenation(call: &Call) -> Result<Body, String> {
         results.fill(0, |out: &mut String| {
             for (value, &port) in values.iter().zip(&ports) {
                 Style::Joined.check(value)?;
-                Style::Joined.write(port, value, out);
+                Style::Joined.write_any(port, value, out);
                 if out.len() > limit {
                     return Err(super::TOO_LONG);
                 }
@@ -140,7 +140,7 @@ fn tile_encode(call: &Call) -> Result<Body, Refusal> {
         let as_truth = row == Some(PortType::Bool) && !(value.is_none() && encoding == Encoding::JsonValue);
         let value = if as_truth { ValueRef::Bool(truth) } else { widened(port, value) };
         Style::Tile(style).check(value)?;
-        write_hole(style, row.or(value.kind()).unwrap_or(PortType::Dyn), value, out);
+        write_any_hole(style, row.or(value.kind()).unwrap_or(PortType::Dyn), value, out);
         Ok(())
     });
     Ok(body.unfailing_if(!Style::Tile(style).may_fail(port)))

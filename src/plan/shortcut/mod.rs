@@ -12,13 +12,12 @@ mod size_check;
 
 pub(super) use known::Shortcuts;
 
-use rustc_hash::FxHashSet;
-
 use super::budget::SHORTCUT_ITEM;
 use super::graph::{Appearance, Demand, Life, WrittenBy};
 use super::set_up::{GraphBuilder, NewStep};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Name, Operation};
+use crate::map::Set;
 use crate::nodes::{Body, Purity, Shape, choice};
 use crate::runtime::{SlotId, StepId};
 use crate::value::PortType;
@@ -90,7 +89,7 @@ impl GraphBuilder<'_> {
     pub(super) fn add_output_texts(&mut self) -> Result<Vec<(SlotId, SlotId)>, Diagnostic> {
         let (function, mut pairs) = (self.function, Vec::new());
         let wires = function.outputs.iter().map(|output| output.wire.index());
-        let outputs: FxHashSet<_> =
+        let outputs: Set<_> =
             wires.filter(|&wire| matches!(function.types[wire], PortType::Json | PortType::Bytes)).collect();
         for operation in &function.body.operations {
             let Some(wire) = operation.results.first().filter(|wire| outputs.contains(&wire.index())) else { continue };

@@ -295,7 +295,7 @@ impl Rendering<'_> {
                     let value = self.read(value);
                     self.write(out).none |= style.required && value.none;
                     Style::Tile(style).check(value.get()).map_err(|cause| self.fail(cause))?;
-                    self.append(out, |out| Style::Tile(style).write(value.port(), value.get(), out))?;
+                    self.append(out, |out| Style::Tile(style).write_any(value.port(), value.get(), out))?;
                 }
                 Command::Require { out, operand } => {
                     if self.read(operand).none {

@@ -1,5 +1,7 @@
 //! Cuts a header at its brackets and quotes. Its bare lists, such as `load, dry run`, are not made of tokens.
 
+use crate::value::has_part;
+
 /// Each byte that lies outside quotes, with its offset and the number of brackets around it. A bracket counts as
 /// lying outside its own pair, and quote marks are left out.
 fn unquoted(text: &str) -> impl Iterator<Item = (usize, u8, isize)> {
@@ -93,5 +95,5 @@ pub(crate) fn tokens(text: &str) -> impl Iterator<Item = &str> {
 
 /// Whether the text has none of the characters that a bare list may not hold.
 pub(crate) fn is_bare(text: &str) -> bool {
-    !text.contains(|character| "()[]{}'\"+*/%=<>!&|~^?".contains(character)) && !text.contains("..")
+    !text.contains(|character| "()[]{}'\"+*/%=<>!&|~^?".contains(character)) && !has_part(text, "..")
 }

@@ -1,5 +1,6 @@
 //! Reads and respells what follows `in`.
 
+use crate::value::has_part;
 use std::fmt;
 
 use super::reader::Reader;
@@ -389,7 +390,7 @@ impl fmt::Display for Literal<'_> {
 
 /// Whether a string would be read as itself in a bare list.
 fn reads_back(text: &str) -> bool {
-    let is_cut = text.contains([',', '#']) || [" where ", " order ", " in "].iter().any(|word| text.contains(word));
+    let is_cut = text.contains([',', '#']) || [" where ", " order ", " in "].iter().any(|word| has_part(text, word));
     !text.is_empty() && text.trim() == text && scan::is_bare(text) && !is_cut && Literal::parse(text).is_none()
 }
 

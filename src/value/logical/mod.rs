@@ -6,10 +6,15 @@ mod write;
 
 use std::fmt;
 
-pub(crate) use read::{Numeral, Unreadable};
+pub(crate) use read::Numeral;
+#[cfg(feature = "sql")]
+pub(crate) use read::Unreadable;
 pub(crate) use write::{LogicalText, Spelling};
 
 use super::PortType;
+
+/// What only checks a program's logical types stands behind a test of this, so that a build without them links none of it.
+pub(crate) const HAS_LOGICAL_TYPES: bool = cfg!(feature = "sql");
 
 /// What an `i64` stands for.
 ///

@@ -2,6 +2,7 @@
 
 use super::error::{PartitionError, TOO_MANY};
 use super::recipe;
+use crate::value::has_part;
 
 // The `Debug` text of `Size` and `Entry` seeds the `random` order, so their names must stay as they are.
 
@@ -93,7 +94,7 @@ fn chunking(text: &str, limit: usize) -> Result<Chunking, PartitionError> {
     if let Some((name, arguments)) = text.split_once(':').filter(|(name, _)| is_word(name)) {
         let percentages = recipe::percentages(name, arguments, limit)?;
         Ok(Chunking::List(percentages.into_iter().map(|share| Entry::Size(Size::Pct(share))).collect()))
-    } else if text.contains("..") && !text.contains(',') && !text.starts_with("*/") {
+    } else if has_part(text, "..") && !text.contains(',') && !text.starts_with("*/") {
         range(text).map(|(start, end)| Chunking::Range(start, end))
     } else {
         list(text, limit).map(Chunking::List)

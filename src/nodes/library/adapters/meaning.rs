@@ -1,6 +1,5 @@
 //! What each adapter does, for a value of any type.
 
-use data_encoding::HEXLOWER_PERMISSIVE;
 #[cfg(feature = "json")]
 use serde_json::Value as Tree;
 
@@ -13,7 +12,7 @@ use crate::nodes::Results;
 use crate::nodes::conversion::converts;
 use crate::nodes::library::nan::one_wide_nan;
 use crate::nodes::library::primitives::TextLimit;
-use crate::value::{PortType, ValueRef, float};
+use crate::value::{PortType, ValueRef, float, read_hex};
 
 const NOT_FINITE: &str = "JSON has no NaN or infinity";
 
@@ -139,8 +138,10 @@ pub(super) fn write_number_bytes(bits: u128, from: PortType, out: &mut Vec<u8>) 
 }
 
 fn decode_hex(text: &str, out: &mut Vec<u8>) -> Converted {
-    out.resize(HEXLOWER_PERMISSIVE.decode_len(text.len()).map_err(|_| "expected an even number of hex digits")?, 0);
-    HEXLOWER_PERMISSIVE.decode_mut(text.as_bytes(), out).map(drop).map_err(|_| "expected only hex digits")
+    if text.len() % 2 == 1 {
+        return Err("expected an even number of hex digits");
+    }
+    read_hex(text, out).ok_or("expected only hex digits")
 }
 
 /// The type that `value` is converted from, on a wire of type `port`.

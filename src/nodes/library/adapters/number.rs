@@ -157,7 +157,7 @@ impl Number {
         Ok(match (IntegerType::of(to), to) {
             (Some(integer), _) => integer.value(self.to_integer(integer, check).ok_or(OUT_OF_RANGE)?),
             (_, PortType::F16) => {
-                let half = f16::from_f32(self.to_f32());
+                let half = half_of(self.to_f32());
                 self.unless_overflowed(half.is_infinite(), half.to_bits().into())?
             }
             (_, PortType::F32) => {
@@ -208,4 +208,10 @@ pub(in crate::nodes::library) fn always_fits(wire: Carries, to: PortType) -> boo
         }
         (None, _) => false,
     }
+}
+
+/// Out of line, since it asks which instructions the processor has.
+#[inline(never)]
+fn half_of(single: f32) -> f16 {
+    f16::from_f32(single)
 }

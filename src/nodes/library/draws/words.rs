@@ -10,7 +10,7 @@ use crate::codegen::micro::Int;
 use crate::nodes::library::nan::{one_wide_nan, one_wide_nan_inline};
 use crate::nodes::library::primitives::{GOLDEN_GAMMA, finish_inline};
 use crate::nodes::library::xxh3;
-use crate::nodes::{Body, Carries, Node};
+use crate::nodes::{Body, Carries, KEY_NODE, Node};
 use crate::value::numeric::finish;
 
 /// One more word for a draw that needs several. `index` counts from 1.

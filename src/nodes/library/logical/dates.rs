@@ -3,23 +3,13 @@
 use super::conversion::{Rescaling, reader};
 use super::floats::Rounding;
 use crate::codegen::micro::Int;
+use crate::nodes::library::calendar::{since_first, since_first_inline};
 use crate::nodes::library::signed::IntWire;
 use crate::nodes::library::step::Direction;
 use crate::nodes::{Body, Call, Carries, Expansion, Facts, Node, Word};
 use crate::value::calendar::{DAY, MARCH_TO_1970, MARCH_TO_FIRST_DAY, SECOND, civil, clock, day_of, days_from_march};
 use crate::value::numeric::Arithmetic;
 use crate::value::{LogicalType, PortType};
-
-/// How far a date or a timestamp is from the first of its type.
-#[inline]
-pub(in crate::nodes::library) fn since_first(logical: LogicalType, stored: i64) -> u64 {
-    logical.held(stored).abs_diff(logical.range().0)
-}
-
-pub(in crate::nodes::library) fn since_first_inline(logical: LogicalType, stored: Int) -> Int {
-    let (least, most) = logical.range();
-    (stored + least.unsigned_abs()).min(most.abs_diff(least))
-}
 
 #[derive(Clone, Copy)]
 enum DatePart {

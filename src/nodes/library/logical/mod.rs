@@ -9,8 +9,6 @@ mod dates;
 mod exact;
 mod floats;
 
-pub(super) use dates::{since_first, since_first_inline};
-
 use crate::nodes::Node;
 
 pub(super) fn add(nodes: &mut Vec<Node>) {

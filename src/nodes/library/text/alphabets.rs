@@ -1,5 +1,6 @@
 //! Strings drawn from sets of characters such as `a-z0-9`.
 
+use crate::value::has_part;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -151,7 +152,7 @@ fn refuse_regex_habits(set: &str) -> Result<(), Refusal> {
     if let Some(inside) = inside.filter(|inside| inside.contains(char::is_alphanumeric)) {
         return Err(Refusal::new("the brackets would be among the characters").fix(format!("write `{inside}`")));
     }
-    match [("\\d", "0-9"), ("\\w", "A-Za-z0-9_")].into_iter().find(|(class, _)| set.contains(class)) {
+    match [("\\d", "0-9"), ("\\w", "A-Za-z0-9_")].into_iter().find(|(class, _)| has_part(set, class)) {
         Some((class, range)) => {
             Err(Refusal::new(format!("`{class}` is no class here")).fix(format!("write `{range}`")))
         }

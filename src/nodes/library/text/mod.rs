@@ -2,11 +2,14 @@
 
 mod alphabets;
 mod chains;
+#[cfg(feature = "sql")]
 mod characters;
 mod escapes;
 mod lists;
 mod numbers;
 mod prose;
+mod replacing;
+#[cfg(feature = "sql")]
 mod strings;
 mod words;
 
@@ -19,9 +22,11 @@ use crate::nodes::{Body, Carries, Need, Node, Refusal, Shape};
 use crate::value::push_text;
 
 pub(super) fn add(nodes: &mut Vec<Node>) {
-    for add in [alphabets::add, escapes::add, lists::add, numbers::add, strings::add] {
+    for add in [alphabets::add, escapes::add, lists::add, numbers::add, replacing::add] {
         add(nodes);
     }
+    #[cfg(feature = "sql")]
+    super::add_of_feature(nodes, strings::add, "sql");
     nodes.extend([
         Node::with_body("str_eq(a: str, b: str) -> u64", "1 if they are the same, else 0.", equality(true))
             .weighing(40)
