@@ -1,4 +1,4 @@
-//! The rows of a table or of a selection, as record batches.
+//! The rows of a table, of a selection or of `for` statements, as record batches.
 
 use std::fmt;
 use std::ops::Range;
@@ -7,8 +7,9 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader, StringArray};
 use arrow_schema::{ArrowError, SchemaRef};
 
+use super::activations::{Activations, columns_of};
 use super::results::{BatchMaker, Wanted, bytes_of};
-use crate::kernel::{Selection, Table, TableReader};
+use crate::kernel::{Program, Selection, Table, TableReader, Traversal};
 use crate::plan::EvalError;
 use crate::value::PortType;
 
@@ -24,6 +25,7 @@ enum Supply {
     Table(Table, Range<u64>, TableReader),
     /// With the next cycle, and how many are left.
     Selection(Selection<'static>, u64, u64),
+    Activations(Activations),
 }
 
 /// A [`RecordBatchReader`] whose buffers the engine fills. It is `Send`, and its memory does not grow with the rows.
@@ -68,13 +70,16 @@ impl Batches {
     /// As for [`Table::read`].
     pub fn of_table(table: &Table, columns: &[&str], top_rows: Range<u64>) -> Result<Self, EvalError> {
         let reader = table.read(columns, top_rows.clone())?;
-        let described = columns.iter().filter_map(|&name| table.columns().iter().find(|column| column.name == name));
-        let wanted = described.map(|column| Wanted {
-            is_nullable: column.is_nullable,
-            fits_i64: column.port == PortType::U64 && !column.may_pass_i64,
-            ..Wanted::new(&column.name, column.port, column.logical_type)
-        });
-        Ok(Self::new(Supply::Table(table.clone(), top_rows, reader), wanted.collect()))
+        let mut wanted = Vec::with_capacity(columns.len());
+        for name in columns {
+            let column = table.column(name)?;
+            wanted.push(Wanted {
+                is_nullable: column.is_nullable,
+                fits_i64: column.port == PortType::U64 && !column.may_pass_i64,
+                ..Wanted::new(name, column.port, column.logical_type)
+            });
+        }
+        Ok(Self::new(Supply::Table(table.clone(), top_rows, reader), wanted))
     }
 
     /// `rows` rows of a selection, from the cycle `first` on (wrapping).
@@ -83,6 +88,33 @@ impl Batches {
         let wanted = outputs.map(|(place, (name, &port))| Wanted::new(name, port, selection.logical_type(place)));
         let wanted = wanted.collect();
         Self::new(Supply::Selection(selection, first, rows), wanted)
+    }
+
+    /// The rows of the innermost bodies of some activations, of `for` statements that kernels of `program` have opened. Each
+    /// activation runs at most `most_cycles` cycles.
+    ///
+    /// ```
+    /// use dynadat::arrow::Batches;
+    ///
+    /// let mut kernel = dynadat::compile("for order in 0..4 {\n for line in 0..{order} { key := order * 10 + line }\n}")?;
+    /// let orders = vec![(kernel.traverse(0)?.into(), 0..4)];
+    /// let mut batches = Batches::of_traversals(kernel.program(), orders, &["key"], u64::MAX)?;
+    /// assert_eq!(batches.next().unwrap()?.num_rows(), 6);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Unless each name is an output of one type in all innermost bodies of the program.
+    pub fn of_traversals(
+        program: &Program,
+        traversals: Vec<(Arc<Traversal>, Range<u64>)>,
+        names: &[&str],
+        most_cycles: u64,
+    ) -> Result<Self, EvalError> {
+        Ok(Self::new(
+            Supply::Activations(Activations::new(traversals, names, most_cycles)),
+            columns_of(program, names)?,
+        ))
     }
 
     /// Makes a dictionary of each column of a table that [chooses among constant strings](crate::TableColumn::choices). No
@@ -94,8 +126,7 @@ impl Batches {
         let Supply::Table(table, top_rows, reader) = &mut self.supply else { return Ok(self) };
         let mut wanted = self.maker.wanted;
         for wanted in &mut wanted {
-            let column = table.columns().iter().find(|column| column.name == wanted.name);
-            let choices = column.and_then(|column| column.choices.as_deref());
+            let choices = table.column(&wanted.name)?.choices.as_deref();
             wanted.dictionary = choices.map(|choices| Arc::new(StringArray::from_iter_values(choices)) as ArrayRef);
         }
         let (names, position) = (Vec::from_iter(wanted.iter().map(|wanted| &*wanted.name)), reader.position());
@@ -117,6 +148,7 @@ impl Batches {
         match &mut self.supply {
             Supply::Table(_, _, reader) => _ = reader.skip(rows)?,
             Supply::Selection(_, next, left) => (*next, *left) = (next.wrapping_add(rows), left.saturating_sub(rows)),
+            Supply::Activations(activations) => activations.skip(rows)?,
         }
         Ok(())
     }
@@ -130,6 +162,10 @@ impl Batches {
                 }
                 self.maker.batch(most, |columns| Ok(reader.fill(most, columns)?))
             }
+            Supply::Activations(activations) => match activations.gather(most)? {
+                0 => return Ok(None),
+                rows => self.maker.batch_of_values(&activations.values, rows),
+            },
             Supply::Selection(_, _, 0) => return Ok(None),
             Supply::Selection(selection, next, left) => {
                 let (first, rows) = (*next, (*left).min(most as u64));

@@ -2,15 +2,18 @@
 //!
 //! | To | Start at |
 //! |---|---|
-//! | read a table or a selection as batches | [`Batches`] |
+//! | read a table, a selection or a `for` as batches | [`Batches`] |
 //! | run a rule over a batch | [`BatchFunction`], or [`input_columns`] with a typed function |
 //! | write a file on several threads | [`write_file`] |
 //!
 //! `docs/arrow.md` has examples, and says which Arrow type each of ours is.
 
+mod activations;
 mod arguments;
 mod batches;
 mod file;
+#[cfg(feature = "parquet")]
+mod footer;
 mod function;
 #[cfg(feature = "parquet")]
 mod parquet;

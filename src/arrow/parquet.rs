@@ -1,6 +1,7 @@
 //! How batches become a Parquet file: which encoding each column gets, and row groups that any thread can make.
 
-use std::io::Write;
+use std::io::{self, Write};
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader};
@@ -9,19 +10,25 @@ use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory,
 use parquet::arrow::{ArrowWriter, add_encoded_arrow_schema_to_metadata};
 use parquet::basic::{Compression, Encoding};
 use parquet::errors::ParquetError;
-use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
-use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::ColumnPath;
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder, WriterPropertiesPtr};
+use parquet::file::writer::{SerializedRowGroupWriter, TrackedWrite};
+use parquet::schema::types::{ColumnPath, SchemaDescPtr};
 use rustc_hash::FxHashSet;
 
 use super::batches::Batches;
+use super::footer::{Footer, MAGIC};
 use super::results::BatchMaker;
 use crate::plan::EvalError;
 
 /// So a row group has 262,144 rows, or about 128 MiB before it is encoded.
 pub(super) const BATCHES_A_GROUP: usize = 32;
 
-pub(super) struct ParquetFile<W: Write + Send>(SerializedFileWriter<W>);
+pub(super) struct ParquetFile<W: Write + Send> {
+    out: TrackedWrite<W>,
+    schema: SchemaDescPtr,
+    properties: WriterPropertiesPtr,
+    footer: Footer,
+}
 
 pub(super) struct GroupEncoder {
     factory: ArrowRowGroupWriterFactory,
@@ -41,7 +48,7 @@ pub(super) fn for_parquet(batches: Batches) -> Result<Batches, EvalError> {
 /// A full disk should be known as one.
 fn arrow_error(error: ParquetError) -> ArrowError {
     match error {
-        ParquetError::External(cause) => match cause.downcast::<std::io::Error>() {
+        ParquetError::External(cause) => match cause.downcast::<io::Error>() {
             Ok(cause) => (*cause).into(),
             Err(cause) => ArrowError::ExternalError(cause),
         },
@@ -88,21 +95,29 @@ impl<W: Write + Send> ParquetFile<W> {
         let mut properties = properties.build();
         add_encoded_arrow_schema_to_metadata(&batches.maker.plain_schema(), &mut properties);
         let options = ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
-        let writer = ArrowWriter::try_new_with_options(out, schema.clone(), options).map_err(arrow_error)?;
-        let (file, factory) = writer.into_serialized_writer().map_err(arrow_error)?;
-        Ok((Self(file), GroupEncoder { factory, schema }))
+        // A file with no rows has all of ours that does not depend on them.
+        let writer = ArrowWriter::try_new_with_options(io::sink(), schema.clone(), options)?;
+        let (empty, factory) = writer.into_serialized_writer()?;
+        let (properties, described) = (empty.properties().clone(), empty.close()?.file_metadata().clone());
+        let mut out = TrackedWrite::new(out);
+        out.write_all(MAGIC)?;
+        let file = Self { out, schema: described.schema_descr_ptr(), properties, footer: Footer::new(described)? };
+        Ok((file, GroupEncoder { factory, schema }))
     }
 
     pub fn append(&mut self, chunks: Vec<ArrowColumnChunk>) -> Result<(), ArrowError> {
-        let mut group = self.0.next_row_group().map_err(arrow_error)?;
+        let number = i32::try_from(self.footer.groups()).map_err(ParquetError::from)?;
+        let mut group =
+            SerializedRowGroupWriter::new(self.schema.clone(), self.properties.clone(), &mut self.out, number, None);
         for chunk in chunks {
             chunk.append_to_row_group(&mut group).map_err(arrow_error)?;
         }
-        group.close().map(drop).map_err(arrow_error)
+        Ok(self.footer.add(Arc::unwrap_or_clone(group.close()?))?)
     }
 
-    pub fn finish(self) -> Result<(), ArrowError> {
-        self.0.close().map(drop).map_err(arrow_error)
+    pub fn finish(mut self) -> Result<(), ArrowError> {
+        self.footer.write(&mut self.out).map_err(arrow_error)?;
+        Ok(self.out.flush()?)
     }
 }
 

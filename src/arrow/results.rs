@@ -8,6 +8,7 @@ use arrow_array::{
     ArrayRef, BinaryArray, BooleanArray, DictionaryArray, ListArray, PrimitiveArray, RecordBatch, RecordBatchOptions,
     StringArray,
 };
+use arrow_buffer::bit_util::set_bit;
 use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
 use half::f16;
@@ -240,6 +241,35 @@ impl Store {
         }
     }
 
+    /// Sets or appends the row after the last. `None`, which is of no store's type, leaves a zero or nothing.
+    fn put(&mut self, row: usize, value: &Value) -> Result<(), ArrowError> {
+        match (&mut *self, value) {
+            (Self::U8(values), &Value::U64(number)) => values[row] = number as u8,
+            (Self::U16(values), &Value::U64(number)) => values[row] = number as u16,
+            (Self::U32(values), &Value::U64(number)) => values[row] = number as u32,
+            (Self::U64(values), &Value::U64(number)) => values[row] = number,
+            (Self::I8(values), &Value::I64(number)) => values[row] = number as i8,
+            (Self::I16(values), &Value::I64(number)) => values[row] = number as i16,
+            (Self::I32(values), &Value::I64(number)) => values[row] = number as i32,
+            (Self::I64(values), &Value::I64(number)) => values[row] = number,
+            (Self::F16(values), &Value::U64(bits)) => values[row] = f16::from_bits(bits as u16),
+            (Self::F32(values), &Value::U64(bits)) => values[row] = f32::from_bits(bits as u32),
+            (Self::F64(values), &Value::F64(float)) => values[row] = float,
+            (Self::Bits(bits), Value::Bool(true)) => set_bit(bits, row),
+            (Self::Text(_, all), Value::Str(text)) => all.push_str(text),
+            (Self::Bytes(_, all), Value::Bytes(bytes)) => all.extend_from_slice(bytes),
+            (Self::Singles(_, all), Value::VecF32(elements)) => all.extend_from_slice(elements),
+            (Self::Doubles(_, all), Value::VecF64(elements)) => all.extend_from_slice(elements),
+            (Self::Values(values), _) => values[row] = value.clone(),
+            _ => {}
+        }
+        let end = self.elements();
+        if let Self::Text(ends, _) | Self::Bytes(ends, _) | Self::Singles(ends, _) | Self::Doubles(ends, _) = self {
+            ends.push(offset(end)?);
+        }
+        Ok(())
+    }
+
     fn elements(&self) -> usize {
         match self {
             Self::Text(_, text) => text.len(),
@@ -300,6 +330,24 @@ impl BatchMaker {
             let nulls = validity.map(|bits| NullBuffer::new(BooleanBuffer::new(bits.into(), 0, rows)));
             arrays.push(wanted.array(store, rows, nulls.filter(|nulls| nulls.null_count() > 0))?);
         }
+        self.batch_of(arrays, rows)
+    }
+
+    /// A batch of the first so many values of each column.
+    pub fn batch_of_values(&self, columns: &[Vec<Value>], rows: usize) -> Result<RecordBatch, ArrowError> {
+        let mut arrays = Vec::with_capacity(columns.len());
+        for (wanted, values) in self.wanted.iter().zip(columns) {
+            let mut store = wanted.store(rows, 0);
+            for (row, value) in values[..rows].iter().enumerate() {
+                store.put(row, value)?;
+            }
+            let nulls = NullBuffer::from_iter(values[..rows].iter().map(|value| !value.as_ref().is_none()));
+            arrays.push(wanted.array(store, rows, Some(nulls).filter(|nulls| nulls.null_count() > 0))?);
+        }
+        self.batch_of(arrays, rows)
+    }
+
+    fn batch_of(&self, arrays: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch, ArrowError> {
         let options = RecordBatchOptions::new().with_row_count(Some(rows));
         RecordBatch::try_new_with_options(self.schema.clone(), arrays, &options)
     }

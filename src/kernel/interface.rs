@@ -172,13 +172,12 @@ pub trait Kernel: Send + sealed::Sealed {
 
     /// An output's type.
     fn output_type(&self, name: &str) -> Option<PortType> {
-        let function = self.program().ir();
-        Some(function.types[function.outputs[self.output_index(name)?].wire.index()])
+        self.program().output_type(name)
     }
 
     /// What an `i64` output stands for, if it is a decimal, a date or a time. An extern is an output too.
     fn output_logical_type(&self, name: &str) -> Option<LogicalType> {
-        self.program().ir().outputs[self.output_index(name)?].logical
+        self.program().output_logical_type(name)
     }
 
     /// The externs, a cursor's fields included, in order.

@@ -15,6 +15,7 @@ use crate::options::{Options, Target};
 use crate::plan::{EvalError, Graph, Life, Setting};
 use crate::runtime::Once;
 use crate::traversal::Formula;
+use crate::value::{LogicalType, PortType};
 
 /// The functions of a module that are programs of their own.
 #[derive(Default)]
@@ -287,6 +288,16 @@ impl Program {
     /// The compile log, which is the same on every engine.
     pub fn log(&self) -> &[Event] {
         &self.shared.log
+    }
+
+    /// The type of an output.
+    pub fn output_type(&self, name: &str) -> Option<PortType> {
+        Some(self.ir().types[self.ir().outputs[self.place_of_output(name)?].wire.index()])
+    }
+
+    /// What an `i64` output stands for, if it is a decimal, a date or a time.
+    pub fn output_logical_type(&self, name: &str) -> Option<LogicalType> {
+        self.ir().outputs[self.place_of_output(name)?].logical
     }
 
     /// The body of each `for` statement, on the same engine, for looking at its plan or its code. To run one, open its

@@ -7,7 +7,7 @@ use dynadat::arrow::array::types::*;
 use dynadat::arrow::array::*;
 use dynadat::arrow::schema::{ArrowError, DataType, TimeUnit};
 use dynadat::arrow::{BatchFunction, Batches, FileFormat, input_columns, write_file};
-use dynadat::{Compiler, Engine, EvalError, LogicalType, Program, RowFormat, Table};
+use dynadat::{Compiler, Engine, EvalError, LogicalType, Program, RowFormat, Table, Traversal};
 
 use crate::common::engines;
 
@@ -140,6 +140,67 @@ fn a_selection_ends_at_its_count_or_its_first_failure() {
     let outcomes: Vec<_> = open(100, 1000).collect();
     let [Ok(_), Err(ArrowError::ExternalError(cause))] = &outcomes[..] else { panic!("{outcomes:?}") };
     assert_eq!(cause.downcast_ref::<EvalError>().unwrap().cycle(), Some(256));
+}
+
+/// Each turn of `outer` opens two statements. An activation of the first has several cycles, and some have no child.
+const NESTED: &str = r#"
+    for outer in 0..200 {
+        children := outer % 4
+        for inner in 0..{children} {
+            cursor turn = range(0, 70)
+            n := outer * 1000 + inner * 100 + turn.ordinal
+            COLUMNS
+        }
+        for inner in 0..1 {
+            n := outer
+            COLUMNS
+        }
+    }"#;
+
+const COLUMNS: &str = r#"
+    byte   := (n % 256) as u8
+    short  := (0 - ((n % 9) as i64)) as i16
+    share  := if n % 5 != 0 { n + 0.5 }
+    flag   := if n % 3 != 0 { (n % 2) as bool }
+    note   := if n % 7 != 0 { "n{n}" }
+    price  := n as decimal(9, 2)
+    day    := date("1969-12-01") + n % 99
+    blob   := u64_to_bytes(n)
+    vector := if n % 2 == 0 { draw.vector(2) }
+    huge   := hash(n) as u128"#;
+
+fn append_csv(traversal: &Traversal, names: &[&str], text: &mut String) {
+    for index in 0..traversal.len() {
+        let mut activation = traversal.activation(index).unwrap();
+        let statements = activation.kernel().program().bodies().count();
+        for statement in 0..statements {
+            append_csv(&activation.cycle(0).traverse(statement).unwrap(), names, text);
+        }
+        if statements == 0 {
+            let rows = activation.cycle_count().min(60) as usize;
+            activation.kernel().select(names).unwrap().write_rows(RowFormat::Csv, 0, rows, text).unwrap();
+        }
+    }
+}
+
+#[test]
+fn the_rows_of_nested_fors_equal_their_csv_on_any_number_of_threads() {
+    let names = ["n", "byte", "short", "share", "flag", "note", "price", "day", "blob", "vector", "huge"];
+    let program = program(&NESTED.replace("COLUMNS", COLUMNS), Engine::Auto);
+    let traversal = Arc::new(program.create_kernel().unwrap().traverse(0).unwrap());
+    let open = || Batches::of_traversals(&program, vec![(traversal.clone(), 0..u64::MAX)], &names, 60);
+    let mut expected = String::new();
+    append_csv(&traversal, &names, &mut expected);
+    assert!(lines(open().unwrap().with_batch_rows(7)) == expected);
+
+    let [alone, shared] = [1, 3].map(|threads| {
+        let mut bytes = Vec::new();
+        // It is more than one part.
+        assert_eq!(write_file(FileFormat::Arrow, open, threads, &mut bytes, |_| ()).unwrap(), 300 * 60 + 200);
+        bytes
+    });
+    assert!(alone == shared);
+    assert!(lines(arrow_ipc::reader::FileReader::try_new(std::io::Cursor::new(alone), None).unwrap()) == expected);
 }
 
 fn file(format: FileFormat, table: &Table, threads: usize) -> Result<Vec<u8>, ArrowError> {

@@ -220,7 +220,11 @@ fn paced_rows_are_the_same_rows_and_come_one_by_one() {
 fn parquet_and_arrow_files_are_whole_or_absent() {
     let folder = Folder::new(SHOP);
     folder.write("plain.polydat", "input cycle: u64\nsmall := cycle as u8");
-    folder.write("loop.polydat", "for n in 1..3 { x := n }");
+    folder.write("loop.polydat", "for n in 0..40 { x := n }\nfor n in 40..100 { x := n }");
+    folder.write("flat.polydat", "input cycle: u64\nx := cycle");
+    folder.write("mixed.polydat", "for n in 1..3 { x := n }\nfor n in 1..3 { x := \"{n}\" }");
+    folder.write("apart.polydat", "for n in 1..3 { x := n }\nfor n in 1..3 { y := n }");
+    folder.write("own.polydat", "input cycle: u64\nx := emit_row(\"csv\", \"c\", cycle)");
     for (format, magic) in [("parquet", "PAR1"), ("arrow", "ARROW1")] {
         folder.output(&format!("generate p.polydat --out {format} --format {format} --fibers 3"));
         let whole = fs::read(folder.path(&format!("{format}/item.{format}"))).unwrap();
@@ -231,12 +235,19 @@ fn parquet_and_arrow_files_are_whole_or_absent() {
         let shard = folder.run(&format!("run plain.polydat --cycles 100 --shard 1/2 --fibers 2 --emit {format}"));
         assert!(shard.stdout == fs::read(folder.path(&format!("rows.{format}"))).unwrap());
 
+        // The middle third has activations of both statements.
+        let looped = folder.run(&format!("run loop.polydat --shard 1/3 --emit {format}")).stdout;
+        let flat = folder.run(&format!("run flat.polydat --start 33 --cycles 33 --emit {format}")).stdout;
+        assert!(looped == flat && flat.starts_with(magic.as_bytes()));
+
         let before = listed(&folder, ".");
         for (line, cause) in [
             (format!("generate p.polydat bad=2900 --out {format} --format {format}"), "2900"),
             (format!("generate p.polydat --out {format} --format {format} --rate 5"), "only when it is whole"),
             (format!("run plain.polydat --cycles 300 --out failed.{format}"), "at cycle 256"),
-            (format!("run loop.polydat --out failed.{format}"), "the rows of a `for`"),
+            (format!("run mixed.polydat --out new.{format}"), "`x` is no output of one type"),
+            (format!("run apart.polydat --out new.{format}"), "has one set of columns"),
+            (format!("run own.polydat --emit {format} --out new.{format}"), "`emit_row` writes lines"),
         ] {
             let said = String::from_utf8(folder.run(&line).stderr).unwrap();
             assert!(said.starts_with("error") && said.contains(cause), "{line}: {said}");

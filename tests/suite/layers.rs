@@ -8,6 +8,8 @@ use std::path::Path;
 use crate::common::path;
 
 const ORDER: &[&str] = &[
+    "map",
+    "sorting",
     "diagnostic",
     "value",
     "runtime",

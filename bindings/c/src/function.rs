@@ -95,6 +95,27 @@ pub unsafe extern "C" fn dynadat_call(
     })
 }
 
+/// As `dynadat_call`, for a host that vouches for its request as a Rust host's types do. Only the handle is checked, and a
+/// second thread is not found out.
+///
+/// - Neither struct is null, and each has all its members.
+/// - A flag or a bool is 0 or 1, and a number is one of its input's type.
+/// - A pointer is never null, even where the count is 0, and text is UTF-8.
+/// - A field with no value has a count of 0, or is the number 0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dynadat_call_trusted(
+    function: dynadat_function,
+    request: *const c_void,
+    answer: *mut c_void,
+) -> dynadat_status {
+    // SAFETY: the header's rules.
+    guarded(|| unsafe {
+        handles::with_unmarked(function.number, |function: &mut Function| {
+            Ok(function.function.call(request.cast(), answer.cast())?)
+        })
+    })
+}
+
 impl Function {
     /// Says what is wrong with a request, or calls with a copy that has been put right.
     ///

@@ -62,6 +62,12 @@ fn refusal<T: Held>(number: u64) -> Failure {
     misuse(format_args!("the handle of the {} {why}", T::NAME))
 }
 
+#[inline(always)]
+fn live_entry<T: Held>(number: u64) -> Outcome<&'static Entry> {
+    let entry = entry_of(number);
+    if is_of_kind::<T>(number) && entry.number.load(Acquire) == number { Ok(entry) } else { Err(refusal::<T>(number)) }
+}
+
 pub fn insert<T: Held>(object: T) -> Outcome<u64> {
     let mut register = REGISTER.lock();
     let place = register.freed.pop().unwrap_or(register.used);
@@ -78,10 +84,7 @@ pub fn insert<T: Held>(object: T) -> Outcome<u64> {
 
 /// A copy, for what threads share.
 pub fn copy<T: Held + Clone + Sync>(number: u64) -> Outcome<T> {
-    let (_register, entry) = (REGISTER.lock(), entry_of(number));
-    if !is_of_kind::<T>(number) || entry.number.load(Acquire) != number {
-        return Err(refusal::<T>(number));
-    }
+    let (_register, entry) = (REGISTER.lock(), live_entry::<T>(number)?);
     // SAFETY: the number says that it is a live `T`, and the lock keeps it so.
     Ok(unsafe { &*entry.object.load(Relaxed).cast::<T>() }.clone())
 }
@@ -93,14 +96,32 @@ pub fn copy<T: Held + Clone + Sync>(number: u64) -> Outcome<T> {
 /// No other thread uses or frees the handle meanwhile.
 #[inline(always)]
 pub unsafe fn with<T: Held>(number: u64, work: impl FnOnce(&mut T) -> Outcome) -> Outcome {
-    let entry = entry_of(number);
-    if !is_of_kind::<T>(number) || entry.number.load(Acquire) != number {
-        return Err(refusal::<T>(number));
-    }
+    let entry = live_entry::<T>(number)?;
     entry.number.store(number | IN_USE, Relaxed);
     // SAFETY: the number says that it is a live `T`, and the caller that it is ours alone.
     let outcome = work(unsafe { &mut *entry.object.load(Relaxed).cast() });
     entry.number.store(number, Release);
+    outcome
+}
+
+/// As [`with`], but only a panic marks the entry.
+///
+/// # Safety
+/// As there.
+#[inline(always)]
+pub unsafe fn with_unmarked<T: Held>(number: u64, work: impl FnOnce(&mut T) -> Outcome) -> Outcome {
+    struct Breaking(&'static Entry);
+
+    impl Drop for Breaking {
+        fn drop(&mut self) {
+            self.0.number.fetch_or(IN_USE, Relaxed);
+        }
+    }
+
+    let breaking = Breaking(live_entry::<T>(number)?);
+    // SAFETY: the number says that it is a live `T`, and the caller that it is ours alone.
+    let outcome = work(unsafe { &mut *breaking.0.object.load(Relaxed).cast() });
+    std::mem::forget(breaking);
     outcome
 }
 

@@ -98,7 +98,7 @@ pub unsafe extern "C" fn dynadat_reader_new(
         let rows = if let Some(table) = table {
             let table = program.table(table)?;
             let reader = table.read(&columns.names, first..end)?;
-            let described = columns.names.iter().filter_map(|&name| table.columns().iter().find(|it| it.name == name));
+            let described = columns.names.iter().filter_map(|name| table.column(name).ok());
             columns.check(described.map(|column| column.port), true)?;
             Rows::Table(reader)
         } else {

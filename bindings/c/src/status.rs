@@ -54,6 +54,7 @@ impl From<BuildError> for Failure {
 
 impl From<EvalError> for Failure {
     #[cold]
+    #[inline(never)]
     fn from(error: EvalError) -> Self {
         let status = match error.kind() {
             EvalErrorKind::Unknown | EvalErrorKind::Refused => DYNADAT_MISUSED,

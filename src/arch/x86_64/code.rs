@@ -8,9 +8,9 @@ use dynasmrt::{DynasmApi, VecAssembler};
 
 /// dynasm's assembler, with the methods that its macro calls kept out of line. Inline, each template holds several copies
 /// of a vector's growth, which doubles the size of the encoder.
-pub(super) struct Code(pub VecAssembler<X64Relocation>);
+pub(super) struct CodeBuffer(pub VecAssembler<X64Relocation>);
 
-impl Code {
+impl CodeBuffer {
     #[inline(never)]
     pub fn extend<const N: usize>(&mut self, bytes: impl Borrow<[u8; N]>) {
         self.0.extend(bytes.borrow());
@@ -30,7 +30,7 @@ impl Code {
     }
 }
 
-impl Deref for Code {
+impl Deref for CodeBuffer {
     type Target = VecAssembler<X64Relocation>;
 
     fn deref(&self) -> &Self::Target {
@@ -38,7 +38,7 @@ impl Deref for Code {
     }
 }
 
-impl DerefMut for Code {
+impl DerefMut for CodeBuffer {
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.0
     }

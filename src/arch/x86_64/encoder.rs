@@ -2,7 +2,7 @@
 
 use dynasmrt::{DynamicLabel, DynasmApi, VecAssembler};
 
-use super::code::Code;
+use super::code::CodeBuffer;
 use super::pool::{Datum, Pool};
 use crate::arch::Cpu;
 use crate::codegen::Trail;
@@ -20,7 +20,7 @@ pub(super) const R12: u8 = 12;
 pub(super) const FIRST_MASK: u8 = 16;
 
 pub(in crate::arch) struct Encoder {
-    pub(super) code: Code,
+    pub(super) code: CodeBuffer,
     pub(super) cpu: Cpu,
     pub(super) pool: Pool,
     pub(super) trail: Trail,
@@ -34,7 +34,7 @@ pub(in crate::arch) struct Encoder {
 
 impl Encoder {
     pub(super) fn new(cpu: Cpu) -> Self {
-        let code = Code(VecAssembler::new_with_capacity(0, 2048, 0, 0, 0, 0, 32));
+        let code = CodeBuffer(VecAssembler::new_with_capacity(0, 2048, 0, 0, 0, 0, 32));
         Self {
             code,
             cpu,

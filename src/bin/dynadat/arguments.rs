@@ -185,9 +185,9 @@ pub struct Run {
     /// Write so many rows a second, on one thread
     #[arg(long, value_name = "N", value_parser = rate)]
     pub rate: Option<f64>,
-    /// How many threads to use
-    #[arg(long, value_name = "N", default_value = "1", value_parser = count)]
-    pub fibers: u64,
+    /// How many threads to use [default: 1, or one for each core for Parquet and Arrow]
+    #[arg(long, value_name = "N", value_parser = count)]
+    pub fibers: Option<u64>,
     /// The fewest cycles in a unit of work
     #[arg(long, value_name = "N", default_value = "1024", value_parser = count)]
     pub chunk: u64,

@@ -4,8 +4,9 @@ use std::fmt;
 use std::io::{self, IsTerminal};
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
-use dynadat::{EvalError, Selection, Table};
+use dynadat::{EvalError, Program, Selection, Table, Traversal};
 
 use crate::arguments::Columnar;
 use crate::report::{Failure, Outcome};
@@ -14,7 +15,17 @@ use crate::report::{Failure, Outcome};
 #[cfg_attr(not(feature = "arrow"), allow(dead_code))]
 pub enum Rows<'a> {
     Table(&'a Table, Range<u64>),
-    Cycles { select: &'a (dyn Fn() -> Result<Selection<'static>, EvalError> + Sync), first: u64, count: u64 },
+    Cycles {
+        select: &'a (dyn Fn() -> Result<Selection<'static>, EvalError> + Sync),
+        first: u64,
+        count: u64,
+    },
+    Activations {
+        program: &'a Program,
+        traversals: Vec<(Arc<Traversal>, Range<u64>)>,
+        names: &'a [&'a str],
+        cycles: u64,
+    },
 }
 
 impl fmt::Display for Columnar {
@@ -86,6 +97,9 @@ mod writing {
                     Batches::of_table(table, &crate::tables::column_names(table), top_rows.clone())
                 }
                 Self::Cycles { select, first, count } => Ok(Batches::of_selection(select()?, *first, *count)),
+                Self::Activations { program, traversals, names, cycles } => {
+                    Batches::of_traversals(program, traversals.clone(), names, *cycles)
+                }
             }
         }
 
@@ -93,7 +107,7 @@ mod writing {
             let ArrowError::ExternalError(cause) = error else { return Failure::of(error) };
             match (cause.downcast::<EvalError>(), self) {
                 (Ok(error), Self::Table(..)) => Failure::of_table_row(*error),
-                (Ok(error), Self::Cycles { .. }) => (*error).into(),
+                (Ok(error), _) => (*error).into(),
                 (Err(other), _) => Failure::of(other),
             }
         }
@@ -111,9 +125,11 @@ mod writing {
             };
             outlet.destination.is_unusable = true;
             let (outlet, mut failure) = (Mutex::new(outlet), None);
+            // The bar of a `for` counts activations, and a file does not say how many have ended.
+            let items_a_row = u64::from(!matches!(rows, Rows::Activations { .. }));
             let count = |rows| {
                 if let Some(progress) = &mut outlet.lock().progress {
-                    progress.advance(rows, rows, 0);
+                    progress.advance(rows * items_a_row, rows, 0);
                 }
             };
             // The encoders write a few kilobytes at a time.

@@ -103,6 +103,10 @@ pub struct Stream<'a, 'd> {
     rows_a_call: u64,
 }
 
+pub fn cores() -> u64 {
+    std::thread::available_parallelism().map_or(1, std::num::NonZero::get) as u64
+}
+
 impl Schedule<'_> {
     /// The shard's items, numbered through all segments.
     pub fn items(&self) -> Range<u128> {
@@ -110,6 +114,17 @@ impl Schedule<'_> {
         let (shard, shards) = (u128::from(self.shard.0), u128::from(self.shard.1));
         let boundary = |shard: u128| total / shards * shard + total % shards * shard / shards;
         boundary(shard)..boundary(shard + 1)
+    }
+
+    /// Those items, as a range of each segment.
+    pub fn ranges(&self) -> Vec<Range<u64>> {
+        let (items, mut start, mut ranges) = (self.items(), 0, Vec::new());
+        for &length in self.segments {
+            let within = |item: u128| item.saturating_sub(start).min(length.into()) as u64;
+            ranges.push(within(items.start)..within(items.end));
+            start += u128::from(length);
+        }
+        ranges
     }
 
     pub fn item_count(&self) -> u64 {

@@ -62,13 +62,29 @@ impl<O> PackedCaller<O> {
         let block = request.cast_mut().cast();
         // SAFETY: the caller's promise.
         unsafe {
-            let (status, mut first) = self.caller.enter(self.answers_float, &Outgoing::new(block, false));
+            let (status, first) = self.caller.enter(self.answers_float, &Outgoing::new(block, false));
             if status != Status::OK {
-                first = self.caller.conclude(status, block)?;
+                return self.conclude(status, block, answer);
             }
             if self.is_answered_whole { answer.write(first.assume_init()) } else { self.lay_out(first, answer.cast()) }
         }
         Ok(())
+    }
+
+    /// All that is left of a call whose code has not finished it, so that `call` keeps no register for any of that.
+    ///
+    /// # Safety
+    /// As for `call`.
+    #[cold]
+    #[inline(never)]
+    unsafe fn conclude(
+        &mut self,
+        status: Status,
+        block: *mut MaybeUninit<u64>,
+        answer: *mut u64,
+    ) -> Result<(), EvalError> {
+        // SAFETY: the caller's promise.
+        unsafe { self.caller.conclude(status, block).map(|first| self.lay_out(first, answer.cast())) }
     }
 
     /// # Safety

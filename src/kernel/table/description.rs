@@ -167,6 +167,14 @@ impl Table {
         &self.0.part
     }
 
+    /// The column of that name.
+    ///
+    /// # Errors
+    /// If it has none.
+    pub fn column(&self, name: &str) -> Result<&TableColumn, EvalError> {
+        Ok(&self.columns()[self.place_of(name)?])
+    }
+
     pub(super) fn place_of(&self, column: &str) -> Result<usize, EvalError> {
         let names = || self.columns().iter().map(|column| &*column.name);
         let place = names().position(|name| name == column);

@@ -16,7 +16,7 @@ fn from_c<const WORDS: usize>(
     source: &str,
     fields: Signature,
     request: [u64; WORDS],
-) -> Result<Contender<'static>, Failure> {
+) -> Result<[Contender<'static>; 2], Failure> {
     let field = |&(name, type_id): &(&CStr, u32)| dynadat_field { name: name.as_ptr(), type_id, is_optional: false };
     let fields: Vec<_> = fields.iter().map(field).collect();
     let (output, inputs) = fields.split_last().ok_or("there is no output")?;
@@ -27,7 +27,7 @@ fn from_c<const WORDS: usize>(
         dynadat_function_new(program, inputs.as_ptr(), inputs.len(), output, 1, &mut function);
     }
     let call: unsafe extern "C" fn(_, _, _, _, _) -> _ = black_box(dynadat_call as _);
-    Ok(Contender::new(move |_| {
+    let checked = Contender::new(move |_| {
         let mut answer = 0u64;
         // SAFETY: the request's texts are static, and the answer is one word.
         let status: dynadat_status = unsafe {
@@ -40,12 +40,23 @@ fn from_c<const WORDS: usize>(
             )
         };
         assert!(matches!(status, dynadat_status::DYNADAT_OK));
-    }))
+    });
+    let call: unsafe extern "C" fn(_, _, _) -> _ = black_box(dynadat_call_trusted as _);
+    let trusted = Contender::new(move |_| {
+        let (request, mut answer) = (black_box(&request).as_ptr().cast::<c_void>(), 0u64);
+        // SAFETY: as above, and each word is a value of its input.
+        let status: dynadat_status = unsafe { call(function, request, (&raw mut answer).cast::<c_void>()) };
+        assert!(matches!(status, dynadat_status::DYNADAT_OK));
+    });
+    Ok([trusted, checked])
 }
 
-fn report(rule: &str, mut contenders: [Contender; 2]) {
-    let times = race(&mut contenders, 50);
-    println!("a call of `{rule}`: {:.1} ns from Rust, {:.1} ns from C", times[0], times[1]);
+fn report(rule: &str, from_rust: Contender, [trusted, checked]: [Contender; 2]) {
+    let times = race(&mut [from_rust, trusted, checked], 50);
+    println!(
+        "a call of `{rule}`: {:.1} ns from Rust; from C {:.1} ns trusted, {:.1} ns checked",
+        times[0], times[1], times[2]
+    );
 }
 
 fn rule(name: &str) -> Result<(String, Program), Failure> {
@@ -66,7 +77,7 @@ pub fn quote() -> Result<(), Failure> {
     ];
     let words = [request.0.to_bits(), request.1.to_bits(), request.2, request.3.to_bits()];
     let from_rust = Contender::new(move |_| _ = black_box(typed.call(*black_box(&request)).ok()));
-    report("quote", [from_rust, from_c(&source, &fields, words)?]);
+    report("quote", from_rust, from_c(&source, &fields, words)?);
     Ok(())
 }
 
@@ -85,6 +96,6 @@ pub fn review() -> Result<(), Failure> {
         [request.2, request.3].map(|text| [text.as_ptr().expose_provenance(), text.len()].map(|word| word as u64));
     let words = [request.0.to_bits(), request.1.into(), country[0], country[1], path[0], path[1]];
     let from_rust = Contender::new(move |_| _ = black_box(typed.call(*black_box(&request)).ok()));
-    report("review", [from_rust, from_c(&source, &fields, words)?]);
+    report("review", from_rust, from_c(&source, &fields, words)?);
     Ok(())
 }

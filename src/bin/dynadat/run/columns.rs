@@ -66,21 +66,22 @@ impl Block {
         }
     }
 
-    /// The names of the one CSV header, if a table is written as CSV.
-    pub fn csv_header(&self) -> Outcome<Option<&[String]>> {
+    /// The columns of the whole file, if its format has one set of them.
+    pub fn file_columns(&self) -> Outcome<Option<&Columns>> {
         let leaves = self.leaves();
-        let Some(first) = leaves.iter().find(|leaf| leaf.shown == Shown::As(RowFormat::Csv)) else { return Ok(None) };
-        match leaves.iter().find(|leaf| leaf.names != first.names || leaf.shown != first.shown) {
-            None => Ok(Some(&first.names)),
-            Some(other) => Err(Failure::of(format!(
-                "a CSV file has one set of columns, but {} gives {} and {} gives {}; use `--emit jsonl`, or choose with \
-                 `--outputs`",
-                first.place,
-                first.described(),
-                other.place,
-                other.described()
-            ))),
-        }
+        let has_one_set = |leaf: &&&Columns| matches!(leaf.shown, Shown::As(RowFormat::Csv) | Shown::InColumns(_));
+        let Some(&first) = leaves.iter().find(has_one_set) else { return Ok(None) };
+        let Some(other) = leaves.iter().find(|leaf| leaf.names != first.names || leaf.shown != first.shown) else {
+            return Ok(Some(first));
+        };
+        let file = if let Shown::InColumns(format) = first.shown { format.to_string() } else { "a CSV file".into() };
+        Err(Failure::of(format!(
+            "{file} has one set of columns, but {} gives {} and {} gives {}; use `--emit jsonl`, or choose with `--outputs`",
+            first.place,
+            first.described(),
+            other.place,
+            other.described()
+        )))
     }
 }
 
@@ -108,11 +109,10 @@ impl Columns {
             None => Shown::Numbered,
             Some(Layout::Lines(format)) if own_formats.is_empty() => Shown::As(format),
             Some(Layout::Lines(format)) => beside_own_rows(outline, &names, format, &own_formats)?,
-            Some(Layout::Columns(format)) if is_root && own_formats.is_empty() => Shown::InColumns(format),
+            Some(Layout::Columns(format)) if own_formats.is_empty() => Shown::InColumns(format),
             Some(Layout::Columns(format)) => {
-                let source = if is_root { "`emit_row`" } else { "a `for`" };
                 return Err(Failure::of(format!(
-                    "the rows of {source} cannot be written as {format}; use a format of lines, or a `table`"
+                    "`emit_row` writes lines, which {format} cannot hold; use a format of lines, or choose with `--outputs`"
                 )));
             }
         };

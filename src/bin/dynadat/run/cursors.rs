@@ -28,7 +28,7 @@ impl Narrowing {
                 _ if count == 1 => partitions,
                 Some(index) if index < count => vec![partitions[index]],
                 Some(index) => return Err(refusal(&format!("there is no partition {index}"))),
-                None if count as u64 == arguments.fibers => partitions,
+                None if Some(count as u64) == arguments.fibers => partitions,
                 None => return Err(refusal(&format!("choose one with `--partition`, or give `--fibers {count}`"))),
             };
             cursors.push((name, chosen));

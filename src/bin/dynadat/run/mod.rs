@@ -6,6 +6,7 @@ mod request;
 mod rows;
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use columns::{Block, Columns, Shown};
@@ -135,11 +136,17 @@ impl Runner<'_> {
         for pass in 0..narrowing.passes() {
             narrowing.apply(&mut *root, pass)?;
             for number in 0..bodies.len() {
-                traversals.push(root.traverse(number)?);
+                traversals.push(Arc::new(root.traverse(number)?));
             }
         }
         let segments: Vec<_> =
             traversals.iter().map(|traversal| if cycles == 0 { 0 } else { traversal.len() }).collect();
+        if let Some(columns @ &Columns { shown: Shown::InColumns(format), .. }) = self.request.root.file_columns()? {
+            let (schedule, names) = (self.schedule_of(&segments, 1), &columns.names());
+            let traversals = traversals.into_iter().zip(schedule.ranges()).collect();
+            let rows = Rows::Activations { program: &self.program, traversals, names, cycles };
+            return self.deliver(&schedule, |outlet| format.write(rows, schedule.threads, outlet));
+        }
         let traversals = &traversals;
         self.schedule(&segments, 1, || {
             let mut walkers = rows::Walker::each_of(&self.program, bodies);

@@ -8,6 +8,7 @@ use super::columns::{self, Block, Choice, Shown};
 use crate::arguments::{Columnar, Emit, Run};
 use crate::load::Loaded;
 use crate::report::{Failure, Outcome};
+use crate::schedule::cores;
 
 const DEFAULT_CYCLES: u64 = 10;
 
@@ -39,14 +40,19 @@ impl<'a> Request<'a> {
         }
         let root =
             blocks(loaded.module.outline(), Choice { emit: arguments.emit.as_ref(), names: names.as_deref() }, out)?;
-        if let Block::Rows(columns::Columns { shown: Shown::InColumns(format), .. }) = root {
+        let columnar = root.leaves().iter().find_map(|leaf| match leaf.shown {
+            Shown::InColumns(format) => Some(format),
+            _ => None,
+        });
+        if let Some(format) = columnar {
             format.check(arguments.rate, out)?;
         }
         let is_csv = |leaf: &&columns::Columns| leaf.shown == Shown::As(dynadat::RowFormat::Csv) || leaf.has_own_rows;
         loaded.options.csv = arguments.csv.dialect(root.leaves().iter().any(is_csv), "--emit csv")?;
         let mut header = String::new();
-        if let Some(names) = root.csv_header()?.filter(|_| arguments.shard.0 == 0 && !arguments.csv.no_header) {
-            dynadat::RowFormat::Csv.write_header(names.iter().map(String::as_str), &loaded.options.csv, &mut header);
+        let has_header = columnar.is_none() && arguments.shard.0 == 0 && !arguments.csv.no_header;
+        if let Some(columns) = root.file_columns()?.filter(|_| has_header) {
+            dynadat::RowFormat::Csv.write_header(columns.names(), &loaded.options.csv, &mut header);
         }
 
         let mut needs = Vec::new();
@@ -66,10 +72,19 @@ impl<'a> Request<'a> {
             )));
         }
         let is_impure = |node| loaded.options.registry.get(node).is_some_and(|node| node.purity() != Purity::Pure);
+        let is_impure = nodes().any(is_impure);
+        let threads = match arguments.fibers {
+            _ if counting.is_some() => 1,
+            // Each thread starts every activation, to count its rows.
+            _ if columnar.is_some() && is_impure && matches!(root, Block::Bodies(_)) => 1,
+            Some(fibers) => fibers,
+            None if columnar.is_some() && !is_impure => cores(),
+            None => 1,
+        };
         Ok(Self {
             cycles: cycles(arguments, &root, &needs[0])?,
-            threads: if counting.is_some() { 1 } else { arguments.fibers },
-            is_impure: nodes().any(is_impure),
+            threads,
+            is_impure,
             read_cursors: needs[0].partitions.iter().map(|&name| name.into()).collect(),
             root,
             header,

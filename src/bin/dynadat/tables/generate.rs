@@ -1,7 +1,6 @@
 //! `generate`. No file gets its name until all are whole, so a folder never has tables of two runs that do not join.
 
 use std::fs;
-use std::num::NonZero;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -18,7 +17,7 @@ use crate::load::Loaded;
 use crate::pace::Pace;
 use crate::progress::Progress;
 use crate::report::{Failure, Outcome, tell};
-use crate::schedule::{Outlet, Schedule, Stream};
+use crate::schedule::{Outlet, Schedule, Stream, cores};
 
 /// A child's rows are estimated from those of so many rows of its top ancestor.
 const SAMPLED_ROWS: u64 = 1 << 16;
@@ -147,7 +146,7 @@ fn job(arguments: &Generate, loaded: &Loaded, table: Table, folder: Option<&Path
         }
         (Some(_), _) => 1,
         (None, Some(fibers)) => fibers,
-        (None, None) => std::thread::available_parallelism().map_or(1, NonZero::get) as u64,
+        (None, None) => cores(),
     };
     let infix = arguments.shard.map_or(String::new(), |(part, _)| format!(".{part}"));
     let path = folder.map(|folder| folder.join(format!("{}{infix}.{}", table.name(), arguments.format.extension())));
