@@ -186,9 +186,9 @@ impl<'a> Host<'a> {
                 }
                 // The oracle says that there is none.
                 if let (Ok(table), false) = (kernel.program().table(name), self.is_oracle)
-                    && let Some(column) = tables::wrongly_required(&table)
+                    && let Some(fault) = tables::wrong_description(&table)
                 {
-                    self.note("a None in the required column", column);
+                    self.note("a column is not as its table says", fault);
                 }
                 outcome
             }

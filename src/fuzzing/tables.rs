@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::kernel::{Program, Selection, Table};
+use crate::kernel::{Program, Selection, Table, TableReader};
 use crate::nodes::RowFormat;
 use crate::plan::EvalError;
 use crate::value::Value;
@@ -81,15 +81,33 @@ pub(super) fn write(
     }
 }
 
-/// A column that is `None` in one of a table's first rows, although the table says that it cannot be.
-pub(super) fn wrongly_required(table: &Table) -> Option<String> {
+/// So many rows are held against what a table says of its columns.
+const SAMPLED_ROWS: usize = 40;
+
+/// The first values of a reader's one column, as far as any that fails.
+fn sample(mut reader: TableReader) -> Vec<Value> {
+    let mut values = vec![Value::Bool(true); SAMPLED_ROWS];
+    _ = reader.fill(SAMPLED_ROWS, &mut [values[..].as_mut().into()]);
+    values.truncate(reader.position() as usize);
+    values
+}
+
+/// What is untrue of a column, in a table's first rows: that it is never `None`, or that its codes stand for its strings.
+pub(super) fn wrong_description(table: &Table) -> Option<String> {
     let is_pure = !table.program().is_volatile() && !table.program().has_side_channel();
-    for column in table.columns().iter().filter(|column| is_pure && !column.is_nullable) {
-        let mut values = vec![Value::Bool(true); 40];
-        let mut reader = table.read(&[&column.name], 0..table.top_rows().end.min(40)).ok()?;
-        _ = reader.fill(values.len(), &mut [values[..].as_mut().into()]);
-        if values[..reader.position() as usize].contains(&Value::None) {
-            return Some(column.name.clone());
+    let top = 0..table.top_rows().end.min(SAMPLED_ROWS as u64);
+    for column in table.columns().iter().filter(|column| is_pure && (!column.is_nullable || column.choices.is_some())) {
+        let values = sample(table.read(&[&column.name], top.clone()).ok()?);
+        if !column.is_nullable && values.contains(&Value::None) {
+            return Some(format!("`{}` has a None", column.name));
+        }
+        let Some(choices) = &column.choices else { continue };
+        let string_of = |code: &Value| match code.as_ref().as_u64().and_then(|place| choices.get(place as usize)) {
+            Some(string) => Value::from(&**string),
+            None => code.clone(),
+        };
+        if !sample(table.read_coded(&[&column.name], top.clone()).ok()?).iter().map(string_of).eq(values) {
+            return Some(format!("the codes of `{}` are not its strings", column.name));
         }
     }
     None

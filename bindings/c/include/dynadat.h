@@ -155,6 +155,17 @@ dynadat_status dynadat_call(dynadat_function function,
                             void *answer,
                             size_t answer_size);
 
+// As `dynadat_call`, for a host that vouches for its request as a Rust host's types do. Only the handle is checked, and a
+// second thread is not found out.
+//
+// - Neither struct is null, and each has all its members.
+// - A flag or a bool is 0 or 1, and a number is one of its input's type.
+// - A pointer is never null, even where the count is 0, and text is UTF-8.
+// - A field with no value has a count of 0, or is the number 0.
+dynadat_status dynadat_call_trusted(dynadat_function function,
+                                    const void *request,
+                                    void *answer);
+
 // Makes a call for each of `rows` rows, in vector lanes where it can. `filled` says how many came before any failure.
 dynadat_status dynadat_call_columns(dynadat_function function,
                                     const dynadat_input_column *inputs,

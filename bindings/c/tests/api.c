@@ -67,6 +67,11 @@ static void every_type_comes_back(uint32_t engine) {
         OK(dynadat_call(function, given, size, answer, size));
         EXPECT(answer[0] == 1 && answer[size / 8 - 1] == given[size / 8 - 1]);
         EXPECT(!bytes || memcmp((void *)(uintptr_t)answer[1], (void *)(uintptr_t)given[1], bytes) == 0);
+        uint64_t trusted[3], request[3];
+        memcpy(request, given, sizeof request);
+        request[0] = 1;
+        OK(dynadat_call_trusted(function, request, trusted));
+        EXPECT(trusted[0] == 1 && trusted[size / 8 - 1] == given[size / 8 - 1]);
         OK(dynadat_call(function, none, size, answer, size));
         EXPECT(answer[0] == 0);
         OK(dynadat_function_free(function));
@@ -161,6 +166,9 @@ static void misuse_gets_an_error(void) {
     MISUSED(dynadat_call(zero, text, 16, &result, 8), "is zero");
     MISUSED(dynadat_call((dynadat_function){program.number}, text, 16, &result, 8), "another kind");
     MISUSED(dynadat_call((dynadat_function){function.number + 1}, text, 16, &result, 8), "never made");
+    MISUSED(dynadat_call_trusted(zero, text, &result), "is zero");
+    MISUSED(dynadat_call_trusted((dynadat_function){program.number}, text, &result), "another kind");
+    MISUSED(dynadat_call_trusted((dynadat_function){function.number + 1}, text, &result), "never made");
     MISUSED(dynadat_call(function, NULL, 16, &result, 8), "`request` is null");
     MISUSED(dynadat_call(function, text, 16, NULL, 8), "`answer` is null");
     MISUSED(dynadat_call(function, text, 16, &result, 4), "expected 8 bytes of an answer, found 4");
