@@ -197,3 +197,26 @@ impl<K: Hash + Eq> FromIterator<K> for Set<K> {
 fn missing() -> ! {
     panic!("the map lacks the key")
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    #[test]
+    fn it_answers_as_a_standard_map_does() {
+        let (mut ours, mut standard) = (Map::default(), BTreeMap::new());
+        for turn in 0..5000 {
+            let random = crate::value::numeric::mix(turn);
+            let key = random % 97;
+            match random >> 62 {
+                0 => assert_eq!(ours.insert(key, turn), standard.insert(key, turn)),
+                1 => assert_eq!(ours.remove(&key), standard.remove(&key)),
+                2 => assert_eq!(ours.get_or_insert_with(key, || turn), standard.entry(key).or_insert(turn)),
+                _ => assert_eq!(ours.get(&key), standard.get(&key)),
+            }
+        }
+        assert_eq!(BTreeMap::from_iter(ours.iter().map(|(&key, &value)| (key, value))), standard);
+    }
+}

@@ -4,12 +4,10 @@ use std::any::Any;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use super::argument::Read;
 use super::callback::{callback, shared};
-use super::columns::{ColumnForm, Declined, FAILED, WireColumn};
+use super::columns::{ColumnForm, Declined, WireColumn};
 use super::extent::{Extent, ExtentRule, Measure};
 use super::placement::Placement;
-use super::returned::{Buffer, Report, Store};
 use super::{Arguments, Expansion, Outcome, Results, Template};
 use crate::codegen::micro::Strings;
 use crate::runtime::{Cause, Header, Slot, Status};
@@ -94,14 +92,6 @@ pub(crate) struct Traits {
     pub logical_wires: [Option<LogicalType>; 2],
 }
 
-/// What a closure's type shows.
-struct Typing {
-    fits: Fits,
-    fails: bool,
-    may_be_none: bool,
-    optional_wires: u8,
-}
-
 /// What a body's result is made of. The plan uses it to find a shorter way to what the result's readers want.
 pub(crate) enum Shape {
     /// The one of `strings` whose place `index`, which cannot fail, gives from the same wires.
@@ -168,13 +158,6 @@ pub trait Writer<Marker> {
     fn into_body(self) -> Body;
 }
 
-impl Parts {
-    fn of(callable: Arc<Callable>, run: Run, fits: Fits, traits: Traits) -> Self {
-        let (longest_text, expand, typed_columns, column_form, shape, measure) = Default::default();
-        Self { callable, run, fits, longest_text, expand, typed_columns, column_form, shape, measure, traits }
-    }
-}
-
 #[doc(hidden)]
 impl Deref for Body {
     type Target = Parts;
@@ -193,19 +176,23 @@ impl DerefMut for Body {
     }
 }
 
-// Each node has its own copy of what is generic here, so that only hands a closure to what is not.
+// Each node has its own copy of a generic method, so those only hand their closure on.
 impl Body {
     #[inline(never)]
     pub(super) fn of(callable: Arc<Callable>, run: Run, fits: Fits, traits: Traits) -> Self {
-        Self(Arc::new(Parts::of(callable, run, fits, traits)))
-    }
-
-    #[inline(never)]
-    fn typed(callable: Arc<Callable>, run: Run, typed_columns: Option<TypedColumns>, typing: &Typing) -> Self {
-        let &Typing { fits, fails, may_be_none, optional_wires } = typing;
-        let takes_none = optional_wires != 0;
-        let traits = Traits { fails, takes_none, optional_wires, may_be_none, typed: true, ..Traits::default() };
-        Self(Arc::new(Parts { typed_columns, ..Parts::of(callable, run, fits, traits) }))
+        let (longest_text, expand, typed_columns, column_form, shape, measure) = Default::default();
+        Self(Arc::new(Parts {
+            callable,
+            run,
+            fits,
+            longest_text,
+            expand,
+            typed_columns,
+            column_form,
+            shape,
+            measure,
+            traits,
+        }))
     }
 
     /// The same body, run by a wrapper that holds it.
@@ -462,94 +449,3 @@ impl Slot {
 fn fits_all(_: &[PortType], _: &[PortType]) -> bool {
     true
 }
-
-/// Implements `Function` and `Writer` for the closures of one arity.
-macro_rules! arity {
-    ($($A:ident $value:ident $index:tt)*) => {
-        arity! { @kind Function<R: Store>(), R::MAY_BE_NONE, R::fits,
-            |function, slots, cause| function($($value),*).store(slots, cause),
-            {
-                #[allow(unused_variables)]
-                unsafe fn columns<F, R: Store, $($A: Read),*>(
-                    site: &Placement, wires: &[WireColumn], words: &mut [u64], gaps: &mut [u64], cause: &mut Cause,
-                ) where
-                    F: for<'a> Fn($($A::Item<'a>),*) -> R,
-                {
-                    let (rows, has_gaps) = (words.len(), R::FAILS || R::MAY_BE_NONE);
-                    // SAFETY: the caller's promise.
-                    let (function, gaps, $($value),*) = unsafe {
-                        let gaps = gaps.get_unchecked_mut(..if has_gaps { rows } else { 0 });
-                        (site.callable::<F>(), gaps, $(wires.get_unchecked($index).first_rows(rows)),*)
-                    };
-                    let failed = if site.is_proved { 0 } else { FAILED };
-                    for row in 0..rows {
-                        $(let $value = Slot::of_word($value.words[row], $A::TAKES_NONE && $value.gaps[row] != 0);)*
-                        let mut result = Slot::of_word(0, false);
-                        // SAFETY: these types use only a slot's word and its flag, and any word will do.
-                        let has_succeeded = unsafe { function($($A::from_slot(&$value)),*).store(&mut *result, cause) };
-                        words[row] = result.word();
-                        if has_gaps {
-                            gaps[row] = if has_succeeded { result.none.into() } else { failed };
-                        }
-                    }
-                }
-                if const { R::IS_WORD $(&& $A::IS_WORD)* } { Some(columns::<F, R, $($A),*> as TypedColumns) } else { None }
-            },
-            $($A $value $index)*
-        }
-        arity! { @kind Writer<B: Buffer, R: Report>(&mut B), false, |results| results == [B::PORT],
-            |function, slots, cause| B::refill(&mut *slots, |buffer| function(buffer, $($value),*)).report(cause),
-            None,
-            $($A $value $index)*
-        }
-    };
-    (
-        @kind $trait:ident<$($G:ident: $bound:ident),*>($($lead:ty)?), $may_be_none:expr, $fits:expr,
-        |$function:ident, $slots:ident, $cause:ident| $finish:expr, $columns:expr, $($A:ident $value:ident $index:tt)*
-    ) => {
-        // The first bound on `F` lets the compiler infer the argument types, and the second lets them borrow.
-        impl<F, $($G: $bound,)* $($A: Read),*> $trait<(($($G,)*), ($($A,)*))> for F
-        where
-            F: Fn($($lead,)? $($A),*) -> R + for<'a> Fn($($lead,)? $($A::Item<'a>),*) -> R + Send + Sync + 'static,
-        {
-            fn into_body(self) -> Body {
-                unsafe fn run<F, $($G: $bound,)* $($A: Read),*>(frame: *mut Header, site: &Placement) -> Status
-                where
-                    F: for<'a> Fn($($lead,)? $($A::Item<'a>),*) -> R,
-                {
-                    // SAFETY: binding the site checked its types against this closure's, and that its results are
-                    // none of its operands.
-                    unsafe {
-                        $(let $value = site.operand(frame, $index);)*
-                        if false $(| (!$A::TAKES_NONE & $value.none))* {
-                            return site.skip(frame);
-                        }
-                        $(let $value = $A::from_slot($value);)*
-                        let $function = site.callable::<F>();
-                        let ($slots, $cause) = (site.first_result(frame), &mut (*frame).cause);
-                        site.status($finish)
-                    }
-                }
-
-                fn fits<$($G: $bound,)* $($A: Read),*>(wires: &[PortType], results: &[PortType]) -> bool {
-                    let fits: fn(&[PortType]) -> bool = $fits;
-                    matches!(*wires, [$($value),*] if fits(results) $(&& $A::accepts($value))*)
-                }
-
-                let typing = const {
-                    let optional_wires = 0 $(| ($A::TAKES_NONE as u8) << $index)*;
-                    &Typing { fits: fits::<$($G,)* $($A),*>, fails: R::FAILS, may_be_none: $may_be_none, optional_wires }
-                };
-                Body::typed(shared(self), run::<F, $($G,)* $($A),*>, $columns, typing)
-            }
-        }
-    };
-}
-
-arity!();
-arity!(A0 a0 0);
-arity!(A0 a0 0 A1 a1 1);
-arity!(A0 a0 0 A1 a1 1 A2 a2 2);
-arity!(A0 a0 0 A1 a1 1 A2 a2 2 A3 a3 3);
-arity!(A0 a0 0 A1 a1 1 A2 a2 2 A3 a3 3 A4 a4 4);
-arity!(A0 a0 0 A1 a1 1 A2 a2 2 A3 a3 3 A4 a4 4 A5 a5 5);

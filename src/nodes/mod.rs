@@ -33,6 +33,7 @@ mod site;
 mod span;
 mod tariff;
 mod template;
+mod typed;
 mod world;
 
 pub use argument::{Argument, Arguments};

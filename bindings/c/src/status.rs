@@ -1,5 +1,6 @@
 //! How a call ends: a status, and a message that its thread keeps.
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 use std::fmt::Display;
@@ -72,12 +73,17 @@ pub fn guarded(body: impl FnOnce() -> Outcome) -> dynadat_status {
     match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(())) => DYNADAT_OK,
         Ok(Err(Failure(status))) => status,
-        Err(payload) => {
-            let text = payload.downcast_ref::<String>().map(String::as_str);
-            let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or_default();
-            failure(DYNADAT_BROKEN, &format_args!("dynadat has panicked: {text}")).0
-        }
+        Err(payload) => panicked(payload),
     }
+}
+
+/// Out of line, so that a call saves no registers for it.
+#[cold]
+#[inline(never)]
+fn panicked(payload: Box<dyn Any + Send>) -> dynadat_status {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or_default();
+    failure(DYNADAT_BROKEN, &format_args!("dynadat has panicked: {text}")).0
 }
 
 /// Why this thread's last call failed, in UTF-8. It is never null, and lasts until another call fails on this thread.

@@ -174,6 +174,13 @@ static void misuse_gets_an_error(void) {
     MISUSED(dynadat_call(function, text, 16, &result, 4), "expected 8 bytes of an answer, found 4");
     MISUSED(dynadat_call(function, ((uint64_t[]){0, 2}), 16, &result, 8), "`x` is null");
     MISUSED(dynadat_call(function, ((uint64_t[]){WORD("\xff"), 1}), 16, &result, 8), "`x` is not UTF-8");
+    for (size_t length = 1; length <= 20; length++) {
+        for (size_t place = 0; place < length; place++) {
+            char bad[] = "aaaaaaaaaaaaaaaaaaaa";
+            bad[place] = '\x80';
+            MISUSED(dynadat_call(function, ((uint64_t[]){WORD(bad), length}), 16, &result, 8), "is not UTF-8");
+        }
+    }
     OK(dynadat_call(function, ((uint64_t[]){0, 0}), 16, &result, 8));
     EXPECT(result == 0);
     OK(dynadat_call(function, text, 16, &result, 8));

@@ -1,8 +1,8 @@
-"""Times `lineitem` of examples/shop.polydat.
+"""Times `lineitem` of examples/shop.polydat, for `cargo compare --tables`.
 
 It needs a release build of the package, requirements.txt, dbldatagen, jmespath and pyparsing.
 
-measure.py python READ_TABLE   against Rust; READ_TABLE is from `cargo build --release --example read_table`
+measure.py python READ_TABLE   against Rust; READ_TABLE is the program of that name in tools/hosts
 measure.py spark               against dbldatagen
 """
 

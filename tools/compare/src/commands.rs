@@ -1,5 +1,6 @@
 //! Times the two command lines as whole processes that write into `/dev/null`, after checking their bytes.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -68,8 +69,22 @@ impl Commands {
     }
 }
 
-/// Runs `hosts`, whose build also turns on the command line's Parquet.
+/// Runs `hosts`, whose build also turns on the command line's Parquet. Then times the Python package, if `PYTHON` has it.
 pub fn tables(rounds: u32) -> Result<(), Failure> {
-    let mut hosts = Command::new(built(&["dynadat", "hosts"])?.join("hosts"));
-    if hosts.arg(rounds.div_ceil(34).to_string()).status()?.success() { Ok(()) } else { Err("`hosts` failed".into()) }
+    let folder = built(&["dynadat", "hosts"])?;
+    succeed(Command::new(folder.join("hosts")).arg(rounds.div_ceil(34).to_string()))?;
+    let has_package = |python: &OsString| {
+        Command::new(python).args(["-c", "import dynadat"]).output().is_ok_and(|output| output.status.success())
+    };
+    let Some(python) = std::env::var_os("PYTHON").filter(has_package) else {
+        println!("Python and Spark are left out, since `PYTHON` names no interpreter that has our package");
+        return Ok(());
+    };
+    let script = root().join("bindings/python/benches/measure.py");
+    succeed(Command::new(&python).arg(&script).arg("python").arg(folder.join("read_table")).arg("--turns=25"))?;
+    succeed(Command::new(&python).arg(&script).arg("spark"))
+}
+
+fn succeed(command: &mut Command) -> Result<(), Failure> {
+    if command.status()?.success() { Ok(()) } else { Err(format!("{command:?} failed").into()) }
 }

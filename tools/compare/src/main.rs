@@ -45,7 +45,7 @@ struct Arguments {
     /// Time draws instead, beside NumPy and `rand_distr`
     #[arg(long, conflicts_with_all = ["files", "nodes", "commands", "rules", "tsv", "chart"])]
     draws: bool,
-    /// Time `generate` instead, beside `tpchgen-cli`; then Arrow batches, and calls from C
+    /// Time `generate` instead, beside `tpchgen-cli`; also Arrow batches, calls from C, Python and Spark
     #[arg(long, conflicts_with_all = ["files", "nodes", "commands", "rules", "draws", "tsv", "chart", "only"])]
     tables: bool,
     /// Time rows of fake data as CSV instead, beside the `fake` crate and Mimesis; or the FILES, alone
