@@ -1,5 +1,5 @@
 //! Sorting for a build. The standard sort is some 10 kB of code for each type and key, so all that a build sorts goes
-//! through one copy of it, by places. It allocates unless the items are in order already, so rows do not use it.
+//! through one copy of it, by places. It allocates unless the items are in order already, so it is not for a realtime row.
 
 use std::cmp::Ordering;
 

@@ -49,7 +49,6 @@ pub(crate) enum Kind {
 }
 
 pub(crate) struct Named<'a> {
-    pub names: Vec<&'a str>,
     pub kinds: Vec<Kind>,
     /// Each name, with whether it is optional.
     pub fields: Vec<(&'a str, bool)>,
@@ -59,12 +58,11 @@ impl Named<'_> {
     /// # Safety
     /// As the header says.
     pub unsafe fn read(fields: *const dynadat_field, count: usize, what: &str) -> Outcome<Self> {
-        let (mut names, mut kinds, mut named) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut kinds, mut named) = (Vec::new(), Vec::new());
         // SAFETY: the caller's promise.
         for field in unsafe { items(fields, count, what) }? {
             // SAFETY: the caller's promise.
             let name = unsafe { name(field.name, "a field's name") }?;
-            names.push(name);
             named.push((name, field.is_optional));
             kinds.push(match field.type_id {
                 DYNADAT_U64 => Kind::U64,
@@ -78,13 +76,17 @@ impl Named<'_> {
                 other => return Err(misuse(format_args!("{other}, the type of `{name}`, is no type"))),
             });
         }
-        Ok(Self { names, kinds, fields: named })
+        Ok(Self { kinds, fields: named })
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        self.fields.iter().map(|&(name, _)| name).collect()
     }
 
     /// Refuses a type that is not the program's.
     pub fn check(&self, ports: impl IntoIterator<Item = PortType>, are_outputs: bool) -> Outcome {
         use PortType::*;
-        for ((name, &kind), port) in self.names.iter().zip(&self.kinds).zip(ports) {
+        for (((name, _), &kind), port) in self.fields.iter().zip(&self.kinds).zip(ports) {
             let (own, spelt) = match port {
                 U8 | U16 | U32 | U64 => (Kind::U64, "U64"),
                 I8 | I16 | I32 | I64 => (Kind::I64, "I64"),

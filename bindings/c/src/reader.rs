@@ -97,12 +97,12 @@ pub unsafe extern "C" fn dynadat_reader_new(
         }
         let rows = if let Some(table) = table {
             let table = program.table(table)?;
-            let reader = table.read(&columns.names, first..end)?;
-            let described = columns.names.iter().filter_map(|name| table.column(name).ok());
+            let reader = table.read(&columns.names(), first..end)?;
+            let described = columns.fields.iter().filter_map(|(name, _)| table.column(name).ok());
             columns.check(described.map(|column| column.port), true)?;
             Rows::Table(reader)
         } else {
-            let selection = program.create_selection(&columns.names)?;
+            let selection = program.create_selection(&columns.names())?;
             columns.check(selection.types().iter().copied(), true)?;
             Rows::Cycles(selection, first..end)
         };
