@@ -5,29 +5,44 @@ use std::sync::Arc;
 
 use super::results::Wanted;
 use crate::engine::Column;
-use crate::kernel::{Activation, Program, Traversal};
+use crate::kernel::{Activation, ActivationBatch, AtMost, Program, Traversal};
 use crate::plan::EvalError;
 use crate::value::Value;
 
 /// What is still to be done of a `for`, or of one of its activations.
 enum Level {
-    Traversal(Arc<Traversal>, Range<u64>),
+    Traversal {
+        traversal: Arc<Traversal>,
+        left: Range<u64>,
+        is_outermost: bool,
+    },
     /// One whose body has `for` statements. Each cycle opens each of them.
     Outer {
         activation: Activation,
         cycles: Range<u64>,
-        statement: usize,
+        statements: usize,
     },
     Innermost(Activation, Range<u64>),
 }
 
-pub(super) struct Activations {
+struct Walk {
     /// The last is done first.
     levels: Vec<Level>,
-    names: Vec<String>,
     most_cycles: u64,
-    /// For each output, the values of the last rows.
-    pub values: Vec<Vec<Value>>,
+}
+
+struct Outputs {
+    names: Vec<String>,
+    /// For each outermost statement, unless one of its bodies has several.
+    batches: Vec<Option<ActivationBatch>>,
+    values: Vec<Vec<Value>>,
+}
+
+pub(super) struct Activations {
+    walk: Walk,
+    wanted: Outputs,
+    /// No outputs, for rows that are passed over.
+    nothing: Outputs,
 }
 
 /// The columns that these outputs are, which must be the same in each innermost body of `program`.
@@ -51,89 +66,99 @@ pub(super) fn columns_of(program: &Program, names: &[&str]) -> Result<Vec<Wanted
 }
 
 impl Activations {
-    pub fn new(traversals: Vec<(Arc<Traversal>, Range<u64>)>, names: &[&str], most_cycles: u64) -> Self {
+    pub fn new(
+        program: &Program,
+        traversals: Vec<(Arc<Traversal>, Range<u64>)>,
+        names: &[&str],
+        most_cycles: u64,
+    ) -> Self {
         let within = |(traversal, range): (Arc<Traversal>, Range<u64>)| {
-            let range = range.start..range.end.min(traversal.len());
-            Level::Traversal(traversal, range)
+            let left = range.start..range.end.min(traversal.len());
+            Level::Traversal { traversal, left, is_outermost: true }
         };
-        Self {
-            levels: traversals.into_iter().rev().map(within).collect(),
+        let outputs = |names: &[&str]| Outputs {
             names: names.iter().map(|&name| name.into()).collect(),
-            most_cycles,
+            batches: (0..program.bodies().count())
+                .map(|number| program.batch_activations(number, names).ok())
+                .collect(),
             values: vec![Vec::new(); names.len()],
-        }
+        };
+        let walk = Walk { levels: traversals.into_iter().rev().map(within).collect(), most_cycles };
+        Self { walk, wanted: outputs(names), nothing: outputs(&[]) }
     }
 
-    /// Takes up to `most` rows off the activation that has the next, and gives their cycles.
-    fn next_cycles(&mut self, most: u64) -> Result<Option<(&mut Activation, Range<u64>)>, EvalError> {
-        while let Some(level) = self.levels.last_mut() {
-            let inner = match level {
-                Level::Innermost(_, cycles) if !cycles.is_empty() => break,
-                Level::Traversal(traversal, left) if !left.is_empty() => {
-                    left.start += 1;
-                    Level::of(traversal.activation(left.start - 1)?, self.most_cycles)
-                }
-                Level::Outer { activation, cycles, statement } if !cycles.is_empty() => {
-                    let traversal = activation.cycle(cycles.start).traverse(*statement)?;
-                    *statement = (*statement + 1) % statements_of(activation);
-                    cycles.start += u64::from(*statement == 0);
-                    let all = 0..traversal.len();
-                    Level::Traversal(traversal.into(), all)
-                }
-                _ => {
-                    self.levels.pop();
-                    continue;
-                }
-            };
-            self.levels.push(inner);
-        }
-        let Some(Level::Innermost(activation, left)) = self.levels.last_mut() else { return Ok(None) };
-        let taken = left.start..left.start + most.min(left.end - left.start);
-        left.start = taken.end;
-        Ok(Some((activation, taken)))
+    /// Computes only what tells how many rows there are.
+    pub fn skip(&mut self, rows: u64) -> Result<(), EvalError> {
+        self.walk.take(rows as usize, &mut self.nothing).map(drop)
     }
 
-    /// It starts the activations, since only that tells how many rows they have.
-    pub fn skip(&mut self, mut rows: u64) -> Result<(), EvalError> {
-        while rows > 0
-            && let Some((_, cycles)) = self.next_cycles(rows)?
-        {
-            rows -= cycles.end - cycles.start;
-        }
-        Ok(())
-    }
-
-    /// Puts up to `most` rows into `values`, and says how many there were.
-    pub fn gather(&mut self, most: usize) -> Result<usize, EvalError> {
-        let (mut values, owned_names) = (std::mem::take(&mut self.values), self.names.clone());
-        let (names, mut rows) = (Vec::from_iter(owned_names.iter().map(String::as_str)), 0);
-        for column in &mut values {
+    /// Gives how many rows there were, up to `most`, and the values of each output. Those after the last row are stale.
+    pub fn take(&mut self, most: usize) -> Result<(usize, &[Vec<Value>]), EvalError> {
+        for column in &mut self.wanted.values {
             column.resize(most, Value::None);
         }
-        while rows < most
-            && let Some((activation, cycles)) = self.next_cycles((most - rows) as u64)?
-        {
-            let count = (cycles.end - cycles.start) as usize;
-            let mut columns =
-                Vec::from_iter(values.iter_mut().map(|column| Column::from(&mut column[rows..][..count])));
-            activation.kernel().select(&names)?.fill(cycles.start, count, &mut columns)?;
-            rows += count;
-        }
-        self.values = values;
-        Ok(rows)
+        Ok((self.walk.take(most, &mut self.wanted)?, &self.wanted.values))
     }
 }
 
-fn statements_of(activation: &mut Activation) -> usize {
-    activation.kernel().program().bodies().count()
+fn columns_from(values: &mut [Vec<Value>], row: usize) -> Vec<Column<'_>> {
+    values.iter_mut().map(|column| Column::from(&mut column[row..])).collect()
+}
+
+impl Walk {
+    fn take(&mut self, most: usize, outputs: &mut Outputs) -> Result<usize, EvalError> {
+        let (names, mut rows) = (Vec::from_iter(outputs.names.iter().map(String::as_str)), 0);
+        while rows < most
+            && let Some(level) = self.levels.last_mut()
+        {
+            let room = (most - rows) as u64;
+            match level {
+                Level::Innermost(activation, cycles) if !cycles.is_empty() => {
+                    let count = room.min(cycles.end - cycles.start);
+                    let columns = &mut columns_from(&mut outputs.values, rows);
+                    activation.kernel().select(&names)?.fill(cycles.start, count as usize, columns)?;
+                    cycles.start += count;
+                    rows += count as usize;
+                }
+                Level::Traversal { traversal, left, is_outermost } if !left.is_empty() => {
+                    let batch = outputs.batches.get_mut(traversal.statement()).filter(|_| *is_outermost);
+                    if let Some(Some(batch)) = batch {
+                        let mut most = AtMost::rows(room);
+                        most.cycles = self.most_cycles;
+                        let done =
+                            batch.fill(traversal, left.clone(), most, &mut columns_from(&mut outputs.values, rows))?;
+                        left.start += done.activations;
+                        rows += done.rows as usize;
+                        if done.activations > 0 {
+                            continue;
+                        }
+                    }
+                    let inner = Level::of(traversal.activation(left.start)?, self.most_cycles);
+                    left.start += 1;
+                    self.levels.push(inner);
+                }
+                Level::Outer { activation, cycles, statements } if !cycles.is_empty() => {
+                    let (kernel, count) = (activation.cycle(cycles.start), *statements);
+                    cycles.start += 1;
+                    let opened: Result<Vec<_>, _> = (0..count).map(|number| kernel.traverse(number)).collect();
+                    for traversal in opened?.into_iter().rev() {
+                        let left = 0..traversal.len();
+                        self.levels.push(Level::Traversal { traversal: traversal.into(), left, is_outermost: false });
+                    }
+                }
+                _ => _ = self.levels.pop(),
+            }
+        }
+        Ok(rows)
+    }
 }
 
 impl Level {
     fn of(mut activation: Activation, most_cycles: u64) -> Self {
         let cycles = 0..activation.cycle_count().min(most_cycles);
-        match statements_of(&mut activation) {
+        match activation.kernel().program().bodies().count() {
             0 => Self::Innermost(activation, cycles),
-            _ => Self::Outer { activation, cycles, statement: 0 },
+            statements => Self::Outer { activation, cycles, statements },
         }
     }
 }

@@ -112,7 +112,7 @@ impl Batches {
         most_cycles: u64,
     ) -> Result<Self, EvalError> {
         Ok(Self::new(
-            Supply::Activations(Activations::new(traversals, names, most_cycles)),
+            Supply::Activations(Activations::new(program, traversals, names, most_cycles)),
             columns_of(program, names)?,
         ))
     }
@@ -162,9 +162,9 @@ impl Batches {
                 }
                 self.maker.batch(most, |columns| Ok(reader.fill(most, columns)?))
             }
-            Supply::Activations(activations) => match activations.gather(most)? {
-                0 => return Ok(None),
-                rows => self.maker.batch_of_values(&activations.values, rows),
+            Supply::Activations(activations) => match activations.take(most)? {
+                (0, _) => return Ok(None),
+                (rows, values) => self.maker.batch_of_values(values, rows),
             },
             Supply::Selection(_, _, 0) => return Ok(None),
             Supply::Selection(selection, next, left) => {

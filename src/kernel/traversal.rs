@@ -74,6 +74,11 @@ impl Traversal {
         std::ptr::eq(self.outer.ir(), outer.ir()) && self.index == index
     }
 
+    /// The number of its `for` statement, as [`Kernel::traverse`](crate::Kernel::traverse) was given it.
+    pub fn statement(&self) -> usize {
+        self.index
+    }
+
     pub(super) fn tuples(&self) -> &Tuples {
         &self.tuples
     }

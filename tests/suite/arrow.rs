@@ -142,7 +142,7 @@ fn a_selection_ends_at_its_count_or_its_first_failure() {
     assert_eq!(cause.downcast_ref::<EvalError>().unwrap().cycle(), Some(256));
 }
 
-/// Each turn of `outer` opens two statements. An activation of the first has several cycles, and some have no child.
+/// An inner activation has several cycles, and some outer ones have no child.
 const NESTED: &str = r#"
     for outer in 0..200 {
         children := outer % 4
@@ -151,11 +151,11 @@ const NESTED: &str = r#"
             n := outer * 1000 + inner * 100 + turn.ordinal
             COLUMNS
         }
-        for inner in 0..1 {
-            n := outer
-            COLUMNS
-        }
+        SIBLING
     }"#;
+
+/// With it, activations are made one at a time.
+const SIBLING: &str = "for inner in 0..1 { n := outer\nCOLUMNS }";
 
 const COLUMNS: &str = r#"
     byte   := (n % 256) as u8
@@ -185,8 +185,13 @@ fn append_csv(traversal: &Traversal, names: &[&str], text: &mut String) {
 
 #[test]
 fn the_rows_of_nested_fors_equal_their_csv_on_any_number_of_threads() {
+    check_nested_fors("", 300 * 60);
+    check_nested_fors(SIBLING, 300 * 60 + 200);
+}
+
+fn check_nested_fors(sibling: &str, rows: u64) {
     let names = ["n", "byte", "short", "share", "flag", "note", "price", "day", "blob", "vector", "huge"];
-    let program = program(&NESTED.replace("COLUMNS", COLUMNS), Engine::Auto);
+    let program = program(&NESTED.replace("SIBLING", sibling).replace("COLUMNS", COLUMNS), Engine::Auto);
     let traversal = Arc::new(program.create_kernel().unwrap().traverse(0).unwrap());
     let open = || Batches::of_traversals(&program, vec![(traversal.clone(), 0..u64::MAX)], &names, 60);
     let mut expected = String::new();
@@ -196,7 +201,7 @@ fn the_rows_of_nested_fors_equal_their_csv_on_any_number_of_threads() {
     let [alone, shared] = [1, 3].map(|threads| {
         let mut bytes = Vec::new();
         // It is more than one part.
-        assert_eq!(write_file(FileFormat::Arrow, open, threads, &mut bytes, |_| ()).unwrap(), 300 * 60 + 200);
+        assert_eq!(write_file(FileFormat::Arrow, open, threads, &mut bytes, |_| ()).unwrap(), rows);
         bytes
     });
     assert!(alone == shared);

@@ -5,7 +5,6 @@ use crate::engine::{BatchRows, Destination, Gathered, GatheredColumn, Session, T
 use crate::kernel::instance::Belongings;
 use crate::kernel::program::Program;
 use crate::kernel::traversal::{Traversal, input_after_cycle};
-use crate::nodes::RowFormat;
 use crate::plan::EvalError;
 use crate::runtime::InputId;
 use crate::traversal::Tuples;
@@ -239,15 +238,13 @@ impl Generation {
     }
 
     /// Gives how many rows it wrote.
-    pub fn write(&mut self, format: RowFormat, out: &mut String) -> Result<usize, EvalError> {
+    pub fn write(&mut self, destination: Destination) -> Result<usize, EvalError> {
         let Sequel::Rows(session) = &mut self.sequel else { unreachable!("it is the innermost body") };
         let inputs = &self.rows.inputs;
-        session.batch(BatchRows::Gathered(inputs), self.rows.len(), Destination::Text(format, out)).map_err(
-            |error| {
-                let cycle = error.cycle().map_or(0, |row| inputs.column(CYCLE).words()[row as usize]);
-                error.at_cycle(cycle)
-            },
-        )?;
+        session.batch(BatchRows::Gathered(inputs), self.rows.len(), destination).map_err(|error| {
+            let cycle = error.cycle().map_or(0, |row| inputs.column(CYCLE).words()[row as usize]);
+            error.at_cycle(cycle)
+        })?;
         Ok(self.rows.len())
     }
 }

@@ -17,6 +17,7 @@ use generation::{Generation, Kept};
 
 use super::program::Program;
 use super::traversal::Traversal;
+use crate::engine::{Column, Destination};
 use crate::nodes::RowFormat;
 use crate::plan::EvalError;
 
@@ -76,6 +77,30 @@ impl ActivationBatch {
         format: RowFormat,
         out: &mut String,
     ) -> Result<Written, EvalError> {
+        self.deliver(traversal, activations, most, Destination::Text(format, out))
+    }
+
+    /// As [`ActivationBatch::write_rows`], into a column for each output that has room for `most.rows`.
+    ///
+    /// # Errors
+    /// As there, and if the columns do not fit the outputs.
+    pub fn fill(
+        &mut self,
+        traversal: &Traversal,
+        activations: Range<u64>,
+        most: AtMost,
+        columns: &mut [Column],
+    ) -> Result<Written, EvalError> {
+        self.deliver(traversal, activations, most, Destination::Columns(columns))
+    }
+
+    fn deliver(
+        &mut self,
+        traversal: &Traversal,
+        activations: Range<u64>,
+        most: AtMost,
+        destination: Destination,
+    ) -> Result<Written, EvalError> {
         if !traversal.is_of(&self.outer, self.statement) {
             return Err(EvalError::refused("the traversal is not of this batch's statement"));
         }
@@ -95,7 +120,7 @@ impl ActivationBatch {
         }
         let activations = u64::from(kept.0);
         self.likely = if activations < tried { activations + 1 } else { self.likely.max(tried + tried / 4 + 1) };
-        let rows = generations.last_mut().expect("there is a body").write(format, out)?;
+        let rows = generations.last_mut().expect("there is a body").write(destination)?;
         Ok(Written { activations, rows: rows as u64 })
     }
 }

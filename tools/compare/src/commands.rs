@@ -82,7 +82,7 @@ pub fn tables(rounds: u32) -> Result<(), Failure> {
     };
     let script = root().join("bindings/python/benches/measure.py");
     succeed(Command::new(&python).arg(&script).arg("python").arg(folder.join("read_table")).arg("--turns=25"))?;
-    succeed(Command::new(&python).arg(&script).arg("spark"))
+    succeed(Command::new(&python).arg(&script).args(["spark", "--turns=7"]))
 }
 
 fn succeed(command: &mut Command) -> Result<(), Failure> {
