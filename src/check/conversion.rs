@@ -59,6 +59,7 @@ impl<'a> Checker<'a> {
     }
 
     /// `-5` as an `i64`. Any other value stays as it is.
+    #[inline(never)]
     pub fn as_integer(&mut self, value: Typed<'a>, at: Offset) -> Checked<Typed<'a>> {
         let Form::Negative(magnitude) = value.form else { return Ok(value) };
         match 0i64.checked_sub_unsigned(magnitude) {

@@ -17,6 +17,7 @@ impl<'a> Checker<'a> {
     }
 
     /// The value of a literal, or of a name for one.
+    #[inline(never)]
     pub fn literal(&self, value: Typed) -> Option<&Value> {
         if let TermKind::Constant(literal) = &self.program[value.term].kind { Some(literal) } else { None }
     }

@@ -29,6 +29,7 @@ pub struct Sizes<'a> {
 impl Sizes<'_> {
     /// The bytes of a string, a byte string, a vector, JSON or an extension; the value of an integer, or 0 if that is
     /// negative; and 0 of anything else.
+    #[inline(never)]
     pub fn of(self, wire: usize) -> f64 {
         if wire < self.ports.len() { (self.measure)(wire) } else { 0.0 }
     }

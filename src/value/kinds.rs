@@ -43,7 +43,8 @@ macro_rules! values {
 
         impl Value {
             /// Borrows the value.
-            #[inline]
+            // Inline, each use is a jump table over all kinds.
+            #[inline(never)]
             pub fn as_ref(&self) -> ValueRef<'_> {
                 match self {
                     Value::None => ValueRef::None,

@@ -262,11 +262,13 @@ impl Builder {
     }
 
     /// Records a bound that holds of `id` wherever it is used.
+    #[inline(never)]
     pub(super) fn limit(&self, id: Id, greatest: u64) -> Id {
         self.assume(id, Bounds::AtMost(self.greatest(id).min(greatest)))
     }
 
     /// Records the bounds of the operation that `id` stands in for.
+    #[inline(never)]
     pub(super) fn assume(&self, id: Id, bounds: Bounds) -> Id {
         if self.constant(id).is_none() {
             self.state.borrow_mut().notes[id.index()].bounds = bounds;

@@ -332,6 +332,7 @@ impl Builder {
         self.push(Op::Select(relation), class, &[a, b, yes, no], bounds)
     }
 
+    #[inline(never)]
     pub fn minimum(&self, a: Id, b: Id) -> Id {
         match self.decided(Relation::BelowOrEqual, a, b) {
             Some(true) => a,

@@ -22,6 +22,7 @@ pub(super) struct IntWire {
 }
 
 impl IntWire {
+    #[inline(never)]
     pub fn of(facts: Facts, index: usize) -> Self {
         let (low, high) = facts.wires[index].integers().unwrap_or((i64::MIN.into(), u64::MAX.into()));
         Self { index, low, high }

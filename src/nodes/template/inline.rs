@@ -9,8 +9,8 @@ use crate::codegen::micro::{Float, Int, Rope};
 use crate::nodes::Expansion;
 use crate::value::float::Notation;
 use crate::value::{
-    CsvDialect, Encoding, HoleFormat, HoleStyle, Layout, LogicalType, PortType, Spelling, ValueRef, write_json_escaped,
-    write_tile_escaped,
+    CsvDialect, Encoding, HAS_LOGICAL_TYPES, HoleFormat, HoleStyle, Layout, LogicalType, PortType, Spelling, ValueRef,
+    write_json_escaped, write_tile_escaped,
 };
 
 pub(super) fn has_inline_truth(port: PortType) -> bool {
@@ -83,7 +83,7 @@ impl<'b> Held<'b> {
 
     fn in_tile(self, style: HoleStyle, port: PortType) -> Option<Rope> {
         if let (HoleFormat::Logical(logical), Self::Signed(stored)) = (style.format, &self) {
-            return Some(super::logical::rope(logical, style.encoding, *stored));
+            return HAS_LOGICAL_TYPES.then(|| super::logical::rope(logical, style.encoding, *stored));
         }
         let (held, layout) = (self, style.format.layout());
         let text = || held.clone().laid_out(layout);
@@ -109,6 +109,7 @@ impl<'b> Held<'b> {
 
     fn inserted(self, logical: Option<LogicalType>, port: PortType) -> Option<Rope> {
         Some(match (self, logical) {
+            (_, Some(_)) if !HAS_LOGICAL_TYPES => return None,
             (Self::Signed(stored), Some(logical)) => {
                 let text = Rope::logical(logical, stored, Spelling::Iso);
                 if logical.is_decimal() { text } else { insert::quoted(text) }

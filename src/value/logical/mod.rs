@@ -13,7 +13,7 @@ pub(crate) use write::{LogicalText, Spelling};
 
 use super::PortType;
 
-/// What only checks a program's logical types stands behind a test of this, so that a build without them links none of it.
+/// What only checks logical types, or writes them inline, stands behind a test of this, so that a build without them links none of it.
 pub(crate) const HAS_LOGICAL_TYPES: bool = cfg!(feature = "sql");
 
 /// What an `i64` stands for.
