@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+#[cfg(feature = "jit")]
 use super::native::{generator::Generator, pull::PullCode};
 use super::outputs::Outputs;
 use super::selections::{Selected, Selections};
@@ -9,7 +10,6 @@ use super::signature::Signature;
 use super::tier::Engine;
 use crate::arch::VectorUnit;
 use crate::ir::{Function, InputKind, Name};
-#[cfg(feature = "jit")]
 use crate::map::Map;
 use crate::nodes::{Need, Purity};
 use crate::options::{Options, Provenance};

@@ -40,6 +40,12 @@ fn at<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
     *bytes[start..].first_chunk().expect("the text is that long")
 }
 
+/// `str::contains`, which each part of the crate that used it would have its own 2 kB copy of.
+#[inline(never)]
+pub(crate) fn has_part(text: &str, part: &str) -> bool {
+    text.contains(part)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -55,10 +61,4 @@ mod tests {
             }
         }
     }
-}
-
-/// `str::contains`, which each part of the crate that used it would have its own 2 kB copy of.
-#[inline(never)]
-pub(crate) fn has_part(text: &str, part: &str) -> bool {
-    text.contains(part)
 }
