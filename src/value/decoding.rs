@@ -51,9 +51,10 @@ pub(crate) fn read_hex(text: &str, out: &mut Vec<u8>) -> Option<()> {
     read_groups::<2, 1>(text, &const { values_of(&[b"0123456789abcdef", b"0123456789ABCDEF"]) }, out)
 }
 
+/// The inverse of `hex_of`, so it takes only lower case.
 pub(crate) fn bytes_of_hex(text: &str) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
-    read_hex(text, &mut bytes).map(|()| bytes)
+    read_groups::<2, 1>(text, &const { values_of(&[b"0123456789abcdef"]) }, &mut bytes).map(|()| bytes)
 }
 
 pub(crate) fn read_base32(text: &str, out: &mut Vec<u8>) -> Option<()> {
@@ -68,6 +69,11 @@ pub(crate) fn read_base64(text: &str, out: &mut Vec<u8>) -> Option<()> {
 mod tests {
     use super::*;
     use crate::value::numeric::mix;
+
+    #[test]
+    fn stored_hex_is_lower_case() {
+        assert_eq!((bytes_of_hex("0aff"), bytes_of_hex("0aFF")), (Some(vec![10, 255]), None));
+    }
 
     #[test]
     fn texts_and_damaged_ones_are_read_as_data_encoding_has_them() {

@@ -193,14 +193,13 @@ impl Attribute for Value {
             Term::Text(text) => return Some(Value::from(&**text)),
             Term::Form(word, arguments) => (&**word, &arguments[..]),
         };
-        let bytes = bytes_of_hex;
         Some(match (word, arguments) {
             ("none", []) => Value::None,
             ("true" | "false", []) => Value::Bool(word == "true"),
             ("i64", [number]) => Value::I64(number.as_integer()?),
             ("u128", [Term::Text(digits)]) => Value::U128(digits.parse().ok()?),
             ("i128", [Term::Text(digits)]) => Value::I128(digits.parse().ok()?),
-            ("bytes", [Term::Text(hex)]) => Value::Bytes(bytes(hex)?),
+            ("bytes", [Term::Text(hex)]) => Value::Bytes(bytes_of_hex(hex)?),
             #[cfg(feature = "json")]
             ("json", [tree]) => Value::Json(json::from_term(tree)?.into()),
             ("vec_i8", lanes) => Value::VecI8(each(lanes, Term::as_integer)?),
@@ -219,7 +218,7 @@ impl Attribute for Value {
             }
             (view, [Term::Text(hex)]) => Value::Reg(
                 PortType::from_keyword(view).filter(|view| view.is_register())?,
-                bytes(hex)?.try_into().ok()?,
+                bytes_of_hex(hex)?.try_into().ok()?,
             ),
             _ => return None,
         })
