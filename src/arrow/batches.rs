@@ -111,10 +111,8 @@ impl Batches {
         names: &[&str],
         most_cycles: u64,
     ) -> Result<Self, EvalError> {
-        Ok(Self::new(
-            Supply::Activations(Activations::new(program, traversals, names, most_cycles)),
-            columns_of(program, names)?,
-        ))
+        let wanted = columns_of(program, names)?;
+        Ok(Self::new(Supply::Activations(Activations::new(program, traversals, names, most_cycles)), wanted))
     }
 
     /// Makes a dictionary of each column of a table that [chooses among constant strings](crate::TableColumn::choices). No

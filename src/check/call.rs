@@ -9,7 +9,7 @@ use super::conversion::whole_number;
 use super::library::Callable;
 use super::scope::Env;
 use super::typed::{Class, Form, Reach, Typed};
-use crate::diagnostic::{Code, Fault, Offset};
+use crate::diagnostic::{Code, Fault, Offset, lacking};
 use crate::ir::HAS_TABLES;
 use crate::nodes::{Carries, Facts, Given, Node, Parameter, Purity, Refusal, Role};
 use crate::syntax::ast::{Argument, Expr, ExprKind, Word};
@@ -322,11 +322,7 @@ impl<'a> Checker<'a> {
         let name = node.name();
         let is_logical = node.signature.has_logical || wires.iter().any(|(value, _)| value.is_logical());
         if is_logical && !HAS_LOGICAL_TYPES {
-            return Err(self.fail(
-                Code::Unavailable,
-                at,
-                format!("`{name}` needs the `sql` feature, which this build lacks"),
-            ));
+            return Err(self.fail(Code::Unavailable, at, lacking(&format!("`{name}`"), "sql")));
         }
         let restored = if is_logical { self.stored_wires(node, wires, &mut constants, at)? } else { None };
         let Some(parameters) = node.signature.wire_parameters(wires.len()) else {

@@ -52,6 +52,12 @@ pub struct Diagnostic {
     pub hint: Option<String>,
 }
 
+/// Why something that is compiled out is refused.
+#[cold]
+pub(crate) fn lacking(what: &str, feature: &str) -> String {
+    format!("{what} needs the `{feature}` feature, which this build lacks")
+}
+
 impl Diagnostic {
     #[cold]
     #[inline(never)]

@@ -28,7 +28,7 @@ pub use module::Origin;
 pub(crate) use module::*;
 pub use outline::{Declaration, Needs, Outline};
 pub(crate) use reach::{Secrets, check_grants};
-pub(crate) use table::{HAS_TABLES, LACKS_TABLES, MOST_GENERATIONS, unfit_table_name};
+pub(crate) use table::{HAS_TABLES, MOST_GENERATIONS, unfit_table_name};
 pub use verified::{Form, LoadOptions, Module};
 
 /// The version of bytecode and of IR text that is written. `migrate` brings each earlier one up to it.

@@ -32,8 +32,6 @@ pub(crate) fn unfit_table_name(name: &str) -> Option<&'static str> {
 /// What only tables need stands behind a test of this, so that a build without them links none of it.
 pub(crate) const HAS_TABLES: bool = cfg!(feature = "tables");
 
-pub(crate) const LACKS_TABLES: &str = "a table needs the `tables` feature, which this build lacks";
-
 impl TableDefinition {
     /// The verifier's rules. `tables` are by their names in lower case.
     pub(super) fn check(

@@ -16,10 +16,10 @@
 use smallvec::SmallVec;
 
 use super::{
-    Block, Cursor, Function, HAS_TABLES, HoleFormat, HoleStyle, Initializer, InputKind, LACKS_TABLES, MOST_GENERATIONS,
-    Name, Operation, OperationKind, Projection, Traversal, Unit, Wire,
+    Block, Cursor, Function, HAS_TABLES, HoleFormat, HoleStyle, Initializer, InputKind, MOST_GENERATIONS, Name,
+    Operation, OperationKind, Projection, Traversal, Unit, Wire,
 };
-use crate::diagnostic::{Code, Diagnostic, Limits, Position};
+use crate::diagnostic::{Code, Diagnostic, Limits, Position, lacking};
 use crate::map::Set;
 use crate::nodes::{Parameter, Registry};
 use crate::traversal::Comprehension;
@@ -204,7 +204,6 @@ impl<'a> Verifier<'a> {
                 format!("expected a traversal of an earlier function to open `{}`, found none", function.name);
             self.report(Part::Function, None, Err((Code::Nesting, message)));
         }
-        self.names = Set::with_capacity(function.outputs.len());
         self.each(&function.inputs, Part::Input, |verifier, index, _| verifier.input(index));
         self.block(&function.body, 0);
         self.each(&function.outputs, Part::Output, |verifier, _, output| {
@@ -473,7 +472,7 @@ impl<'a> Verifier<'a> {
         let Unit { tables, functions, .. } = self.unit;
         if !HAS_TABLES {
             if !tables.is_empty() {
-                self.report(Part::Table(0), None, Err((Code::Unavailable, LACKS_TABLES.into())));
+                self.report(Part::Table(0), None, Err((Code::Unavailable, lacking("a table", "tables"))));
             }
             return;
         }

@@ -1,4 +1,4 @@
-//! The Rust types that a body takes, and how each is read from a value or a slot.
+//! The Rust types that a body takes, and how each is read from a slot.
 
 use std::marker::PhantomData;
 
@@ -32,18 +32,13 @@ pub trait Read: 'static {
 
     fn accepts(port: PortType) -> bool;
 
-    fn from_value(value: ValueRef<'_>) -> Option<Self::Item<'_>>;
-
     /// # Safety
     /// `accepts` holds of the slot's type, and the slot is not `None` unless this takes that.
-    #[inline(always)]
-    unsafe fn from_slot(slot: &Slot) -> Self::Item<'_> {
-        Self::from_value(slot.get()).expect("the type was checked at set-up")
-    }
+    unsafe fn from_slot(slot: &Slot) -> Self::Item<'_>;
 }
 
 macro_rules! read {
-    ($is_word:literal; $($type:ty, $item:ty, $ports:pat, $pattern:pat => $value:expr $(, |$slot:ident| $read:expr)?;)*) => {$(
+    ($is_word:literal; $($type:ty, $item:ty, $ports:pat, |$slot:ident| $read:expr;)*) => {$(
         impl Read for $type {
             type Item<'a> = $item;
             const IS_WORD: bool = $is_word;
@@ -53,59 +48,59 @@ macro_rules! read {
             }
 
             #[inline(always)]
-            fn from_value(value: ValueRef<'_>) -> Option<Self::Item<'_>> {
-                if let $pattern = value { Some($value) } else { None }
-            }
-
-            $(#[inline(always)]
             #[allow(unused_unsafe)]
             unsafe fn from_slot($slot: &Slot) -> Self::Item<'_> {
                 // SAFETY: the caller promises that the slot has this type.
                 unsafe { $read }
-            })?
+            }
         }
     )*};
+}
+
+#[cold]
+fn misfit() -> ! {
+    panic!("the type was checked at set-up")
 }
 
 use PortType as P;
 use ValueRef as V;
 
 read! { true;
-    u8, u8, P::U8, V::U64(n) => n as u8, |slot| slot.word() as u8;
-    u16, u16, P::U16, V::U64(n) => n as u16, |slot| slot.word() as u16;
-    u32, u32, P::U32, V::U64(n) => n as u32, |slot| slot.word() as u32;
-    u64, u64, P::U8 | P::U16 | P::U32 | P::U64, V::U64(n) => n, |slot| slot.word();
-    i8, i8, P::I8, V::I64(n) => n as i8, |slot| slot.word() as i8;
-    i16, i16, P::I16, V::I64(n) => n as i16, |slot| slot.word() as i16;
-    i32, i32, P::I32, V::I64(n) => n as i32, |slot| slot.word() as i32;
-    i64, i64, P::I8 | P::I16 | P::I32 | P::I64, V::I64(n) => n, |slot| slot.word() as i64;
-    f16, f16, P::F16, V::U64(bits) => f16::from_bits(bits as u16), |slot| f16::from_bits(slot.word() as u16);
-    f32, f32, P::F32, V::U64(bits) => f32::from_bits(bits as u32), |slot| f32::from_bits(slot.word() as u32);
-    f64, f64, P::F64, V::F64(x) => x, |slot| f64::from_bits(slot.word());
-    bool, bool, P::Bool, V::Bool(truth) => truth, |slot| slot.word() != 0;
+    u8, u8, P::U8, |slot| slot.word() as u8;
+    u16, u16, P::U16, |slot| slot.word() as u16;
+    u32, u32, P::U32, |slot| slot.word() as u32;
+    u64, u64, P::U8 | P::U16 | P::U32 | P::U64, |slot| slot.word();
+    i8, i8, P::I8, |slot| slot.word() as i8;
+    i16, i16, P::I16, |slot| slot.word() as i16;
+    i32, i32, P::I32, |slot| slot.word() as i32;
+    i64, i64, P::I8 | P::I16 | P::I32 | P::I64, |slot| slot.word() as i64;
+    f16, f16, P::F16, |slot| f16::from_bits(slot.word() as u16);
+    f32, f32, P::F32, |slot| f32::from_bits(slot.word() as u32);
+    f64, f64, P::F64, |slot| f64::from_bits(slot.word());
+    bool, bool, P::Bool, |slot| slot.word() != 0;
 }
 
 read! { false;
-    u128, u128, P::U128, V::U128(n) => n, |slot| slot.double_word();
-    i128, i128, P::I128, V::I128(n) => n, |slot| slot.double_word() as i128;
+    u128, u128, P::U128, |slot| slot.double_word();
+    i128, i128, P::I128, |slot| slot.double_word() as i128;
     [u8; 16], [u8; 16],
         P::Reg128 | P::RegI8x16 | P::RegI16x8 | P::RegI32x4 | P::RegI64x2 | P::RegF16x8 | P::RegF32x4 | P::RegF64x2,
-        V::Reg(_, bytes) => bytes, |slot| slot.double_word().to_le_bytes();
-    &'static str, &'a str, P::Str, V::Str(text) => text, |slot| slot.text();
-    &'static [u8], &'a [u8], P::Bytes, V::Bytes(elements) => elements, |slot| slot.elements();
-    &'static [i8], &'a [i8], P::VecI8, V::VecI8(elements) => elements, |slot| slot.elements();
-    &'static [i16], &'a [i16], P::VecI16, V::VecI16(elements) => elements, |slot| slot.elements();
-    &'static [i32], &'a [i32], P::VecI32, V::VecI32(elements) => elements, |slot| slot.elements();
-    &'static [i64], &'a [i64], P::VecI64, V::VecI64(elements) => elements, |slot| slot.elements();
-    &'static [f16], &'a [f16], P::VecF16, V::VecF16(elements) => elements, |slot| slot.elements();
-    &'static [f32], &'a [f32], P::VecF32, V::VecF32(elements) => elements, |slot| slot.elements();
-    &'static [f64], &'a [f64], P::VecF64, V::VecF64(elements) => elements, |slot| slot.elements();
-    &'static dyn Extension, &'a dyn Extension, P::Ext, V::Ext(value) => &**value;
+        |slot| slot.double_word().to_le_bytes();
+    &'static str, &'a str, P::Str, |slot| slot.text();
+    &'static [u8], &'a [u8], P::Bytes, |slot| slot.elements();
+    &'static [i8], &'a [i8], P::VecI8, |slot| slot.elements();
+    &'static [i16], &'a [i16], P::VecI16, |slot| slot.elements();
+    &'static [i32], &'a [i32], P::VecI32, |slot| slot.elements();
+    &'static [i64], &'a [i64], P::VecI64, |slot| slot.elements();
+    &'static [f16], &'a [f16], P::VecF16, |slot| slot.elements();
+    &'static [f32], &'a [f32], P::VecF32, |slot| slot.elements();
+    &'static [f64], &'a [f64], P::VecF64, |slot| slot.elements();
+    &'static dyn Extension, &'a dyn Extension, P::Ext, |slot| if let V::Ext(value) = slot.get() { &**value } else { misfit() };
 }
 
 #[cfg(feature = "json")]
 read! { false;
-    &'static serde_json::Value, &'a serde_json::Value, P::Json, V::Json(tree) => &**tree;
+    &'static serde_json::Value, &'a serde_json::Value, P::Json, |slot| if let V::Json(tree) = slot.get() { &**tree } else { misfit() };
 }
 
 impl Read for ValueRef<'static> {
@@ -116,8 +111,9 @@ impl Read for ValueRef<'static> {
     }
 
     #[inline(always)]
-    fn from_value(value: ValueRef<'_>) -> Option<ValueRef<'_>> {
-        (!value.is_none()).then_some(value)
+    unsafe fn from_slot(slot: &Slot) -> ValueRef<'_> {
+        let value = slot.get();
+        if value.is_none() { misfit() } else { value }
     }
 }
 
@@ -127,17 +123,6 @@ impl Read for Word {
 
     fn accepts(port: PortType) -> bool {
         port.is_word()
-    }
-
-    #[inline(always)]
-    fn from_value(value: ValueRef<'_>) -> Option<Word> {
-        Some(Word(match value {
-            V::U64(word) => word,
-            V::I64(word) => word as u64,
-            V::F64(float) => float.to_bits(),
-            V::Bool(truth) => truth.into(),
-            _ => return None,
-        }))
     }
 
     #[inline(always)]
@@ -153,11 +138,6 @@ impl<T: Read> Read for Option<T> {
 
     fn accepts(port: PortType) -> bool {
         T::accepts(port)
-    }
-
-    #[inline(always)]
-    fn from_value(value: ValueRef<'_>) -> Option<Self::Item<'_>> {
-        Some(T::from_value(value))
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@ use bumpalo::Bump;
 use super::ast::{Expr, Statement, Word};
 use super::lexer::{Flaw, Kind, Token, token_at, token_start};
 use super::template::Delimiters;
-use crate::diagnostic::{Code, Fault, Offset};
+use crate::diagnostic::{Code, Fault, Offset, lacking};
 use crate::value::{HAS_LOGICAL_TYPES, LogicalType, PortType, Type};
 
 /// The fault is boxed to keep the frames of the recursive rules small.
@@ -270,7 +270,7 @@ impl Word<'_> {
         let known = PortType::from_keyword(self.text).map(Type::from);
         let logical = LogicalType::from_name(self.text);
         if logical.is_some() && !HAS_LOGICAL_TYPES {
-            let message = format!("the type `{}` needs the `sql` feature, which this build lacks", self.text);
+            let message = lacking(&format!("the type `{}`", self.text), "sql");
             return Err(Fault::new(Code::Unavailable, self.at, message));
         }
         known.or(logical.map(Type::from)).ok_or_else(|| {

@@ -13,7 +13,7 @@ use super::checker::{Checked, Checker, Reported};
 use super::library::Callable;
 use super::scope::Env;
 use super::typed::Typed;
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, lacking};
 use crate::ir::HAS_TABLES;
 use crate::nodes::{KEY_NODE, Supplied};
 use crate::syntax::ast::{Argument, Word};
@@ -39,8 +39,8 @@ impl Draw<'_> {
 
 impl<'a> Checker<'a> {
     pub fn lacks_draws(&mut self, name: Word<'a>) -> Reported {
-        let lacking = || format!("`{}` needs the `draws` feature, which this build lacks", name.text);
-        let message = self.options.registry.refusal(name.text).map_or_else(lacking, |refusal| refusal.message);
+        let of_any_draw = || lacking(&format!("`{}`", name.text), "draws");
+        let message = self.options.registry.refusal(name.text).map_or_else(of_any_draw, |refusal| refusal.message);
         self.fail(Code::Unavailable, name.at, message)
     }
 

@@ -14,8 +14,8 @@ use super::draw::RowId;
 use super::scope::{Definition, State};
 use super::typed::Typed;
 use super::{Output, OutputKind, RegionId, Table, TermId};
-use crate::diagnostic::{Code, Fault, Offset};
-use crate::ir::{HAS_TABLES, LACKS_TABLES, MOST_GENERATIONS, TableDefinition, unfit_table_name};
+use crate::diagnostic::{Code, Fault, Offset, lacking};
+use crate::ir::{HAS_TABLES, MOST_GENERATIONS, TableDefinition, unfit_table_name};
 use crate::map::{Map, Set};
 use crate::syntax::ast::{self, Modifiers, Statement, Word};
 use crate::value::PortType;
@@ -116,7 +116,7 @@ impl<'a> Checker<'a> {
     }
 
     pub fn lacks_tables(&mut self, at: Offset) -> Reported {
-        self.fail(Code::Unavailable, at, LACKS_TABLES)
+        self.fail(Code::Unavailable, at, lacking("a table", "tables"))
     }
 
     /// SQL, and some file systems, do not tell letter case apart.

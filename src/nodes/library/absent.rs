@@ -1,6 +1,7 @@
 //! Names that are no node in this build, and why.
 
 use super::adapters;
+use crate::diagnostic::lacking;
 
 /// The nodes of each Cargo feature, but for the adapters. A build that lacks one has no declaration to ask.
 const OF_FEATURES: [(&str, &str); 8] = [
@@ -51,7 +52,7 @@ pub(in crate::nodes) fn refusal(name: &str) -> Option<String> {
                 .into(),
         ),
         "tile_render" => Some("`tile_render` is internal to Polydat; declare a `tile` instead".into()),
-        _ => feature_of(name).map(|feature| format!("`{name}` needs the `{feature}` feature, which this build lacks")),
+        _ => feature_of(name).map(|feature| lacking(&format!("`{name}`"), feature)),
     }
 }
 
